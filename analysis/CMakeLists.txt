@@ -1,0 +1,1 @@
+anfer_layer(analysis PUBLIC anfer_ir PRIVATE TBB::tbb)

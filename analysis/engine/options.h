@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/type.h"
+
+namespace anfer::analysis {
+
+// What the user adds to a program for one analysis.
+struct Options {
+  // A size's name and the number or formula that it equals.
+  std::vector<std::pair<std::string, std::string>> dims;
+  // Types that replace those declared for the entry's parameters of these names.
+  std::vector<std::pair<std::string, ir::Type>> inputs;
+  // Conditions on the inputs' sizes that are taken as facts.
+  std::vector<std::string> facts;
+  bool may_assume = true;
+  // Takes the default of an entry's parameter as its value, though a caller could override it.
+  bool trust_defaults = false;
+  // How many contexts one graph gets in a recursion that constants decide, before it is widened.
+  uint32_t unroll_budget = 64;
+  uint32_t max_contexts = 4'000'000;
+};
+
+struct Statistics {
+  uint64_t contexts = 0;      // Distinct contexts analysed, the members of recursions included.
+  uint64_t context_hits = 0;  // Calls answered by a context that another call had asked for.
+  uint64_t rounds = 0;        // Rounds of all recursions.
+  uint64_t nodes = 0;         // Applications evaluated.
+  uint64_t rule_calls = 0;    // Applications of operators.
+  uint64_t rule_hits = 0;     // Those of them answered from the memo.
+};
+
+}  // namespace anfer::analysis

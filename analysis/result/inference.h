@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/domain/value.h"
+#include "analysis/engine/options.h"
+#include "ir/diagnostic.h"
+#include "ir/module.h"
+
+namespace anfer::analysis {
+
+class Analysis;
+class Engine;
+class ValueTable;
+
+// A condition in the entry's terms, and the node that it comes from.
+struct Claim {
+  std::string condition;
+  ir::NodeId node;
+};
+
+// A size that no formula of the inputs' sizes gives.
+struct UnknownSize {
+  std::string name;
+  ir::NodeId node;
+  SizeId lower;  // Invalid if there is no bound.
+  SizeId upper;
+};
+
+enum class Spelling : uint8_t {
+  kReport,
+  kOnnx,  // broadcast(a, b) is written with min and max.
+};
+
+// What an analysis tells people and files: one value for each node, in the entry's terms, with
+// readable names for fresh sizes. Immutable, and the same for every thread count.
+class Inference {
+ public:
+  // Throws what Engine::Analyze throws. The module must outlive the result.
+  Inference(Engine& engine, const ir::Module& module, const Options& options = {});
+  Inference(Inference&&) noexcept;
+  ~Inference();
+
+  const ir::Module& module() const;
+  const ValueTable& values() const;
+  const Analysis& analysis() const;
+  const Statistics& statistics() const;
+
+  // What holds of the node in every context that runs it; kBottom if none does. Dims on which the
+  // contexts disagree are invalid.
+  ValueId ValueOf(ir::NodeId node) const;
+  // Likewise over several nodes, such as the instances of one value of a local function.
+  ValueId CommonValueOf(std::span<const ir::NodeId> nodes) const;
+
+  // The formula for a valid size within one of these values.
+  std::string Format(SizeId size, Spelling spelling = Spelling::kReport) const;
+  // A value as the text format spells it: "(i64 3, f32[n, 8])".
+  std::string Format(ValueId value) const;
+
+  // Worked out on first use.
+  const std::vector<Claim>& requirements() const;
+  const std::vector<Claim>& assumptions() const;
+  const std::vector<UnknownSize>& unknowns() const;
+
+  // Sorted by position. Includes a warning for each hint that inference contradicts.
+  const std::vector<ir::Diagnostic>& diagnostics() const;
+  bool HasErrors() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace anfer::analysis

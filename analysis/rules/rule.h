@@ -1,0 +1,52 @@
+#pragma once
+
+// What the engine sees of the operator table.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/domain/value.h"
+#include "ir/primitive.h"
+
+namespace anfer::analysis {
+
+class Algebra;
+class ValueTable;
+struct OpDef;
+
+struct RuleProblem {
+  std::string code;
+  // Each "{}" stands for the next of `sizes`, which are named only when the message is shown.
+  std::string message;
+  std::vector<SizeId> sizes;
+};
+
+struct RuleOutcome {
+  // One output itself, or a tuple of several. Its new sizes are fresh at Symbol::kPendingSite.
+  // kFailed, with a problem, if the operator fails on all operands that the arguments allow.
+  ValueId result;
+  std::vector<ConditionId> requirements;
+  std::vector<ConditionId> assumptions;
+  std::optional<RuleProblem> problem;
+};
+
+struct RuleEnvironment {
+  ValueTable& values;
+  const Algebra& algebra;  // Knows the user's facts.
+  bool may_assume;         // Otherwise a size that needs an assumption is fresh.
+};
+
+// The row for this operator at its version, or null.
+const OpDef* FindRule(const ir::Primitive& primitive);
+
+// The newest version of a domain's operator set that has rules, or 0 for an unknown domain.
+int NewestKnownVersion(std::string_view domain);
+
+// Pure: the outcome depends on the arguments alone. No operand is bottom or failed; any may be
+// kUnknown, and an omitted one is kNone.
+RuleOutcome ApplyRule(const OpDef& rule, const ir::Primitive& primitive,
+                      std::span<const ValueId> operands, const RuleEnvironment& environment);
+
+}  // namespace anfer::analysis

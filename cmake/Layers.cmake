@@ -1,0 +1,35 @@
+# The source root is on no include path. Each layer exports a folder that holds one link, to its own
+# sources, so "ir/module.h" is found only by targets that link the ir layer: an include that points
+# the wrong way does not compile.
+
+set(ANFER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+
+# anfer_expose_headers(TARGET FOLDER): lets TARGET and its users include "FOLDER/...".
+function(anfer_expose_headers target folder)
+  set(view ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${view}>)
+endfunction()
+
+# anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...]): every source below folder NAME, as anfer_NAME.
+function(anfer_layer name)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(anfer_${name} STATIC ${sources})
+  anfer_expose_headers(anfer_${name} ${name})
+  target_link_libraries(anfer_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
+endfunction()
+
+# anfer_test(NAME GLOB lib...): the GoogleTest sources that match GLOB, as one program NAME_test.
+function(anfer_test name pattern)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  add_executable(${name}_test ${sources})
+  anfer_expose_headers(${name}_test test)
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name}_test PRIVATE ${ANFER_WARNINGS})
+  # Test bodies take longer to optimize than to run.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()

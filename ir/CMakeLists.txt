@@ -1,0 +1,1 @@
+anfer_layer(ir PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)

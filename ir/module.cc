@@ -1,0 +1,173 @@
+#include "ir/module.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace anfer::ir {
+namespace {
+
+template <typename IdType, typename Store, typename T>
+IdType Append(Store& store, T&& item) {
+  store.push_back(std::forward<T>(item));
+  return IdType{static_cast<uint32_t>(store.size() - 1)};
+}
+
+}  // namespace
+
+struct Module::Indexes {
+  absl::flat_hash_map<std::string, PrimitiveId> primitives;
+  absl::flat_hash_map<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId>
+      constants;
+};
+
+Module::Module() : arena_(std::make_shared<Arena>()), indexes_(std::make_unique<Indexes>()) {}
+Module::Module(Module&&) noexcept = default;
+Module& Module::operator=(Module&&) noexcept = default;
+Module::~Module() = default;
+
+Module Module::CloneWithoutGraphs() const {
+  Module clone;
+  clone.buffers_ = buffers_;
+  clone.buffers_.push_back(arena_);
+  clone.loader_ = loader_;
+  clone.indexes_->primitives = indexes_->primitives;
+  clone.primitives_ = primitives_;
+  clone.tensors_ = tensors_;
+  clone.types_ = types_;
+  clone.locations_ = locations_;
+  clone.sources_ = sources_;
+  return clone;
+}
+
+void Module::Reserve(size_t nodes) {
+  nodes_.reserve(nodes);
+  locations_.reserve(nodes);
+}
+
+SourceId Module::AddSource(Source source) { return Append<SourceId>(sources_, std::move(source)); }
+TypeId Module::AddType(Type type) { return Append<TypeId>(types_, std::move(type)); }
+NodeId Module::AddNode(const Node& node) { return Append<NodeId>(nodes_, node); }
+
+LocationId Module::AddLocation(const Location& location) {
+  return Append<LocationId>(locations_, location);
+}
+
+TensorId Module::AddTensor(const TensorLiteral& tensor) {
+  return Append<TensorId>(tensors_, tensor);
+}
+
+PrimitiveId Module::AddPrimitive(Primitive primitive) {
+  std::stable_sort(primitive.attributes.begin(), primitive.attributes.end(),
+                   [](const Attribute& a, const Attribute& b) { return a.name < b.name; });
+  // An ONNX operator that happens to be called "print" has a version, and is no builtin.
+  const Builtin named = FindBuiltin(primitive.name).value_or(Builtin::kOperator);
+  const bool is_builtin =
+      primitive.domain.empty() && (primitive.version == 0 || IsHigherOrder(named));
+  primitive.builtin = is_builtin ? named : Builtin::kOperator;
+  const auto [entry, added] = indexes_->primitives.try_emplace(primitive.Fingerprint());
+  if (added) {
+    entry->second =
+        Append<PrimitiveId>(primitives_, std::make_shared<const Primitive>(std::move(primitive)));
+  }
+  return entry->second;
+}
+
+GraphId Module::AddGraph(std::string_view name, GraphId parent, LocationId location) {
+  return Append<GraphId>(graphs_, Graph{.name = name, .parent = parent, .location = location});
+}
+
+NodeId Module::AddParameter(GraphId graph, std::string_view name, TypeId type,
+                            LocationId location) {
+  const NodeId node = AddDetached(NodeKind::kParameter, graph, {}, name, location);
+  (*this)[graph].parameters.push_back({node, type, {}});
+  return node;
+}
+
+NodeId Module::AddConstant(const Constant& constant, std::string_view name) {
+  if (constant.kind != Constant::Kind::kTensor) {
+    const auto [entry, added] = indexes_->constants.try_emplace(
+        {constant.kind, constant.dtype, constant.bits, constant.text}, NodeId{node_count()});
+    if (!added) return entry->second;
+  }
+  constants_.push_back(constant);
+  return AddNode({.kind = NodeKind::kConstant, .slot = constant_count() - 1, .name = name});
+}
+
+NodeId Module::AddApply(GraphId graph, NodeId callee, std::span<const NodeId> arguments,
+                        std::string_view name, LocationId location) {
+  const std::span<NodeId> inputs = arena_->Allocate<NodeId>(arguments.size() + 1);
+  inputs[0] = callee;
+  std::copy(arguments.begin(), arguments.end(), inputs.begin() + 1);
+  Graph& owner = (*this)[graph];
+  const NodeId node =
+      AddNode({NodeKind::kApply, graph, owner.slot_count++, location, name, inputs});
+  owner.body.push_back(node);
+  return node;
+}
+
+NodeId Module::AddDetached(NodeKind kind, GraphId graph, std::span<const NodeId> inputs,
+                           std::string_view name, LocationId location) {
+  return AddNode({kind, graph, (*this)[graph].slot_count++, location, name, arena_->Copy(inputs)});
+}
+
+void Module::SetInputs(NodeId apply, std::span<const NodeId> inputs) {
+  (*this)[apply].inputs = arena_->Copy(inputs);
+}
+
+GraphId Module::AsGraph(NodeId id) const {
+  const Constant* constant = AsConstant(id);
+  if (constant == nullptr || constant->kind != Constant::Kind::kGraph) return {};
+  return constant->graph();
+}
+
+const Primitive* Module::AsPrimitive(NodeId id) const {
+  const Constant* constant = AsConstant(id);
+  if (constant == nullptr || constant->kind != Constant::Kind::kPrimitive) return nullptr;
+  return &(*this)[constant->primitive()];
+}
+
+const Primitive* Module::AppliedPrimitive(NodeId id) const {
+  const Node& node = (*this)[id];
+  return node.kind == NodeKind::kApply ? AsPrimitive(node.callee()) : nullptr;
+}
+
+bool Module::Applies(NodeId id, Builtin builtin) const {
+  const Primitive* primitive = AppliedPrimitive(id);
+  return primitive != nullptr && primitive->builtin == builtin;
+}
+
+TensorLiteral Module::Load(const TensorLiteral& tensor, std::string& storage) const {
+  if (!tensor.deferred) return tensor;
+  storage = loader_->Load(tensor);
+  return {tensor.dtype, tensor.dims, storage, false};
+}
+
+Place Module::PlaceOf(LocationId location) const {
+  Place place;
+  if (!sources_.empty()) place.file = sources_.front().path;
+  if (!location.valid()) return place;
+  const Location& where = (*this)[location];
+  place.node = where.node;
+  if (!where.source.valid()) return place;
+  const Source& source = (*this)[where.source];
+  place.file = source.path;
+  if (where.line == 0 || where.offset > source.text.size()) return place;
+  const size_t start = source.text.substr(0, where.offset).find_last_of("\r\n") + 1;
+  const size_t end = source.text.find_first_of("\r\n", where.offset);
+  place.line = where.line;
+  place.column = where.offset - start + 1;
+  place.length = where.length;
+  place.line_text = source.text.substr(start, end - start);
+  return place;
+}
+
+Place Module::PlaceOf(NodeId node) const {
+  Place place = PlaceOf((*this)[node].location);
+  if (place.node.empty()) place.node = (*this)[node].name;
+  return place;
+}
+
+}  // namespace anfer::ir

@@ -1,0 +1,123 @@
+#include "ir/primitive.h"
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+namespace anfer::ir {
+namespace {
+
+constexpr std::array<std::string_view, 17> kBuiltinNames = {
+    "",     "tuple", "getitem",    "keyword", "partial", "switch", "switch_layer",
+    "ref",  "load",  "assign",     "print",   "assert",  "depend", "update_state",
+    "Loop", "Scan",  "SequenceMap"};
+
+constexpr std::array<std::string_view, 7> kRandomOperators = {
+    "Bernoulli",        "Dropout",       "Multinomial",      "RandomNormal",
+    "RandomNormalLike", "RandomUniform", "RandomUniformLike"};
+
+// A prefix-free encoding, so that equal bytes mean equal contents.
+class Encoder {
+ public:
+  template <typename T>
+  requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+  void Put(T number) { bytes_.append(reinterpret_cast<const char*>(&number), sizeof number); }
+
+  void Put(std::string_view text) {
+    Put(text.size());
+    bytes_ += text;
+  }
+  void Put(const TensorLiteral& tensor) {
+    Put(tensor.dtype);
+    Put(tensor.deferred);
+    PutAll(tensor.dims);
+    Put(tensor.bytes);
+  }
+  void Put(const Dim& dim) {
+    Put(dim.kind);
+    Put(dim.number);
+    Put(dim.text);
+  }
+  void Put(const Type& type) {
+    Put(type.kind);
+    Put(type.dtype);
+    Put(type.has_rank);
+    PutAll(type.dims);
+    PutAll(type.children);
+  }
+  template <typename T>
+  void Put(const std::vector<T>& items) {
+    PutAll(items);
+  }
+
+  std::string Finish() && { return std::move(bytes_); }
+
+ private:
+  template <typename Items>
+  void PutAll(const Items& items) {
+    Put(items.size());
+    for (const auto& item : items) Put(item);
+  }
+
+  std::string bytes_;
+};
+
+}  // namespace
+
+const AttributeValue* Primitive::Find(std::string_view attribute) const {
+  for (const Attribute& each : attributes) {
+    if (each.name == attribute) return &each.value;
+  }
+  return nullptr;
+}
+
+std::string Primitive::QualifiedName() const {
+  return domain.empty() ? name : domain + "::" + name;
+}
+
+std::string Primitive::Fingerprint() const {
+  Encoder encoder;
+  encoder.Put(domain);
+  encoder.Put(name);
+  encoder.Put(version);
+  encoder.Put(outputs);
+  for (const Attribute& attribute : attributes) {
+    encoder.Put(attribute.name);
+    encoder.Put(static_cast<uint8_t>(attribute.value.index()));
+    std::visit([&](const auto& value) { encoder.Put(value); }, attribute.value);
+  }
+  return std::move(encoder).Finish();
+}
+
+std::optional<Builtin> FindBuiltin(std::string_view name) {
+  const auto* found = std::find(kBuiltinNames.begin() + 1, kBuiltinNames.end(), name);
+  if (found == kBuiltinNames.end()) return std::nullopt;
+  return static_cast<Builtin>(found - kBuiltinNames.begin());
+}
+
+std::string_view NameOf(Builtin builtin) { return kBuiltinNames[static_cast<size_t>(builtin)]; }
+
+Effects EffectsOf(Builtin builtin) {
+  switch (builtin) {
+    case Builtin::kRef:
+    case Builtin::kLoad:
+    case Builtin::kAssign:
+      return Effects::kMemory;
+    case Builtin::kPrint:
+    case Builtin::kAssert:
+      return Effects::kIo;
+    default:
+      return Effects::kNone;
+  }
+}
+
+bool IsHigherOrder(Builtin builtin) {
+  return builtin == Builtin::kLoop || builtin == Builtin::kScan || builtin == Builtin::kSequenceMap;
+}
+
+bool IsRandom(const Primitive& primitive) {
+  return std::find(kRandomOperators.begin(), kRandomOperators.end(), primitive.name) !=
+         kRandomOperators.end();
+}
+
+}  // namespace anfer::ir

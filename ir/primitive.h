@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "ir/tensor_literal.h"
+#include "ir/type.h"
+
+namespace anfer::ir {
+
+// Primitives that the engine and the VM know by themselves. All others are kOperator: tensor
+// operators, which have a rule and a kernel. docs/text-format.md gives the operands of each.
+enum class Builtin : uint8_t {
+  kOperator,
+  kTuple,
+  kGetItem,
+  kKeyword,
+  kPartial,
+  kSwitch,
+  kSwitchLayer,
+  kRef,
+  kLoad,
+  kAssign,
+  kPrint,
+  kAssert,
+  kDepend,
+  kUpdateState,
+  // ONNX's higher-order operators. The body comes first, then ONNX's own operands. A body always
+  // returns a tuple.
+  kLoop,
+  kScan,
+  kSequenceMap,
+};
+
+// A set of effect kinds.
+enum class Effects : uint8_t { kNone = 0, kMemory = 1, kIo = 2, kBoth = 3 };
+constexpr Effects operator|(Effects a, Effects b) {
+  return static_cast<Effects>(static_cast<uint8_t>(a) | static_cast<uint8_t>(b));
+}
+constexpr bool Has(Effects set, Effects kind) {
+  return (static_cast<uint8_t>(set) & static_cast<uint8_t>(kind)) != 0;
+}
+
+using AttributeValue =
+    std::variant<int64_t, float, std::string, TensorLiteral, Type, std::vector<int64_t>,
+                 std::vector<float>, std::vector<std::string>, std::vector<TensorLiteral>>;
+
+struct Attribute {
+  std::string name;
+  AttributeValue value;
+};
+
+// The newest ai.onnx operator set that anfer knows.
+inline constexpr int kNewestOpset = 27;
+
+// An operation with all its static parameters. A module holds each distinct one once.
+struct Primitive {
+  std::string domain;  // Empty for ai.onnx and the builtins.
+  std::string name;
+  int version = 0;  // Of the imported operator set. 0 for the lower-case builtins.
+  // One output is the result itself; several are a tuple. An omitted operand is `none`.
+  int outputs = 1;
+  std::vector<Attribute> attributes;
+  // Derived from the above by Module::AddPrimitive.
+  Builtin builtin = Builtin::kOperator;
+
+  const AttributeValue* Find(std::string_view attribute) const;
+  // "Relu" or "com.microsoft::FastGelu".
+  std::string QualifiedName() const;
+  // Bytes that are equal for two primitives, of any modules, only if they mean the same.
+  std::string Fingerprint() const;
+};
+
+std::optional<Builtin> FindBuiltin(std::string_view name);
+std::string_view NameOf(Builtin builtin);
+Effects EffectsOf(Builtin builtin);
+bool IsHigherOrder(Builtin builtin);
+// Whether two applications to the same operands may give different results.
+bool IsRandom(const Primitive& primitive);
+
+}  // namespace anfer::ir

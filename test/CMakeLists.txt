@@ -1,0 +1,6 @@
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS */CMakeLists.txt)
+list(REMOVE_ITEM suites ${CMAKE_CURRENT_LIST_FILE})
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
