@@ -2,8 +2,6 @@
 # sources, so "ir/module.h" is found only by targets that link the ir layer: an include that points
 # the wrong way does not compile.
 
-set(ANFER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
-
 # anfer_expose_headers(TARGET FOLDER): lets TARGET and its users include "FOLDER/...".
 function(anfer_expose_headers target folder)
   set(view ${PROJECT_BINARY_DIR}/layers/${folder})
@@ -15,8 +13,9 @@ endfunction()
 # anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...]): every source below folder NAME, as anfer_NAME.
 function(anfer_layer name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.h)
   add_library(anfer_${name} STATIC ${sources})
+  set_target_properties(anfer_${name} PROPERTIES LINKER_LANGUAGE CXX)
   anfer_expose_headers(anfer_${name} ${name})
   target_link_libraries(anfer_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
@@ -32,4 +31,13 @@ function(anfer_test name pattern)
   # Test bodies take longer to optimize than to run.
   target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+# anfer_benchmark(NAME GLOB lib...): the Google Benchmark sources that match GLOB, as NAME_bench.
+function(anfer_benchmark name pattern)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  add_executable(${name}_bench ${sources})
+  anfer_expose_headers(${name}_bench bench)
+  target_link_libraries(${name}_bench PRIVATE ${ARGN} benchmark::benchmark_main)
+  target_compile_options(${name}_bench PRIVATE ${ANFER_WARNINGS})
 endfunction()

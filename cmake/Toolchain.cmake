@@ -1,0 +1,37 @@
+# Compiler and linker settings. They apply to this folder and below, never to an embedding project.
+
+include(CheckLinkerFlag)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+set(ANFER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+if(ANFER_WERROR)
+  list(APPEND ANFER_WARNINGS -Werror)
+endif()
+
+if(ANFER_SANITIZE)
+  add_compile_options(-fsanitize=${ANFER_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ANFER_SANITIZE})
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+
+  find_program(ANFER_CCACHE ccache)
+  if(ANFER_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${ANFER_CCACHE})
+  endif()
+
+  check_linker_flag(CXX -fuse-ld=lld ANFER_HAS_LLD)
+  if(ANFER_HAS_LLD)
+    add_link_options(-fuse-ld=lld)
+  endif()
+endif()

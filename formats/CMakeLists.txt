@@ -1,0 +1,1 @@
+anfer_layer(formats PUBLIC anfer_analysis PRIVATE $<BUILD_INTERFACE:anfer_protozero>)
