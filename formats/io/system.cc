@@ -1,0 +1,169 @@
+#include "formats/io/system.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "ir/diagnostic.h"
+
+namespace anfer::formats::io {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{1} << 18;
+constexpr int kMaxLinkChain = 40;
+
+[[noreturn]] void Fail(std::string_view verb, const std::string& path, int error = errno) {
+  throw ir::InputError(
+      fmt::format("cannot-{}", verb), {.file = path},
+      fmt::format("cannot {} the file: {}", verb, std::generic_category().message(error)));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+Buffer ReadToEnd(int file, const std::string& path) {
+  std::string bytes;
+  for (size_t used = 0;;) {
+    bytes.resize(used + kChunkBytes);
+    const ssize_t count = read(file, bytes.data() + used, kChunkBytes);
+    if (count < 0 && errno != EINTR) Fail("read", path);
+    if (count > 0) used += count;
+    if (count == 0) {
+      bytes.resize(used);
+      return Buffer::Own(std::move(bytes));
+    }
+  }
+}
+
+void WriteAll(int file, std::string_view bytes, const std::string& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) Fail("write", path);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+// Gathers small pieces, so that their number does not decide the number of system calls.
+void WritePieces(int file, std::span<const std::string_view> pieces, const std::string& path) {
+  std::string pending;
+  for (const std::string_view piece : pieces) {
+    if (pending.size() + piece.size() > kChunkBytes) {
+      WriteAll(file, pending, path);
+      pending.clear();
+    }
+    if (piece.size() > kChunkBytes) {
+      WriteAll(file, piece, path);
+    } else {
+      pending += piece;
+    }
+  }
+  WriteAll(file, pending, path);
+}
+
+// The end of a chain of symbolic links, which need not exist yet.
+std::filesystem::path FollowLinks(const std::string& path) {
+  std::filesystem::path target = path;
+  for (int links = 0; links < kMaxLinkChain; ++links) {
+    std::error_code not_a_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(target, not_a_link);
+    if (not_a_link) return target;
+    target = target.parent_path() / next;
+  }
+  Fail("write", path, ELOOP);
+}
+
+// A file that has no name until it is complete, so that even a killed process leaves nothing.
+int OpenUnnamed([[maybe_unused]] const std::filesystem::path& folder) {
+#ifdef O_TMPFILE
+  if (access("/proc/self/fd", X_OK) == 0) {
+    return open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  }
+#endif
+  return -1;
+}
+
+void Replace(const std::string& path, const struct stat* old,
+             std::span<const std::string_view> pieces) {
+  const std::filesystem::path target = FollowLinks(path);
+  const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
+  const std::filesystem::path draft =
+      folder / fmt::format(".anfer-{}-{:08x}", getpid(), std::random_device()());
+  const int unnamed = OpenUnnamed(folder);
+  const Descriptor file(
+      unnamed >= 0 ? unnamed : open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
+  if (file.get() < 0) Fail("write", path);
+  try {
+    WritePieces(file.get(), pieces, path);
+    if (old != nullptr) {
+      // Some file systems have no permissions to keep.
+      static_cast<void>(fchmod(file.get(), old->st_mode & 0777));
+      if (fsync(file.get()) != 0 && errno != EINVAL) Fail("write", path);
+    }
+    if (unnamed >= 0 && linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", unnamed).c_str(), AT_FDCWD,
+                               draft.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      Fail("write", path);
+    }
+    if (rename(draft.c_str(), target.c_str()) != 0) Fail("write", path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+Buffer Buffer::Own(std::string bytes) {
+  auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return {*owner, owner};
+}
+
+Buffer ReadFile(const std::string& path) {
+  if (path == "-") return ReadToEnd(STDIN_FILENO, path);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) Fail("read", path);
+  const size_t size = status.st_size;
+  void* start = S_ISREG(status.st_mode) && size > 0
+                    ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0)
+                    : MAP_FAILED;
+  if (start == MAP_FAILED) return ReadToEnd(file.get(), path);
+  return {{static_cast<const char*>(start), size},
+          std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+}
+
+void WriteFile(const std::string& path, std::span<const std::string_view> pieces) {
+  if (path == "-") return WritePieces(STDOUT_FILENO, pieces, path);
+  struct stat old {};
+  if (stat(path.c_str(), &old) != 0) return Replace(path, nullptr, pieces);
+  if (S_ISREG(old.st_mode)) {
+    if (access(path.c_str(), W_OK) != 0) Fail("write", path);
+    return Replace(path, &old, pieces);
+  }
+  const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (device.get() < 0) Fail("write", path);
+  WritePieces(device.get(), pieces, path);
+}
+
+bool StandardErrorIsTerminal() { return isatty(STDERR_FILENO) == 1; }
+
+}  // namespace anfer::formats::io

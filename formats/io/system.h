@@ -1,0 +1,35 @@
+#pragma once
+
+// Everything that anfer asks of the operating system. A port replaces system.cc alone.
+// Failures throw ir::InputError, naming the path and the cause.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace anfer::formats::io {
+
+// Bytes, and what keeps them alive. Without an owner, that is the caller's business.
+struct Buffer {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+
+  static Buffer Own(std::string bytes);
+};
+
+// Maps a regular file, so that only the parts that are looked at are read. Pipes are read to their
+// end, and "-" is standard input.
+Buffer ReadFile(const std::string& path);
+
+// Replaces the file by the concatenation of `pieces`, whole or not at all. A symbolic link is
+// followed, a device or pipe is written directly, and "-" is standard output.
+void WriteFile(const std::string& path, std::span<const std::string_view> pieces);
+inline void WriteFile(const std::string& path, std::string_view bytes) {
+  WriteFile(path, std::span(&bytes, 1));
+}
+
+bool StandardErrorIsTerminal();
+
+}  // namespace anfer::formats::io
