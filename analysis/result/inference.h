@@ -8,6 +8,7 @@
 
 #include "analysis/domain/value.h"
 #include "analysis/engine/options.h"
+#include "analysis/symbolic/format.h"
 #include "ir/diagnostic.h"
 #include "ir/module.h"
 
@@ -29,11 +30,6 @@ struct UnknownSize {
   ir::NodeId node;
   SizeId lower;  // Invalid if there is no bound.
   SizeId upper;
-};
-
-enum class Spelling : uint8_t {
-  kReport,
-  kOnnx,  // broadcast(a, b) is written with min and max.
 };
 
 // What an analysis tells people and files: one value for each node, in the entry's terms, with

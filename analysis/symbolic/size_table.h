@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "analysis/support/intern_table.h"
+#include "analysis/symbolic/size_id.h"
+#include "analysis/symbolic/symbol.h"
+
+namespace anfer::analysis {
+
+// Small constants live in the id itself, so they are the same in every table.
+inline constexpr int64_t kSmallSizeLimit = (int64_t{1} << 30) - 1;
+constexpr SizeId SmallSize(int64_t value) {
+  return {static_cast<uint32_t>(value + (int64_t{3} << 30))};
+}
+constexpr bool IsSmallSize(SizeId id) { return id.valid() && id.index >= uint32_t{1} << 31; }
+
+// Every table gives these conditions these ids. The invalid id is a condition that is not known.
+inline constexpr ConditionId kAlways{UINT32_MAX - 1};
+inline constexpr ConditionId kNever{UINT32_MAX - 2};
+
+// A multiple of a monomial, which is an atom or a product of atoms.
+struct Term {
+  int64_t coefficient;
+  SizeId monomial;
+
+  friend bool operator==(Term, Term) = default;
+};
+
+// A formula in canonical form. Only Algebra builds these; every kind after kProduct is an atom.
+struct SizeNode {
+  enum class Kind : uint8_t {
+    kSum,      // `constant` plus `terms`; a large constant has no terms.
+    kProduct,  // Of `operands`: two or more atoms, repeated for powers.
+    kSymbol,
+    kFloorDiv,
+    kMod,  // Never by a constant: x % 4 is x - 4*(x // 4).
+    kMin,
+    kMax,
+    kBroadcast,
+  };
+  Kind kind = Kind::kSum;
+  int64_t constant = 0;
+  std::span<const Term> terms;
+  std::span<const SizeId> operands;
+  const Symbol* symbol = nullptr;
+
+  // Derived by the table.
+  bool has_local = false;
+  bool has_data = false;
+  uint32_t weight = 0;  // The number of nodes in the formula as a tree.
+  uint64_t hash = 0;    // Of the structure: the same in every table and process.
+  Interval bounds;      // From the symbols' own bounds.
+};
+
+struct ConditionNode {
+  enum class Kind : uint8_t { kNonNegative, kZero, kNonZero, kAnd, kOr };
+  Kind kind = Kind::kAnd;
+  SizeId size;                         // What the first three kinds compare with 0.
+  std::span<const ConditionId> parts;  // Of the last two. None for kAlways and kNever.
+
+  // Derived by the table.
+  bool has_local = false;
+  uint32_t weight = 0;
+  uint64_t hash = 0;
+};
+
+// The interner of formulas and conditions. Thread-safe, and free to create.
+class SizeTable {
+ public:
+  SizeId Constant(int64_t value) {
+    return value >= -kSmallSizeLimit && value < kSmallSizeLimit ? SmallSize(value)
+                                                                : Intern({.constant = value});
+  }
+  std::optional<int64_t> AsConstant(SizeId id) const {
+    if (IsSmallSize(id)) return int64_t{id.index} - (int64_t{3} << 30);
+    if (!id.valid()) return std::nullopt;
+    const SizeNode& node = sizes_[id.index];
+    if (node.kind != SizeNode::Kind::kSum || !node.terms.empty()) return std::nullopt;
+    return node.constant;
+  }
+
+  // Copies the name.
+  SizeId OfSymbol(const Symbol& symbol);
+  const Symbol* AsSymbol(SizeId id) const { return IsStored(id) ? (*this)[id].symbol : nullptr; }
+
+  // Whether it mentions a parameter or a fresh size.
+  bool HasLocal(SizeId id) const { return IsStored(id) && (*this)[id].has_local; }
+  bool HasLocal(ConditionId id) const { return id.valid() && (*this)[id].has_local; }
+  // Whether it mentions a tensor's element.
+  bool HasData(SizeId id) const { return IsStored(id) && (*this)[id].has_data; }
+
+  // Visits every occurrence of a symbol, in an order that depends on the structure alone. It does
+  // not look into Symbol::at_most.
+  void ForEachSymbol(SizeId id, absl::FunctionRef<void(SizeId symbol)> visit) const;
+  void ForEachSymbol(ConditionId id, absl::FunctionRef<void(SizeId symbol)> visit) const;
+
+  // A strict order by structure, in which a formula comes after its parts.
+  bool Before(SizeId a, SizeId b) const;
+  bool Before(ConditionId a, ConditionId b) const;
+  uint64_t HashOf(SizeId id) const;
+  uint32_t WeightOf(SizeId id) const { return IsStored(id) ? (*this)[id].weight : 1; }
+
+  size_t Bytes() const { return sizes_.Bytes() + conditions_.Bytes(); }
+
+  // The structure of formulas, for the code in this folder.
+  static constexpr bool IsStored(SizeId id) { return id.index < uint32_t{1} << 31; }
+  const SizeNode& operator[](SizeId stored) const { return sizes_[stored.index]; }
+  const ConditionNode& operator[](ConditionId id) const;
+  // The node must be canonical. Copies what it points to.
+  SizeId Intern(SizeNode node);
+  ConditionId InternCondition(ConditionNode node);
+
+ private:
+  InternTable<SizeNode> sizes_;
+  InternTable<ConditionNode> conditions_;
+};
+
+}  // namespace anfer::analysis
