@@ -146,10 +146,12 @@ TensorLiteral Module::Load(const TensorLiteral& tensor, std::string& storage) co
 }
 
 Place Module::PlaceOf(LocationId location) const {
+  return PlaceOf(location.valid() ? (*this)[location] : Location{});
+}
+
+Place Module::PlaceOf(const Location& where) const {
   Place place;
   if (!sources_.empty()) place.file = sources_.front().path;
-  if (!location.valid()) return place;
-  const Location& where = (*this)[location];
   place.node = where.node;
   if (!where.source.valid()) return place;
   const Source& source = (*this)[where.source];

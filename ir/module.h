@@ -162,6 +162,7 @@ class Module {
   // `tensor` with its elements in the plain layout, fetched into `storage` if it was deferred.
   TensorLiteral Load(const TensorLiteral& tensor, std::string& storage) const;
 
+  Place PlaceOf(const Location& where) const;
   Place PlaceOf(LocationId location) const;
   Place PlaceOf(NodeId node) const;
 
