@@ -22,6 +22,11 @@ inline constexpr ValueId kNone{3};
 // Tensors with more elements than this carry no contents.
 inline constexpr int64_t kMaxTrackedIntegers = 64;
 inline constexpr int64_t kMaxTrackedReals = 8;
+// The unknown elements of an int32 or int64 vector get fresh names up to this length.
+inline constexpr int64_t kMaxNamedElements = 8;
+
+// Whether control goes on after a node of this value.
+constexpr bool HasResult(ValueId value) { return value != kBottom && value != kFailed; }
 
 enum class ValueKind : uint8_t {
   kBottom,   // No result: none yet, or never.
@@ -44,6 +49,11 @@ enum class ValueKind : uint8_t {
   kPrimitive,  // `tag` is an ir::PrimitiveId.
   kClosure,    // `tag` is an ir::GraphId.
 };
+
+// Whether a child of this kind of value describes many run-time values, which may differ.
+constexpr bool StandsForMany(ValueKind kind) {
+  return kind == ValueKind::kOpenList || kind == ValueKind::kMap || kind == ValueKind::kReference;
+}
 
 // One element of a small float tensor.
 struct Real {
@@ -102,6 +112,13 @@ struct Value {
   bool has_unnamed = false;      // Holds an unknown that the engine would name.
   bool has_functions = false;
   uint16_t depth = 0;
+  uint32_t weight = 0;  // The number of values in it as a tree.
+  // A hash of what no join changes. It tells apart the callables of one graph in a function set.
+  uint64_t skeleton = 0;
 };
+
+// The engine refuses to build deeper or heavier values, so code that walks one may recurse.
+inline constexpr int kMaxValueDepth = 200;
+inline constexpr uint32_t kMaxValueWeight = 1 << 22;
 
 }  // namespace anfer::analysis

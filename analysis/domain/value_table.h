@@ -37,8 +37,12 @@ class ValueTable {
 
   // The element count of a tensor whose dims are all numbers.
   std::optional<int64_t> StaticCount(const Value& tensor) const;
+  // How many elements of the value may have fresh names; 0 unless it is a short integer vector.
+  size_t NameableElements(const Value& value) const;
 
  private:
+  void Derive(Value& value) const;
+
   SizeTable* sizes_;
   InternTable<Value> table_;
 };

@@ -1,0 +1,194 @@
+#include "analysis/domain/join.h"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+namespace anfer::analysis {
+namespace {
+
+using ir::DType;
+
+bool IsList(const Value& value) {
+  return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
+}
+
+Real CommonReal(const Real& a, const Real& b) {
+  const bool is_same = a.kind == b.kind && a.roundings == b.roundings &&
+                       a.numerator == b.numerator && a.denominator == b.denominator &&
+                       std::bit_cast<uint64_t>(a.constant) == std::bit_cast<uint64_t>(b.constant);
+  return is_same ? a : Real{};
+}
+
+ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
+  return {a.lowest == b.lowest ? a.lowest : SizeId{}, a.highest == b.highest ? a.highest : SizeId{},
+          a.lowest_attained && b.lowest_attained, a.highest_attained && b.highest_attained};
+}
+
+SizeId LengthOf(const Value& list) {
+  if (list.kind == ValueKind::kOpenList) return list.dims[0];
+  return SmallSize(static_cast<int64_t>(list.children.size()));
+}
+
+// Values that together cover the list's items.
+std::span<const ValueId> ItemsOf(const Value& list) {
+  if (list.kind == ValueKind::kList) return list.children;
+  return list.children.first(LengthOf(list) == SmallSize(0) ? 0 : 1);
+}
+
+}  // namespace
+
+bool CallableBefore(const Value& a, const Value& b) {
+  return std::make_tuple(a.kind, a.tag, a.children.size(), a.skeleton) <
+         std::make_tuple(b.kind, b.tag, b.children.size(), b.skeleton);
+}
+
+ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
+  if (left == right || right == kBottom) return left;
+  if (!HasResult(left)) return right;
+  if (right == kFailed) return left;
+  if (left == kUnknown || right == kUnknown) return kUnknown;
+  const Value& a = domain_[left];
+  const Value& b = domain_[right];
+  if (a.kind == ValueKind::kOptional || b.kind == ValueKind::kOptional) {
+    return JoinOptionals(left, right, many);
+  }
+  if (IsList(a) && IsList(b)) return JoinLists(a, b, many);
+  if (a.kind != b.kind) return {};
+  switch (a.kind) {
+    case ValueKind::kTensor:
+      return JoinTensors(a, b, many);
+    case ValueKind::kString:
+      return domain_.values.Intern({.kind = ValueKind::kString});
+    case ValueKind::kFunction:
+      return JoinFunctions(a, b, many);
+    default:
+      return JoinParts(a, b, many);
+  }
+}
+
+ValueId Joiner::JoinParts(const Value& left, const Value& right, bool many) {
+  if (left.children.size() != right.children.size() || left.tag != right.tag ||
+      left.text != right.text || (left.kind == ValueKind::kMap && left.dtype != right.dtype)) {
+    return {};
+  }
+  ValueDraft draft(left);
+  for (size_t at = 0; at < draft.children.size(); ++at) {
+    draft.children[at] =
+        Join(left.children[at], right.children[at], many || StandsForMany(left.kind));
+    if (!draft.children[at].valid()) return {};
+  }
+  return draft.InternIn(domain_.values);
+}
+
+ValueId Joiner::JoinTensors(const Value& left, const Value& right, bool many) {
+  const bool has_dtypes = left.dtype != DType::kUnknown && right.dtype != DType::kUnknown;
+  if ((has_dtypes && left.dtype != right.dtype) || left.is_sparse != right.is_sparse) return {};
+  ValueDraft draft(left);
+  draft.ForgetContents();
+  if (!has_dtypes) draft.head.dtype = DType::kUnknown;
+  draft.head.is_scalar = left.is_scalar && right.is_scalar;
+  if (left.has_rank != right.has_rank || left.dims.size() != right.dims.size()) {
+    if (mode_ == Mode::kWidenAlike) return {};
+    draft.head.has_rank = false;
+    draft.dims.clear();
+  }
+  for (size_t axis = 0; axis < draft.dims.size(); ++axis) {
+    draft.dims[axis] = JoinSizes(left.dims[axis], right.dims[axis], DType::kUnknown, many);
+  }
+  if (!has_dtypes) return draft.InternIn(domain_.values);
+
+  draft.head.range = CommonRange(left.range, right.range);
+  if (std::equal(left.dims.begin(), left.dims.end(), right.dims.begin(), right.dims.end())) {
+    const bool stays_unnamed = many || domain_.values.NameableElements(left) == 0;
+    for (size_t at = 0; at < std::min(left.elements.size(), right.elements.size()); ++at) {
+      draft.elements.push_back(
+          JoinSizes(left.elements[at], right.elements[at], left.dtype, stays_unnamed));
+    }
+    for (size_t at = 0; at < std::min(left.reals.size(), right.reals.size()); ++at) {
+      draft.reals.push_back(CommonReal(left.reals[at], right.reals[at]));
+    }
+  }
+  return draft.InternIn(domain_.values);
+}
+
+ValueId Joiner::JoinLists(const Value& left, const Value& right, bool many) {
+  if (left.kind == ValueKind::kList && right.kind == ValueKind::kList &&
+      left.children.size() == right.children.size()) {
+    return JoinParts(left, right, many);
+  }
+  ValueId item = kBottom;
+  for (const Value* list : {&left, &right}) {
+    for (const ValueId each : ItemsOf(*list)) {
+      item = Join(item, each, true);
+      if (!item.valid()) return {};
+    }
+  }
+  // Both are empty, and at least one says what it would hold.
+  if (item == kBottom) item = (left.children.empty() ? right : left).children[0];
+  return domain_.values.OpenList(item,
+                                 JoinSizes(LengthOf(left), LengthOf(right), DType::kUnknown, many));
+}
+
+// ONNX lets a plain value stand where an optional one is expected.
+ValueId Joiner::JoinOptionals(ValueId left, ValueId right, bool many) {
+  const auto content = [&](ValueId id) {
+    if (id == kNone) return kBottom;
+    return domain_[id].kind == ValueKind::kOptional ? domain_[id].children[0] : id;
+  };
+  const auto presence = [&](ValueId id) {
+    const Value& value = domain_[id];
+    if (value.kind != ValueKind::kOptional) return SmallSize(id == kNone ? 0 : 1);
+    return value.elements.empty() ? SizeId{} : value.elements[0];
+  };
+  const ValueId joined = Join(content(left), content(right), many);
+  if (!joined.valid()) return {};
+  const SizeId present = presence(left) == presence(right) ? presence(left) : SizeId{};
+  return domain_.values.Intern(
+      {.kind = ValueKind::kOptional, .elements = {&present, 1}, .children = {&joined, 1}});
+}
+
+ValueId Joiner::JoinFunctions(const Value& left, const Value& right, bool many) {
+  ValueList members;
+  std::span<const ValueId> a = left.children;
+  std::span<const ValueId> b = right.children;
+  while (!a.empty() || !b.empty()) {
+    const bool takes_a = b.empty() || (!a.empty() && !CallableBefore(domain_[b[0]], domain_[a[0]]));
+    const bool takes_b = a.empty() || (!b.empty() && !CallableBefore(domain_[a[0]], domain_[b[0]]));
+    members.push_back(Join(takes_a ? a[0] : kBottom, takes_b ? b[0] : kBottom, many));
+    if (!members.back().valid() || (mode_ == Mode::kWidenAlike && !takes_a)) return {};
+    a = a.subspan(takes_a ? 1 : 0);
+    b = b.subspan(takes_b ? 1 : 0);
+  }
+  return domain_.values.Compound(ValueKind::kFunction, members);
+}
+
+SizeId Joiner::JoinSizes(SizeId left, SizeId right, DType element_type, bool many) {
+  if (left == right) return left;
+  if (many || !left.valid() || !right.valid()) return {};
+  const auto [entry, is_new] = shared_.try_emplace({left, right});
+  if (!is_new) return entry->second;
+
+  const Interval old = domain_.algebra.Bounds(left);
+  const Interval other = domain_.algebra.Bounds(right);
+  Interval bounds = {std::min(old.lower, other.lower), std::max(old.upper, other.upper)};
+  const bool widens = mode_ != Mode::kJoin;
+  if (widens && !domain_.sizes().AsConstant(left)) {
+    if (bounds.lower < old.lower) bounds.lower = bounds.lower >= 0 ? 0 : Interval::kNoLower;
+    if (bounds.upper > old.upper) bounds.upper = Interval::kNoUpper;
+  }
+  const bool is_dim = element_type == DType::kUnknown;
+  const ir::IntegerLimits limits =
+      is_dim ? ir::IntegerLimits{0, Interval::kNoUpper} : ir::LimitsOf(element_type);
+  entry->second = fresh_.Make({
+      .is_data =
+          !is_dim && (widens || domain_.sizes().HasData(left) || domain_.sizes().HasData(right)),
+      .bounds = {std::clamp(bounds.lower, limits.lowest, limits.highest),
+                 std::clamp(bounds.upper, limits.lowest, limits.highest)},
+      .name = is_dim ? "size" : "value",
+  });
+  pairs_.push_back({entry->second, left, right});
+  return entry->second;
+}
+
+}  // namespace anfer::analysis

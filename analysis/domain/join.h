@@ -1,0 +1,62 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "analysis/domain/renaming.h"
+
+namespace anfer::analysis {
+
+// Finds a value that covers two others, by anti-unification: sizes that differ become a fresh size,
+// which equal pairs share. Use one Joiner for one pair of values.
+class Joiner {
+ public:
+  enum class Mode : uint8_t {
+    kJoin,
+    // The left value is the older. A bound that has moved before is dropped when it moves again, so
+    // every chain of widenings ends.
+    kWiden,
+    // As kWiden, but refuses to lose a rank or to add a function to a set.
+    kWidenAlike,
+  };
+
+  // A fresh size of the result, and what it stands for on either side.
+  struct Pair {
+    SizeId joined;
+    SizeId left;
+    SizeId right;
+  };
+
+  Joiner(const Domain& domain, FreshSizes& fresh, Mode mode = Mode::kJoin)
+      : domain_(domain), fresh_(fresh), mode_(mode) {}
+
+  // The invalid id if kinds, dtypes or tuple lengths differ.
+  ValueId operator()(ValueId left, ValueId right) { return Join(left, right, false); }
+  const std::vector<Pair>& pairs() const { return pairs_; }
+
+ private:
+  // With `many`, the values describe all items of a list or the like, so no one name fits a size.
+  ValueId Join(ValueId left, ValueId right, bool many);
+  ValueId JoinTensors(const Value& left, const Value& right, bool many);
+  ValueId JoinLists(const Value& left, const Value& right, bool many);
+  ValueId JoinOptionals(ValueId left, ValueId right, bool many);
+  ValueId JoinFunctions(const Value& left, const Value& right, bool many);
+  ValueId JoinParts(const Value& left, const Value& right, bool many);
+  // `element_type` is kUnknown for a dim.
+  SizeId JoinSizes(SizeId left, SizeId right, ir::DType element_type, bool many);
+
+  const Domain& domain_;
+  FreshSizes& fresh_;
+  Mode mode_;
+  std::vector<Pair> pairs_;
+  absl::flat_hash_map<std::pair<SizeId, SizeId>, SizeId> shared_;
+};
+
+// The order of the callables in a function set, which is the same in every run. A set holds no two
+// that this leaves unordered: those are joined.
+bool CallableBefore(const Value& a, const Value& b);
+
+}  // namespace anfer::analysis

@@ -1,0 +1,232 @@
+#include "analysis/domain/value_table.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "analysis/support/hash.h"
+#include "analysis/symbolic/size_table.h"
+
+namespace anfer::analysis {
+namespace {
+
+using ir::DType;
+
+// Longer integer tensors are taken for weights, and not read.
+constexpr int64_t kMaxScannedIntegers = 1 << 16;
+
+// By bits: 0.0 and -0.0 differ, and a NaN equals itself.
+bool SameReal(const Real& a, const Real& b) {
+  return a.kind == b.kind && a.roundings == b.roundings && a.numerator == b.numerator &&
+         a.denominator == b.denominator &&
+         std::bit_cast<uint64_t>(a.constant) == std::bit_cast<uint64_t>(b.constant);
+}
+
+template <typename T>
+bool Same(std::span<const T> a, std::span<const T> b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end());
+}
+
+uint64_t HeaderOf(const Value& value) {
+  return uint64_t{value.tag} << 32 | static_cast<uint64_t>(value.kind) << 16 |
+         static_cast<uint64_t>(value.dtype) << 8 | (value.has_rank ? 1U : 0U) |
+         (value.is_scalar ? 2U : 0U) | (value.is_sparse ? 4U : 0U);
+}
+
+bool Same(const Value& a, const Value& b) {
+  return HeaderOf(a) == HeaderOf(b) && Same(a.dims, b.dims) && Same(a.elements, b.elements) &&
+         Same(a.children, b.children) && a.range == b.range && a.text == b.text &&
+         std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end(), SameReal);
+}
+
+uint64_t HashOf(const Value& value) {
+  uint64_t hash = Mix(value.dims.size(), HeaderOf(value));
+  for (const SizeId dim : value.dims) hash = Mix(hash, dim.index);
+  for (const SizeId element : value.elements) hash = Mix(hash, element.index);
+  for (const ValueId child : value.children) hash = Mix(hash, child.index);
+  for (const Real& real : value.reals) {
+    hash = Mix(hash ^ real.numerator.index, std::bit_cast<uint64_t>(real.constant));
+  }
+  hash = Mix(hash, uint64_t{value.range.lowest.index} << 32 | value.range.highest.index);
+  return value.text.empty() ? hash : MixBytes(hash, value.text);
+}
+
+bool IsValid(SizeId size) { return size.valid(); }
+
+bool AllValid(std::span<const SizeId> sizes) {
+  return std::all_of(sizes.begin(), sizes.end(), IsValid);
+}
+
+void DropWhatSaysNothing(Value& value) {
+  if (std::none_of(value.elements.begin(), value.elements.end(), IsValid)) {
+    value.elements = {};
+  } else if (AllValid(value.elements)) {
+    value.range = {};
+  }
+  if (std::all_of(value.reals.begin(), value.reals.end(),
+                  [](const Real& real) { return real.kind == Real::Kind::kUnknown; })) {
+    value.reals = {};
+  }
+  if (!value.range.lowest.valid()) value.range.lowest_attained = false;
+  if (!value.range.highest.valid()) value.range.highest_attained = false;
+}
+
+bool IsIndexType(DType dtype) { return dtype == DType::kInt64 || dtype == DType::kInt32; }
+
+}  // namespace
+
+ValueTable::ValueTable(SizeTable& sizes) : sizes_(&sizes) {
+  for (const ValueKind kind :
+       {ValueKind::kBottom, ValueKind::kFailed, ValueKind::kUnknown, ValueKind::kNone}) {
+    Intern({.kind = kind});
+  }
+}
+
+ValueId ValueTable::Intern(Value value) {
+  DropWhatSaysNothing(value);
+  const auto matches = [&](const Value& other) { return Same(value, other); };
+  return {table_.Intern(HashOf(value), matches, [&](ir::Arena& arena) {
+    Value stored = value;
+    stored.dims = arena.Copy(value.dims);
+    stored.elements = arena.Copy(value.elements);
+    stored.reals = arena.Copy(value.reals);
+    stored.children = arena.Copy(value.children);
+    stored.text = arena.Copy(value.text);
+    Derive(stored);
+    return stored;
+  })};
+}
+
+void ValueTable::Derive(Value& value) const {
+  const auto is_local = [&](SizeId size) { return sizes_->HasLocal(size); };
+  value.has_local_sizes =
+      std::any_of(value.dims.begin(), value.dims.end(), is_local) ||
+      std::any_of(value.elements.begin(), value.elements.end(), is_local) ||
+      is_local(value.range.lowest) || is_local(value.range.highest) ||
+      std::any_of(value.reals.begin(), value.reals.end(), [&](const Real& real) {
+        return is_local(real.numerator) || is_local(real.denominator);
+      });
+  value.has_unnamed =
+      !AllValid(value.kind == ValueKind::kOpenList ? value.dims.first(1) : value.dims) ||
+      (NameableElements(value) > 0 && (value.elements.empty() || !AllValid(value.elements)));
+  const bool is_callable = value.kind == ValueKind::kClosure || value.kind == ValueKind::kPrimitive;
+  value.has_functions = is_callable || value.kind == ValueKind::kFunction;
+  value.depth = 0;
+
+  const bool is_list = value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
+  const bool has_fixed_parts = is_callable || value.kind == ValueKind::kTuple ||
+                               value.kind == ValueKind::kKeyword ||
+                               value.kind == ValueKind::kReference;
+  value.skeleton = Mix(static_cast<uint64_t>(is_list ? ValueKind::kList : value.kind),
+                       value.kind == ValueKind::kTensor ? static_cast<uint64_t>(value.dtype) : 0);
+  if (is_callable || value.kind == ValueKind::kToken)
+    value.skeleton = Mix(value.skeleton, value.tag);
+  if (value.kind == ValueKind::kKeyword) value.skeleton = MixBytes(value.skeleton, value.text);
+
+  uint64_t weight = 1;
+  for (const ValueId id : value.children) {
+    const Value& child = (*this)[id];
+    value.has_local_sizes |= child.has_local_sizes;
+    value.has_unnamed |= child.has_unnamed && !StandsForMany(value.kind);
+    value.has_functions |= child.has_functions;
+    value.depth = std::max<uint16_t>(value.depth, child.depth + 1);
+    weight += child.weight;
+    if (has_fixed_parts) value.skeleton = Mix(value.skeleton, child.skeleton);
+  }
+  value.weight = std::min<uint64_t>(weight, UINT32_MAX);
+}
+
+ValueId ValueTable::Tensor(DType dtype, std::span<const SizeId> dims) {
+  return Intern({.kind = ValueKind::kTensor, .dtype = dtype, .has_rank = true, .dims = dims});
+}
+
+ValueId ValueTable::UnrankedTensor(DType dtype) {
+  return Intern({.kind = ValueKind::kTensor, .dtype = dtype});
+}
+
+ValueId ValueTable::Scalar(DType dtype, SizeId value) {
+  return Intern({.kind = ValueKind::kTensor,
+                 .dtype = dtype,
+                 .has_rank = true,
+                 .is_scalar = true,
+                 .elements = {&value, 1}});
+}
+
+ValueId ValueTable::FloatScalar(double value) {
+  const Real real = Real::Of(value);
+  return Intern({.kind = ValueKind::kTensor,
+                 .dtype = DType::kFloat64,
+                 .has_rank = true,
+                 .is_scalar = true,
+                 .reals = {&real, 1}});
+}
+
+ValueId ValueTable::String(std::string_view text) {
+  return Intern({.kind = ValueKind::kString, .tag = 1, .text = text});
+}
+
+ValueId ValueTable::OpenList(ValueId item, SizeId length) {
+  return Intern({.kind = ValueKind::kOpenList, .dims = {&length, 1}, .children = {&item, 1}});
+}
+
+ValueId ValueTable::Compound(ValueKind kind, std::span<const ValueId> children, uint32_t tag) {
+  return Intern({.kind = kind, .tag = tag, .children = children});
+}
+
+ValueId ValueTable::FromLiteral(const ir::TensorLiteral& literal) {
+  absl::InlinedVector<SizeId, 8> dims;
+  absl::InlinedVector<SizeId, 8> elements;
+  absl::InlinedVector<Real, kMaxTrackedReals> reals;
+  ElementRange range;
+  for (const int64_t dim : literal.dims) dims.push_back(sizes_->Constant(dim));
+  const int64_t count = literal.deferred ? 0 : literal.ElementCount();
+  if ((ir::IsInteger(literal.dtype) || literal.dtype == DType::kBool) &&
+      count <= kMaxTrackedIntegers) {
+    for (int64_t index = 0; index < count; ++index) {
+      const int64_t element = literal.IntegerAt(index);
+      const bool has_wrapped = literal.dtype == DType::kUInt64 && element < 0;
+      elements.push_back(has_wrapped ? SizeId{} : sizes_->Constant(element));
+    }
+  } else if (IsIndexType(literal.dtype) && count <= kMaxScannedIntegers) {
+    Interval seen = {INT64_MAX, INT64_MIN};
+    for (int64_t index = 0; index < count; ++index) {
+      const int64_t element = literal.IntegerAt(index);
+      seen = {std::min(seen.lower, element), std::max(seen.upper, element)};
+    }
+    range = {sizes_->Constant(seen.lower), sizes_->Constant(seen.upper), true, true};
+  } else if (count <= kMaxTrackedReals) {
+    for (int64_t index = 0; index < count; ++index) {
+      const std::optional<double> element = literal.FloatAt(index);
+      reals.push_back(element ? Real::Of(*element) : Real{});
+    }
+  }
+  return Intern({.kind = ValueKind::kTensor,
+                 .dtype = literal.dtype,
+                 .has_rank = true,
+                 .dims = dims,
+                 .elements = elements,
+                 .reals = reals,
+                 .range = range});
+}
+
+std::optional<int64_t> ValueTable::StaticCount(const Value& tensor) const {
+  if (!tensor.has_rank) return std::nullopt;
+  int64_t count = 1;
+  for (const SizeId dim : tensor.dims) {
+    const std::optional<int64_t> size = sizes_->AsConstant(dim);
+    if (!size || __builtin_mul_overflow(count, *size, &count)) return std::nullopt;
+  }
+  return count;
+}
+
+size_t ValueTable::NameableElements(const Value& value) const {
+  if (value.kind != ValueKind::kTensor || value.is_sparse || !IsIndexType(value.dtype) ||
+      value.dims.size() > 1) {
+    return 0;
+  }
+  const int64_t count = StaticCount(value).value_or(0);
+  return count > 0 && count <= kMaxNamedElements ? count : 0;
+}
+
+}  // namespace anfer::analysis
