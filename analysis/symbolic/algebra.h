@@ -48,6 +48,8 @@ class Algebra {
   SizeId Mod(SizeId a, SizeId b) const;
   SizeId Min(SizeId a, SizeId b) const;
   SizeId Max(SizeId a, SizeId b) const;
+  SizeId Min(std::span<const SizeId> sizes) const;
+  SizeId Max(std::span<const SizeId> sizes) const;
   // Whichever of two sizes is not 1. Invalid for two numbers that do not broadcast.
   SizeId Broadcast(SizeId a, SizeId b) const;
   // 1 where the condition holds and 0 elsewhere.
@@ -74,6 +76,12 @@ class Algebra {
   // Replaces all symbols at once and normalises again.
   SizeId Substitute(SizeId size, Replacer replace) const;
   ConditionId Substitute(ConditionId condition, Replacer replace) const;
+  // As Substitute, for the outermost atoms of any kind.
+  SizeId ReplaceAtoms(SizeId size, Replacer replace) const;
+  // The atom's operation on its operands' replacements.
+  SizeId ReplaceOperands(SizeId atom, Replacer replace) const;
+  // The condition with each formula that it compares with 0 replaced.
+  ConditionId ReplaceSizes(ConditionId condition, Replacer replace) const;
   // Rewrites by the facts, so that what they make equal looks equal.
   SizeId Simplify(SizeId size) const;
   ConditionId Simplify(ConditionId condition) const;
@@ -83,6 +91,8 @@ class Algebra {
   Truth Evaluate(ConditionId condition, Valuation value_of) const;
 
  private:
+  friend class Facts;
+
   SizeTable* table_;
   std::shared_ptr<const Facts> facts_;
 };

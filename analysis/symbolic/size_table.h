@@ -39,8 +39,7 @@ struct SizeNode {
     kSymbol,
     kFloorDiv,
     kMod,  // Never by a constant: x % 4 is x - 4*(x // 4).
-    kMin,
-    kMax,
+    kMin,  // Serves for max too: max(a, b) is a + b - min(a, b).
     kBroadcast,
   };
   Kind kind = Kind::kSum;
@@ -56,6 +55,9 @@ struct SizeNode {
   uint64_t hash = 0;    // Of the structure: the same in every table and process.
   Interval bounds;      // From the symbols' own bounds.
 };
+
+// Interval arithmetic on one node, given the bounds of its monomials or operands.
+Interval BoundsFromParts(const SizeNode& node, absl::FunctionRef<Interval(SizeId)> bounds_of);
 
 struct ConditionNode {
   enum class Kind : uint8_t { kNonNegative, kZero, kNonZero, kAnd, kOr };
@@ -102,8 +104,13 @@ class SizeTable {
   // A strict order by structure, in which a formula comes after its parts.
   bool Before(SizeId a, SizeId b) const;
   bool Before(ConditionId a, ConditionId b) const;
+  // Whether `part`, a symbol or another atom, occurs in `whole`.
+  bool Mentions(SizeId whole, SizeId part) const;
   uint64_t HashOf(SizeId id) const;
   uint32_t WeightOf(SizeId id) const { return IsStored(id) ? (*this)[id].weight : 1; }
+
+  // What the symbols' own bounds give by interval arithmetic; Algebra::Bounds is tighter.
+  Interval BoundsOf(SizeId id) const;
 
   size_t Bytes() const { return sizes_.Bytes() + conditions_.Bytes(); }
 

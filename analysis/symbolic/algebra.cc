@@ -1,0 +1,115 @@
+// Sums, products, substitution and evaluation. The rest of Algebra is in division.cc, extremum.cc,
+// comparison.cc, condition.cc and facts.cc.
+
+#include "analysis/symbolic/algebra.h"
+
+#include <algorithm>
+
+#include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/polynomial.h"
+
+namespace anfer::analysis {
+namespace {
+
+using Kind = SizeNode::Kind;
+
+std::optional<Wide> Combine(Kind kind, Wide a, Wide b) {
+  switch (kind) {
+    case Kind::kProduct:
+      return a * b;
+    case Kind::kFloorDiv:
+      return b == 0 ? std::nullopt : std::optional(FloorQuotient(a, b));
+    case Kind::kMod:
+      return b == 0 ? std::nullopt : std::optional(FloorRemainder(a, b));
+    case Kind::kMin:
+      return std::min(a, b);
+    default:
+      if (a < 0 || b < 0 || (a != b && a != 1 && b != 1)) return std::nullopt;
+      return a == 1 ? b : a;
+  }
+}
+
+}  // namespace
+
+SizeId Algebra::Add(SizeId a, SizeId b) const {
+  if (a == SmallSize(0)) return b;
+  if (b == SmallSize(0)) return a;
+  return Polynomial(*table_, a).Add(b).Intern(*table_);
+}
+
+SizeId Algebra::Sub(SizeId a, SizeId b) const {
+  if (b == SmallSize(0)) return a;
+  return Polynomial(*table_, a).Add(b, -1).Intern(*table_);
+}
+
+SizeId Algebra::Mul(SizeId a, SizeId b) const {
+  if (a == SmallSize(1)) return b;
+  if (b == SmallSize(1)) return a;
+  return Polynomial(*table_, a).Times(*table_, {*table_, b}).Intern(*table_);
+}
+
+SizeId Algebra::ReplaceAtoms(SizeId size, Replacer replace) const {
+  if (!SizeTable::IsStored(size)) return size;
+  const SizeNode& node = (*table_)[size];
+  if (node.kind == Kind::kProduct) {
+    SizeList factors;
+    for (const SizeId atom : node.operands) factors.push_back(replace(atom));
+    if (std::equal(factors.begin(), factors.end(), node.operands.begin())) return size;
+    SizeId product = SmallSize(1);
+    for (const SizeId factor : factors) product = Mul(product, factor);
+    return product;
+  }
+  if (node.kind != Kind::kSum) return replace(size);
+  Polynomial sum(*table_);
+  sum.SetConstant(node.constant);
+  for (const Term& term : node.terms) {
+    sum.Add(ReplaceAtoms(term.monomial, replace), term.coefficient);
+  }
+  return sum.Intern(*table_);
+}
+
+SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
+  const SizeNode& node = (*table_)[atom];
+  if (node.kind == Kind::kSymbol) return atom;
+  SizeList operands;
+  for (const SizeId operand : node.operands) operands.push_back(replace(operand));
+  if (facts_ == nullptr && std::equal(operands.begin(), operands.end(), node.operands.begin())) {
+    return atom;
+  }
+  if (node.kind == Kind::kFloorDiv) return FloorDiv(operands[0], operands[1]);
+  if (node.kind == Kind::kMod) return Mod(operands[0], operands[1]);
+  if (node.kind == Kind::kMin) return Min(operands);
+  SizeId result = SmallSize(1);
+  for (const SizeId operand : operands) result = Broadcast(result, operand);
+  return result;
+}
+
+SizeId Algebra::Substitute(SizeId size, Replacer replace) const {
+  return ReplaceAtoms(size, [&](SizeId atom) {
+    if (table_->AsSymbol(atom) != nullptr) return replace(atom);
+    return ReplaceOperands(atom, [&](SizeId operand) { return Substitute(operand, replace); });
+  });
+}
+
+std::optional<int64_t> Algebra::Evaluate(SizeId size, Valuation value_of) const {
+  if (!SizeTable::IsStored(size)) return table_->AsConstant(size);
+  const SizeNode& node = (*table_)[size];
+  if (node.kind == Kind::kSymbol) return value_of(size);
+  Wide result = node.constant;
+  for (const Term& term : node.terms) {
+    const std::optional<int64_t> value = Evaluate(term.monomial, value_of);
+    if (!value || __builtin_add_overflow(result, Wide{term.coefficient} * *value, &result)) {
+      return std::nullopt;
+    }
+  }
+  for (size_t at = 0; at < node.operands.size(); ++at) {
+    const std::optional<int64_t> value = Evaluate(node.operands[at], value_of);
+    if (!value) return std::nullopt;
+    const std::optional<Wide> next = at == 0 ? Wide{*value} : Combine(node.kind, result, *value);
+    if (!next || !FitsInt64(*next)) return std::nullopt;
+    result = *next;
+  }
+  return FitsInt64(result) ? std::optional(static_cast<int64_t>(result)) : std::nullopt;
+}
+
+}  // namespace anfer::analysis

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/periodic_set.h"
+#include "analysis/symbolic/polynomial.h"
+
+namespace anfer::analysis {
+
+// Conditions that are taken to hold, digested into the forms that reasoning uses. It may forget a
+// part of what they say, and never adds to it. Immutable once an Algebra holds it.
+class Facts {
+ public:
+  static Algebra Extend(const Algebra& base, std::span<const ConditionId> conditions);
+
+  // False while conditions are being digested.
+  bool complete() const { return complete_; }
+  bool contradictory() const { return contradictory_; }
+  bool rewrites() const { return !equations_.empty() || !periods_.empty(); }
+  // Formulas of several terms that are never negative.
+  std::span<const SizeId> inequalities() const { return inequalities_; }
+  Interval BoundsOf(SizeId monomial) const;
+  bool ExcludesZero(const Algebra& algebra, const Polynomial& polynomial) const;
+  // Whether this is a disjunction with all the alternatives of a known one.
+  bool Covers(const SizeTable& table, ConditionId condition) const;
+
+  // Replaces the atoms that equations define.
+  SizeId Rewrite(const Algebra& algebra, SizeId size, int depth = 0) const;
+  // Writes each symbol of known residue as period*quotient + remainder, in two new symbols, which
+  // makes divisions of it exact.
+  SizeId SplitByPeriods(SizeTable& table, SizeId size) const;
+  SizeId MergePeriods(SizeTable& table, SizeId size) const;
+
+ private:
+  struct Equation {
+    SizeId atom;
+    SizeId value;
+  };
+  struct Period {
+    SizeId symbol;
+    PeriodicSet::Window window;
+    SizeId quotient;
+    SizeId remainder;  // Counted from window.first; the constant 0 for a window of one.
+  };
+
+  void Add(const Algebra& algebra, ConditionId condition, int depth = 0);
+  void AddInequality(const Algebra& algebra, SizeId size);
+  void AddEquation(const Algebra& algebra, SizeId size);
+  void Narrow(const Algebra& algebra, SizeId monomial, Interval bounds);
+  void SolveSingleSymbols(const Algebra& algebra);
+  void AddPeriod(SizeTable& table, SizeId symbol, const PeriodicSet& values);
+  // Removes and returns the facts that stronger knowledge may simplify.
+  std::vector<ConditionId> TakeUnsettled(const Algebra& algebra);
+  SizeId MergeMonomial(SizeTable& table, Term term) const;
+
+  absl::flat_hash_map<SizeId, Interval> bounds_;
+  std::vector<Equation> equations_;
+  std::vector<SizeId> inequalities_;
+  std::vector<ConditionId> others_;      // Disjunctions and inequations.
+  std::vector<ConditionId> one_symbol_;  // Those facts that mention a single symbol.
+  std::vector<Period> periods_;
+  bool has_news_ = false;
+  bool complete_ = false;
+  bool contradictory_ = false;
+};
+
+}  // namespace anfer::analysis

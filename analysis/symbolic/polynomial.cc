@@ -1,0 +1,209 @@
+#include "analysis/symbolic/polynomial.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/algorithm/container.h"
+#include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/interval.h"
+
+namespace anfer::analysis {
+namespace {
+
+using Kind = SizeNode::Kind;
+
+// The x of min(x, 1), if that is 0 or 1.
+SizeId IndicatedBy(const SizeTable& table, SizeId atom) {
+  const SizeNode& node = table[atom];
+  if (node.kind != Kind::kMin || node.operands.size() != 2 || node.bounds.lower < 0) return {};
+  if (node.operands[0] == SmallSize(1)) return node.operands[1];
+  return node.operands[1] == SmallSize(1) ? node.operands[0] : SizeId{};
+}
+
+}  // namespace
+
+SizeList FactorsOf(const SizeTable& table, SizeId monomial) {
+  const SizeNode& node = table[monomial];
+  if (node.kind != Kind::kProduct) return {monomial};
+  return {node.operands.begin(), node.operands.end()};
+}
+
+SizeId ProductOf(SizeTable& table, SizeList atoms) {
+  absl::c_sort(atoms, [&](SizeId a, SizeId b) { return table.Before(a, b); });
+  // min(x, 1) changes nothing beside x or beside itself.
+  for (size_t at = atoms.size(); at-- > 1;) {
+    const SizeId indicated = IndicatedBy(table, atoms[at]);
+    if (!indicated.valid()) continue;
+    if (atoms[at - 1] == atoms[at] || absl::c_linear_search(atoms, indicated)) {
+      atoms.erase(atoms.begin() + at);
+    }
+  }
+  if (atoms.empty()) return SmallSize(1);
+  return atoms.size() == 1 ? atoms[0] : InternAtom(table, Kind::kProduct, atoms);
+}
+
+int64_t ConstantDivisorOf(const SizeTable& table, SizeId monomial) {
+  const SizeNode& node = table[monomial];
+  return node.kind == Kind::kFloorDiv ? table.AsConstant(node.operands[1]).value_or(0) : 0;
+}
+
+SizeId InternAtom(SizeTable& table, Kind kind, std::span<const SizeId> operands) {
+  uint32_t weight = 1;
+  for (const SizeId operand : operands) {
+    if (!operand.valid()) return {};
+    weight += table.WeightOf(operand);
+  }
+  if (weight > Algebra::kMaxWeight) return {};
+  return table.Intern({.kind = kind, .operands = operands});
+}
+
+Polynomial::Polynomial(const SizeTable& table, SizeId size) : table_(&table), ok_(size.valid()) {
+  if (!SizeTable::IsStored(size)) {
+    constant_ = table.AsConstant(size).value_or(0);
+  } else if (const SizeNode& node = table[size]; node.kind == Kind::kSum) {
+    constant_ = node.constant;
+    terms_.assign(node.terms.begin(), node.terms.end());
+  } else {
+    terms_.push_back({1, size});
+  }
+}
+
+int64_t Polynomial::CoefficientOf(SizeId monomial) const {
+  for (const Term& term : terms_) {
+    if (term.monomial == monomial) return term.coefficient;
+  }
+  return 0;
+}
+
+int64_t Polynomial::Content() const {
+  int64_t content = 0;
+  for (const Term& term : terms_) content = std::gcd(content, term.coefficient);
+  return content;
+}
+
+int64_t Polynomial::CheckedProduct(int64_t a, int64_t b) {
+  int64_t product = 0;
+  if (!__builtin_mul_overflow(a, b, &product)) return product;
+  ok_ = false;
+  return 0;
+}
+
+Polynomial& Polynomial::SetConstant(int64_t value) {
+  constant_ = value;
+  return *this;
+}
+
+Polynomial& Polynomial::AddConstant(int64_t value) {
+  if (__builtin_add_overflow(constant_, value, &constant_)) ok_ = false;
+  return *this;
+}
+
+Polynomial& Polynomial::AddTerm(Term term) {
+  if (term.coefficient == 0) return *this;
+  auto* same = absl::c_find_if(terms_, [&](Term other) { return other.monomial == term.monomial; });
+  const Wide sum = Wide{term.coefficient} + (same == terms_.end() ? 0 : same->coefficient);
+  if (!FitsInt64(sum) || sum == INT64_MIN) {
+    ok_ = false;
+  } else if (same == terms_.end()) {
+    const auto before = [&](Term a, Term b) { return table_->Before(a.monomial, b.monomial); };
+    terms_.insert(absl::c_lower_bound(terms_, term, before), term);
+  } else if (sum == 0) {
+    terms_.erase(same);
+  } else {
+    same->coefficient = static_cast<int64_t>(sum);
+  }
+  return *this;
+}
+
+Polynomial& Polynomial::Add(const Polynomial& other, int64_t factor) {
+  const Wide constant = Wide{other.constant_} * factor + constant_;
+  ok_ = ok_ && other.ok_ && FitsInt64(constant);
+  constant_ = Saturate(constant);
+  for (const Term& term : other.terms_) {
+    AddTerm({CheckedProduct(term.coefficient, factor), term.monomial});
+  }
+  return *this;
+}
+
+Polynomial& Polynomial::Add(SizeId size, int64_t factor) {
+  return Add(Polynomial(*table_, size), factor);
+}
+
+Polynomial& Polynomial::Scale(int64_t factor) {
+  constant_ = CheckedProduct(constant_, factor);
+  for (Term& term : terms_) {
+    term.coefficient = CheckedProduct(term.coefficient, factor);
+    if (term.coefficient == INT64_MIN) ok_ = false;
+  }
+  if (factor == 0 || !ok_) terms_.clear();
+  return *this;
+}
+
+Polynomial& Polynomial::Divide(int64_t divisor) {
+  constant_ = FloorQuotient(constant_, divisor);
+  for (Term& term : terms_) term.coefficient /= divisor;
+  return *this;
+}
+
+Polynomial Polynomial::Negated() const {
+  Polynomial result = *this;
+  result.Scale(-1);
+  return result;
+}
+
+Polynomial Polynomial::Times(SizeTable& table, const Polynomial& other) const {
+  Polynomial result = *this;
+  result.Scale(other.constant_);
+  result.ok_ &= other.ok_ && terms_.size() * other.terms_.size() <= Algebra::kMaxWeight;
+  for (const Term& right : other.terms_) {
+    if (!result.ok_) break;
+    result.AddTerm({result.CheckedProduct(right.coefficient, constant_), right.monomial});
+    const SizeList right_atoms = FactorsOf(table, right.monomial);
+    for (const Term& left : terms_) {
+      SizeList atoms = FactorsOf(table, left.monomial);
+      atoms.insert(atoms.end(), right_atoms.begin(), right_atoms.end());
+      result.Add(ProductOf(table, std::move(atoms)),
+                 result.CheckedProduct(left.coefficient, right.coefficient));
+    }
+  }
+  return result;
+}
+
+Polynomial::Split Polynomial::SplitBy(SizeTable& table, SizeId atom) const {
+  Split split = {Polynomial(table), Polynomial(table)};
+  split.without.constant_ = constant_;
+  split.without.ok_ = ok_;
+  for (const Term& term : terms_) {
+    SizeList atoms = FactorsOf(table, term.monomial);
+    if (const auto* found = absl::c_find(atoms, atom); found != atoms.end()) {
+      atoms.erase(found);
+      split.with.Add(ProductOf(table, std::move(atoms)), term.coefficient);
+    } else {
+      split.without.terms_.push_back(term);
+    }
+  }
+  return split;
+}
+
+SizeId Polynomial::CommonAtom() const {
+  if (terms_.empty()) return {};
+  for (const SizeId atom : FactorsOf(*table_, terms_[0].monomial)) {
+    const auto holds_atom = [&](const Term& term) {
+      return absl::c_linear_search(FactorsOf(*table_, term.monomial), atom);
+    };
+    if (absl::c_all_of(terms_, holds_atom)) return atom;
+  }
+  return {};
+}
+
+SizeId Polynomial::Intern(SizeTable& table) const {
+  if (!ok_) return {};
+  if (terms_.empty()) return table.Constant(constant_);
+  if (constant_ == 0 && terms_.size() == 1 && terms_[0].coefficient == 1) return terms_[0].monomial;
+  uint32_t weight = 1;
+  for (const Term& term : terms_) weight += table.WeightOf(term.monomial);
+  if (weight > Algebra::kMaxWeight) return {};
+  return table.Intern({.constant = constant_, .terms = terms()});
+}
+
+}  // namespace anfer::analysis

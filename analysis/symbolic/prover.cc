@@ -1,0 +1,198 @@
+// Bounds a polynomial by eliminating one atom at a time, as Fourier and Motzkin eliminate
+// variables: an atom whose multiplier has a known sign gives way to a formula that bounds it.
+
+#include "analysis/symbolic/prover.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/algorithm/container.h"
+#include "analysis/symbolic/facts.h"
+#include "analysis/symbolic/interval.h"
+
+namespace anfer::analysis {
+namespace {
+
+using Kind = SizeNode::Kind;
+constexpr int64_t kNoLower = Interval::kNoLower;
+
+class Prover {
+ public:
+  explicit Prover(const Algebra& algebra) : algebra_(algebra), table_(algebra.table()) {}
+
+  int64_t Lower(const Polynomial& p, int64_t goal) {
+    if (!p.ok()) return kNoLower;
+    int64_t best = RoughBounds(algebra_, p).lower;
+    if (best >= goal || p.IsConstant() || --steps_left_ < 0) return best;
+    const auto reaches = [&](int64_t bound) {
+      best = std::max(best, bound);
+      return best >= goal;
+    };
+    // Dividing first lets the bound be rounded up.
+    if (const int64_t content = p.Content(); content > 1) {
+      Polynomial reduced = p;
+      reduced.SetConstant(0).Divide(content);
+      const int64_t bound =
+          Lower(reduced, Saturate(CeilQuotient<Wide>(Wide{goal} - p.constant(), content)));
+      if (bound != kNoLower) reaches(Saturate(Wide{bound} * content + p.constant()));
+      return best;
+    }
+    if (reaches(ByFacts(p, goal))) return best;
+    const Choice choice = Choose(p);
+    for (const SizeId atom : {choice.minimum, choice.heaviest}) {
+      if (atom.valid() && reaches(Eliminate(p, atom, goal))) return best;
+    }
+    if (choice.factor.valid()) reaches(ByConstantBound(p, choice.factor, goal));
+    return best;
+  }
+
+ private:
+  static constexpr int kMaxSteps = 60;
+  static constexpr int kMaxFactDepth = 2;
+
+  struct Choice {
+    SizeId heaviest;  // The outermost atom that a formula bounds.
+    SizeId minimum;   // Another, whose cases are best split before any is picked from `heaviest`.
+    SizeId factor;    // The atom that occurs in most products.
+  };
+
+  Choice Choose(const Polynomial& p) const {
+    Choice choice;
+    SizeList factors;
+    for (const Term& term : p.terms()) {
+      const SizeList atoms = FactorsOf(table_, term.monomial);
+      if (atoms.size() > 1) factors.insert(factors.end(), atoms.begin(), atoms.end());
+      for (const SizeId atom : atoms) {
+        const SizeNode& node = table_[atom];
+        if (node.kind == Kind::kSymbol && (!node.symbol->at_most.valid() || term.coefficient > 0)) {
+          continue;
+        }
+        if (!choice.heaviest.valid() || table_.Before(choice.heaviest, atom)) {
+          choice.heaviest = atom;
+        }
+        if (node.kind == Kind::kMin && term.coefficient > 0) choice.minimum = atom;
+      }
+    }
+    if (table_.Mentions(choice.heaviest, choice.minimum)) choice.minimum = {};
+    if (factors.empty() || p.terms().size() == 1) return choice;
+    choice.factor = *absl::c_max_element(factors, [&](SizeId a, SizeId b) {
+      return absl::c_count(factors, a) < absl::c_count(factors, b);
+    });
+    return choice;
+  }
+
+  // 1 if never negative, -1 if never positive, else 0.
+  int SignOf(const Polynomial& p) {
+    const Interval rough = RoughBounds(algebra_, p);
+    if (rough.lower >= 0) return 1;
+    if (rough.upper <= 0) return -1;
+    if (Lower(p, 0) >= 0) return 1;
+    return Lower(p.Negated(), 0) >= 0 ? -1 : 0;
+  }
+
+  // A bound on a polynomial, given a formula that `scale` times the polynomial is never below.
+  int64_t Scaled(const Polynomial& below, int64_t scale, int64_t goal) {
+    const int64_t bound = Lower(below, Saturate((Wide{goal} - 1) * scale + 1));
+    return bound == kNoLower ? kNoLower : CeilQuotient(bound, scale);
+  }
+
+  // The bound with `scale` times the atom replaced.
+  int64_t Replaced(const Polynomial::Split& split, const Polynomial& replacement, int64_t goal,
+                   int64_t scale = 1) {
+    return Scaled(split.with.Times(table_, replacement).Add(split.without, scale), scale, goal);
+  }
+
+  int64_t Eliminate(const Polynomial& p, SizeId atom, int64_t goal) {
+    const SizeNode& node = table_[atom];
+    const Polynomial::Split split = p.SplitBy(table_, atom);
+    const int sign = SignOf(split.with);
+    const auto with = [&](SizeId size) { return Replaced(split, {table_, size}, goal); };
+
+    if (node.kind == Kind::kSymbol) return sign < 0 ? with(node.symbol->at_most) : kNoLower;
+    if (node.kind == Kind::kMin && sign < 0) {
+      int64_t best = kNoLower;
+      for (const SizeId operand : node.operands) {
+        if (best < goal) best = std::max(best, with(operand));
+      }
+      return best;
+    }
+    if (node.kind == Kind::kMin || node.kind == Kind::kBroadcast) {
+      int64_t worst = Interval::kNoUpper;
+      for (const SizeId operand : node.operands) {
+        if (worst != kNoLower) worst = std::min(worst, with(operand));
+      }
+      return worst;
+    }
+    if (sign == 0) return kNoLower;
+    Polynomial dividend(table_, node.operands[0]);
+    if (const int64_t divisor = ConstantDivisorOf(table_, atom); divisor != 0) {
+      if (sign > 0) dividend.AddConstant(1 - divisor);
+      return Replaced(split, dividend, goal, divisor);
+    }
+    Polynomial divisor(table_, node.operands[1]);
+    if (Lower(divisor, 0) < 0) return kNoLower;
+    const bool is_natural = Lower(dividend, 0) >= 0;
+    if (sign > 0) return is_natural || node.kind == Kind::kMod ? with(SmallSize(0)) : kNoLower;
+    const int64_t bound = is_natural ? Replaced(split, dividend, goal) : kNoLower;
+    if (node.kind != Kind::kMod) return bound;
+    return std::max(bound, Replaced(split, divisor.AddConstant(-1), goal));
+  }
+
+  int64_t ByConstantBound(const Polynomial& p, SizeId atom, int64_t goal) {
+    const Polynomial::Split split = p.SplitBy(table_, atom);
+    const int sign = SignOf(split.with);
+    if (sign == 0) return kNoLower;
+    const int64_t bound = sign > 0 ? Lower({table_, atom}, 1) : RoughBounds(algebra_, atom).upper;
+    if (bound == kNoLower || bound == Interval::kNoUpper) return kNoLower;
+    return Replaced(split, Polynomial(table_).SetConstant(bound), goal);
+  }
+
+  // Subtracts a known non-negative formula that cancels the heaviest term they share.
+  int64_t ByFacts(const Polynomial& p, int64_t goal) {
+    if (algebra_.facts() == nullptr || fact_depth_ == kMaxFactDepth) return kNoLower;
+    ++fact_depth_;
+    int64_t best = kNoLower;
+    for (const SizeId inequality : algebra_.facts()->inequalities()) {
+      if (best >= goal) break;
+      const Polynomial fact(table_, inequality);
+      for (size_t at = fact.terms().size(); at-- > 0;) {
+        const Term term = fact.terms()[at];
+        const int64_t own = p.CoefficientOf(term.monomial);
+        if (own == 0 || (own > 0) != (term.coefficient > 0)) continue;
+        const int64_t scale = std::abs(term.coefficient);
+        Polynomial rest = p;
+        best = std::max(best, Scaled(rest.Scale(scale).Add(fact, -std::abs(own)), scale, goal));
+        break;
+      }
+    }
+    --fact_depth_;
+    return best;
+  }
+
+  const Algebra& algebra_;
+  SizeTable& table_;
+  int steps_left_ = kMaxSteps;
+  int fact_depth_ = 0;
+};
+
+}  // namespace
+
+int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t goal) {
+  return Prover(algebra).Lower(polynomial, goal);
+}
+
+Interval RoughBounds(const Algebra& algebra, SizeId size) {
+  const SizeTable& table = algebra.table();
+  if (algebra.facts() == nullptr || !SizeTable::IsStored(size)) return table.BoundsOf(size);
+  const Interval own =
+      BoundsFromParts(table[size], [&](SizeId part) { return RoughBounds(algebra, part); });
+  return Intersection(own, algebra.facts()->BoundsOf(size));
+}
+
+Interval RoughBounds(const Algebra& algebra, const Polynomial& polynomial) {
+  if (!polynomial.ok()) return {};
+  return BoundsFromParts({.constant = polynomial.constant(), .terms = polynomial.terms()},
+                         [&](SizeId part) { return RoughBounds(algebra, part); });
+}
+
+}  // namespace anfer::analysis

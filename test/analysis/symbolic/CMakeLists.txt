@@ -1,0 +1,1 @@
+anfer_test(symbolic *.cc anfer_analysis)
