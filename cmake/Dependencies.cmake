@@ -69,6 +69,7 @@ endif()
 
 anfer_header_library(protozero protozero/pbf_reader.hpp
                      https://github.com/mapbox/protozero v1.7.1 include)
+anfer_header_library(json nlohmann/json.hpp https://github.com/nlohmann/json v3.11.2 include)
 anfer_header_library(eigen Eigen/Core https://gitlab.com/libeigen/eigen 3.4.0 . eigen3)
 if(ANFER_BUILD_CLI)
   anfer_header_library(cli11 CLI/CLI.hpp https://github.com/CLIUtils/CLI11 v2.1.2 include)

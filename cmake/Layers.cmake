@@ -2,12 +2,14 @@
 # sources, so "ir/module.h" is found only by targets that link the ir layer: an include that points
 # the wrong way does not compile.
 
-# anfer_expose_headers(TARGET FOLDER): lets TARGET and its users include "FOLDER/...".
+# anfer_expose_headers(TARGET FOLDER [INTERFACE]): lets TARGET and its users include "FOLDER/...".
 function(anfer_expose_headers target folder)
   set(view ${PROJECT_BINARY_DIR}/layers/${folder})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${view}>)
+  set(scope ${ARGN} PUBLIC)
+  list(GET scope 0 scope)
+  target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${view}>)
 endfunction()
 
 # anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...]): every source below folder NAME, as anfer_NAME.

@@ -1,1 +1,2 @@
-anfer_layer(formats PUBLIC anfer_analysis PRIVATE $<BUILD_INTERFACE:anfer_protozero>)
+anfer_layer(formats PUBLIC anfer_analysis
+            PRIVATE $<BUILD_INTERFACE:anfer_protozero> $<BUILD_INTERFACE:anfer_json>)

@@ -1,0 +1,27 @@
+# The installed libraries, static or shared as BUILD_SHARED_LIBS says.
+
+# anfer_library(NAME lib...): the sources in folder NAME, as anfer::NAME.
+function(anfer_library name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(anfer_${name} ${sources})
+  add_library(anfer::${name} ALIAS anfer_${name})
+  target_include_directories(anfer_${name} PUBLIC
+                             $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(anfer_${name} PUBLIC cxx_std_20)
+  target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
+  target_link_libraries(anfer_${name} PRIVATE $<BUILD_INTERFACE:anfer_api_headers> ${ARGN})
+  set_target_properties(anfer_${name} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()
+
+add_library(anfer_api_headers INTERFACE)
+anfer_expose_headers(anfer_api_headers api INTERFACE)
+
+anfer_library(infer anfer_formats)
+set_source_files_properties(infer/engine.cc PROPERTIES
+                            COMPILE_DEFINITIONS ANFER_VERSION="${PROJECT_VERSION}")
+
+# For the command line and the tests, which may also see what lies behind the public handles.
+add_library(anfer_api INTERFACE)
+target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_formats)

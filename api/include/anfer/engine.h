@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "anfer/export.h"
+#include "anfer/program.h"
+#include "anfer/result.h"
+#include "anfer/type.h"
+
+namespace anfer {
+
+namespace detail {
+struct EngineState;
+}
+
+// What the caller adds to a program for one analysis.
+struct Options {
+  // Binds a size's name to a number or to a formula of other names.
+  std::map<std::string, Size> dims;
+  // Replaces the declared types of inputs. An unknown dtype keeps the declared one.
+  std::map<std::string, Type> inputs;
+  // Conditions that are taken as true: "height % 32 == 0".
+  std::vector<std::string> facts;
+  // If false, a size that needs an assumption is unknown instead.
+  bool may_assume = true;
+  // Makes an unknown operator an error.
+  bool strict = false;
+  // Reads an input's default as its value, though a caller could override it.
+  bool trust_defaults = false;
+};
+
+struct EngineOptions {
+  // At most this many threads work for the engine. With 0 it works in the caller's TBB task arena.
+  int threads = 0;
+  // Caches that have grown past this are dropped, and freed with the last result that uses them.
+  size_t cache_bytes = size_t{256} << 20;
+};
+
+// Analyses programs, and keeps its caches between them. Thread-safe; copies share one engine.
+class ANFER_API Engine {
+ public:
+  explicit Engine(const EngineOptions& options = {});
+
+  Result Infer(const Program& program, const Options& options = {}) const;
+
+ private:
+  friend detail::Access;
+
+  std::shared_ptr<detail::EngineState> state_;
+};
+
+}  // namespace anfer

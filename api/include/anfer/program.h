@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "anfer/export.h"
+
+namespace anfer {
+
+namespace detail {
+struct Access;
+struct ProgramState;
+}  // namespace detail
+
+// An ONNX model or a text program. Immutable, thread-safe and cheap to copy.
+class ANFER_API Program {
+ public:
+  // A text program if the name ends in .anf, and otherwise a model, which is mapped and not read:
+  // the file must not be overwritten in place while the program or its results live. "-" is
+  // standard input, in either format.
+  static Program Load(const std::string& path);
+  // `name` stands in messages.
+  static Program FromOnnx(std::string bytes, const std::string& name = "model");
+  // Copies nothing: the bytes must outlive the program and its results.
+  static Program ViewOnnx(std::string_view bytes, const std::string& name = "model");
+  static Program FromText(std::string text, const std::string& name = "program");
+
+  // Whether it keeps tensors in other files, which it names relative to its own folder.
+  bool has_external_data() const;
+  // The program in the text format.
+  std::string ToText() const;
+
+ private:
+  friend detail::Access;
+  explicit Program(std::shared_ptr<const detail::ProgramState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::ProgramState> state_;
+};
+
+}  // namespace anfer

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "anfer/error.h"
+#include "anfer/export.h"
+#include "anfer/sizes.h"
+#include "anfer/type.h"
+
+namespace anfer {
+
+namespace detail {
+struct Access;
+struct ResultState;
+}  // namespace detail
+
+struct Value {
+  std::string name;
+  Type type;
+};
+
+// A condition on sizes, and the node that it comes from.
+struct Condition {
+  std::string text;
+  std::string node;
+};
+
+// A size that no formula of the inputs' sizes gives.
+struct UnknownSize {
+  std::string name;
+  std::string node;
+  Size lower;
+  Size upper;
+};
+
+struct Statistics {
+  uint64_t contexts = 0;      // Distinct pairs of a graph and its arguments.
+  uint64_t context_hits = 0;  // Calls answered by a context that another call had asked for.
+  uint64_t nodes = 0;         // Applications evaluated.
+  uint64_t rule_calls = 0;    // Applications of operators.
+  uint64_t rule_hits = 0;     // Those of them answered from the cache.
+};
+
+// What inference found. Every stated fact holds in every successful run that meets the assumptions.
+// Immutable, thread-safe and cheap to copy; it keeps its program alive and may outlive its engine.
+class ANFER_API Result {
+ public:
+  // Whether no diagnostic is an error. What does not depend on an error is still inferred.
+  bool ok() const;
+  const std::vector<Diagnostic>& diagnostics() const;
+
+  const std::vector<Value>& inputs() const;
+  const std::vector<Value>& outputs() const;
+  // What the nodes of the top-level graph compute, in an order in which they can run.
+  const std::vector<Value>& values() const;
+  // Of an input, value or output; null if there is none of that name.
+  const Type* Find(std::string_view name) const;
+
+  // No successful run violates these.
+  const std::vector<Condition>& requirements() const;
+  // These exclude runs that no author intends.
+  const std::vector<Condition>& assumptions() const;
+  const std::vector<UnknownSize>& unknowns() const;
+  // Knows this result's names, its requirements and the facts that were given.
+  const Sizes& sizes() const;
+  Statistics statistics() const;
+
+  // With `one_line` it also names the file, for streams of reports.
+  std::string ToJson(bool one_line = false) const;
+  std::string ToSummary() const;
+  std::string ToDot() const;
+
+  // The program with its types written in: a model's own bytes with annotations added, or text with
+  // comments.
+  std::string Annotated() const;
+  // The same without a copy, in the memory that `allocate` returns for the size it is given.
+  void Annotated(const std::function<char*(size_t)>& allocate) const;
+  // The file appears whole or not at all, and may be the one that was loaded.
+  void SaveAnnotated(const std::string& path) const;
+
+ private:
+  friend detail::Access;
+  explicit Result(std::shared_ptr<const detail::ResultState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::ResultState> state_;
+};
+
+}  // namespace anfer

@@ -1,0 +1,25 @@
+#include "anfer/engine.h"
+
+#include "api/convert.h"
+#include "api/state.h"
+
+namespace anfer {
+
+using detail::Access;
+
+const char* Version() { return ANFER_VERSION; }
+
+Engine::Engine(const EngineOptions& options) {
+  if (options.threads < 0) detail::Fail("bad-option", "the number of threads is negative");
+  state_ = std::make_shared<detail::EngineState>(options);
+}
+
+Result Engine::Infer(const Program& program, const Options& options) const {
+  return detail::Guarded([&] {
+    return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
+        state_, Access::StateOf(program), detail::ToInternal(options, detail::ModuleOf(program)),
+        options.strict));
+  });
+}
+
+}  // namespace anfer

@@ -1,0 +1,78 @@
+#include "anfer/program.h"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "api/convert.h"
+#include "api/state.h"
+#include "formats/io/system.h"
+#include "formats/text/parser.h"
+#include "formats/text/printer.h"
+
+namespace anfer {
+namespace {
+
+using detail::Access;
+using detail::ProgramState;
+using formats::io::Buffer;
+
+Program ReadOnnx(const Buffer& buffer, const std::string& name, const std::string& path = {}) {
+  return detail::Guarded([&] {
+    return Access::Wrap<Program>(std::make_shared<const ProgramState>(
+        ProgramState{formats::onnx::ReadModel(buffer, name, path), name}));
+  });
+}
+
+bool HasTextSuffix(std::string_view path) {
+  constexpr std::string_view kSuffix = ".anf";
+  return path.size() >= kSuffix.size() &&
+         std::equal(kSuffix.rbegin(), kSuffix.rend(), path.rbegin(),
+                    [](char a, unsigned char b) { return a == std::tolower(b); });
+}
+
+// Every model holds control characters, as the keys of its fields.
+bool LooksLikeText(std::string_view bytes) {
+  const std::string_view start = bytes.substr(0, 256);
+  return !start.empty() && std::none_of(start.begin(), start.end(), [](unsigned char byte) {
+    return byte < ' ' && std::isspace(byte) == 0;
+  });
+}
+
+}  // namespace
+
+Program detail::ProgramOf(ir::Module module, std::string name) {
+  return Access::Wrap<Program>(std::make_shared<const ProgramState>(
+      ProgramState{{.module = std::move(module)}, std::move(name)}));
+}
+
+Program Program::Load(const std::string& path) {
+  const Buffer buffer = detail::Guarded([&] { return formats::io::ReadFile(path); });
+  const bool is_piped = path == "-";
+  const std::string name = is_piped ? "<stdin>" : path;
+  if (is_piped ? LooksLikeText(buffer.bytes) : HasTextSuffix(path)) {
+    return FromText(std::string(buffer.bytes), name);
+  }
+  return ReadOnnx(buffer, name, is_piped ? "" : path);
+}
+
+Program Program::FromOnnx(std::string bytes, const std::string& name) {
+  return ReadOnnx(Buffer::Own(std::move(bytes)), name);
+}
+
+Program Program::ViewOnnx(std::string_view bytes, const std::string& name) {
+  return ReadOnnx({bytes, nullptr}, name);
+}
+
+Program Program::FromText(std::string text, const std::string& name) {
+  return detail::Guarded(
+      [&] { return detail::ProgramOf(formats::text::Parse(std::move(text), name), name); });
+}
+
+bool Program::has_external_data() const { return state_->model.has_external_data; }
+
+std::string Program::ToText() const {
+  return detail::Guarded([this] { return formats::text::Print(state_->module()); });
+}
+
+}  // namespace anfer

@@ -1,0 +1,185 @@
+#include "anfer/result.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/convert.h"
+#include "api/state.h"
+#include "formats/io/system.h"
+#include "formats/onnx/annotate.h"
+#include "formats/report/dot.h"
+#include "formats/report/json.h"
+#include "formats/report/summary.h"
+#include "formats/report/vocabulary.h"
+#include "formats/text/printer.h"
+
+namespace anfer {
+namespace {
+
+namespace report = formats::report;
+using detail::ResultState;
+
+const report::Report& ReportOf(const ResultState& state) {
+  return state.report.Get([&] {
+    std::vector<report::NamedNode> values;
+    if (state.program->is_onnx()) {
+      for (const auto& value : state.program->model.layouts[0].values) {
+        values.push_back({value.name, value.node});
+      }
+    } else {
+      values = report::NamedValues(state.program->module());
+    }
+    report::Report made = report::MakeReport(state.inference, values);
+    made.diagnostics = state.findings;
+    return made;
+  });
+}
+
+const ResultState::Tables& TablesOf(const ResultState& state) {
+  return state.tables.Get([&] {
+    const report::Report& report = ReportOf(state);
+    ResultState::Tables tables;
+    const auto add_values = [&](const std::vector<report::Entry>& from, std::vector<Value>& to) {
+      for (const report::Entry& entry : from) {
+        to.push_back({entry.name, detail::ToPublic(report.types[entry.type])});
+      }
+      for (const Value& value : to) tables.by_name.try_emplace(value.name, &value.type);
+    };
+    add_values(report.inputs, tables.inputs);
+    add_values(report.values, tables.values);
+    add_values(report.outputs, tables.outputs);
+    for (const report::Claim& claim : report.requirements) {
+      tables.requirements.push_back({claim.condition, claim.node});
+    }
+    for (const report::Claim& claim : report.assumptions) {
+      tables.assumptions.push_back({claim.condition, claim.node});
+    }
+    for (const report::Unknown& size : report.unknowns) {
+      tables.unknowns.push_back(
+          {size.name, size.node, detail::ToPublic(size.lower), detail::ToPublic(size.upper)});
+    }
+    return tables;
+  });
+}
+
+std::function<std::string(ir::NodeId)> Describer(const analysis::Inference& inference) {
+  return [&](ir::NodeId node) { return inference.Format(inference.ValueOf(node)); };
+}
+
+// Passes the annotated program to `use`, in pieces.
+template <typename Use>
+void Annotate(const ResultState& state, Use use) {
+  detail::Guarded([&] {
+    if (!state.program->is_onnx()) {
+      const std::string text =
+          formats::text::Print(state.program->module(), Describer(state.inference));
+      const std::string_view whole = text;
+      return use(std::span(&whole, 1), text.size());
+    }
+    // A runtime shares buffers between sizes of one name, and it does not know the facts.
+    std::optional<analysis::Inference> unassuming;
+    if (!state.options.facts.empty()) {
+      analysis::Options options = state.options;
+      options.facts.clear();
+      unassuming.emplace(state.engine->engine, state.program->module(), options);
+    }
+    const formats::onnx::Splice splice =
+        formats::onnx::Annotate(state.program->model, unassuming ? *unassuming : state.inference,
+                                {state.options.facts, state.options.trust_defaults});
+    use(splice.pieces(), splice.size());
+  });
+}
+
+}  // namespace
+
+ResultState::ResultState(const std::shared_ptr<EngineState>& engine,
+                         std::shared_ptr<const ProgramState> program, analysis::Options options,
+                         bool strict)
+    : program(std::move(program)),
+      options(std::move(options)),
+      inference(engine->engine, this->program->module(), this->options),
+      engine(this->options.facts.empty() ? nullptr : engine),
+      findings(inference.diagnostics()) {
+  for (ir::Diagnostic& finding : findings) {
+    if (strict && finding.code == "unknown-operator") finding.severity = ir::Severity::kError;
+    diagnostics.push_back(ToPublic(finding));
+  }
+}
+
+bool Result::ok() const {
+  return std::none_of(state_->diagnostics.begin(), state_->diagnostics.end(),
+                      [](const Diagnostic& diagnostic) { return diagnostic.is_error; });
+}
+
+const std::vector<Diagnostic>& Result::diagnostics() const { return state_->diagnostics; }
+const std::vector<Value>& Result::inputs() const { return TablesOf(*state_).inputs; }
+const std::vector<Value>& Result::outputs() const { return TablesOf(*state_).outputs; }
+const std::vector<Value>& Result::values() const { return TablesOf(*state_).values; }
+const std::vector<Condition>& Result::requirements() const {
+  return TablesOf(*state_).requirements;
+}
+const std::vector<Condition>& Result::assumptions() const { return TablesOf(*state_).assumptions; }
+const std::vector<UnknownSize>& Result::unknowns() const { return TablesOf(*state_).unknowns; }
+
+const Type* Result::Find(std::string_view name) const {
+  const auto& by_name = TablesOf(*state_).by_name;
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+const Sizes& Result::sizes() const {
+  return state_->sizes.Get([this] {
+    const report::Knowledge known = report::KnowledgeOf(ReportOf(*state_), state_->options.facts);
+    return Sizes(known.names, known.facts, known.integers);
+  });
+}
+
+Statistics Result::statistics() const {
+  const analysis::Statistics& counts = state_->inference.statistics();
+  return {counts.contexts, counts.context_hits, counts.nodes, counts.rule_calls, counts.rule_hits};
+}
+
+std::string Result::ToJson(bool one_line) const {
+  return one_line ? report::ToJsonLine(ReportOf(*state_), state_->program->name)
+                  : report::ToJson(ReportOf(*state_));
+}
+
+std::string Error::ToJson(bool one_line) const {
+  report::Report report;
+  report.diagnostics.push_back({.code = diagnostic_.code,
+                                .place = {.line = static_cast<uint32_t>(diagnostic_.line),
+                                          .column = static_cast<uint32_t>(diagnostic_.column),
+                                          .node = diagnostic_.node},
+                                .message = diagnostic_.message});
+  return one_line ? report::ToJsonLine(report, diagnostic_.file) : report::ToJson(report);
+}
+
+std::string Result::ToSummary() const { return report::Summarize(ReportOf(*state_)); }
+
+std::string Result::ToDot() const {
+  return report::ToDot(state_->program->module(), Describer(state_->inference));
+}
+
+std::string Result::Annotated() const {
+  std::string bytes;
+  Annotated([&](size_t size) {
+    bytes.resize(size);
+    return bytes.data();
+  });
+  return bytes;
+}
+
+void Result::Annotated(const std::function<char*(size_t)>& allocate) const {
+  Annotate(*state_, [&](std::span<const std::string_view> pieces, size_t size) {
+    char* out = allocate(size);
+    for (const std::string_view piece : pieces) out = std::copy(piece.begin(), piece.end(), out);
+  });
+}
+
+void Result::SaveAnnotated(const std::string& path) const {
+  Annotate(*state_, [&](std::span<const std::string_view> pieces, size_t /*size*/) {
+    formats::io::WriteFile(path, pieces);
+  });
+}
+
+}  // namespace anfer

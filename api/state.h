@@ -1,0 +1,102 @@
+#pragma once
+
+// What lies behind the public handles. For code in this repository; never installed.
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/engine/engine.h"
+#include "analysis/result/inference.h"
+#include "anfer/anfer.h"
+#include "formats/onnx/reader.h"
+#include "formats/report/report.h"
+
+namespace anfer::detail {
+
+// A value that is worked out once, by the first thread that asks for it.
+template <typename T>
+class Lazy {
+ public:
+  template <typename Make>
+  const T& Get(Make make) const {
+    const std::lock_guard lock(mutex_);
+    if (!value_) value_.emplace(make());
+    return *value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::optional<T> value_;
+};
+
+struct ProgramState {
+  const ir::Module& module() const { return model.module; }
+  bool is_onnx() const { return !model.layouts.empty(); }
+
+  formats::onnx::Model model;  // Of any other program, only the module is set.
+  std::string name;
+};
+
+struct EngineState {
+  explicit EngineState(const EngineOptions& options)
+      : engine(options.threads, options.cache_bytes) {}
+
+  analysis::Engine engine;
+};
+
+struct ResultState {
+  // The report in the public types.
+  struct Tables {
+    std::vector<Value> inputs;
+    std::vector<Value> outputs;
+    std::vector<Value> values;
+    std::vector<Condition> requirements;
+    std::vector<Condition> assumptions;
+    std::vector<UnknownSize> unknowns;
+    absl::flat_hash_map<std::string_view, const Type*> by_name;
+  };
+
+  ResultState(const std::shared_ptr<EngineState>& engine,
+              std::shared_ptr<const ProgramState> program, analysis::Options options, bool strict);
+
+  std::shared_ptr<const ProgramState> program;
+  analysis::Options options;
+  analysis::Inference inference;
+  // Held only while an annotated model may still need its analysis without the facts.
+  std::shared_ptr<EngineState> engine;
+  std::vector<ir::Diagnostic> findings;
+  std::vector<Diagnostic> diagnostics;
+  Lazy<formats::report::Report> report;
+  Lazy<Tables> tables;
+  Lazy<Sizes> sizes;
+};
+
+struct Access {
+  template <typename Handle>
+  static const auto& StateOf(const Handle& handle) {
+    return handle.state_;
+  }
+  template <typename Handle, typename State>
+  static Handle Wrap(std::shared_ptr<State> state) {
+    return Handle(std::move(state));
+  }
+};
+
+inline const ir::Module& ModuleOf(const Program& program) {
+  return Access::StateOf(program)->module();
+}
+inline analysis::Engine& EngineOf(const Engine& engine) { return Access::StateOf(engine)->engine; }
+inline const analysis::Inference& InferenceOf(const Result& result) {
+  return Access::StateOf(result)->inference;
+}
+
+// A program that owns a well-formed module.
+ANFER_API Program ProgramOf(ir::Module module, std::string name);
+
+}  // namespace anfer::detail

@@ -1,0 +1,13 @@
+# The commands are a library, so that the Python package can offer them too.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+add_library(anfer_cli STATIC ${sources})
+anfer_expose_headers(anfer_cli cli)
+target_link_libraries(anfer_cli PUBLIC anfer_api PRIVATE anfer_cli11 Threads::Threads)
+target_compile_options(anfer_cli PRIVATE ${ANFER_WARNINGS})
+# CLI11 takes far longer to optimize than to run.
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(anfer main.cc)
+target_link_libraries(anfer PRIVATE anfer_cli)
+set_target_properties(anfer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,111 @@
+#include "cli/batch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "formats/io/system.h"
+
+namespace anfer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Prints outcomes in the files' order, as soon as all earlier ones are printed.
+class Printer {
+ public:
+  explicit Printer(size_t count) : waiting_(count) {}
+  ~Printer() { EraseBar(); }
+
+  void Finish(size_t index, BatchOutcome outcome) {
+    const std::lock_guard lock(mutex_);
+    ok_ = ok_ && outcome.ok;
+    waiting_[index] = std::move(outcome);
+    EraseBar();
+    for (; printed_ < waiting_.size() && waiting_[printed_]; waiting_[printed_++].reset()) {
+      PrintDiagnostics(waiting_[printed_]->diagnostics);
+      Print(waiting_[printed_]->output);
+    }
+    ++finished_;
+    if (!on_terminal_) return;
+    constexpr size_t kWidth = 30;
+    std::fputs(fmt::format("[{:<{}}] {}/{}", std::string(kWidth * finished_ / waiting_.size(), '#'),
+                           kWidth, finished_, waiting_.size())
+                   .c_str(),
+               stderr);
+  }
+
+  bool ok() const { return ok_; }
+
+ private:
+  void EraseBar() const {
+    if (on_terminal_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  const bool on_terminal_ = formats::io::StandardErrorIsTerminal();
+  std::mutex mutex_;
+  std::vector<std::optional<BatchOutcome>> waiting_;
+  size_t printed_ = 0;
+  size_t finished_ = 0;
+  bool ok_ = true;
+};
+
+}  // namespace
+
+std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths) {
+  std::vector<BatchFile> files;
+  for (const std::string& path : paths) {
+    std::error_code unreadable;
+    if (!fs::is_directory(path, unreadable)) {
+      files.push_back({path, fs::path(path).filename()});
+      continue;
+    }
+    const size_t first = files.size();
+    for (const fs::directory_entry& entry :
+         fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+      const fs::path suffix = entry.path().extension();
+      if ((suffix == ".onnx" || suffix == ".anf") && !entry.is_directory(unreadable)) {
+        files.push_back({entry.path().string(), entry.path().lexically_relative(path)});
+      }
+    }
+    if (files.size() == first) {
+      throw std::runtime_error(fmt::format("the folder '{}' holds no .onnx or .anf file", path));
+    }
+    std::sort(files.begin() + first, files.end(),
+              [](const BatchFile& a, const BatchFile& b) { return a.path < b.path; });
+  }
+  return files;
+}
+
+bool RunBatch(const std::vector<BatchFile>& files, int threads,
+              const std::function<BatchOutcome(const BatchFile&)>& work) {
+  Printer printer(files.size());
+  std::atomic<size_t> next = 0;
+  const size_t wanted = threads > 0 ? threads : std::thread::hardware_concurrency();
+  std::vector<std::exception_ptr> failures(std::clamp<size_t>(wanted, 1, files.size()));
+  const auto serve = [&](std::exception_ptr* failure) {
+    try {
+      for (size_t i = next++; i < files.size(); i = next++) printer.Finish(i, work(files[i]));
+    } catch (...) {
+      *failure = std::current_exception();
+      next = files.size();
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    for (size_t i = 1; i < failures.size(); ++i) helpers.emplace_back(serve, &failures[i]);
+    serve(failures.data());
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+  return printer.ok();
+}
+
+}  // namespace anfer::cli

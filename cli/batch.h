@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+
+namespace anfer::cli {
+
+struct BatchFile {
+  std::string path;
+  std::filesystem::path name;  // Its path within the folder that was given, or its last part.
+};
+
+// The files themselves, and every .onnx and .anf file below the folders, in order of their paths.
+std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths);
+
+struct BatchOutcome {
+  std::string output;
+  std::vector<Diagnostic> diagnostics;
+  bool ok = true;
+};
+
+// Does the work for all files in parallel and prints the outcomes in order, with a progress bar on
+// a terminal. Returns whether all were ok.
+bool RunBatch(const std::vector<BatchFile>& files, int threads,
+              const std::function<BatchOutcome(const BatchFile&)>& work);
+
+}  // namespace anfer::cli

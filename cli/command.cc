@@ -1,0 +1,28 @@
+#include "cli/command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "formats/io/system.h"
+
+namespace anfer::cli {
+
+void Print(std::string_view text) { formats::io::WriteFile("-", text); }
+
+void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics) {
+  constexpr size_t kMaxWarnings = 10;
+  std::string text;
+  size_t warnings = 0;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.is_error || ++warnings <= kMaxWarnings) text += diagnostic.rendered + "\n";
+  }
+  if (warnings > kMaxWarnings) {
+    text += fmt::format("{} more warnings; 'anfer infer --json' lists them all\n",
+                        warnings - kMaxWarnings);
+  }
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+}  // namespace anfer::cli

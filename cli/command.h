@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "anfer/anfer.h"
+
+namespace anfer::cli {
+
+enum ExitStatus : int { kDone = 0, kInputAtFault = 1, kWrongUsage = 2 };
+
+// Ends the program with kWrongUsage. anfer::Error and ir::InputError end it with kInputAtFault.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Where a command declares its arguments. `names` is "IN" for one that is positional, and otherwise
+// like "-o,--output". Positional ones are required.
+class Flags {
+ public:
+  virtual ~Flags() = default;
+  virtual void Switch(const std::string& names, bool& given, const std::string& help) = 0;
+  virtual void Value(const std::string& names, std::string& value, const std::string& placeholder,
+                     const std::string& help) = 0;
+  // May be repeated.
+  virtual void Values(const std::string& names, std::vector<std::string>& values,
+                      const std::string& placeholder, const std::string& help) = 0;
+};
+
+// What the flags that every command takes have said.
+struct Session {
+  Engine engine;
+  Options options;
+  int threads = 0;  // 0 for one a core.
+  std::string dot;  // Where to write a drawing, if anywhere.
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual void Declare(Flags& flags) = 0;
+  virtual ExitStatus Run(Session& session) = 0;
+};
+
+// Results go to standard output. A failed write throws, as a file's would.
+void Print(std::string_view text);
+// Diagnostics go to standard error.
+void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace anfer::cli

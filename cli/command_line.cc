@@ -1,0 +1,107 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+#include "ir/diagnostic.h"
+
+namespace anfer::cli {
+namespace {
+
+class SubcommandFlags final : public Flags {
+ public:
+  explicit SubcommandFlags(CLI::App& app) : app_(app) {}
+
+  void Switch(const std::string& names, bool& given, const std::string& help) override {
+    app_.add_flag_callback(
+        names, [&given] { given = true; }, help);
+  }
+
+  void Value(const std::string& names, std::string& value, const std::string& placeholder,
+             const std::string& help) override {
+    Add(names, placeholder, help, [&value](const CLI::results_t& given) {
+      value = given.back();
+      return true;
+    });
+  }
+
+  void Values(const std::string& names, std::vector<std::string>& values,
+              const std::string& placeholder, const std::string& help) override {
+    CLI::Option* option = Add(names, placeholder, help, [&values](const CLI::results_t& given) {
+      values = given;
+      return true;
+    });
+    option->take_all();
+    // A flag takes one value each time that it is given.
+    if (IsPositional(names)) option->expected(1, -1);
+  }
+
+ private:
+  static bool IsPositional(const std::string& names) { return !names.starts_with('-'); }
+
+  CLI::Option* Add(const std::string& names, const std::string& placeholder,
+                   const std::string& help, const CLI::callback_t& store) {
+    return app_.add_option(names, store, help)
+        ->type_name(placeholder)
+        ->required(IsPositional(names));
+  }
+
+  CLI::App& app_;
+};
+
+int Complain(ExitStatus status, const std::string& message) {
+  std::fprintf(stderr, "%s\n", message.c_str());
+  return status;
+}
+
+int Dispatch(const std::vector<std::string>& arguments) {
+  CLI::App app("Finds the type and shape of every value in an ONNX model or a text program.",
+               "anfer");
+  app.set_version_flag("--version", std::string("anfer ") + Version());
+  app.require_subcommand(0, 1);
+  CommonFlags common;
+  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  for (const CommandRow& row : kCommands) {
+    commands.emplace_back(app.add_subcommand(row.name, row.help), row.make());
+    SubcommandFlags flags(*commands.back().first);
+    commands.back().second->Declare(flags);
+    common.Declare(flags);
+  }
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  for (const auto& [subcommand, command] : commands) {
+    if (!subcommand->parsed()) continue;
+    Session session = common.MakeSession();
+    return command->Run(session);
+  }
+  return Complain(kWrongUsage, app.help());
+}
+
+}  // namespace
+
+int Main(const std::vector<std::string>& arguments) {
+  try {
+    return Dispatch(arguments);
+  } catch (const UsageError& error) {
+    return Complain(kWrongUsage, "anfer: " + ir::Printable(error.what()) + " (see --help)");
+  } catch (const Error& error) {
+    return Complain(kInputAtFault, error.what());
+  } catch (const ir::InputError& error) {
+    return Complain(kInputAtFault, error.what());
+  } catch (const std::bad_alloc&) {
+    return Complain(kInputAtFault, "anfer: error: out of memory");
+  } catch (const std::exception& error) {
+    return Complain(kInputAtFault, "anfer: error: " + ir::Printable(error.what()));
+  }
+}
+
+}  // namespace anfer::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.h"
+
+namespace anfer::cli {
+
+std::unique_ptr<Command> MakeInfer();
+
+struct CommandRow {
+  const char* name;
+  const char* help;
+  std::unique_ptr<Command> (*make)();
+};
+
+inline constexpr CommandRow kCommands[] = {
+    {"infer", "Find the type and shape of every value", MakeInfer},
+};
+
+}  // namespace anfer::cli

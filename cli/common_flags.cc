@@ -1,0 +1,96 @@
+#include "cli/common_flags.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+namespace anfer::cli {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+std::string Trimmed(std::string_view text) {
+  const size_t start = text.find_first_not_of(' ');
+  if (start == std::string_view::npos) return "";
+  return std::string(text.substr(start, text.find_last_not_of(' ') + 1 - start));
+}
+
+std::pair<std::string, Size> ReadDim(const std::string& flag) {
+  const size_t equals = flag.rfind('=');
+  if (equals != std::string::npos) {
+    std::string name = Trimmed(flag.substr(0, equals));
+    std::string value = Trimmed(flag.substr(equals + 1));
+    if (!name.empty() && !value.empty()) return {std::move(name), std::move(value)};
+  }
+  throw UsageError(fmt::format("--dim wants NAME=SIZE, as in batch=1, and got '{}'", flag));
+}
+
+// Also takes a bare shape: "1,3,224,224", "1x3x224x224" or "[n,3]".
+Type ReadType(std::string text) {
+  if (!text.empty() && text.find_first_not_of("0123456789x") == std::string::npos) {
+    std::replace(text.begin(), text.end(), 'x', ',');
+    text = "[" + text + "]";
+  } else if (text.find(',') != std::string::npos && text.find_first_of("[<") == std::string::npos &&
+             !text.starts_with('(')) {
+    text = "[" + text + "]";
+  }
+  return Type::Parse(text.starts_with('[') ? "?" + text : text);
+}
+
+// A name may hold colons, and so may a quoted size: the last colon that a type follows divides
+// them.
+std::pair<std::string, Type> ReadInput(const std::string& flag) {
+  std::string problem;
+  for (size_t colon = flag.rfind(':'); colon != std::string::npos && colon > 0;
+       colon = flag.rfind(':', colon - 1)) {
+    try {
+      return {Trimmed(flag.substr(0, colon)), ReadType(Trimmed(flag.substr(colon + 1)))};
+    } catch (const Error& error) {
+      if (problem.empty()) problem = ": " + error.diagnostic().message;
+    }
+  }
+  throw UsageError(fmt::format(
+      "--input wants NAME:TYPE, as in 'x:float32[n,3,h,w]', and got '{}'{}", flag, problem));
+}
+
+int ReadThreads(const std::string& flag) {
+  int threads = 0;
+  if (flag.empty()) return threads;
+  const auto [end, error] = std::from_chars(flag.data(), flag.data() + flag.size(), threads);
+  if (error != std::errc() || end != flag.data() + flag.size() || threads < 0 ||
+      threads > kMaxThreads) {
+    throw UsageError(fmt::format("-j wants a number up to {}, and got '{}'", kMaxThreads, flag));
+  }
+  return threads;
+}
+
+}  // namespace
+
+void CommonFlags::Declare(Flags& flags) {
+  flags.Values("--dim", dims_, "NAME=SIZE", "Bind a size to a number or a formula: batch=1");
+  flags.Values("--input", inputs_, "NAME:TYPE", "Replace an input's type: 'x:float32[n,3,h,w]'");
+  flags.Values("--assume", facts_, "CONDITION", "Take a condition as true: 'h % 32 == 0'");
+  flags.Switch("--no-assume", no_assume_, "Leave unknown the sizes that need an assumption");
+  flags.Value("-j,--threads", threads_, "N", "Use at most N threads; by default one a core");
+  flags.Value("--dot", dot_, "FILE", "Also write a drawing for Graphviz");
+}
+
+Session CommonFlags::MakeSession() const {
+  const int threads = ReadThreads(threads_);
+  Session session{Engine({.threads = threads}), {}, threads, dot_};
+  for (const std::string& flag : dims_) {
+    auto [name, size] = ReadDim(flag);
+    session.options.dims[name] = std::move(size);
+  }
+  for (const std::string& flag : inputs_) {
+    auto [name, type] = ReadInput(flag);
+    session.options.inputs[name] = std::move(type);
+  }
+  session.options.facts = facts_;
+  session.options.may_assume = !no_assume_;
+  return session;
+}
+
+}  // namespace anfer::cli

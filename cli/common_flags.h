@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+
+namespace anfer::cli {
+
+// The flags that every command takes.
+class CommonFlags {
+ public:
+  void Declare(Flags& flags);
+  // Throws UsageError for a flag that cannot be read.
+  Session MakeSession() const;
+
+ private:
+  std::vector<std::string> dims_;
+  std::vector<std::string> inputs_;
+  std::vector<std::string> facts_;
+  bool no_assume_ = false;
+  std::string threads_;
+  std::string dot_;
+};
+
+}  // namespace anfer::cli

@@ -1,0 +1,151 @@
+// anfer infer
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <set>
+
+#include "api/convert.h"
+#include "cli/batch.h"
+#include "cli/commands.h"
+#include "formats/io/system.h"
+
+namespace anfer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Stopwatch {
+ public:
+  // Milliseconds since the last lap.
+  double Lap() {
+    const auto start = std::exchange(last_, std::chrono::steady_clock::now());
+    return std::chrono::duration<double, std::milli>(last_ - start).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
+
+bool InOneFolder(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  return fs::equivalent(fs::absolute(a).parent_path(), fs::absolute(b).parent_path(), error);
+}
+
+Diagnostic About(const std::string& file, ir::Severity severity, std::string code,
+                 std::string message) {
+  return detail::ToPublic(
+      ir::Diagnostic{severity, std::move(code), {.file = file}, std::move(message)});
+}
+
+class Infer final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Values("IN", inputs_, "", "ONNX models, .anf programs, or folders of them");
+    flags.Value("-o,--output", output_, "OUT", "Write the annotated program; for many, a folder");
+    flags.Switch("--json", json_, "Print the report as JSON");
+    flags.Switch("--strict", strict_, "Make an unknown operator an error");
+    flags.Switch("--stats", stats_, "Print the time of each phase, contexts and cache hits");
+  }
+
+  ExitStatus Run(Session& session) override {
+    session.options.strict = strict_;
+    if (output_ == "-" && json_) throw UsageError("--json and '-o -' both want standard output");
+    std::error_code missing;
+    const bool is_batch = inputs_.size() > 1 || fs::is_directory(inputs_[0], missing);
+    const std::vector<BatchFile> files = ListFiles(inputs_);
+    if (is_batch) return RunMany(session, files) ? kDone : kInputAtFault;
+    const BatchOutcome outcome = InferOne(session, files[0].path, output_, /*is_batch=*/false);
+    PrintDiagnostics(outcome.diagnostics);
+    Print(outcome.output);
+    return outcome.ok ? kDone : kInputAtFault;
+  }
+
+ private:
+  bool RunMany(const Session& session, const std::vector<BatchFile>& files) const {
+    if (!session.dot.empty() || output_ == "-") {
+      throw UsageError("--dot and '-o -' take a single input");
+    }
+    std::set<fs::path> names;
+    for (const BatchFile& file : files) {
+      if (!output_.empty() && !names.insert(file.name).second) {
+        throw UsageError(fmt::format("two inputs would both be written to '{}'",
+                                     (output_ / file.name).string()));
+      }
+    }
+    return RunBatch(files, session.threads, [&](const BatchFile& file) {
+      const fs::path output = output_.empty() ? fs::path() : output_ / file.name;
+      std::error_code reported_by_the_write;
+      fs::create_directories(output.parent_path(), reported_by_the_write);
+      return InferOne(session, file.path, output.string(), /*is_batch=*/true);
+    });
+  }
+
+  BatchOutcome InferOne(const Session& session, const std::string& input, const std::string& output,
+                        bool is_batch) const {
+    BatchOutcome outcome;
+    const auto fail = [&](Diagnostic diagnostic) {
+      outcome.diagnostics.push_back(diagnostic);
+      outcome.ok = false;
+      diagnostic.file = input;
+      outcome.output = is_batch || json_ ? Error(diagnostic).ToJson(is_batch) : "";
+    };
+    try {
+      Analyze(session, input, output, is_batch, outcome);
+    } catch (const Error& error) {
+      fail(error.diagnostic());
+    } catch (const std::bad_alloc&) {
+      fail(About(input, ir::Severity::kError, "out-of-memory", "out of memory"));
+    }
+    return outcome;
+  }
+
+  void Analyze(const Session& session, const std::string& input, const std::string& output,
+               bool is_batch, BatchOutcome& outcome) const {
+    Stopwatch watch;
+    const Program program = Program::Load(input);
+    const double reading = watch.Lap();
+    const Result result = session.engine.Infer(program, session.options);
+    const double inferring = watch.Lap();
+    outcome.diagnostics = result.diagnostics();
+    outcome.ok = result.ok();
+    if (!output.empty() && result.ok()) {
+      result.SaveAnnotated(output);
+      if (program.has_external_data() && output != "-" && !InOneFolder(input, output)) {
+        outcome.diagnostics.push_back(
+            About(output, ir::Severity::kWarning, "external-data",
+                  "the model's external data stay beside the input; copy or link them here"));
+      }
+    }
+    if (is_batch || json_) {
+      outcome.output = result.ToJson(is_batch);
+    } else if (output.empty()) {
+      outcome.output = result.ToSummary();
+    }
+    if (!session.dot.empty()) formats::io::WriteFile(session.dot, result.ToDot());
+    if (!stats_) return;
+    const Statistics counts = result.statistics();
+    const std::string text = fmt::format(
+        "{}: read {:.2f} ms, infer {:.2f} ms, write {:.2f} ms\n"
+        "  {} nodes in {} contexts; {} calls found their context, {} of {} operators their "
+        "result\n",
+        ir::Printable(input), reading, inferring, watch.Lap(), counts.nodes, counts.contexts,
+        counts.context_hits, counts.rule_hits, counts.rule_calls);
+    std::fputs(text.c_str(), stderr);
+  }
+
+  std::vector<std::string> inputs_;
+  std::string output_;
+  bool json_ = false;
+  bool strict_ = false;
+  bool stats_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeInfer() { return std::make_unique<Infer>(); }
+
+}  // namespace anfer::cli

@@ -1,0 +1,88 @@
+#include "formats/onnx/external_data.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "formats/io/system.h"
+#include "formats/onnx/keys.h"
+#include "formats/onnx/messages.h"
+
+namespace anfer::formats::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+uint64_t ParseNumber(std::string_view key, std::string_view text) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    Refuse("external-data", {}, fmt::format("external data has the {} '{}'", key, text));
+  }
+  return number;
+}
+
+bool IsWithin(const fs::path& file, const fs::path& folder) {
+  return !folder.empty() &&
+         std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
+             folder.end();
+}
+
+[[noreturn]] void RefuseFile(std::string_view path, std::string_view cause) {
+  Refuse("external-data", {}, fmt::format("the external data '{}' {}", path, cause));
+}
+
+fs::path Resolve(const fs::path& model, std::string_view path) {
+  const fs::path relative(path);
+  if (path.empty() || path.find('\0') != std::string_view::npos) RefuseFile(path, "is no path");
+  if (relative.has_root_path()) RefuseFile(path, "has an absolute path");
+  if (*relative.lexically_normal().begin() == "..") RefuseFile(path, "leaves the model's folder");
+  if (model.empty()) RefuseFile(path, "cannot be found, since the model came without a path");
+  const fs::path folder = model.has_parent_path() ? model.parent_path() : ".";
+  std::error_code error;
+  fs::path file = fs::canonical(folder / relative, error);
+  if (error) RefuseFile(path, "cannot be read: " + error.message());
+  if (!IsWithin(file, fs::canonical(folder, error)) &&
+      !IsWithin(file, fs::canonical(model, error).parent_path())) {
+    RefuseFile(path, "leaves the model's folder");
+  }
+  if (!fs::is_regular_file(file, error)) RefuseFile(path, "is not a regular file");
+  return file;
+}
+
+}  // namespace
+
+ExternalLocation ExternalLocation::Of(std::string_view tensor) {
+  ExternalLocation location;
+  for (Fields fields(tensor); fields.Next();) {
+    if (fields.key() != tensor_key::kExternalData) {
+      fields.Skip();
+      continue;
+    }
+    const std::string_view entry = fields.View();
+    const std::string_view key = FindBytes(entry, entry_key::kKey);
+    const std::string_view value = FindBytes(entry, entry_key::kValue);
+    if (key == "location") location.path = value;
+    if (key == "offset") location.offset = ParseNumber(key, value);
+    if (key == "length") location.length = ParseNumber(key, value);
+  }
+  return location;
+}
+
+std::string ReadExternal(const std::string& model_path, const ExternalLocation& location,
+                         uint64_t size) {
+  if (location.length.value_or(size) != size) {
+    RefuseFile(location.path,
+               fmt::format("gives {} bytes to a tensor of {}", *location.length, size));
+  }
+  const io::Buffer file = io::ReadFile(Resolve(model_path, location.path).string());
+  if (location.offset > file.bytes.size() || size > file.bytes.size() - location.offset) {
+    RefuseFile(location.path, fmt::format("has {} bytes, too few for {} at offset {}",
+                                          file.bytes.size(), size, location.offset));
+  }
+  return std::string(file.bytes.substr(location.offset, size));
+}
+
+}  // namespace anfer::formats::onnx

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace anfer::formats::onnx {
+
+// Where a TensorProto says that its elements are.
+struct ExternalLocation {
+  static ExternalLocation Of(std::string_view tensor);
+
+  std::string_view path;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+};
+
+// Reads `size` bytes of a tensor that lies beside the model at `model_path`, as it was given. The
+// file must resolve to a place within the folder of that path, or of the file that it resolves to:
+// download caches link both into a folder of blobs. Throws ir::InputError.
+std::string ReadExternal(const std::string& model_path, const ExternalLocation& location,
+                         uint64_t size);
+
+}  // namespace anfer::formats::onnx

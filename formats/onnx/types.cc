@@ -1,0 +1,186 @@
+#include "formats/onnx/types.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <vector>
+
+#include "formats/onnx/keys.h"
+#include "formats/onnx/messages.h"
+
+namespace anfer::formats::onnx {
+namespace {
+
+using Kind = ir::Type::Kind;
+
+ir::Dim DecodeDim(std::string_view bytes) {
+  ir::Dim dim;
+  for (Fields fields(bytes); fields.Next();) {
+    if (fields.key() == type_key::kDimValue) {
+      const int64_t number = fields.Integer();
+      dim = number < 0 ? ir::Dim{} : ir::Dim{ir::Dim::Kind::kNumber, number};
+    } else if (fields.key() == type_key::kDimParam) {
+      const std::string_view name = fields.View();
+      const bool negative = name.size() > 1 && name[0] == '-' &&
+                            name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+      const bool placeholder = name.empty() || name == "?" || negative;
+      dim = placeholder ? ir::Dim{} : ir::Dim{ir::Dim::Kind::kName, 0, std::string(name)};
+    } else {
+      fields.Skip();
+    }
+  }
+  return dim;
+}
+
+std::vector<std::string_view> DimsOf(std::string_view shape) {
+  std::vector<std::string_view> dims;
+  for (Fields fields(shape); fields.Next();) {
+    if (fields.key() == type_key::kDim) {
+      dims.push_back(fields.View());
+    } else {
+      fields.Skip();
+    }
+  }
+  return dims;
+}
+
+ir::DType DTypeIn(std::string_view message) {
+  int64_t code = 0;
+  for (Fields fields(message); fields.Next();) {
+    if (fields.key() == type_key::kDType) {
+      code = fields.Integer();
+    } else {
+      fields.Skip();
+    }
+  }
+  return ir::DTypeFromCode(code).value_or(ir::DType::kUnknown);
+}
+
+ir::Type DecodeTensor(Kind kind, std::string_view bytes) {
+  const std::string_view shape = FindBytes(bytes, type_key::kShape);
+  ir::Type type{kind, DTypeIn(bytes), shape.data() != nullptr};
+  for (const std::string_view dim : DimsOf(shape)) type.dims.push_back(DecodeDim(dim));
+  return type;
+}
+
+ir::Type Decode(std::string_view bytes, int depth) {
+  if (depth >= ir::kMaxTypeDepth) {
+    Refuse("nesting-limit", {},
+           fmt::format("a type is nested more than {} deep", ir::kMaxTypeDepth));
+  }
+  const auto container = [depth](Kind kind, std::string_view message) {
+    ir::Type type{kind, kind == Kind::kMap ? DTypeIn(message) : ir::DType::kUnknown};
+    const Key item = kind == Kind::kMap ? type_key::kMapValue : type_key::kItem;
+    type.children.push_back(Decode(FindBytes(message, item), depth + 1));
+    return type;
+  };
+  ir::Type type;
+  for (Fields fields(bytes); fields.Next();) {
+    switch (fields.key()) {
+      case type_key::kTensor:
+        type = DecodeTensor(Kind::kTensor, fields.View());
+        break;
+      case type_key::kSparseTensor:
+        type = DecodeTensor(Kind::kSparseTensor, fields.View());
+        break;
+      case type_key::kSequence:
+        type = container(Kind::kList, fields.View());
+        break;
+      case type_key::kOptional:
+        type = container(Kind::kOptional, fields.View());
+        break;
+      case type_key::kMap:
+        type = container(Kind::kMap, fields.View());
+        break;
+      default:
+        fields.Skip();
+    }
+  }
+  return type;
+}
+
+void KeepOtherFields(std::string& out, std::string_view old, std::initializer_list<Key> replaced) {
+  for (Fields fields(old); fields.Next();) {
+    const Key key = fields.key();
+    fields.Skip();
+    if (std::find(replaced.begin(), replaced.end(), key) == replaced.end()) out += fields.Raw();
+  }
+}
+
+std::string EncodeShape(const std::vector<ir::Dim>& dims, std::string_view old) {
+  std::vector<std::string_view> old_dims = DimsOf(old);
+  if (old_dims.size() != dims.size()) old_dims.assign(dims.size(), {});
+  std::string shape;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    std::string dim;
+    if (dims[axis].kind == ir::Dim::Kind::kNumber) {
+      PutInteger(dim, type_key::kDimValue, dims[axis].number);
+    } else if (dims[axis].kind != ir::Dim::Kind::kUnknown) {
+      PutBytes(dim, type_key::kDimParam, dims[axis].text);
+    }
+    KeepOtherFields(dim, old_dims[axis], {type_key::kDimValue, type_key::kDimParam});
+    PutBytes(shape, type_key::kDim, dim);
+  }
+  KeepOtherFields(shape, old, {type_key::kDim});
+  return shape;
+}
+
+Key KeyOf(Kind kind) {
+  switch (kind) {
+    case Kind::kSparseTensor:
+      return type_key::kSparseTensor;
+    case Kind::kList:
+      return type_key::kSequence;
+    case Kind::kOptional:
+      return type_key::kOptional;
+    case Kind::kMap:
+      return type_key::kMap;
+    default:
+      return type_key::kTensor;
+  }
+}
+
+}  // namespace
+
+ir::Type DecodeType(std::string_view bytes) { return Decode(bytes, 0); }
+
+bool CanEncode(const ir::Type& type) {
+  switch (type.kind) {
+    case Kind::kScalar:
+    case Kind::kTensor:
+    case Kind::kSparseTensor:
+      return type.dtype != ir::DType::kUnknown;
+    case Kind::kMap:
+      return type.dtype != ir::DType::kUnknown && CanEncode(type.children[0]);
+    case Kind::kList:
+    case Kind::kOptional:
+      return CanEncode(type.children[0]);
+    default:
+      return false;
+  }
+}
+
+std::string EncodeType(const ir::Type& type, std::string_view old) {
+  const Key key = KeyOf(type.kind);
+  const std::string_view old_body = FindBytes(old, key);
+  std::string body;
+  if (key != type_key::kSequence && key != type_key::kOptional) {
+    PutInteger(body, type_key::kDType, static_cast<int64_t>(type.dtype));
+  }
+  if (!type.children.empty()) {
+    const Key item = key == type_key::kMap ? type_key::kMapValue : type_key::kItem;
+    PutBytes(body, item, EncodeType(type.children[0], FindBytes(old_body, item)));
+  } else if (type.has_rank || type.kind == Kind::kScalar) {
+    PutBytes(body, type_key::kShape, EncodeShape(type.dims, FindBytes(old_body, type_key::kShape)));
+  }
+  KeepOtherFields(body, old_body, {type_key::kDType, type_key::kItem, type_key::kShape});
+  std::string encoded;
+  PutBytes(encoded, key, body);
+  KeepOtherFields(encoded, old,
+                  {type_key::kTensor, type_key::kSequence, type_key::kMap, type_key::kOpaque,
+                   type_key::kSparseTensor, type_key::kOptional});
+  return encoded;
+}
+
+}  // namespace anfer::formats::onnx

@@ -1,0 +1,61 @@
+#pragma once
+
+// What an inference tells its user, as plain data.
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/result/inference.h"
+#include "ir/diagnostic.h"
+#include "ir/type.h"
+
+namespace anfer::formats::report {
+
+struct NamedNode {
+  std::string_view name;
+  ir::NodeId node;
+};
+
+struct Entry {
+  std::string name;
+  uint32_t type;  // Among the report's types.
+};
+
+struct Claim {
+  std::string condition;
+  std::string node;
+};
+
+struct Unknown {
+  std::string name;
+  std::string node;
+  ir::Dim lower;  // Of kind kUnknown if there is no bound.
+  ir::Dim upper;
+  bool top_level = false;  // It exists in every run, not only in those that take some branch.
+};
+
+struct Report {
+  std::vector<ir::Type> types;
+  std::vector<Entry> inputs;
+  std::vector<Entry> outputs;
+  std::vector<Entry> values;
+  std::vector<Claim> requirements;
+  std::vector<Claim> assumptions;
+  std::vector<Unknown> unknowns;
+  std::vector<ir::Diagnostic> diagnostics;
+  // Where types or ranks first become unknown, in a sentence; empty if they nowhere do.
+  std::string first_gap;
+
+  // The names that the inputs' sizes are made of, in order of appearance.
+  std::vector<std::string> size_names;
+};
+
+// The named applications of the entry graph. Of several with one name, the last.
+std::vector<NamedNode> NamedValues(const ir::Module& module);
+
+// Leaves the diagnostics to the caller.
+Report MakeReport(const analysis::Inference& inference, std::span<const NamedNode> values);
+
+}  // namespace anfer::formats::report
