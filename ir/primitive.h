@@ -22,6 +22,7 @@ enum class Builtin : uint8_t {
   kPartial,
   kSwitch,
   kSwitchLayer,
+  kDispatch,
   kRef,
   kLoad,
   kAssign,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,6 +24,8 @@ struct Options {
   // How many contexts one graph gets in a recursion that constants decide, before it is widened.
   uint32_t unroll_budget = 64;
   uint32_t max_contexts = 4'000'000;
+  // Asked often, from any thread. Once it says yes, the analysis throws an error "cancelled".
+  std::function<bool()> should_stop;
 };
 
 struct Statistics {

@@ -44,6 +44,8 @@ class Inference {
   const ir::Module& module() const;
   const ValueTable& values() const;
   const Analysis& analysis() const;
+  // For the specializer, which solves further contexts. That changes nothing that is shown here.
+  Analysis& analysis();
   const Statistics& statistics() const;
 
   // What holds of the node in every context that runs it; kBottom if none does. Dims on which the

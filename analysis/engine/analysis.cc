@@ -1,0 +1,54 @@
+#include "analysis/engine/analysis.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/engine/frame.h"
+#include "analysis/engine/scheduler.h"
+
+namespace anfer::analysis {
+
+Analysis::Analysis(const ir::Module& module, const Options& options,
+                   std::shared_ptr<Generation> generation, std::shared_ptr<ThreadPool> threads)
+    : program_(module, options, std::move(generation)),
+      threads_(std::move(threads)),
+      cache_(std::make_unique<ContextCache>()),
+      entry_(&Solve(program_.EntryKey())) {}
+
+Analysis::~Analysis() = default;
+
+const Summary& Analysis::Solve(ValueId key) {
+  const auto [context, is_new] = cache_->FindOrAdd(key, ir::GraphId{program_.domain()[key].tag});
+  if (is_new) Scheduler(program_, *cache_, *threads_, statistics_).Run(*context);
+  return *context;
+}
+
+ValueId Analysis::ValueOf(const Summary& summary, ir::NodeId node) const {
+  return ValueIn(program_, summary, node);
+}
+
+std::vector<const Summary*> Analysis::Reachable() const {
+  std::vector<const Summary*> reached = {entry_};
+  absl::flat_hash_set<const Summary*> seen = {entry_};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (const CallEdge& call : reached[next]->calls) {
+      if (call.callee != nullptr && seen.insert(call.callee).second) reached.push_back(call.callee);
+    }
+  }
+  return reached;
+}
+
+std::span<const CallEdge> CallsAt(const ir::Module& module, const Summary& summary,
+                                  ir::NodeId node) {
+  const uint32_t slot = module[node].slot;
+  const auto first =
+      std::partition_point(summary.calls.begin(), summary.calls.end(),
+                           [&](const CallEdge& call) { return module[call.node].slot < slot; });
+  const auto last = std::find_if(first, summary.calls.end(),
+                                 [&](const CallEdge& call) { return call.node != node; });
+  return {first, last};
+}
+
+}  // namespace anfer::analysis

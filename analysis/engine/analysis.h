@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "analysis/engine/program.h"
+#include "analysis/engine/summary.h"
+
+namespace anfer::analysis {
+
+class ContextCache;
+class ThreadPool;
+
+// The summaries of one program.
+class Analysis {
+ public:
+  // Solves the entry.
+  Analysis(const ir::Module& module, const Options& options, std::shared_ptr<Generation> generation,
+           std::shared_ptr<ThreadPool> threads);
+  ~Analysis();
+
+  const Program& program() const { return program_; }
+  const Summary& entry() const { return *entry_; }
+  const Statistics& statistics() const { return statistics_; }
+  ThreadPool& threads() const { return *threads_; }
+
+  // The value of a node that the summary's graph uses or owns.
+  ValueId ValueOf(const Summary& summary, ir::NodeId node) const;
+  // The summaries that the entry's calls lead to, itself first, in breadth-first order.
+  std::vector<const Summary*> Reachable() const;
+
+  // The summary of one more canonical key. Existing summaries do not change. Not thread-safe; after
+  // an exception it must not be called again.
+  const Summary& Solve(ValueId key);
+
+ private:
+  Program program_;
+  std::shared_ptr<ThreadPool> threads_;
+  std::unique_ptr<ContextCache> cache_;
+  Statistics statistics_;
+  const Summary* entry_;
+};
+
+// The summary's calls from one node.
+std::span<const CallEdge> CallsAt(const ir::Module& module, const Summary& summary,
+                                  ir::NodeId node);
+
+}  // namespace anfer::analysis

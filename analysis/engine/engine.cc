@@ -1,0 +1,43 @@
+#include "analysis/engine/engine.h"
+
+#include <mutex>
+
+#include "analysis/engine/analysis.h"
+#include "analysis/engine/thread_pool.h"
+
+namespace anfer::analysis {
+
+struct Engine::State {
+  std::shared_ptr<ThreadPool> threads;
+  size_t cache_bytes = 0;
+  std::mutex mutex;  // Guards `generation`.
+  std::shared_ptr<Generation> generation;
+};
+
+Engine::Engine(int threads, size_t cache_bytes) : state_(std::make_unique<State>()) {
+  state_->threads = std::make_shared<ThreadPool>(threads);
+  state_->cache_bytes = cache_bytes;
+}
+
+Engine::~Engine() = default;
+
+ThreadPool& Engine::threads() const { return *state_->threads; }
+
+std::shared_ptr<Generation> Engine::CurrentGeneration() {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->generation == nullptr || state_->generation->Bytes() > state_->cache_bytes) {
+    state_->generation = std::make_shared<Generation>();
+  }
+  return state_->generation;
+}
+
+void Engine::ClearCaches() {
+  const std::lock_guard lock(state_->mutex);
+  state_->generation.reset();
+}
+
+std::shared_ptr<Analysis> Engine::Analyze(const ir::Module& module, const Options& options) {
+  return std::make_shared<Analysis>(module, options, CurrentGeneration(), state_->threads);
+}
+
+}  // namespace anfer::analysis

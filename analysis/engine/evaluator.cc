@@ -1,0 +1,204 @@
+#include "analysis/engine/evaluator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace anfer::analysis {
+namespace {
+
+// The specializer resolves these where they stand, so they cannot be passed around.
+bool MustBeNamedDirectly(ir::Builtin builtin) {
+  return ir::IsHigherOrder(builtin) || builtin == ir::Builtin::kPartial ||
+         builtin == ir::Builtin::kKeyword || builtin == ir::Builtin::kDispatch;
+}
+
+}  // namespace
+
+Evaluator::Mark Evaluator::Here() const {
+  return {events_.calls.size(), events_.claims.size(), events_.problems.size()};
+}
+
+void Evaluator::Rewind(Mark mark) {
+  events_.calls.resize(mark.calls);
+  events_.claims.resize(mark.claims);
+  events_.problems.resize(mark.problems);
+}
+
+void Evaluator::MakeConditional(Mark mark) {
+  for (CallEdge& call : std::span(events_.calls).subspan(mark.calls)) call.is_conditional = true;
+  std::vector<RawClaim>& claims = events_.claims;
+  claims.erase(std::remove_if(claims.begin() + static_cast<ptrdiff_t>(mark.claims), claims.end(),
+                              [](const RawClaim& claim) {
+                                return claim.kind == RawClaim::Kind::kRequirement;
+                              }),
+               claims.end());
+}
+
+ValueId Evaluator::Report(Problem problem) {
+  problem.node = node_;
+  events_.problems.push_back(std::move(problem));
+  return kFailed;
+}
+
+ValueId Evaluator::Fail(std::string code, std::string message, std::vector<ValueId> values) {
+  return Report(
+      {.code = std::move(code), .message = std::move(message), .values = std::move(values)});
+}
+
+bool Evaluator::Require(ConditionId condition) {
+  if (condition.valid() && condition != kAlways && condition != kNever) {
+    events_.claims.push_back({node_, condition, RawClaim::Kind::kRequirement});
+  }
+  return condition != kNever;
+}
+
+ValueId Evaluator::Join(ValueId left, ValueId right, ir::NodeId left_origin,
+                        ir::NodeId right_origin) {
+  const ValueId joined = Joiner(domain_, fresh_)(left, right);
+  if (joined.valid()) return joined;
+  return Report({.kind = Problem::Kind::kError,
+                 .code = "cannot-join",
+                 .message = "one value cannot be both {} and {}",
+                 .values = {left, right},
+                 .origins = {left_origin, right_origin}});
+}
+
+ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> operands) {
+  const ir::Primitive& primitive = program_.module()[id];
+  if (primitive.builtin == ir::Builtin::kOperator) return ApplyOperator(id, operands);
+  if (ir::IsHigherOrder(primitive.builtin)) return EvaluateLoop(*this, primitive, operands);
+  return EvaluateBuiltin(*this, primitive.builtin, operands);
+}
+
+ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> operands) {
+  const ir::Primitive& primitive = program_.module()[id];
+  const Program::Operator& known = program_.OperatorOf(id);
+  if (known.rule == nullptr) {
+    Report({.kind = Problem::Kind::kWarning,
+            .code = "unknown-operator",
+            .message = fmt::format("no rule for the operator {} at version {}",
+                                   primitive.QualifiedName(), primitive.version)});
+    if (primitive.outputs == 1) return kUnknown;
+    return domain_.values.Tuple(ValueList(primitive.outputs, kUnknown));
+  }
+
+  const bool may_assume = program_.options().may_assume;
+  const RuleMemo::Key key{known.number, program_.facts(), may_assume, operands};
+  const RuleMemo::Entry* entry = program_.memo().Find(key);
+  ++statistics_.rule_calls;
+  if (entry != nullptr) {
+    ++statistics_.rule_hits;
+  } else {
+    const RuleEnvironment environment{domain_.values, domain_.algebra, may_assume};
+    entry = &program_.memo().Add(key, ApplyRule(*known.rule, primitive, operands, environment),
+                                 domain_);
+  }
+
+  if (!entry->problem_code.empty()) {
+    Report({.kind = entry->result == kFailed ? Problem::Kind::kMustFail : Problem::Kind::kWarning,
+            .code = std::string(entry->problem_code),
+            .message = std::string(entry->problem_message),
+            .sizes = {entry->problem_sizes.begin(), entry->problem_sizes.end()}});
+  }
+  Adoption adopt(domain_, fresh_);
+  const auto claim = [&](std::span<const ConditionId> conditions, RawClaim::Kind kind) {
+    for (const ConditionId condition : conditions) {
+      events_.claims.push_back(
+          {node_, entry->has_pending_sizes ? adopt(condition) : condition, kind});
+    }
+  };
+  claim(entry->requirements, RawClaim::Kind::kRequirement);
+  claim(entry->assumptions, RawClaim::Kind::kAssumption);
+  return entry->has_pending_sizes ? adopt(entry->result) : entry->result;
+}
+
+ValueId Evaluator::Call(ValueId function, std::span<const ValueId> arguments, bool is_branch) {
+  if (function == kUnknown) return kUnknown;
+  const Value& set = domain_[function];
+  if (set.kind != ValueKind::kFunction) {
+    return Fail("not-a-function", "cannot call {}: it is not a function", {function});
+  }
+  if (set.children.empty()) return Fail("dead-call", "cannot call a dead function");
+  const bool is_choice = set.children.size() > 1;
+
+  // Every member is asked for before any is waited for, so that they are analysed side by side.
+  const Mark start = Here();
+  ValueList results;
+  for (const ValueId callable : set.children) {
+    results.push_back(domain_[callable].kind == ValueKind::kPrimitive
+                          ? CallPrimitive(callable, arguments)
+                          : CallGraph(callable, arguments, is_branch || is_choice));
+  }
+  if (std::find(results.begin(), results.end(), kPending) != results.end()) return kPending;
+  if (!is_choice) return results[0];
+
+  MakeConditional(start);
+  ValueId joined = kBottom;
+  ir::NodeId origin;
+  for (size_t at = 0; at < results.size(); ++at) {
+    const bool had_result = HasResult(joined);
+    joined = Join(joined, results[at], origin, OriginOfResult(set.children[at]));
+    if (had_result && joined == kFailed) break;
+    if (!had_result) origin = OriginOfResult(set.children[at]);
+  }
+  return joined;
+}
+
+ir::NodeId Evaluator::OriginOfResult(ValueId callable) const {
+  const Value& value = domain_[callable];
+  if (value.kind != ValueKind::kClosure) return {};
+  return program_.module()[ir::GraphId{value.tag}].result;
+}
+
+ValueId Evaluator::CallPrimitive(ValueId callable, std::span<const ValueId> arguments) {
+  const Value& value = domain_[callable];
+  const ir::Primitive& primitive = program_.module()[ir::PrimitiveId{value.tag}];
+  if (MustBeNamedDirectly(primitive.builtin)) {
+    return Report({.kind = Problem::Kind::kError,
+                   .code = "indirect-builtin",
+                   .message = primitive.name + " can only be applied by its name"});
+  }
+  ValueList operands(value.children.begin(), value.children.end());
+  operands.insert(operands.end(), arguments.begin(), arguments.end());
+  const ValueId result = ApplyPrimitive(ir::PrimitiveId{value.tag}, operands);
+  events_.calls.push_back({.node = node_, .callable = callable, .result = result});
+  return result;
+}
+
+ValueId Evaluator::CallGraph(ValueId callable, std::span<const ValueId> arguments, bool is_branch) {
+  const Value& closure = domain_[callable];
+  const ir::GraphId graph{closure.tag};
+  const std::vector<ir::Parameter>& parameters = program_.module()[graph].parameters;
+  const size_t captures = program_.scopes().Captures(graph).size();
+  ValueList given(closure.children.begin() + captures, closure.children.end());
+  given.insert(given.end(), arguments.begin(), arguments.end());
+  ArgumentBinding binding = BindArguments(domain_.values, program_.module(), graph, given);
+  if (!binding.fault.empty()) return Fail("wrong-arguments", std::move(binding.fault));
+
+  ValueList parts(closure.children.begin(), closure.children.begin() + captures);
+  for (size_t at = 0; at < parameters.size(); ++at) {
+    if (binding.sources[at] == ArgumentBinding::kDefault) {
+      parts.push_back(program_.ValueOfConstant(parameters[at].default_value));
+      continue;
+    }
+    const ValueId argument = given[binding.sources[at]];
+    const Value& value = domain_[argument];
+    parts.push_back(value.kind == ValueKind::kKeyword ? value.children[0] : argument);
+  }
+
+  Callees::Answer answer = callees_.Request(
+      node_, domain_.values.Compound(ValueKind::kClosure, parts, graph.index), is_branch);
+  if (!answer.called.key.valid() || answer.result == kPending) return answer.result;
+  const ValueId result = Adoption(domain_, fresh_, answer.called.actuals)(answer.result);
+  events_.calls.push_back({.node = node_,
+                           .callable = callable,
+                           .key = answer.called.key,
+                           .callee = answer.summary,
+                           .result = result,
+                           .actuals = std::move(answer.called.actuals)});
+  return result;
+}
+
+}  // namespace anfer::analysis

@@ -1,0 +1,220 @@
+#include "analysis/engine/inputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "analysis/symbolic/format.h"
+#include "analysis/symbolic/parse.h"
+
+namespace anfer::analysis {
+namespace {
+
+using TypeKind = ir::Type::Kind;
+using DimKind = ir::Dim::Kind;
+
+constexpr size_t kMaxListedNames = 12;
+
+std::string Listed(std::vector<std::string> names) {
+  if (names.empty()) return "none";
+  std::sort(names.begin(), names.end());
+  std::string text;
+  for (size_t at = 0; at < std::min(names.size(), kMaxListedNames); ++at) {
+    text += (at > 0 ? ", " : "") + names[at];
+  }
+  return names.size() > kMaxListedNames ? text + ", ..." : text;
+}
+
+std::string AsIdentifier(std::string_view name) {
+  std::string identifier(name);
+  std::replace_if(
+      identifier.begin(), identifier.end(),
+      [](unsigned char character) { return std::isalnum(character) == 0; }, '_');
+  return IsPlainName(identifier + "_") ? identifier : "input_" + identifier;
+}
+
+// The items of a list may differ in size, whatever names their type gives them.
+bool HoldsMany(const ir::Type& type) {
+  return type.kind == TypeKind::kList || type.kind == TypeKind::kMap;
+}
+
+ir::Type WithoutNames(ir::Type type) {
+  for (ir::Dim& dim : type.dims) {
+    if (dim.kind != DimKind::kNumber) dim = {};
+  }
+  for (ir::Type& child : type.children) child = WithoutNames(std::move(child));
+  return type;
+}
+
+}  // namespace
+
+Inputs::Inputs(const ir::Module& module, const Options& options, SizeTable& sizes)
+    : module_(module), algebra_(sizes) {
+  const std::vector<ir::Parameter>& parameters = module[module.entry()].parameters;
+  ChooseTypes(options);
+  for (size_t at = 0; at < types_.size(); ++at) Declare(types_[at], parameters[at].node);
+  for (size_t at = 0; at < types_.size(); ++at) {
+    NameAnonymous(types_[at], std::string(module[parameters[at].node].name));
+  }
+  Bind(options);
+  ReadFacts(options);
+}
+
+void Inputs::Refuse(std::string message) const {
+  throw ir::InputError("bad-option", module_.PlaceOf(ir::LocationId{}), std::move(message));
+}
+
+std::string Inputs::KnownNames() const {
+  std::vector<std::string> names;
+  for (const auto& entry : sizes_) names.push_back(entry.first);
+  return "the inputs' sizes are " + Listed(std::move(names));
+}
+
+void Inputs::ChooseTypes(const Options& options) {
+  const std::vector<ir::Parameter>& parameters = module_[module_.entry()].parameters;
+  for (const ir::Parameter& parameter : parameters) {
+    types_.push_back(parameter.type.valid() ? module_[parameter.type] : ir::Type{});
+  }
+  for (const auto& given : options.inputs) {
+    const auto found = std::find_if(
+        parameters.begin(), parameters.end(),
+        [&](const ir::Parameter& each) { return module_[each.node].name == given.first; });
+    if (found == parameters.end()) {
+      std::vector<std::string> names;
+      for (const ir::Parameter& each : parameters) names.emplace_back(module_[each.node].name);
+      Refuse(fmt::format("there is no input '{}'; the inputs are {}", given.first, Listed(names)));
+    }
+    ir::Type& type = types_[found - parameters.begin()];
+    const ir::DType declared = type.dtype;
+    type = given.second;
+    if (type.dtype == ir::DType::kUnknown) type.dtype = declared;
+  }
+}
+
+SizeId Inputs::DeclareName(std::string_view name) {
+  SizeId& size = sizes_[std::string(name)];
+  if (!size.valid()) size = algebra_.table().OfSymbol({.name = name});
+  return size;
+}
+
+void Inputs::Declare(const ir::Type& type, ir::NodeId parameter) {
+  if (HoldsMany(type)) return;
+  for (const ir::Type& child : type.children) Declare(child, parameter);
+  for (const ir::Dim& dim : type.dims) {
+    if (dim.kind == DimKind::kName) DeclareName(dim.text);
+    if (dim.kind != DimKind::kFormula) continue;
+    const Parsed<SizeId> parsed = ParseSize(algebra_, dim.text, [&](std::string_view name) {
+      return IsPlainName(name) ? DeclareName(name) : SizeNamed(name);
+    });
+    if (parsed.error) {
+      throw ir::InputError("bad-formula", module_.PlaceOf(parameter),
+                           fmt::format("in the size '{}': {}", dim.text, parsed.error->message));
+    }
+  }
+}
+
+void Inputs::NameAnonymous(ir::Type& type, const std::string& stem) {
+  if (HoldsMany(type)) return;
+  for (size_t at = 0; at < type.children.size(); ++at) {
+    NameAnonymous(type.children[at], fmt::format("{}_{}", stem, at));
+  }
+  for (size_t axis = 0; axis < type.dims.size(); ++axis) {
+    if (type.dims[axis].kind != DimKind::kUnknown) continue;
+    std::string name = fmt::format("{}_dim{}", AsIdentifier(stem), axis);
+    while (sizes_.contains(name)) name += '_';
+    DeclareName(name);
+    type.dims[axis] = {.kind = DimKind::kName, .text = std::move(name)};
+  }
+}
+
+// Each binding is substituted into all sizes, so their order does not matter.
+void Inputs::Bind(const Options& options) {
+  for (const auto& [name, formula] : options.dims) {
+    const Parsed<SizeId> parsed = ParseSize(algebra_, formula, [&](std::string_view used) {
+      return IsPlainName(used) ? DeclareName(used) : SizeNamed(used);
+    });
+    if (parsed.error) Refuse(fmt::format("in '{}={}': {}", name, formula, parsed.error->message));
+  }
+  for (const auto& [name, formula] : options.dims) {
+    const SizeId symbol = algebra_.table().OfSymbol({.name = name});
+    if (!sizes_.contains(name))
+      Refuse(fmt::format("there is no size '{}'; {}", name, KnownNames()));
+    const SizeId size =
+        ParseSize(algebra_, formula, [&](std::string_view used) { return SizeNamed(used); }).id;
+    if (SizeNamed(name) == size) continue;
+    if (SizeNamed(name) != symbol) Refuse(fmt::format("the size '{}' is given two values", name));
+    if (!size.valid() || algebra_.Bounds(size).upper < 0) {
+      Refuse(fmt::format("'{}={}' is not a size: it is negative or undefined", name, formula));
+    }
+    bool is_circular = false;
+    algebra_.table().ForEachSymbol(size, [&](SizeId used) { is_circular |= used == symbol; });
+    if (is_circular) Refuse(fmt::format("'{}={}' defines a size by itself", name, formula));
+    for (auto& entry : sizes_) {
+      entry.second = algebra_.Substitute(entry.second,
+                                         [&](SizeId used) { return used == symbol ? size : used; });
+    }
+  }
+  for (const auto& [name, formula] : options.dims) {
+    if (algebra_.Bounds(SizeNamed(name)).upper < 0) {
+      Refuse(fmt::format("'{}={}' is not a size: it is negative", name, formula));
+    }
+  }
+}
+
+void Inputs::ReadFacts(const Options& options) {
+  for (const std::string& fact : options.facts) {
+    const Parsed<ConditionId> parsed =
+        ParseCondition(algebra_, fact, [&](std::string_view name) { return SizeNamed(name); });
+    if (parsed.error) {
+      Refuse(fmt::format("in the fact '{}', column {}: {}; {}", fact, parsed.error->column,
+                         parsed.error->message, KnownNames()));
+    }
+    if (parsed.id != kAlways) facts_.push_back(parsed.id);
+    if (parsed.id == kNever || algebra_.With(facts_).IsContradictory()) {
+      Refuse(fmt::format("the fact '{}' cannot hold, given the sizes and facts before it", fact));
+    }
+  }
+}
+
+SizeId Inputs::SizeNamed(std::string_view name) const {
+  const auto found = sizes_.find(absl::string_view(name.data(), name.size()));
+  return found == sizes_.end() ? SizeId{} : found->second;
+}
+
+SizeId Inputs::SizeOf(const ir::Dim& dim) const {
+  switch (dim.kind) {
+    case DimKind::kNumber:
+      return algebra_.Constant(dim.number);
+    case DimKind::kName:
+      return SizeNamed(dim.text);
+    case DimKind::kFormula:
+      return ParseSize(algebra_, dim.text, [&](std::string_view name) { return SizeNamed(name); })
+          .id;
+    default:
+      return {};
+  }
+}
+
+ValueId Inputs::ValueOfType(const ir::Type& type, const Domain& domain) const {
+  if (type.kind == TypeKind::kAny) return kUnknown;
+  if (type.kind == TypeKind::kScalar) return domain.values.Scalar(type.dtype);
+  ValueDraft draft({.kind = ValueKind::kTensor, .dtype = type.dtype, .has_rank = type.has_rank});
+  for (const ir::Dim& dim : type.dims) draft.dims.push_back(SizeOf(dim));
+  for (const ir::Type& child : type.children) {
+    draft.children.push_back(ValueOfType(HoldsMany(type) ? WithoutNames(child) : child, domain));
+  }
+  if (type.kind == TypeKind::kTuple) return domain.values.Tuple(draft.children);
+  if (type.kind == TypeKind::kTensor || type.kind == TypeKind::kSparseTensor) {
+    draft.head.is_sparse = type.kind == TypeKind::kSparseTensor;
+    return draft.InternIn(domain.values);
+  }
+  const ValueId content = draft.children.empty() ? kUnknown : draft.children[0];
+  if (type.kind == TypeKind::kList) return domain.values.OpenList(content, {});
+  Value container{.kind = ValueKind::kMap, .dtype = type.dtype, .children = {&content, 1}};
+  if (type.kind == TypeKind::kOptional) container.kind = ValueKind::kOptional;
+  if (type.kind == TypeKind::kReference) container.kind = ValueKind::kReference;
+  return domain.values.Intern(container);
+}
+
+}  // namespace anfer::analysis

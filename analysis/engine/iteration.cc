@@ -1,0 +1,109 @@
+#include "analysis/engine/iteration.h"
+
+namespace anfer::analysis {
+namespace {
+
+// Widening ends every chain of sizes. Only closures that wrap each other go on for longer.
+constexpr int kMaxPasses = 1000;
+
+}  // namespace
+
+Iteration::Iteration(Evaluator& evaluator, std::span<const ValueId> initial, Body body)
+    : evaluator_(evaluator),
+      domain_(evaluator.domain()),
+      first_(evaluator.fresh().next),
+      initial_(domain_.values.Tuple(initial)),
+      state_(initial_) {
+  FreshSizes& fresh = evaluator.fresh();
+  const Evaluator::Mark start = evaluator.Here();
+  for (int pass = 0;; ++pass) {
+    evaluator.Rewind(start);
+    trip_ = body(domain_[state_].children);
+    if (!trip_.status.valid() || !HasResult(trip_.status)) return;
+
+    const ValueId next = domain_.values.Tuple(trip_.carried);
+    const ValueId joined = Joiner(domain_, fresh, Joiner::Mode::kWiden)(state_, next);
+    if (!joined.valid()) {
+      trip_ = {evaluator.Join(state_, next)};
+      return;
+    }
+    if (pass == kMaxPasses || domain_[joined].depth > kMaxValueDepth / 2) {
+      trip_ = {evaluator.Report({.kind = Problem::Kind::kError,
+                                 .code = "endless-growth",
+                                 .message = "the loop builds ever larger values"})};
+      return;
+    }
+    // Renumbered, the sizes of a state that has not changed are the same sizes.
+    FreshSizes renumber{domain_.sizes(), fresh.site, first_};
+    const ValueId state = Occurrences(domain_.values, joined, [&](const Symbol& symbol) {
+                            return IsVarying(symbol);
+                          }).Renamed(domain_, [&](Symbol symbol) {
+      symbol.at_most = {};
+      return renumber.Make(symbol);
+    });
+    if (state == state_) return;
+    state_ = state;
+    fresh.next = renumber.next;
+  }
+}
+
+bool Iteration::IsVarying(const Symbol& symbol) const {
+  return evaluator_.fresh().Owns(symbol) && symbol.index >= first_;
+}
+
+bool Iteration::IsInvariant(SizeId size) const {
+  bool varies = !size.valid();
+  if (domain_.sizes().HasLocal(size)) {
+    domain_.sizes().ForEachSymbol(
+        size, [&](SizeId symbol) { varies |= IsVarying(*domain_.sizes().AsSymbol(symbol)); });
+  }
+  return !varies;
+}
+
+ValueId Iteration::Invariant(ValueId value) const {
+  return Substitute(domain_, value,
+                    [&](SizeId symbol) { return IsInvariant(symbol) ? symbol : SizeId{}; });
+}
+
+ValueList Iteration::After(SizeId trips) {
+  const Algebra& algebra = domain_.algebra;
+  FreshSizes& fresh = evaluator_.fresh();
+  const ValueId next = domain_.values.Tuple(trip_.carried);
+  // The last trip's results say more than the state, which covers the initial values too.
+  const bool runs = algebra.Bounds(trips).lower >= 1;
+  const SizeId before = runs ? algebra.Sub(trips, SmallSize(1)) : trips;
+
+  // Joining the state with another value pairs each of its sizes with what stands there.
+  const auto counterparts = [&](ValueId other) {
+    FreshSizes scratch = fresh;
+    Joiner join(domain_, scratch);
+    join(state_, other);
+    absl::flat_hash_map<SizeId, SizeId> found;
+    for (const Joiner::Pair& pair : join.pairs()) found[pair.left] = pair.right;
+    return found;
+  };
+  absl::flat_hash_map<SizeId, SizeId> starts = counterparts(initial_);
+  absl::flat_hash_map<SizeId, SizeId> successors = counterparts(next);
+  const auto closed_form = [&](SizeId symbol) {
+    const SizeId start = starts[symbol];
+    const SizeId successor = successors[symbol];
+    if (IsInvariant(successor)) {
+      const SizeId has_run = algebra.Min(before, SmallSize(1));
+      return algebra.Add(start, algebra.Mul(algebra.Sub(successor, start), has_run));
+    }
+    const SizeId step = algebra.Sub(successor, symbol);
+    return IsInvariant(step) ? algebra.Add(start, algebra.Mul(step, before)) : SizeId{};
+  };
+
+  // The other sizes get new names, since those of one trip mean something else in the body.
+  const Occurrences varying(domain_.values, runs ? next : state_,
+                            [&](const Symbol& symbol) { return IsVarying(symbol); });
+  const ValueId result = varying.Renamed(domain_, [&](Symbol symbol) {
+    const SizeId formula = closed_form(domain_.sizes().OfSymbol(symbol));
+    if (!IsInvariant(symbol.at_most)) symbol.at_most = {};
+    return formula.valid() ? formula : fresh.Make(symbol);
+  });
+  return {domain_[result].children.begin(), domain_[result].children.end()};
+}
+
+}  // namespace anfer::analysis

@@ -1,0 +1,181 @@
+#include "analysis/engine/program.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+namespace anfer::analysis {
+namespace {
+
+using ir::GraphId;
+
+// Up to this many call paths, every call of a graph is analysed with its exact arguments. A
+// program with many calls gets more, so that one level of wide fan-out stays exact.
+constexpr uint64_t kExactPaths = 1024;
+constexpr uint64_t kExactPathsPerMention = 4;
+
+}  // namespace
+
+Program::Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation)
+    : module_(module),
+      options_(std::move(options)),
+      generation_(std::move(generation)),
+      scopes_(module),
+      call_graph_(module, scopes_),
+      inputs_(module, options_, generation_->sizes),
+      algebra_(generation_->sizes, inputs_.facts()),
+      domain_{generation_->values, algebra_},
+      facts_(Algebra(generation_->sizes).And(inputs_.facts())),
+      operators_(module.primitive_count()),
+      constants_(module.constant_count()) {
+  if (!facts_.valid()) {
+    throw ir::InputError("limit", module.PlaceOf(ir::LocationId{}), "there are too many facts");
+  }
+  for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
+    if (module[id].builtin != ir::Builtin::kOperator) continue;
+    const OpDef* rule = FindRule(module[id]);
+    if (rule != nullptr) operators_[id.index] = {rule, memo().NumberOf(module[id])};
+  }
+  CountPaths();
+}
+
+ValueId Program::EvaluateConstant(ir::NodeId node) const {
+  using Kind = ir::Constant::Kind;
+  ValueTable& values = domain_.values;
+  const ir::Constant& constant = *module_.AsConstant(node);
+  const auto tag = static_cast<uint32_t>(constant.bits);
+  ValueId value = kNone;
+  if (constant.kind == Kind::kScalar) {
+    value = constant.dtype == ir::DType::kFloat64
+                ? values.FloatScalar(std::bit_cast<double>(constant.bits))
+                : values.Scalar(constant.dtype, algebra_.Constant(constant.bits));
+  } else if (constant.kind == Kind::kString) {
+    value = values.String(constant.text);
+  } else if (constant.kind == Kind::kTensor) {
+    value = ValueOfTensor(node, module_[constant.tensor()]);
+  } else if (constant.kind == Kind::kToken) {
+    value = values.Compound(ValueKind::kToken, {}, tag);
+  } else if (constant.kind == Kind::kDead) {
+    value = values.Compound(ValueKind::kFunction, {});
+  } else if (constant.kind != Kind::kNone) {
+    const ValueId callable = values.Compound(
+        constant.kind == Kind::kGraph ? ValueKind::kClosure : ValueKind::kPrimitive, {}, tag);
+    value = values.Compound(ValueKind::kFunction, {&callable, 1});
+  }
+  constants_[module_[node].slot].store(value.index, std::memory_order_release);
+  return value;
+}
+
+ValueId Program::ValueOfTensor(ir::NodeId node, const ir::TensorLiteral& tensor) const {
+  const bool is_integer = ir::IsInteger(tensor.dtype) || tensor.dtype == ir::DType::kBool;
+  const int64_t tracked = is_integer                  ? kMaxTrackedIntegers
+                          : ir::IsFloat(tensor.dtype) ? kMaxTrackedReals
+                                                      : -1;
+  if (tensor.deferred && tensor.ElementCount() <= tracked) {
+    try {
+      std::string storage;
+      return domain_.values.FromLiteral(module_.Load(tensor, storage));
+    } catch (const ir::InputError& error) {
+      const std::lock_guard lock(mutex_);
+      unread_.emplace(node, error.diagnostic());
+    }
+  }
+  return domain_.values.FromLiteral(tensor);
+}
+
+std::vector<ir::Diagnostic> Program::UnreadConstants() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<uint32_t> nodes;
+  for (const auto& entry : unread_) nodes.push_back(entry.first.index);
+  std::sort(nodes.begin(), nodes.end());
+  std::vector<ir::Diagnostic> diagnostics;
+  for (const uint32_t node : nodes) diagnostics.push_back(unread_.at(ir::NodeId{node}));
+  return diagnostics;
+}
+
+ir::TypeId Program::TrustedHint(ir::NodeId node) const {
+  const ir::TypeId hint = module_.HintOf(node);
+  if (!hint.valid() || !options_.may_assume || module_[hint].kind == ir::Type::Kind::kAny)
+    return {};
+  if (module_.Applies(node, ir::Builtin::kGetItem) && !module_[node].arguments().empty()) {
+    node = module_[node].arguments()[0];
+  }
+  if (!module_.Applies(node, ir::Builtin::kOperator)) return {};
+  const ir::PrimitiveId primitive = module_.AsConstant(module_[node].callee())->primitive();
+  return OperatorOf(primitive).rule == nullptr ? hint : ir::TypeId{};
+}
+
+ValueId Program::EntryKey() const {
+  const std::vector<ir::Parameter>& parameters = module_[module_.entry()].parameters;
+  std::vector<ValueId> arguments;
+  for (size_t at = 0; at < parameters.size(); ++at) {
+    const ir::Type& type = inputs_.TypeOf(at);
+    const ir::NodeId fallback = parameters[at].default_value;
+    const bool is_replaced = std::any_of(
+        options_.inputs.begin(), options_.inputs.end(),
+        [&](const auto& given) { return given.first == module_[parameters[at].node].name; });
+    if (fallback.valid() && options_.trust_defaults && !is_replaced) {
+      arguments.push_back(ValueOfConstant(fallback));
+    } else if (fallback.valid() && type.kind == ir::Type::Kind::kAny &&
+               module_.AsConstant(fallback)->kind != ir::Constant::Kind::kTensor) {
+      arguments.push_back(Broaden(domain_.values, ValueOfConstant(fallback)));
+    } else {
+      arguments.push_back(inputs_.ValueOfType(type, domain_));
+    }
+  }
+  return domain_.values.Compound(ValueKind::kClosure, arguments, module_.entry().index);
+}
+
+// A recursion multiplies the paths through it by the number of times that it may be unrolled.
+void Program::CountPaths() {
+  uint64_t limit = 0;
+  for (const GraphId graph : call_graph_.BottomUp()) limit += scopes_.Mentions(graph).size();
+  limit = std::max(kExactPaths, limit * kExactPathsPerMention);
+
+  std::vector<uint64_t> paths(call_graph_.component_count(), 0);
+  paths[call_graph_.ComponentOf(module_.entry())] = 1;
+  const std::span<const GraphId> order = call_graph_.BottomUp();
+  for (auto caller = order.rbegin(); caller != order.rend(); ++caller) {
+    const uint32_t from = call_graph_.ComponentOf(*caller);
+    const uint64_t factor = call_graph_.IsRecursive(*caller) ? options_.unroll_budget + 1ULL : 1;
+    for (const GraphId callee : scopes_.Mentions(*caller)) {
+      const uint32_t to = call_graph_.ComponentOf(callee);
+      if (to != from) paths[to] = std::min(limit + 1, paths[to] + paths[from] * factor);
+    }
+  }
+  for (const uint64_t count : paths) has_many_paths_.push_back(count > limit);
+}
+
+bool Program::Reaches(ValueId id, GraphId target) const {
+  const Value& value = domain_[id];
+  if (!value.has_functions) return false;
+  if (value.kind == ValueKind::kClosure && Mentions(GraphId{value.tag}, target)) return true;
+  return std::any_of(value.children.begin(), value.children.end(),
+                     [&](ValueId child) { return Reaches(child, target); });
+}
+
+bool Program::Mentions(GraphId start, GraphId target) const {
+  const uint32_t goal = call_graph_.ComponentOf(target);
+  if (call_graph_.ComponentOf(start) <= goal) return call_graph_.ComponentOf(start) == goal;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto known = mentions_.find({start, target});
+    if (known != mentions_.end()) return known->second;
+  }
+  bool found = false;
+  absl::flat_hash_set<GraphId> seen;
+  for (std::vector<GraphId> pending = {start}; !found && !pending.empty();) {
+    const GraphId graph = pending.back();
+    pending.pop_back();
+    for (const GraphId next : scopes_.Mentions(graph)) {
+      found |= call_graph_.ComponentOf(next) == goal;
+      if (call_graph_.ComponentOf(next) > goal && seen.insert(next).second) pending.push_back(next);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  return mentions_[{start, target}] = found;
+}
+
+}  // namespace anfer::analysis

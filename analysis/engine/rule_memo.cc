@@ -1,0 +1,80 @@
+#include "analysis/engine/rule_memo.h"
+
+#include <algorithm>
+#include <string>
+
+#include "analysis/support/hash.h"
+
+namespace anfer::analysis {
+namespace {
+
+uint64_t HashOf(const RuleMemo::Key& key) {
+  uint64_t hash = Mix(key.may_assume ? 1 : 0, uint64_t{key.operation} << 32 | key.facts.index);
+  for (const ValueId operand : key.operands) hash = Mix(hash, operand.index);
+  return hash;
+}
+
+auto Matching(const RuleMemo::Key& key) {
+  return [&key](const RuleMemo::Entry& entry) {
+    return entry.key.operation == key.operation && entry.key.facts == key.facts &&
+           entry.key.may_assume == key.may_assume &&
+           std::equal(key.operands.begin(), key.operands.end(), entry.key.operands.begin(),
+                      entry.key.operands.end());
+  };
+}
+
+// One more than the highest index of a pending size in the outcome.
+uint32_t CountPending(const RuleOutcome& outcome, const Domain& domain) {
+  const SizeTable& sizes = domain.sizes();
+  uint32_t count = 0;
+  const auto note = [&](SizeId id) {
+    const Symbol& symbol = *sizes.AsSymbol(id);
+    if (symbol.kind == Symbol::Kind::kFresh && symbol.site == Symbol::kPendingSite) {
+      count = std::max(count, symbol.index + 1);
+    }
+  };
+  ForEachLocalSize(domain.values, outcome.result,
+                   [&](SizeId size) { sizes.ForEachSymbol(size, note); });
+  for (const auto* conditions : {&outcome.requirements, &outcome.assumptions}) {
+    for (const ConditionId condition : *conditions) {
+      if (sizes.HasLocal(condition)) sizes.ForEachSymbol(condition, note);
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+uint32_t RuleMemo::NumberOf(const ir::Primitive& primitive) {
+  const std::string fingerprint = primitive.Fingerprint();
+  return fingerprints_.Intern(
+      MixBytes(0, fingerprint), [&](std::string_view known) { return known == fingerprint; },
+      [&](ir::Arena& arena) { return arena.Copy(fingerprint); });
+}
+
+const RuleMemo::Entry* RuleMemo::Find(const Key& key) const {
+  const std::optional<uint32_t> found = entries_.Find(HashOf(key), Matching(key));
+  return found ? &entries_[*found] : nullptr;
+}
+
+const RuleMemo::Entry& RuleMemo::Add(const Key& key, const RuleOutcome& outcome,
+                                     const Domain& domain) {
+  FreshSizes fresh{domain.sizes(), Symbol::kPendingSite, CountPending(outcome, domain)};
+  const ValueId result = NameUnknowns(domain, outcome.result, fresh);
+  return entries_[entries_.Intern(HashOf(key), Matching(key), [&](ir::Arena& arena) {
+    Entry entry{.key = key,
+                .result = result,
+                .has_pending_sizes = fresh.next > 0,
+                .requirements = arena.Copy<ConditionId>(outcome.requirements),
+                .assumptions = arena.Copy<ConditionId>(outcome.assumptions)};
+    entry.key.operands = arena.Copy(key.operands);
+    if (outcome.problem) {
+      entry.problem_code = arena.Copy(outcome.problem->code);
+      entry.problem_message = arena.Copy(outcome.problem->message);
+      entry.problem_sizes = arena.Copy<SizeId>(outcome.problem->sizes);
+    }
+    return entry;
+  })];
+}
+
+}  // namespace anfer::analysis

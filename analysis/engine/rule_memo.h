@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "analysis/domain/renaming.h"
+#include "analysis/rules/rule.h"
+#include "analysis/support/intern_table.h"
+
+namespace anfer::analysis {
+
+// The outcomes of rules, keyed by operator, operands and facts. Thread-safe.
+class RuleMemo {
+ public:
+  struct Key {
+    uint32_t operation;  // From NumberOf.
+    ConditionId facts;   // All of them, as one condition.
+    bool may_assume;
+    std::span<const ValueId> operands;
+  };
+
+  // A RuleOutcome in flat storage, with every unknown of the result named.
+  struct Entry {
+    Key key;
+    ValueId result;
+    bool has_pending_sizes;
+    std::span<const ConditionId> requirements;
+    std::span<const ConditionId> assumptions;
+    std::string_view problem_code;  // Empty if there is no problem.
+    std::string_view problem_message;
+    std::span<const SizeId> problem_sizes;
+  };
+
+  // Equal for two primitives, of any modules, only if they mean the same.
+  uint32_t NumberOf(const ir::Primitive& primitive);
+
+  const Entry* Find(const Key& key) const;
+  const Entry& Add(const Key& key, const RuleOutcome& outcome, const Domain& domain);
+
+  size_t Bytes() const { return fingerprints_.Bytes() + entries_.Bytes(); }
+
+ private:
+  InternTable<std::string_view> fingerprints_;
+  InternTable<Entry> entries_;
+};
+
+// What programs share: the interners and the memo. Results keep theirs alive.
+struct Generation {
+  SizeTable sizes;
+  ValueTable values{sizes};
+  RuleMemo memo;
+
+  size_t Bytes() const { return sizes.Bytes() + values.Bytes() + memo.Bytes(); }
+};
+
+}  // namespace anfer::analysis

@@ -1,0 +1,127 @@
+#include "analysis/engine/scheduler.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace anfer::analysis {
+namespace {
+
+// Starting threads costs about as much as evaluating this many nodes.
+constexpr size_t kNodesBeforeThreads = 2000;
+// Less work than this is done sooner than it is handed over.
+constexpr size_t kNodesPerTask = 32;
+constexpr size_t kNodesPerContext = 4;
+constexpr uint64_t kWorkBetweenReports = 1024;
+
+}  // namespace
+
+void Scheduler::Stop(std::string code, std::string message) const {
+  throw ir::InputError(std::move(code), program_.module().PlaceOf(ir::LocationId{}),
+                       std::move(message));
+}
+
+void Scheduler::Run(Context& root) {
+  Worker worker{{&root}, {.contexts = 1}};
+  const auto should_start_threads = [&] {
+    size_t nodes = totals_.nodes + worker.statistics.nodes;
+    if (threads_.IsSerial() || !IsWorthSharing(worker)) return false;
+    // A flat model's own nodes say nothing of how much its calls have to share.
+    nodes -= std::min(nodes, program_.module()[root.graph].body.size());
+    return nodes + program_.module()[worker.ready.back()->graph].body.size() >= kNodesBeforeThreads;
+  };
+  while (!worker.ready.empty() && !should_start_threads()) Step(worker);
+  if (!worker.ready.empty()) {
+    max_tasks_ = 2 * threads_.Concurrency() - 1;
+    threads_.RunTasks([&](ThreadPool::Spawn spawn) { Work(worker, spawn); });
+  }
+  Report(worker);
+}
+
+bool Scheduler::IsWorthSharing(const Worker& worker) const {
+  size_t nodes = 0;
+  for (size_t at = 0; at < worker.ready.size() / 2 && nodes < kNodesPerTask; ++at) {
+    nodes += kNodesPerContext + program_.module()[worker.ready[at]->graph].body.size();
+  }
+  return nodes >= kNodesPerTask;
+}
+
+void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
+  try {
+    while (!worker.ready.empty() && !has_failed_.load(std::memory_order_relaxed)) {
+      if (tasks_.load(std::memory_order_relaxed) < max_tasks_ && IsWorthSharing(worker)) {
+        const auto half = worker.ready.begin() + static_cast<ptrdiff_t>(worker.ready.size() / 2);
+        tasks_.fetch_add(1, std::memory_order_relaxed);
+        spawn([this, spawn, share = std::vector<Context*>(worker.ready.begin(), half)] {
+          Worker other{share, {}};
+          Work(other, spawn);
+        });
+        worker.ready.erase(worker.ready.begin(), half);
+      }
+      Step(worker);
+    }
+    Report(worker);
+  } catch (...) {
+    has_failed_ = true;
+    throw;
+  }
+  tasks_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void Scheduler::Step(Worker& worker) {
+  Context& context = *worker.ready.back();
+  worker.ready.pop_back();
+  const auto place = static_cast<ptrdiff_t>(worker.ready.size());
+  if (context.frame == nullptr) context.frame = std::make_unique<Frame>(program_, cache_, context);
+  const Frame::State state = context.frame->Advance(worker);
+  if (state == Frame::State::kYielded) worker.ready.insert(worker.ready.begin() + place, &context);
+  if (state == Frame::State::kFinished) Finish(context, worker);
+  if (worker.statistics.nodes + worker.statistics.contexts >= kWorkBetweenReports) Report(worker);
+}
+
+void Scheduler::Finish(Context& context, Worker& worker) {
+  const ValueId result = context.frame->Result();
+  std::vector<MemberCall> calls = context.frame->TakeMemberCalls();
+  context.frame.reset();
+  Context& root = *context.root;
+  if (root.recursion == nullptr) {
+    root.result = result;
+  } else {
+    Recursion& recursion = *root.recursion;
+    if (!recursion.Deliver(context, result, std::move(calls))) return;
+    const size_t members = recursion.size();
+    const std::vector<Context*> due = recursion.NextRound();
+    worker.statistics.contexts += recursion.size() - members;
+    ++worker.statistics.rounds;
+    worker.ready.insert(worker.ready.end(), due.begin(), due.end());
+    if (!due.empty()) return;
+  }
+  {
+    const std::lock_guard lock(root.mutex);
+    root.is_done.store(true, std::memory_order_release);
+  }
+  for (Context* waiter : std::exchange(root.waiters, {})) {
+    if (waiter->frame->CalleeFinished()) worker.ready.push_back(waiter);
+  }
+}
+
+// Adds the worker's counts to the totals, and checks the limits.
+void Scheduler::Report(Worker& worker) {
+  const Options& options = program_.options();
+  if (options.should_stop && options.should_stop()) Stop("cancelled", "the analysis was cancelled");
+  const Statistics part = std::exchange(worker.statistics, {});
+  const std::lock_guard lock(mutex_);
+  totals_.contexts += part.contexts;
+  totals_.context_hits += part.context_hits;
+  totals_.rounds += part.rounds;
+  totals_.nodes += part.nodes;
+  totals_.rule_calls += part.rule_calls;
+  totals_.rule_hits += part.rule_hits;
+  if (totals_.contexts > options.max_contexts) {
+    Stop("limit",
+         fmt::format("the program has more than {} contexts; --max-contexts raises the limit",
+                     options.max_contexts));
+  }
+}
+
+}  // namespace anfer::analysis

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "analysis/engine/frame.h"
+#include "analysis/engine/thread_pool.h"
+
+namespace anfer::analysis {
+
+// Runs frames until one root is done.
+//
+// A thread works off its own list of ready contexts, and makes a task of half of them only when
+// there are fewer tasks than could run. So a task costs nothing per context, and a program with
+// little to share never starts a thread.
+class Scheduler {
+ public:
+  Scheduler(const Program& program, ContextCache& cache, ThreadPool& threads, Statistics& totals)
+      : program_(program), cache_(cache), threads_(threads), totals_(totals) {}
+
+  // Throws ir::InputError at a limit or when cancelled.
+  void Run(Context& root);
+
+ private:
+  void Work(Worker& worker, ThreadPool::Spawn spawn);
+  void Step(Worker& worker);
+  void Finish(Context& context, Worker& worker);
+  bool IsWorthSharing(const Worker& worker) const;
+  void Report(Worker& worker);
+  [[noreturn]] void Stop(std::string code, std::string message) const;
+
+  const Program& program_;
+  ContextCache& cache_;
+  ThreadPool& threads_;
+  int max_tasks_ = 1;
+  std::atomic<int> tasks_ = 1;
+  std::atomic<bool> has_failed_ = false;
+  std::mutex mutex_;  // Guards the totals.
+  Statistics& totals_;
+};
+
+}  // namespace anfer::analysis

@@ -1,0 +1,64 @@
+#include "analysis/result/claims.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <deque>
+#include <utility>
+
+namespace anfer::analysis {
+namespace {
+
+// A summary may be reached with exponentially many different sizes. Leaving requirements out is
+// sound, so only this many visits are made beyond one for each summary.
+constexpr size_t kSpareVisits = 4096;
+
+}  // namespace
+
+std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryView& view) {
+  using Visit = std::pair<const Summary*, SizeList>;
+  const Domain& domain = analysis.program().domain();
+  std::vector<RawClaim> found;
+  absl::flat_hash_set<ConditionId> known = {kAlways, ConditionId{}};
+  absl::flat_hash_set<Visit> seen;
+  const size_t max_visits = view.summaries().size() + kSpareVisits;
+
+  for (std::deque<Visit> pending = {{&analysis.entry(), {}}}; !pending.empty();
+       pending.pop_front()) {
+    const Visit& visit = pending.front();
+    const auto in_inputs_terms = [&](SizeId id) {
+      const Symbol& symbol = *domain.sizes().AsSymbol(id);
+      if (symbol.kind == Symbol::Kind::kParameter) return visit.second[symbol.index];
+      return symbol.kind == Symbol::Kind::kInput ? id : SizeId{};
+    };
+    for (RawClaim claim : visit.first->claims) {
+      if (claim.kind != RawClaim::Kind::kRequirement) continue;
+      if (domain.sizes().HasLocal(claim.condition)) {
+        claim.condition = domain.algebra.Substitute(claim.condition, in_inputs_terms);
+      }
+      if (known.insert(claim.condition).second) found.push_back(claim);
+    }
+    for (const CallEdge& call : visit.first->calls) {
+      if (call.callee == nullptr || call.is_conditional || seen.size() >= max_visits) continue;
+      Visit next{call.callee, call.actuals};
+      for (SizeId& size : next.second) size = domain.algebra.Substitute(size, in_inputs_terms);
+      if (seen.insert(next).second) pending.push_back(std::move(next));
+    }
+  }
+  return found;
+}
+
+std::vector<RawClaim> CollectAssumptions(const EntryView& view) {
+  std::vector<RawClaim> found;
+  absl::flat_hash_set<ConditionId> known = {kAlways};
+  for (const Summary* summary : view.summaries()) {
+    for (RawClaim claim : summary->claims) {
+      if (claim.kind != RawClaim::Kind::kAssumption) continue;
+      const ConditionId translated = view.Translate(*summary, claim.condition);
+      if (translated.valid()) claim.condition = translated;
+      if (known.insert(claim.condition).second) found.push_back(claim);
+    }
+  }
+  return found;
+}
+
+}  // namespace anfer::analysis

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "analysis/result/entry_view.h"
+#include "analysis/symbolic/format.h"
+
+namespace anfer::analysis {
+
+// Readable and unique names for the fresh sizes of a view, given out in the program's order when
+// the first is asked for. Thread-safe.
+class SizeNames {
+ public:
+  SizeNames(const Analysis& analysis, const EntryView& view);
+
+  const Naming& naming() const { return naming_; }
+  // Whether the symbol is an input's or one of the view's.
+  bool HasName(SizeId symbol) const;
+  // The fresh sizes on which some shape depends.
+  const std::vector<SizeId>& InShapes() const { return Named().in_shapes; }
+
+ private:
+  struct Table {
+    absl::flat_hash_map<SizeId, std::string> names;
+    absl::flat_hash_set<std::string> taken;
+    absl::flat_hash_map<std::string, uint32_t> counts;
+    std::vector<SizeId> in_shapes;
+  };
+
+  const Table& Named() const;
+  void NameAll(bool shapes_only) const;
+  void NameShapesOf(ValueId value, const Summary& summary) const;
+  bool Name(SizeId symbol) const;
+  std::string StemOf(const Symbol& symbol) const;
+
+  const Analysis& analysis_;
+  const EntryView& view_;
+  Naming naming_;
+  mutable std::once_flag once_;
+  mutable Table table_;
+};
+
+}  // namespace anfer::analysis
