@@ -1,0 +1,80 @@
+// The standard's attention operators.
+
+#include <algorithm>
+
+#include "analysis/rules/op_context.h"
+
+namespace anfer::analysis {
+namespace {
+
+constexpr Problem kHeadsDiffer = {"attention", "{} query heads cannot share {} key heads"};
+constexpr Problem kMaskTooLong = {"attention", "a mask of length {} is longer than the {} keys"};
+
+// [batch, heads, sequence, head size], from that or from [batch, sequence, hidden].
+Shape ByHeads(OpContext& op, int input, int rank, std::string_view heads_attribute) {
+  Shape x = op.ShapeOf(input, rank);
+  if (rank == 4) return x;
+  const Size heads = op.Positive(heads_attribute);
+  return {x[0], heads, x[1], op.RequireMultiple(x[2], heads)};
+}
+
+void InferAttention(OpContext& op) {
+  const int rank = std::min(static_cast<int>(op.ShapeOfAtLeast(0, 3).size()), 4);
+  const Shape q = ByHeads(op, 0, rank, "q_num_heads");
+  const Shape k = ByHeads(op, 1, rank, "kv_num_heads");
+  const Shape v = ByHeads(op, 2, rank, "kv_num_heads");
+  const Size batch = op.RequireEqual(op.RequireEqual(q[0], k[0]), v[0]);
+  const Size heads = op.RequireEqual(k[1], v[1]);
+  const Size head_size = op.RequireEqual(q[3], k[3]);
+  op.Require(q[1] % heads == 0, kHeadsDiffer, {q[1], heads});
+  const Size past = op.Has(4) ? op.ShapeOf(4, 4)[2] : 0;
+  op.RequireShape(4, {batch, heads, past, head_size});
+  op.RequireShape(5, {batch, heads, past, v[3]});
+  const Size total = past + op.RequireEqual(k[2], v[2]);
+  if (const Shape& mask = op.In(3).shape; !mask.empty()) {
+    // From opset 24 a short mask is padded.
+    const Condition fits = op.version() < 24 ? mask.back() == total : mask.back() <= total;
+    op.Require(fits || mask.back() == 1, kMaskTooLong, {mask.back(), total});
+    op.RequireBroadcastsTo(3, {batch, q[1], q[2], mask.back()});
+  }
+  op.Return(rank == 4 ? Shape{batch, q[1], q[2], v[3]} : Shape{batch, q[2], q[1] * v[3]});
+  op.Return(1, {batch, heads, total, head_size});
+  op.Return(2, {batch, heads, total, v[3]});
+  op.Return(3, {batch, q[1], q[2], total});
+}
+
+void InferFlexAttention(OpContext& op) {
+  const Shape q = op.ShapeOf(0, 4);
+  const Shape v = op.ShapeOf(2, 4);
+  op.RequireShape(1, {q[0], v[1], v[2], q[3]});
+  op.Return({op.RequireEqual(q[0], v[0]), q[1], q[2], v[3]});
+}
+
+void InferLinearAttention(OpContext& op) {
+  const Shape q = ByHeads(op, 0, 3, "q_num_heads");
+  const Shape v = ByHeads(op, 2, 3, "kv_num_heads");
+  op.Return({op.RequireEqual(q[0], v[0]), op.RequireEqual(q[2], v[2]), Max(q[1], v[1]) * v[3]});
+  Shape state = {q[0], v[1], q[3], v[3]};
+  if (op.Int("state_window") > 0) state.insert(state.begin(), op.Int("state_window"));
+  op.Return(1, state).dtype = op.In(op.Has(3) ? 3 : 0).dtype;
+}
+
+void InferRotaryEmbedding(OpContext& op) {
+  op.ReturnLike(0);
+  const Shape& x = op.ShapeOfAtLeast(0, 3);
+  op.RequireShape(3, {x[0], x[x.size() - 2]});
+}
+
+constexpr OpRule kRules[] = {
+    {"Attention", InferAttention},
+    {"FlexAttention", InferFlexAttention, "ai.onnx.preview"},
+    {"LinearAttention", InferLinearAttention},
+    {"LinearAttention", InferLinearAttention, kMicrosoft},
+    {"RotaryEmbedding", InferRotaryEmbedding},
+};
+
+}  // namespace
+
+std::span<const OpRule> AttentionRules() { return kRules; }
+
+}  // namespace anfer::analysis

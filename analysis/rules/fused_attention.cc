@@ -1,0 +1,158 @@
+// ONNX Runtime's attention operators, with their caches and helpers.
+
+#include "analysis/rules/op_context.h"
+#include "analysis/rules/shared_rules.h"
+
+namespace anfer::analysis {
+namespace {
+
+// The width of the values, from weights that project to queries, keys and values side by side.
+Size ValueWidth(OpContext& op, Size input_width) {
+  const Shape weights = op.ShapeOf(1, 2);
+  op.RequireEqual(input_width, weights[0], kInnerDimsDiffer);
+  const std::span<const int64_t> widths = op.Ints("qkv_hidden_sizes");
+  return widths.size() == 3 ? widths[2] : op.RequireMultiple(weights[1], 3);
+}
+
+// The cache is [2, batch, heads, length, head size].
+void InferAttention(OpContext& op) {
+  const int past = op.name() == "QAttention" ? 8 : 4;
+  const int mask = op.name() == "QAttention" ? 5 : 3;
+  const Shape x = op.ShapeOf(0, 3);
+  const Size width = ValueWidth(op, x[2]);
+  const Size heads = op.Positive("num_heads");
+  op.Return({x[0], x[1], width});
+  Shape cache = {2, x[0], heads, op.Has(past) ? op.ShapeOf(past, 5)[3] : 0, width / heads};
+  op.RequireShape(past, cache);
+  if (!op.Flag("past_present_share_buffer")) {
+    cache[3] = cache[3] + x[1];
+    if (op.In(mask).rank() == 2) op.RequireBroadcastsTo(mask, {x[0], cache[3]});
+  }
+  op.Return(1, cache);
+}
+
+// Keys and values come as [batch, length, hidden], split by heads, or packed with the queries.
+void InferMultiHeadAttention(OpContext& op) {
+  const bool is_decoder = op.name().starts_with("Decoder");
+  const int past = is_decoder ? 5 : 6;
+  const Size heads = op.Positive("num_heads");
+  op.Out(3).dtype = op.In(0).dtype;
+  op.Return(Unknowns(3));
+  const Shape& q = op.ShapeOfAtLeast(0, 3);
+  Size key_size = q.size() == 5 ? q[4] : q[2] / (op.Has(1) ? heads : 3 * heads);
+  Size value_size = key_size;
+  Size length = q[1];
+  if (op.Has(1)) {
+    const Shape& k = op.ShapeOfAtLeast(1, 3);
+    op.RequireEqual(q[0], k[0]);
+    length = k[k.size() == 4 ? 2 : 1];
+  }
+  if (op.Has(2)) {
+    const Shape& v = op.ShapeOfAtLeast(2, 3);
+    value_size = v.size() == 4 ? v[3] : v[2] / heads;
+  }
+  op.Return({q[0], q[1], heads * value_size});
+  if (op.Has(past)) {
+    const Size cached = op.ShapeOf(past, 4)[2];
+    const bool shares_buffer = is_decoder || op.Has(8);
+    length = shares_buffer ? cached : op.In(1).rank() == 4 ? Size() : cached + length;
+  }
+  op.Return(1, {q[0], heads, length, key_size});
+  op.Return(2, {q[0], heads, length, value_size});
+  op.Return(3, {q[0], heads, q[1], is_decoder || op.Has(8) ? Size() : length});
+}
+
+// The head size, from queries that may be packed with keys and values.
+Size GroupedHeadSize(OpContext& op, Size width) {
+  const Size heads = op.Positive("num_heads");
+  return op.RequireMultiple(width,
+                            op.Has(1) ? heads : heads + 2 * Size(op.Positive("kv_num_heads")));
+}
+
+// The cache grows to the total length, unless it is a buffer that is already long enough.
+void InferGroupQueryAttention(OpContext& op) {
+  const Shape q = op.ShapeOf(0, 3);
+  const Size head_size = GroupedHeadSize(op, q[2]);
+  const Size heads = op.Positive("num_heads");
+  op.Return({q[0], q[1], heads * head_size});
+  const bool is_sparse = op.name() == "SparseAttention";
+  const Size total = op.Single(is_sparse ? 7 : 6);
+  for (const int output : {1, 2}) {
+    const int past = output + 2;
+    Shape cache = {q[0], op.Positive("kv_num_heads"), total, head_size};
+    if (op.Has(past)) {
+      op.RequireShape(past, {cache[0], cache[1], Size(), Size()});
+      cache = op.ShapeOf(past, 4);
+      if (!is_sparse && !op.Flag("sliding_window_cache")) cache[2] = Max(cache[2], total);
+    }
+    op.Return(output, cache).dtype = op.In(op.Has(past) ? past : 0).dtype;
+  }
+  op.Return(3, {q[0], heads, q[1], total});
+}
+
+void InferPagedAttention(OpContext& op) {
+  const Shape q = op.ShapeOf(0, 2);
+  const bool is_latent = op.String("kv_cache_layout") == "LATENT";
+  op.Return({q[0], is_latent ? Size() : op.Positive("num_heads") * GroupedHeadSize(op, q[1])});
+  op.ReturnLike(3, 1);
+  op.ReturnLike(4, 2);
+}
+
+void InferPackedAttention(OpContext& op) {
+  const Shape x = op.ShapeOf(0, 2);
+  op.Return({x[0], ValueWidth(op, x[1])});
+}
+
+void InferPackedMultiHeadAttention(OpContext& op) {
+  const Shape& q = op.ShapeOfAtLeast(0, 2);
+  op.Return({q[0], q.size() == 4 ? q[1] * q[3] : op.ShapeOf(2, 2)[1]});
+}
+
+void InferRemovePadding(OpContext& op) {
+  const Shape x = op.ShapeOf(0, 3);
+  op.Return({op.Fresh("token_count", x[0] * x[1]), x[2]});
+  op.Return(1, {x[0], x[1]});
+  op.Return(2, {x[0] + 1});
+  op.Return(3, {1});
+}
+
+void InferRestorePadding(OpContext& op) {
+  op.Return(Joined(op.ShapeOf(1, 2), {op.ShapeOf(0, 2)[1]}));
+}
+
+void InferRelativePositionBias(OpContext& op) {
+  op.Return({1, op.ShapeOf(0, 2)[1], op.Single(1), op.Single(2)});
+}
+
+void InferGatedRelativePositionBias(OpContext& op) {
+  const Shape tokens = op.Has(6) ? op.ShapeOf(6, 2) : op.ShapeOf(0, 3);
+  op.Return({tokens[0], op.Positive("num_heads"), tokens[1], tokens[1]});
+}
+
+void InferGemmaRotaryEmbedding(OpContext& op) {
+  op.ReturnLike(1, 0);
+  op.ReturnLike(3, 1);
+}
+
+void InferSameShape(OpContext& op) { op.ReturnLike(0); }
+
+constexpr OpRule kRules[] = {
+    {"Attention QAttention", InferAttention, kMicrosoft},
+    {"DecoderMaskedMultiHeadAttention MultiHeadAttention", InferMultiHeadAttention, kMicrosoft},
+    {"GroupQueryAttention SparseAttention", InferGroupQueryAttention, kMicrosoft},
+    {"PagedAttention", InferPagedAttention, kMicrosoft},
+    {"PackedAttention", InferPackedAttention, kMicrosoft},
+    {"PackedMultiHeadAttention", InferPackedMultiHeadAttention, kMicrosoft},
+    {"RemovePadding", InferRemovePadding, kMicrosoft},
+    {"RestorePadding", InferRestorePadding, kMicrosoft},
+    {"RelativePositionBias", InferRelativePositionBias, kMicrosoft},
+    {"GatedRelativePositionBias", InferGatedRelativePositionBias, kMicrosoft},
+    {"GemmaRotaryEmbedding", InferGemmaRotaryEmbedding, kMicrosoft},
+    {"LongformerAttention MRotaryEmbedding RotaryEmbedding", InferSameShape, kMicrosoft},
+};
+
+}  // namespace
+
+std::span<const OpRule> FusedAttentionRules() { return kRules; }
+
+}  // namespace anfer::analysis

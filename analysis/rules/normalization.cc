@@ -1,0 +1,105 @@
+// Operators that rescale a tensor by statistics along some axes.
+
+#include <algorithm>
+
+#include "analysis/rules/op_context.h"
+
+namespace anfer::analysis {
+namespace {
+
+using ir::DType;
+
+void InferAlongAxis(OpContext& op) {
+  op.ReturnLike(0);
+  const bool flattens = op.IsIn("") && op.name().ends_with("max") && op.version() < 13;
+  const int rank = static_cast<int>(op.ShapeOf(0).size());
+  const int64_t axis = op.Int("axis", flattens ? 1 : -1);
+  if (!flattens || axis != rank) op.Axis(axis, rank);
+}
+
+void InferSameShape(OpContext& op) { op.ReturnLike(0); }
+
+void InferBatchNormalization(OpContext& op) {
+  op.ReturnLike(0);
+  for (int output = 1; output < op.output_count(); ++output) op.ReturnLike(3, output);
+  if (!op.Flag("spatial", true)) return;
+  const Shape& x = op.ShapeOfAtLeast(0, 1);
+  for (const int input : {1, 2, 3, 4}) op.RequireShape(input, {x.size() > 1 ? x[1] : 1});
+}
+
+void InferInstanceNormalization(OpContext& op) {
+  op.ReturnLike(0);
+  for (const int input : {1, 2}) op.RequireShape(input, {op.ShapeOfAtLeast(0, 2)[1]});
+}
+
+void InferGroupNormalization(OpContext& op) {
+  op.ReturnLike(0);
+  op.RequireMultiple(op.ShapeOfAtLeast(0, 2)[1], op.Positive("num_groups"));
+}
+
+void InferLayerNormalization(OpContext& op) {
+  const bool has_own_type = op.name() == "RMSNormalization" || op.name().starts_with("Simplified");
+  op.ReturnLike(0).dtype = op.In(has_own_type ? 1 : 0).dtype;
+  // Before opset 17 the statistics of a double are doubles.
+  const bool is_standard = op.version() >= 17 && !has_own_type;
+  const DType stash = is_standard || op.In(0).dtype == DType::kFloat32
+                          ? op.DTypeAttribute("stash_type", DType::kFloat32)
+                          : DType::kUnknown;
+  op.Out(1).dtype = op.Out(2).dtype = stash;
+  Shape shape = op.ShapeOf(0);
+  const int axis = op.Axis(op.Int("axis", -1), op.In(0).rank());
+  for (const int input : {1, 2}) {
+    // ONNX Runtime also takes weights of any shape that have the right number of elements.
+    if (op.In(input).rank() == 1 && axis == op.In(0).rank() - 1)
+      op.RequireBroadcastsTo(input, shape);
+  }
+  std::fill(shape.begin() + axis, shape.end(), 1);
+  op.Return(1, shape);
+  op.Return(2, shape);
+}
+
+void InferSkipLayerNormalization(OpContext& op) {
+  op.ReturnLike(0);
+  op.ReturnLike(0, 3);
+  op.RequireShape(2, {op.ShapeOfAtLeast(0, 2).back()});
+  op.RequireBroadcastsTo(1, op.ShapeOf(0));
+}
+
+void InferGroupNorm(OpContext& op) {
+  op.ReturnLike(0);
+  op.ReturnLike(0, 1);
+}
+
+void InferEmbedLayerNormalization(OpContext& op) {
+  constexpr Problem kTooLong = {"index-range", "a sequence of {} is longer than the {} positions"};
+  const Shape ids = op.ShapeOf(0, 2);
+  const Shape positions = op.ShapeOf(3, 2);
+  op.RequireShape(1, ids);
+  op.RequireShape(7, ids);
+  if (!op.Has(8) || op.name().starts_with("Q")) {
+    op.Require(ids[0] == 0 || ids[1] <= positions[0], kTooLong, {ids[1], positions[0]});
+  }
+  const Shape shape = {ids[0], ids[1], op.RequireEqual(op.ShapeOf(2, 2)[1], positions[1])};
+  op.Return(shape);
+  op.Return(1, {ids[0]});
+  op.Return(2, shape);
+}
+
+constexpr OpRule kRules[] = {
+    {"Hardmax LogSoftmax LpNormalization Softmax", InferAlongAxis},
+    {"LRN MeanVarianceNormalization", InferSameShape},
+    {"BatchNormalization", InferBatchNormalization},
+    {"InstanceNormalization", InferInstanceNormalization},
+    {"GroupNormalization", InferGroupNormalization},
+    {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", InferLayerNormalization},
+    {"SkipLayerNormalization SkipSimplifiedLayerNormalization", InferSkipLayerNormalization,
+     kMicrosoft},
+    {"GroupNorm SkipGroupNorm", InferGroupNorm, kMicrosoft},
+    {"EmbedLayerNormalization QEmbedLayerNormalization", InferEmbedLayerNormalization, kMicrosoft},
+};
+
+}  // namespace
+
+std::span<const OpRule> NormalizationRules() { return kRules; }
+
+}  // namespace anfer::analysis

@@ -1,0 +1,49 @@
+// RNN, GRU and LSTM.
+
+#include "analysis/rules/op_context.h"
+
+namespace anfer::analysis {
+namespace {
+
+constexpr Problem kInputsDiffer = {"inner-dims",
+                                   "the input has {} features, but the weights take {}"};
+
+void InferRecurrent(OpContext& op) {
+  const int64_t gates = op.name() == "RNN" ? 1 : op.name() == "GRU" ? 3 : 4;
+  const Size directions =
+      op.Choice("direction", "forward reverse bidirectional") == "bidirectional" ? 2 : 1;
+  const bool is_batch_first = op.Flag("layout");
+  const Shape x = op.ShapeOf(0, 3);
+  const Size steps = x[is_batch_first ? 1 : 0];
+  const Size batch = x[is_batch_first ? 0 : 1];
+  // The quantized weights are stored transposed.
+  const int width_axis = op.IsIn(kMicrosoft) ? 1 : 2;
+  const Size hidden =
+      op.HasAttribute("hidden_size") ? op.Positive("hidden_size") : op.ShapeOf(2, 3)[width_axis];
+  const Shape weights = op.ShapeOf(1, 3);
+  op.RequireEqual(x[2], weights[width_axis], kInputsDiffer);
+  op.RequireEqual(weights[0], directions);
+  op.RequireEqual(weights[3 - width_axis], gates * hidden);
+  op.RequireShape(3, {directions, 2 * gates * hidden});
+  op.RequireShape(4, {batch});
+
+  const Shape state =
+      is_batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
+  op.RequireShape(5, state);
+  op.RequireShape(6, state);
+  op.Return(is_batch_first ? Shape{batch, steps, directions, hidden}
+                           : Shape{steps, directions, batch, hidden});
+  op.Return(1, state);
+  op.Return(2, state);
+}
+
+constexpr OpRule kRules[] = {
+    {"GRU LSTM RNN", InferRecurrent},
+    {"DynamicQuantizeLSTM", InferRecurrent, kMicrosoft},
+};
+
+}  // namespace
+
+std::span<const OpRule> RecurrentRules() { return kRules; }
+
+}  // namespace anfer::analysis

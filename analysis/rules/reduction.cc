@@ -1,0 +1,116 @@
+// Operators that combine the elements along axes, and the losses.
+
+#include "analysis/rules/op_context.h"
+#include "analysis/rules/reals.h"
+
+namespace anfer::analysis {
+namespace {
+
+Shape Reduced(const Shape& x, const std::vector<bool>& reduced, bool keeps_axes) {
+  Shape shape;
+  for (size_t axis = 0; axis < x.size(); ++axis) {
+    if (!reduced[axis] || keeps_axes) shape.push_back(reduced[axis] ? 1 : x[axis]);
+  }
+  return shape;
+}
+
+// The value of a reduction of all elements.
+Size ReduceAll(OpContext& op) {
+  const Tensor& x = op.In(0);
+  const std::string_view name = op.name();
+  if (name == "ReduceMax" || name == "ReduceMin") {
+    const Extent extent = x.FindExtent();
+    const bool is_max = name == "ReduceMax";
+    const bool is_attained = is_max ? extent.highest_attained : extent.lowest_attained;
+    if (!is_attained || !SurelyAtMost(1, x.count())) return {};
+    return is_max ? extent.highest : extent.lowest;
+  }
+  if (name != "ReduceSum" && name != "ReduceProd") return {};
+  if (x.elements.empty()) {
+    const bool is_known = name == "ReduceSum" && x.extent.is_uniform();
+    return is_known ? FitInteger(op, x.extent.lowest * x.count(), x.dtype) : Size();
+  }
+  Size total = name == "ReduceSum" ? 0 : 1;
+  for (const Size element : x.elements) {
+    total = name == "ReduceSum" ? total + element : total * element;
+  }
+  return FitInteger(op, total, x.dtype);
+}
+
+void InferReduce(OpContext& op) {
+  const bool keeps_axes = op.Flag("keepdims", true);
+  const bool has_operand = op.Has(1) && op.IsIn("");
+  const std::optional<std::vector<int64_t>> axes =
+      has_operand ? op.Numbers(1) : std::vector(op.Ints("axes").begin(), op.Ints("axes").end());
+  if (axes && axes->empty() && op.Flag("noop_with_empty_axes")) {
+    op.ReturnLike(0);
+    return;
+  }
+  if (axes && axes->empty() && !keeps_axes) op.Return({});
+  const Shape& x = op.ShapeOf(0);
+  if (!axes) {
+    Shape shape = x;
+    for (Size& size : shape) size = size.Is(1) ? size : Size();
+    if (keeps_axes) op.Return(std::move(shape));
+    if (!keeps_axes && op.In(1).count().Is(1) && !x.empty()) op.Return(Unknowns(x.size() - 1));
+    return;
+  }
+  std::vector<bool> reduced(x.size(), axes->empty());
+  // Runtimes let a tensor of rank 0 be reduced over axis 0 or -1.
+  for (const int64_t axis : x.empty() ? std::vector<int64_t>() : *axes) {
+    reduced[op.Axis(axis, op.In(0).rank())] = true;
+  }
+  Tensor& result = op.Return(Reduced(x, reduced, keeps_axes));
+  if (result.is_integral() && result.TrackedCount() == 1) result.elements = {ReduceAll(op)};
+}
+
+void InferArgExtremum(OpContext& op) {
+  const Shape& x = op.ShapeOf(0);
+  const int axis = op.Axis(op.Int("axis"), op.In(0).rank());
+  std::vector<bool> reduced(x.size());
+  reduced[axis] = true;
+  op.Return(Reduced(x, reduced, op.Flag("keepdims", true)));
+}
+
+void InferCumulative(OpContext& op) {
+  Tensor& result = op.ReturnLike(0);
+  const Size axis = op.Single(1);
+  if (!axis.number()) return;
+  op.Axis(*axis.number(), static_cast<int>(op.ShapeOfAtLeast(0, 1).size()));
+  if (result.rank() != 1 || op.Flag("reverse") || op.name() != "CumSum") return;
+  Size total = 0;
+  for (const Size element : op.In(0).elements) {
+    const Size next = FitInteger(op, total + element, result.dtype);
+    result.elements.push_back(op.Flag("exclusive") ? total : next);
+    total = next;
+  }
+}
+
+// Scores [N, C, d...] against labels [N, d...].
+void InferLoss(OpContext& op) {
+  const bool is_reduced = op.Choice("reduction", "mean none sum") != "none";
+  if (is_reduced) op.Return({});
+  if (!is_reduced) op.ReturnLike(1);
+  op.ReturnLike(0, 1);
+  Shape labels = op.ShapeOfAtLeast(0, 2);
+  op.RequireShape(2, {labels[1]});
+  labels.erase(labels.begin() + 1);
+  op.ShapeOf(1, static_cast<int>(labels.size()));
+  if (!is_reduced && !op.In(1).has_rank) op.Return(Unknowns(labels.size()));
+}
+
+constexpr OpRule kRules[] = {
+    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
+     "ReduceSum ReduceSumSquare",
+     InferReduce},
+    {"QLinearReduceMean", InferReduce, kMicrosoft},
+    {"ArgMax ArgMin", InferArgExtremum},
+    {"CumProd CumSum", InferCumulative},
+    {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", InferLoss},
+};
+
+}  // namespace
+
+std::span<const OpRule> ReductionRules() { return kRules; }
+
+}  // namespace anfer::analysis

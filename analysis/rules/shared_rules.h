@@ -1,0 +1,28 @@
+#pragma once
+
+// Parts of rules that several families use.
+
+#include <span>
+
+#include "analysis/rules/op_context.h"
+
+namespace anfer::analysis {
+
+inline constexpr Problem kInnerDimsDiffer = {
+    "inner-dims", "cannot multiply: left has {} columns, right has {} rows"};
+
+inline constexpr Problem kOneEach = {"operand-length", "expected {} numbers, not {}"};
+
+// Returns the tensors put end to end.
+void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int64_t axis);
+
+// The given axes, normalised, or all if none is given.
+std::vector<int> AxesOrAll(OpContext& op, std::span<const int64_t> given, int rank);
+
+// As numpy.matmul.
+Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b);
+
+// Requires the indices to lie in [-size, size), unless the result is empty.
+void RequireIndicesWithin(OpContext& op, const Tensor& indices, Size size, const Shape& result);
+
+}  // namespace anfer::analysis

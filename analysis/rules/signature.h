@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ir/dtype.h"
+
+namespace anfer::analysis {
+
+// Bit n stands for tensors of dtype n; the bits below, for the other kinds of value.
+using TypeSet = uint64_t;
+inline constexpr TypeSet kSequenceTypes = TypeSet{1} << 32;
+inline constexpr TypeSet kOptionalTypes = TypeSet{1} << 33;
+inline constexpr TypeSet kMapTypes = TypeSet{1} << 34;
+constexpr TypeSet TypeSetOf(ir::DType dtype) { return TypeSet{1} << static_cast<int>(dtype); }
+
+// What one version of an operator accepts, as its schema says.
+struct Signature {
+  static constexpr size_t kMaxVariables = 8;
+
+  std::string_view domain;
+  std::string_view name;
+  int since;
+  // A word for each: a type variable from 'a' on, then '?' if optional, '*' if it repeats, or '~'
+  // if it repeats with types that may differ.
+  std::string_view inputs;
+  std::string_view outputs;
+  std::array<TypeSet, kMaxVariables> types;  // Of each variable.
+  // Words "name:t", with '!' if required. The type is i, f or s, in capitals for a list, or x.
+  std::string_view attributes;
+};
+
+std::span<const Signature> StandardSignatures();
+// Of the operators that only ONNX Runtime defines. They gain operands and attributes without a new
+// version, so what they do not list is not refused.
+std::span<const Signature> RuntimeSignatures();
+
+// Removes and returns the first of the words in `text`.
+std::string_view TakeWord(std::string_view& text);
+
+}  // namespace anfer::analysis

@@ -1,0 +1,171 @@
+"""Writes the operator signatures and the coverage page from the installed schemas.
+
+Run it after upgrading onnx or onnxruntime, or after adding a name below.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnxruntime.capi import _pybind_state as runtime
+
+ROOT = Path(__file__).resolve().parent.parent
+STANDARD_TABLE = ROOT / "analysis/rules/signatures_standard.inc"
+RUNTIME_TABLE = ROOT / "analysis/rules/signatures_runtime.inc"
+COVERAGE_PAGE = ROOT / "docs/operators.md"
+
+STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview")
+# The engine evaluates these itself.
+HIGHER_ORDER = ("If", "Loop", "Scan", "SequenceMap")
+# What only ONNX Runtime defines, by domain.
+RUNTIME_OPERATORS = {
+    "": """Affine ImageScaler LayerNormalization MeanVarianceNormalization MemcpyFromHost
+        MemcpyToHost ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization
+        ThresholdedRelu""",
+    "com.microsoft": """Attention BiasAdd BiasDropout BiasGelu BiasSoftmax BiasSplitGelu CDist
+        CausalConvWithState DecoderMaskedMultiHeadAttention DequantizeLinear
+        DynamicQuantizeLSTM DynamicQuantizeMatMul EmbedLayerNormalization ExpandDims
+        FastGelu FusedConv FusedGemm FusedMatMul FusedMatMulActivation
+        GatedRelativePositionBias GatherBlockQuantized GatherND Gelu GemmFastGelu
+        GemmaRotaryEmbedding GridSample GroupNorm GroupQueryAttention Inverse
+        LinearAttention LongformerAttention MRotaryEmbedding MatMulBnb4
+        MatMulInteger16 MatMulIntegerToFloat MatMulNBits MoE MultiHeadAttention
+        NhwcConv NhwcFusedConv NhwcMaxPool PackedAttention PackedMultiHeadAttention
+        PagedAttention QAttention QEmbedLayerNormalization QGemm QLinearAdd
+        QLinearAveragePool QLinearConcat QLinearConv QLinearGlobalAveragePool
+        QLinearLeakyRelu QLinearMul QLinearReduceMean QLinearSigmoid QLinearSoftmax
+        QLinearWhere QMoE QuantizeLinear QuickGelu Range RelativePositionBias
+        RemovePadding RestorePadding RotaryEmbedding SkipGroupNorm
+        SkipLayerNormalization SkipSimplifiedLayerNormalization SparseAttention
+        TransposeMatMul Trilu""",
+}
+OTHER_TYPE_BITS = {"seq": 32, "optional": 33, "map": 34}
+ATTRIBUTE_LETTERS = {
+    "FLOAT": "f",
+    "INT": "i",
+    "STRING": "s",
+    "FLOATS": "F",
+    "INTS": "I",
+    "STRINGS": "S",
+}
+
+
+@dataclass(frozen=True, order=True)
+class Signature:
+    domain: str
+    name: str
+    since: int
+    row: str
+
+
+def type_bits(types: Iterable[str]) -> int:
+    bits = 0
+    for text in types:
+        kind, _, inner = text.partition("(")
+        if kind in OTHER_TYPE_BITS:
+            bits |= 1 << OTHER_TYPE_BITS[kind]
+        elif (name := inner.rstrip(")").upper()) in onnx.TensorProto.DataType.keys():  # noqa: SIM118
+            bits |= 1 << onnx.TensorProto.DataType.Value(name)
+    return bits
+
+
+def signature_of(schema: Any) -> Signature:
+    """Reads a schema of either package: they differ only in the spelling of some fields."""
+    allowed = {
+        each.type_param_str: each.allowed_type_strs for each in schema.type_constraints
+    }
+    variables: list[str] = []
+
+    def spell(formals: Sequence[Any]) -> str:
+        words = []
+        for formal in formals:
+            is_standard = hasattr(formal, "type_str")
+            variable = formal.type_str if is_standard else formal.typeStr
+            is_uniform = formal.is_homogeneous if is_standard else formal.isHomogeneous
+            if variable not in variables:
+                variables.append(variable)
+            suffix = {
+                "Single": "",
+                "Optional": "?",
+                "Variadic": "*" if is_uniform else "~",
+            }
+            words.append(
+                chr(ord("a") + variables.index(variable)) + suffix[formal.option.name]
+            )
+        return " ".join(words)
+
+    inputs, outputs = spell(schema.inputs), spell(schema.outputs)
+    types = ", ".join(hex(type_bits(allowed.get(name, [name]))) for name in variables)
+    attributes = " ".join(
+        f"{name}:{ATTRIBUTE_LETTERS.get(each.type.name, 'x')}{'!' if each.required else ''}"
+        for name, each in sorted(schema.attributes.items())
+    )
+    head = f'"{schema.domain}", "{schema.name}", {schema.since_version}'
+    row = f'{{{head}, "{inputs}", "{outputs}", {{{types}}}, "{attributes}"}},'
+    return Signature(schema.domain, schema.name, schema.since_version, row)
+
+
+def standard_signatures() -> list[Signature]:
+    schemas = onnx.defs.get_all_schemas_with_history()
+    return sorted(
+        signature_of(each) for each in schemas if each.domain in STANDARD_DOMAINS
+    )
+
+
+def runtime_signatures() -> list[Signature]:
+    return sorted(
+        signature_of(each)
+        for each in runtime.get_all_operator_schema()
+        if each.name in RUNTIME_OPERATORS.get(each.domain, "").split()
+        and each.since_version == 1
+    )
+
+
+def table_text(signatures: Iterable[Signature], source: str) -> str:
+    head = f"// Written by tools/operator_table.py from {source}'s schemas; see signature.h.\n"
+    return head + "".join(
+        f"{each.row}\n" for each in signatures if each.name not in HIGHER_ORDER
+    )
+
+
+def coverage_text() -> str:
+    lines = [
+        "# Operator coverage",
+        "",
+        "Every operator below has a shape rule at every version. `tools/operator_table.py` writes this",
+        "page. A newer operator set gives a warning and the newest rules; an operator that is not listed",
+        "gives a warning and unknown outputs. See [Adding an operator](adding-an-operator.md).",
+    ]
+    for domain, rows in itertools.groupby(
+        standard_signatures(), lambda each: each.domain
+    ):
+        lines += [
+            "",
+            f"## {domain or 'ai.onnx'}",
+            "",
+            "| Operator | Versions |",
+            "|---|---|",
+        ]
+        for name, versions in itertools.groupby(rows, lambda each: each.name):
+            lines.append(
+                f"| {name} | {', '.join(str(each.since) for each in versions)} |"
+            )
+    for domain, names in RUNTIME_OPERATORS.items():
+        title = domain or "ONNX Runtime's additions to ai.onnx"
+        lines += ["", f"## {title}", "", ", ".join(names.split()) + "."]
+    return "\n".join(lines) + "\n"
+
+
+def main() -> None:
+    STANDARD_TABLE.write_text(table_text(standard_signatures(), "onnx"))
+    RUNTIME_TABLE.write_text(table_text(runtime_signatures(), "ONNX Runtime"))
+    COVERAGE_PAGE.write_text(coverage_text())
+
+
+if __name__ == "__main__":
+    main()
