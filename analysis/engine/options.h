@@ -24,6 +24,8 @@ struct Options {
   // How many contexts one graph gets in a recursion that constants decide, before it is widened.
   uint32_t unroll_budget = 64;
   uint32_t max_contexts = 4'000'000;
+  // Starting threads costs about as much as evaluating this many nodes. With 0, all work is shared.
+  uint32_t nodes_before_threads = 2000;
   // Asked often, from any thread. Once it says yes, the analysis throws an error "cancelled".
   std::function<bool()> should_stop;
 };

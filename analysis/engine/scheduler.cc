@@ -7,8 +7,6 @@
 namespace anfer::analysis {
 namespace {
 
-// Starting threads costs about as much as evaluating this many nodes.
-constexpr size_t kNodesBeforeThreads = 2000;
 // Less work than this is done sooner than it is handed over.
 constexpr size_t kNodesPerTask = 32;
 constexpr size_t kNodesPerContext = 4;
@@ -28,7 +26,8 @@ void Scheduler::Run(Context& root) {
     if (threads_.IsSerial() || !IsWorthSharing(worker)) return false;
     // A flat model's own nodes say nothing of how much its calls have to share.
     nodes -= std::min(nodes, program_.module()[root.graph].body.size());
-    return nodes + program_.module()[worker.ready.back()->graph].body.size() >= kNodesBeforeThreads;
+    return nodes + program_.module()[worker.ready.back()->graph].body.size() >=
+           program_.options().nodes_before_threads;
   };
   while (!worker.ready.empty() && !should_start_threads()) Step(worker);
   if (!worker.ready.empty()) {
@@ -39,6 +38,7 @@ void Scheduler::Run(Context& root) {
 }
 
 bool Scheduler::IsWorthSharing(const Worker& worker) const {
+  if (program_.options().nodes_before_threads == 0) return worker.ready.size() > 1;
   size_t nodes = 0;
   for (size_t at = 0; at < worker.ready.size() / 2 && nodes < kNodesPerTask; ++at) {
     nodes += kNodesPerContext + program_.module()[worker.ready[at]->graph].body.size();

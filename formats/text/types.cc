@@ -37,9 +37,9 @@ ir::Dim ReadDim(Lexer& lexer) {
   if (lexer.At(TokenKind::kInteger) && (after == ',' || after == ']')) {
     return {.kind = DimKind::kNumber, .number = lexer.ExpectInteger("a size", 0)};
   }
-  const std::string_view formula = lexer.TakeFormula();
-  return {.kind = IsPlainName(formula) ? DimKind::kName : DimKind::kFormula,
-          .text = std::string(formula)};
+  std::string formula(lexer.TakeFormula());
+  std::replace(formula.begin(), formula.end(), '\t', ' ');
+  return {.kind = IsPlainName(formula) ? DimKind::kName : DimKind::kFormula, .text = formula};
 }
 
 ir::Type ReadTypeAt(Lexer& lexer, int depth) {

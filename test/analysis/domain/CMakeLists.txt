@@ -1,0 +1,1 @@
+anfer_test(domain *.cc anfer_analysis)

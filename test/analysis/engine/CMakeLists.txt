@@ -1,0 +1,1 @@
+anfer_test(engine *.cc anfer_formats TBB::tbb)

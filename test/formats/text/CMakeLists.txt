@@ -1,0 +1,1 @@
+anfer_test(text *.cc anfer_formats)

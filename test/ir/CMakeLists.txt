@@ -1,0 +1,1 @@
+anfer_test(ir *.cc anfer_ir)
