@@ -42,6 +42,18 @@ Module Module::CloneWithoutGraphs() const {
   return clone;
 }
 
+Module Module::Clone() const {
+  Module clone = CloneWithoutGraphs();
+  clone.indexes_->constants = indexes_->constants;
+  clone.nodes_ = nodes_;
+  clone.graphs_ = graphs_;
+  clone.constants_ = constants_;
+  clone.hints_ = hints_;
+  clone.entry_ = entry_;
+  for (Node& node : clone.nodes_) node.inputs = clone.arena_->Copy<NodeId>(node.inputs);
+  return clone;
+}
+
 void Module::Reserve(size_t nodes) {
   nodes_.reserve(nodes);
   locations_.reserve(nodes);

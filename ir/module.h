@@ -101,6 +101,8 @@ class Module {
   // An empty module that shares this one's sources, tensors, types, locations and primitives, under
   // the same ids. It keeps alive what they point to.
   Module CloneWithoutGraphs() const;
+  // A copy to edit, with the same ids.
+  Module Clone() const;
 
   std::string_view Save(std::string_view text) { return arena_->Copy(text); }
   std::span<const int64_t> Save(std::span<const int64_t> dims) { return arena_->Copy(dims); }

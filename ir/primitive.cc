@@ -7,10 +7,10 @@
 namespace anfer::ir {
 namespace {
 
-constexpr std::array<std::string_view, 18> kBuiltinNames = {
-    "",     "tuple",      "getitem", "keyword", "partial", "switch", "switch_layer", "dispatch",
-    "ref",  "load",       "assign",  "print",   "assert",  "depend", "update_state", "Loop",
-    "Scan", "SequenceMap"};
+constexpr std::array<std::string_view, 20> kBuiltinNames = {
+    "",     "tuple", "getitem", "keyword",    "partial", "switch", "switch_layer", "dispatch",
+    "ref",  "load",  "assign",  "print",      "assert",  "depend", "update_state", "order",
+    "fail", "Loop",  "Scan",    "SequenceMap"};
 
 constexpr std::array<std::string_view, 7> kRandomOperators = {
     "Bernoulli",        "Dropout",       "Multinomial",      "RandomNormal",

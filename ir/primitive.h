@@ -30,6 +30,8 @@ enum class Builtin : uint8_t {
   kAssert,
   kDepend,
   kUpdateState,
+  kOrder,
+  kFail,
   // ONNX's higher-order operators. The body comes first, then ONNX's own operands. A body always
   // returns a tuple.
   kLoop,

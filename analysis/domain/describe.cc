@@ -54,7 +54,8 @@ class Describer {
         return Add(static_cast<ir::Effects>(value.tag) == ir::Effects::kIo ? "token.io"
                                                                            : "token.memory");
       case ValueKind::kFunction:
-        return value.children.empty() ? Add("dead") : AddAll("", value.children, "", " | ");
+        if (value.children.empty()) return Add(value.tag == 0 ? "dead" : "function");
+        return AddAll("", value.children, "", " | ");
       case ValueKind::kPrimitive:
         return AddCallable(module_[ir::PrimitiveId{value.tag}].QualifiedName(), value);
       case ValueKind::kClosure:

@@ -216,6 +216,7 @@ Arity ArityOf(Builtin builtin) {
       return {0, SIZE_MAX};
     case Builtin::kRef:
     case Builtin::kLoad:
+    case Builtin::kFail:
       return {1, 1};
     case Builtin::kAssert:
       return {1, 2};
@@ -223,6 +224,7 @@ Arity ArityOf(Builtin builtin) {
     case Builtin::kKeyword:
     case Builtin::kSwitchLayer:
     case Builtin::kAssign:
+    case Builtin::kOrder:
       return {2, 2};
     case Builtin::kSwitch:
       return {3, 3};
@@ -268,7 +270,10 @@ ValueId EvaluateBuiltin(Evaluator& evaluator, Builtin builtin, Operands operands
       return Access(evaluator, builtin, operands);
     case Builtin::kAssert:
       return Assert(evaluator, operands);
+    case Builtin::kFail:
+      return evaluator.Fail("failure", "the program fails: {}", {operands[0]});
     case Builtin::kPrint:
+    case Builtin::kOrder:
       return kNone;
     default:  // depend and update_state
       return operands[0];

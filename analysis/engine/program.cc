@@ -3,8 +3,9 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <bit>
 #include <string>
+
+#include "analysis/domain/constants.h"
 
 namespace anfer::analysis {
 namespace {
@@ -42,28 +43,10 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
 }
 
 ValueId Program::EvaluateConstant(ir::NodeId node) const {
-  using Kind = ir::Constant::Kind;
-  ValueTable& values = domain_.values;
   const ir::Constant& constant = *module_.AsConstant(node);
-  const auto tag = static_cast<uint32_t>(constant.bits);
-  ValueId value = kNone;
-  if (constant.kind == Kind::kScalar) {
-    value = constant.dtype == ir::DType::kFloat64
-                ? values.FloatScalar(std::bit_cast<double>(constant.bits))
-                : values.Scalar(constant.dtype, algebra_.Constant(constant.bits));
-  } else if (constant.kind == Kind::kString) {
-    value = values.String(constant.text);
-  } else if (constant.kind == Kind::kTensor) {
-    value = ValueOfTensor(node, module_[constant.tensor()]);
-  } else if (constant.kind == Kind::kToken) {
-    value = values.Compound(ValueKind::kToken, {}, tag);
-  } else if (constant.kind == Kind::kDead) {
-    value = values.Compound(ValueKind::kFunction, {});
-  } else if (constant.kind != Kind::kNone) {
-    const ValueId callable = values.Compound(
-        constant.kind == Kind::kGraph ? ValueKind::kClosure : ValueKind::kPrimitive, {}, tag);
-    value = values.Compound(ValueKind::kFunction, {&callable, 1});
-  }
+  const ValueId value = constant.kind == ir::Constant::Kind::kTensor
+                            ? ValueOfTensor(node, module_[constant.tensor()])
+                            : FromConstant(domain_.values, module_, constant);
   constants_[module_[node].slot].store(value.index, std::memory_order_release);
   return value;
 }

@@ -36,6 +36,7 @@ class Program {
   const ir::CallGraph& call_graph() const { return call_graph_; }
   const Inputs& inputs() const { return inputs_; }
   const Domain& domain() const { return domain_; }
+  const std::shared_ptr<Generation>& generation() const { return generation_; }
   RuleMemo& memo() const { return generation_->memo; }
   ConditionId facts() const { return facts_; }
   const Operator& OperatorOf(ir::PrimitiveId id) const { return operators_[id.index]; }

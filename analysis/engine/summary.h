@@ -44,6 +44,21 @@ struct Problem {
   std::vector<SizeId> sizes;
   std::vector<ValueId> values;
   std::vector<ir::NodeId> origins;  // Where each of `values` comes from, if that matters.
+
+  template <typename SizeText, typename ValueText>
+  std::string Text(const SizeText& size_text, const ValueText& value_text) const {
+    std::string text = message;
+    size_t at = 0;
+    const auto fill = [&](const std::string& part) {
+      at = text.find("{}", at);
+      if (at == std::string::npos) return;
+      text.replace(at, 2, part);
+      at += part.size();
+    };
+    for (const SizeId size : sizes) fill(size_text(size));
+    for (const ValueId value : values) fill(value_text(value));
+    return text;
+  }
 };
 
 // What the engine meets while it evaluates nodes.

@@ -92,17 +92,10 @@ class Explainer {
   ir::Diagnostic Explain(const Summary& summary, const Problem& problem, bool is_fatal) const {
     const bool must_fail = problem.kind == Problem::Kind::kMustFail;
     const bool is_error = problem.kind == Problem::Kind::kError || (must_fail && is_fatal);
+    const auto text = [&](auto part) { return Text(summary, part); };
     ir::Diagnostic diagnostic{is_error ? ir::Severity::kError : ir::Severity::kWarning,
-                              problem.code, PlaceOf(summary, problem.node), problem.message};
-    size_t at = 0;
-    const auto fill = [&](const std::string& text) {
-      at = diagnostic.message.find("{}", at);
-      if (at == std::string::npos) return;
-      diagnostic.message.replace(at, 2, text);
-      at += text.size();
-    };
-    for (const SizeId size : problem.sizes) fill(Text(summary, size));
-    for (const ValueId value : problem.values) fill(Text(summary, value));
+                              problem.code, PlaceOf(summary, problem.node),
+                              problem.Text(text, text)};
     if (must_fail && !is_fatal) diagnostic.message += "; a run that comes this way fails";
 
     for (size_t which = 0; which < problem.origins.size(); ++which) {

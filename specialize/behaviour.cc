@@ -1,0 +1,85 @@
+#include "specialize/behaviour.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "analysis/rules/rule.h"
+
+namespace anfer::specialize {
+namespace {
+
+using ir::GraphId;
+using ir::NodeId;
+
+// Of an unknown operator nothing is known, not even that it gives the same result twice.
+Conduct ConductOf(const ir::Primitive& primitive) {
+  const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
+  return {ir::EffectsOf(primitive.builtin), false,
+          is_operator && (ir::IsRandom(primitive) || analysis::FindRule(primitive) == nullptr)};
+}
+
+}  // namespace
+
+Behaviour::Behaviour(const TypedModule& program)
+    : program_(program), families_(program), by_family_(families_.count()) {
+  const ir::Module& module = program.module();
+  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
+    const ir::Primitive* primitive = module.AsPrimitive(node);
+    if (primitive == nullptr) continue;
+    primitives_[node] = ConductOf(*primitive);
+    Conduct& conduct = by_family_[families_.Of(node)];
+    conduct = conduct | primitives_[node] | Conduct{.may_fail = true};
+  }
+
+  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> callers;
+  std::vector<uint32_t> open_calls(families_.count(), 0);
+  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+    const uint32_t family = families_.Of(graph);
+    for (const NodeId node : module[graph].body) {
+      by_family_[family] = by_family_[family] | OwnConductOf(node);
+      const NodeId called = CalledBy(module, node);
+      if (!called.valid()) continue;
+      callers[families_.Of(called)].push_back(family);
+      ++open_calls[family];
+    }
+  }
+
+  // The families that are left when the leaves have been peeled off can get into a recursion.
+  std::vector<uint32_t> pending;
+  for (const auto& entry : callers) {
+    if (open_calls[entry.first] == 0) pending.push_back(entry.first);
+  }
+  while (!pending.empty()) {
+    const uint32_t callee = pending.back();
+    pending.pop_back();
+    for (const uint32_t caller : callers[callee]) {
+      if (--open_calls[caller] == 0) pending.push_back(caller);
+    }
+  }
+  for (const auto& entry : callers) {
+    by_family_[entry.first].may_fail |= open_calls[entry.first] > 0;
+    pending.push_back(entry.first);
+  }
+  while (!pending.empty()) {
+    const uint32_t callee = pending.back();
+    pending.pop_back();
+    for (const uint32_t caller : callers[callee]) {
+      const Conduct wider = by_family_[caller] | by_family_[callee];
+      if (wider != by_family_[caller]) pending.push_back(caller);
+      by_family_[caller] = wider;
+    }
+  }
+}
+
+Conduct Behaviour::OwnConductOf(NodeId apply) const {
+  Conduct conduct = primitives_.Get(program_.module()[apply].callee());
+  conduct.may_fail = program_.FactsOf(apply).may_fail;
+  return conduct;
+}
+
+Conduct Behaviour::Of(NodeId apply) const {
+  const NodeId called = CalledBy(program_.module(), apply);
+  return called.valid() ? OwnConductOf(apply) | by_family_[families_.Of(called)]
+                        : OwnConductOf(apply);
+}
+
+}  // namespace anfer::specialize

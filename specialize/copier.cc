@@ -1,0 +1,97 @@
+#include "specialize/copier.h"
+
+#include <absl/container/inlined_vector.h>
+
+namespace anfer::specialize {
+
+using ir::GraphId;
+using ir::NodeId;
+
+NodeId Copier::Map(NodeId use) {
+  if (resolve_) use = resolve_(use);
+  if (const auto found = nodes_.find(use); found != nodes_.end()) return found->second;
+  if (from_.module().AsConstant(use) == nullptr) return use;
+  const NodeId copy = MapConstant(use);
+  nodes_[use] = copy;
+  return copy;
+}
+
+NodeId Copier::MapConstant(NodeId original) {
+  ir::Constant constant = *from_.module().AsConstant(original);
+  if (constant.kind == ir::Constant::Kind::kGraph) {
+    constant.bits = MapGraph(constant.graph()).index;
+  } else if (&from_ == &to_) {
+    return original;
+  }
+  const ir::Node node = from_.module()[original];
+  const NodeId copy = to_.module().AddConstant(constant, node.name);
+  if (constant.kind == ir::Constant::Kind::kTensor) {
+    to_.module()[copy].location = node.location;
+    to_.SetFacts(copy, from_.FactsOf(original));
+  }
+  return copy;
+}
+
+GraphId Copier::MapGraph(GraphId original) {
+  if (&from_ == &to_ && !scopes_.contains(from_.module()[original].parent)) return original;
+  GraphId& copy = graphs_[original];
+  if (!copy.valid()) {
+    copy = to_.module().AddGraph({});
+    CopyGraph(original, copy);
+  }
+  return copy;
+}
+
+void Copier::CopyGraph(GraphId original, GraphId copy) {
+  BindScope(original, copy);
+  unfilled_.emplace_back(original, copy);
+}
+
+NodeId Copier::CopyApply(NodeId apply, GraphId graph) {
+  const ir::Node node = from_.module()[apply];
+  absl::InlinedVector<NodeId, 8> inputs;
+  for (const NodeId input : node.inputs) inputs.push_back(Map(input));
+  const NodeId copy =
+      to_.module().AddDetached(ir::NodeKind::kApply, graph, inputs, node.name, node.location);
+  to_.SetFacts(copy, from_.FactsOf(apply));
+  Bind(apply, copy);
+  return copy;
+}
+
+void Copier::Fill(GraphId original_id, GraphId copy_id) {
+  const ir::Graph& original = from_.module()[original_id];
+  ir::Graph& copy = to_.module()[copy_id];
+  const auto parent = scopes_.find(original.parent);
+  copy.name = original.name;
+  copy.parent = parent == scopes_.end() ? original.parent : parent->second;
+  copy.location = original.location;
+  copy.result_names = original.result_names;
+  copy.fused = original.fused;
+  for (const ir::Parameter& parameter : original.parameters) {
+    const ir::Node node = from_.module()[parameter.node];
+    const NodeId twin = to_.NewParameter(copy_id, node.name, from_.ValueOf(parameter.node));
+    to_.module()[twin].location = node.location;
+    Bind(parameter.node, twin);
+    const NodeId fallback = parameter.default_value;
+    copy.parameters.push_back({twin, parameter.type, fallback.valid() ? Map(fallback) : fallback});
+  }
+  copy.body.reserve(original.body.size());
+  for (const NodeId node : original.body) copy.body.push_back(CopyApply(node, copy_id));
+  copy.result = Map(original.result);
+}
+
+void Copier::Finish() {
+  for (; !unfilled_.empty(); unfilled_.pop_front()) {
+    Fill(unfilled_.front().first, unfilled_.front().second);
+  }
+}
+
+TypedModule Compacted(const TypedModule& program, Copier::Resolve resolve) {
+  TypedModule compact = program.CloneWithoutGraphs();
+  Copier copier(program, compact, std::move(resolve));
+  compact.module().SetEntry(copier.MapGraph(program.module().entry()));
+  copier.Finish();
+  return compact;
+}
+
+}  // namespace anfer::specialize

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <functional>
+#include <utility>
+
+#include "specialize/typed_module.h"
+
+namespace anfer::specialize {
+
+// Copies nodes and graphs with their facts. Into another module, every graph that is mentioned is
+// copied too. Within one module only the graphs nested in what is copied are, and other nodes and
+// graphs stay shared.
+class Copier {
+ public:
+  using Resolve = std::function<ir::NodeId(ir::NodeId)>;
+
+  // `to` is `from` or shares its primitives and tensors. Each use is put through `resolve` first.
+  Copier(const TypedModule& from, TypedModule& to, Resolve resolve = {})
+      : from_(from), to_(to), resolve_(std::move(resolve)) {}
+
+  void Bind(ir::NodeId original, ir::NodeId copy) { nodes_[original] = copy; }
+  // Graphs nested in `original` will be nested in `copy`.
+  void BindScope(ir::GraphId original, ir::GraphId copy) { scopes_[original] = copy; }
+  // What stands for a node in the copy.
+  ir::NodeId Map(ir::NodeId use);
+  // A copy that the caller will place in the graph's body.
+  ir::NodeId CopyApply(ir::NodeId apply, ir::GraphId graph);
+  // Fills a new, empty graph when Finish is called. Mentions of `original` are not redirected.
+  void CopyGraph(ir::GraphId original, ir::GraphId copy);
+  // The copy that mentions of the graph lead to.
+  ir::GraphId MapGraph(ir::GraphId original);
+  void Finish();
+
+ private:
+  ir::NodeId MapConstant(ir::NodeId original);
+  void Fill(ir::GraphId original, ir::GraphId copy);
+
+  const TypedModule& from_;
+  TypedModule& to_;
+  Resolve resolve_;
+  absl::flat_hash_map<ir::NodeId, ir::NodeId> nodes_;
+  absl::flat_hash_map<ir::GraphId, ir::GraphId> graphs_;
+  absl::flat_hash_map<ir::GraphId, ir::GraphId> scopes_;
+  // In order of first mention, so a graph is filled after those that enclose it.
+  std::deque<std::pair<ir::GraphId, ir::GraphId>> unfilled_;
+};
+
+// The graphs and nodes that the entry reaches, with dense ids.
+TypedModule Compacted(const TypedModule& program, Copier::Resolve resolve = {});
+
+}  // namespace anfer::specialize

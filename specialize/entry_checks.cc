@@ -1,0 +1,150 @@
+#include "specialize/entry_checks.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/symbolic/format.h"
+#include "ir/builder.h"
+
+namespace anfer::specialize {
+namespace {
+
+using analysis::ConditionNode;
+using analysis::SizeId;
+using analysis::SizeNode;
+using ir::NodeId;
+
+ir::Type WithSizesBound(ir::Type type, const analysis::Domain& domain, ValueId id) {
+  const analysis::Value& value = domain[id];
+  if (type.kind == ir::Type::Kind::kList || type.kind == ir::Type::Kind::kMap) return type;
+  for (size_t axis = 0; axis < std::min(type.dims.size(), value.dims.size()); ++axis) {
+    const SizeId size = value.dims[axis];
+    if (const std::optional<int64_t> number = domain.sizes().AsConstant(size)) {
+      type.dims[axis] = {.kind = ir::Dim::Kind::kNumber, .number = *number};
+    } else if (size.valid()) {
+      const bool is_name = domain.sizes().AsSymbol(size) != nullptr;
+      type.dims[axis] = {.kind = is_name ? ir::Dim::Kind::kName : ir::Dim::Kind::kFormula,
+                         .text = FormatSize(domain.sizes(), size)};
+    }
+  }
+  for (size_t at = 0; at < std::min(type.children.size(), value.children.size()); ++at) {
+    type.children[at] = WithSizesBound(std::move(type.children[at]), domain, value.children[at]);
+  }
+  return type;
+}
+
+// Writes the code that computes formulas and conditions from the entry's parameters.
+class FormulaWriter {
+ public:
+  explicit FormulaWriter(TypedModule& program)
+      : program_(program),
+        sizes_(program.domain().sizes()),
+        build_(program.module(), program.module().entry()) {}
+
+  void Assert(analysis::ConditionId fact) {
+    const std::string text = "the program was specialized for " + FormatCondition(sizes_, fact);
+    const NodeId check = build_.Apply(ir::Builtin::kAssert, {Condition(fact), build_.String(text)});
+    program_.SetFacts(check, {analysis::kNone, true});
+  }
+
+ private:
+  NodeId Op(std::string_view name, std::initializer_list<NodeId> operands,
+            ir::DType dtype = ir::DType::kInt64) {
+    const NodeId node = build_.Op(name, operands);
+    program_.SetFacts(node, {program_.domain().values.UnrankedTensor(dtype), true});
+    return node;
+  }
+
+  NodeId Condition(analysis::ConditionId id) {
+    constexpr ir::DType kBool = ir::DType::kBool;
+    const ConditionNode& condition = sizes_[id];
+    if (condition.size.valid()) {
+      const bool is_order = condition.kind == ConditionNode::Kind::kNonNegative;
+      const NodeId test =
+          Op(is_order ? "GreaterOrEqual" : "Equal", {Size(condition.size), build_.Int(0)}, kBool);
+      return condition.kind == ConditionNode::Kind::kNonZero ? Op("Not", {test}, kBool) : test;
+    }
+    const bool is_and = condition.kind == ConditionNode::Kind::kAnd;
+    NodeId all = build_.Bool(is_and);
+    for (const analysis::ConditionId part : condition.parts) {
+      all = Op(is_and ? "And" : "Or", {all, Condition(part)}, kBool);
+    }
+    return all;
+  }
+
+  NodeId Size(SizeId id) {
+    if (const std::optional<int64_t> number = sizes_.AsConstant(id)) return build_.Int(*number);
+    if (const auto known = written_.find(id); known != written_.end()) return known->second;
+    const SizeNode& size = sizes_[id];
+    NodeId node = size.symbol != nullptr ? Input(id) : build_.Int(size.constant);
+    for (const analysis::Term term : size.terms) {
+      node = Op("Add", {node, Op("Mul", {build_.Int(term.coefficient), Size(term.monomial)})});
+    }
+    for (size_t at = 0; at < size.operands.size(); ++at) {
+      const NodeId operand = Size(size.operands[at]);
+      node = at == 0 ? operand : Combine(size.kind, node, operand);
+    }
+    return written_[id] = node;
+  }
+
+  NodeId Combine(SizeNode::Kind kind, NodeId a, NodeId b) {
+    switch (kind) {
+      case SizeNode::Kind::kFloorDiv:
+        return Op("Div", {Op("Sub", {a, Op("Mod", {a, b})}), b});
+      case SizeNode::Kind::kMod:
+        return Op("Mod", {a, b});
+      case SizeNode::Kind::kMin:
+        return Op("Min", {a, b});
+      case SizeNode::Kind::kMax:
+        return Op("Max", {a, b});
+      case SizeNode::Kind::kBroadcast:
+        return Op("Mul", {Op("Max", {a, b}), Op("Min", {Op("Min", {a, b}), build_.Int(1)})});
+      default:
+        return Op("Mul", {a, b});
+    }
+  }
+
+  NodeId Input(SizeId symbol) {
+    const ir::Module& module = program_.module();
+    for (const ir::Parameter& parameter : module[module.entry()].parameters) {
+      const std::span<const SizeId> dims = program_.TypeOf(parameter.node).dims;
+      const auto axis = std::find(dims.begin(), dims.end(), symbol);
+      if (axis == dims.end()) continue;
+      return Op("Gather", {Op("Shape", {parameter.node}), build_.Int(axis - dims.begin())});
+    }
+    throw ir::InputError("bad-option", module.PlaceOf(ir::LocationId{}),
+                         "a fact about '" + FormatSize(sizes_, symbol) +
+                             "' cannot be tested, since no input has an axis of that size");
+  }
+
+  TypedModule& program_;
+  const analysis::SizeTable& sizes_;
+  ir::Builder build_;
+  absl::flat_hash_map<SizeId, NodeId> written_;
+};
+
+}  // namespace
+
+void DeclareInputs(const analysis::Analysis& analysis, TypedModule& program) {
+  const analysis::Inputs& inputs = analysis.program().inputs();
+  ir::Graph& entry = program.module()[program.module().entry()];
+  for (size_t at = 0; at < entry.parameters.size(); ++at) {
+    if (inputs.TypeOf(at).kind == ir::Type::Kind::kAny) continue;
+    const ValueId given = program.domain()[analysis.entry().key].children[at];
+    entry.parameters[at].type =
+        program.module().AddType(WithSizesBound(inputs.TypeOf(at), program.domain(), given));
+  }
+}
+
+void AssertFacts(const analysis::Analysis& analysis, TypedModule& program) {
+  const analysis::Inputs& inputs = analysis.program().inputs();
+  ir::Graph& entry = program.module()[program.module().entry()];
+  const std::vector<NodeId> body = std::exchange(entry.body, {});
+  FormulaWriter writer(program);
+  for (const analysis::ConditionId fact : inputs.facts()) writer.Assert(fact);
+  entry.body.insert(entry.body.end(), body.begin(), body.end());
+}
+
+}  // namespace anfer::specialize

@@ -1,0 +1,135 @@
+#include "specialize/node_facts.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "analysis/domain/constants.h"
+#include "analysis/domain/describe.h"
+#include "analysis/result/entry_view.h"
+#include "analysis/symbolic/format.h"
+
+namespace anfer::specialize {
+namespace {
+
+using analysis::Summary;
+using analysis::Value;
+using analysis::ValueKind;
+using ir::Builtin;
+
+// Their requirements are all that they need of operands whose types and ranks are known. Sorted.
+constexpr std::array<std::string_view, 34> kTotalOperators = {
+    "Abs",      "Add",       "And",         "Ceil",  "Concat",  "Cos",
+    "Equal",    "Erf",       "Exp",         "Floor", "Greater", "GreaterOrEqual",
+    "Identity", "Less",      "LessOrEqual", "Log",   "MatMul",  "Max",
+    "Min",      "Mul",       "Neg",         "Not",   "Or",      "Relu",
+    "Shape",    "Sigmoid",   "Sin",         "Size",  "Sqrt",    "Sub",
+    "Tanh",     "Transpose", "Where",       "Xor"};
+
+bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId node) {
+  auto claim = std::partition_point(
+      summary.claims.begin(), summary.claims.end(),
+      [&](const analysis::RawClaim& each) { return module[each.node].slot < module[node].slot; });
+  return claim != summary.claims.end() && claim->node == node;
+}
+
+bool IsWellKnown(const Value& value) {
+  if (value.kind != ValueKind::kTensor) return value.kind != ValueKind::kUnknown;
+  return value.has_rank && value.dtype != ir::DType::kUnknown;
+}
+
+bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primitive, ValueId id) {
+  if (IsLiteral(domain.values, id)) return false;
+  const Value& result = domain[id];
+  if (result.is_scalar && result.dtype == ir::DType::kInt64) {
+    const analysis::Interval bounds =
+        result.elements.empty() ? analysis::Interval{} : domain.algebra.Bounds(result.elements[0]);
+    if (bounds.lower == INT64_MIN || bounds.upper == INT64_MAX) return true;
+  }
+  if (!primitive.domain.empty()) return true;
+  if (primitive.name == "Div") return !ir::IsFloat(result.dtype);
+  return !std::binary_search(kTotalOperators.begin(), kTotalOperators.end(), primitive.name);
+}
+
+}  // namespace
+
+bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::NodeId id) {
+  const ir::Module& module = analysis.program().module();
+  const analysis::Domain& domain = analysis.program().domain();
+  const ir::Node& node = module[id];
+  const ValueId value = summary.values[node.slot];
+  const auto type_of = [&](ir::NodeId input) -> const Value& {
+    return domain[analysis.ValueOf(summary, input)];
+  };
+  if (!HasResult(value) || HasRequirement(module, summary, id)) return true;
+  const ir::Primitive* primitive = module.AsPrimitive(node.callee());
+  if (primitive == nullptr) {
+    const size_t callees = type_of(node.callee()).children.size();
+    return callees == 0 || callees != CallsAt(module, summary, id).size();
+  }
+  const auto is_vague = [&](ir::NodeId input) { return !IsWellKnown(type_of(input)); };
+  switch (primitive->builtin) {
+    case Builtin::kOperator:
+      return std::any_of(node.arguments().begin(), node.arguments().end(), is_vague) ||
+             OperatorMayFail(domain, *primitive, value);
+    case Builtin::kGetItem:
+      return is_vague(node.inputs[1]) || type_of(node.inputs[2]).elements.empty();
+    case Builtin::kSwitchLayer:
+      return is_vague(node.inputs[2]) || type_of(node.inputs[1]).elements.empty();
+    case Builtin::kSwitch:
+    case Builtin::kPartial:
+    case Builtin::kLoad:
+      return is_vague(node.inputs[1]);
+    case Builtin::kAssign:
+    case Builtin::kAssert:
+      return true;
+    default:
+      return ir::IsHigherOrder(primitive->builtin);
+  }
+}
+
+std::string FailureAt(const analysis::Analysis& analysis, const Summary& summary,
+                      ir::NodeId apply) {
+  const analysis::Domain& domain = analysis.program().domain();
+  const auto problem =
+      std::find_if(summary.problems.begin(), summary.problems.end(),
+                   [&](const analysis::Problem& each) { return each.node == apply; });
+  if (problem == summary.problems.end()) return "this function cannot be called here";
+  return problem->Text(
+      [&](analysis::SizeId size) {
+        return domain.sizes().HasLocal(size) ? "?" : FormatSize(domain.sizes(), size);
+      },
+      [&](ValueId value) { return Describe(domain.values, analysis.program().module(), value); });
+}
+
+TypedModule EmptyLike(const analysis::Analysis& analysis) {
+  const analysis::Program& program = analysis.program();
+  return {program.module().CloneWithoutGraphs(), program.generation(), program.domain().algebra};
+}
+
+TypedModule Annotated(const analysis::Analysis& analysis) {
+  const analysis::Program& source = analysis.program();
+  const ir::Module& module = source.module();
+  const analysis::EntryView view(analysis);
+  TypedModule program(module.Clone(), source.generation(), source.domain().algebra);
+  std::vector<bool> is_noted(module.node_count(), false);
+  for (const Summary* summary : view.summaries()) {
+    const ir::Graph& graph = module[summary->graph];
+    const auto note = [&](ir::NodeId node, bool may_fail) {
+      const ValueId value = program.Erased(summary->values[module[node].slot]);
+      NodeFacts facts{summary == &analysis.entry() ? value : program.Portable(value), may_fail};
+      if (is_noted[node.index]) {
+        const NodeFacts known = program.FactsOf(node);
+        facts = {view.Common(program.Portable(known.value), facts.value),
+                 known.may_fail || may_fail};
+      }
+      is_noted[node.index] = true;
+      program.SetFacts(node, facts);
+    };
+    for (const ir::Parameter& parameter : graph.parameters) note(parameter.node, false);
+    for (const ir::NodeId node : graph.body) note(node, MayFail(analysis, *summary, node));
+  }
+  return program;
+}
+
+}  // namespace anfer::specialize

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "analysis/engine/analysis.h"
+#include "specialize/typed_module.h"
+
+namespace anfer::specialize {
+
+// Whether the application can fail in this context, apart from what its callees do. In doubt it
+// can: a pass that took it for safe might remove a check.
+bool MayFail(const analysis::Analysis& analysis, const analysis::Summary& summary,
+             ir::NodeId apply);
+
+// The reason why the node must fail in this context, for a run that gets there.
+std::string FailureAt(const analysis::Analysis& analysis, const analysis::Summary& summary,
+                      ir::NodeId apply);
+
+// An empty program for the analysed one's sources and values.
+TypedModule EmptyLike(const analysis::Analysis& analysis);
+
+// The program as it was written, each node with what holds in all its contexts.
+TypedModule Annotated(const analysis::Analysis& analysis);
+
+}  // namespace anfer::specialize

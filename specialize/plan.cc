@@ -1,0 +1,226 @@
+#include "specialize/plan.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "analysis/engine/keys.h"
+#include "specialize/families.h"
+#include "specialize/node_facts.h"
+
+namespace anfer::specialize {
+namespace {
+
+using analysis::CallEdge;
+using analysis::Summary;
+using analysis::Value;
+using analysis::ValueKind;
+using ir::NodeId;
+
+// A broadened context may pass functions around in new ways, without end. Dispatch always works.
+constexpr int kBroadeningRounds = 3;
+
+// Forgetting a constant can bring an ill-typed branch into the analysis.
+bool IsFreeOfErrors(const Summary& start) {
+  absl::flat_hash_set<const Summary*> seen = {&start};
+  for (std::vector<const Summary*> pending = {&start}; !pending.empty();) {
+    const Summary& summary = *pending.back();
+    pending.pop_back();
+    for (const analysis::Problem& problem : summary.problems) {
+      if (problem.kind == analysis::Problem::Kind::kError) return false;
+    }
+    for (const CallEdge& call : summary.calls) {
+      if (call.callee != nullptr && seen.insert(call.callee).second) pending.push_back(call.callee);
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Plan::Plan(analysis::Analysis& analysis, const TypedModule& output)
+    : analysis_(analysis),
+      module_(analysis.program().module()),
+      domain_(analysis.program().domain()),
+      output_(output) {
+  AddCopy(analysis.entry());
+  SurveyNewCopies();
+  for (int round = 0; round < kBroadeningRounds; ++round) {
+    SolveBroadKeys();
+    SurveyNewCopies();
+  }
+  ChooseHeads();
+}
+
+Plan::Tag Plan::TagOf(ValueId callable) const {
+  const Value& value = domain_[callable];
+  return {value.kind, value.tag, value.children.size(), value.skeleton};
+}
+
+Plan::Uses& Plan::UsesOf(ValueId callable) {
+  const auto [entry, is_new] = tags_.try_emplace(TagOf(callable), uses_.size());
+  if (is_new) uses_.push_back({callable});
+  return uses_[entry->second];
+}
+
+uint32_t Plan::TargetOf(const Summary& summary, NodeId call, ValueId callable) const {
+  return targets_.at({&summary, call, TagOf(callable)});
+}
+
+uint32_t Plan::HeadOf(ValueId callable) const {
+  const auto found = tags_.find(TagOf(callable));
+  return found == tags_.end() ? kDead : uses_[found->second].head;
+}
+
+bool Plan::IsPolymorphic(ValueId callable) const {
+  const uint32_t head = HeadOf(callable);
+  return head != kDead && codes_[head].kind == Code::Kind::kTag;
+}
+
+std::string_view Plan::NameOf(ValueId callable) const {
+  const Value& value = domain_[callable];
+  if (value.kind == ValueKind::kClosure) return module_[ir::GraphId{value.tag}].name;
+  return module_[ir::PrimitiveId{value.tag}].name;
+}
+
+uint32_t Plan::Add(Code code) {
+  codes_.push_back(std::move(code));
+  return codes_.size() - 1;
+}
+
+// A copy is registered before its body is surveyed, so recursive calls find it.
+uint32_t Plan::AddCopy(const Summary& summary) {
+  const auto [entry, is_new] = copies_.try_emplace(&summary, codes_.size());
+  const ir::Graph& graph = module_[summary.graph];
+  if (is_new) Add({Code::Kind::kCopy, &summary, {}, graph.name, graph.location});
+  return entry->second;
+}
+
+void Plan::SurveyNewCopies() {
+  for (; surveyed_ < codes_.size(); ++surveyed_) {
+    if (codes_[surveyed_].kind != Code::Kind::kCopy) continue;
+    const Summary& summary = *codes_[surveyed_].summary;
+    for (const NodeId node : module_[summary.graph].body) {
+      const bool has_result = HasResult(summary.values[module_[node].slot]);
+      if (!has_result && CallsAt(module_, summary, node).empty()) break;
+      if (CalledBy(module_, node).valid()) SurveyCall(summary, node);
+      if (!has_result) break;
+      // A run-time function that is made into another needs a tag, to say which that will be.
+      const NodeId base = RetaggedBy(analysis_, summary, node).base;
+      if (!base.valid()) continue;
+      const Value& set = domain_[analysis_.ValueOf(summary, base)];
+      if (IsKnownWithoutValue(module_, domain_, base, set)) continue;
+      for (const ValueId callable : set.children) UsesOf(callable).needs_tag = true;
+    }
+  }
+}
+
+void Plan::SurveyCall(const Summary& summary, NodeId call) {
+  const CalleeShape shape = ShapeOf(analysis_, summary, CalledBy(module_, call));
+  for (const CalleeShape::Leaf& leaf : shape.leaves) {
+    const Value& set = domain_[analysis_.ValueOf(summary, leaf.base)];
+    if (set.kind != ValueKind::kFunction) continue;
+    for (const ValueId callable : set.children) {
+      const uint32_t target =
+          AddTarget(summary, call, WithBound(analysis_, summary, callable, leaf));
+      if (!IsKnownWithoutValue(module_, domain_, leaf.base, set))
+        UsesOf(callable).targets.push_back(target);
+    }
+  }
+}
+
+uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) {
+  const Tag tag = TagOf(callable);
+  if (const auto known = targets_.find({&summary, call, tag}); known != targets_.end()) {
+    return known->second;
+  }
+  const auto remember = [&](uint32_t target) { return targets_[{&summary, call, tag}] = target; };
+  const std::span<const CallEdge> edges = CallsAt(module_, summary, call);
+  const auto edge = std::find_if(edges.begin(), edges.end(),
+                                 [&](const CallEdge& each) { return TagOf(each.callable) == tag; });
+  const bool has_edge = edge != edges.end();
+  const bool is_loop = module_.AppliedPrimitive(call) != nullptr;
+  if (has_edge && edge->callee != nullptr && is_loop) return remember(AddCopy(*edge->callee));
+
+  const Value& function = domain_[has_edge ? edge->callable : callable];
+  analysis::ValueList given(function.children.begin(), function.children.end());
+  if (!is_loop) {
+    for (const NodeId node : module_[call].arguments())
+      given.push_back(analysis_.ValueOf(summary, node));
+  }
+  Code glue{
+      .kind = Code::Kind::kFailure, .name = NameOf(callable), .location = module_[call].location};
+  if (has_edge && edge->callee != nullptr) {
+    const ir::GraphId graph = edge->callee->graph;
+    const size_t captures = analysis_.program().scopes().Captures(graph).size();
+    const analysis::ArgumentBinding binding =
+        BindArguments(domain_.values, module_, graph, std::span(given).subspan(captures));
+    const uint32_t copy = AddCopy(*edge->callee);
+    if (captures + binding.sources.size() == given.size() &&
+        std::is_sorted(binding.sources.begin(), binding.sources.end())) {
+      return remember(copy);
+    }
+    glue.kind = Code::Kind::kAdapter;
+    glue.summary = edge->callee;
+    glue.sources.assign(binding.sources.begin(), binding.sources.end());
+  } else if (has_edge && HasResult(edge->result)) {
+    glue.kind = Code::Kind::kWrapper;
+    glue.primitive = ir::PrimitiveId{function.tag};
+  } else {
+    glue.message = FailureAt(analysis_, summary, call);
+  }
+  for (ValueId& value : given) {
+    value = output_.Portable(value);
+    glue.parameters.push_back(output_.Erased(value));
+  }
+  if (glue.kind == Code::Kind::kFailure) return remember(Add(std::move(glue)));
+
+  glue.result = output_.Portable(output_.Erased(edge->result));
+  const ValueId signature = domain_.values.Compound(function.kind, given, function.tag);
+  const auto [entry, is_new] =
+      glue_.try_emplace({glue.summary, signature, glue.result}, codes_.size());
+  if (is_new) Add(std::move(glue));
+  return remember(entry->second);
+}
+
+// The one key that the keys of all its targets broaden to, if there is one.
+ValueId Plan::CommonBroadKey(const Uses& uses) const {
+  ValueId common;
+  for (const uint32_t target : uses.targets) {
+    if (codes_[target].kind != Code::Kind::kCopy) return {};
+    const ValueId key =
+        CanonicalKey(domain_, Broaden(domain_.values, codes_[target].summary->key)).key;
+    if (common.valid() && common != key) return {};
+    common = key;
+  }
+  return common;
+}
+
+void Plan::SolveBroadKeys() {
+  for (Uses& uses : uses_) {
+    std::sort(uses.targets.begin(), uses.targets.end());
+    uses.targets.erase(std::unique(uses.targets.begin(), uses.targets.end()), uses.targets.end());
+    if (uses.needs_tag || uses.targets.size() < 2) continue;
+    const ValueId key = CommonBroadKey(uses);
+    if (!key.valid() || broad_copies_.contains(key)) continue;
+    const Summary& broad = analysis_.Solve(key);
+    broad_copies_[key] = IsFreeOfErrors(broad) ? AddCopy(broad) : kDead;
+  }
+}
+
+void Plan::ChooseHeads() {
+  for (Uses& uses : uses_) {
+    if (!uses.needs_tag) {
+      const bool is_single =
+          std::all_of(uses.targets.begin(), uses.targets.end(),
+                      [&](uint32_t target) { return target == uses.targets[0]; });
+      const auto broad = is_single ? broad_copies_.end() : broad_copies_.find(CommonBroadKey(uses));
+      if (is_single) uses.head = uses.targets[0];
+      if (broad != broad_copies_.end()) uses.head = broad->second;
+    }
+    if (uses.head == kDead)
+      uses.head = Add({.kind = Code::Kind::kTag, .name = NameOf(uses.example)});
+  }
+}
+
+}  // namespace anfer::specialize

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "specialize/callee_shape.h"
+#include "specialize/typed_module.h"
+
+namespace anfer::specialize {
+
+// One graph of the specialized program. Each takes a function's captured and bound values first,
+// then the call's arguments.
+struct Code {
+  enum class Kind : uint8_t {
+    kCopy,     // Of `summary`.
+    kAdapter,  // Calls `summary`'s copy with `sources`, where keywords or defaults are involved.
+    kWrapper,  // Applies `primitive`.
+    kFailure,  // Fails with `message`.
+    kTag,      // Never called: it identifies a polymorphic function for `dispatch`.
+  };
+  Kind kind;
+  const analysis::Summary* summary = nullptr;
+  ir::PrimitiveId primitive;
+  std::string_view name;
+  ir::LocationId location;
+  std::vector<ValueId> parameters;
+  ValueId result = analysis::kUnknown;
+  std::vector<uint32_t> sources;  // As in analysis::ArgumentBinding.
+  std::string message;
+};
+
+// Decides which graphs the specialized program has, and what each function value points to.
+// Read-only, and so thread-safe, once it is made.
+class Plan {
+ public:
+  static constexpr uint32_t kDead = UINT32_MAX;
+
+  // May solve more contexts.
+  Plan(analysis::Analysis& analysis, const TypedModule& output);
+
+  // The entry's copy is the first.
+  const std::vector<Code>& codes() const { return codes_; }
+  uint32_t CopyOf(const analysis::Summary* summary) const { return copies_.at(summary); }
+  // What the node runs for this callable, which includes the values that the node's partials bind.
+  uint32_t TargetOf(const analysis::Summary& summary, ir::NodeId call, ValueId callable) const;
+  // The code that a run-time value of this callable holds, or kDead.
+  uint32_t HeadOf(ValueId callable) const;
+  bool IsPolymorphic(ValueId callable) const;
+
+ private:
+  // What a callable keeps through every join and renaming.
+  using Tag = std::tuple<analysis::ValueKind, uint32_t, size_t, uint64_t>;
+  struct Uses {
+    ValueId example;
+    std::vector<uint32_t> targets;
+    bool needs_tag = false;
+    uint32_t head = kDead;
+  };
+
+  Tag TagOf(ValueId callable) const;
+  Uses& UsesOf(ValueId callable);
+  uint32_t Add(Code code);
+  uint32_t AddCopy(const analysis::Summary& summary);
+  void SurveyNewCopies();
+  void SurveyCall(const analysis::Summary& summary, ir::NodeId call);
+  uint32_t AddTarget(const analysis::Summary& summary, ir::NodeId call, ValueId callable);
+  ValueId CommonBroadKey(const Uses& uses) const;
+  void SolveBroadKeys();
+  void ChooseHeads();
+  std::string_view NameOf(ValueId callable) const;
+
+  analysis::Analysis& analysis_;
+  const ir::Module& module_;
+  const analysis::Domain& domain_;
+  const TypedModule& output_;
+  std::vector<Code> codes_;
+  size_t surveyed_ = 0;
+  absl::flat_hash_map<const analysis::Summary*, uint32_t> copies_;
+  absl::flat_hash_map<std::tuple<const analysis::Summary*, ir::NodeId, Tag>, uint32_t> targets_;
+  absl::flat_hash_map<std::tuple<const analysis::Summary*, ValueId, ValueId>, uint32_t> glue_;
+  absl::flat_hash_map<Tag, uint32_t> tags_;
+  std::vector<Uses> uses_;
+  absl::flat_hash_map<ValueId, uint32_t> broad_copies_;
+};
+
+}  // namespace anfer::specialize

@@ -1,0 +1,136 @@
+#include "specialize/specializer.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+
+#include "analysis/domain/constants.h"
+#include "analysis/engine/thread_pool.h"
+#include "ir/builder.h"
+#include "specialize/copier.h"
+#include "specialize/draft.h"
+#include "specialize/entry_checks.h"
+#include "specialize/node_facts.h"
+#include "specialize/prune.h"
+
+namespace anfer::specialize {
+namespace {
+
+using ir::NodeId;
+
+// Threads are worth starting for this many graphs.
+constexpr size_t kCodesBeforeThreads = 256;
+
+// Puts drafts into a module, in the plan's order, so that ids depend on no schedule.
+class Assembler {
+ public:
+  Assembler(const analysis::Program& source, const Plan& plan, TypedModule& output)
+      : source_(source), output_(output), module_(output.module()) {
+    for (const Code& code : plan.codes()) {
+      const bool is_tag = code.kind == Code::Kind::kTag;
+      const ir::GraphId graph = module_.AddGraph(
+          is_tag ? module_.Save(std::string(code.name) + ".tag") : code.name, {}, code.location);
+      module_[graph].fused =
+          code.kind == Code::Kind::kCopy && source.module()[code.summary->graph].fused;
+    }
+  }
+
+  void Add(ir::GraphId graph, const Draft& draft) {
+    steps_.clear();
+    std::vector<NodeId> inputs;
+    for (const Draft::Step& step : draft.steps) {
+      inputs.clear();
+      for (const Draft::Operand operand : step.inputs) inputs.push_back(NodeOf(operand));
+      steps_.push_back(inputs.empty()
+                           ? module_.AddParameter(graph, step.name, {}, step.location)
+                           : module_.AddApply(graph, inputs[0], std::span(inputs).subspan(1),
+                                              step.name, step.location));
+      output_.SetFacts(steps_.back(), step.facts);
+    }
+    module_[graph].result = NodeOf(draft.result);
+  }
+
+  void KeepInterface(ir::GraphId id) {
+    const ir::Graph& original = source_.module()[source_.module().entry()];
+    module_.SetEntry(id);
+    module_[id].result_names = original.result_names;
+    for (size_t at = 0; at < original.parameters.size(); ++at) {
+      const NodeId fallback = original.parameters[at].default_value;
+      if (fallback.valid() && !source_.domain()[source_.ValueOfConstant(fallback)].has_functions) {
+        module_[id].parameters[at].default_value = Import(fallback);
+      }
+    }
+  }
+
+ private:
+  NodeId Import(NodeId original) {
+    NodeId& copy = imported_[original];
+    if (copy.valid()) return copy;
+    const ir::Node& node = source_.module()[original];
+    copy = module_.AddConstant(*source_.module().AsConstant(original), node.name);
+    module_[copy].location = node.location;
+    output_.SetFacts(copy, {output_.Erased(source_.ValueOfConstant(original)), false});
+    return copy;
+  }
+
+  NodeId NodeOf(Draft::Operand operand) {
+    using Kind = Draft::Operand::Kind;
+    ir::Builder build(module_, ir::GraphId{});
+    switch (operand.kind) {
+      case Kind::kStep:
+        return steps_[operand.index];
+      case Kind::kConstant:
+        return Import(NodeId{operand.index});
+      case Kind::kCode:
+        if (operand.index == Plan::kDead)
+          return module_.AddConstant({.kind = ir::Constant::Kind::kDead});
+        return build.Function(ir::GraphId{operand.index});
+      case Kind::kBuiltin:
+        return build.Function(static_cast<ir::Builtin>(operand.index));
+      case Kind::kPrimitive:
+        return module_.AddConstant({.kind = ir::Constant::Kind::kPrimitive, .bits = operand.index});
+      default:
+        NodeId& literal = literals_[operand.index];
+        if (!literal.valid())
+          literal = AddLiteral(output_.domain().values, ValueId{operand.index}, module_);
+        return literal;
+    }
+  }
+
+  const analysis::Program& source_;
+  TypedModule& output_;
+  ir::Module& module_;
+  std::vector<NodeId> steps_;
+  ir::SideTable<NodeId, NodeId> imported_;
+  absl::flat_hash_map<uint32_t, NodeId> literals_;
+};
+
+}  // namespace
+
+TypedModule Specialize(analysis::Analysis& analysis, const SpecializeOptions& options) {
+  TypedModule program = EmptyLike(analysis);
+  const Plan plan(analysis, program);
+  std::vector<Draft> drafts(plan.codes().size());
+  const auto draft = [&](size_t index) {
+    drafts[index] = DraftOf(analysis, plan, program, plan.codes()[index], options.folds);
+  };
+  analysis::ThreadPool serial(1);
+  const bool is_wide = drafts.size() >= kCodesBeforeThreads ||
+                       analysis.program().options().nodes_before_threads == 0;
+  (is_wide ? analysis.threads() : serial).ForEach(drafts.size(), draft);
+
+  Assembler assembler(analysis.program(), plan, program);
+  for (ir::GraphId graph{0}; graph.index < drafts.size(); ++graph.index) {
+    assembler.Add(graph, std::exchange(drafts[graph.index], {}));
+  }
+  assembler.KeepInterface(ir::GraphId{0});
+  DeclareInputs(analysis, program);
+  if (options.asserts_facts) AssertFacts(analysis, program);
+  if (options.folds) {
+    RemoveDeadNodes(program);
+    if (RemoveUnreadResults(program)) RemoveDeadNodes(program);
+  }
+  return Compacted(program);
+}
+
+}  // namespace anfer::specialize

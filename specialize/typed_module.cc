@@ -1,0 +1,77 @@
+#include "specialize/typed_module.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <utility>
+
+#include "analysis/domain/constants.h"
+#include "analysis/domain/describe.h"
+#include "analysis/engine/rule_memo.h"
+
+namespace anfer::specialize {
+
+using analysis::ValueKind;
+
+TypedModule::TypedModule(ir::Module module, std::shared_ptr<analysis::Generation> generation,
+                         const analysis::Algebra& algebra)
+    : module_(std::move(module)), generation_(std::move(generation)), algebra_(algebra) {}
+
+TypedModule TypedModule::CloneWithoutGraphs() const {
+  return {module_.CloneWithoutGraphs(), generation_, algebra_};
+}
+
+analysis::Domain TypedModule::domain() const { return {generation_->values, algebra_}; }
+
+NodeFacts TypedModule::FactsOf(ir::NodeId node) const {
+  const NodeFacts facts = facts_.Get(node);
+  const ir::Constant* constant = module_.AsConstant(node);
+  if (constant == nullptr || facts.value != analysis::kUnknown) return facts;
+  return {Erased(FromConstant(generation_->values, module_, *constant)), false};
+}
+
+ir::Effects TypedModule::TokenKindOf(ir::NodeId node) const {
+  const analysis::Value& value = TypeOf(node);
+  return value.kind == ValueKind::kToken ? static_cast<ir::Effects>(value.tag) : ir::Effects::kNone;
+}
+
+std::string TypedModule::Describe(ir::NodeId node) const {
+  return analysis::Describe(generation_->values, module_, ValueOf(node));
+}
+
+ValueId TypedModule::AnyFunction() const {
+  return generation_->values.Compound(ValueKind::kFunction, {}, 1);
+}
+
+ValueId TypedModule::Erased(ValueId id) const {
+  const analysis::Value& value = generation_->values[id];
+  if (value.kind == ValueKind::kFunction) return AnyFunction();
+  if (value.kind == ValueKind::kKeyword) return Erased(value.children[0]);
+  if (value.children.empty()) return id;
+  analysis::ValueDraft draft(value);
+  for (ValueId& child : draft.children) child = Erased(child);
+  return draft.InternIn(generation_->values);
+}
+
+ValueId TypedModule::Portable(ValueId value) const {
+  return Substitute(domain(), value, [&](analysis::SizeId symbol) {
+    return generation_->sizes.HasLocal(symbol) ? analysis::SizeId{} : symbol;
+  });
+}
+
+ir::NodeId TypedModule::NewApply(ir::GraphId graph, ir::NodeId callee,
+                                 std::span<const ir::NodeId> arguments, NodeFacts facts,
+                                 ir::LocationId location) {
+  absl::InlinedVector<ir::NodeId, 8> inputs = {callee};
+  inputs.insert(inputs.end(), arguments.begin(), arguments.end());
+  const ir::NodeId node = module_.AddDetached(ir::NodeKind::kApply, graph, inputs, {}, location);
+  SetFacts(node, facts);
+  return node;
+}
+
+ir::NodeId TypedModule::NewParameter(ir::GraphId graph, std::string_view name, ValueId value) {
+  const ir::NodeId node = module_.AddDetached(ir::NodeKind::kParameter, graph, {}, name);
+  SetFacts(node, {value, false});
+  return node;
+}
+
+}  // namespace anfer::specialize
