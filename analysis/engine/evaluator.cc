@@ -75,7 +75,7 @@ ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> o
 ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> operands) {
   const ir::Primitive& primitive = program_.module()[id];
   const Program::Operator& known = program_.OperatorOf(id);
-  if (known.rule == nullptr) {
+  if (!known.HasRule()) {
     Report({.kind = Problem::Kind::kWarning,
             .code = "unknown-operator",
             .message = fmt::format("no rule for the operator {} at version {}",
@@ -86,14 +86,17 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
 
   const bool may_assume = program_.options().may_assume;
   const RuleMemo::Key key{known.number, program_.facts(), may_assume, operands};
-  const RuleMemo::Entry* entry = program_.memo().Find(key);
+  RuleMemo& memo = program_.MemoOf(known);
+  const RuleMemo::Entry* entry = memo.Find(key);
   ++statistics_.rule_calls;
   if (entry != nullptr) {
     ++statistics_.rule_hits;
   } else {
     const RuleEnvironment environment{domain_.values, domain_.algebra, may_assume};
-    entry = &program_.memo().Add(key, ApplyRule(*known.rule, primitive, operands, environment),
-                                 domain_);
+    entry = &memo.Add(key,
+                      known.custom ? known.custom(primitive, operands, environment)
+                                   : ApplyRule(*known.rule, primitive, operands, environment),
+                      domain_);
   }
 
   if (!entry->problem_code.empty()) {

@@ -6,9 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/rules/rule.h"
 #include "ir/type.h"
 
 namespace anfer::analysis {
+
+// Stands in for ApplyRule, and is as pure and as thread-safe.
+using CustomRule = std::function<RuleOutcome(
+    const ir::Primitive&, std::span<const ValueId> operands, const RuleEnvironment&)>;
 
 // What the user adds to a program for one analysis.
 struct Options {
@@ -28,6 +33,8 @@ struct Options {
   uint32_t nodes_before_threads = 2000;
   // Asked often, from any thread. Once it says yes, the analysis throws an error "cancelled".
   std::function<bool()> should_stop;
+  // Asked once for each operator that has no rule. May give an empty one.
+  std::function<CustomRule(const ir::Primitive&)> find_custom_rule;
 };
 
 struct Statistics {

@@ -37,7 +37,12 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
   for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
     if (module[id].builtin != ir::Builtin::kOperator) continue;
     const OpDef* rule = FindRule(module[id]);
-    if (rule != nullptr) operators_[id.index] = {rule, memo().NumberOf(module[id])};
+    if (rule != nullptr) {
+      operators_[id.index] = {rule, memo().NumberOf(module[id])};
+    } else if (options_.find_custom_rule) {
+      operators_[id.index] = {nullptr, id.index, options_.find_custom_rule(module[id])};
+      if (custom_memo_ == nullptr) custom_memo_ = std::make_unique<RuleMemo>();
+    }
   }
   CountPaths();
 }
@@ -87,7 +92,7 @@ ir::TypeId Program::TrustedHint(ir::NodeId node) const {
   }
   if (!module_.Applies(node, ir::Builtin::kOperator)) return {};
   const ir::PrimitiveId primitive = module_.AsConstant(module_[node].callee())->primitive();
-  return OperatorOf(primitive).rule == nullptr ? hint : ir::TypeId{};
+  return OperatorOf(primitive).HasRule() ? ir::TypeId{} : hint;
 }
 
 ValueId Program::EntryKey() const {

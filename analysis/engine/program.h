@@ -24,6 +24,9 @@ class Program {
   struct Operator {
     const OpDef* rule = nullptr;  // Null for builtins and unknown operators.
     uint32_t number = 0;          // In the rule memo.
+    CustomRule custom;
+
+    bool HasRule() const { return rule != nullptr || custom != nullptr; }
   };
 
   Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation);
@@ -38,6 +41,8 @@ class Program {
   const Domain& domain() const { return domain_; }
   const std::shared_ptr<Generation>& generation() const { return generation_; }
   RuleMemo& memo() const { return generation_->memo; }
+  // The outcomes of custom rules hold for this program alone.
+  RuleMemo& MemoOf(const Operator& known) const { return known.custom ? *custom_memo_ : memo(); }
   ConditionId facts() const { return facts_; }
   const Operator& OperatorOf(ir::PrimitiveId id) const { return operators_[id.index]; }
 
@@ -76,6 +81,7 @@ class Program {
   Domain domain_;
   ConditionId facts_;
   std::vector<Operator> operators_;
+  std::unique_ptr<RuleMemo> custom_memo_;
   std::vector<bool> has_many_paths_;
   mutable std::vector<std::atomic<uint32_t>> constants_;
 

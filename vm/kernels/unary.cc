@@ -1,0 +1,251 @@
+// Operators that map each element by itself.
+
+#include <cmath>
+#include <numbers>
+
+#include "vm/kernels/ops.h"
+
+namespace anfer::vm::kernels {
+namespace {
+
+template <typename T, typename Function>
+Tensor MapAs(const Tensor& wide, Function function) {
+  Tensor result = Tensor::Uninitialized(wide.dtype(), wide.dims());
+  const T* in = wide.data<T>();
+  T* out = result.mutable_data<T>();
+  for (int64_t i = 0, count = wide.count(); i < count; ++i) out[i] = function(in[i]);
+  return result;
+}
+
+// For functions that are exact on every type.
+template <typename Function>
+Tensor MapExact(const Tensor& x, Function function) {
+  const Tensor wide = Widened(x);
+  return Cast(WithWide(wide.dtype(), [&]<typename T>(T) { return MapAs<T>(wide, function); }),
+              x.dtype());
+}
+
+// For the rest. Working in double keeps a float32 result within one rounding, and needs one loop.
+Tensor MapReal(const Tensor& x, absl::FunctionRef<double(double)> function) {
+  if (x.dtype() == DType::kFloat32) return MapAs<float>(x, function);
+  return Cast(MapAs<double>(Cast(x, DType::kFloat64), function), x.dtype());
+}
+
+template <double (*kFunction)(double)>
+void Real(const Call& call) {
+  call.Give(MapReal(call[0], kFunction));
+}
+
+double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double Softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+double Softsign(double x) { return x / (1 + std::abs(x)); }
+double Reciprocal(double x) { return 1 / x; }
+double Mish(double x) { return x * std::tanh(Softplus(x)); }
+double HardSwish(double x) { return x * Greatest(0.0, Least(1.0, x / 6 + 0.5)); }
+double ExactGelu(double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }
+double TanhGelu(double x) {
+  return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+}
+
+// Integers are whole already, and a detour through double would round the large ones.
+template <double (*kFunction)(double)>
+void Rounding(const Call& call) {
+  call.Give(ir::IsFloat(call[0].dtype()) ? MapReal(call[0], kFunction) : call[0]);
+}
+
+void Abs(const Call& call) {
+  call.Give(MapExact(call[0], []<typename T>(T x) { return x > 0 ? x : Minus(T{0}, x); }));
+}
+
+void Neg(const Call& call) {
+  call.Give(MapExact(call[0], []<typename T>(T x) { return Times(static_cast<T>(-1), x); }));
+}
+
+void Sign(const Call& call) {
+  call.Give(MapExact(call[0], []<typename T>(T x) {
+    return x > 0 ? T{1} : x < T{0} ? static_cast<T>(-1) : x;
+  }));
+}
+
+void Relu(const Call& call) {
+  call.Give(MapExact(call[0], []<typename T>(T x) { return Greatest(x, T{0}); }));
+}
+
+void Not(const Call& call) {
+  if (call[0].dtype() != DType::kBool) Fail("needs booleans, and got {}", call[0].TypeText());
+  call.Give(MapAs<uint8_t>(call[0], [](uint8_t x) { return x == 0; }));
+}
+
+void BitwiseNot(const Call& call) {
+  if (!ir::IsInteger(call[0].dtype())) Fail("needs integers, and got {}", call[0].TypeText());
+  call.Give(Cast(MapAs<int64_t>(Cast(call[0], DType::kInt64), [](int64_t x) { return ~x; }),
+                 call[0].dtype()));
+}
+
+void IsNaN(const Call& call) {
+  call.Give(
+      Cast(MapReal(call[0], [](double x) { return std::isnan(x) ? 1.0 : 0.0; }), DType::kBool));
+}
+
+void IsInf(const Call& call) {
+  const bool negative = call.Flag("detect_negative", true);
+  const bool positive = call.Flag("detect_positive", true);
+  const auto detect = [=](double x) {
+    return std::isinf(x) && (x < 0 ? negative : positive) ? 1.0 : 0.0;
+  };
+  call.Give(Cast(MapReal(call[0], detect), DType::kBool));
+}
+
+void LeakyRelu(const Call& call) {
+  const double alpha = call.Float("alpha", 0.01F);
+  call.Give(MapReal(call[0], [=](double x) { return x < 0 ? alpha * x : x; }));
+}
+
+void ThresholdedRelu(const Call& call) {
+  const double alpha = call.Float("alpha", 1);
+  call.Give(MapReal(call[0], [=](double x) { return x > alpha ? x : 0; }));
+}
+
+void Elu(const Call& call) {
+  const double alpha = call.Float("alpha", 1);
+  call.Give(MapReal(call[0], [=](double x) { return x < 0 ? alpha * std::expm1(x) : x; }));
+}
+
+void Celu(const Call& call) {
+  const double alpha = call.Float("alpha", 1);
+  call.Give(MapReal(call[0], [=](double x) { return x < 0 ? alpha * std::expm1(x / alpha) : x; }));
+}
+
+void Selu(const Call& call) {
+  const double alpha = call.Float("alpha", 1.67326319217681884765625F);
+  const double gamma = call.Float("gamma", 1.05070102214813232421875F);
+  call.Give(
+      MapReal(call[0], [=](double x) { return gamma * (x < 0 ? alpha * std::expm1(x) : x); }));
+}
+
+void HardSigmoid(const Call& call) {
+  const double alpha = call.Float("alpha", 0.2F);
+  const double beta = call.Float("beta", 0.5F);
+  call.Give(
+      MapReal(call[0], [=](double x) { return Greatest(0.0, Least(1.0, alpha * x + beta)); }));
+}
+
+void Shrink(const Call& call) {
+  const double bias = call.Float("bias", 0);
+  const double limit = call.Float("lambd", 0.5F);
+  call.Give(MapReal(call[0], [=](double x) {
+    return x < -limit ? x + bias : x > limit ? x - bias : 0;
+  }));
+}
+
+template <int kDefaultThousandths>
+void Swish(const Call& call) {
+  const double alpha = call.Float("alpha", kDefaultThousandths / 1000.0F);
+  call.Give(MapReal(call[0], [=](double x) { return x * Sigmoid(alpha * x); }));
+}
+
+void Gelu(const Call& call) {
+  call.Give(MapReal(call[0], call.String("approximate") == "tanh" ? TanhGelu : ExactGelu));
+}
+
+template <double (*kFunction)(double)>
+void Biased(const Call& call) {
+  call.Give(MapReal(call.Has(1) ? Add(call[0], call[1]) : call[0], kFunction));
+}
+
+void Clip(const Call& call) {
+  Tensor x = call[0];
+  const auto bound = [&](std::string_view name, size_t input) {
+    return call.Has(input) ? call[input].Reshaped({}) : ScalarLike(x, call.Float(name, 0));
+  };
+  if (call.Has(1) || call.HasAttribute("min")) x = Max(x, bound("min", 1));
+  if (call.Has(2) || call.HasAttribute("max")) x = Min(x, bound("max", 2));
+  call.Give(x);
+}
+
+void Dropout(const Call& call) {
+  if (call.Has(2) && IntegerOf(call[2]) != 0 && (!call.Has(1) || RealOf(call[1]) != 0)) {
+    Fail("training mode is not supported");
+  }
+  constexpr int kBooleanMask = 10;
+  call.Give(call[0]);
+  if (call.output_count() < 2) return;
+  const DType mask = call.version() < kBooleanMask ? call[0].dtype() : DType::kBool;
+  call.Give(Expand(Tensor::OfInteger(1, mask), call[0].dims()), 1);
+}
+
+bool CastsToComputable(const Call& call) {
+  const DType to = call.ElementType("to");
+  return ir::IsInteger(to) || to == DType::kBool || (ir::IsFloat(to) && ir::BitWidth(to) >= 16);
+}
+
+constexpr KernelRow kRows[] = {
+    {"Abs", Abs},
+    {"Acos", Real<std::acos>},
+    {"Acosh", Real<std::acosh>},
+    {"Asin", Real<std::asin>},
+    {"Asinh", Real<std::asinh>},
+    {"Atan", Real<std::atan>},
+    {"Atanh", Real<std::atanh>},
+    {"BitwiseNot", BitwiseNot},
+    {"Cast", [](const Call& call) { call.Give(Cast(call[0], call.ElementType("to"))); },
+     CastsToComputable},
+    {"CastLike", [](const Call& call) { call.Give(Cast(call[0], call[1].dtype())); }},
+    {"Ceil", Rounding<std::ceil>},
+    {"Celu", Celu},
+    {"Clip", Clip},
+    {"Cos", Real<std::cos>},
+    {"Cosh", Real<std::cosh>},
+    {"Dropout", Dropout},
+    {"Elu", Elu},
+    {"Erf", Real<std::erf>},
+    {"Exp", Real<std::exp>},
+    {"Floor", Rounding<std::floor>},
+    {"Gelu", Gelu},
+    {"HardSigmoid", HardSigmoid},
+    {"HardSwish", Real<HardSwish>},
+    {"Identity", [](const Call& call) { call.Give(call[0]); }},
+    {"IsInf", IsInf},
+    {"IsNaN", IsNaN},
+    {"LeakyRelu", LeakyRelu},
+    {"Log", Real<std::log>},
+    {"Mish", Real<Mish>},
+    {"Neg", Neg},
+    {"Not", Not},
+    {"Reciprocal", Real<Reciprocal>},
+    {"Relu", Relu},
+    {"Round", Rounding<std::nearbyint>},
+    {"Selu", Selu},
+    {"Shrink", Shrink},
+    {"Sigmoid", Real<Sigmoid>},
+    {"Sign", Sign},
+    {"Sin", Real<std::sin>},
+    {"Sinh", Real<std::sinh>},
+    {"Softplus", Real<Softplus>},
+    {"Softsign", Real<Softsign>},
+    {"Sqrt", Real<std::sqrt>},
+    {"Swish", Swish<1000>},
+    {"Tan", Real<std::tan>},
+    {"Tanh", Real<std::tanh>},
+    {"ThresholdedRelu", ThresholdedRelu},
+    {"com.microsoft::BiasGelu", Biased<ExactGelu>},
+    {"com.microsoft::FastGelu", Biased<TanhGelu>},
+    {"com.microsoft::Gelu", Real<ExactGelu>},
+    {"com.microsoft::QuickGelu", Swish<1702>},
+};
+
+}  // namespace
+
+Tensor Sqrt(const Tensor& x) {
+  return MapReal(x, [](double value) { return std::sqrt(value); });
+}
+Tensor Tanh(const Tensor& x) {
+  return MapReal(x, [](double value) { return std::tanh(value); });
+}
+Tensor Round(const Tensor& x) {
+  return MapReal(x, [](double value) { return std::nearbyint(value); });
+}
+
+KernelTable UnaryKernels() { return kRows; }
+
+}  // namespace anfer::vm::kernels

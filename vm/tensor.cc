@@ -1,0 +1,137 @@
+#include "vm/tensor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <utility>
+
+namespace anfer::vm {
+namespace {
+
+// Of the sizes other than 0, so that no stride or count of bits overflows even in an empty tensor.
+constexpr int64_t kMaxElements = int64_t{1} << 55;
+
+thread_local std::shared_ptr<MemoryMeter> current_meter;
+
+}  // namespace
+
+MemoryMeter::Scope::Scope(std::shared_ptr<MemoryMeter> meter)
+    : outer_(std::exchange(current_meter, std::move(meter))) {}
+
+MemoryMeter::Scope::~Scope() { current_meter = std::move(outer_); }
+
+void MemoryMeter::Add(int64_t bytes) {
+  const int64_t now = live_ += bytes;
+  if (now > limit_) {
+    live_ -= bytes;
+    throw KernelError(fmt::format("tensors would take more than the limit of {} bytes", limit_));
+  }
+  for (int64_t peak = peak_; peak < now && !peak_.compare_exchange_weak(peak, now);) {
+  }
+}
+
+Tensor::Tensor(ir::DType dtype, Dims dims) : dtype_(dtype), dims_(std::move(dims)), count_(1) {
+  if (ir::BitWidth(dtype) == 0) {
+    throw KernelError(fmt::format("tensors of type {} cannot be computed", ir::LongName(dtype)));
+  }
+  int64_t extent = 1;
+  for (const int64_t dim : dims_) {
+    if (dim < 0) throw KernelError(fmt::format("{} has a negative size", TypeText()));
+    if (__builtin_mul_overflow(extent, std::max<int64_t>(dim, 1), &extent) ||
+        extent > kMaxElements) {
+      throw KernelError(fmt::format("{} is too large", TypeText()));
+    }
+    count_ *= dim;
+  }
+}
+
+Tensor Tensor::Uninitialized(ir::DType dtype, Dims dims) {
+  struct Storage {
+    ~Storage() {
+      if (meter != nullptr) meter->live_ -= size;
+    }
+    alignas(16) std::byte few[16];
+    std::unique_ptr<std::byte[]> many;
+    std::shared_ptr<MemoryMeter> meter;
+    int64_t size = 0;
+  };
+  Tensor tensor(dtype, std::move(dims));
+  auto storage = std::make_shared<Storage>();
+  storage->size = static_cast<int64_t>(tensor.byte_size());
+  if (current_meter != nullptr) current_meter->Add(storage->size);
+  storage->meter = current_meter;
+  tensor.data_ = storage->few;
+  if (storage->size > std::ssize(storage->few)) {
+    storage->many.reset(new (std::nothrow) std::byte[storage->size]);
+    if (!storage->many) throw KernelError(fmt::format("no memory for {}", tensor.TypeText()));
+    tensor.data_ = storage->many.get();
+  }
+  tensor.owner_ = std::move(storage);
+  return tensor;
+}
+
+Tensor Tensor::Zeros(ir::DType dtype, Dims dims) {
+  Tensor tensor = Uninitialized(dtype, std::move(dims));
+  std::memset(tensor.data_, 0, tensor.byte_size());
+  return tensor;
+}
+
+Tensor Tensor::Copy(const ir::TensorLiteral& literal) {
+  Tensor tensor = Uninitialized(literal.dtype, {literal.dims.begin(), literal.dims.end()});
+  if (literal.deferred || literal.bytes.size() != tensor.byte_size()) {
+    throw KernelError(
+        fmt::format("{} bytes do not make {}", literal.bytes.size(), tensor.TypeText()));
+  }
+  std::copy(literal.bytes.begin(), literal.bytes.end(), tensor.mutable_data<char>());
+  return tensor;
+}
+
+Tensor Tensor::Borrow(const ir::TensorLiteral& literal, std::shared_ptr<const void> owner) {
+  Tensor tensor(literal.dtype, {literal.dims.begin(), literal.dims.end()});
+  const size_t alignment = std::clamp(ir::BitWidth(literal.dtype) / 8, 1, 8);
+  if (literal.deferred || literal.bytes.empty() || literal.bytes.size() != tensor.byte_size() ||
+      reinterpret_cast<uintptr_t>(literal.bytes.data()) % alignment != 0) {
+    return Copy(literal);
+  }
+  tensor.data_ = const_cast<char*>(literal.bytes.data());
+  tensor.owner_ = std::move(owner);
+  return tensor;
+}
+
+Tensor Tensor::OfInteger(int64_t value, ir::DType dtype) {
+  Tensor tensor = Uninitialized(ir::DType::kInt64, {});
+  *tensor.mutable_data<int64_t>() = value;
+  return Cast(tensor, dtype);
+}
+
+Tensor Tensor::OfReal(double value, ir::DType dtype) {
+  Tensor tensor = Uninitialized(ir::DType::kFloat64, {});
+  *tensor.mutable_data<double>() = value;
+  return Cast(tensor, dtype);
+}
+
+Tensor Tensor::OfIntegers(std::span<const int64_t> values) {
+  Tensor tensor = Uninitialized(ir::DType::kInt64, {std::ssize(values)});
+  std::copy(values.begin(), values.end(), tensor.mutable_data<int64_t>());
+  return tensor;
+}
+
+Tensor Tensor::Reshaped(Dims dims) const {
+  Tensor tensor(dtype_, std::move(dims));
+  if (tensor.count_ != count_) {
+    throw KernelError(fmt::format("cannot reshape {} to {}", TypeText(), tensor.TypeText()));
+  }
+  tensor.data_ = data_;
+  tensor.owner_ = owner_;
+  return tensor;
+}
+
+std::string Tensor::TypeText() const {
+  std::string sizes;
+  for (const int64_t dim : dims_) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", dim);
+  return fmt::format("{}[{}]", ir::ShortName(dtype_), sizes);
+}
+
+}  // namespace anfer::vm

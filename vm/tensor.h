@@ -1,0 +1,113 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "ir/tensor_literal.h"
+
+namespace anfer::vm {
+
+using Dims = absl::InlinedVector<int64_t, 5>;
+
+// An operation cannot be done on these operands. The caller knows the place.
+class KernelError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Counts the bytes of the tensors that are allocated under it, for as long as each lives.
+class MemoryMeter {
+ public:
+  // While one lives, the tensors that its thread allocates are counted by `meter`.
+  class Scope {
+   public:
+    explicit Scope(std::shared_ptr<MemoryMeter> meter);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    std::shared_ptr<MemoryMeter> outer_;
+  };
+
+  // An allocation that would pass `limit` live bytes throws KernelError.
+  explicit MemoryMeter(int64_t limit = INT64_MAX) : limit_(limit) {}
+
+  int64_t live() const { return live_; }
+  int64_t peak() const { return peak_; }
+
+ private:
+  friend class Tensor;
+  void Add(int64_t bytes);
+
+  const int64_t limit_;
+  std::atomic<int64_t> live_ = 0;
+  std::atomic<int64_t> peak_ = 0;
+};
+
+// A dense tensor in row-major order, laid out as ONNX's raw_data and aligned. Copies share their
+// elements, which only their maker writes, before it shares them. There are no tensors of strings.
+class Tensor {
+ public:
+  // No tensor; see valid().
+  Tensor() = default;
+
+  // These throw KernelError for a negative size, and for a tensor too large to count or allocate.
+  static Tensor Uninitialized(ir::DType dtype, Dims dims);
+  static Tensor Zeros(ir::DType dtype, Dims dims);
+  // The literal is not deferred.
+  static Tensor Copy(const ir::TensorLiteral& literal);
+  // Views the literal's bytes if they are aligned, and otherwise copies them. They must outlive the
+  // tensor and all that kernels make from it, or else be kept alive by `owner`.
+  static Tensor Borrow(const ir::TensorLiteral& literal, std::shared_ptr<const void> owner = {});
+  // Of rank 0, with the value cast to `dtype`.
+  static Tensor OfInteger(int64_t value, ir::DType dtype = ir::DType::kInt64);
+  static Tensor OfReal(double value, ir::DType dtype = ir::DType::kFloat64);
+  // A vector of int64.
+  static Tensor OfIntegers(std::span<const int64_t> values);
+
+  bool valid() const { return dtype_ != ir::DType::kUnknown; }
+  ir::DType dtype() const { return dtype_; }
+  const Dims& dims() const { return dims_; }
+  int64_t rank() const { return static_cast<int64_t>(dims_.size()); }
+  int64_t count() const { return count_; }
+  size_t byte_size() const { return (count_ * ir::BitWidth(dtype_) + 7) / 8; }
+
+  template <typename T = std::byte>
+  const T* data() const {
+    return static_cast<const T*>(data_);
+  }
+  template <typename T = std::byte>
+  T* mutable_data() {
+    return static_cast<T*>(data_);
+  }
+  // A view that lasts as long as this object.
+  ir::TensorLiteral literal() const { return {dtype_, dims_, {data<char>(), byte_size()}}; }
+
+  // The same elements. Throws KernelError unless their number stays.
+  Tensor Reshaped(Dims dims) const;
+  // "f32[2, 3]".
+  std::string TypeText() const;
+
+ private:
+  Tensor(ir::DType dtype, Dims dims);
+
+  ir::DType dtype_ = ir::DType::kUnknown;
+  Dims dims_;
+  int64_t count_ = 0;
+  void* data_ = nullptr;
+  std::shared_ptr<const void> owner_;
+};
+
+// Converts as ONNX's Cast does; the tensor itself if it has that type. Integers wrap. Throws
+// KernelError for complex types and for floats narrower than 16 bits.
+Tensor Cast(const Tensor& tensor, ir::DType dtype);
+
+}  // namespace anfer::vm
