@@ -7,6 +7,7 @@
 namespace anfer::cli {
 
 std::unique_ptr<Command> MakeInfer();
+std::unique_ptr<Command> MakeExplain();
 
 struct CommandRow {
   const char* name;
@@ -16,6 +17,7 @@ struct CommandRow {
 
 inline constexpr CommandRow kCommands[] = {
     {"infer", "Find the type and shape of every value", MakeInfer},
+    {"explain", "Show how a value got its shape", MakeExplain},
 };
 
 }  // namespace anfer::cli

@@ -25,6 +25,12 @@ ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
           a.lowest_attained && b.lowest_attained, a.highest_attained && b.highest_attained};
 }
 
+SizeId CountOf(const Domain& domain, const Value& tensor) {
+  SizeId count = tensor.has_rank ? SmallSize(1) : tensor.count;
+  for (const SizeId dim : tensor.dims) count = domain.algebra.Mul(count, dim);
+  return count;
+}
+
 SizeId LengthOf(const Value& list) {
   if (list.kind == ValueKind::kOpenList) return list.dims[0];
   return SmallSize(static_cast<int64_t>(list.children.size()));
@@ -92,6 +98,9 @@ ValueId Joiner::JoinTensors(const Value& left, const Value& right, bool many) {
     if (mode_ == Mode::kWidenAlike) return {};
     draft.head.has_rank = false;
     draft.dims.clear();
+  }
+  if (!draft.head.has_rank && CountOf(domain_, left) == CountOf(domain_, right)) {
+    draft.head.count = CountOf(domain_, left);
   }
   for (size_t axis = 0; axis < draft.dims.size(); ++axis) {
     draft.dims[axis] = JoinSizes(left.dims[axis], right.dims[axis], DType::kUnknown, many);

@@ -60,6 +60,7 @@ void ForEachLocalSize(const ValueTable& values, ValueId id, absl::FunctionRef<vo
     offer(real.numerator);
     offer(real.denominator);
   }
+  offer(value.count);
   offer(value.range.lowest);
   offer(value.range.highest);
   for (const ValueId child : value.children) ForEachLocalSize(values, child, visit);
@@ -82,6 +83,7 @@ ValueId Substitute(const Domain& domain, ValueId id, Algebra::Replacer replace) 
     rewrite(real.denominator);
     if (!real.numerator.valid() || !real.denominator.valid()) real = {};
   }
+  rewrite(draft.head.count);
   rewrite(draft.head.range.lowest);
   rewrite(draft.head.range.highest);
   for (ValueId& child : draft.children) child = Substitute(domain, child, replace);

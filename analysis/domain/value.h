@@ -102,6 +102,7 @@ struct Value {
   // Likewise for a small float tensor.
   std::span<const Real> reals;
   ElementRange range;
+  SizeId count;  // Of the elements of a tensor whose rank is not known.
   // An open list that is a tensor cut along axis `tag` has that tensor as children[1], and the
   // length of every piece but the last as dims[1].
   std::span<const ValueId> children;

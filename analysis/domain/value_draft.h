@@ -22,6 +22,7 @@ struct ValueDraft {
     elements.clear();
     reals.clear();
     head.range = {};
+    head.count = {};
   }
 
   ValueId InternIn(ValueTable& values) {

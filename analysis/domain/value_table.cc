@@ -36,7 +36,8 @@ uint64_t HeaderOf(const Value& value) {
 
 bool Same(const Value& a, const Value& b) {
   return HeaderOf(a) == HeaderOf(b) && Same(a.dims, b.dims) && Same(a.elements, b.elements) &&
-         Same(a.children, b.children) && a.range == b.range && a.text == b.text &&
+         Same(a.children, b.children) && a.range == b.range && a.count == b.count &&
+         a.text == b.text &&
          std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end(), SameReal);
 }
 
@@ -49,6 +50,7 @@ uint64_t HashOf(const Value& value) {
     hash = Mix(hash ^ real.numerator.index, std::bit_cast<uint64_t>(real.constant));
   }
   hash = Mix(hash, uint64_t{value.range.lowest.index} << 32 | value.range.highest.index);
+  if (value.count.valid()) hash = Mix(hash, value.count.index);
   return value.text.empty() ? hash : MixBytes(hash, value.text);
 }
 
@@ -103,7 +105,7 @@ void ValueTable::Derive(Value& value) const {
   value.has_local_sizes =
       std::any_of(value.dims.begin(), value.dims.end(), is_local) ||
       std::any_of(value.elements.begin(), value.elements.end(), is_local) ||
-      is_local(value.range.lowest) || is_local(value.range.highest) ||
+      is_local(value.count) || is_local(value.range.lowest) || is_local(value.range.highest) ||
       std::any_of(value.reals.begin(), value.reals.end(), [&](const Real& real) {
         return is_local(real.numerator) || is_local(real.denominator);
       });

@@ -11,13 +11,21 @@
 namespace anfer::analysis {
 
 Analysis::Analysis(const ir::Module& module, const Options& options,
-                   std::shared_ptr<Generation> generation, std::shared_ptr<ThreadPool> threads)
-    : program_(module, options, std::move(generation)),
+                   std::shared_ptr<Generation> generation, std::shared_ptr<ThreadPool> threads,
+                   std::span<const ConditionId> more_facts)
+    : program_(module, options, std::move(generation), more_facts),
       threads_(std::move(threads)),
       cache_(std::make_unique<ContextCache>()),
       entry_(&Solve(program_.EntryKey())) {}
 
 Analysis::~Analysis() = default;
+
+std::shared_ptr<Analysis> Analysis::With(std::span<const ConditionId> facts) const {
+  const Algebra plain(program_.domain().sizes());
+  if (!plain.And(program_.facts(), plain.And(facts)).valid()) return nullptr;
+  return std::make_shared<Analysis>(program_.module(), program_.options(), program_.generation(),
+                                    threads_, facts);
+}
 
 const Summary& Analysis::Solve(ValueId key) {
   const auto [context, is_new] = cache_->FindOrAdd(key, ir::GraphId{program_.domain()[key].tag});

@@ -17,7 +17,7 @@ class Analysis {
  public:
   // Solves the entry.
   Analysis(const ir::Module& module, const Options& options, std::shared_ptr<Generation> generation,
-           std::shared_ptr<ThreadPool> threads);
+           std::shared_ptr<ThreadPool> threads, std::span<const ConditionId> more_facts = {});
   ~Analysis();
 
   const Program& program() const { return program_; }
@@ -29,6 +29,10 @@ class Analysis {
   ValueId ValueOf(const Summary& summary, ir::NodeId node) const;
   // The summaries that the entry's calls lead to, itself first, in breadth-first order.
   std::vector<const Summary*> Reachable() const;
+
+  // Another analysis of the program, in the same tables, that also knows these facts. Null if they
+  // are too many.
+  std::shared_ptr<Analysis> With(std::span<const ConditionId> facts) const;
 
   // The summary of one more canonical key. Existing summaries do not change. Not thread-safe; after
   // an exception it must not be called again.

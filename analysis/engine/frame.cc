@@ -156,11 +156,20 @@ ValueId Frame::Evaluate(ir::NodeId id) {
   const Evaluator::Mark start = evaluator.Here();
   const size_t member_calls = member_calls_.size();
   const ValueId value = is_direct ? evaluator.ApplyPrimitive(constant->primitive(), operands_)
-                                  : evaluator.Call(operands_[0], std::span(operands_).subspan(1));
+                                  : EvaluateCall(node.callee(), evaluator);
   if (value != kPending) return Complete(id, value, evaluator);
   evaluator.Rewind(start);
   member_calls_.resize(member_calls);
   return kPending;
+}
+
+ValueId Frame::EvaluateCall(ir::NodeId callee, Evaluator& evaluator) const {
+  const std::span<const ValueId> arguments = std::span(operands_).subspan(1);
+  if (module_[callee].owner != context_.graph || !module_.Applies(callee, ir::Builtin::kSwitch)) {
+    return evaluator.Call(operands_[0], arguments);
+  }
+  const std::span<const ir::NodeId> choice = module_[callee].arguments();
+  return evaluator.CallSwitched(operands_[0], arguments, ValueOf(choice[0]), ValueOf(choice[1]));
 }
 
 ValueId Frame::Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) const {

@@ -53,6 +53,7 @@ class Frame final : public Callees {
   ir::NodeId PendingPartOf(ir::NodeId input) const;
   ValueId ValueOf(ir::NodeId node) const;
   ValueId Evaluate(ir::NodeId node);
+  ValueId EvaluateCall(ir::NodeId callee, Evaluator& evaluator) const;
   ValueId Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) const;
 
   const Program& program_;

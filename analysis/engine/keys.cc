@@ -36,6 +36,7 @@ class Generalizer {
       if (real.kind == Real::Kind::kRatio) real = {};
     }
     draft.head.range = {};
+    draft.head.count = {};
     for (ValueId& child : draft.children) child = (*this)(child);
     return draft.InternIn(domain_.values);
   }

@@ -19,16 +19,17 @@ constexpr uint64_t kExactPathsPerMention = 4;
 
 }  // namespace
 
-Program::Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation)
+Program::Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation,
+                 std::span<const ConditionId> more_facts)
     : module_(module),
       options_(std::move(options)),
       generation_(std::move(generation)),
       scopes_(module),
       call_graph_(module, scopes_),
       inputs_(module, options_, generation_->sizes),
-      algebra_(generation_->sizes, inputs_.facts()),
+      algebra_(Algebra(generation_->sizes, inputs_.facts()).With(more_facts)),
       domain_{generation_->values, algebra_},
-      facts_(Algebra(generation_->sizes).And(inputs_.facts())),
+      facts_(algebra_.And(algebra_.And(inputs_.facts()), algebra_.And(more_facts))),
       operators_(module.primitive_count()),
       constants_(module.constant_count()) {
   if (!facts_.valid()) {

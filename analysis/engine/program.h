@@ -29,7 +29,8 @@ class Program {
     bool HasRule() const { return rule != nullptr || custom != nullptr; }
   };
 
-  Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation);
+  Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation,
+          std::span<const ConditionId> more_facts = {});
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 

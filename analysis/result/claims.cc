@@ -5,12 +5,15 @@
 #include <deque>
 #include <utility>
 
+#include "analysis/symbolic/conjunction.h"
+
 namespace anfer::analysis {
 namespace {
 
 // A summary may be reached with exponentially many different sizes. Leaving requirements out is
 // sound, so only this many visits are made beyond one for each summary.
 constexpr size_t kSpareVisits = 4096;
+constexpr size_t kMaxEarlierFacts = 64;
 
 }  // namespace
 
@@ -47,18 +50,42 @@ std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryV
   return found;
 }
 
-std::vector<RawClaim> CollectAssumptions(const EntryView& view) {
+std::vector<RawClaim> CollectAssumptions(const Analysis& analysis, const EntryView& view) {
   std::vector<RawClaim> found;
   absl::flat_hash_set<ConditionId> known = {kAlways};
   for (const Summary* summary : view.summaries()) {
+    Algebra required = analysis.program().domain().algebra;
+    absl::flat_hash_set<ConditionId> facts;
+    size_t next_fact = 0;
     for (RawClaim claim : summary->claims) {
       if (claim.kind != RawClaim::Kind::kAssumption) continue;
       const ConditionId translated = view.Translate(*summary, claim.condition);
+      if (known.contains(translated.valid() ? translated : claim.condition)) continue;
+      for (; summary->claims[next_fact].node != claim.node; ++next_fact) {
+        const RawClaim& earlier = summary->claims[next_fact];
+        if (earlier.kind == RawClaim::Kind::kRequirement && facts.size() < kMaxEarlierFacts &&
+            facts.insert(earlier.condition).second) {
+          required = required.With(earlier.condition);
+        }
+      }
+      if (required.Decide(claim.condition) == Truth::kYes) continue;
       if (translated.valid()) claim.condition = translated;
-      if (known.insert(claim.condition).second) found.push_back(claim);
+      known.insert(claim.condition);
+      found.push_back(claim);
     }
   }
   return found;
+}
+
+std::vector<RawClaim> Simplified(const Algebra& algebra, const std::vector<RawClaim>& claims) {
+  std::vector<ConditionId> conditions;
+  conditions.reserve(claims.size());
+  for (const RawClaim& claim : claims) conditions.push_back(claim.condition);
+  std::vector<RawClaim> simplified;
+  for (const auto& [condition, source] : SimplifyConjunction(algebra, conditions)) {
+    simplified.push_back({claims[source].node, condition, claims[source].kind});
+  }
+  return simplified;
 }
 
 }  // namespace anfer::analysis

@@ -10,7 +10,11 @@ namespace anfer::analysis {
 // once, with the first node that imposes it.
 std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryView& view);
 
-// Every assumption of every context, in the entry's terms where it can be put in them.
-std::vector<RawClaim> CollectAssumptions(const EntryView& view);
+// Every assumption of every context, in the entry's terms where it can be put in them. One that an
+// earlier node requires anyway is left out; a later requirement may itself rest on the assumption.
+std::vector<RawClaim> CollectAssumptions(const Analysis& analysis, const EntryView& view);
+
+// What the claims say together, as SimplifyConjunction puts it.
+std::vector<RawClaim> Simplified(const Algebra& algebra, const std::vector<RawClaim>& claims);
 
 }  // namespace anfer::analysis

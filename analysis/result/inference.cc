@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "analysis/domain/describe.h"
 #include "analysis/engine/engine.h"
+#include "analysis/result/acceptance.h"
 #include "analysis/result/claims.h"
 #include "analysis/result/diagnostics.h"
 
@@ -45,26 +48,73 @@ std::vector<ir::Diagnostic> Sorted(std::vector<Finding> findings) {
 }  // namespace
 
 struct Inference::State {
+  // One analysis, ready to be shown.
+  struct Shown {
+    explicit Shown(std::shared_ptr<Analysis> solved) : view(std::move(solved)), names(view) {}
+
+    RequiredView view;
+    SizeNames names;
+  };
+
   explicit State(std::shared_ptr<Analysis> solved)
-      : analysis(std::move(solved)),
-        domain(analysis->program().domain()),
-        view(*analysis),
-        names(*analysis, view) {}
+      : first(std::move(solved)), domain(first.view.analysis().program().domain()) {}
+
+  // Analyses once more with the requirements as facts, if they might decide something.
+  void Refine() {
+    if (!first.view.MayGainFromFacts()) return;
+    std::vector<ConditionId> facts;
+    for (const RawClaim& claim : Simplified(domain.algebra, first.view.requirements())) {
+      facts.push_back(claim.condition);
+    }
+    std::shared_ptr<Analysis> again = facts.empty() ? nullptr : first.view.analysis().With(facts);
+    if (again != nullptr && HasResult(again->entry().result)) second.emplace(std::move(again));
+  }
+
+  const Shown& shown() const { return second ? *second : first; }
+
+  std::vector<RawClaim> Requirements() const {
+    std::vector<RawClaim> all = first.view.requirements();
+    if (second) {
+      all.insert(all.end(), second->view.requirements().begin(), second->view.requirements().end());
+    }
+    return Simplified(domain.algebra, all);
+  }
+
+  std::vector<RawClaim> Assumptions() const {
+    std::vector<RawClaim> all = CollectAssumptions(first.view.analysis(), first.view.entry_view());
+    if (second) {
+      // The first analysis's fresh sizes are not shown.
+      std::erase_if(all, [&](const RawClaim& c) { return domain.sizes().HasLocal(c.condition); });
+      const auto more = CollectAssumptions(second->view.analysis(), second->view.entry_view());
+      all.insert(all.end(), more.begin(), more.end());
+    }
+    return Simplified(domain.algebra, all);
+  }
 
   std::vector<Claim> Spelled(const std::vector<RawClaim>& raw) const {
     std::vector<Claim> claims;
     claims.reserve(raw.size());
     for (const RawClaim& claim : raw) {
       claims.push_back(
-          {FormatCondition(domain.sizes(), claim.condition, names.naming()), claim.node});
+          {FormatCondition(domain.sizes(), claim.condition, shown().names.naming()), claim.node});
     }
     return claims;
   }
 
-  std::shared_ptr<Analysis> analysis;
+  // Says which requirements the numbers among the options' dims break.
+  static std::vector<Finding> ExplainRefusal(Engine& engine, const ir::Module& module,
+                                             const Options& options) {
+    const Options loose = WithoutFixedSizes(options);
+    if (loose.dims.size() == options.dims.size()) return {};
+    State open(engine.Analyze(module, loose));
+    open.Refine();
+    return ExplainRefusedSizes(open.first.view.analysis(), open.Requirements(), options,
+                               open.first.names.naming());
+  }
+
+  Shown first;
+  std::optional<Shown> second;
   const Domain& domain;
-  EntryView view;
-  SizeNames names;
   std::vector<ir::Diagnostic> diagnostics;
   Lazy<std::vector<Claim>> requirements;
   Lazy<std::vector<Claim>> assumptions;
@@ -73,10 +123,18 @@ struct Inference::State {
 
 Inference::Inference(Engine& engine, const ir::Module& module, const Options& options)
     : state_(std::make_unique<State>(engine.Analyze(module, options))) {
-  std::vector<Finding> findings = ExplainProblems(analysis(), state_->view, state_->names);
-  for (Finding& finding : CheckFile(analysis(), state_->view, state_->names)) {
-    findings.push_back(std::move(finding));
+  const State::Shown& first = state_->first;
+  std::vector<Finding> findings;
+  const auto add = [&](std::vector<Finding> more) {
+    std::move(more.begin(), more.end(), std::back_inserter(findings));
+  };
+  if (analysis().entry().result == kFailed || first.view.algebra().IsContradictory()) {
+    add(State::ExplainRefusal(engine, module, options));
   }
+  add(ExplainProblems(analysis(), first.view.entry_view(), first.names));
+  add(CheckFile(analysis(), first.view.entry_view(), first.names));
+  state_->Refine();
+  add(CheckAcceptedSizes(first.view, first.names.naming()));
   state_->diagnostics = Sorted(std::move(findings));
 }
 
@@ -85,8 +143,8 @@ Inference::~Inference() = default;
 
 const ir::Module& Inference::module() const { return analysis().program().module(); }
 const ValueTable& Inference::values() const { return state_->domain.values; }
-const Analysis& Inference::analysis() const { return *state_->analysis; }
-Analysis& Inference::analysis() { return *state_->analysis; }
+const Analysis& Inference::analysis() const { return state_->first.view.analysis(); }
+Analysis& Inference::analysis() { return state_->first.view.analysis(); }
 const Statistics& Inference::statistics() const { return analysis().statistics(); }
 const std::vector<ir::Diagnostic>& Inference::diagnostics() const { return state_->diagnostics; }
 
@@ -96,16 +154,17 @@ bool Inference::HasErrors() const {
   });
 }
 
-ValueId Inference::ValueOf(ir::NodeId node) const { return state_->view.ValueOf(node); }
+ValueId Inference::ValueOf(ir::NodeId node) const { return state_->shown().view.ValueOf(node); }
 
 ValueId Inference::CommonValueOf(std::span<const ir::NodeId> nodes) const {
   ValueId common = kBottom;
-  for (const ir::NodeId node : nodes) common = state_->view.Common(common, ValueOf(node));
+  for (const ir::NodeId node : nodes)
+    common = state_->shown().view.entry_view().Common(common, ValueOf(node));
   return common;
 }
 
 std::string Inference::Format(SizeId size, Spelling spelling) const {
-  return FormatSize(state_->domain.sizes(), size, state_->names.naming(), spelling);
+  return FormatSize(state_->domain.sizes(), size, state_->shown().names.naming(), spelling);
 }
 
 std::string Inference::Format(ValueId value) const {
@@ -113,13 +172,12 @@ std::string Inference::Format(ValueId value) const {
 }
 
 const std::vector<Claim>& Inference::requirements() const {
-  return state_->requirements.Get(
-      [&] { return state_->Spelled(CollectRequirements(analysis(), state_->view)); });
+  return state_->requirements.Get([&] { return state_->Spelled(state_->Requirements()); });
 }
 
 const std::vector<Claim>& Inference::assumptions() const {
   return state_->assumptions.Get([&] {
-    std::vector<Claim> claims = state_->Spelled(CollectAssumptions(state_->view));
+    std::vector<Claim> claims = state_->Spelled(state_->Assumptions());
     for (ir::NodeId node{0}; node.index < module().node_count(); ++node.index) {
       if (!analysis().program().TrustedHint(node).valid() || !HasResult(ValueOf(node))) continue;
       claims.push_back({fmt::format("type_of(\"{}\") == \"{}\"", module()[node].name,
@@ -133,12 +191,13 @@ const std::vector<Claim>& Inference::assumptions() const {
 const std::vector<UnknownSize>& Inference::unknowns() const {
   return state_->unknowns.Get([&] {
     SizeTable& sizes = state_->domain.sizes();
+    const RequiredView& view = state_->shown().view;
     std::vector<UnknownSize> unknowns;
-    for (const SizeId id : state_->names.InShapes()) {
+    for (const SizeId id : state_->shown().names.InShapes()) {
       const Symbol& symbol = *sizes.AsSymbol(id);
       UnknownSize unknown{Format(id), ir::NodeId{symbol.site}};
-      if (const Summary* home = state_->view.SoleContextOf(module()[unknown.node].owner)) {
-        unknown.upper = state_->view.Translate(*home, symbol.at_most);
+      if (const Summary* home = view.entry_view().SoleContextOf(module()[unknown.node].owner)) {
+        unknown.upper = view.Simplify(view.entry_view().Translate(*home, symbol.at_most));
       }
       if (symbol.bounds.lower != Interval::kNoLower)
         unknown.lower = sizes.Constant(symbol.bounds.lower);

@@ -43,6 +43,7 @@ class Inference {
 
   const ir::Module& module() const;
   const ValueTable& values() const;
+  // Knows nothing of the requirements, by which the values shown here are simplified.
   const Analysis& analysis() const;
   // For the specializer, which solves further contexts. That changes nothing that is shown here.
   Analysis& analysis();

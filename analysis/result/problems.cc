@@ -9,6 +9,7 @@
 #include "analysis/domain/describe.h"
 #include "analysis/engine/recursion.h"
 #include "analysis/result/diagnostics.h"
+#include "analysis/result/provenance.h"
 
 namespace anfer::analysis {
 namespace {
@@ -107,9 +108,33 @@ class Explainer {
     }
     if (must_fail && module_.Applies(problem.node, ir::Builtin::kOperator)) {
       diagnostic.notes.push_back({diagnostic.place, Operands(summary, problem.node)});
+      AddOrigins(summary, problem, diagnostic);
     }
     AddCallChain(summary, diagnostic);
     return diagnostic;
+  }
+
+  // Says where each clashing size comes from. Two sizes are sought in different operands first.
+  void AddOrigins(const Summary& summary, const Problem& problem,
+                  ir::Diagnostic& diagnostic) const {
+    const std::span<const ir::NodeId> operands = module_[problem.node].arguments();
+    size_t start = 0;
+    for (const SizeId size : problem.sizes) {
+      for (size_t step = 0; step < operands.size() && size.valid(); ++step) {
+        const size_t at = (start + step) % operands.size();
+        if (!Holds(domain_.values, analysis_.ValueOf(summary, operands[at]), size)) continue;
+        start = at + 1;
+        const ir::NodeId origin = OriginOfSize(analysis_, summary, operands[at], size);
+        const ir::Node& node = module_[origin];
+        if (node.name.empty()) break;
+        const bool is_constant = node.kind == ir::NodeKind::kConstant;
+        diagnostic.notes.push_back(
+            {is_constant ? diagnostic.place : module_.PlaceOf(origin),
+             fmt::format("{} comes from '{}': {}", Text(summary, size), node.name,
+                         Text(summary, analysis_.ValueOf(summary, origin)))});
+        break;
+      }
+    }
   }
 
   // A constant has no place of its own.

@@ -4,8 +4,8 @@
 
 namespace anfer::analysis {
 
-SizeNames::SizeNames(const Analysis& analysis, const EntryView& view)
-    : analysis_(analysis), view_(view) {
+SizeNames::SizeNames(const RequiredView& view)
+    : analysis_(view.analysis()), view_(view.entry_view()), required_(view) {
   naming_.name_of = [this](SizeId id) {
     const Symbol& symbol = *analysis_.program().domain().sizes().AsSymbol(id);
     if (symbol.kind == Symbol::Kind::kInput) return std::string(symbol.name);
@@ -38,8 +38,9 @@ void SizeNames::NameAll(bool shapes_only) const {
   };
   for (const Summary* summary : view_.summaries()) {
     if (view_.SoleContextOf(summary->graph) != summary) continue;
+    absl::flat_hash_set<ValueId> seen;
     for (const ValueId value : summary->values) {
-      if (!value.valid() || !domain[value].has_local_sizes) continue;
+      if (!value.valid() || !domain[value].has_local_sizes || !seen.insert(value).second) continue;
       if (shapes_only) {
         NameShapesOf(value, *summary);
       } else {
@@ -57,9 +58,10 @@ void SizeNames::NameShapesOf(ValueId id, const Summary& summary) const {
   const Domain& domain = analysis_.program().domain();
   for (const SizeId dim : domain[id].dims) {
     if (!domain.sizes().HasLocal(dim)) continue;
-    domain.sizes().ForEachSymbol(view_.Translate(summary, dim), [&](SizeId symbol) {
-      if (Name(symbol)) table_.in_shapes.push_back(symbol);
-    });
+    domain.sizes().ForEachSymbol(required_.Simplify(view_.Translate(summary, dim)),
+                                 [&](SizeId symbol) {
+                                   if (Name(symbol)) table_.in_shapes.push_back(symbol);
+                                 });
   }
   for (const ValueId child : domain[id].children) NameShapesOf(child, summary);
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/result/entry_view.h"
+#include "analysis/result/required_view.h"
 #include "analysis/symbolic/format.h"
 
 namespace anfer::analysis {
@@ -16,7 +16,7 @@ namespace anfer::analysis {
 // the first is asked for. Thread-safe.
 class SizeNames {
  public:
-  SizeNames(const Analysis& analysis, const EntryView& view);
+  explicit SizeNames(const RequiredView& view);
 
   const Naming& naming() const { return naming_; }
   // Whether the symbol is an input's or one of the view's.
@@ -40,6 +40,7 @@ class SizeNames {
 
   const Analysis& analysis_;
   const EntryView& view_;
+  const RequiredView& required_;
   Naming naming_;
   mutable std::once_flag once_;
   mutable Table table_;

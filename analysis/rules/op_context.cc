@@ -76,7 +76,8 @@ Tensor OpContext::Decode(ValueId id) const {
           .extent = {{*algebra_, value.range.lowest},
                      {*algebra_, value.range.highest},
                      value.range.lowest_attained,
-                     value.range.highest_attained}};
+                     value.range.highest_attained},
+          .unranked_count = {*algebra_, value.count}};
 }
 
 ValueId OpContext::Encode(const Tensor& tensor) const {
@@ -88,6 +89,7 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
                  .dtype = tensor.dtype,
                  .has_rank = tensor.has_rank,
                  .is_scalar = tensor.is_scalar};
+  if (!tensor.has_rank) value.count = tensor.unranked_count.Id(table);
   const int64_t count = tensor.TrackedCount().value_or(-1);
   if (tensor.is_integral() &&
       (std::ssize(tensor.elements) == count || tensor.extent.is_uniform())) {
@@ -163,6 +165,7 @@ Tensor& OpContext::Return(int output, Shape shape) {
 }
 
 Tensor& OpContext::ReturnLike(int input, int output) {
+  Out(output).unranked_count = In(input).unranked_count;
   return In(input).has_rank ? Return(output, In(input).shape) : Out(output);
 }
 

@@ -37,6 +37,22 @@ Size ReduceAll(OpContext& op) {
   return FitInteger(op, total, x.dtype);
 }
 
+// The order in which a longer sum or product is rounded is the runtime's choice.
+Real ReduceAllReals(OpContext& op) {
+  const std::vector<Real>& values = op.In(0).reals;
+  const std::string_view name = op.name();
+  Real (Reals::*combine)(const Real&, const Real&) const = nullptr;
+  if (name == "ReduceMax") combine = &Reals::Max;
+  if (name == "ReduceMin") combine = &Reals::Min;
+  if (name == "ReduceSum" && values.size() <= 2) combine = &Reals::Add;
+  if (name == "ReduceProd" && values.size() <= 2) combine = &Reals::Mul;
+  if (combine == nullptr || values.empty()) return {};
+  const Reals reals(op, op.In(0).dtype);
+  Real total = values[0];
+  for (size_t at = 1; at < values.size(); ++at) total = (reals.*combine)(total, values[at]);
+  return total;
+}
+
 void InferReduce(OpContext& op) {
   const bool keeps_axes = op.Flag("keepdims", true);
   const bool has_operand = op.Has(1) && op.IsIn("");
@@ -61,7 +77,9 @@ void InferReduce(OpContext& op) {
     reduced[op.Axis(axis, op.In(0).rank())] = true;
   }
   Tensor& result = op.Return(Reduced(x, reduced, keeps_axes));
-  if (result.is_integral() && result.TrackedCount() == 1) result.elements = {ReduceAll(op)};
+  if (result.TrackedCount() != 1) return;
+  if (result.is_integral()) result.elements = {ReduceAll(op)};
+  if (!result.is_integral()) result.reals = {ReduceAllReals(op)};
 }
 
 void InferArgExtremum(OpContext& op) {

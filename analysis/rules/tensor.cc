@@ -51,6 +51,7 @@ void Tensor::CopyContents(const Tensor& source) {
   elements = source.elements;
   reals = source.reals;
   extent = source.extent;
+  unranked_count = source.count();
 }
 
 void ForEachPosition(const Tensor& tensor, const std::function<void(Position)>& visit) {

@@ -33,11 +33,12 @@ struct Tensor {
   std::vector<Size> elements;  // As in Value: all of them, or none.
   std::vector<Real> reals;
   Extent extent;
+  Size unranked_count;
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_integral() const { return ir::IsInteger(dtype) || dtype == ir::DType::kBool; }
   bool has_contents() const { return !elements.empty() || !reals.empty() || extent.is_uniform(); }
-  Size count() const { return has_rank ? Product(shape) : Size(); }
+  Size count() const { return has_rank ? Product(shape) : unranked_count; }
   // The element count, if it is a number small enough for the contents to be followed.
   std::optional<int64_t> TrackedCount() const;
   // In row-major order; unknown if the contents are.

@@ -114,10 +114,13 @@ SizeId SizeTable::Intern(SizeNode node) {
   };
   return {sizes_.Intern(node.hash, matches, [&](ir::Arena& arena) {
     node.weight = 1;
+    node.is_partial = node.kind == Kind::kBroadcast || node.kind == Kind::kMod ||
+                      (node.kind == Kind::kFloorDiv && !AsConstant(node.operands[1]));
     ForEachPart(node, [&](SizeId part) {
       node.weight += WeightOf(part);
       node.has_local |= HasLocal(part);
       node.has_data |= HasData(part);
+      node.is_partial |= IsPartial(part);
     });
     node.bounds = BoundsFromParts(node, [&](SizeId part) { return BoundsOf(part); });
     node.terms = arena.Copy(node.terms);

@@ -51,6 +51,7 @@ struct SizeNode {
   // Derived by the table.
   bool has_local = false;
   bool has_data = false;
+  bool is_partial = false;
   uint32_t weight = 0;  // The number of nodes in the formula as a tree.
   uint64_t hash = 0;    // Of the structure: the same in every table and process.
   Interval bounds;      // From the symbols' own bounds.
@@ -95,6 +96,9 @@ class SizeTable {
   bool HasLocal(ConditionId id) const { return id.valid() && (*this)[id].has_local; }
   // Whether it mentions a tensor's element.
   bool HasData(SizeId id) const { return IsStored(id) && (*this)[id].has_data; }
+
+  // Whether it is undefined for some values: it divides by a formula, or broadcasts.
+  bool IsPartial(SizeId id) const { return IsStored(id) && (*this)[id].is_partial; }
 
   // Visits every occurrence of a symbol, in an order that depends on the structure alone. It does
   // not look into Symbol::at_most.

@@ -75,6 +75,9 @@ class ANFER_API Result {
   std::string ToJson(bool one_line = false) const;
   std::string ToSummary() const;
   std::string ToDot() const;
+  // For people: the nodes that made each of a value's sizes what it is, or the first at which it
+  // became unknown. Throws Error if nothing has that name.
+  std::string Explain(std::string_view value) const;
 
   // The program with its types written in: a model's own bytes with annotations added, or text with
   // comments.

@@ -1,0 +1,106 @@
+#include "analysis/result/required_view.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/result/claims.h"
+#include "analysis/symbolic/periodic_set.h"
+
+namespace anfer::analysis {
+namespace {
+
+// Each fact slows every later one down. Leaving some out only leaves formulas longer.
+constexpr size_t kMaxFacts = 256;
+// A longer formula has probably grown from a minimum that a requirement decides.
+constexpr uint32_t kPlainWeight = 48;
+
+}  // namespace
+
+RequiredView::RequiredView(std::shared_ptr<Analysis> analysis)
+    : analysis_(std::move(analysis)),
+      domain_(analysis_->program().domain()),
+      view_(*analysis_),
+      requirements_(CollectRequirements(*analysis_, view_)),
+      algebra_(domain_.algebra) {
+  const Summary& entry = analysis_->entry();
+  if (!HasResult(entry.result)) return;
+  std::vector<ConditionId> facts;
+  facts.reserve(requirements_.size());
+  for (const RawClaim& claim : requirements_) facts.push_back(claim.condition);
+  std::stable_partition(facts.begin(), facts.end(), [&](ConditionId fact) {
+    return SoleSymbol(domain_.sizes(), fact).valid();
+  });
+  for (const RawClaim& claim : entry.claims) {
+    if (facts.size() < kMaxFacts && claim.kind == RawClaim::Kind::kRequirement &&
+        domain_.sizes().HasLocal(claim.condition) &&
+        std::find(facts.begin(), facts.end(), claim.condition) == facts.end()) {
+      facts.push_back(claim.condition);
+    }
+  }
+  facts.resize(std::min(facts.size(), kMaxFacts));
+  algebra_ = algebra_.With(facts);
+  simplifies_ = algebra_.facts() != nullptr && !algebra_.IsContradictory();
+  if (!simplifies_) return;
+  for (const ValueId value : entry.values) {
+    if (!value.valid() || simplified_.contains(value)) continue;
+    for (const SizeId dim : domain_[value].dims) simplified_dims_.try_emplace(dim, Simplify(dim));
+    simplified_.emplace(value, Simplify(value));
+  }
+}
+
+SizeId RequiredView::Simplify(SizeId size) const {
+  if (!simplifies_ || !SizeTable::IsStored(size)) return size;
+  const auto known = simplified_dims_.find(size);
+  return known != simplified_dims_.end() ? known->second : algebra_.Simplify(size);
+}
+
+ValueId RequiredView::Simplify(ValueId id) const {
+  const Value& value = domain_[id];
+  if (value.has_functions ||
+      (value.children.empty() && std::all_of(value.dims.begin(), value.dims.end(), IsSmallSize))) {
+    return id;
+  }
+  ValueDraft draft(value);
+  for (SizeId& dim : draft.dims) dim = Simplify(dim);
+  for (ValueId& child : draft.children) child = Simplify(child);
+  return draft.InternIn(domain_.values);
+}
+
+ValueId RequiredView::ValueOf(ir::NodeId id) const {
+  const ValueId value = view_.ValueOf(id);
+  if (!simplifies_) return value;
+  const ir::Node& node = analysis_->program().module()[id];
+  if (node.kind == ir::NodeKind::kConstant ||
+      (node.kind == ir::NodeKind::kParameter && node.owner == analysis_->entry().graph)) {
+    return value;
+  }
+  if (const auto known = simplified_.find(value); known != simplified_.end()) return known->second;
+  return Simplify(value);
+}
+
+bool RequiredView::IsOpen(ValueId id) const {
+  const Value& value = domain_[id];
+  if (value.kind == ValueKind::kFunction) return value.children.size() > 1;
+  if (value.kind == ValueKind::kTensor && !value.has_rank) return true;
+  const SizeTable& sizes = domain_.sizes();
+  return std::any_of(value.dims.begin(), value.dims.end(), [&](SizeId dim) {
+    const Symbol* symbol = sizes.AsSymbol(dim);
+    const bool is_blank = symbol != nullptr && symbol->kind == Symbol::Kind::kFresh &&
+                          !symbol->at_most.valid() && symbol->bounds.upper == Interval::kNoUpper;
+    return is_blank || sizes.WeightOf(dim) > kPlainWeight;
+  });
+}
+
+bool RequiredView::MayGainFromFacts() const {
+  if (!simplifies_ || requirements_.empty()) return false;
+  const auto is_open = [&](ValueId value) { return value.valid() && IsOpen(value); };
+  for (const auto& [value, simplified] : simplified_) {
+    if (is_open(simplified)) return true;
+  }
+  return std::any_of(view_.summaries().begin() + 1, view_.summaries().end(),
+                     [&](const Summary* summary) {
+                       return std::any_of(summary->values.begin(), summary->values.end(), is_open);
+                     });
+}
+
+}  // namespace anfer::analysis

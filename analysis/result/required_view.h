@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <vector>
+
+#include "analysis/result/entry_view.h"
+
+namespace anfer::analysis {
+
+// An analysis in the entry's terms, with its sizes simplified by the requirements that every run
+// meets. No cache holds these values, and no check may be removed on their account.
+class RequiredView {
+ public:
+  explicit RequiredView(std::shared_ptr<Analysis> analysis);
+
+  Analysis& analysis() const { return *analysis_; }
+  const EntryView& entry_view() const { return view_; }
+  // As conditions on the inputs' sizes alone, not yet simplified.
+  const std::vector<RawClaim>& requirements() const { return requirements_; }
+  // Knows the requirements, and how those of the entry's nodes tie its fresh sizes together.
+  const Algebra& algebra() const { return algebra_; }
+
+  // The entry's parameters stay as they were declared.
+  ValueId ValueOf(ir::NodeId node) const;
+  SizeId Simplify(SizeId size) const;
+  // Whether a rank, a branch or a size was left open that the requirements might decide.
+  bool MayGainFromFacts() const;
+
+ private:
+  ValueId Simplify(ValueId value) const;
+  bool IsOpen(ValueId value) const;
+
+  std::shared_ptr<Analysis> analysis_;
+  const Domain& domain_;
+  EntryView view_;
+  std::vector<RawClaim> requirements_;
+  Algebra algebra_;
+  bool simplifies_ = false;
+  // Of the entry's values and their dims.
+  absl::flat_hash_map<ValueId, ValueId> simplified_;
+  absl::flat_hash_map<SizeId, SizeId> simplified_dims_;
+};
+
+}  // namespace anfer::analysis
