@@ -2,6 +2,9 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <memory>
+#include <string>
+
 namespace anfer::specialize {
 
 using ir::GraphId;
@@ -22,11 +25,17 @@ NodeId Copier::MapConstant(NodeId original) {
     constant.bits = MapGraph(constant.graph()).index;
   } else if (&from_ == &to_) {
     return original;
+  } else if (imports_ && constant.kind == ir::Constant::Kind::kPrimitive) {
+    constant.bits = to_.module().AddPrimitive(from_.module()[constant.primitive()]).index;
+  } else if (imports_ && constant.kind == ir::Constant::Kind::kTensor) {
+    const auto storage = std::make_shared<std::string>();
+    constant.bits = to_.module().AddTensor(from_.module().Load(from_.module()[constant.tensor()], *storage)).index;
+    to_.module().KeepAlive(storage);
   }
   const ir::Node node = from_.module()[original];
   const NodeId copy = to_.module().AddConstant(constant, node.name);
   if (constant.kind == ir::Constant::Kind::kTensor) {
-    to_.module()[copy].location = node.location;
+    to_.module()[copy].location = Kept(node.location);
     to_.SetFacts(copy, from_.FactsOf(original));
   }
   return copy;
@@ -52,7 +61,7 @@ NodeId Copier::CopyApply(NodeId apply, GraphId graph) {
   absl::InlinedVector<NodeId, 8> inputs;
   for (const NodeId input : node.inputs) inputs.push_back(Map(input));
   const NodeId copy =
-      to_.module().AddDetached(ir::NodeKind::kApply, graph, inputs, node.name, node.location);
+      to_.module().AddDetached(ir::NodeKind::kApply, graph, inputs, node.name, Kept(node.location));
   to_.SetFacts(copy, from_.FactsOf(apply));
   Bind(apply, copy);
   return copy;
@@ -64,16 +73,16 @@ void Copier::Fill(GraphId original_id, GraphId copy_id) {
   const auto parent = scopes_.find(original.parent);
   copy.name = original.name;
   copy.parent = parent == scopes_.end() ? original.parent : parent->second;
-  copy.location = original.location;
+  copy.location = Kept(original.location);
   copy.result_names = original.result_names;
   copy.fused = original.fused;
   for (const ir::Parameter& parameter : original.parameters) {
     const ir::Node node = from_.module()[parameter.node];
     const NodeId twin = to_.NewParameter(copy_id, node.name, from_.ValueOf(parameter.node));
-    to_.module()[twin].location = node.location;
+    to_.module()[twin].location = Kept(node.location);
     Bind(parameter.node, twin);
     const NodeId fallback = parameter.default_value;
-    copy.parameters.push_back({twin, parameter.type, fallback.valid() ? Map(fallback) : fallback});
+    copy.parameters.push_back({twin, imports_ ? ir::TypeId{} : parameter.type, fallback.valid() ? Map(fallback) : fallback});
   }
   copy.body.reserve(original.body.size());
   for (const NodeId node : original.body) copy.body.push_back(CopyApply(node, copy_id));
@@ -86,9 +95,9 @@ void Copier::Finish() {
   }
 }
 
-TypedModule Compacted(const TypedModule& program, Copier::Resolve resolve) {
+TypedModule Compacted(const TypedModule& program) {
   TypedModule compact = program.CloneWithoutGraphs();
-  Copier copier(program, compact, std::move(resolve));
+  Copier copier(program, compact);
   compact.module().SetEntry(copier.MapGraph(program.module().entry()));
   copier.Finish();
   return compact;

@@ -21,6 +21,8 @@ class Copier {
   Copier(const TypedModule& from, TypedModule& to, Resolve resolve = {})
       : from_(from), to_(to), resolve_(std::move(resolve)) {}
 
+  // For a `to` that shares nothing: copies primitives and loads tensors, and drops places and types.
+  void ImportConstants() { imports_ = true; }
   void Bind(ir::NodeId original, ir::NodeId copy) { nodes_[original] = copy; }
   // Graphs nested in `original` will be nested in `copy`.
   void BindScope(ir::GraphId original, ir::GraphId copy) { scopes_[original] = copy; }
@@ -36,11 +38,13 @@ class Copier {
 
  private:
   ir::NodeId MapConstant(ir::NodeId original);
+  ir::LocationId Kept(ir::LocationId place) const { return imports_ ? ir::LocationId{} : place; }
   void Fill(ir::GraphId original, ir::GraphId copy);
 
   const TypedModule& from_;
   TypedModule& to_;
   Resolve resolve_;
+  bool imports_ = false;
   absl::flat_hash_map<ir::NodeId, ir::NodeId> nodes_;
   absl::flat_hash_map<ir::GraphId, ir::GraphId> graphs_;
   absl::flat_hash_map<ir::GraphId, ir::GraphId> scopes_;
@@ -49,6 +53,6 @@ class Copier {
 };
 
 // The graphs and nodes that the entry reaches, with dense ids.
-TypedModule Compacted(const TypedModule& program, Copier::Resolve resolve = {});
+TypedModule Compacted(const TypedModule& program);
 
 }  // namespace anfer::specialize

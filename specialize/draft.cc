@@ -93,10 +93,7 @@ class Drafter {
       LocalOf(node) = copy;
       previous_ = node;
     }
-    // A folded result would keep a call from being a tail call.
-    const bool is_tail_call =
-        graph.result == previous_ && module_.AppliedPrimitive(previous_) == nullptr;
-    return is_tail_call ? LocalOf(graph.result) : Use(graph.result);
+    return Use(graph.result);
   }
 
   Operand& LocalOf(NodeId node) {

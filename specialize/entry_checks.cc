@@ -97,8 +97,6 @@ class FormulaWriter {
         return Op("Mod", {a, b});
       case SizeNode::Kind::kMin:
         return Op("Min", {a, b});
-      case SizeNode::Kind::kMax:
-        return Op("Max", {a, b});
       case SizeNode::Kind::kBroadcast:
         return Op("Mul", {Op("Max", {a, b}), Op("Min", {Op("Min", {a, b}), build_.Int(1)})});
       default:

@@ -47,7 +47,7 @@ bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primit
     if (bounds.lower == INT64_MIN || bounds.upper == INT64_MAX) return true;
   }
   if (!primitive.domain.empty()) return true;
-  if (primitive.name == "Div") return !ir::IsFloat(result.dtype);
+  if (primitive.name == "Div") return result.is_scalar || !ir::IsFloat(result.dtype);
   return !std::binary_search(kTotalOperators.begin(), kTotalOperators.end(), primitive.name);
 }
 

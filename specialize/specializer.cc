@@ -105,6 +105,19 @@ class Assembler {
   absl::flat_hash_map<uint32_t, NodeId> literals_;
 };
 
+// A last call that has to stay returns its folded result itself, and so is a tail call again.
+void RestoreTailCalls(TypedModule& program) {
+  ir::Module& module = program.module();
+  for (ir::GraphId id{0}; id.index < module.graph_count(); ++id.index) {
+    ir::Graph& graph = module[id];
+    if (graph.body.empty() || module.AppliedPrimitive(graph.body.back()) != nullptr) continue;
+    const ValueId value = program.ValueOf(graph.body.back());
+    if (value == program.ValueOf(graph.result) && IsLiteral(program.domain().values, value)) {
+      graph.result = graph.body.back();
+    }
+  }
+}
+
 }  // namespace
 
 TypedModule Specialize(analysis::Analysis& analysis, const SpecializeOptions& options) {
@@ -129,6 +142,7 @@ TypedModule Specialize(analysis::Analysis& analysis, const SpecializeOptions& op
   if (options.folds) {
     RemoveDeadNodes(program);
     if (RemoveUnreadResults(program)) RemoveDeadNodes(program);
+    RestoreTailCalls(program);
   }
   return Compacted(program);
 }

@@ -139,8 +139,9 @@ class Parser {
   void ReadParameter(GraphId graph) {
     const Token name = lexer_.Expect(TokenKind::kValue, "a parameter, such as %x");
     const ir::LocationId location = Since(name);
+    const std::string keyword = lexer_.Accept("named") ? ReadName(lexer_, "a name") : name.text;
     const ir::TypeId type = ReadTypeAfter(":");
-    const NodeId node = module_.AddParameter(graph, module_.Save(name.text), type, location);
+    const NodeId node = module_.AddParameter(graph, module_.Save(keyword), type, location);
     if (const ir::TypeId hint = ReadTypeAfter("~"); hint.valid()) module_.SetHint(node, hint);
     if (lexer_.Accept("=")) {
       const Token first = lexer_.peek();

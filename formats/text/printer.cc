@@ -154,6 +154,7 @@ class Printer {
     for (const GraphId graph : order_) {
       ir::ForEachUse(module_, graph, [&](NodeId use) {
         const ir::Primitive* primitive = module_.AsPrimitive(use);
+        has_keywords_ |= primitive != nullptr && primitive->builtin == ir::Builtin::kKeyword;
         if (primitive != nullptr && primitive->version != 0) {
           opsets_.Add(primitive->domain, primitive->version);
         }
@@ -232,7 +233,11 @@ class Printer {
       if (const std::string comment = Comment(parameter.node); !comment.empty()) {
         comments.push_back(name + ": " + comment);
       }
-      return name + TypeAfter(": ", parameter.type) +
+      // Callers use these names, so they survive being made unique.
+      const std::string_view own = module_[parameter.node].name;
+      const bool keeps_name =
+          (has_keywords_ || id == module_.entry()) && !own.empty() && own != names_[parameter.node.index];
+      return name + (keeps_name ? " named " + SpellName(own) : "") + TypeAfter(": ", parameter.type) +
              TypeAfter(" ~ ", module_.HintOf(parameter.node)) +
              (parameter.default_value.valid() ? " = " + Operand(parameter.default_value) : "");
     });
@@ -305,6 +310,7 @@ class Printer {
   std::vector<std::string> graph_names_;
   std::vector<std::vector<Nested>> nested_;
   std::vector<GraphId> order_;  // As printed.
+  bool has_keywords_ = false;
   std::string out_;
 };
 

@@ -1,0 +1,1 @@
+anfer_layer(specialize PUBLIC anfer_analysis)
