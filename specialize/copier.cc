@@ -13,7 +13,8 @@ using ir::NodeId;
 NodeId Copier::Map(NodeId use) {
   if (resolve_) use = resolve_(use);
   if (const auto found = nodes_.find(use); found != nodes_.end()) return found->second;
-  if (from_.module().AsConstant(use) == nullptr) return use;
+  // In another module it names no node, which the verifier reports.
+  if (from_.module().AsConstant(use) == nullptr) return &from_ == &to_ ? use : NodeId{};
   const NodeId copy = MapConstant(use);
   nodes_[use] = copy;
   return copy;
@@ -29,7 +30,9 @@ NodeId Copier::MapConstant(NodeId original) {
     constant.bits = to_.module().AddPrimitive(from_.module()[constant.primitive()]).index;
   } else if (imports_ && constant.kind == ir::Constant::Kind::kTensor) {
     const auto storage = std::make_shared<std::string>();
-    constant.bits = to_.module().AddTensor(from_.module().Load(from_.module()[constant.tensor()], *storage)).index;
+    constant.bits = to_.module()
+                        .AddTensor(from_.module().Load(from_.module()[constant.tensor()], *storage))
+                        .index;
     to_.module().KeepAlive(storage);
   }
   const ir::Node node = from_.module()[original];
@@ -82,7 +85,8 @@ void Copier::Fill(GraphId original_id, GraphId copy_id) {
     to_.module()[twin].location = Kept(node.location);
     Bind(parameter.node, twin);
     const NodeId fallback = parameter.default_value;
-    copy.parameters.push_back({twin, imports_ ? ir::TypeId{} : parameter.type, fallback.valid() ? Map(fallback) : fallback});
+    copy.parameters.push_back({twin, imports_ ? ir::TypeId{} : parameter.type,
+                               fallback.valid() ? Map(fallback) : fallback});
   }
   copy.body.reserve(original.body.size());
   for (const NodeId node : original.body) copy.body.push_back(CopyApply(node, copy_id));

@@ -8,6 +8,7 @@
 #include "analysis/domain/describe.h"
 #include "analysis/result/entry_view.h"
 #include "analysis/symbolic/format.h"
+#include "specialize/entry_checks.h"
 
 namespace anfer::specialize {
 namespace {
@@ -129,6 +130,8 @@ TypedModule Annotated(const analysis::Analysis& analysis) {
     for (const ir::Parameter& parameter : graph.parameters) note(parameter.node, false);
     for (const ir::NodeId node : graph.body) note(node, MayFail(analysis, *summary, node));
   }
+  DeclareInputs(analysis, program);
+  AssertFacts(analysis, program);
   return program;
 }
 

@@ -17,7 +17,8 @@ std::string FailureAt(const analysis::Analysis& analysis, const analysis::Summar
 // An empty program for the analysed one's sources and values.
 TypedModule EmptyLike(const analysis::Analysis& analysis);
 
-// The program as it was written, each node with what holds in all its contexts.
+// The program as it was written, each node with what holds in all its contexts. Its entry declares
+// the types that it was analysed with, and asserts the user's facts.
 TypedModule Annotated(const analysis::Analysis& analysis);
 
 }  // namespace anfer::specialize

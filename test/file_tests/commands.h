@@ -23,4 +23,12 @@ std::string Contexts(const Invocation& call);
 // As Contexts, with only the entry and a count of the others.
 std::string Count(const Invocation& call);
 
+// The program after the passes that the words name. With "--types", each node's value too.
+std::string Opt(const Invocation& call);
+// What the program prints and returns for the arguments that the words spell, if the interpreter
+// and the VM agree on it in every configuration.
+std::string Run(const Invocation& call);
+// The entry's cuts and segments on the back end that the word names.
+std::string Segments(const Invocation& call);
+
 }  // namespace anfer::test

@@ -63,7 +63,8 @@ std::string Print(const Invocation& call) { return formats::text::Print(call.mod
 
 std::string Execute(const std::string& run, const ir::Module& module, analysis::Engine& engine) {
   static const std::map<std::string, std::string (*)(const Invocation&)> kCommands = {
-      {"print", Print}, {"infer", Infer}, {"contexts", Contexts}, {"count", Count}};
+      {"print", Print}, {"infer", Infer}, {"contexts", Contexts}, {"count", Count},
+      {"opt", Opt},     {"run", Run},     {"segments", Segments}};
   Invocation call{module, engine, {.nodes_before_threads = 0}};
   std::istringstream words(run);
   std::string name;

@@ -1,0 +1,1 @@
+anfer_layer(optimizer PUBLIC anfer_specialize)

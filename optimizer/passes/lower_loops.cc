@@ -1,0 +1,246 @@
+// ONNX's Loop, Scan and SequenceMap as tail calls:
+//
+//   loop(n, state...)  =  switch(n < limit and condition, step, done)(n, state...)
+//
+// The state is the body, the limit, what every trip reads, the carried values and one list for each
+// collected output.
+
+#include <algorithm>
+#include <string>
+
+#include "analysis/symbolic/size_table.h"
+#include "ir/builder.h"
+#include "optimizer/passes/passes.h"
+#include "optimizer/rewriter.h"
+
+namespace anfer::optimizer {
+namespace {
+
+using ir::Builder;
+using ir::Builtin;
+using ir::DType;
+using ir::NodeId;
+using Nodes = std::vector<NodeId>;
+
+class Lowering {
+ public:
+  explicit Lowering(Rewriter& rewriter)
+      : rewriter_(rewriter),
+        program_(rewriter.program()),
+        module_(rewriter.module()),
+        primitive_(*module_.AppliedPrimitive(rewriter.root())),
+        location_(module_[rewriter.root()].location),
+        operands_(module_[rewriter.root()].arguments().begin(),
+                  module_[rewriter.root()].arguments().end()),
+        is_loop_(primitive_.builtin == Builtin::kLoop),
+        is_map_(primitive_.builtin == Builtin::kSequenceMap) {}
+
+  NodeId Run() {
+    Builder start = NewGraph("start");
+    if (is_loop_ && operands_.size() < 3) operands_.resize(3, start.None());
+    const Nodes given = AddParameters(start, operands_.size());
+    const size_t first = is_loop_ ? 2 : 1;
+    read_count_ = is_loop_ ? 0 : is_map_ ? given.size() - 1 : Attribute("num_scan_inputs", 0);
+    carried_count_ = given.size() - first - read_count_;
+    const size_t kept = carried_count_ - (is_loop_ ? 1 : 0);
+    const size_t collected = std::max<size_t>(primitive_.outputs, kept) - kept;
+
+    Nodes state = {start.Int(0), given[0], Limit(start, given)};
+    state.insert(state.end(), given.end() - static_cast<ptrdiff_t>(read_count_), given.end());
+    state.insert(state.end(), given.begin() + static_cast<ptrdiff_t>(first),
+                 given.end() - static_cast<ptrdiff_t>(read_count_));
+    if (is_loop_) state[kFixed] = FirstCondition(start, given[2]);
+    for (size_t at = 0; at < collected; ++at) {
+      state.push_back(
+          start.Op("SequenceEmpty", {}, {{"dtype", static_cast<int64_t>(ItemType(kept + at))}}));
+    }
+    const NodeId finished = start.Call(LoopGraph(state.size()), state);
+
+    Nodes outputs;
+    for (size_t at = 0; at < static_cast<size_t>(primitive_.outputs); ++at) {
+      outputs.push_back(Item(start, finished, at + carried_count_ - kept));
+      if (at >= kept && !is_map_) outputs.back() = Stack(start, outputs.back(), at, at - kept);
+    }
+    start.Return(outputs.size() == 1 ? outputs[0] : start.Apply(Builtin::kTuple, outputs));
+    return rewriter_.Emit(start.Function(start.graph()), operands_);
+  }
+
+ private:
+  static constexpr size_t kFixed = 3;  // The trip's number, the body and the limit.
+
+  int64_t Attribute(std::string_view name, size_t at) const {
+    const ir::AttributeValue* value = primitive_.Find(name);
+    if (const auto* one = std::get_if<int64_t>(value)) return *one;
+    const auto* list = std::get_if<std::vector<int64_t>>(value);
+    return list != nullptr && at < list->size() ? (*list)[at] : 0;
+  }
+
+  Builder NewGraph(std::string_view role) {
+    Builder graph(module_, primitive_.name + "." + std::string(role));
+    graph.At(location_);
+    return graph;
+  }
+
+  static Nodes AddParameters(Builder& graph, size_t count) {
+    Nodes parameters;
+    while (parameters.size() < count) parameters.push_back(graph.Parameter(""));
+    return parameters;
+  }
+
+  static NodeId Item(Builder& graph, NodeId tuple, size_t at) {
+    return graph.Apply(Builtin::kGetItem, {tuple, graph.Int(static_cast<int64_t>(at))});
+  }
+
+  bool IsOmitted(size_t operand) const {
+    return program_.ValueOf(operands_[operand]) == analysis::kNone;
+  }
+
+  const analysis::Value& Output(size_t at) const {
+    const analysis::Value& all = program_.TypeOf(rewriter_.root());
+    return primitive_.outputs == 1 || at >= all.children.size()
+               ? all
+               : program_.domain()[all.children[at]];
+  }
+
+  DType ItemType(size_t at) const {
+    const analysis::Value& output = Output(at);
+    const DType dtype =
+        output.children.empty() ? output.dtype : program_.domain()[output.children[0]].dtype;
+    return dtype == DType::kUnknown ? DType::kFloat32 : dtype;
+  }
+
+  // A one-element tensor of the rank that the body's parameter was analysed with.
+  NodeId Number(Builder& graph, DType dtype, int64_t number, size_t parameter) const {
+    const bool is_bound = module_.Applies(operands_[0], Builtin::kPartial);
+    const ir::GraphId body =
+        module_.AsGraph(is_bound ? module_[operands_[0]].inputs[1] : operands_[0]);
+    const size_t from_end = carried_count_ + 1 - parameter;
+    const bool is_vector =
+        body.valid() && from_end <= module_[body].parameters.size() &&
+        !program_.TypeOf(module_[body].parameters.end()[-from_end].node).dims.empty();
+    const int64_t one = 1;
+    return graph.Tensor(
+        dtype, {&one, is_vector ? size_t{1} : 0},
+        {reinterpret_cast<const char*>(&number), static_cast<size_t>(ir::BitWidth(dtype) / 8)});
+  }
+
+  NodeId FirstCondition(Builder& graph, NodeId given) const {
+    const NodeId yes = Number(graph, DType::kBool, 1, 1);
+    return IsOmitted(2) ? yes : graph.Op("And", {yes, graph.Op("Squeeze", {given})});
+  }
+
+  NodeId Limit(Builder& graph, const Nodes& given) const {
+    if (is_loop_) return IsOmitted(1) ? graph.Int(INT64_MAX) : given[1];
+    if (is_map_) return graph.Op("SequenceLength", {given[1]});
+    const NodeId shape = graph.Op("Shape", {given[given.size() - read_count_]});
+    return graph.Op("Gather", {shape, graph.Int(Attribute("scan_input_axes", 0))});
+  }
+
+  NodeId LoopGraph(size_t state_size) {
+    Builder loop = NewGraph("loop");
+    const Nodes state = AddParameters(loop, state_size);
+    NodeId goes_on = loop.Op("Less", {state[0], state[2]});
+    if (is_loop_) goes_on = loop.Op("And", {goes_on, state[kFixed]});
+
+    Builder done = NewGraph("done");
+    const Nodes last = AddParameters(done, state_size);
+    done.Return(done.Apply(Builtin::kTuple, std::span(last).subspan(kFixed + read_count_)));
+    const NodeId step = StepGraph(state_size, loop.graph());
+    loop.Return(loop.Call(
+        loop.Apply(Builtin::kSwitch, {goes_on, step, loop.Function(done.graph())}), state));
+    return loop.Function(loop.graph());
+  }
+
+  NodeId Slice(Builder& graph, const Nodes& state, size_t at) const {
+    const NodeId source = state[kFixed + at];
+    if (is_map_) {
+      const bool is_list =
+          at == 0 || program_.TypeOf(operands_[1 + at]).kind != analysis::ValueKind::kTensor;
+      return is_list ? graph.Op("SequenceAt", {source, state[0]}) : source;
+    }
+    const bool is_backward = Attribute("scan_input_directions", at) != 0;
+    const NodeId index = is_backward ? graph.Op("Sub", {graph.Int(-1), state[0]}) : state[0];
+    return graph.Op("Gather", {source, index}, {{"axis", Attribute("scan_input_axes", at)}});
+  }
+
+  NodeId StepGraph(size_t state_size, ir::GraphId loop) {
+    Builder step = NewGraph("step");
+    Nodes state = AddParameters(step, state_size);
+    const auto carried = state.begin() + static_cast<ptrdiff_t>(kFixed + read_count_);
+    Nodes arguments(carried, carried + static_cast<ptrdiff_t>(carried_count_));
+    if (is_loop_) {
+      arguments.insert(arguments.begin(),
+                       step.Op("Add", {Number(step, DType::kInt64, 0, 0), state[0]}));
+    }
+    for (size_t at = 0; at < read_count_; ++at) arguments.push_back(Slice(step, state, at));
+    const NodeId results = step.Call(state[1], arguments);
+
+    for (size_t at = 0; kFixed + read_count_ + at < state_size; ++at) {
+      NodeId& place = state[kFixed + read_count_ + at];
+      const NodeId result = Item(step, results, at);
+      if (at < carried_count_) {
+        place = result;
+      } else if (Attribute("scan_output_directions", at - carried_count_) != 0) {
+        place = step.Op("SequenceInsert", {place, result, step.Int(0)});
+      } else {
+        place = step.Op("SequenceInsert", {place, result});
+      }
+    }
+    state[0] = step.Op("Add", {state[0], step.Int(1)});
+    step.Return(step.Call(step.Function(loop), state));
+    return step.Function(step.graph());
+  }
+
+  // An empty list has no item to take a shape from: sizes that are not numbers are then 0.
+  NodeId Stack(Builder& graph, NodeId list, size_t output, size_t collected) {
+    const int64_t axis = Attribute("scan_output_axes", collected);
+    Builder full = NewGraph("stack");
+    full.Return(full.Op("ConcatFromSequence", {full.Parameter("list")},
+                        {{"axis", axis}, {"new_axis", int64_t{1}}}));
+
+    std::vector<int64_t> dims;
+    for (const analysis::SizeId dim : Output(output).dims) {
+      dims.push_back(program_.domain().sizes().AsConstant(dim).value_or(0));
+    }
+    if (dims.empty()) dims = {0};
+    dims[(axis % std::ssize(dims) + std::ssize(dims)) % std::ssize(dims)] = 0;
+    Builder empty = NewGraph("empty");
+    empty.Parameter("list");
+    empty.Return(empty.Tensor(ItemType(output), dims, ""));
+    const NodeId is_empty = graph.Op("Equal", {graph.Op("SequenceLength", {list}), graph.Int(0)});
+    return graph.Call(graph.Apply(Builtin::kSwitch, {is_empty, graph.Function(empty.graph()),
+                                                     graph.Function(full.graph())}),
+                      {list});
+  }
+
+  Rewriter& rewriter_;
+  TypedModule& program_;
+  ir::Module& module_;
+  const ir::Primitive& primitive_;
+  ir::LocationId location_;
+  Nodes operands_;
+  bool is_loop_;
+  bool is_map_;
+  size_t read_count_ = 0;
+  size_t carried_count_ = 0;  // A Loop's condition is the first.
+};
+
+}  // namespace
+
+bool LowerLoops(TypedModule& program) {
+  Rewriter rewriter(program);
+  return rewriter.Run([&](NodeId node) -> NodeId {
+    const ir::Primitive* primitive = program.module().AppliedPrimitive(node);
+    if (primitive == nullptr || !ir::IsHigherOrder(primitive->builtin)) return {};
+    // A loop that was not analysed, or never ends, may have operands of any form.
+    const bool is_understood =
+        HasResult(program.ValueOf(node)) && program.ValueOf(node) != analysis::kUnknown;
+    const bool is_batched = primitive->builtin == Builtin::kScan && primitive->version == 8;
+    const bool is_lowered =
+        !is_batched && (is_understood || (primitive->builtin == Builtin::kLoop &&
+                                          !program.module()[node].arguments().empty()));
+    return is_lowered ? Lowering(rewriter).Run() : NodeId{};
+  });
+}
+
+}  // namespace anfer::optimizer

@@ -1,0 +1,23 @@
+#pragma once
+
+// Each pass keeps results, effect order and failures, leaves correct abstract values, and returns
+// whether it changed anything. It takes a compact program, which must be compacted again after a
+// change; PassManager does that. docs/passes.md describes them.
+
+#include "specialize/typed_module.h"
+
+namespace anfer::optimizer {
+
+bool EliminatePartials(specialize::TypedModule& program);
+bool EliminateSelectorPartials(specialize::TypedModule& program);
+bool Inline(specialize::TypedModule& program);
+bool SimplifyTuples(specialize::TypedModule& program);
+bool MergeCommonSubexpressions(specialize::TypedModule& program);
+bool RemoveDeadCode(specialize::TypedModule& program);
+bool ConvertClosures(specialize::TypedModule& program);
+bool LowerLoops(specialize::TypedModule& program);
+// Throws ir::InputError for a program with effects whose signatures only the specializer can fix.
+bool AddStateTokens(specialize::TypedModule& program);
+bool AddControlDependencies(specialize::TypedModule& program);
+
+}  // namespace anfer::optimizer

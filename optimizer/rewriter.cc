@@ -1,0 +1,81 @@
+#include "optimizer/rewriter.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/builder.h"
+#include "ir/scopes.h"
+
+namespace anfer::optimizer {
+
+using ir::GraphId;
+using ir::NodeId;
+
+NodeId Rewriter::Resolve(NodeId node) const {
+  for (NodeId next = forward_.Get(node); next.valid(); next = forward_.Get(node)) node = next;
+  return node;
+}
+
+NodeId Rewriter::Emit(NodeId callee, std::span<const NodeId> arguments, NodeFacts facts) {
+  Place(program_.NewApply(graph_, callee, arguments, facts, module()[root_].location));
+  return emitted_.back();
+}
+
+NodeId Rewriter::Emit(ir::Builtin builtin, std::span<const NodeId> arguments, NodeFacts facts) {
+  return Emit(ir::Builder(module(), graph_).Function(builtin), arguments, facts);
+}
+
+bool Rewriter::Run(Visitor visit) {
+  std::vector<GraphId> graphs = {module().entry()};
+  absl::flat_hash_set<GraphId> seen = {module().entry()};
+  for (size_t next = 0; next < graphs.size(); ++next) {
+    graph_ = graphs[next];
+    RewriteGraph(visit);
+    for (const std::function<void()>& task : std::exchange(tasks_, {})) task();
+    ir::ForEachUse(module(), graph_, [&](NodeId use) {
+      const GraphId mentioned = module().AsGraph(use);
+      if (mentioned.valid() && seen.insert(mentioned).second) graphs.push_back(mentioned);
+    });
+  }
+  return has_changed_;
+}
+
+void Rewriter::RewriteGraph(Visitor visit) {
+  ir::Graph& graph = module()[graph_];
+  // The ends of an ordering edge stay: an earlier node in their place could close a cycle.
+  absl::flat_hash_set<NodeId> pinned;
+  for (const NodeId node : graph.body) {
+    if (!module().Applies(node, ir::Builtin::kOrder)) continue;
+    pinned.insert(module()[node].inputs.begin(), module()[node].inputs.end());
+  }
+  std::vector<NodeId> pending(graph.body.rbegin(), graph.body.rend());
+  while (!pending.empty()) {
+    root_ = pending.back();
+    pending.pop_back();
+    for (NodeId& input : module()[root_].inputs) input = Resolve(input);
+    const NodeId replacement = pinned.contains(root_) ? NodeId{} : visit(root_);
+    if (replacement.valid()) {
+      Inherit(replacement);
+      Forward(root_, replacement);
+      pending.insert(pending.end(), emitted_.rbegin(), emitted_.rend());
+      has_changed_ = true;
+    } else {
+      has_changed_ |= !emitted_.empty();
+      body_.insert(body_.end(), emitted_.begin(), emitted_.end());
+      body_.push_back(root_);
+    }
+    emitted_.clear();
+  }
+  graph.body = std::exchange(body_, {});
+  graph.result = Resolve(graph.result);
+}
+
+void Rewriter::Inherit(NodeId replacement) {
+  if (std::find(emitted_.rbegin(), emitted_.rend(), replacement) == emitted_.rend()) return;
+  if (!module()[root_].name.empty()) module()[replacement].name = module()[root_].name;
+  program_.SetFacts(replacement, {program_.ValueOf(root_), program_.FactsOf(replacement).may_fail});
+}
+
+}  // namespace anfer::optimizer

@@ -1,0 +1,1 @@
+anfer_test(machine_engine *.cc anfer_formats anfer_vm)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "optimizer/pass_manager.h"
+#include "vm/bytecode.h"
+
+namespace anfer::vm {
+
+// Specializes an analysed program, which has no errors, runs the default passes and generates code.
+// With `options.checks` nothing is folded or merged, so that every value is computed and compared.
+//
+// Code relies on the analysis's assumptions; analyse without them for code that is right on every
+// input. Throws ir::InputError.
+Bytecode Compile(analysis::Analysis& analysis, Backends& backends,
+                 const CodegenOptions& options = {}, const optimizer::PassManager& passes = {});
+
+}  // namespace anfer::vm

@@ -1,0 +1,193 @@
+// ONNX's operators on sequences and optional values.
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "vm/kernels/kernel.h"
+#include "vm/operation.h"
+
+namespace anfer::vm {
+namespace {
+
+using Kind = Value::Kind;
+using Operands = std::span<Value>;
+
+int64_t Attribute(const ir::Primitive& primitive, std::string_view name, int64_t fallback) {
+  const auto* number = std::get_if<int64_t>(primitive.Find(name));
+  return number != nullptr ? *number : fallback;
+}
+
+bool Has(Operands operands, size_t at) {
+  return at < operands.size() && operands[at].kind() != Kind::kNone;
+}
+
+Value& Operand(Operands operands, size_t at) {
+  if (!Has(operands, at)) throw KernelError("an operand is missing");
+  return operands[at];
+}
+
+Value& List(Operands operands) {
+  if (Operand(operands, 0).kind() != Kind::kList)
+    throw KernelError(ToText(operands[0], 0) + " is not a list");
+  return operands[0];
+}
+
+Value Item(Value value) {
+  return value.is_scalar() ? Value::Of(AsTensor(value)) : std::move(value);
+}
+
+size_t AxisOf(int64_t axis, int64_t rank) { return AsPosition(Value::Int(axis), rank); }
+
+std::vector<Tensor> RunKernel(std::string name, int64_t axis, const std::vector<Tensor>& inputs,
+                              size_t outputs) {
+  const ir::Primitive primitive{
+      "", std::move(name), ir::kNewestOpset, static_cast<int>(outputs), {{"axis", axis}}};
+  std::vector<const Tensor*> pointers;
+  pointers.reserve(inputs.size());
+  for (const Tensor& input : inputs) pointers.push_back(&input);
+  std::vector<Tensor> results(outputs);
+  if (outputs > 0) PrepareKernel(primitive)->Run(pointers, results);
+  return results;
+}
+
+Value Construct(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<Value> items;
+  for (Value& operand : operands) items.push_back(Item(std::move(operand)));
+  return Value::Of(Kind::kList, std::move(items));
+}
+
+Value At(const ir::Primitive& /*primitive*/, Operands operands) {
+  const std::span<const Value> items = List(operands).items();
+  return items[AsPosition(Operand(operands, 1), items.size())];
+}
+
+Value Length(const ir::Primitive& /*primitive*/, Operands operands) {
+  return Value::Of(Tensor::OfInteger(std::ssize(List(operands).items())));
+}
+
+// In place when nothing else holds the list, so that a loop appends in constant time.
+Value Insert(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<Value>& items = List(operands).OwnItems();
+  size_t at = items.size();
+  if (Has(operands, 2)) {
+    const Tensor position = AsTensor(operands[2]);
+    const bool is_end = position.count() == 1 && AsScalar(position).integer() == std::ssize(items);
+    if (!is_end) at = AsPosition(operands[2], items.size());
+  }
+  items.insert(items.begin() + static_cast<ptrdiff_t>(at), Item(std::move(Operand(operands, 1))));
+  return std::move(operands[0]);
+}
+
+Value Erase(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<Value>& items = List(operands).OwnItems();
+  const size_t at = AsPosition(Has(operands, 1) ? operands[1] : Value::Int(-1), items.size());
+  items.erase(items.begin() + static_cast<ptrdiff_t>(at));
+  return std::move(operands[0]);
+}
+
+Value Concatenate(const ir::Primitive& primitive, Operands operands) {
+  const int64_t axis = Attribute(primitive, "axis", 0);
+  std::vector<Tensor> pieces;
+  for (const Value& item : List(operands).items()) {
+    Tensor& piece = pieces.emplace_back(AsTensor(item));
+    if (Attribute(primitive, "new_axis", 0) == 0) continue;
+    Dims dims = piece.dims();
+    dims.insert(dims.begin() + AxisOf(axis, piece.rank() + 1), 1);
+    piece = piece.Reshaped(dims);
+  }
+  if (pieces.empty()) throw KernelError("cannot concatenate an empty list");
+  return Value::Of(RunKernel("Concat", axis, pieces, 1)[0]);
+}
+
+Value Split(const ir::Primitive& primitive, Operands operands) {
+  const Tensor whole = AsTensor(Operand(operands, 0));
+  const size_t axis = AxisOf(Attribute(primitive, "axis", 0), whole.rank());
+  Tensor lengths =
+      Has(operands, 1) ? Cast(AsTensor(operands[1]), ir::DType::kInt64) : Tensor::OfInteger(1);
+  if (lengths.rank() == 0) {
+    const int64_t step = *lengths.data<int64_t>();
+    if (step < 1) throw KernelError("the pieces must be at least 1 long");
+    std::vector<int64_t> all;
+    for (int64_t left = whole.dims()[axis]; left > 0; left -= step)
+      all.push_back(std::min(left, step));
+    lengths = Tensor::OfIntegers(all);
+  }
+  const bool drops_axis = !Has(operands, 1) && Attribute(primitive, "keepdims", 1) == 0;
+  std::vector<Value> items;
+  for (const Tensor& piece :
+       RunKernel("Split", static_cast<int64_t>(axis), {whole, lengths}, lengths.count())) {
+    Dims dims = piece.dims();
+    if (drops_axis) dims.erase(dims.begin() + axis);
+    items.push_back(Value::Of(piece.Reshaped(dims)));
+  }
+  return Value::Of(Kind::kList, std::move(items));
+}
+
+Value Wrap(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<Value> content;
+  if (Has(operands, 0)) content.push_back(Item(std::move(operands[0])));
+  return Value::Of(Kind::kOptional, std::move(content));
+}
+
+bool HoldsElement(Operands operands) {
+  return Has(operands, 0) &&
+         (operands[0].kind() != Kind::kOptional || !operands[0].items().empty());
+}
+
+Value HasElement(const ir::Primitive& /*primitive*/, Operands operands) {
+  return Value::Of(AsTensor(Value::Bool(HoldsElement(operands))));
+}
+
+Value Unwrap(const ir::Primitive& /*primitive*/, Operands operands) {
+  if (!HoldsElement(operands)) throw KernelError("the optional value is empty");
+  return operands[0].kind() == Kind::kOptional ? operands[0].items()[0]
+                                               : Item(std::move(operands[0]));
+}
+
+Value Identity(const ir::Primitive& /*primitive*/, Operands operands) {
+  return std::move(Operand(operands, 0));
+}
+
+using Function = Value (*)(const ir::Primitive&, Operands);
+
+constexpr std::array<std::pair<std::string_view, Function>, 12> kFunctions = {{
+    {"SequenceEmpty", Construct},
+    {"SequenceConstruct", Construct},
+    {"SequenceAt", At},
+    {"SequenceLength", Length},
+    {"SequenceInsert", Insert},
+    {"SequenceErase", Erase},
+    {"ConcatFromSequence", Concatenate},
+    {"SplitToSequence", Split},
+    {"Optional", Wrap},
+    {"OptionalHasElement", HasElement},
+    {"OptionalGetElement", Unwrap},
+    {"Identity", Identity},
+}};
+
+class ListOperation final : public Operation {
+ public:
+  ListOperation(const ir::Primitive& primitive, Function function)
+      : primitive_(primitive), function_(function) {}
+
+  Value Run(Operands operands, RunContext& /*context*/) const override {
+    return function_(primitive_, operands);
+  }
+
+ private:
+  const ir::Primitive& primitive_;
+  Function function_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive) {
+  for (const auto& [name, function] : kFunctions) {
+    if (name == primitive.name && primitive.domain.empty())
+      return std::make_unique<ListOperation>(primitive, function);
+  }
+  return nullptr;
+}
+
+}  // namespace anfer::vm

@@ -1,0 +1,268 @@
+#include "vm/machine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "vm/checker.h"
+#include "vm/interpreter.h"
+
+namespace anfer::vm {
+namespace {
+
+using Kind = Value::Kind;
+
+constexpr uint32_t kCallsBetweenPolls = 1 << 14;
+
+// The commonest cases, without a call. False leaves the rest, and every error, to ApplyScalarOp.
+inline bool OnIntegers(ScalarOp op, int64_t a, int64_t b, Value& target) {
+  int64_t result = 0;
+  switch (op) {
+    case ScalarOp::kAdd:
+      if (__builtin_add_overflow(a, b, &result)) return false;
+      break;
+    case ScalarOp::kSub:
+      if (__builtin_sub_overflow(a, b, &result)) return false;
+      break;
+    case ScalarOp::kMul:
+      if (__builtin_mul_overflow(a, b, &result)) return false;
+      break;
+    case ScalarOp::kLess:
+      target = Value::Bool(a < b);
+      return true;
+    case ScalarOp::kGreater:
+      target = Value::Bool(a > b);
+      return true;
+    case ScalarOp::kEqual:
+      target = Value::Bool(a == b);
+      return true;
+    default:
+      return false;
+  }
+  target = Value::Int(result);
+  return true;
+}
+
+class Machine {
+ public:
+  Machine(const Bytecode& code, RunContext& context)
+      : code_(code), module_(code.program->module()), context_(context), checker_(*code.program) {}
+
+  Value Run(std::vector<std::optional<Value>> arguments) {
+    const ir::Graph& entry = module_[module_.entry()];
+    const Bytecode::Function& function = code_.functions[module_.entry().index];
+    stack_.resize(function.slots);
+    arguments.resize(std::max(arguments.size(), entry.parameters.size()));
+    if (arguments.size() > entry.parameters.size()) {
+      Fail({}, "bad-argument",
+           fmt::format("the program takes {} arguments", entry.parameters.size()));
+    }
+    checker_.Enter(0);
+    for (size_t at = 0; at < arguments.size(); ++at)
+      stack_[at] = Accept(entry.parameters[at], std::move(arguments[at]));
+    // Again, for the formulas whose names later arguments have shown.
+    for (size_t at = 0; at < arguments.size(); ++at) Accept(entry.parameters[at], stack_[at]);
+
+    const Instruction* next = &code_.instructions[function.address];
+    try {
+      return Loop(next, function.slots);
+    } catch (const RunError& error) {
+      Fail(NodeInSegment(*next, error.node()), "run-failed", error.what());
+    } catch (const KernelError& error) {
+      Fail(next->node, "run-failed", error.what());
+    }
+  }
+
+ private:
+  struct Frame {
+    const Instruction* call;
+    uint32_t slots;  // Of the caller.
+  };
+
+  [[noreturn]] void Fail(ir::NodeId node, std::string code, std::string message) const {
+    throw ir::InputError(std::move(code),
+                         node.valid() ? module_.PlaceOf(node) : module_.PlaceOf(ir::LocationId{}),
+                         std::move(message));
+  }
+
+  ir::NodeId NodeInSegment(const Instruction& instruction, ir::NodeId copy) const {
+    if (instruction.opcode != Opcode::kSegment) return instruction.node;
+    const Bytecode::SegmentCall& segment = code_.segments[instruction.index];
+    const ir::Module& module = segment.program->module();
+    const std::vector<ir::NodeId>& body = module[module.entry()].body;
+    const size_t at = std::find(body.begin(), body.end(), copy) - body.begin();
+    return at < segment.nodes.size() ? segment.nodes[at] : instruction.node;
+  }
+
+  Value Accept(const ir::Parameter& parameter, std::optional<Value> given) {
+    const std::string_view name = module_[parameter.node].name;
+    if (!given && !parameter.default_value.valid()) {
+      Fail(parameter.node, "bad-argument", fmt::format("no value is given for '{}'", name));
+    }
+    Value value = given ? *std::move(given)
+                        : ValueOfConstant(module_, *module_.AsConstant(parameter.default_value),
+                                          code_.program);
+    // Numbers are weakly typed here too.
+    const analysis::Value& type = code_.program->TypeOf(parameter.node);
+    if (type.kind == analysis::ValueKind::kTensor && type.dtype != ir::DType::kUnknown) {
+      if (value.is_scalar() && ir::PromoteWeak(type.dtype, AsTensor(value).dtype()) == type.dtype) {
+        value = Value::Of(Cast(AsTensor(value), type.dtype));
+      }
+      const bool is_number = value.kind() == Kind::kTensor && value.tensor().rank() == 0;
+      if (type.is_scalar && is_number && value.tensor().dtype() == type.dtype)
+        value = AsScalar(value.tensor());
+    }
+    if (!checker_.Covers(0, code_.program->ValueOf(parameter.node), value)) {
+      Fail(parameter.node, "bad-argument",
+           fmt::format("'{}' must be {}, in agreement with the other arguments, but is {}", name,
+                       code_.program->Describe(parameter.node), ToText(value, 0)));
+    }
+    return value;
+  }
+
+  const Value& Peek(const Value* frame, Operand operand) const {
+    return (operand.is_constant != 0 ? code_.constants.data() : frame)[operand.index];
+  }
+
+  Value Take(Value* frame, Operand operand) const {
+    if (operand.is_last != 0) return std::move(frame[operand.index]);
+    return Peek(frame, operand);
+  }
+
+  void TakeList(Value* frame, const Instruction& instruction) {
+    for (uint32_t at = 0; at < instruction.count; ++at) {
+      operands_.push_back(Take(frame, code_.operands[instruction.first + at]));
+    }
+  }
+
+  void RunSegment(Value* frame, const Instruction& instruction) {
+    const Bytecode::SegmentCall& segment = code_.segments[instruction.index];
+    TakeList(frame, instruction);
+    results_.resize(segment.targets.size());
+    segment.compiled->Run(operands_, results_, context_);
+    operands_.clear();
+    for (size_t at = 0; at < results_.size(); ++at)
+      frame[segment.targets[at]] = std::move(results_[at]);
+  }
+
+  void Check(const Instruction& instruction, const Value& value) {
+    if (checker_.Covers(frames_.size(), code_.program->ValueOf(instruction.node), value)) return;
+    Fail(instruction.node, "check-failed",
+         fmt::format("the analysis stated {}, but the value is {}",
+                     code_.program->Describe(instruction.node), ToText(value, 8)));
+  }
+
+  // Puts the bound values and the arguments above the frame, and makes room for the callee there.
+  const Bytecode::Function& Prepare(Value*& frame, uint32_t slots, const Instruction& call) {
+    const Value callee = Take(frame, call.a);
+    const std::span<const Value> bound = callee.items();
+    if (!callee.is_function() || callee.code() >= code_.functions.size() ||
+        bound.size() + call.count != code_.functions[callee.code()].parameters) {
+      throw KernelError("this value cannot be called with these arguments");
+    }
+    const Bytecode::Function& function = code_.functions[callee.code()];
+    const size_t base = frame - stack_.data();
+    if (base + slots + function.slots > stack_.size()) {
+      stack_.resize(2 * (base + slots + function.slots));
+      frame = stack_.data() + base;
+    }
+    Value* above = std::copy(bound.begin(), bound.end(), frame + slots);
+    const Operand* operands = code_.operands.data() + call.first;
+    for (uint32_t at = 0; at < call.count; ++at) above[at] = Take(frame, operands[at]);
+    if (++calls_ % kCallsBetweenPolls == 0 && context_.should_stop && context_.should_stop()) {
+      Fail(call.node, "cancelled", "the run was cancelled");
+    }
+    return function;
+  }
+
+  // `next` is the instruction at fault if it throws.
+  Value Loop(const Instruction*& next, uint32_t slots) {
+    for (Value* frame = stack_.data();;) {
+      const Instruction& now = *next;
+      switch (now.opcode) {
+        case Opcode::kScalar: {
+          const Value& a = Peek(frame, now.a);
+          const Value& b = Peek(frame, now.b);
+          if (a.kind() != Kind::kInt || b.kind() != Kind::kInt ||
+              !OnIntegers(now.scalar, a.integer(), b.integer(), frame[now.target])) {
+            frame[now.target] = ApplyScalarOp(now.scalar, a, b);
+          }
+          break;
+        }
+        case Opcode::kSelect: {
+          const Value condition = Take(frame, now.a);
+          Value yes = Take(frame, now.b);
+          Value no = Take(frame, now.c);
+          const bool holds =
+              condition.kind() == Kind::kBool ? condition.integer() != 0 : AsCondition(condition);
+          frame[now.target] = std::move(holds ? yes : no);
+          break;
+        }
+        case Opcode::kApply:
+          TakeList(frame, now);
+          frame[now.target] = code_.operations[now.index]->Run(operands_, context_);
+          operands_.clear();
+          break;
+        case Opcode::kSegment:
+          RunSegment(frame, now);
+          break;
+        case Opcode::kCall:
+        case Opcode::kTailCall: {
+          const Bytecode::Function& callee = Prepare(frame, slots, now);
+          if (now.opcode == Opcode::kTailCall) {
+            if (slots > 0) std::move(frame + slots, frame + slots + callee.parameters, frame);
+          } else if (frames_.size() < context_.max_depth) {
+            frames_.push_back({next, slots});
+            frame += slots;
+          } else {
+            Fail(now.node, "limit",
+                 fmt::format("calls nest more than {} deep; --max-depth raises the limit",
+                             context_.max_depth));
+          }
+          slots = callee.slots;
+          next = code_.instructions.data() + callee.address;
+          continue;
+        }
+        case Opcode::kReturn: {
+          Value result = Take(frame, now.a);
+          if (frames_.empty()) return result;
+          next = frames_.back().call;
+          slots = frames_.back().slots;
+          frames_.pop_back();
+          frame -= slots;
+          frame[next->target] = std::move(result);
+          break;
+        }
+        case Opcode::kDrop:
+          frame[now.target] = {};
+          break;
+        case Opcode::kEnter:
+          checker_.Enter(frames_.size());
+          break;
+        case Opcode::kCheck:
+          Check(now, Take(frame, now.a));
+          break;
+      }
+      ++next;
+    }
+  }
+
+  const Bytecode& code_;
+  const ir::Module& module_;
+  RunContext& context_;
+  Checker checker_;
+  std::vector<Value> stack_;
+  std::vector<Frame> frames_;
+  std::vector<Value> operands_;
+  std::vector<Value> results_;
+  uint32_t calls_ = 0;
+};
+
+}  // namespace
+
+Value Run(const Bytecode& code, std::vector<std::optional<Value>> arguments, RunContext& context) {
+  return Machine(code, context).Run(std::move(arguments));
+}
+
+}  // namespace anfer::vm

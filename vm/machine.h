@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "vm/bytecode.h"
+
+namespace anfer::vm {
+
+// Runs the program's entry. There is one argument for each parameter, or nothing to take its
+// default; each must lie within the type that the program was specialized for.
+//
+// Frames live on the heap. A failed run throws ir::InputError with the place in the source, frees
+// all that it made, and leaves the code as it was.
+Value Run(const Bytecode& code, std::vector<std::optional<Value>> arguments, RunContext& context);
+
+}  // namespace anfer::vm

@@ -1,0 +1,140 @@
+#include "vm/operation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/rules/op_def.h"
+#include "analysis/rules/rule.h"
+#include "vm/kernels/kernel.h"
+#include "vm/scalars.h"
+
+namespace anfer::vm {
+namespace {
+
+using ir::DType;
+using Kind = Value::Kind;
+
+DType DTypeOf(const Value& scalar) {
+  if (scalar.kind() == Kind::kFloat) return DType::kFloat64;
+  return scalar.kind() == Kind::kBool ? DType::kBool : DType::kInt64;
+}
+
+Tensor Converted(const Value& value, DType dtype) {
+  if (value.kind() == Kind::kTensor) return Cast(value.tensor(), dtype);
+  if (value.kind() == Kind::kFloat) return Tensor::OfReal(value.real(), dtype);
+  const ir::IntegerLimits limits =
+      ir::IsInteger(dtype) ? ir::LimitsOf(dtype) : ir::LimitsOf(DType::kInt64);
+  if (value.integer() < limits.lowest || value.integer() > limits.highest) {
+    throw KernelError(fmt::format("{} does not fit {}", value.integer(), ir::LongName(dtype)));
+  }
+  return Tensor::OfInteger(value.integer(), dtype);
+}
+
+// A kernel, with the scalars that it does not know: they are weakly typed beside tensors, and give
+// a scalar when there are only they.
+class KernelOperation final : public Operation {
+ public:
+  KernelOperation(const ir::Primitive& primitive, std::unique_ptr<Kernel> kernel)
+      : primitive_(primitive), kernel_(std::move(kernel)), scalar_op_(ScalarOpOf(primitive)) {
+    const analysis::OpDef* row = analysis::FindRule(primitive);
+    is_elementwise_ = row != nullptr && row->rule->is_elementwise;
+    if (!is_elementwise_) return;
+    promotes_ = !primitive.name.starts_with("Cast");
+    first_promoted_ = primitive.name == "Where" ? 1 : 0;
+    for (const analysis::TypeSet allowed : row->signature->types) allowed_ |= allowed;
+  }
+
+  Value Run(std::span<Value> operands, RunContext& /*context*/) const override {
+    const auto is_scalar = [](const Value& value) { return value.is_scalar(); };
+    const bool gives_scalar = is_elementwise_ && !operands.empty() &&
+                              std::all_of(operands.begin(), operands.end(), [](const Value& value) {
+                                return value.is_scalar() || value.kind() == Kind::kNone;
+                              });
+    if (gives_scalar && scalar_op_ != ScalarOp::kNone) {
+      Value result = IsUnary(scalar_op_) ? ApplyScalarOp(scalar_op_, operands[0], {}) : operands[0];
+      for (const Value& next : operands.subspan(1))
+        result = ApplyScalarOp(scalar_op_, result, next);
+      return result;
+    }
+    if (std::any_of(operands.begin(), operands.end(), is_scalar)) MakeTensors(operands);
+
+    absl::InlinedVector<const Tensor*, 6> inputs;
+    for (const Value& operand : operands) {
+      if (operand.kind() != Kind::kTensor && operand.kind() != Kind::kNone) AsTensor(operand);
+      inputs.push_back(operand.kind() == Kind::kTensor ? &operand.tensor() : nullptr);
+    }
+    absl::InlinedVector<Tensor, 1> outputs(primitive_.outputs);
+    kernel_->Run(inputs, outputs);
+    if (outputs.size() != 1) {
+      std::vector<Value> items;
+      for (Tensor& output : outputs)
+        items.push_back(output.valid() ? Value::Of(std::move(output)) : Value());
+      return Value::Of(Kind::kTuple, std::move(items));
+    }
+    const DType dtype = outputs[0].dtype();
+    const bool has_scalar_form =
+        dtype == DType::kBool || dtype == DType::kInt64 || dtype == DType::kFloat64;
+    return gives_scalar && has_scalar_form ? AsScalar(outputs[0])
+                                           : Value::Of(std::move(outputs[0]));
+  }
+
+ private:
+  // Unknown if no operand is a scalar that takes part.
+  DType CommonDType(std::span<const Value> operands) const {
+    DType strong = DType::kUnknown;
+    DType weak = DType::kUnknown;
+    for (const Value& operand : operands) {
+      if (operand.kind() == Kind::kTensor && strong == DType::kUnknown)
+        strong = operand.tensor().dtype();
+      if (!operand.is_scalar()) continue;
+      weak = weak == DType::kUnknown ? DTypeOf(operand) : ir::PromoteWeak(weak, DTypeOf(operand));
+    }
+    if (weak == DType::kUnknown) return weak;
+    if (strong != DType::kUnknown) return ir::PromoteWeak(strong, weak);
+    if (weak == DType::kBool && (allowed_ & analysis::TypeSetOf(weak)) == 0) weak = DType::kInt64;
+    return (allowed_ & analysis::TypeSetOf(weak)) == 0 ? DType::kFloat64 : weak;
+  }
+
+  void MakeTensors(std::span<Value> operands) const {
+    const size_t first = std::min(first_promoted_, operands.size());
+    const DType common = promotes_ ? CommonDType(operands.subspan(first)) : DType::kUnknown;
+    for (size_t at = 0; at < operands.size(); ++at) {
+      Value& operand = operands[at];
+      const bool is_promoted = at >= first && common != DType::kUnknown;
+      if (operand.is_scalar()) {
+        operand = Value::Of(Converted(operand, is_promoted ? common : DTypeOf(operand)));
+      } else if (is_promoted && operand.kind() == Kind::kTensor &&
+                 operand.tensor().dtype() != common) {
+        operand = Value::Of(Converted(operand, common));
+      }
+    }
+  }
+
+  const ir::Primitive& primitive_;
+  std::unique_ptr<Kernel> kernel_;
+  ScalarOp scalar_op_;
+  bool is_elementwise_ = false;
+  bool promotes_ = false;
+  size_t first_promoted_ = 0;
+  analysis::TypeSet allowed_ = 0;
+};
+
+bool HasDeferredTensor(const ir::Attribute& attribute) {
+  const auto* tensor = std::get_if<ir::TensorLiteral>(&attribute.value);
+  return tensor != nullptr && tensor->deferred;
+}
+
+}  // namespace
+
+std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive) {
+  if (primitive.builtin != ir::Builtin::kOperator) return PrepareBuiltin(primitive);
+  if (std::unique_ptr<Operation> operation = PrepareListOperator(primitive)) return operation;
+  if (std::any_of(primitive.attributes.begin(), primitive.attributes.end(), HasDeferredTensor))
+    return nullptr;
+  std::unique_ptr<Kernel> kernel = PrepareKernel(primitive);
+  return kernel == nullptr ? nullptr
+                           : std::make_unique<KernelOperation>(primitive, std::move(kernel));
+}
+
+}  // namespace anfer::vm

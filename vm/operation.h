@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "ir/primitive.h"
+#include "vm/value.h"
+
+namespace anfer::vm {
+
+// What the outside world gives one run.
+struct RunContext {
+  // Gets the operands of each `print`.
+  std::function<void(std::span<const Value>)> print;
+  // Asked now and then. Once it says yes, the run ends with an error.
+  std::function<bool()> should_stop;
+  // How many calls may be under way at once. Tail calls do not count.
+  size_t max_depth = 1'000'000;
+};
+
+// One primitive, ready to be applied to values of any kind. Thread-safe.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+  // May move from the operands. Throws KernelError.
+  virtual Value Run(std::span<Value> operands, RunContext& context) const = 0;
+};
+
+// Null for an operator without a kernel, and for ONNX's loops. The primitive must outlive it.
+std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive);
+
+// The parts of PrepareOperation. Each gives null for a primitive that is not its business.
+std::unique_ptr<Operation> PrepareBuiltin(const ir::Primitive& primitive);
+std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive);
+
+}  // namespace anfer::vm

@@ -1,0 +1,170 @@
+#include "vm/scalars.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+namespace anfer::vm {
+namespace {
+
+// In the order of ScalarOp.
+constexpr std::array<std::string_view, 21> kNames = {
+    "",      "Add",  "Sub",         "Mul",     "Div",
+    "Mod",   "",     "Pow",         "Min",     "Max",
+    "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
+    "And",   "Or",   "Xor",         "Neg",     "Abs",
+    "Not"};
+
+int64_t Checked(bool has_overflowed, int64_t result) {
+  if (has_overflowed) throw KernelError("the integer overflows 64 bits");
+  return result;
+}
+
+template <typename T>
+T Divisor(T number) {
+  if (number == 0) throw KernelError("division by zero");
+  return number;
+}
+
+int64_t Product(int64_t a, int64_t b) {
+  int64_t product = 0;
+  const bool has_overflowed = __builtin_mul_overflow(a, b, &product);
+  return Checked(has_overflowed, product);
+}
+
+int64_t Power(int64_t base, int64_t exponent) {
+  if (exponent < 0) throw KernelError("an integer cannot be raised to a negative power");
+  int64_t power = 1;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) power = Product(power, base);
+    if (exponent > 1) base = Product(base, base);
+  }
+  return power;
+}
+
+int64_t OnIntegers(ScalarOp op, int64_t a, int64_t b) {
+  int64_t result = 0;
+  bool has_overflowed = false;
+  switch (op) {
+    case ScalarOp::kAdd:
+      has_overflowed = __builtin_add_overflow(a, b, &result);
+      return Checked(has_overflowed, result);
+    case ScalarOp::kSub:
+      has_overflowed = __builtin_sub_overflow(a, b, &result);
+      return Checked(has_overflowed, result);
+    case ScalarOp::kMul:
+      return Product(a, b);
+    case ScalarOp::kDiv:
+      return b == -1 ? Product(a, -1) : a / Divisor(b);
+    case ScalarOp::kTruncatedMod:
+      return b == -1 ? 0 : a % Divisor(b);
+    case ScalarOp::kMod:
+      result = b == -1 ? 0 : a % Divisor(b);
+      return result != 0 && (result < 0) != (b < 0) ? result + b : result;
+    case ScalarOp::kPow:
+      return Power(a, b);
+    case ScalarOp::kMin:
+      return std::min(a, b);
+    case ScalarOp::kMax:
+      return std::max(a, b);
+    case ScalarOp::kNeg:
+      return Product(a, -1);
+    default:
+      return Product(a, a < 0 ? -1 : 1);
+  }
+}
+
+double OnFloats(ScalarOp op, double a, double b) {
+  switch (op) {
+    case ScalarOp::kAdd:
+      return a + b;
+    case ScalarOp::kSub:
+      return a - b;
+    case ScalarOp::kMul:
+      return a * b;
+    case ScalarOp::kDiv:
+      return a / Divisor(b);
+    case ScalarOp::kTruncatedMod:
+      return std::fmod(a, Divisor(b));
+    case ScalarOp::kMod: {
+      const double rest = std::fmod(a, Divisor(b));
+      if (rest == 0) return std::copysign(0.0, b);
+      return (rest < 0) != (b < 0) ? rest + b : rest;
+    }
+    case ScalarOp::kPow:
+      return std::pow(a, b);
+    case ScalarOp::kMin:
+      return std::isnan(b) ? b : std::min(a, b);
+    case ScalarOp::kMax:
+      return std::isnan(b) ? b : std::max(a, b);
+    case ScalarOp::kNeg:
+      return -a;
+    default:
+      return std::fabs(a);
+  }
+}
+
+template <typename T>
+bool Compare(ScalarOp op, T a, T b) {
+  switch (op) {
+    case ScalarOp::kEqual:
+      return a == b;
+    case ScalarOp::kLess:
+      return a < b;
+    case ScalarOp::kLessOrEqual:
+      return a <= b;
+    case ScalarOp::kGreater:
+      return a > b;
+    case ScalarOp::kGreaterOrEqual:
+      return a >= b;
+    case ScalarOp::kAnd:
+      return a != 0 && b != 0;
+    case ScalarOp::kOr:
+      return a != 0 || b != 0;
+    case ScalarOp::kXor:
+      return (a != 0) != (b != 0);
+    default:
+      return (a != 0) == (op == ScalarOp::kToBool);
+  }
+}
+
+}  // namespace
+
+ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
+  if (!primitive.domain.empty() || primitive.name.empty()) return ScalarOp::kNone;
+  const auto attribute = [&](std::string_view name) {
+    const auto* number = std::get_if<int64_t>(primitive.Find(name));
+    return number != nullptr ? *number : 0;
+  };
+  if (primitive.name == "Sum") return ScalarOp::kAdd;
+  if (primitive.name == "Mod" && attribute("fmod") != 0) return ScalarOp::kTruncatedMod;
+  if (primitive.name == "Cast") {
+    const auto to = ir::DTypeFromCode(attribute("to"));
+    if (to == ir::DType::kBool) return ScalarOp::kToBool;
+    if (to == ir::DType::kInt64) return ScalarOp::kToInt;
+    return to == ir::DType::kFloat64 ? ScalarOp::kToFloat : ScalarOp::kNone;
+  }
+  const auto* found = std::find(kNames.begin(), kNames.end(), primitive.name);
+  return found == kNames.end() ? ScalarOp::kNone : static_cast<ScalarOp>(found - kNames.begin());
+}
+
+Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b) {
+  constexpr double kIntegerLimit = 0x1p63;
+  const bool is_float =
+      a.kind() == Value::Kind::kFloat || (!IsUnary(op) && b.kind() == Value::Kind::kFloat);
+  if (op == ScalarOp::kToFloat) return Value::Float(a.real());
+  if (op == ScalarOp::kToInt) {
+    if (!is_float) return Value::Int(a.integer());
+    const bool fits = a.real() >= -kIntegerLimit && a.real() < kIntegerLimit;
+    return Value::Int(Checked(!fits, fits ? static_cast<int64_t>(a.real()) : 0));
+  }
+  if (op >= ScalarOp::kEqual && op != ScalarOp::kNeg && op != ScalarOp::kAbs) {
+    return Value::Bool(is_float ? Compare(op, a.real(), b.real())
+                                : Compare(op, a.integer(), b.integer()));
+  }
+  return is_float ? Value::Float(OnFloats(op, a.real(), b.real()))
+                  : Value::Int(OnIntegers(op, a.integer(), b.integer()));
+}
+
+}  // namespace anfer::vm

@@ -1,0 +1,48 @@
+#pragma once
+
+// Arithmetic on scalars, which are numbers as in Python but of 64 bits: overflow and division by
+// zero are errors.
+
+#include <cstdint>
+
+#include "ir/primitive.h"
+#include "vm/value.h"
+
+namespace anfer::vm {
+
+enum class ScalarOp : uint8_t {
+  kNone,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMod,
+  kTruncatedMod,
+  kPow,
+  kMin,
+  kMax,
+  kEqual,
+  kLess,
+  kLessOrEqual,
+  kGreater,
+  kGreaterOrEqual,
+  kAnd,
+  kOr,
+  kXor,
+  // The rest take one operand.
+  kNeg,
+  kAbs,
+  kNot,
+  kToBool,
+  kToInt,
+  kToFloat,
+};
+
+// kNone if the primitive has no form of its own for scalars.
+ScalarOp ScalarOpOf(const ir::Primitive& primitive);
+constexpr bool IsUnary(ScalarOp op) { return op >= ScalarOp::kNeg; }
+
+// A unary operation ignores `b`. Throws KernelError.
+Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b);
+
+}  // namespace anfer::vm

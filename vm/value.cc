@@ -1,0 +1,184 @@
+#include "vm/value.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/module.h"
+
+namespace anfer::vm {
+namespace {
+
+using ir::DType;
+using Kind = Value::Kind;
+
+std::string FloatText(double number) {
+  const std::string text = fmt::format("{}", number);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+std::string TensorText(const Tensor& tensor, int64_t max_elements) {
+  const ir::TensorLiteral literal = tensor.literal();
+  std::string text;
+  for (int64_t at = 0; at < std::min(tensor.count(), max_elements); ++at) {
+    if (at > 0) text += ", ";
+    if (const std::optional<double> real = literal.FloatAt(at)) {
+      text += tensor.dtype() == DType::kFloat64 ? fmt::format("{}", *real)
+                                                : fmt::format("{}", static_cast<float>(*real));
+    } else if (tensor.dtype() == DType::kBool) {
+      text += literal.IntegerAt(at) != 0 ? "true" : "false";
+    } else if (tensor.dtype() == DType::kUInt64) {
+      text += std::to_string(static_cast<uint64_t>(literal.IntegerAt(at)));
+    } else {
+      text += ir::IsInteger(tensor.dtype()) ? std::to_string(literal.IntegerAt(at)) : "?";
+    }
+  }
+  if (tensor.count() > max_elements) text += max_elements > 0 ? ", ..." : "...";
+  return tensor.TypeText() + "{" + text + "}";
+}
+
+Value OneElement(const Value& value, std::string_view role) {
+  if (value.is_scalar()) return value;
+  if (value.kind() == Kind::kTensor && value.tensor().count() == 1) return AsScalar(value.tensor());
+  throw KernelError(fmt::format("{} must be one element, not {}", role, ToText(value, 0)));
+}
+
+}  // namespace
+
+Value Value::Of(Tensor tensor) { return {Kind::kTensor, new Box<Tensor>(std::move(tensor))}; }
+Value Value::String(std::string text) {
+  return {Kind::kString, new Box<std::string>(std::move(text))};
+}
+
+Value Value::Of(Kind kind, std::vector<Value> items) {
+  return {kind, new Box<std::vector<Value>>(std::move(items))};
+}
+
+Value Value::Bind(const Value& function, std::span<Value> more) {
+  if (!function.is_function()) throw KernelError(ToText(function, 0) + " is not a function");
+  std::vector<Value> bound;
+  bound.reserve(function.items().size() + more.size());
+  bound.assign(function.items().begin(), function.items().end());
+  for (Value& value : more) bound.push_back(std::move(value));
+  return Of(Kind::kPartial, std::move(bound)).WithCode(function.code());
+}
+
+Value Value::WithCode(uint32_t code) && {
+  code_ = code;
+  return std::move(*this);
+}
+
+std::vector<Value>& Value::OwnItems() {
+  if (object()->references.load(std::memory_order_acquire) > 1) *this = Of(kind_, Items());
+  return Items();
+}
+
+void Value::Release() {
+  if (object()->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (kind_ == Kind::kTensor) {
+    delete static_cast<Box<Tensor>*>(object());
+  } else if (kind_ == Kind::kString) {
+    delete static_cast<Box<std::string>*>(object());
+  } else {
+    delete static_cast<Box<std::vector<Value>>*>(object());
+  }
+}
+
+Value ValueOfConstant(const ir::Module& module, const ir::Constant& constant,
+                      const std::shared_ptr<const void>& owner) {
+  using ConstantKind = ir::Constant::Kind;
+  switch (constant.kind) {
+    case ConstantKind::kScalar:
+      if (constant.dtype == DType::kFloat64)
+        return Value::Float(std::bit_cast<double>(constant.bits));
+      return constant.dtype == DType::kBool ? Value::Bool(constant.bits != 0)
+                                            : Value::Int(constant.bits);
+    case ConstantKind::kString:
+      return Value::String(std::string(constant.text));
+    case ConstantKind::kTensor: {
+      const ir::TensorLiteral& literal = module[constant.tensor()];
+      if (!literal.deferred) return Value::Of(Tensor::Borrow(literal, owner));
+      const auto storage = std::make_shared<std::string>();
+      return Value::Of(Tensor::Borrow(module.Load(literal, *storage), storage));
+    }
+    case ConstantKind::kGraph:
+      return Value::Code(constant.graph().index);
+    case ConstantKind::kPrimitive:
+      return Value::Code(module.graph_count() + constant.primitive().index);
+    case ConstantKind::kToken:
+      return Value::Token();
+    case ConstantKind::kDead:
+      return Value::Code(Value::kDeadCode);
+    default:
+      return {};
+  }
+}
+
+Tensor AsTensor(const Value& value) {
+  if (value.kind() == Kind::kTensor) return value.tensor();
+  if (value.kind() == Kind::kFloat) return Tensor::OfReal(value.real());
+  if (!value.is_scalar()) throw KernelError(ToText(value, 0) + " is not a tensor");
+  return Tensor::OfInteger(value.integer(),
+                           value.kind() == Kind::kBool ? DType::kBool : DType::kInt64);
+}
+
+Value AsScalar(const Tensor& tensor) {
+  const ir::TensorLiteral literal = tensor.literal();
+  if (const std::optional<double> real = literal.FloatAt(0)) return Value::Float(*real);
+  if (tensor.dtype() == DType::kBool) return Value::Bool(literal.IntegerAt(0) != 0);
+  if (!ir::IsInteger(tensor.dtype()))
+    throw KernelError(tensor.TypeText() + " holds no plain number");
+  return Value::Int(literal.IntegerAt(0));
+}
+
+bool AsCondition(const Value& value) {
+  const Value element = OneElement(value, "a condition");
+  if (element.kind() != Kind::kBool) throw KernelError("a condition must be a boolean");
+  return element.integer() != 0;
+}
+
+size_t AsPosition(const Value& index, size_t count) {
+  const Value element = OneElement(index, "an index");
+  if (element.kind() != Kind::kInt) throw KernelError("an index must be an integer");
+  const int64_t at = element.integer();
+  const auto limit = static_cast<int64_t>(count);
+  if (at < -limit || at >= limit) {
+    throw KernelError(fmt::format("the index {} is outside {} items", at, count));
+  }
+  return at < 0 ? at + limit : at;
+}
+
+std::string ToText(const Value& value, int64_t max_elements) {
+  if (value.is_function()) return "function";
+  std::string items;
+  for (const Value& item : value.items())
+    items += (items.empty() ? "" : ", ") + ToText(item, max_elements);
+  switch (value.kind()) {
+    case Kind::kNone:
+      return "none";
+    case Kind::kBool:
+      return value.integer() != 0 ? "true" : "false";
+    case Kind::kInt:
+      return std::to_string(value.integer());
+    case Kind::kFloat:
+      return FloatText(value.real());
+    case Kind::kToken:
+      return "token";
+    case Kind::kTensor:
+      return TensorText(value.tensor(), max_elements);
+    case Kind::kString:
+      return value.text();
+    case Kind::kList:
+      return "[" + items + "]";
+    case Kind::kOptional:
+      return "optional<" + items + ">";
+    case Kind::kReference:
+      return "ref<" + items + ">";
+    case Kind::kKeyword:
+      return ToText(value.items()[1], max_elements);
+    default:
+      return "(" + items + ")";
+  }
+}
+
+}  // namespace anfer::vm
