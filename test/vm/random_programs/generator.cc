@@ -74,7 +74,7 @@ class Generator {
   }
 
   void Body(const Type& result, int depth) {
-    for (size_t count = Below(2 + depth / 2); count > 0; --count) Effect(depth - 1);
+    for (size_t count = Below(depth < 0 ? 1 : 2 + depth / 2); count > 0; --count) Effect(depth - 1);
     const Text value = Make(result, depth);
     if (Below(6) == 0) Effect(0);
     text_ += "return " + value + "\n}\n";
