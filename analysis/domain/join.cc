@@ -92,6 +92,7 @@ ValueId Joiner::JoinTensors(const Value& left, const Value& right, bool many) {
   if ((has_dtypes && left.dtype != right.dtype) || left.is_sparse != right.is_sparse) return {};
   ValueDraft draft(left);
   draft.ForgetContents();
+  draft.children.clear();
   if (!has_dtypes) draft.head.dtype = DType::kUnknown;
   draft.head.is_scalar = left.is_scalar && right.is_scalar;
   if (left.has_rank != right.has_rank || left.dims.size() != right.dims.size()) {

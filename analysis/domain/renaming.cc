@@ -43,7 +43,10 @@ ValueId NameUnknowns(const Domain& domain, ValueId id, FreshSizes& fresh) {
 
 ValueId Broaden(ValueTable& values, ValueId value) {
   ValueDraft draft(values[value]);
-  if (draft.head.kind == ValueKind::kTensor) draft.ForgetContents();
+  if (draft.head.kind == ValueKind::kTensor) {
+    draft.ForgetContents();
+    draft.children.clear();
+  }
   for (ValueId& child : draft.children) child = Broaden(values, child);
   return draft.InternIn(values);
 }

@@ -37,6 +37,7 @@ class Generalizer {
     }
     draft.head.range = {};
     draft.head.count = {};
+    if (draft.head.kind == ValueKind::kTensor) draft.children.clear();
     for (ValueId& child : draft.children) child = (*this)(child);
     return draft.InternIn(domain_.values);
   }

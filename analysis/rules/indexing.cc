@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/reals.h"
 #include "analysis/rules/shared_rules.h"
@@ -21,7 +23,7 @@ int64_t FromFront(Size index, Size size) {
 Tensor& ReturnGathered(OpContext& op, const Shape& data, int axis) {
   const Shape shape =
       Joined(Joined(Part(data, 0, axis), op.ShapeOf(1)), Part(data, axis + 1, op.In(0).rank()));
-  RequireIndicesWithin(op, op.In(1), data[axis], shape);
+  RequireIndicesWithin(op, op.In(1).FindExtent(), data[axis], shape);
   return op.Return(shape);
 }
 
@@ -52,7 +54,7 @@ int CheckElementIndices(OpContext& op) {
     op.Require(IsEmpty(indices) || indices[other] <= data[other], kIndicesTooLong,
                {indices[other], data[other]});
   }
-  RequireIndicesWithin(op, op.In(1), data[axis], indices);
+  RequireIndicesWithin(op, op.In(1).FindExtent(), data[axis], indices);
   return axis;
 }
 
@@ -76,6 +78,15 @@ int IndexDepth(OpContext& op, int available) {
   return static_cast<int>(*depth);
 }
 
+// Each column of the indices addresses one of `sizes`.
+void RequireColumnsWithin(OpContext& op, const Shape& sizes, const Shape& result) {
+  const Tensor& indices = op.In(1);
+  if (sizes.size() == 1) return RequireIndicesWithin(op, indices.FindExtent(), sizes[0], result);
+  for (size_t at = 0; at < std::min(indices.columns.size(), sizes.size()); ++at) {
+    RequireIndicesWithin(op, indices.columns[at], sizes[at], result);
+  }
+}
+
 void InferGatherND(OpContext& op) {
   const Shape& data = op.ShapeOfAtLeast(0, 1);
   Shape indices = op.ShapeOfAtLeast(1, 1);
@@ -85,7 +96,7 @@ void InferGatherND(OpContext& op) {
   const int depth = IndexDepth(op, rank - batch);
   indices.pop_back();
   Tensor& result = op.Return(Joined(indices, Part(data, batch + depth, rank)));
-  if (depth == 1) RequireIndicesWithin(op, op.In(1), data[batch], result.shape);
+  RequireColumnsWithin(op, Part(data, batch, batch + depth), result.shape);
 }
 
 // Writes a vector's elements at known places.
@@ -122,9 +133,8 @@ void InferScatterND(OpContext& op) {
   const Shape updates =
       Joined(Part(op.ShapeOf(1), 0, op.In(1).rank() - 1), Part(data, depth, op.In(0).rank()));
   op.RequireShape(2, updates);
-  if (depth != 1) return;
-  RequireIndicesWithin(op, op.In(1), data[0], updates);
-  ScatterContents(op, result);
+  RequireColumnsWithin(op, Part(data, 0, depth), updates);
+  if (depth == 1) ScatterContents(op, result);
 }
 
 void InferTensorScatter(OpContext& op) {

@@ -67,16 +67,22 @@ Tensor OpContext::Decode(ValueId id) const {
     for (const SizeId size : ids) sizes.emplace_back(*algebra_, size);
     return sizes;
   };
+  const auto extent_of = [&](const ElementRange& range) {
+    return Extent{{*algebra_, range.lowest},
+                  {*algebra_, range.highest},
+                  range.lowest_attained,
+                  range.highest_attained};
+  };
+  std::vector<Extent> columns;
+  for (const ValueId column : value.children) columns.push_back(extent_of(values()[column].range));
   return {.dtype = value.dtype,
           .has_rank = value.has_rank,
           .is_scalar = value.is_scalar,
           .shape = decode(value.dims),
           .elements = decode(value.elements),
           .reals = {value.reals.begin(), value.reals.end()},
-          .extent = {{*algebra_, value.range.lowest},
-                     {*algebra_, value.range.highest},
-                     value.range.lowest_attained,
-                     value.range.highest_attained},
+          .extent = extent_of(value.range),
+          .columns = std::move(columns),
           .unranked_count = {*algebra_, value.count}};
 }
 
@@ -100,6 +106,11 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
                    tensor.extent.lowest_attained, tensor.extent.highest_attained};
   }
   if (ir::IsFloat(tensor.dtype) && std::ssize(tensor.reals) == count) value.reals = tensor.reals;
+  std::vector<ValueId> columns;
+  for (const Extent& column : tensor.columns) {
+    columns.push_back(Encode({.dtype = tensor.dtype, .extent = column}));
+  }
+  value.children = columns;
   value.dims = std::span(ids).first(tensor.shape.size());
   value.elements = std::span(ids).subspan(tensor.shape.size());
   return values().Intern(value);

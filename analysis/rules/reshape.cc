@@ -29,30 +29,6 @@ Shape Cancel(Shape& a, Shape& b) {
   return common;
 }
 
-// Where each of two runs of axes is surely no longer on one side than on the other, the counts
-// agree only if both runs do. That turns an equation between areas into one for each side.
-Condition HaveEqualCounts(const Shape& a, const Shape& b) {
-  constexpr int kMaxSplitRank = 8;
-  const Condition equal = Product(a) == Product(b);
-  const int a_rank = static_cast<int>(a.size());
-  const int b_rank = static_cast<int>(b.size());
-  if (equal.holds() || equal.fails() || std::max(a_rank, b_rank) > kMaxSplitRank) return equal;
-  for (int i = 1; i < a_rank; ++i) {
-    for (int j = 1; j < b_rank; ++j) {
-      const Size fronts[] = {Product(Part(a, 0, i)), Product(Part(b, 0, j))};
-      const Size backs[] = {Product(Part(a, i, a_rank)), Product(Part(b, j, b_rank))};
-      if (fronts[0].number() || backs[0].number()) continue;
-      for (const int less : {0, 1}) {
-        if (SurelyAtMost(fronts[less], fronts[1 - less]) &&
-            SurelyAtMost(backs[less], backs[1 - less])) {
-          return (IsEmpty(a) && IsEmpty(b)) || (fronts[0] == fronts[1] && backs[0] == backs[1]);
-        }
-      }
-    }
-  }
-  return equal;
-}
-
 class Reshaper {
  public:
   Reshaper(OpContext& op, Shape target)
@@ -77,7 +53,7 @@ class Reshaper {
     const Condition is_empty = IsEmpty(to);
     const Shape common = Cancel(from, to);
     if (open_count == 0) {
-      op_.Require(excused_ || IsEmpty(common) || HaveEqualCounts(from, to), kCountsDiffer,
+      op_.Require(excused_ || IsEmpty(common) || Product(from) == Product(to), kCountsDiffer,
                   {input_.count(), Product(result_)});
     } else {
       result_[open] = InferOpenSize(Product(from), Product(to), is_empty, common);

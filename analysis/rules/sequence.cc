@@ -75,6 +75,7 @@ void ReturnOpenList(OpContext& op, const Tensor& item, Size length) {
 ValueId AsItem(OpContext& op, int input) {
   Tensor item = op.In(input);
   item.is_scalar = false;
+  item.columns.clear();
   return op.Encode(item);
 }
 

@@ -12,6 +12,19 @@ constexpr Problem kConcatSizes = {"concat-sizes",
                                   "cannot concatenate: sizes {} and {} differ off the axis"};
 constexpr Problem kIndexOutOfRange = {"index-range", "index {} is out of range for size {}"};
 
+// Exporters build the indices of GatherND by putting one column for each axis side by side.
+std::vector<Extent> ColumnsOf(std::span<const Tensor* const> parts) {
+  constexpr size_t kMaxColumns = 8;
+  if (parts.size() > kMaxColumns) return {};
+  std::vector<Extent> columns;
+  bool says_something = false;
+  for (const Tensor* part : parts) {
+    if (!part->has_rank || !part->shape.back().Is(1)) return {};
+    says_something |= columns.emplace_back(part->FindExtent()).highest_attained;
+  }
+  return says_something ? columns : std::vector<Extent>();
+}
+
 }  // namespace
 
 void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int64_t axis) {
@@ -34,6 +47,7 @@ void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int
   }
   Tensor& result = op.Return(std::move(shape));
   if (op.IsIn(kMicrosoft)) return;  // Quantized elements are rescaled.
+  if (axis == rank - 1 && rank > 1 && !result.TrackedCount()) result.columns = ColumnsOf(parts);
   std::vector<int64_t> inner;
   ForEachPosition(result, [&](Position position) {
     inner.assign(position.begin(), position.end());
@@ -64,9 +78,7 @@ Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b) {
   return result;
 }
 
-void RequireIndicesWithin(OpContext& op, const Tensor& indices, Size size, const Shape& result) {
-  if (!indices.has_rank) return;
-  const Extent extent = indices.FindExtent();
+void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& result) {
   const auto require = [&](Size index, bool is_attained, Condition fits) {
     if (!is_attained || index.has_data() || fits.holds()) return;
     op.Require(IsEmpty(result) || fits, kIndexOutOfRange, {index, size});

@@ -22,7 +22,7 @@ std::vector<int> AxesOrAll(OpContext& op, std::span<const int64_t> given, int ra
 // As numpy.matmul.
 Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b);
 
-// Requires the indices to lie in [-size, size), unless the result is empty.
-void RequireIndicesWithin(OpContext& op, const Tensor& indices, Size size, const Shape& result);
+// Requires indices of this extent to lie in [-size, size), unless the result is empty.
+void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& result);
 
 }  // namespace anfer::analysis

@@ -33,6 +33,7 @@ struct Tensor {
   std::vector<Size> elements;  // As in Value: all of them, or none.
   std::vector<Real> reals;
   Extent extent;
+  std::vector<Extent> columns;  // If known, the extent at each place along the last axis.
   Size unranked_count;
 
   int rank() const { return static_cast<int>(shape.size()); }

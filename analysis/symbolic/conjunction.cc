@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
+#include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/periodic_set.h"
 #include "analysis/symbolic/polynomial.h"
 
@@ -19,6 +20,7 @@ constexpr int kMaxRounds = 4;
 // Comparing each with all the others is quadratic, so longer lists keep what is implied.
 constexpr size_t kMaxCompared = 48;
 constexpr size_t kMaxTidiedParts = 8;
+constexpr int64_t kMaxAreaFactor = 1 << 16;
 
 std::vector<ConditionId> PartsOf(const SizeTable& table, ConditionId condition, Kind junction) {
   const ConditionNode& node = table[condition];
@@ -168,11 +170,47 @@ class Simplifier {
     return comparison;
   }
 
+  // An equation between two areas, k*a*b == l*c*d, is one for each side if neither side of the
+  // first is ever the shorter.
+  ConditionId BySides(const Algebra& algebra, ConditionId comparison) const {
+    const Polynomial p(table_, table_[comparison].size);
+    if (table_[comparison].kind != Kind::kZero || p.terms().size() != 2 || p.constant() != 0) {
+      return comparison;
+    }
+    const SizeList first = FactorsOf(table_, p.terms()[0].monomial);
+    SizeList second = FactorsOf(table_, p.terms()[1].monomial);
+    const int64_t k = -p.terms()[0].coefficient;
+    const int64_t l = p.terms()[1].coefficient;
+    const auto is_positive = [&](SizeId atom) { return algebra.Bounds(atom).lower >= 1; };
+    if (first.size() != 2 || second.size() != 2 || k < 1 || k > kMaxAreaFactor / l ||
+        !absl::c_all_of(first, is_positive) || !absl::c_all_of(second, is_positive)) {
+      return comparison;
+    }
+    const auto times = [&](int64_t n, SizeId atom) { return algebra.Mul(SmallSize(n), atom); };
+    for (int order = 0; order < 2; ++order, std::swap(second[0], second[1])) {
+      for (int64_t i = 1; i <= k; ++i) {
+        for (int64_t j = 1; j <= l && k % i == 0; ++j) {
+          if (l % j != 0) continue;
+          const SizeId gaps[] = {algebra.Sub(times(i, first[0]), times(j, second[0])),
+                                 algebra.Sub(times(k / i, first[1]), times(l / j, second[1]))};
+          const Interval both = Hull(algebra.Bounds(gaps[0]), algebra.Bounds(gaps[1]));
+          if (both.lower < 0 && both.upper > 0) continue;
+          return algebra.And(algebra.Equal(gaps[0], SmallSize(0)),
+                             algebra.Equal(gaps[1], SmallSize(0)));
+        }
+      }
+    }
+    return comparison;
+  }
+
   // Simplifies each part by what holds wherever that part matters.
   ConditionId Tidied(const Algebra& algebra, ConditionId given, int depth = 0) const {
     const ConditionId condition = algebra.Simplify(given);
     const ConditionNode& node = table_[condition];
-    if (node.size.valid()) return WithoutBroadcast(algebra, condition);
+    if (node.size.valid()) {
+      const ConditionId sides = BySides(algebra, condition);
+      return sides != condition && sides.valid() ? sides : WithoutBroadcast(algebra, condition);
+    }
     if (node.parts.size() > kMaxTidiedParts || depth == 2) return condition;
     const bool is_and = node.kind == Kind::kAnd;
     std::vector<ConditionId> parts(node.parts.begin(), node.parts.end());
@@ -201,6 +239,10 @@ class Simplifier {
     for (size_t at = all.size(); at-- > 0;) {
       std::vector<ConditionId> facts = ConditionsOf(all);
       facts[at] = algebra_.Not(facts[at]);
+      // A plain bound or residue is worth stating even where a mixed condition implies it.
+      if (SoleSymbol(table_, facts[at]).valid()) {
+        std::erase_if(facts, [&](ConditionId fact) { return !SoleSymbol(table_, fact).valid(); });
+      }
       if (algebra_.With(facts).IsContradictory())
         all.erase(all.begin() + static_cast<ptrdiff_t>(at));
     }

@@ -272,12 +272,17 @@ class Printer {
     return {text, is_product ? Level::kProduct : Level::kSum};
   }
 
-  Text Sum(Polynomial p) const {
-    std::vector<Summand> summands = TakeSummands(p);
-    const Text text = Join(summands, p.constant());
+  // In the opposite order, if the usual one is an input's name.
+  Text Arrange(std::vector<Summand> summands, int64_t constant) const {
+    Text text = Join(summands, constant);
     if (summands.size() < 2 || !IsTaken(text.text)) return text;
     absl::c_reverse(summands);
-    return Join(summands, p.constant());
+    return Join(summands, constant);
+  }
+
+  Text Sum(Polynomial p) const {
+    std::vector<Summand> summands = TakeSummands(p);
+    return Arrange(std::move(summands), p.constant());
   }
 
   // What is added stands on one side and what is subtracted on the other.
@@ -297,8 +302,8 @@ class Printer {
                                           std::tuple(subtracted.size(), subtracted[0].factor.text) <
                                               std::tuple(added.size(), added[0].factor.text)));
     if (swaps) std::swap(added, subtracted);
-    return Join(added, 0).text + Relation(node, swaps) +
-           Join(subtracted, swaps ? rest.constant() : -rest.constant()).text;
+    return Arrange(added, 0).text + Relation(node, swaps) +
+           Arrange(subtracted, swaps ? rest.constant() : -rest.constant()).text;
   }
 
   std::string Relation(const ConditionNode& node, bool swaps) const {

@@ -39,7 +39,7 @@ class Prover {
     }
     if (reaches(ByFacts(p, goal))) return best;
     const Choice choice = Choose(p);
-    for (const SizeId atom : {choice.minimum, choice.heaviest}) {
+    for (const SizeId atom : {choice.first, choice.heaviest}) {
       if (atom.valid() && reaches(Eliminate(p, atom, goal))) return best;
     }
     if (choice.factor.valid()) reaches(ByConstantBound(p, choice.factor, goal));
@@ -52,7 +52,7 @@ class Prover {
 
   struct Choice {
     SizeId heaviest;  // The outermost atom that a formula bounds.
-    SizeId minimum;   // Another, whose cases are best split before any is picked from `heaviest`.
+    SizeId first;     // Another to try before it, such as a minimum whose cases must all be split.
     SizeId factor;    // The atom that occurs in most products.
   };
 
@@ -70,10 +70,18 @@ class Prover {
         if (!choice.heaviest.valid() || table_.Before(choice.heaviest, atom)) {
           choice.heaviest = atom;
         }
-        if (node.kind == Kind::kMin && term.coefficient > 0) choice.minimum = atom;
+        if (node.kind == Kind::kMin && term.coefficient > 0) choice.first = atom;
       }
     }
-    if (table_.Mentions(choice.heaviest, choice.minimum)) choice.minimum = {};
+    if (table_.Mentions(choice.heaviest, choice.first)) choice.first = {};
+    // A quotient's constant bound is lost once it is eliminated, so another may have to go first.
+    for (const Term& term : p.terms()) {
+      if (!choice.first.valid() && algebra_.facts() != nullptr &&
+          ConstantDivisorOf(table_, term.monomial) != 0 &&
+          !table_.Mentions(choice.heaviest, term.monomial)) {
+        choice.first = term.monomial;
+      }
+    }
     if (factors.empty() || p.terms().size() == 1) return choice;
     choice.factor = *absl::c_max_element(factors, [&](SizeId a, SizeId b) {
       return absl::c_count(factors, a) < absl::c_count(factors, b);
