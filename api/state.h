@@ -11,8 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/domain/value_table.h"
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
+#include "analysis/symbolic/size_table.h"
 #include "anfer/anfer.h"
 #include "formats/onnx/reader.h"
 #include "formats/report/report.h"
@@ -44,10 +46,27 @@ struct ProgramState {
 };
 
 struct EngineState {
+  // Where operators are inferred one by one.
+  struct Scratch {
+    analysis::SizeTable sizes;
+    analysis::ValueTable values{sizes};
+  };
+
   explicit EngineState(const EngineOptions& options)
-      : engine(options.threads, options.cache_bytes) {}
+      : engine(options.threads, options.cache_bytes), cache_bytes(options.cache_bytes) {}
+
+  std::shared_ptr<Scratch> CurrentScratch() {
+    const std::lock_guard lock(mutex);
+    if (!scratch || scratch->sizes.Bytes() + scratch->values.Bytes() > cache_bytes) {
+      scratch = std::make_shared<Scratch>();
+    }
+    return scratch;
+  }
 
   analysis::Engine engine;
+  const size_t cache_bytes;
+  std::mutex mutex;
+  std::shared_ptr<Scratch> scratch;
 };
 
 struct ResultState {

@@ -8,6 +8,7 @@ namespace anfer::cli {
 
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeExplain();
+std::unique_ptr<Command> MakeCost();
 
 struct CommandRow {
   const char* name;
@@ -18,6 +19,7 @@ struct CommandRow {
 inline constexpr CommandRow kCommands[] = {
     {"infer", "Find the type and shape of every value", MakeInfer},
     {"explain", "Show how a value got its shape", MakeExplain},
+    {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost},
 };
 
 }  // namespace anfer::cli

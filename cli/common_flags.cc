@@ -6,6 +6,8 @@
 #include <charconv>
 #include <utility>
 
+#include "formats/io/system.h"
+
 namespace anfer::cli {
 namespace {
 
@@ -73,6 +75,9 @@ void CommonFlags::Declare(Flags& flags) {
   flags.Values("--input", inputs_, "NAME:TYPE", "Replace an input's type: 'x:float32[n,3,h,w]'");
   flags.Values("--assume", facts_, "CONDITION", "Take a condition as true: 'h % 32 == 0'");
   flags.Switch("--no-assume", no_assume_, "Leave unknown the sizes that need an assumption");
+  flags.Values("--op", signatures_, "SIGNATURE",
+               "Type a custom operator: 'my.Op: (T[n]) -> T[2*n]'");
+  flags.Values("--ops", signature_files_, "FILE", "Read such signatures, one a line");
   flags.Value("-j,--threads", threads_, "N", "Use at most N threads; by default one a core");
   flags.Value("--dot", dot_, "FILE", "Also write a drawing for Graphviz");
 }
@@ -87,6 +92,17 @@ Session CommonFlags::MakeSession() const {
   for (const std::string& flag : inputs_) {
     auto [name, type] = ReadInput(flag);
     session.options.inputs[name] = std::move(type);
+  }
+  for (const std::string& path : signature_files_) {
+    session.options.rules.AddSignatures(formats::io::ReadFile(path).bytes, path);
+  }
+  for (const std::string& signature : signatures_) {
+    try {
+      session.options.rules.AddSignatures(signature);
+    } catch (const Error& error) {
+      throw UsageError(fmt::format("--op '{}', at column {}: {}", signature,
+                                   error.diagnostic().column, error.diagnostic().message));
+    }
   }
   session.options.facts = facts_;
   session.options.may_assume = !no_assume_;

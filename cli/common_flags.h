@@ -18,6 +18,8 @@ class CommonFlags {
   std::vector<std::string> dims_;
   std::vector<std::string> inputs_;
   std::vector<std::string> facts_;
+  std::vector<std::string> signatures_;
+  std::vector<std::string> signature_files_;
   bool no_assume_ = false;
   std::string threads_;
   std::string dot_;

@@ -26,47 +26,35 @@ void Generalize(ir::Type& type, const ir::Type& other) {
   for (size_t i = 0; i < type.children.size(); ++i) Generalize(type.children[i], other.children[i]);
 }
 
-}  // namespace
-
-const ir::Dim& StatedTypes::Of(analysis::SizeId size) {
-  const auto [entry, added] = dims_.try_emplace(size);
-  if (!added || !size.valid()) return entry->second;
-  const analysis::SizeTable& sizes = inference_.values().sizes();
-  if (const std::optional<int64_t> number = sizes.AsConstant(size)) {
-    return entry->second = {ir::Dim::Kind::kNumber, *number};
-  }
-  const bool is_name = sizes.AsSymbol(size) != nullptr;
-  return entry->second = {is_name ? ir::Dim::Kind::kName : ir::Dim::Kind::kFormula, 0,
-                          inference_.Format(size, spelling_)};
-}
-
-ir::Type StatedTypes::Of(analysis::ValueId id) { return Of(id, 1); }
-
-ir::Type StatedTypes::Of(analysis::ValueId id, int depth) {
+ir::Type TypeAt(const analysis::ValueTable& values, analysis::ValueId id,
+                absl::FunctionRef<ir::Dim(analysis::SizeId)> dim_of, int depth) {
   if (depth >= ir::kMaxTypeDepth) return {};
-  const analysis::Value& value = inference_.values()[id];
+  const analysis::Value& value = values[id];
   ir::Type type;
+  const auto inner = [&](analysis::ValueId item) {
+    return TypeAt(values, item, dim_of, depth + 1);
+  };
   const auto container = [&](Kind kind) {
     type.kind = kind;
-    type.children.push_back(value.children.empty() ? ir::Type{} : Of(value.children[0], depth + 1));
+    type.children.push_back(value.children.empty() ? ir::Type{} : inner(value.children[0]));
   };
   switch (value.kind) {
     case ValueKind::kTensor:
       type = {value.is_sparse ? Kind::kSparseTensor : Kind::kTensor, value.dtype, value.has_rank};
       if (value.is_scalar) type = {Kind::kScalar, value.dtype};
       type.dims.reserve(value.dims.size());
-      for (const analysis::SizeId dim : value.dims) type.dims.push_back(Of(dim));
+      for (const analysis::SizeId dim : value.dims) type.dims.push_back(dim_of(dim));
       break;
     case ValueKind::kTuple:
       type.kind = Kind::kTuple;
       for (const analysis::ValueId item : value.children) {
-        type.children.push_back(Of(item, depth + 1));
+        type.children.push_back(inner(item));
       }
       break;
     case ValueKind::kList:
       container(Kind::kList);
       for (const analysis::ValueId item : value.children) {
-        if (item != value.children[0]) Generalize(type.children[0], Of(item, depth + 1));
+        if (item != value.children[0]) Generalize(type.children[0], inner(item));
       }
       if (value.children.empty() && value.dtype != ir::DType::kUnknown) {
         type.children[0] = {Kind::kTensor, value.dtype};
@@ -89,6 +77,29 @@ ir::Type StatedTypes::Of(analysis::ValueId id, int depth) {
       break;
   }
   return type;
+}
+
+}  // namespace
+
+ir::Type TypeOf(const analysis::ValueTable& values, analysis::ValueId id,
+                absl::FunctionRef<ir::Dim(analysis::SizeId)> dim_of) {
+  return TypeAt(values, id, dim_of, 1);
+}
+
+const ir::Dim& StatedTypes::Of(analysis::SizeId size) {
+  const auto [entry, added] = dims_.try_emplace(size);
+  if (!added || !size.valid()) return entry->second;
+  const analysis::SizeTable& sizes = inference_.values().sizes();
+  if (const std::optional<int64_t> number = sizes.AsConstant(size)) {
+    return entry->second = {ir::Dim::Kind::kNumber, *number};
+  }
+  const bool is_name = sizes.AsSymbol(size) != nullptr;
+  return entry->second = {is_name ? ir::Dim::Kind::kName : ir::Dim::Kind::kFormula, 0,
+                          inference_.Format(size, spelling_)};
+}
+
+ir::Type StatedTypes::Of(analysis::ValueId id) {
+  return TypeOf(inference_.values(), id, [this](analysis::SizeId size) { return Of(size); });
 }
 
 }  // namespace anfer::formats

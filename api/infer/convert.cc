@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
 #include <utility>
 
+#include "analysis/rules/rule.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
-#include "analysis/symbolic/parse.h"
+#include "api/infer/rules.h"
 
 namespace anfer::detail {
 namespace {
@@ -15,22 +19,9 @@ static_assert(static_cast<int>(DType::kInt2) + 1 == ir::kDTypeCount);
 static_assert(static_cast<int>(Type::Kind::kReference) ==
               static_cast<int>(ir::Type::Kind::kReference));
 
-bool ReadsAsFormula(const std::string& text) {
-  analysis::SizeTable table;
-  const auto any_name = [&](std::string_view name) {
-    return analysis::IsPlainName(name) ? table.OfSymbol({.name = name}) : analysis::SizeId{};
-  };
-  return !analysis::ParseSize(analysis::Algebra(table), text, any_name).error;
-}
-
 ir::Type TypeAt(const Type& type, int depth) {
-  using Kind = Type::Kind;
-  const bool holds_one = type.kind > Kind::kTuple;
-  const bool is_tensor = type.kind == Kind::kTensor || type.kind == Kind::kSparseTensor;
-  if (type.kind < Kind::kUnknown || type.kind > Kind::kReference || depth > ir::kMaxTypeDepth ||
-      (type.kind != Kind::kTuple && type.items.size() != (holds_one ? 1 : 0))) {
-    Fail("bad-type", "a type has the wrong number of items for its kind, or is nested too deeply");
-  }
+  CheckItems(type, depth);
+  const bool is_tensor = type.kind == Type::Kind::kTensor || type.kind == Type::Kind::kSparseTensor;
   ir::Type result{static_cast<ir::Type::Kind>(type.kind), ToInternal(type.dtype),
                   is_tensor && type.shape.has_value()};
   if (result.has_rank) {
@@ -47,6 +38,16 @@ ir::DType DeclaredDType(const ir::Module& module, std::string_view input) {
     }
   }
   return ir::DType::kUnknown;
+}
+
+// Whether the bytes are exactly `count` strings, each behind its length.
+bool HoldsStrings(std::string_view bytes, int64_t count) {
+  for (uint32_t length = 0; count > 0 && bytes.size() >= sizeof length; --count) {
+    std::memcpy(&length, bytes.data(), sizeof length);
+    if (length > bytes.size() - sizeof length) return false;
+    bytes.remove_prefix(sizeof length + length);
+  }
+  return count == 0 && bytes.empty();
 }
 
 }  // namespace
@@ -76,6 +77,63 @@ Type ToPublic(const ir::Type& type) {
   return result;
 }
 
+Operator ToPublic(const ir::Primitive& primitive) {
+  Operator op{primitive.QualifiedName(), {}, primitive.outputs, primitive.version};
+  for (const ir::Attribute& attribute : primitive.attributes) {
+    const auto add = [&]<typename T>(const T& value) {
+      if constexpr (std::is_same_v<T, ir::TensorLiteral>) {
+        op.attributes[attribute.name] = Tensor{static_cast<DType>(value.dtype),
+                                               {value.dims.begin(), value.dims.end()},
+                                               std::string(value.bytes)};
+      } else if constexpr (std::is_same_v<T, ir::Type>) {
+        op.attributes[attribute.name] = ToPublic(value);
+      } else if constexpr (!std::is_same_v<T, std::vector<ir::TensorLiteral>>) {
+        op.attributes[attribute.name] = value;
+      }
+    };
+    std::visit(add, attribute.value);
+  }
+  return op;
+}
+
+ir::TensorLiteral ViewOf(const Tensor& tensor) {
+  const ir::DType dtype = ToInternal(tensor.dtype);
+  const std::optional<int64_t> count = ir::CheckedElementCount(tensor.shape);
+  const int bits = ir::BitWidth(dtype);
+  const bool fits = count && (dtype == ir::DType::kString
+                                  ? HoldsStrings(tensor.bytes, *count)
+                                  : bits > 0 && *count <= INT64_MAX / 256 &&
+                                        (*count * bits + 7) / 8 == std::ssize(tensor.bytes));
+  if (!fits) Fail("bad-tensor", "a tensor's bytes do not match its type and shape");
+  return {dtype, tensor.shape, tensor.bytes};
+}
+
+ir::Primitive ViewOf(const Operator& op) {
+  ir::Primitive primitive{.name = op.name, .version = op.version, .outputs = op.outputs};
+  if (const size_t colons = op.name.rfind("::"); colons != std::string::npos) {
+    primitive.name = op.name.substr(colons + 2);
+    if (!op.name.starts_with("ai.onnx::")) primitive.domain = op.name.substr(0, colons);
+  }
+  if (primitive.name.empty() || op.outputs < 1 || op.version < 0) {
+    Fail("bad-node", "an operator needs a name, an output and a version that is not negative");
+  }
+  if (op.version == 0)
+    primitive.version = std::max(analysis::NewestKnownVersion(primitive.domain), 1);
+  for (const auto& attribute : op.attributes) {
+    const auto add = [&]<typename T>(const T& value) {
+      if constexpr (std::is_same_v<T, Tensor>) {
+        primitive.attributes.push_back({attribute.first, ViewOf(value)});
+      } else if constexpr (std::is_same_v<T, Type>) {
+        primitive.attributes.push_back({attribute.first, ToInternal(value)});
+      } else {
+        primitive.attributes.push_back({attribute.first, value});
+      }
+    };
+    std::visit(add, attribute.second);
+  }
+  return primitive;
+}
+
 ir::DType ToInternal(DType dtype) {
   const std::optional<ir::DType> known = ir::DTypeFromCode(static_cast<int>(dtype));
   if (!known) Fail("bad-type", fmt::format("{} is no element type", static_cast<int>(dtype)));
@@ -86,7 +144,7 @@ ir::Dim ToInternal(const Size& size) {
   using Kind = ir::Dim::Kind;
   if (!size.known() || size.text() == "?" || size.number().value_or(0) < 0) return {};
   if (size.number()) return {Kind::kNumber, *size.number()};
-  const bool is_formula = !analysis::IsPlainName(size.text()) && ReadsAsFormula(size.text());
+  const bool is_formula = !analysis::IsPlainName(size.text()) && !CheckFormula(size.text());
   return {is_formula ? Kind::kFormula : Kind::kName, 0, size.text()};
 }
 
@@ -104,11 +162,41 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
     }
     result.inputs.emplace_back(name, std::move(type));
   }
+  if (!options.rules.empty()) {
+    result.custom_rule = std::bind_front(ApplyCustomRule, options.rules);
+  }
+  if (options.deadline || options.should_stop) {
+    result.should_stop = [deadline = options.deadline, should_stop = options.should_stop] {
+      return (deadline && std::chrono::steady_clock::now() >= *deadline) ||
+             (should_stop && should_stop());
+    };
+  }
   return result;
 }
 
 void Fail(std::string code, std::string message) {
   throw Error(ToPublic(ir::Diagnostic{.code = std::move(code), .message = std::move(message)}));
+}
+
+void FailInFormula(std::string_view text, const analysis::FormulaError& error) {
+  Fail("bad-formula", fmt::format("in '{}', at column {}: {}", text, error.column, error.message));
+}
+
+void CheckItems(const Type& type, int depth) {
+  using Kind = Type::Kind;
+  const size_t wanted = type.kind > Kind::kTuple ? 1 : 0;
+  if (type.kind < Kind::kUnknown || type.kind > Kind::kReference || depth > ir::kMaxTypeDepth ||
+      (type.kind != Kind::kTuple && type.items.size() != wanted)) {
+    Fail("bad-type", "a type has the wrong number of items for its kind, or is nested too deeply");
+  }
+}
+
+std::optional<analysis::FormulaError> CheckFormula(std::string_view text) {
+  analysis::SizeTable table;
+  const auto any_name = [&](std::string_view name) {
+    return analysis::IsPlainName(name) ? table.OfSymbol({.name = name}) : analysis::SizeId{};
+  };
+  return analysis::ParseSize(analysis::Algebra(table), text, any_name).error;
 }
 
 }  // namespace anfer::detail

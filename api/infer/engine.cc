@@ -15,11 +15,19 @@ Engine::Engine(const EngineOptions& options) {
 }
 
 Result Engine::Infer(const Program& program, const Options& options) const {
-  return detail::Guarded([&] {
+  try {
     return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
         state_, Access::StateOf(program), detail::ToInternal(options, detail::ModuleOf(program)),
         options.strict));
-  });
+  } catch (const ir::InputError& error) {
+    ir::Diagnostic diagnostic = error.diagnostic();
+    if (diagnostic.code == "cancelled" && options.deadline &&
+        std::chrono::steady_clock::now() >= *options.deadline) {
+      diagnostic.code = "deadline";
+      diagnostic.message = "the analysis passed its deadline";
+    }
+    throw Error(detail::ToPublic(diagnostic));
+  }
 }
 
 }  // namespace anfer

@@ -100,6 +100,8 @@ ResultState::ResultState(const std::shared_ptr<EngineState>& engine,
       inference(engine->engine, this->program->module(), this->options),
       engine(this->options.facts.empty() ? nullptr : engine),
       findings(inference.diagnostics()) {
+  // It may refer to the caller's stack.
+  this->options.should_stop = nullptr;
   for (ir::Diagnostic& finding : findings) {
     if (strict && finding.code == "unknown-operator") finding.severity = ir::Severity::kError;
     diagnostics.push_back(ToPublic(finding));

@@ -1,7 +1,5 @@
 #include "anfer/sizes.h"
 
-#include <fmt/core.h>
-
 #include "api/convert.h"
 #include "formats/report/vocabulary.h"
 
@@ -11,17 +9,7 @@ using analysis::Algebra;
 using analysis::ConditionId;
 using analysis::SizeId;
 using analysis::Truth;
-
-namespace {
-
-template <typename Id>
-Id Checked(const analysis::Parsed<Id>& parsed, std::string_view text) {
-  if (!parsed.error) return parsed.id;
-  detail::Fail("bad-formula", fmt::format("in '{}', at column {}: {}", text, parsed.error->column,
-                                          parsed.error->message));
-}
-
-}  // namespace
+using detail::Checked;
 
 struct Sizes::State {
   SizeId Read(const Algebra& algebra, const Size& size) const {

@@ -1,10 +1,31 @@
 #include "anfer/type.h"
 
+#include <fmt/core.h>
+
 #include "api/convert.h"
 #include "formats/report/summary.h"
 #include "formats/text/parser.h"
 
 namespace anfer {
+namespace {
+
+Size Combine(const Size& a, std::string_view sign, const Size& b) {
+  return a.known() && b.known() ? Size(fmt::format("({}){}({})", a.text(), sign, b.text()))
+                                : Size();
+}
+
+}  // namespace
+
+Size operator+(const Size& a, const Size& b) { return Combine(a, "+", b); }
+Size operator-(const Size& a, const Size& b) { return Combine(a, "-", b); }
+Size operator*(const Size& a, const Size& b) { return Combine(a, "*", b); }
+Size operator/(const Size& a, const Size& b) { return Combine(a, "//", b); }
+Size operator%(const Size& a, const Size& b) { return Combine(a, "%", b); }
+
+Tensor Tensor::Ints(const std::vector<int64_t>& values) {
+  const auto* start = reinterpret_cast<const char*>(values.data());
+  return {DType::kInt64, {std::ssize(values)}, {start, start + values.size() * sizeof(int64_t)}};
+}
 
 std::string_view NameOf(DType dtype) { return ir::LongName(detail::ToInternal(dtype)); }
 

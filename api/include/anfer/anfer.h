@@ -2,8 +2,10 @@
 
 // Type and shape inference: the whole of the anfer::infer library.
 
+#include "anfer/builder.h"
 #include "anfer/engine.h"
 #include "anfer/error.h"
+#include "anfer/operator.h"
 #include "anfer/program.h"
 #include "anfer/result.h"
 #include "anfer/sizes.h"

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "anfer/export.h"
+#include "anfer/operator.h"
 #include "anfer/program.h"
 #include "anfer/result.h"
 #include "anfer/type.h"
@@ -31,6 +35,19 @@ struct Options {
   bool strict = false;
   // Reads an input's default as its value, though a caller could override it.
   bool trust_defaults = false;
+  Rules rules;
+
+  // Past this time, the analysis throws the error "deadline".
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  // Asked often, from any thread. Once it says yes, the analysis throws the error "cancelled".
+  std::function<bool()> should_stop;
+};
+
+// What one operator gives. A size that depends on the data, or on an unknown one, is unknown.
+struct OperatorResult {
+  std::vector<Operand> outputs;
+  std::vector<std::string> requirements;
+  std::vector<std::string> assumptions;
 };
 
 struct EngineOptions {
@@ -46,6 +63,11 @@ class ANFER_API Engine {
   explicit Engine(const EngineOptions& options = {});
 
   Result Infer(const Program& program, const Options& options = {}) const;
+
+  // Infers one operator without a graph. Any identifier in the operands names a size. Of the
+  // options it reads `facts`, `may_assume` and `rules`. Throws if the operator must fail.
+  OperatorResult InferOperator(const Operator& op, const std::vector<Operand>& inputs,
+                               const Options& options = {}) const;
 
  private:
   friend detail::Access;

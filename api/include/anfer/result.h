@@ -10,6 +10,7 @@
 
 #include "anfer/error.h"
 #include "anfer/export.h"
+#include "anfer/operator.h"
 #include "anfer/sizes.h"
 #include "anfer/type.h"
 
@@ -39,6 +40,27 @@ struct UnknownSize {
   Size upper;
 };
 
+// One node of a program, with the types around it.
+struct Operation {
+  enum class Kind : int {
+    kOperator,
+    kCall,         // Of a function whose own operations are listed too.
+    kControlFlow,  // A branch, loop or recursion, whose operations are not.
+  };
+  struct Port : Value {
+    uint32_t id = 0;         // Equal for all ports of one value.
+    bool is_weight = false;  // A constant tensor, or an input that has one as its default.
+  };
+
+  Kind kind = Kind::kOperator;
+  Operator op;
+  std::string node;
+  std::string function;  // Empty at the top level. A function's types are those of all its calls.
+  int64_t count = 1;     // How often one run of the program calls the function.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
 struct Statistics {
   uint64_t contexts = 0;      // Distinct pairs of a graph and its arguments.
   uint64_t context_hits = 0;  // Calls answered by a context that another call had asked for.
@@ -61,6 +83,9 @@ class ANFER_API Result {
   const std::vector<Value>& values() const;
   // Of an input, value or output; null if there is none of that name.
   const Type* Find(std::string_view name) const;
+
+  // The top-level graph's, in order, and then those of the functions that it calls.
+  std::vector<Operation> Operations() const;
 
   // No successful run violates these.
   const std::vector<Condition>& requirements() const;

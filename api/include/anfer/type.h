@@ -69,6 +69,13 @@ class Size {
   std::string text_;
 };
 
+// These only spell the formula, which is unknown if an operand is. Division rounds down.
+ANFER_API Size operator+(const Size& a, const Size& b);
+ANFER_API Size operator-(const Size& a, const Size& b);
+ANFER_API Size operator*(const Size& a, const Size& b);
+ANFER_API Size operator/(const Size& a, const Size& b);
+ANFER_API Size operator%(const Size& a, const Size& b);
+
 struct ANFER_API Type {
   enum class Kind : int {
     kUnknown,

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "anfer/export.h"
+#include "anfer/type.h"
+
+namespace anfer {
+
+// A tensor with its elements, in row-major order and laid out as in ONNX's raw_data.
+struct ANFER_API Tensor {
+  // A one-dimensional int64 tensor.
+  static Tensor Ints(const std::vector<int64_t>& values);
+
+  DType dtype = DType::kUnknown;
+  std::vector<int64_t> shape;
+  std::string bytes;
+};
+
+using Attribute = std::variant<int64_t, float, std::string, Tensor, Type, std::vector<int64_t>,
+                               std::vector<float>, std::vector<std::string>>;
+
+// An operation with its static parameters.
+struct Operator {
+  // The attribute, if it is there and of this type.
+  template <typename T>
+  const T* Find(std::string_view attribute) const {
+    const auto found = attributes.find(attribute);
+    return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+  }
+
+  std::string name;  // "Conv" in ONNX's own domain, and otherwise "com.microsoft::FastGelu".
+  std::map<std::string, Attribute, std::less<>> attributes = {};
+  int outputs = 1;
+  int version = 0;  // Of the domain's operator set; 0 for the newest.
+};
+
+// What is known of an operator's input or output.
+struct Operand {
+  Operand() = default;  // An input that is left out.
+  Operand(Type type) : type(std::move(type)) {}
+  // A one-dimensional int64 tensor, such as a shape.
+  static Operand Ints(std::vector<Size> elements) {
+    Operand operand(Type::Tensor(DType::kInt64, {static_cast<int64_t>(elements.size())}));
+    operand.elements = std::move(elements);
+    return operand;
+  }
+
+  std::optional<Type> type;
+  // All elements of a small integer or boolean tensor, or none.
+  std::vector<Size> elements;
+  // Likewise of a small float tensor.
+  std::vector<double> reals;
+};
+
+// One application of a custom operator, as its rule sees it.
+class ANFER_API RuleCall {
+ public:
+  virtual ~RuleCall() = default;
+  virtual const Operator& op() const = 0;
+  virtual const std::vector<Operand>& inputs() const = 0;
+
+  // Records a condition that no successful run violates. One that cannot hold is an error.
+  virtual void Require(const std::string& condition) = 0;
+  // A new size that depends on the data. `name` is an identifier, from which its name is made.
+  virtual Size Fresh(const std::string& name, const Size& at_most = {}) = 0;
+
+  void RequireEqual(const Size& a, const Size& b);
+};
+
+// Gives an operator's outputs. It must depend on the call alone and be thread-safe. What it throws
+// becomes a diagnostic at the node. Formulas may use only names that the call has shown it.
+using Rule = std::function<std::vector<Operand>(RuleCall&)>;
+
+// Rules for operators that anfer does not know, by Operator::name.
+class ANFER_API Rules {
+ public:
+  void Add(std::string name, Rule rule) { rules_[std::move(name)] = std::move(rule); }
+  // Adds a rule for each line like "my.Attention: (T[b,s,h], T[b,t,h]) -> T[b,s,h]".
+  // docs/custom-operators.md gives the grammar. `source` stands in messages.
+  void AddSignatures(std::string_view text, const std::string& source = "signature");
+
+  bool empty() const { return rules_.empty(); }
+  const Rule* Find(std::string_view name) const {
+    const auto found = rules_.find(name);
+    return found == rules_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  std::map<std::string, Rule, std::less<>> rules_;
+};
+
+}  // namespace anfer

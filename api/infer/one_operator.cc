@@ -1,0 +1,72 @@
+// Engine::InferOperator.
+
+#include <fmt/core.h>
+
+#include "analysis/domain/value_draft.h"
+#include "analysis/rules/rule.h"
+#include "api/convert.h"
+#include "api/infer/operand_text.h"
+#include "api/infer/rules.h"
+#include "api/state.h"
+
+namespace anfer {
+namespace {
+
+using detail::OperandText;
+
+std::vector<std::string> Show(OperandText& text, const std::vector<analysis::ConditionId>& ids) {
+  std::vector<std::string> conditions;
+  for (const analysis::ConditionId id : ids) {
+    if (std::string condition = text.Show(id); !condition.empty()) {
+      conditions.push_back(std::move(condition));
+    }
+  }
+  return conditions;
+}
+
+std::string Show(OperandText& text, const analysis::RuleProblem& problem) {
+  std::string message = problem.message;
+  size_t at = 0;
+  for (const analysis::SizeId id : problem.sizes) {
+    if ((at = message.find("{}", at)) == std::string::npos) break;
+    const Size size = text.Show(id);
+    message.replace(at, 2, size.known() ? size.text() : "?");
+    at += size.text().size();
+  }
+  return message;
+}
+
+}  // namespace
+
+OperatorResult Engine::InferOperator(const Operator& op, const std::vector<Operand>& inputs,
+                                     const Options& options) const {
+  const std::shared_ptr<detail::EngineState::Scratch> scratch = state_->CurrentScratch();
+  analysis::Algebra algebra(scratch->sizes);
+  OperandText text(scratch->values, algebra, OperandText::Author::kHost);
+  for (const std::string& fact : options.facts) algebra = algebra.With(text.ReadCondition(fact));
+  analysis::ValueList operands;
+  for (const Operand& input : inputs) operands.push_back(text.Read(input));
+
+  const ir::Primitive primitive = detail::ViewOf(op);
+  const analysis::RuleEnvironment environment{scratch->values, algebra, options.may_assume};
+  const analysis::OpDef* rule = analysis::FindRule(primitive);
+  const std::optional<analysis::RuleOutcome> outcome =
+      rule != nullptr ? ApplyRule(*rule, primitive, operands, environment)
+                      : detail::ApplyCustomRule(options.rules, primitive, operands, environment);
+  if (!outcome) detail::Fail("unknown-operator", fmt::format("{} has no rule", op.name));
+  if (outcome->result == analysis::kFailed && outcome->problem) {
+    detail::Fail(outcome->problem->code, op.name + ": " + Show(text, *outcome->problem));
+  }
+
+  OperatorResult result{.requirements = Show(text, outcome->requirements),
+                        .assumptions = Show(text, outcome->assumptions)};
+  const analysis::Value& value = scratch->values[outcome->result];
+  if (op.outputs > 1 && value.kind == analysis::ValueKind::kTuple) {
+    for (const analysis::ValueId item : value.children) result.outputs.push_back(text.Show(item));
+  } else {
+    result.outputs.resize(op.outputs, text.Show(outcome->result));
+  }
+  return result;
+}
+
+}  // namespace anfer

@@ -1,0 +1,106 @@
+#include "api/infer/rules.h"
+
+#include <fmt/core.h>
+
+#include <new>
+
+#include "analysis/domain/renaming.h"
+#include "api/convert.h"
+#include "api/infer/operand_text.h"
+
+namespace anfer {
+
+void RuleCall::RequireEqual(const Size& a, const Size& b) {
+  if (a.known() && b.known() && a != b) Require(fmt::format("({}) == ({})", a.text(), b.text()));
+}
+
+namespace detail {
+namespace {
+
+class Call final : public RuleCall {
+ public:
+  Call(const ir::Primitive& primitive, std::span<const analysis::ValueId> operands,
+       const analysis::RuleEnvironment& environment)
+      : op_(ToPublic(primitive)),
+        values_(environment.values),
+        text_(environment.values, environment.algebra, OperandText::Author::kRule),
+        fresh_{environment.values.sizes(), analysis::Symbol::kPendingSite} {
+    for (const analysis::ValueId operand : operands) inputs_.push_back(text_.Show(operand));
+    while (!inputs_.empty() && !inputs_.back().type) inputs_.pop_back();
+  }
+
+  const Operator& op() const override { return op_; }
+  const std::vector<Operand>& inputs() const override { return inputs_; }
+
+  void Require(const std::string& condition) override {
+    const analysis::ConditionId id = text_.ReadCondition(condition);
+    if (id == analysis::kNever) {
+      std::string types;
+      for (const Operand& input : inputs_) {
+        types += (types.empty() ? "" : ", ") + (input.type ? input.type->ToString() : "none");
+      }
+      throw std::runtime_error(fmt::format("needs {}, but its inputs are {}", condition, types));
+    }
+    if (id.valid() && id != analysis::kAlways) outcome_.requirements.push_back(id);
+  }
+
+  Size Fresh(const std::string& name, const Size& at_most) override {
+    if (!analysis::IsPlainName(name)) {
+      throw std::runtime_error(fmt::format("'{}' cannot name a size", name));
+    }
+    return text_.Show(fresh_.Make({.at_most = text_.Read(at_most), .name = name}));
+  }
+
+  analysis::RuleOutcome Finish(const std::vector<Operand>& outputs) && {
+    if (std::ssize(outputs) < op_.outputs) {
+      throw std::runtime_error(fmt::format("the rule gives {} outputs, and the node has {}",
+                                           outputs.size(), op_.outputs));
+    }
+    analysis::ValueList results;
+    for (int i = 0; i < op_.outputs; ++i) {
+      results.push_back(outputs[i].type ? text_.Read(outputs[i]) : analysis::kUnknown);
+    }
+    outcome_.result = results.size() == 1 ? results[0] : values_.Tuple(results);
+    return std::move(outcome_);
+  }
+
+ private:
+  Operator op_;
+  analysis::ValueTable& values_;
+  OperandText text_;
+  analysis::FreshSizes fresh_;
+  std::vector<Operand> inputs_;
+  analysis::RuleOutcome outcome_;
+};
+
+}  // namespace
+
+std::optional<analysis::RuleOutcome> ApplyCustomRule(const Rules& rules,
+                                                     const ir::Primitive& primitive,
+                                                     std::span<const analysis::ValueId> operands,
+                                                     const analysis::RuleEnvironment& environment) {
+  const Rule* rule = rules.Find(primitive.QualifiedName());
+  if (rule == nullptr) return std::nullopt;
+  std::string message = "the rule threw an exception";
+  try {
+    Call call(primitive, operands, environment);
+    const std::vector<Operand> outputs = (*rule)(call);
+    return std::move(call).Finish(outputs);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const Error& error) {
+    message = error.diagnostic().message;
+  } catch (const std::exception& error) {
+    message = error.what();
+  } catch (...) {
+    // The default message says all that is known.
+  }
+  // A problem's "{}" stands for a size.
+  for (size_t at = 0; (at = message.find("{}", at)) != std::string::npos;)
+    message.insert(++at, " ");
+  return analysis::RuleOutcome{.result = analysis::kFailed,
+                               .problem = analysis::RuleProblem{"custom-rule", std::move(message)}};
+}
+
+}  // namespace detail
+}  // namespace anfer
