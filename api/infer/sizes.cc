@@ -26,6 +26,7 @@ struct Sizes::State {
     };
   }
 
+  formats::report::Knowledge given;
   formats::report::Vocabulary names;
   // Evaluation uses no facts, so that it can tell where they fail.
   Algebra plain{names.table()};
@@ -35,6 +36,7 @@ struct Sizes::State {
 Sizes::Sizes(const std::vector<std::string>& names, const std::vector<std::string>& facts,
              const std::vector<std::string>& integers) {
   auto state = std::make_shared<State>();
+  state->given = {names, integers, facts};
   for (const std::string& name : names) state->names.Add(name);
   for (const std::string& name : integers) state->names.Add(name, {});
   std::vector<ConditionId> conditions;
@@ -45,6 +47,10 @@ Sizes::Sizes(const std::vector<std::string>& names, const std::vector<std::strin
   state->informed = state->plain.With(conditions);
   state_ = std::move(state);
 }
+
+const std::vector<std::string>& Sizes::names() const { return state_->given.names; }
+const std::vector<std::string>& Sizes::facts() const { return state_->given.facts; }
+const std::vector<std::string>& Sizes::integers() const { return state_->given.integers; }
 
 bool Sizes::ProvablyEqual(const Size& a, const Size& b) const {
   const Algebra& algebra = state_->informed;

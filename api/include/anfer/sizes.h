@@ -23,6 +23,10 @@ class ANFER_API Sizes {
   explicit Sizes(const std::vector<std::string>& names, const std::vector<std::string>& facts = {},
                  const std::vector<std::string>& integers = {});
 
+  const std::vector<std::string>& names() const;
+  const std::vector<std::string>& facts() const;
+  const std::vector<std::string>& integers() const;
+
   // False means that there is no proof, not that the opposite holds.
   bool ProvablyEqual(const Size& a, const Size& b) const;
   bool ProvablyDivides(const Size& divisor, const Size& size) const;

@@ -1,0 +1,186 @@
+"""The engine, and the calls that make one of their own."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, overload
+
+from anfer import _core
+from anfer._errors import Diagnostic, Error, InferenceWarning
+from anfer._report import Report, report_of
+from anfer._types import Attribute, Operand, Type
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+    from typing_extensions import Unpack
+
+Path: TypeAlias = str | os.PathLike[str]
+Bytes: TypeAlias = bytes | bytearray | memoryview
+Rule: TypeAlias = Callable[[_core.RuleCall], Type | str | Sequence[Operand]]
+"""Gives a custom operator's output, or a list of its outputs."""
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `analyze` and `infer_shapes`.
+
+    Attributes:
+        dims: Binds names of sizes to numbers or formulas.
+        inputs: Replaces the declared types of inputs.
+        assume: Conditions that are taken as true, such as ``"height % 32 == 0"``.
+        no_assume: Leaves unknown the sizes that need an assumption.
+        strict: Makes an unknown operator an error.
+        trust_defaults: Reads overridable initializers as constants.
+        signatures: One-line signatures of custom operators.
+        rules: Functions for custom operators, by ``"domain::Name"``.
+        timeout: Seconds after which the analysis raises `Error`.
+    """
+
+    dims: Mapping[str, int | str]
+    inputs: Mapping[str, Type | str]
+    assume: str | Sequence[str]
+    no_assume: bool
+    strict: bool
+    trust_defaults: bool
+    signatures: str | Sequence[str]
+    rules: Mapping[str, Rule]
+    timeout: float
+
+
+def _listed(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _native(options: Options) -> _core.Options:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    native = _core.Options(
+        not options.get("no_assume"),
+        bool(options.get("strict")),
+        bool(options.get("trust_defaults")),
+        _listed(options.get("assume") or ()),
+    )
+    for name, size in (options.get("dims") or {}).items():
+        native.set_dim(name, size)
+    for name, type_ in (options.get("inputs") or {}).items():
+        native.set_input(name, type_)
+    for signature in _listed(options.get("signatures") or ()):
+        native.add_signatures(signature)
+    for name, rule in (options.get("rules") or {}).items():
+        native.add_rule(name, rule, Type)
+    if (timeout := options.get("timeout")) is not None:
+        native.set_timeout(timeout)
+    return native
+
+
+def _program(model: ModelProto | Bytes | Path) -> _core.Program:
+    if isinstance(model, bytes | bytearray | memoryview):
+        return _core.Program.view(bytes(model))
+    if isinstance(model, str | os.PathLike):
+        return _core.Program.load(encode_path(model))
+    if not hasattr(model, "ir_version"):
+        raise TypeError(f"expected a ModelProto, bytes or a path, not {type(model).__name__}")
+    return _core.Program.view(model.SerializeToString())
+
+
+def encode_path(path: Path) -> bytes:
+    """Spell a path for the extension module, to which "-" is a standard stream."""
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError("a path cannot hold a null byte")
+    return b"./-" if encoded == b"-" else encoded
+
+
+def _raise_or_warn(result: _core.Result) -> None:
+    diagnostics = [Diagnostic(*fields) for fields in result.diagnostics()]
+    if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
+        raise Error(*errors)
+    if diagnostics:
+        more = f" (and {len(diagnostics) - 1} more)" if len(diagnostics) > 1 else ""
+        warnings.warn(diagnostics[0].text + more, InferenceWarning, stacklevel=3)
+
+
+class Engine:
+    """Analyses models, and keeps its caches between them.
+
+    Many threads may share one engine. Its calls release the GIL and answer Ctrl-C.
+
+    Args:
+        threads: The most threads that work for the engine; by default one for each core.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._threads = threads
+        self._engine = _core.Engine(threads or 0)
+
+    def __reduce__(self) -> tuple[type[Engine], tuple[int | None]]:
+        return Engine, (self._threads,)
+
+    def _infer(self, model: ModelProto | Bytes | Path, options: Options) -> _core.Result:
+        native = _native(options)
+        return self._engine.infer(_program(model), native)
+
+    def analyze(self, model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report:
+        """Find the type and shape of every value of a model or an ``.anf`` program.
+
+        Faults that analysis finds are the report's diagnostics. A model that cannot be read, or
+        `Options` that do not fit it, raise `Error`.
+        """
+        return report_of(self._infer(model, options))
+
+    @overload
+    def infer_shapes(self, model: Bytes | Path, **options: Unpack[Options]) -> bytes: ...
+    @overload
+    def infer_shapes(self, model: ModelProto, **options: Unpack[Options]) -> ModelProto: ...
+    def infer_shapes(
+        self, model: ModelProto | Bytes | Path, **options: Unpack[Options]
+    ) -> ModelProto | bytes:
+        """Return the model with the type and shape of every value written in.
+
+        A ModelProto gives a new ModelProto; bytes and a path give bytes. A model that provably
+        fails raises `Error`, and an unknown operator gives an `InferenceWarning`.
+        """
+        result = self._infer(model, options)
+        _raise_or_warn(result)
+        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
+            return result.annotated()
+        return type(model).FromString(result.annotated())
+
+    def infer_operator(
+        self,
+        name: str,
+        inputs: Sequence[Operand],
+        attributes: Mapping[str, Attribute] | None = None,
+        outputs: int = 1,
+        version: int = 0,
+        **options: Unpack[Options],
+    ) -> list[Type]:
+        """Infer the outputs of one operator, without a graph. Raises `Error` if it must fail.
+
+        Args:
+            name: ``"Conv"``, or ``"domain::Name"`` outside ONNX's own domain.
+            inputs: Each a `Type`, its text, a list of sizes for an int64 vector, or None.
+            attributes: Numbers, strings, lists of those, or NumPy arrays.
+            outputs: How many outputs the node has.
+            version: Of the domain's operator set; by default the newest.
+            **options: Of `Options`, it reads assume, no_assume, signatures and rules.
+        """
+        native = _native(options) if options else None
+        return self._engine.infer_operator(name, inputs, attributes, outputs, version, native, Type)
+
+
+def analyze(model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report:
+    """Do what `Engine.analyze` does, from empty caches."""
+    return Engine().analyze(model, **options)
+
+
+@overload
+def infer_shapes(model: Bytes | Path, **options: Unpack[Options]) -> bytes: ...
+@overload
+def infer_shapes(model: ModelProto, **options: Unpack[Options]) -> ModelProto: ...
+def infer_shapes(
+    model: ModelProto | Bytes | Path, **options: Unpack[Options]
+) -> ModelProto | bytes:
+    """Do what `Engine.infer_shapes` does, from empty caches."""
+    return Engine().infer_shapes(model, **options)

@@ -1,0 +1,147 @@
+"""The result of `analyze`."""
+
+from __future__ import annotations
+
+import functools
+import html
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from anfer import _core
+from anfer._errors import Diagnostic
+from anfer._types import Size, Type
+
+_MAX_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A Python condition on sizes, and the node that it comes from."""
+
+    condition: str
+    node: str
+
+    def __str__(self) -> str:
+        return self.condition
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A size that no formula of the inputs' sizes gives, with its lower and upper bound."""
+
+    name: str
+    node: str
+    bounds: tuple[Size, Size]
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What inference found. It is plain data, and can be pickled.
+
+    Every stated fact holds in every successful run that meets the assumptions. No successful run
+    violates a requirement. ``report[name]`` is the type of an input, an output or a value.
+    """
+
+    inputs: dict[str, Type]
+    outputs: dict[str, Type]
+    values: dict[str, Type]
+    requirements: list[Condition]
+    assumptions: list[Condition]
+    unknowns: list[Unknown]
+    diagnostics: list[Diagnostic]
+    _summary: str = field(compare=False)
+    _knowledge: tuple[list[str], list[str], list[str]] = field(compare=False)
+
+    @property
+    def ok(self) -> bool:
+        """Whether no diagnostic is an error."""
+        return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
+
+    def __getitem__(self, name: str) -> Type:
+        return self.inputs.get(name) or self.values.get(name) or self.outputs[name]
+
+    def provably_equal(self, a: Size, b: Size) -> bool:
+        """Whether two sizes are equal in every successful run. False means there is no proof."""
+        return a is not None and b is not None and self._sizes.equal(a, b)
+
+    def provably_divides(self, divisor: Size, size: Size) -> bool:
+        """Whether `size` is a multiple of `divisor` in every successful run."""
+        return divisor is not None and size is not None and self._sizes.divides(divisor, size)
+
+    def provably(self, condition: str) -> bool:
+        """Whether a condition such as ``"n <= 2*m"`` holds in every successful run."""
+        return self._sizes.provably(condition)
+
+    def evaluate(self, size: Size, sizes: Mapping[str, int]) -> int | None:
+        """Give the value of a formula at these sizes, or None if they do not decide it."""
+        return None if size is None else self._sizes.evaluate(size, dict(sizes))
+
+    def violated(self, sizes: Mapping[str, int]) -> list[Condition]:
+        """List the requirements that fail at these sizes."""
+        given = dict(sizes)
+        return [r for r in self.requirements if self._sizes.holds(r.condition, given) is False]
+
+    @functools.cached_property
+    def _sizes(self) -> _core.Sizes:
+        return _core.Sizes(*self._knowledge)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "_sizes"}
+
+    def __repr__(self) -> str:
+        return "\n".join([self._summary.rstrip("\n"), *map(str, self.diagnostics[:_MAX_ROWS])])
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            [
+                _table("Inputs", self.inputs.items()),
+                _table("Outputs", self.outputs.items()),
+                _table("Requirements", ((r.condition, r.node) for r in self.requirements)),
+                _table("Assumptions", ((a.condition, a.node) for a in self.assumptions)),
+                _table("Diagnostics", ((d.severity, d.text) for d in self.diagnostics)),
+                _table("Values", self.values.items()),
+            ]
+        )
+
+
+def _table(title: str, pairs: Iterable[tuple[object, object]]) -> str:
+    rows = list(pairs)
+    if len(rows) > _MAX_ROWS:
+        rows[_MAX_ROWS:] = [("…", f"{len(rows) - _MAX_ROWS} more")]
+    cell = '<td style="text-align:left"><code>{}</code></td>'
+    body = "".join(
+        "<tr>" + "".join(cell.format(html.escape(str(item))) for item in row) + "</tr>"
+        for row in rows
+    )
+    return f"<table><caption>{title}</caption>{body}</table>" if rows else ""
+
+
+def _type(entry: dict[str, Any]) -> Type:
+    shape = None if entry["shape"] is None else tuple(entry["shape"])
+    items = tuple(map(_type, entry.get("items", ())))
+    return Type(entry["dtype"], shape, entry.get("kind", "tensor"), items)
+
+
+def report_of(result: _core.Result) -> Report:
+    """Copy a result of the extension module into plain data."""
+    data = json.loads(result.json())
+    inputs, outputs, values = (
+        {name: _type(entry) for name, entry in data[group].items()}
+        for group in ("inputs", "outputs", "values")
+    )
+    return Report(
+        inputs,
+        outputs,
+        values,
+        [Condition(**entry) for entry in data["requirements"]],
+        [Condition(**entry) for entry in data["assumptions"]],
+        [
+            Unknown(entry["name"], entry["node"], tuple(entry["bounds"]))
+            for entry in data["unknowns"]
+        ],
+        [Diagnostic(*fields) for fields in result.diagnostics()],
+        result.summary(),
+        result.sizes().arguments(),
+    )

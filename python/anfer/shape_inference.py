@@ -1,0 +1,148 @@
+"""Stands in for ``onnx.shape_inference``, with the same arguments, results and exceptions.
+
+Like onnx's, these calls read the defaults of overridable initializers, and raise for a faulty model
+only under ``strict_mode``. Element types are always checked and values always propagated, so
+``check_type`` and ``data_prop`` change nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+
+import onnx
+from onnx import helper
+from onnx.shape_inference import InferenceError
+
+from anfer import _core
+from anfer._engine import Engine, Path, encode_path
+from anfer._errors import Diagnostic, Error
+
+__all__ = [
+    "InferenceError",
+    "infer_function_output_types",
+    "infer_node_outputs",
+    "infer_shapes",
+    "infer_shapes_path",
+]
+
+_UNREADABLE = frozenset({"not-onnx", "truncated", "damaged", "cannot-read", "cannot-write"})
+
+
+def _infer(model: bytes | Path, strict_mode: bool) -> _core.Result | None:
+    """Give the result, or None for a model too faulty to analyse, which onnx would let pass."""
+    try:
+        result = Engine()._infer(model, {"trust_defaults": True})
+    except Error as error:
+        if error.code in _UNREADABLE:
+            kind = ValueError if isinstance(model, bytes) else onnx.checker.ValidationError
+            raise kind(str(error)) from error
+        if strict_mode:
+            raise InferenceError(str(error)) from error
+        return None
+    diagnostics = (Diagnostic(*fields) for fields in result.diagnostics())
+    errors = [diagnostic.text for diagnostic in diagnostics if diagnostic.severity == "error"]
+    if errors and strict_mode:
+        raise InferenceError("\n".join(errors))
+    return result
+
+
+def infer_shapes(
+    model: onnx.ModelProto | bytes,
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+) -> onnx.ModelProto:
+    """Return a copy of the model with the type and shape of every value written in."""
+    if not isinstance(model, onnx.ModelProto | bytes):
+        hint = "; for a path, use infer_shapes_path" if isinstance(model, str | os.PathLike) else ""
+        raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}{hint}")
+    encoded = model if isinstance(model, bytes) else model.SerializeToString()
+    is_blank = isinstance(model, onnx.ModelProto) and not model.HasField("graph")
+    result = None if is_blank else _infer(encoded, strict_mode)
+    return onnx.ModelProto.FromString(encoded if result is None else result.annotated())
+
+
+def infer_shapes_path(
+    model_path: Path,
+    output_path: Path = "",
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+) -> None:
+    """Annotate a model's file, in place unless `output_path` is given. Weights are not loaded."""
+    for path in (model_path, output_path):
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"expected a path, not {type(path).__name__}")
+    target = os.fspath(output_path) or model_path
+    if (result := _infer(model_path, strict_mode)) is not None:
+        try:
+            result.save(encode_path(target))
+        except Error as error:
+            raise onnx.checker.ValidationError(str(error)) from error
+    elif not (os.path.exists(target) and os.path.samefile(model_path, target)):
+        shutil.copyfile(model_path, target)
+
+
+def _output_types(
+    model: onnx.ModelProto, node: onnx.NodeProto, inputs: Mapping[str, onnx.TypeProto]
+) -> dict[str, onnx.TypeProto]:
+    """Add the node and its inputs to the model, and infer it."""
+    model.graph.node.append(node)
+    for name, type_ in inputs.items():
+        if name not in node.output:
+            model.graph.input.add(name=name, type=type_)
+    inferred = infer_shapes(model, strict_mode=True)
+    return {info.name: info.type for info in inferred.graph.value_info}
+
+
+def infer_node_outputs(
+    schema: onnx.defs.OpSchema,
+    node: onnx.NodeProto,
+    input_types: dict[str, onnx.TypeProto],
+    input_data: dict[str, onnx.TensorProto] | None = None,
+    input_sparse_data: dict[str, onnx.SparseTensorProto] | None = None,
+    opset_imports: Iterable[onnx.OperatorSetIdProto] | None = None,
+    ir_version: int = onnx.IR_VERSION,
+) -> dict[str, onnx.TypeProto]:
+    """Infer the types of one node's outputs, by name. A faulty node raises `InferenceError`."""
+    if missing := [name for name in node.input if name and name not in input_types]:
+        raise KeyError(missing[0])
+    versions = {opset.domain: opset.version for opset in opset_imports or ()}
+    versions.setdefault(schema.domain, schema.since_version)
+    model = onnx.ModelProto(
+        ir_version=ir_version,
+        opset_import=[helper.make_opsetid(*opset) for opset in versions.items()],
+    )
+    for name in dict.fromkeys(node.input):
+        if input_data and name in input_data:
+            model.graph.initializer.append(input_data[name])
+            model.graph.initializer[-1].name = name
+        elif input_sparse_data and name in input_sparse_data:
+            model.graph.sparse_initializer.append(input_sparse_data[name])
+            model.graph.sparse_initializer[-1].values.name = name
+    return _output_types(model, node, input_types)
+
+
+def infer_function_output_types(
+    function: onnx.FunctionProto,
+    input_types: Sequence[onnx.TypeProto],
+    attributes: Sequence[onnx.AttributeProto],
+) -> list[onnx.TypeProto]:
+    """Infer the types of a function's outputs. An empty TypeProto leaves an input out."""
+    names = [f"in{i}" if type_.ByteSize() else "" for i, type_ in enumerate(input_types)]
+    call = onnx.NodeProto(
+        op_type=function.name,
+        domain=function.domain,
+        overload=function.overload,
+        input=names,
+        output=[f"out{i}" for i in range(len(function.output))],
+        attribute=attributes,
+    )
+    model = onnx.ModelProto(
+        ir_version=onnx.IR_VERSION, opset_import=function.opset_import, functions=[function]
+    )
+    inputs = {name: type_ for name, type_ in zip(names, input_types, strict=True) if name}
+    types = _output_types(model, call, inputs)
+    return [types.get(name, onnx.TypeProto()) for name in call.output]

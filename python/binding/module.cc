@@ -1,0 +1,304 @@
+// anfer._core. python/anfer/_core.pyi describes it; the package is what users call.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "cli/command_line.h"
+#include "python/binding/conversions.h"
+
+namespace anfer::python {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kSignalPeriod = std::chrono::milliseconds(50);
+
+// Carries a KeyboardInterrupt, from a signal or out of a rule, across one analysis.
+class Interruption {
+ public:
+  // Called without the GIL, on any thread.
+  bool Poll() {
+    if (std::this_thread::get_id() == caller_ && Clock::now() >= next_check_) {
+      const nb::gil_scoped_acquire gil;
+      if (PyErr_CheckSignals() != 0) Record(std::make_exception_ptr(nb::python_error()));
+      next_check_ = Clock::now() + kSignalPeriod;
+    }
+    return raised_;
+  }
+
+  // These two are called with the GIL.
+  void Record(std::exception_ptr exception) {
+    if (!raised_.exchange(true)) exception_ = std::move(exception);
+  }
+  void Rethrow() {
+    if (raised_.exchange(false)) std::rethrow_exception(std::exchange(exception_, nullptr));
+  }
+
+ private:
+  const std::thread::id caller_ = std::this_thread::get_id();
+  Clock::time_point next_check_ = Clock::now() + kSignalPeriod;
+  std::atomic<bool> raised_ = false;
+  std::exception_ptr exception_;
+};
+
+// What a Python rule is given. It may be kept, but is of no use once the rule has returned.
+struct PythonCall {
+  RuleCall& Get() const {
+    if (call == nullptr) throw std::runtime_error("the rule has already returned");
+    return *call;
+  }
+
+  RuleCall* call;
+  nb::object type_class;
+};
+
+std::vector<Operand> CallRule(nb::handle function, nb::handle type_class, RuleCall& call) {
+  const nb::object argument = nb::cast(PythonCall{&call, nb::borrow(type_class)});
+  const std::unique_ptr<PythonCall, void (*)(PythonCall*)> expiry(
+      nb::inst_ptr<PythonCall>(argument), [](PythonCall* done) { done->call = nullptr; });
+  const nb::object returned = function(argument);
+  if (!nb::isinstance<nb::list>(returned) && !PyTuple_CheckExact(returned.ptr())) {
+    return {OperandFrom(returned)};
+  }
+  std::vector<Operand> outputs;
+  for (const nb::handle output : returned) outputs.push_back(OperandFrom(output));
+  return outputs;
+}
+
+// The options of one call, which must outlive it.
+struct PythonOptions {
+  void AddRule(const std::string& name, const nb::callable& function, nb::handle type_class) {
+    // Rules are copied and freed without the GIL, so they only borrow these.
+    kept.append(nb::make_tuple(function, type_class));
+    options.rules.Add(name, [this, function = nb::handle(function), type_class](RuleCall& call) {
+      const nb::gil_scoped_acquire gil;
+      try {
+        return CallRule(function, type_class, call);
+      } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_Exception)) interruption.Record(std::current_exception());
+        throw std::runtime_error(StringFrom(nb::object(error.type().attr("__name__"))) + ": " +
+                                 StringFrom(nb::str(error.value())));
+      }
+    });
+  }
+
+  // Runs `body`, and raises the interrupt instead of whatever that led to.
+  template <typename Body>
+  auto Run(Body body) {
+    try {
+      auto result = body();
+      interruption.Rethrow();
+      return result;
+    } catch (const Error&) {
+      interruption.Rethrow();
+      throw;
+    }
+  }
+
+  Options options;
+  Interruption interruption;
+  nb::list kept;
+};
+
+template <typename Body>
+auto WithoutGil(Body body) {
+  const nb::gil_scoped_release released;
+  return body();
+}
+
+nb::bytes Annotated(const Result& result) {
+  PyObject* bytes = nullptr;
+  WithoutGil([&] {
+    result.Annotated([&](size_t size) {
+      const nb::gil_scoped_acquire gil;
+      bytes = PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size));
+      if (bytes == nullptr) throw nb::python_error();
+      return PyBytes_AsString(bytes);
+    });
+  });
+  return nb::steal<nb::bytes>(bytes);
+}
+
+nb::list InferOperator(const Engine& engine, nb::handle name, nb::handle inputs,
+                       nb::handle attributes, int outputs, int version, PythonOptions* options,
+                       nb::handle type_class) {
+  Operator op{StringFrom(name), {}, outputs, version};
+  if (!attributes.is_none()) {
+    for (const nb::handle key : attributes) {
+      op.attributes[StringFrom(key)] = AttributeFrom(nb::object(attributes[key]));
+    }
+  }
+  std::vector<Operand> operands;
+  operands.reserve(nb::len(inputs));
+  for (const nb::handle input : inputs) operands.push_back(OperandFrom(input));
+  const OperatorResult result =
+      options == nullptr
+          ? engine.InferOperator(op, operands)
+          : options->Run([&] { return engine.InferOperator(op, operands, options->options); });
+  nb::list types;
+  for (const Operand& output : result.outputs) types.append(ToPython(output, type_class));
+  return types;
+}
+
+void RaiseAsPython(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object raised =
+        nb::module_::import_("anfer._errors").attr("from_fields")(*ToPython(error.diagnostic()));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  }
+}
+
+void BindOptions(nb::module_& module) {
+  nb::class_<PythonOptions>(module, "Options")
+      .def("__init__",
+           [](PythonOptions* self, bool may_assume, bool strict, bool trust_defaults,
+              std::vector<std::string> facts) {
+             new (self)
+                 PythonOptions{{.facts = std::move(facts),
+                                .may_assume = may_assume,
+                                .strict = strict,
+                                .trust_defaults = trust_defaults,
+                                .should_stop = [self] { return self->interruption.Poll(); }}};
+           })
+      .def("set_dim", [](PythonOptions& self, const std::string& name,
+                         nb::handle size) { self.options.dims[name] = SizeFrom(size); })
+      .def("set_input", [](PythonOptions& self, const std::string& name,
+                           nb::handle type) { self.options.inputs[name] = TypeFrom(type); })
+      .def("set_timeout",
+           [](PythonOptions& self, double seconds) {
+             constexpr double kLongest = 1e9;
+             self.options.deadline =
+                 Clock::now() +
+                 std::chrono::duration_cast<Clock::duration>(
+                     std::chrono::duration<double>(seconds > 0 ? std::min(seconds, kLongest) : 0));
+           })
+      .def("add_signatures",
+           [](PythonOptions& self, const std::string& text) {
+             self.options.rules.AddSignatures(text);
+           })
+      .def("add_rule", &PythonOptions::AddRule);
+
+  nb::class_<PythonCall>(module, "RuleCall")
+      .def_prop_ro("inputs",
+                   [](const PythonCall& self) {
+                     nb::list inputs;
+                     for (const Operand& input : self.Get().inputs()) {
+                       inputs.append(ToPython(input, self.type_class));
+                     }
+                     return inputs;
+                   })
+      .def_prop_ro("attributes",
+                   [](const PythonCall& self) {
+                     return AttributesToPython(self.Get().op(), self.type_class);
+                   })
+      .def_prop_ro("outputs", [](const PythonCall& self) { return self.Get().op().outputs; })
+      .def_prop_ro("version", [](const PythonCall& self) { return self.Get().op().version; })
+      .def("require", [](const PythonCall& self,
+                         const std::string& condition) { self.Get().Require(condition); })
+      .def(
+          "fresh",
+          [](const PythonCall& self, const std::string& name, nb::handle at_most) {
+            return ToPython(self.Get().Fresh(name, SizeFrom(at_most)));
+          },
+          nb::arg("name"), nb::arg("at_most") = nb::none());
+}
+
+void BindResults(nb::module_& module) {
+  using Release = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Result>(module, "Result")
+      .def("diagnostics",
+           [](const Result& self) {
+             nb::list diagnostics;
+             for (const Diagnostic& each : self.diagnostics()) diagnostics.append(ToPython(each));
+             return diagnostics;
+           })
+      .def(
+          "json", [](const Result& self) { return self.ToJson(); }, Release())
+      .def("summary", &Result::ToSummary, Release())
+      .def(
+          "sizes", [](const Result& self) { return self.sizes(); }, Release())
+      .def("annotated", Annotated)
+      .def("save", [](const Result& self, const nb::bytes& path) {
+        const std::string target = StringFrom(path);
+        WithoutGil([&] { self.SaveAnnotated(target); });
+      });
+
+  using Texts = std::vector<std::string>;
+  nb::class_<Sizes>(module, "Sizes")
+      .def(nb::init<const Texts&, const Texts&, const Texts&>())
+      .def("arguments",
+           [](const Sizes& self) {
+             const auto list = [](const Texts& texts) {
+               nb::list items;
+               for (const std::string_view text : texts) items.append(ToPython(text));
+               return items;
+             };
+             return nb::make_tuple(list(self.names()), list(self.facts()), list(self.integers()));
+           })
+      .def("equal", [](const Sizes& self, nb::handle a,
+                       nb::handle b) { return self.ProvablyEqual(SizeFrom(a), SizeFrom(b)); })
+      .def("divides", [](const Sizes& self, nb::handle a,
+                         nb::handle b) { return self.ProvablyDivides(SizeFrom(a), SizeFrom(b)); })
+      .def("provably", &Sizes::Provably)
+      .def("evaluate",
+           [](const Sizes& self, nb::handle size, const Sizes::Values& values) {
+             return self.Evaluate(SizeFrom(size), values);
+           })
+      .def("holds", &Sizes::Holds);
+}
+
+void Bind(nb::module_& module) {
+  nb::register_exception_translator(RaiseAsPython);
+  module.attr("version") = Version();
+  module.def("main", [](const nb::list& arguments) {
+    std::vector<std::string> words;
+    for (const nb::handle argument : arguments) words.push_back(StringFrom(argument));
+    return WithoutGil([&] { return cli::Main(words); });
+  });
+  module.def("parse_type", [](nb::handle text, nb::handle type_class) {
+    return ToPython(Operand(TypeFrom(text)), type_class);
+  });
+  module.def("spell_type", [](nb::handle type) { return TypeFrom(type).ToString(); });
+  BindOptions(module);
+  BindResults(module);
+
+  nb::class_<Program>(module, "Program")
+      .def_static("load",
+                  [](const nb::bytes& path) {
+                    const std::string source = StringFrom(path);
+                    return WithoutGil([&] { return Program::Load(source); });
+                  })
+      .def_static(
+          "view",
+          [](const nb::bytes& model) {
+            const std::string_view bytes(model.c_str(), model.size());
+            return WithoutGil([&] { return Program::ViewOnnx(bytes); });
+          },
+          nb::keep_alive<0, 1>());
+
+  nb::class_<Engine>(module, "Engine")
+      .def("__init__", [](Engine* self, int threads) { new (self) Engine({.threads = threads}); })
+      .def(
+          "infer",
+          [](const Engine& self, const Program& program, PythonOptions& options) {
+            return options.Run(
+                [&] { return WithoutGil([&] { return self.Infer(program, options.options); }); });
+          },
+          nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
+      .def("infer_operator", InferOperator, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg(), nb::arg().none(), nb::arg());
+}
+
+}  // namespace
+}  // namespace anfer::python
+
+NB_MODULE(_core, module) { anfer::python::Bind(module); }
