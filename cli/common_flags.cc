@@ -57,15 +57,15 @@ std::pair<std::string, Type> ReadInput(const std::string& flag) {
       "--input wants NAME:TYPE, as in 'x:float32[n,3,h,w]', and got '{}'{}", flag, problem));
 }
 
-int ReadThreads(const std::string& flag) {
-  int threads = 0;
-  if (flag.empty()) return threads;
-  const auto [end, error] = std::from_chars(flag.data(), flag.data() + flag.size(), threads);
-  if (error != std::errc() || end != flag.data() + flag.size() || threads < 0 ||
-      threads > kMaxThreads) {
-    throw UsageError(fmt::format("-j wants a number up to {}, and got '{}'", kMaxThreads, flag));
+uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fallback,
+                    uint32_t highest = UINT32_MAX - 1) {
+  if (text.empty()) return fallback;
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number > highest) {
+    throw UsageError(fmt::format("{} wants a number up to {}, and got '{}'", name, highest, text));
   }
-  return threads;
+  return number;
 }
 
 }  // namespace
@@ -79,11 +79,13 @@ void CommonFlags::Declare(Flags& flags) {
                "Type a custom operator: 'my.Op: (T[n]) -> T[2*n]'");
   flags.Values("--ops", signature_files_, "FILE", "Read such signatures, one a line");
   flags.Value("-j,--threads", threads_, "N", "Use at most N threads; by default one a core");
+  flags.Value("--max-contexts", max_contexts_, "N", "Give up after analysing N distinct calls");
+  flags.Value("--unroll-budget", unroll_budget_, "N", "Follow N steps of a constant recursion");
   flags.Value("--dot", dot_, "FILE", "Also write a drawing for Graphviz");
 }
 
 Session CommonFlags::MakeSession() const {
-  const int threads = ReadThreads(threads_);
+  const auto threads = static_cast<int>(ReadNumber("-j", threads_, 0, kMaxThreads));
   Session session{Engine({.threads = threads}), {}, threads, dot_};
   for (const std::string& flag : dims_) {
     auto [name, size] = ReadDim(flag);
@@ -106,6 +108,10 @@ Session CommonFlags::MakeSession() const {
   }
   session.options.facts = facts_;
   session.options.may_assume = !no_assume_;
+  session.options.max_contexts =
+      ReadNumber("--max-contexts", max_contexts_, Options().max_contexts);
+  session.options.unroll_budget =
+      ReadNumber("--unroll-budget", unroll_budget_, Options().unroll_budget);
   return session;
 }
 

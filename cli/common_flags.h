@@ -22,6 +22,8 @@ class CommonFlags {
   std::vector<std::string> signature_files_;
   bool no_assume_ = false;
   std::string threads_;
+  std::string max_contexts_;
+  std::string unroll_budget_;
   std::string dot_;
 };
 

@@ -153,7 +153,9 @@ ir::Type ToInternal(const Type& type) { return TypeAt(type, 1); }
 analysis::Options ToInternal(const Options& options, const ir::Module& module) {
   analysis::Options result{.facts = options.facts,
                            .may_assume = options.may_assume,
-                           .trust_defaults = options.trust_defaults};
+                           .trust_defaults = options.trust_defaults,
+                           .unroll_budget = options.unroll_budget,
+                           .max_contexts = options.max_contexts};
   for (const auto& [name, size] : options.dims) result.dims.emplace_back(name, size.text());
   for (const auto& [name, given] : options.inputs) {
     ir::Type type = ToInternal(given);
@@ -163,7 +165,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
     result.inputs.emplace_back(name, std::move(type));
   }
   if (!options.rules.empty()) {
-    result.custom_rule = std::bind_front(ApplyCustomRule, options.rules);
+    result.find_custom_rule = std::bind_front(FindCustomRule, options.rules);
   }
   if (options.deadline || options.should_stop) {
     result.should_stop = [deadline = options.deadline, should_stop = options.should_stop] {

@@ -14,6 +14,12 @@ Engine::Engine(const EngineOptions& options) {
   state_ = std::make_shared<detail::EngineState>(options);
 }
 
+void Engine::ClearCaches() const {
+  state_->engine.ClearCaches();
+  const std::lock_guard lock(state_->mutex);
+  state_->scratch.reset();
+}
+
 Result Engine::Infer(const Program& program, const Options& options) const {
   try {
     return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(

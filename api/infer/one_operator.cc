@@ -50,21 +50,24 @@ OperatorResult Engine::InferOperator(const Operator& op, const std::vector<Opera
   const ir::Primitive primitive = detail::ViewOf(op);
   const analysis::RuleEnvironment environment{scratch->values, algebra, options.may_assume};
   const analysis::OpDef* rule = analysis::FindRule(primitive);
-  const std::optional<analysis::RuleOutcome> outcome =
-      rule != nullptr ? ApplyRule(*rule, primitive, operands, environment)
-                      : detail::ApplyCustomRule(options.rules, primitive, operands, environment);
-  if (!outcome) detail::Fail("unknown-operator", fmt::format("{} has no rule", op.name));
-  if (outcome->result == analysis::kFailed && outcome->problem) {
-    detail::Fail(outcome->problem->code, op.name + ": " + Show(text, *outcome->problem));
+  const analysis::CustomRule custom =
+      rule == nullptr ? detail::FindCustomRule(options.rules, primitive) : nullptr;
+  if (rule == nullptr && !custom) {
+    detail::Fail("unknown-operator", fmt::format("no rule for the operator {}", op.name));
+  }
+  const analysis::RuleOutcome outcome = custom ? custom(primitive, operands, environment)
+                                               : ApplyRule(*rule, primitive, operands, environment);
+  if (outcome.result == analysis::kFailed && outcome.problem) {
+    detail::Fail(outcome.problem->code, op.name + ": " + Show(text, *outcome.problem));
   }
 
-  OperatorResult result{.requirements = Show(text, outcome->requirements),
-                        .assumptions = Show(text, outcome->assumptions)};
-  const analysis::Value& value = scratch->values[outcome->result];
+  OperatorResult result{.requirements = Show(text, outcome.requirements),
+                        .assumptions = Show(text, outcome.assumptions)};
+  const analysis::Value& value = scratch->values[outcome.result];
   if (op.outputs > 1 && value.kind == analysis::ValueKind::kTuple) {
     for (const analysis::ValueId item : value.children) result.outputs.push_back(text.Show(item));
   } else {
-    result.outputs.resize(op.outputs, text.Show(outcome->result));
+    result.outputs.resize(op.outputs, text.Show(outcome.result));
   }
   return result;
 }

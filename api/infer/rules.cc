@@ -73,18 +73,13 @@ class Call final : public RuleCall {
   analysis::RuleOutcome outcome_;
 };
 
-}  // namespace
-
-std::optional<analysis::RuleOutcome> ApplyCustomRule(const Rules& rules,
-                                                     const ir::Primitive& primitive,
-                                                     std::span<const analysis::ValueId> operands,
-                                                     const analysis::RuleEnvironment& environment) {
-  const Rule* rule = rules.Find(primitive.QualifiedName());
-  if (rule == nullptr) return std::nullopt;
+analysis::RuleOutcome Apply(const Rule& rule, const ir::Primitive& primitive,
+                            std::span<const analysis::ValueId> operands,
+                            const analysis::RuleEnvironment& environment) {
   std::string message = "the rule threw an exception";
   try {
     Call call(primitive, operands, environment);
-    const std::vector<Operand> outputs = (*rule)(call);
+    const std::vector<Operand> outputs = rule(call);
     return std::move(call).Finish(outputs);
   } catch (const std::bad_alloc&) {
     throw;
@@ -100,6 +95,14 @@ std::optional<analysis::RuleOutcome> ApplyCustomRule(const Rules& rules,
     message.insert(++at, " ");
   return analysis::RuleOutcome{.result = analysis::kFailed,
                                .problem = analysis::RuleProblem{"custom-rule", std::move(message)}};
+}
+
+}  // namespace
+
+analysis::CustomRule FindCustomRule(const Rules& rules, const ir::Primitive& primitive) {
+  const Rule* rule = rules.Find(primitive.QualifiedName());
+  if (rule == nullptr) return nullptr;
+  return std::bind_front(Apply, *rule);
 }
 
 }  // namespace detail

@@ -1,17 +1,11 @@
 #pragma once
 
-#include <optional>
-#include <span>
-
-#include "analysis/rules/rule.h"
+#include "analysis/engine/options.h"
 #include "anfer/operator.h"
 
 namespace anfer::detail {
 
-// What the custom rule for this operator gives, or nothing if there is none.
-std::optional<analysis::RuleOutcome> ApplyCustomRule(const Rules& rules,
-                                                     const ir::Primitive& primitive,
-                                                     std::span<const analysis::ValueId> operands,
-                                                     const analysis::RuleEnvironment& environment);
+// The rule for this operator as the engine calls it, or an empty one.
+analysis::CustomRule FindCustomRule(const Rules& rules, const ir::Primitive& primitive);
 
 }  // namespace anfer::detail

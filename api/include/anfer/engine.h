@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -36,6 +37,10 @@ struct Options {
   // Reads an input's default as its value, though a caller could override it.
   bool trust_defaults = false;
   Rules rules;
+  // How many contexts a function gets in a recursion that constants decide, before it is widened.
+  uint32_t unroll_budget = 64;
+  // Past this many pairs of a function and its arguments, the analysis throws the error "limit".
+  uint32_t max_contexts = 4'000'000;
 
   // Past this time, the analysis throws the error "deadline".
   std::optional<std::chrono::steady_clock::time_point> deadline;
@@ -68,6 +73,9 @@ class ANFER_API Engine {
   // options it reads `facts`, `may_assume` and `rules`. Throws if the operator must fail.
   OperatorResult InferOperator(const Operator& op, const std::vector<Operand>& inputs,
                                const Options& options = {}) const;
+
+  // Their memory is freed with the last result that uses them.
+  void ClearCaches() const;
 
  private:
   friend detail::Access;
