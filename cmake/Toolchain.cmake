@@ -9,10 +9,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 set(ANFER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # It misfires on absl::InlinedVector.
-  list(APPEND ANFER_WARNINGS -Wno-maybe-uninitialized)
-endif()
 if(ANFER_WERROR)
   list(APPEND ANFER_WARNINGS -Werror)
 endif()
