@@ -1,0 +1,85 @@
+"""The cost command, against counts that are worked out here from the layers' definitions."""
+
+import json
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+from support import anfer, parse, save
+
+
+def cost(text, weights, folder, *flags, opset=19):
+    model = parse(text, opset)
+    for name, shape in weights.items():
+        model.graph.initializer.append(numpy_helper.from_array(np.ones(shape, np.float32), name))
+    return json.loads(anfer("cost", save(model, folder), "--json", *flags).stdout)
+
+
+def at(formula, **sizes):
+    return eval(str(formula), sizes)
+
+
+@pytest.mark.parametrize("n", [0, 1, 7])
+def test_a_perceptron(tmp_path, n):
+    text = """g (float[n, 8] x) => (float[?, ?] y) {
+        h = Gemm<transB = 1>(x, w1, b1)  a = Relu(h)  y = MatMul(a, w2) }"""
+    weights = {"w1": (32, 8), "b1": (32,), "w2": (32, 4)}
+    found = cost(text, weights, tmp_path)
+    assert found["total"]["parameters"] == 32 * 8 + 32 + 32 * 4
+    assert found["operators"]["Gemm"]["parameters"] == 32 * 8 + 32
+    assert at(found["operators"]["Gemm"]["multiply_adds"], n=n) == n * 8 * 32
+    fixed = cost(text, weights, tmp_path, "--dim", f"n={n}")["total"]
+    # During the Relu, the input and both hidden layers are live.
+    for key, count in {
+        "multiply_adds": n * (8 * 32 + 32 * 4),
+        "peak_bytes": 4 * n * (8 + 64),
+    }.items():
+        assert at(found["total"][key], n=n) == fixed[key] == count
+
+
+@pytest.mark.parametrize(("h", "w"), [(3, 3), (8, 13)])
+def test_a_grouped_convolution_and_its_transpose(tmp_path, h, w):
+    text = """g (float[n, 4, h, w] x) => (float[] y) {
+        t = Conv<group = 2, strides = [2, 1]>(x, k)  y = ConvTranspose(t, up) }"""
+    found = cost(text, {"k": (6, 2, 3, 3), "up": (6, 5, 2, 2)}, tmp_path)["operators"]
+    windows = 2 * len(range(0, h - 2, 2)) * len(range(w - 2))
+    assert at(found["Conv"]["multiply_adds"], n=2, h=h, w=w) == windows * 6 * 2 * 3 * 3
+    assert at(found["ConvTranspose"]["multiply_adds"], n=2, h=h, w=w) == windows * 6 * 5 * 2 * 2
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "t = Transpose<perm = [0, 1, 3, 2]>(k)  s = MatMul(q, t)  p = Softmax(s)  y = MatMul(p, v)",
+        's = Einsum<equation = "...qd,...kd->...qk">(q, k)  p = Softmax(s)  y = MatMul(p, v)',
+        "y = Attention(q, k, v)",
+    ],
+)
+def test_attention_however_it_is_written(tmp_path, nodes):
+    inputs = "float[b, 4, s, 16] q, float[b, 4, m, 16] k, float[b, 4, m, 8] v"
+    found = cost(f"g ({inputs}) => (float[] y) {{ {nodes} }}", {}, tmp_path, opset=23)
+    assert at(found["total"]["multiply_adds"], b=2, s=5, m=7) == 2 * 4 * 5 * 7 * (16 + 8)
+    assert not found["uncounted"]
+
+
+def test_the_peak_moves_with_the_sizes(tmp_path):
+    text = """g (float[n, 4] x) => (float y) {
+        t = Transpose(x)  s = MatMul(x, t)  r = ReduceSum<keepdims = 0>(s)
+        wide = MatMul(x, w)  total = ReduceSum<keepdims = 0>(wide)  y = Add(r, total) }"""
+    formula = cost(text, {"w": (4, 100)}, tmp_path)["total"]["peak_bytes"]
+    for n in (2, 500):
+        assert at(formula, n=n) == 4 * max(4 * n + 4 * n + n * n, 4 * n + 1 + 100 * n + 1)
+
+
+def test_functions_count_at_each_call_and_branches_are_named_as_missing(tmp_path):
+    text = """g (float[n, 4] x, bool c) => (float[] y) {
+        a = my.Layer(x, w)  b = my.Layer(a, w)
+        [choice] y = If(c) <then_branch = t () => (float[] p) { p = MatMul(b, w) },
+                            else_branch = e () => (float[] q) { q = Neg(b) }>
+    } <domain: "my", opset_import: ["" : 19]> Layer (p, k) => (q) { q = MatMul(p, k) }"""
+    found = cost(text, {"w": (4, 4)}, tmp_path)
+    assert (found["total"]["parameters"], at(found["total"]["multiply_adds"], n=3)) == (
+        16,
+        2 * 3 * 16,
+    )
+    assert {"node": "choice", "what": "what runs inside If"} in found["uncounted"]

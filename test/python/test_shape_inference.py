@@ -1,0 +1,74 @@
+"""anfer.shape_inference behaves as the module that it stands in for."""
+
+import inspect
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from support import parse, save, shapes
+
+import anfer.shape_inference
+
+STATIC = parse("""g (float[2, 6] x, int64[2] s = {3, 4}) => (float[?, ?] y) {
+    t = Reshape(x, s)  y = Transpose(t) }""")
+FAILING = parse("g (float[2, 3] x) => () { y = MatMul(x, x)  z = Neg(x) }")
+
+
+@pytest.fixture(params=[onnx.shape_inference, anfer.shape_inference], ids=["onnx", "anfer"])
+def module(request):
+    return request.param
+
+
+@pytest.mark.parametrize("name", anfer.shape_inference.__all__[1:])
+def test_the_arguments_are_onnx_s(name):
+    ours, theirs = (
+        [(p.name, p.default) for p in inspect.signature(getattr(module, name)).parameters.values()]
+        for module in (anfer.shape_inference, onnx.shape_inference)
+    )
+    assert ours == theirs
+
+
+def test_defaults_are_read_and_bytes_give_a_model(module):
+    for model in (STATIC, STATIC.SerializeToString()):
+        result = module.infer_shapes(model)
+        assert shapes(result.graph) == {"x": [2, 6], "s": [2], "t": [3, 4], "y": [4, 3]}
+
+
+def test_an_error_raises_only_in_strict_mode(module):
+    assert shapes(module.infer_shapes(FAILING).graph) == {"x": [2, 3], "z": [2, 3]}
+    with pytest.raises(onnx.shape_inference.InferenceError):
+        module.infer_shapes(FAILING, strict_mode=True)
+    with pytest.raises(TypeError):
+        module.infer_shapes("model.onnx")
+
+
+def test_a_path_is_annotated_in_place(module, tmp_path):
+    path = save(STATIC, tmp_path)
+    module.infer_shapes_path(path)
+    assert shapes(onnx.load(path).graph)["t"] == [3, 4]
+    with pytest.raises(onnx.checker.ValidationError):
+        module.infer_shapes_path(tmp_path / "absent.onnx")
+
+
+def test_one_node(module):
+    node = helper.make_node("Reshape", ["x", "s"], ["y"])
+    types = {
+        "x": helper.make_tensor_type_proto(TensorProto.FLOAT, [2, 6]),
+        "s": helper.make_tensor_type_proto(TensorProto.INT64, [2]),
+    }
+    schema = onnx.defs.get_schema("Reshape", 19)
+    data = {"s": numpy_helper.from_array(np.array([4, -1]))}
+    expected = helper.make_tensor_type_proto(TensorProto.FLOAT, [4, 3])
+    assert module.infer_node_outputs(schema, node, types, data) == {"y": expected}
+    with pytest.raises(KeyError):
+        module.infer_node_outputs(schema, node, {})
+
+
+def test_one_function(module):
+    function = onnx.parser.parse_function(
+        '<domain: "my", opset_import: ["" : 19]> F <to> (p) => (q) { q = Cast<to: int = @to>(p) }'
+    )
+    given = helper.make_tensor_type_proto(TensorProto.FLOAT, ["n", 2])
+    found = module.infer_function_output_types(function, [given], [helper.make_attribute("to", 6)])
+    assert found == [helper.make_tensor_type_proto(TensorProto.INT32, ["n", 2])]
