@@ -51,6 +51,7 @@ class Report:
     assumptions: list[Condition]
     unknowns: list[Unknown]
     diagnostics: list[Diagnostic]
+    _json: str = field(compare=False)
     _summary: str = field(compare=False)
     _knowledge: tuple[list[str], list[str], list[str]] = field(compare=False)
 
@@ -61,6 +62,10 @@ class Report:
 
     def __getitem__(self, name: str) -> Type:
         return self.inputs.get(name) or self.values.get(name) or self.outputs[name]
+
+    def to_json(self) -> str:
+        """Give the report as ``anfer infer --json`` prints it."""
+        return self._json
 
     def provably_equal(self, a: Size, b: Size) -> bool:
         """Whether two sizes are equal in every successful run. False means there is no proof."""
@@ -126,7 +131,8 @@ def _type(entry: dict[str, Any]) -> Type:
 
 def report_of(result: _core.Result) -> Report:
     """Copy a result of the extension module into plain data."""
-    data = json.loads(result.json())
+    text = result.json()
+    data = json.loads(text)
     inputs, outputs, values = (
         {name: _type(entry) for name, entry in data[group].items()}
         for group in ("inputs", "outputs", "values")
@@ -142,6 +148,7 @@ def report_of(result: _core.Result) -> Report:
             for entry in data["unknowns"]
         ],
         [Diagnostic(*fields) for fields in result.diagnostics()],
+        text,
         result.summary(),
         result.sizes().arguments(),
     )
