@@ -7,7 +7,7 @@ namespace anfer::python {
 namespace {
 
 // The fields of anfer.Type, which is a named tuple.
-enum Field : size_t { kDType, kShape, kKind, kItems, kElements, kFieldCount };
+constexpr size_t kDType = 0, kShape = 1, kKind = 2, kItems = 3, kElements = 4, kFieldCount = 5;
 
 constexpr std::string_view kKinds[] = {"unknown",  "scalar",   "tensor", "sparse",   "tuple",
                                        "sequence", "optional", "map",    "reference"};
