@@ -19,6 +19,8 @@ add_library(anfer_api_headers INTERFACE)
 anfer_expose_headers(anfer_api_headers api INTERFACE)
 
 anfer_library(infer anfer_formats)
+anfer_library(compile anfer_formats anfer_vm)
+target_link_libraries(anfer_compile PUBLIC anfer_infer)
 set_source_files_properties(infer/engine.cc PROPERTIES
                             COMPILE_DEFINITIONS ANFER_VERSION="${PROJECT_VERSION}")
 

@@ -28,6 +28,8 @@ ANFER_API analysis::Options ToInternal(const Options& options, const ir::Module&
 // These point into their argument's tensors, which they check.
 ANFER_API ir::TensorLiteral ViewOf(const Tensor& tensor);
 ANFER_API ir::Primitive ViewOf(const Operator& op);
+// With its tensors copied into the module.
+ANFER_API ir::Primitive SavedIn(ir::Module& module, const Operator& op);
 
 [[noreturn]] ANFER_API void Fail(std::string code, std::string message);
 // Fails unless the type, met at this depth, has the items that its kind needs.

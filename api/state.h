@@ -86,7 +86,9 @@ struct ResultState {
 
   std::shared_ptr<const ProgramState> program;
   analysis::Options options;
-  analysis::Inference inference;
+  // Compiling adds contexts to its analysis, under the mutex.
+  mutable analysis::Inference inference;
+  mutable std::mutex specializing;
   // Held only while an annotated model may still need its analysis without the facts.
   std::shared_ptr<EngineState> engine;
   std::vector<ir::Diagnostic> findings;

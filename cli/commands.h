@@ -9,6 +9,9 @@ namespace anfer::cli {
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeExplain();
 std::unique_ptr<Command> MakeCost();
+std::unique_ptr<Command> MakeSpecialize();
+std::unique_ptr<Command> MakeOpt();
+std::unique_ptr<Command> MakeRun();
 
 struct CommandRow {
   const char* name;
@@ -20,6 +23,9 @@ inline constexpr CommandRow kCommands[] = {
     {"infer", "Find the type and shape of every value", MakeInfer},
     {"explain", "Show how a value got its shape", MakeExplain},
     {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost},
+    {"specialize", "Print one typed graph for each distinct call", MakeSpecialize},
+    {"opt", "Run rewrite passes and print the result", MakeOpt},
+    {"run", "Compile and run on the VM", MakeRun},
 };
 
 }  // namespace anfer::cli

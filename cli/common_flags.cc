@@ -57,8 +57,10 @@ std::pair<std::string, Type> ReadInput(const std::string& flag) {
       "--input wants NAME:TYPE, as in 'x:float32[n,3,h,w]', and got '{}'{}", flag, problem));
 }
 
+}  // namespace
+
 uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fallback,
-                    uint32_t highest = UINT32_MAX - 1) {
+                    uint32_t highest) {
   if (text.empty()) return fallback;
   uint32_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -67,8 +69,6 @@ uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fal
   }
   return number;
 }
-
-}  // namespace
 
 void CommonFlags::Declare(Flags& flags) {
   flags.Values("--dim", dims_, "NAME=SIZE", "Bind a size to a number or a formula: batch=1");

@@ -7,6 +7,10 @@
 
 namespace anfer::cli {
 
+// The number that the flag `name` was given, or `fallback` if `text` is empty. Throws UsageError.
+uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fallback,
+                    uint32_t highest = UINT32_MAX - 1);
+
 // The flags that every command takes.
 class CommonFlags {
  public:

@@ -95,7 +95,7 @@ class Counter {
     return entry->second;
   }
 
-  // Shapes, axes and scalar factors are constants too, and no parameters.
+  // Shapes, axes, scales and scalar factors are constants too, and no parameters.
   static bool HoldsParameters(const Operation::Port& port) {
     const DType dtype = port.type.dtype;
     return port.is_weight && port.type.shape && !port.type.shape->empty() &&
@@ -106,7 +106,8 @@ class Counter {
     Tally& tally = tallies_[operation.op.name];
     tally.nodes += operation.count;
     for (const Operation::Port& input : operation.inputs) {
-      if (HoldsParameters(input) && counted_weights_.insert(input.id).second) {
+      if (operation.op.name != "Resize" && HoldsParameters(input) &&
+          counted_weights_.insert(input.id).second) {
         tally.parameters += Simplified(ElementsOf(input.type)).number().value_or(0);
       }
     }

@@ -1,2 +1,1 @@
-anfer_layer(vm PUBLIC anfer_analysis $<TARGET_NAME_IF_EXISTS:anfer_optimizer>
-            PRIVATE $<BUILD_INTERFACE:anfer_eigen>)
+anfer_layer(vm PUBLIC anfer_optimizer PRIVATE $<BUILD_INTERFACE:anfer_eigen>)

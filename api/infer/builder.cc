@@ -76,13 +76,8 @@ void ProgramBuilder::Node(const Operator& op, const std::vector<std::string>& in
   for (const std::string& input : inputs) {
     operands.push_back(input.empty() ? graph.None() : state_->Use(input));
   }
-  ir::Primitive primitive = detail::ViewOf(op);
+  ir::Primitive primitive = detail::SavedIn(module, op);
   primitive.outputs = static_cast<int>(outputs.size());
-  for (ir::Attribute& attribute : primitive.attributes) {
-    if (auto* tensor = std::get_if<ir::TensorLiteral>(&attribute.value)) {
-      *tensor = {tensor->dtype, module.Save(tensor->dims), module.Save(tensor->bytes)};
-    }
-  }
 
   graph.At(module.AddLocation({.node = module.Save(outputs[0])}));
   const ir::NodeId result = graph.Call(graph.Function(std::move(primitive)), operands);

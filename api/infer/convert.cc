@@ -134,6 +134,16 @@ ir::Primitive ViewOf(const Operator& op) {
   return primitive;
 }
 
+ir::Primitive SavedIn(ir::Module& module, const Operator& op) {
+  ir::Primitive primitive = ViewOf(op);
+  for (ir::Attribute& attribute : primitive.attributes) {
+    if (auto* tensor = std::get_if<ir::TensorLiteral>(&attribute.value)) {
+      *tensor = {tensor->dtype, module.Save(tensor->dims), module.Save(tensor->bytes)};
+    }
+  }
+  return primitive;
+}
+
 ir::DType ToInternal(DType dtype) {
   const std::optional<ir::DType> known = ir::DTypeFromCode(static_cast<int>(dtype));
   if (!known) Fail("bad-type", fmt::format("{} is no element type", static_cast<int>(dtype)));

@@ -14,7 +14,7 @@ namespace anfer::detail {
 
 // Carries the operands of one application between abstract values and the public types, in which
 // sizes are text.
-class OperandText {
+class ANFER_API OperandText {
  public:
   enum class Author : uint8_t {
     // A custom rule. It sees a name for every symbol, and may use only those.

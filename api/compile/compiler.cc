@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "anfer/compile.h"
+#include "api/compile/executable.h"
+#include "api/compile/extensions.h"
+#include "api/convert.h"
+#include "api/state.h"
+#include "formats/report/dot.h"
+#include "formats/text/printer.h"
+#include "optimizer/pass_manager.h"
+#include "specialize/specializer.h"
+#include "vm/backends.h"
+#include "vm/compiler.h"
+
+namespace anfer {
+
+using detail::Access;
+using specialize::TypedModule;
+
+struct detail::CompilerState {
+  optimizer::PassManager passes;
+  vm::Backends backends;
+};
+
+struct detail::TypedProgramState {
+  std::shared_ptr<const TypedModule> program;
+};
+
+namespace {
+
+TypedProgram Wrap(std::shared_ptr<const TypedModule> program) {
+  return Access::Wrap<TypedProgram>(std::make_shared<const detail::TypedProgramState>(
+      detail::TypedProgramState{std::move(program)}));
+}
+
+// The specializer may solve further contexts, which changes nothing that the result shows.
+template <typename Body>
+auto WithAnalysis(const Result& result, Body body) {
+  for (const Diagnostic& diagnostic : result.diagnostics()) {
+    if (diagnostic.is_error) throw Error(diagnostic);
+  }
+  const detail::ResultState& state = *Access::StateOf(result);
+  const std::lock_guard lock(state.specializing);
+  try {
+    return detail::Guarded([&] { return body(state.inference.analysis()); });
+  } catch (const vm::KernelError& error) {
+    detail::Fail("bad-tensor", error.what());
+  }
+}
+
+}  // namespace
+
+std::string TypedProgram::ToText() const {
+  const TypedModule& program = *state_->program;
+  return detail::Guarded([&] {
+    return formats::text::Print(program.module(),
+                                [&](ir::NodeId node) { return program.Describe(node); });
+  });
+}
+
+std::string TypedProgram::ToDot() const {
+  const TypedModule& program = *state_->program;
+  return formats::report::ToDot(program.module(),
+                                [&](ir::NodeId node) { return program.Describe(node); });
+}
+
+Compiler::Compiler() : state_(std::make_shared<detail::CompilerState>()) {}
+
+void Compiler::AddBackend(const std::string& name, Backend backend) {
+  state_->backends.Register(name, detail::AdaptBackend(std::move(backend)));
+}
+
+void Compiler::AddPass(const std::string& name, Substitution substitution) {
+  state_->passes.Register({name, std::bind_front(detail::Substitute, std::move(substitution))});
+}
+
+std::vector<std::string> Compiler::UsualPasses() {
+  std::vector<std::string> names = optimizer::DefaultPipeline();
+  names.insert(names.begin(), "specialize");
+  return names;
+}
+
+TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::string>& passes,
+                                const PassOptions& options) const {
+  optimizer::PassManager manager = state_->passes;
+  manager.VerifyEach(options.verify);
+  if (options.after_each) {
+    manager.AfterEach([&](const optimizer::PassReport& report) {
+      options.after_each(report.name, report.has_changed, report.milliseconds,
+                         Wrap({std::shared_ptr<void>(), &report.program}));
+    });
+  }
+  return WithAnalysis(result, [&](analysis::Analysis& analysis) {
+    return Wrap(std::make_shared<const TypedModule>(manager.Run(analysis, passes)));
+  });
+}
+
+Executable Compiler::Compile(const Result& result, const CompileOptions& options) const {
+  vm::Bytecode code = WithAnalysis(result, [&](analysis::Analysis& analysis) {
+    return vm::Compile(analysis, state_->backends, {options.backend, options.check}, state_->passes,
+                       options.passes);
+  });
+  return Access::Wrap<Executable>(std::make_shared<const detail::ExecutableState>(
+      detail::ExecutableState{std::move(code), result, options.backend}));
+}
+
+}  // namespace anfer

@@ -1,0 +1,15 @@
+#pragma once
+
+// Between the public data and the VM's values.
+
+#include "anfer/compile.h"
+#include "vm/value.h"
+
+namespace anfer::detail {
+
+Tensor ToPublic(const vm::Tensor& tensor);
+// A function becomes the string "function", and a reference or optional what it holds.
+Datum ToPublic(const vm::Value& value);
+vm::Value ToInternal(const Datum& datum);
+
+}  // namespace anfer::detail

@@ -1,0 +1,167 @@
+#pragma once
+
+// Specializing, rewriting and running programs: the anfer::compile library.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "anfer/anfer.h"
+
+namespace anfer {
+
+namespace detail {
+struct CompilerState;
+struct ExecutableState;
+struct TypedProgramState;
+}  // namespace detail
+
+// An argument or a result of a run.
+struct ANFER_API Datum {
+  enum class Kind : int { kNone, kBool, kInteger, kReal, kString, kTensor, kTuple, kList };
+
+  static Datum Of(int64_t integer) { return {.kind = Kind::kInteger, .integer = integer}; }
+  static Datum Of(Tensor tensor) { return {.kind = Kind::kTensor, .tensor = std::move(tensor)}; }
+  // A constant of the text format, such as "2.5" or "f32[2]{1, 2}", or a tuple of them.
+  static Datum Parse(const std::string& text);
+  static Datum LoadNpy(const std::string& path);
+  // Long tensors are cut short.
+  std::string ToString() const;
+
+  Kind kind = Kind::kNone;
+  int64_t integer = 0;  // Of a boolean too.
+  double real = 0;
+  std::string text = {};
+  Tensor tensor = {};
+  std::vector<Datum> items = {};
+};
+
+struct NamedDatum {
+  std::string name;
+  Datum datum;
+};
+
+// Writes numbers and tensors for numpy.load. The items of a tuple or list become NAME.0, NAME.1,
+// ...
+ANFER_API void SaveNpz(const std::string& path, const std::vector<NamedDatum>& data);
+
+// A program with a type on every node.
+class ANFER_API TypedProgram {
+ public:
+  // In the text format, with the types as comments.
+  std::string ToText() const;
+  std::string ToDot() const;
+
+ private:
+  friend detail::Access;
+  explicit TypedProgram(std::shared_ptr<const detail::TypedProgramState> state)
+      : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::TypedProgramState> state_;
+};
+
+struct RunOptions {
+  // Gets one line, without its end, for each `print`.
+  std::function<void(const std::string&)> print;
+  // Asked now and then. Once it says yes, the run throws.
+  std::function<bool()> should_stop;
+  // How many calls may be under way at once. Tail calls do not count.
+  size_t max_depth = 1'000'000;
+};
+
+// Compiled code, for all arguments of the types that were analysed. Thread-safe.
+class ANFER_API Executable {
+ public:
+  // A parameter that has a default may be left out. A number serves for a tensor of rank 0. Throws
+  // for arguments that do not fit, and for a run that fails.
+  std::vector<NamedDatum> Run(const std::map<std::string, Datum>& arguments,
+                              const RunOptions& options = {}) const;
+  // With each segment in a box.
+  std::string ToDot() const;
+
+ private:
+  friend detail::Access;
+  explicit Executable(std::shared_ptr<const detail::ExecutableState> state)
+      : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::ExecutableState> state_;
+};
+
+// Straight-line code over tensors. Values are numbered: first the inputs, then the constants, then
+// the steps' results.
+struct Segment {
+  static constexpr int kOmitted = -1;
+  struct Step {
+    Operator op;
+    std::vector<int> operands;
+    Type type;
+  };
+
+  std::vector<Type> inputs;
+  std::vector<Tensor> constants;
+  std::vector<Step> steps;
+  std::vector<int> outputs;
+};
+
+// Runs the operators that it supports, while the VM runs the rest. It is offered those that take
+// tensors and give one. All three functions must be thread-safe; a run's exception fails the run.
+struct Backend {
+  using Function = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)>;
+
+  std::function<bool(const Operator&)> supports;
+  std::function<Function(const Segment&)> convert;
+};
+
+// May give an operator that computes the same from the same operands, to stand in a node's place.
+using Substitution =
+    std::function<std::optional<Operator>(const Operator&, const std::vector<Type>& operands)>;
+
+struct PassOptions {
+  bool verify = false;  // Checks the program's structure after each pass.
+  // The program that it is given lasts only for the call.
+  std::function<void(std::string_view pass, bool changed, double milliseconds, const TypedProgram&)>
+      after_each;
+};
+
+struct CompileOptions {
+  std::string backend = "native";
+  // Makes every run compare every value with what the analysis stated. Nothing is optimized.
+  bool check = false;
+  // Run after the specializer and before the usual ones.
+  std::vector<std::string> passes;
+};
+
+// Keeps passes, back ends and converted segments. Once they are added, it is thread-safe.
+//
+// Each call takes a result that is ok(). Code relies on the result's assumptions: infer without
+// `may_assume` for code that is right on every input. The result's Options::should_stop and rules
+// may be called again.
+class ANFER_API Compiler {
+ public:
+  Compiler();
+
+  void AddBackend(const std::string& name, Backend backend);
+  void AddPass(const std::string& name, Substitution substitution);
+
+  // One graph for each context, with constants folded in.
+  TypedProgram Specialize(const Result& result) const { return Optimize(result, {"specialize"}); }
+  // Runs the passes in order. "specialize" may be the first.
+  TypedProgram Optimize(const Result& result, const std::vector<std::string>& passes,
+                        const PassOptions& options = {}) const;
+  // Throws, before anything runs, if an operator has no kernel.
+  Executable Compile(const Result& result, const CompileOptions& options = {}) const;
+
+  // "specialize", and the passes that Compile runs after it.
+  static std::vector<std::string> UsualPasses();
+
+ private:
+  std::shared_ptr<detail::CompilerState> state_;
+};
+
+}  // namespace anfer

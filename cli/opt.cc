@@ -1,0 +1,81 @@
+// anfer specialize and anfer opt
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <sstream>
+
+#include "anfer/compile.h"
+#include "cli/commands.h"
+#include "formats/io/system.h"
+
+namespace anfer::cli {
+namespace {
+
+class Opt final : public Command {
+ public:
+  explicit Opt(bool only_specializes) : only_specializes_(only_specializes) {}
+
+  void Declare(Flags& flags) override {
+    flags.Value("IN", input_, "", "An ONNX model or an .anf program");
+    flags.Value("-o,--output", output_, "OUT", "Write the text program here");
+    if (only_specializes_) return;
+    flags.Values("--passes", passes_, "A,B,C", "The passes to run; by default those of 'run'");
+    flags.Switch("--verify-each", verify_, "Check the program's structure after each pass");
+    flags.Switch("--time-passes", time_, "Print each pass's time to standard error");
+    flags.Switch("--print-each", print_, "Print the program to standard error after each change");
+  }
+
+  ExitStatus Run(Session& session) override {
+    const Result result = session.engine.Infer(Program::Load(input_), session.options);
+    PrintDiagnostics(result.diagnostics());
+    if (!result.ok()) return kInputAtFault;
+    const TypedProgram program = Optimize(result);
+    formats::io::WriteFile(output_, program.ToText());
+    if (!session.dot.empty()) formats::io::WriteFile(session.dot, program.ToDot());
+    return kDone;
+  }
+
+ private:
+  std::vector<std::string> PassNames() const {
+    if (only_specializes_) return {"specialize"};
+    if (passes_.empty()) return Compiler::UsualPasses();
+    std::vector<std::string> names;
+    for (const std::string& list : passes_) {
+      std::istringstream stream(list);
+      for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
+    }
+    return names;
+  }
+
+  TypedProgram Optimize(const Result& result) const {
+    const auto observe = [this](std::string_view pass, bool changed, double milliseconds,
+                                const TypedProgram& program) {
+      if (time_)
+        fmt::print(stderr, "{:<22}{:9.3f} ms{}\n", pass, milliseconds,
+                   changed ? "" : "  no change");
+      if (print_ && changed) fmt::print(stderr, "// After {}:\n{}\n", pass, program.ToText());
+    };
+    try {
+      return Compiler().Optimize(result, PassNames(), {verify_, observe});
+    } catch (const Error& error) {
+      if (error.diagnostic().code == "unknown-pass") throw UsageError(error.diagnostic().message);
+      throw;
+    }
+  }
+
+  const bool only_specializes_;
+  std::string input_;
+  std::string output_ = "-";
+  std::vector<std::string> passes_;
+  bool verify_ = false;
+  bool time_ = false;
+  bool print_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeSpecialize() { return std::make_unique<Opt>(true); }
+std::unique_ptr<Command> MakeOpt() { return std::make_unique<Opt>(false); }
+
+}  // namespace anfer::cli

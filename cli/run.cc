@@ -1,0 +1,115 @@
+// anfer run
+
+#include <fmt/core.h>
+
+#include "anfer/compile.h"
+#include "api/state.h"
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+#include "formats/io/system.h"
+
+namespace anfer::cli {
+namespace {
+
+Type TypeOf(const Datum& datum) {
+  switch (datum.kind) {
+    case Datum::Kind::kBool:
+      return {Type::Kind::kScalar, DType::kBool};
+    case Datum::Kind::kInteger:
+      return {Type::Kind::kScalar, DType::kInt64};
+    case Datum::Kind::kReal:
+      return {Type::Kind::kScalar, DType::kFloat64};
+    case Datum::Kind::kTensor:
+      return Type::Tensor(datum.tensor.dtype,
+                          {datum.tensor.shape.begin(), datum.tensor.shape.end()});
+    case Datum::Kind::kTuple: {
+      Type tuple{Type::Kind::kTuple};
+      for (const Datum& item : datum.items) tuple.items.push_back(TypeOf(item));
+      return tuple;
+    }
+    default:
+      return {};
+  }
+}
+
+class RunCommand final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Value("IN", input_, "", "An ONNX model or an .anf program");
+    flags.Values("--arg", arguments_, "NAME=VALUE", "An argument: a constant, or a FILE.npy");
+    flags.Value("-o,--output", output_, "OUT.npz", "Write the outputs, by name, for numpy.load");
+    flags.Value("--backend", options_.backend, "NAME", "'native', the default, or 'reference'");
+    flags.Switch("--check", options_.check, "Compare every value with what analysis stated");
+    flags.Value("--max-depth", max_depth_, "N", "Fail if calls nest deeper than N");
+  }
+
+  ExitStatus Run(Session& session) override {
+    RunOptions run{.print = [](const std::string& line) { Print(ir::Printable(line) + "\n"); }};
+    run.max_depth = ReadNumber("--max-depth", max_depth_, run.max_depth);
+    const std::map<std::string, Datum> arguments = ReadArguments();
+    const Program program = Program::Load(input_);
+    // A parameter that declares no type takes its argument's.
+    const ir::Module& module = detail::ModuleOf(program);
+    for (const ir::Parameter& parameter : module[module.entry()].parameters) {
+      const auto given = arguments.find(std::string(module[parameter.node].name));
+      const bool is_typed =
+          parameter.type.valid() && module[parameter.type].kind != ir::Type::Kind::kAny;
+      if (given != arguments.end() && !is_typed) {
+        session.options.inputs.try_emplace(given->first, TypeOf(given->second));
+      }
+    }
+    // Code must be right on every input, but a check is of what `infer` would state.
+    if (!options_.check) session.options.may_assume = false;
+    const Result result = session.engine.Infer(program, session.options);
+    PrintDiagnostics(result.diagnostics());
+    if (!result.ok()) return kInputAtFault;
+
+    const Executable code = Compiler().Compile(result, options_);
+    if (!session.dot.empty()) formats::io::WriteFile(session.dot, code.ToDot());
+    const std::vector<NamedDatum> outputs = code.Run(arguments, run);
+    if (!output_.empty()) {
+      SaveNpz(output_, outputs);
+      return kDone;
+    }
+    for (const NamedDatum& output : outputs) {
+      Print(ir::Printable(output.name + " = " + output.datum.ToString()) + "\n");
+    }
+    return kDone;
+  }
+
+ private:
+  std::map<std::string, Datum> ReadArguments() const {
+    std::map<std::string, Datum> arguments;
+    for (const std::string& flag : arguments_) {
+      const size_t equals = flag.find('=');
+      if (equals == std::string::npos) {
+        throw UsageError(
+            fmt::format("--arg wants NAME=VALUE or NAME=FILE.npy, and got '{}'", flag));
+      }
+      Datum& datum = arguments[flag.substr(0, equals)];
+      const std::string value = flag.substr(equals + 1);
+      if (value.ends_with(".npy")) {
+        datum = Datum::LoadNpy(value);
+        continue;
+      }
+      try {
+        datum = Datum::Parse(value);
+      } catch (const Error& error) {
+        throw UsageError("--arg: " + error.diagnostic().message);
+      }
+    }
+    return arguments;
+  }
+
+  std::string input_;
+  std::vector<std::string> arguments_;
+  std::string output_;
+  std::string max_depth_;
+  CompileOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeRun() { return std::make_unique<RunCommand>(); }
+
+}  // namespace anfer::cli
