@@ -76,9 +76,7 @@ def type_bits(types: Iterable[str]) -> int:
 
 def signature_of(schema: Any) -> Signature:
     """Reads a schema of either package: they differ only in the spelling of some fields."""
-    allowed = {
-        each.type_param_str: each.allowed_type_strs for each in schema.type_constraints
-    }
+    allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
     variables: list[str] = []
 
     def spell(formals: Sequence[Any]) -> str:
@@ -94,9 +92,7 @@ def signature_of(schema: Any) -> Signature:
                 "Optional": "?",
                 "Variadic": "*" if is_uniform else "~",
             }
-            words.append(
-                chr(ord("a") + variables.index(variable)) + suffix[formal.option.name]
-            )
+            words.append(chr(ord("a") + variables.index(variable)) + suffix[formal.option.name])
         return " ".join(words)
 
     inputs, outputs = spell(schema.inputs), spell(schema.outputs)
@@ -112,25 +108,20 @@ def signature_of(schema: Any) -> Signature:
 
 def standard_signatures() -> list[Signature]:
     schemas = onnx.defs.get_all_schemas_with_history()
-    return sorted(
-        signature_of(each) for each in schemas if each.domain in STANDARD_DOMAINS
-    )
+    return sorted(signature_of(each) for each in schemas if each.domain in STANDARD_DOMAINS)
 
 
 def runtime_signatures() -> list[Signature]:
     return sorted(
         signature_of(each)
         for each in runtime.get_all_operator_schema()
-        if each.name in RUNTIME_OPERATORS.get(each.domain, "").split()
-        and each.since_version == 1
+        if each.name in RUNTIME_OPERATORS.get(each.domain, "").split() and each.since_version == 1
     )
 
 
 def table_text(signatures: Iterable[Signature], source: str) -> str:
     head = f"// Written by tools/operator_table.py from {source}'s schemas; see signature.h.\n"
-    return head + "".join(
-        f"{each.row}\n" for each in signatures if each.name not in HIGHER_ORDER
-    )
+    return head + "".join(f"{each.row}\n" for each in signatures if each.name not in HIGHER_ORDER)
 
 
 def coverage_text() -> str:
@@ -141,9 +132,7 @@ def coverage_text() -> str:
         "page. A newer operator set gives a warning and the newest rules; an operator that is not listed",
         "gives a warning and unknown outputs. See [Adding an operator](adding-an-operator.md).",
     ]
-    for domain, rows in itertools.groupby(
-        standard_signatures(), lambda each: each.domain
-    ):
+    for domain, rows in itertools.groupby(standard_signatures(), lambda each: each.domain):
         lines += [
             "",
             f"## {domain or 'ai.onnx'}",
@@ -152,9 +141,7 @@ def coverage_text() -> str:
             "|---|---|",
         ]
         for name, versions in itertools.groupby(rows, lambda each: each.name):
-            lines.append(
-                f"| {name} | {', '.join(str(each.since) for each in versions)} |"
-            )
+            lines.append(f"| {name} | {', '.join(str(each.since) for each in versions)} |")
     for domain, names in RUNTIME_OPERATORS.items():
         title = domain or "ONNX Runtime's additions to ai.onnx"
         lines += ["", f"## {title}", "", ", ".join(names.split()) + "."]

@@ -62,12 +62,8 @@ SIZES = ((1, 3), (2, 5), (3, 8), (3, 8))
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "scorers", type=Path, help="the folder of record.py and score_shapes.py"
-    )
-    parser.add_argument(
-        "folder", type=Path, help="for the downloads and the recordings"
-    )
+    parser.add_argument("scorers", type=Path, help="the folder of record.py and score_shapes.py")
+    parser.add_argument("folder", type=Path, help="for the downloads and the recordings")
     parser.add_argument("--anfer", type=Path, default=Path("build/release/anfer"))
     args = parser.parse_args()
     sys.path.insert(0, str(args.scorers))

@@ -54,6 +54,13 @@ bool Evaluator::Require(ConditionId condition) {
   return condition != kNever;
 }
 
+bool Evaluator::Assume(ConditionId condition) {
+  if (condition == kAlways) return true;
+  if (!condition.valid() || condition == kNever || !program_.options().may_assume) return false;
+  events_.claims.push_back({node_, condition, RawClaim::Kind::kAssumption});
+  return true;
+}
+
 ValueId Evaluator::Join(ValueId left, ValueId right, ir::NodeId left_origin,
                         ir::NodeId right_origin) {
   const ValueId joined = Joiner(domain_, fresh_)(left, right);

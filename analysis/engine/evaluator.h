@@ -74,6 +74,8 @@ class Evaluator {
                ir::NodeId right_origin = {});
   // False if the condition cannot hold.
   bool Require(ConditionId condition);
+  // Whether the node may rely on the condition, which is then listed unless it is proved.
+  bool Assume(ConditionId condition);
 
   Mark Here() const;
   void Rewind(Mark mark);

@@ -274,7 +274,8 @@ class LoopEvaluator {
     return domain_.values.Tensor(slice.head.dtype, slice.dims);
   }
 
-  // After no trip at all, ONNX Runtime gives 0 for every size of the item that is not a number.
+  // After no trip at all, ONNX Runtime gives 0 for every size of the item that its own inference
+  // did not find, and rank 1 if it found no rank. Only its usual answer has a formula.
   ValueId Stack(ValueId item, SizeId count, int64_t axis) {
     if (item == kUnknown) return domain_.values.UnrankedTensor(DType::kUnknown);
     const Value& value = domain_[item];
@@ -282,6 +283,10 @@ class LoopEvaluator {
     if (value.kind != ValueKind::kTensor) return BadAxis(axis, item);
     if (!value.has_rank) return domain_.values.UnrankedTensor(value.dtype);
     if (axis < -rank || axis >= rank) return BadAxis(axis, item);
+    if (primitive_.builtin == ir::Builtin::kLoop && rank > 1 &&
+        !evaluator_.Assume(algebra_.LessEqual(SmallSize(1), count))) {
+      return domain_.values.UnrankedTensor(value.dtype);
+    }
     SizeList dims(value.dims.begin(), value.dims.end());
     for (SizeId& dim : dims) {
       if (primitive_.builtin == ir::Builtin::kLoop && !domain_.sizes().AsConstant(dim)) {

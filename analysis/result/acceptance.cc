@@ -151,6 +151,7 @@ std::vector<Finding> ExplainRefusedSizes(const Analysis& open,
                              fmt::format("{} {} the requirement {}{}", fmt::join(culprits, " and "),
                                          culprits.size() > 1 ? "break" : "breaks",
                                          FormatCondition(sizes, claim.condition, naming), advice)));
+    findings.back().node = {};  // It goes before the failures that it explains.
   }
   return findings;
 }

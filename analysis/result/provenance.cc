@@ -153,10 +153,10 @@ class Tracer {
   }
 
   void Trace(ir::NodeId node, SizeId size) {
-    absl::flat_hash_set<SizeId> seen = {size};
+    absl::flat_hash_set<Step> seen;
     std::vector<Step> steps = {{node, size}};
     for (size_t at = 0; at < steps.size(); ++at) {
-      if (at == kMaxSteps) {
+      if (seen.size() == kMaxSteps) {
         text_ += "  ...\n";
         return;
       }
@@ -165,14 +165,14 @@ class Tracer {
         return Holds(values_, inference_.ValueOf(source), sought);
       });
       const Symbol* symbol = values_.sizes().AsSymbol(sought);
+      // A name stands once, however many inputs have it.
+      if (!seen.emplace(symbol != nullptr ? ir::NodeId{} : origin, sought).second) continue;
       const bool is_fresh = symbol != nullptr && symbol->kind == Symbol::Kind::kFresh;
       text_ += fmt::format("  {} {} {}\n", ir::Printable(inference_.Format(sought)),
                            is_fresh ? "has no formula in the inputs; it arises at" : "comes from",
                            Describe(origin));
       if (symbol != nullptr) continue;
-      for (const Step& step : Ingredients(origin, sought)) {
-        if (seen.insert(step.second).second) steps.push_back(step);
-      }
+      for (const Step& step : Ingredients(origin, sought)) steps.push_back(step);
     }
   }
 

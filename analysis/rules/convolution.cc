@@ -78,7 +78,11 @@ Shape KernelOf(OpContext& op, const Shape& weights) {
 }
 
 Size ConvolvedSize(OpContext& op, Size size, const Window& window) {
-  if (Padding(op).starts_with("SAME")) return CeilDiv(size, window.stride);
+  if (Padding(op).starts_with("SAME")) {
+    // Runtimes never pad by a negative amount, which an empty kernel would need.
+    const bool has_kernel = !window.reach.known() || op.Assume(window.reach >= 1);
+    return has_kernel ? CeilDiv(size, window.stride) : Size();
+  }
   const Size padded = size + window.before + window.after;
   op.Require(window.reach <= padded, kWindowTooLarge, {window.reach, padded});
   return (padded - window.reach) / window.stride + 1;

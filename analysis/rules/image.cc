@@ -1,5 +1,7 @@
 // Operators that resample images or regions of them.
 
+#include <algorithm>
+
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/reals.h"
 #include "analysis/rules/shared_rules.h"
@@ -66,7 +68,10 @@ void InferResize(OpContext& op) {
   // The specification scales the region of interest; ONNX Runtime scales the whole.
   const bool crops = op.String("coordinate_transformation_mode") == "tf_crop_and_resize";
   if (by_sizes && policy != "stretch" && !axes.empty()) {
-    KeepAspectRatio(axes, sizes, policy == "not_larger", shape);
+    // ONNX Runtime leaves an axis alone here if it is counted from the end.
+    const auto is_negative = [](int64_t axis) { return axis < 0; };
+    const bool agrees = std::none_of(op.Ints("axes").begin(), op.Ints("axes").end(), is_negative);
+    KeepAspectRatio(axes, agrees ? sizes : Unknowns(axes.size()), policy == "not_larger", shape);
   } else {
     for (int64_t at = 0; at < std::ssize(axes); ++at) {
       Size& size = shape[axes[at]];

@@ -100,7 +100,9 @@ void InferCenterCropPad(OpContext& op) {
   const std::vector<int> axes = AxesOrAll(op, op.Ints("axes"), op.In(0).rank());
   op.RequireEqual(std::ssize(axes), op.In(1).count(), kOneEach);
   for (size_t at = 0; at < axes.size(); ++at) {
-    shape[axes[at]] = op.In(1).Element(static_cast<int64_t>(at));
+    // ONNX Runtime lets a negative size through.
+    const Size size = op.In(1).Element(static_cast<int64_t>(at));
+    shape[axes[at]] = SurelyAtMost(0, size) ? size : Size();
   }
   op.Return(std::move(shape));
 }

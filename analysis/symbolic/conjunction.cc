@@ -173,10 +173,14 @@ class Simplifier {
   // An equation between two areas, k*a*b == l*c*d, is one for each side if neither side of the
   // first is ever the shorter.
   ConditionId BySides(const Algebra& algebra, ConditionId comparison) const {
-    const Polynomial p(table_, table_[comparison].size);
-    if (table_[comparison].kind != Kind::kZero || p.terms().size() != 2 || p.constant() != 0) {
+    const ConditionNode& node = table_[comparison];
+    Polynomial p(table_, node.size);
+    if (node.kind == Kind::kNonZero || p.terms().size() != 2 || p.constant() != 0)
+      return comparison;
+    if (node.kind != Kind::kZero && algebra.IsLessEqual(node.size, SmallSize(0)) != Truth::kYes) {
       return comparison;
     }
+    if (p.terms()[1].coefficient < 0) p.Scale(-1);
     const SizeList first = FactorsOf(table_, p.terms()[0].monomial);
     SizeList second = FactorsOf(table_, p.terms()[1].monomial);
     const int64_t k = -p.terms()[0].coefficient;

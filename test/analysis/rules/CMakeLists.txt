@@ -1,0 +1,1 @@
+anfer_test(rules *.cc anfer_analysis)

@@ -1,0 +1,61 @@
+"""Requirements against brute force, refused sizes, and the explain command."""
+
+import numpy as np
+import pytest
+from support import anfer, parse, report, run_in_onnxruntime, save
+
+PYRAMID = """
+pyramid (float[1, 1, height] x) => (float[] y)
+<float[1, 1, 3] w = {1, 2, 3}, float[3] twice = {1, 1, 2}, int64[6] pads = {0, 0, 1, 0, 0, 1}> {
+    half = DOWN(x INTO)
+    quarter = DOWN(half INTO)
+    eighth = DOWN(quarter INTO)
+    up = Resize(eighth, "", twice)
+    y = Concat<axis = 1>(up, quarter)
+    longer = Pad(y, pads)
+}"""
+STRIDED = PYRAMID.replace("DOWN", "Conv<strides = [2], pads = [1, 1]>").replace(" INTO", ", w")
+LOPSIDED = PYRAMID.replace("DOWN", "Conv<strides = [2], pads = [1, 0]>").replace(" INTO", ", w")
+POOLED = PYRAMID.replace("DOWN", "MaxPool<kernel_shape = [2], strides = [2]>").replace(" INTO", "")
+
+
+def runs(model, height):
+    try:
+        run_in_onnxruntime(model, {"x": np.zeros((1, 1, height), np.float32)})
+    except Exception:  # ONNX Runtime's errors share no narrower base class.
+        return False
+    return True
+
+
+@pytest.mark.parametrize("text", [STRIDED, LOPSIDED, POOLED])
+def test_requirements_say_exactly_which_sizes_run(text, tmp_path):
+    model = parse(text)
+    conditions = [each["condition"] for each in report(save(model, tmp_path))["requirements"]]
+    for height in range(1, 50):
+        assert all(eval(each, {"height": height}) for each in conditions) == runs(model, height)
+
+
+def test_a_refused_size_names_the_requirement_and_its_neighbours(tmp_path):
+    model = parse(POOLED)
+    assert [height for height in range(19, 25) if runs(model, height)] == [19, 24]
+    done = anfer("infer", save(model, tmp_path), "--dim", "height=21", status=1)
+    assert "height=21 breaks the requirement height % 8 <= 3" in done.stderr
+    assert "the nearest accepted values of height are 19 and 24" in done.stderr
+
+
+def test_explain_lists_the_nodes_at_which_a_size_changed(tmp_path):
+    lines = anfer("explain", save(parse(STRIDED), tmp_path), "longer").stdout.splitlines()
+    steps = [line.split(" comes from ")[1] for line in lines[lines.index("axis 2:") + 1 :]]
+    assert [step.split("(")[0].split()[-1] for step in steps[:-1]] == [
+        "Pad",
+        "Resize",
+        *["Conv"] * 3,
+    ]
+    assert steps[-1].startswith("input x")
+
+
+def test_explain_finds_where_a_value_became_unknown(tmp_path):
+    model = parse("g (float[n] x) => (float[] z) { y = my.Custom(x) w = Relu(y) z = Neg(w) }")
+    path = save(model, tmp_path)
+    assert "first becomes unknown at y = my::Custom(f32[n])" in anfer("explain", path, "w").stdout
+    assert "no value or node named 'q'" in anfer("explain", path, "q", status=1).stderr
