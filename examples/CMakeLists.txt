@@ -11,3 +11,6 @@ foreach(source toy_compiler.cc buffer_planner.cc client.c)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE anfer::infer)
 endforeach()
+
+add_executable(run_program run_program.cc)
+target_link_libraries(run_program PRIVATE anfer::compile)

@@ -42,6 +42,7 @@ class LineParser {
     Expect("(");
     signature.inputs = Patterns();
     Expect("->");
+    in_outputs_ = true;
     signature.outputs = Accept("(") ? Patterns() : std::vector{OnePattern()};
     if (SkipSpace(); at_ < line_.size()) Fail("expected the end of the line");
     return signature;
@@ -104,9 +105,9 @@ class LineParser {
       do {
         pattern.axes.push_back(OneAxis());
       } while (Accept(","));
-      if (std::count_if(pattern.axes.begin(), pattern.axes.end(),
-                        [](const Axis& axis) { return axis.is_run; }) > 1) {
-        Fail("a shape may hold only one run of axes");
+      if (!in_outputs_ && std::count_if(pattern.axes.begin(), pattern.axes.end(),
+                                        [](const Axis& axis) { return axis.is_run; }) > 1) {
+        Fail("an input may hold only one run of axes");
       }
       Expect("]");
     }
@@ -134,6 +135,7 @@ class LineParser {
   std::string_view line_;
   ir::Place place_;
   size_t at_ = 0;
+  bool in_outputs_ = false;
 };
 
 // One application of a signature.

@@ -87,13 +87,10 @@ def test_a_name_that_reads_as_a_formula_gets_a_flag_that_works(tmp_path):
     assert found["outputs"]["y"]["shape"] == [5]
 
 
-def test_no_assume_lists_no_assumptions(tmp_path):
-    model = parse("""g (float[a, b] x) => (float[?, ?] y) {
-        t = Transpose(x)  s = Shape(t)  y = Reshape(x, s) }""")
-    path = save(model, tmp_path)
-    assert report(path)["outputs"]["y"]["shape"] == ["b", "a"]
-    assert report(path)["assumptions"]
-    assert not report(path, "--no-assume")["assumptions"]
+def test_no_assume_gives_up_the_sizes_that_need_an_assumption():
+    assumed, cautious = report(EXAMPLE), report(EXAMPLE, "--no-assume")
+    assert (bool(assumed["assumptions"]), assumed["unknowns"]) == (True, [])
+    assert (cautious["assumptions"], bool(cautious["unknowns"])) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -198,6 +195,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     os.close(screen)
 
 
+@pytest.mark.slow
 def test_output_is_the_same_for_every_thread_count(tmp_path):
     calls = "".join(
         f"p{i} = Constant<value_ints = [0, {i}]>()  x{i} = Pad(x, p{i})  r{i} = my.Find(x{i})  "

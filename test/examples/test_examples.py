@@ -59,3 +59,7 @@ def test_the_dask_job(tmp_path):
     first, second = run("survey_with_dask.py", tmp_path).stdout.splitlines()
     assert first.startswith("a.onnx: 9 values")
     assert second == "b.onnx: empty-file"
+
+
+def test_the_compiled_program():
+    assert run("run_program").stdout == "result = 120\n"

@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime as ort
@@ -68,6 +69,19 @@ def run_in_onnxruntime(model, feed):
     session = ort.InferenceSession(model.SerializeToString(), options)
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, feed), strict=True))
+
+
+def run_in_anfer(model, feed, folder, status=0, check=True):
+    """The model's outputs by name, or the diagnostics if the run fails."""
+    arguments = ["-o", folder / "out.npz", *(["--check"] if check else [])]
+    for i, (name, array) in enumerate(feed.items()):
+        np.save(folder / f"{i}.npy", array)
+        arguments += ["--arg", f"{name}={folder / f'{i}.npy'}"]
+    done = anfer("run", save(model, folder), *arguments, status=status)
+    if done.returncode != 0:
+        return done.stderr
+    with np.load(folder / "out.npz") as stored:
+        return dict(stored)
 
 
 def varint(number):

@@ -113,6 +113,7 @@ def test_nodes_are_sorted_by_what_their_subgraphs_capture_too(tmp_path):
     assert output_shape(model, tmp_path) == ["3*n"]
 
 
+@pytest.mark.slow
 def test_a_long_reversed_chain_needs_no_deep_stack(tmp_path):
     count = 100_000
     model = parse("g (float[n] v0) => (float[?] y) { y = Relu(last) }")

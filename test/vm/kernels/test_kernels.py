@@ -6,26 +6,12 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from support import anfer, run_in_onnxruntime, save
+from support import run_in_anfer, run_in_onnxruntime
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 NUMPY_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13}
-# Their results are random, and so have no expected value.
-RANDOM = ("training_dropout", "bernoulli")
-
-
-def run(model, feed, folder, status=0):
-    arguments = []
-    for i, (name, array) in enumerate(feed.items()):
-        np.save(folder / f"{i}.npy", array)
-        arguments += ["--arg", f"{name}={folder / f'{i}.npy'}"]
-    done = anfer(
-        "run", save(model, folder), *arguments, "--check", "-o", folder / "out.npz", status=status
-    )
-    if done.returncode != 0:
-        return done.stderr
-    with np.load(folder / "out.npz") as stored:
-        return dict(stored)
+# The first two are random. For the last, the kernel follows ONNX Runtime, which differs.
+LEFT_OUT = ("training_dropout", "bernoulli", "downsample_scales_linear_align_corners")
 
 
 def assert_same(found, expected):
@@ -59,13 +45,14 @@ def node_case(folder):
     )
 
 
+@pytest.mark.slow
 def test_the_standard_s_node_tests(tmp_path):
     passed, faults = 0, []
     for folder in sorted(NODE_TESTS.iterdir()):
-        if any(word in folder.name for word in RANDOM) or not (case := node_case(folder)):
+        if any(word in folder.name for word in LEFT_OUT) or not (case := node_case(folder)):
             continue
         model, feed, expected = case
-        found = run(model, feed, tmp_path, status=None)
+        found = run_in_anfer(model, feed, tmp_path, status=None)
         if isinstance(found, str) and "no-kernel" in found:
             continue
         try:
@@ -119,6 +106,7 @@ BEYOND_THE_NODE_TESTS = [
     ("ReduceMax", [reals(2, 3, 4, 5), ints(3, 1)], {"keepdims": 0}),
     ("TopK", [ints([3, 1], [3, 5], [0, 5]), ints(2)], {"axis": 0, "outputs": 2}),
     ("Pad", [reals(4, 5), ints(-1, 2, 2, -1)], {"mode": "reflect"}),
+    ("Resize", [reals(2, 4), None, np.float32([1, 0.6])], {"mode": "linear", "coordinate_transformation_mode": "align_corners"}),
     ("NonZero", [np.array(3)], {}),
     ("MatMul", [reals(2, 1, 3, 0), reals(4, 0, 5)], {}),
     ("MatMul", [reals(3), reals(2, 3, 4)], {}),
@@ -140,7 +128,7 @@ BEYOND_THE_NODE_TESTS = [
 @pytest.mark.parametrize(("name", "inputs", "attributes"), BEYOND_THE_NODE_TESTS)
 def test_agreement_with_onnx_runtime(tmp_path, name, inputs, attributes):
     model, feed = one_node(name, inputs, attributes)
-    assert_same(run(model, feed, tmp_path), run_in_onnxruntime(model, feed))
+    assert_same(run_in_anfer(model, feed, tmp_path), run_in_onnxruntime(model, feed))
 
 
 @pytest.mark.parametrize(
@@ -161,4 +149,4 @@ def test_agreement_with_onnx_runtime(tmp_path, name, inputs, attributes):
     ],
 )
 def test_operands_that_do_not_fit_are_an_error(tmp_path, name, inputs, attributes):
-    assert "error: " in run(*one_node(name, inputs, attributes), tmp_path, status=1)
+    assert "error: " in run_in_anfer(*one_node(name, inputs, attributes), tmp_path, status=1)

@@ -1,0 +1,115 @@
+"""The commands run, opt and specialize."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from support import ROOT, anfer
+
+EXAMPLES = ROOT / "examples"
+X = np.array([[1, -2], [0.5, 3], [-1, -1]], np.float32)
+W = np.array([[1, 2], [-3, 0.25]], np.float32)
+
+
+def program(folder, text):
+    (folder / "p.anf").write_text(text)
+    return folder / "p.anf"
+
+
+def run_layers(path, folder, x, *flags):
+    np.save(folder / "x.npy", x)
+    arguments = ["--arg", f"x={folder / 'x.npy'}", "--arg", "w=f32[2,2]{1, 2, -3, 0.25}"]
+    anfer("run", path, *arguments, "-o", folder / "out.npz", *flags)
+    return np.load(folder / "out.npz")["y"]
+
+
+def layers(x):
+    h = np.tanh(np.tanh(x @ W) @ W)
+    return 2 * (np.maximum(h, 0) if h.sum() > 0 else np.abs(h))
+
+
+@pytest.mark.parametrize("flags", [[], ["--check"], ["--backend", "reference"]])
+@pytest.mark.parametrize("x", [X, -X, np.asfortranarray(X), X.astype(">f4"), X[:0]])
+def test_a_run_agrees_with_numpy(tmp_path, flags, x):
+    np.testing.assert_allclose(
+        run_layers(EXAMPLES / "layers.anf", tmp_path, x, *flags), layers(x), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["specialize"], ["opt", "--verify-each"], ["opt", "--passes", "specialize,inline, cse"]],
+)
+def test_what_is_printed_is_the_same_program(tmp_path, command):
+    anfer(*command, EXAMPLES / "layers.anf", "-o", tmp_path / "out.anf")
+    assert "// f32[n, 2]" in (tmp_path / "out.anf").read_text()
+    np.testing.assert_allclose(run_layers(tmp_path / "out.anf", tmp_path, X), layers(X), atol=1e-6)
+
+
+def test_passes_can_be_timed_and_watched():
+    done = anfer(
+        "opt",
+        EXAMPLES / "layers.anf",
+        "--passes",
+        "specialize,inline",
+        "--time-passes",
+        "--print-each",
+    )
+    assert " ms" in done.stderr
+    assert done.stdout in done.stderr.partition("// After inline:")[2]
+    assert (
+        "dead-code" in anfer("opt", EXAMPLES / "layers.anf", "--passes", "magic", status=2).stderr
+    )
+
+
+def test_prints_come_first_and_untyped_parameters_take_their_argument_s_type(tmp_path):
+    path = program(
+        tmp_path,
+        'graph @main(%a, %b = 2) -> (sum, same) {\n print("a is", %a)\n return (Add(%a, %b), %a) }',
+    )
+    assert anfer("run", path, "--arg", "a=1.5").stdout == "a is 1.5\nsum = 3.5\nsame = 1.5\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["a=f32[1]{1}"], "'b', of type float32[2*n], needs an argument"),
+        (["a=f32[1]{1}", "b=f32[3]{1, 2, 3}"], "it has 3 where 2*n is 2"),
+        (["a=f64[1]{1}", "b=f32[2]{1, 2}"], "it is float64[1]"),
+        (["a=3", "b=f32[2]{1, 2}"], "it is 3"),
+        (["c=3"], "no input 'c'"),
+        (["a=absent.npy"], "absent.npy"),
+    ],
+)
+def test_arguments_that_do_not_fit(tmp_path, arguments, expected):
+    path = program(tmp_path, "graph @main(%a: f32[n], %b: f32[2*n]) { return Shape(%b) }")
+    assert expected in anfer("run", path, *(f"--arg={text}" for text in arguments), status=1).stderr
+
+
+def test_a_damaged_array_is_refused(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    whole = (tmp_path / "x.npy").read_bytes()
+    for length in (0, 7, 11, 60, len(whole) - 1):
+        (tmp_path / "x.npy").write_bytes(whole[:length])
+        done = anfer("run", EXAMPLES / "layers.anf", "--arg", f"x={tmp_path / 'x.npy'}", status=1)
+        assert "bad-array" in done.stderr
+
+
+def test_a_missing_kernel_is_named_before_anything_runs(tmp_path):
+    path = program(tmp_path, 'graph @main(%x: f32[2, 2]) {\n print("started")\n return Det(%x) }')
+    done = anfer("run", path, "--arg", "x=f32[2,2]{1, 2, 3, 4}", status=1)
+    assert ("Det" in done.stderr, done.stdout) == (True, "")
+
+
+def test_the_depth_limit_names_its_flag():
+    done = anfer("run", EXAMPLES / "fib.anf", "--arg", "n=20", "--max-depth", "5", status=1)
+    assert "--max-depth" in done.stderr
+    done = anfer("run", EXAMPLES / "count.anf", "--arg", "n=1000", "--max-depth", "5")
+    assert done.stdout == f"total = {sum(range(1000))}\n"
+
+
+def test_segments_are_drawn_as_boxes(tmp_path):
+    run_layers(EXAMPLES / "layers.anf", tmp_path, X, "--dot", tmp_path / "g.dot")
+    drawn = subprocess.run(["dot", "-Tsvg", tmp_path / "g.dot"], capture_output=True, check=True)
+    assert b"segment 0, native" in drawn.stdout
+    assert b"f32[n, 2]" in drawn.stdout
