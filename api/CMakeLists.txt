@@ -8,6 +8,7 @@ function(anfer_library name)
   target_include_directories(anfer_${name} PUBLIC
                              $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  anfer_precompile(anfer_${name})
   target_compile_features(anfer_${name} PUBLIC cxx_std_20)
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
   target_link_libraries(anfer_${name} PRIVATE $<BUILD_INTERFACE:anfer_api_headers> ${ARGN})

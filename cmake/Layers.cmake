@@ -12,6 +12,15 @@ function(anfer_expose_headers target folder)
   target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${view}>)
 endfunction()
 
+# anfer_precompile(TARGET): unoptimized builds spend half their time parsing these.
+function(anfer_precompile target)
+  if(ANFER_SANITIZE)
+    target_precompile_headers(${target} PRIVATE <absl/container/flat_hash_map.h>
+                              <absl/container/flat_hash_set.h> <absl/container/inlined_vector.h>
+                              <fmt/core.h> <deque> <map> <mutex> <span> <variant>)
+  endif()
+endfunction()
+
 # anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...]): every source below folder NAME, as anfer_NAME.
 function(anfer_layer name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
@@ -19,6 +28,7 @@ function(anfer_layer name)
   add_library(anfer_${name} STATIC ${sources})
   set_target_properties(anfer_${name} PROPERTIES LINKER_LANGUAGE CXX)
   anfer_expose_headers(anfer_${name} ${name})
+  anfer_precompile(anfer_${name})
   target_link_libraries(anfer_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
 endfunction()

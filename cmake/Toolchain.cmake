@@ -26,7 +26,8 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 
   find_program(ANFER_CCACHE ccache)
-  if(ANFER_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # It cannot cache what uses precompiled headers.
+  if(ANFER_CCACHE AND NOT ANFER_SANITIZE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${ANFER_CCACHE})
   endif()
 

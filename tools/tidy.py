@@ -1,17 +1,25 @@
-"""Run clang-tidy on the project's sources, skipping those that passed and have not changed."""
+"""Run clang-tidy on the project's sources, skipping those that passed and have not changed.
+
+Most of its time goes to the libraries' headers, so sources are checked many to a translation unit.
+Those that clash with their neighbours there are tried again in smaller groups, and at last alone.
+"""
 
 import argparse
 import functools
 import hashlib
 import json
 import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(rb'^#include [<"]([^">]+)[">]', re.MULTILINE)
+FINDING = re.compile(r"^(\S+?):\d+:\d+: error: .*\[([\w.-]+)[^\[]*\]$", re.MULTILINE)
+GROUP_SIZES = (20, 8, 3, 1)
 
 
 @functools.cache
@@ -36,18 +44,59 @@ def fingerprint(source: Path, command: str) -> str:
     return digest.hexdigest()
 
 
-def check(build: Path, source: Path, command: str) -> bool:
-    """Check one source, and print what is found."""
-    stamp = build / "tidy" / fingerprint(source, command)
-    if stamp.exists():
-        return True
-    arguments = ["clang-tidy", "--quiet", "-p", str(build), "--extra-arg=-w", str(source)]
-    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        print(done.stdout or done.stderr, end="", flush=True)
-        return False
-    stamp.touch()
-    return True
+def flags_of(commands: list[str]) -> list[str]:
+    """Unite the include folders and definitions of some compile commands."""
+    words = shlex.split(" ".join(commands).replace("-isystem ", "-isystem"))
+    wanted = (word for word in words if word.startswith(("-I", "-D", "-isystem")))
+    return ["-std=c++20", "-w", "-ferror-limit=0", *dict.fromkeys(wanted)]
+
+
+class Checker:
+    """Checks groups of sources, and remembers the outcome for each."""
+
+    def __init__(self, build: Path, commands: dict[Path, str]) -> None:
+        self.commands = commands
+        self.folder = build / "tidy"
+        self.folder.mkdir(exist_ok=True)
+        self.stamps = {path: self.folder / fingerprint(path, commands[path]) for path in commands}
+
+    def tidy(self, group: list[Path]) -> subprocess.CompletedProcess[str]:
+        """Run clang-tidy on one translation unit that includes the group."""
+        with tempfile.NamedTemporaryFile("w", suffix=".cc", dir=self.folder) as unit:
+            unit.writelines(f'#include "{source}"\n' for source in group)
+            unit.flush()
+            config = f"--config-file={ROOT / '.clang-tidy'}"
+            flags = flags_of([self.commands[source] for source in group])
+            arguments = ["clang-tidy", "--quiet", config, unit.name, "--", *flags]
+            return subprocess.run(arguments, capture_output=True, text=True, check=False)
+
+    def check(self, group: list[Path]) -> list[Path]:
+        """Print the findings and stamp the clean sources. Return those to be tried again."""
+        done = self.tidy(group)
+        found = [(Path(file).resolve(), check) for file, check in FINDING.findall(done.stdout)]
+        clashing = {path for path, check in found if check == "clang-diagnostic-error"}
+        blamed = {path for path, _ in found}
+        is_placed = blamed <= set(group) and (bool(blamed) or done.returncode == 0)
+        if len(group) > 1 and (clashing or not blamed) and not is_placed:
+            return group
+        if is_placed:
+            for source in set(group) - blamed:
+                self.stamps[source].touch()
+        if len(group) > 1 and clashing:
+            return sorted(blamed)
+        if done.returncode != 0:
+            print(done.stdout or done.stderr, end="", flush=True)
+        return []
+
+
+def groups_of(sources: list[Path], size: int) -> list[list[Path]]:
+    """Deal sources out so that a folder's are apart, and only the tests' groups see GoogleTest."""
+    tests = [source for source in sources if source.is_relative_to(ROOT / "test")]
+    groups = []
+    for kind in (sorted(set(sources) - set(tests)), sorted(tests)):
+        count = -(-len(kind) // size)
+        groups += [kind[first::count] for first in range(count)]
+    return groups
 
 
 def main() -> int:
@@ -57,18 +106,22 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
     build: Path = args.build.resolve()
-    (build / "tidy").mkdir(exist_ok=True)
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    ours = [
-        source
-        for source in commands
-        if source.is_relative_to(ROOT) and not source.is_relative_to(ROOT / "build")
-    ]
+    commands = {
+        source: entry["command"]
+        for entry in entries
+        if (source := Path(entry["file"]).resolve()).is_relative_to(ROOT)
+        and not source.is_relative_to(ROOT / "build")
+    }
+    checker = Checker(build, commands)
+    pending = [source for source, stamp in checker.stamps.items() if not stamp.exists()]
     with ThreadPoolExecutor(args.jobs) as pool:
-        passed = list(pool.map(lambda source: check(build, source, commands[source]), ours))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} sources are clean")
-    return int(not passed or not all(passed))
+        for size in GROUP_SIZES:
+            retries = pool.map(checker.check, groups_of(pending, size))
+            pending = [source for group in retries for source in group]
+    clean = sum(stamp.exists() for stamp in checker.stamps.values())
+    print(f"clang-tidy: {clean} of {len(commands)} sources are clean")
+    return int(not commands or clean < len(commands))
 
 
 if __name__ == "__main__":
