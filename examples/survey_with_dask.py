@@ -27,9 +27,8 @@ def main(folder: Path) -> None:
         if isinstance(outcome, anfer.Error):
             print(f"{path.name}: {outcome.code}")
         else:
-            print(
-                f"{path.name}: {len(outcome.values)} values, {len(outcome.requirements)} requirements"
-            )
+            counts = f"{len(outcome.values)} values, {len(outcome.requirements)} requirements"
+            print(f"{path.name}: {counts}")
 
 
 if __name__ == "__main__":

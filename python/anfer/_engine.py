@@ -22,29 +22,37 @@ Rule: TypeAlias = Callable[[_core.RuleCall], Type | str | Sequence[Operand]]
 """Gives a custom operator's output, or a list of its outputs."""
 
 
-class Options(TypedDict, total=False):
-    """The keyword arguments of `analyze` and `infer_shapes`.
+class OperatorOptions(TypedDict, total=False):
+    """The keyword arguments of `Engine.infer_operator`.
+
+    Attributes:
+        assume: Conditions that are taken as true, such as ``"height % 32 == 0"``.
+        no_assume: Leaves unknown the sizes that need an assumption.
+        signatures: One-line signatures of custom operators.
+        rules: Functions for custom operators, by ``"domain::Name"``.
+    """
+
+    assume: str | Sequence[str]
+    no_assume: bool
+    signatures: str | Sequence[str]
+    rules: Mapping[str, Rule]
+
+
+class Options(OperatorOptions, total=False):
+    """The keyword arguments of `analyze` and `infer_shapes`: `OperatorOptions` and these.
 
     Attributes:
         dims: Binds names of sizes to numbers or formulas.
         inputs: Replaces the declared types of inputs.
-        assume: Conditions that are taken as true, such as ``"height % 32 == 0"``.
-        no_assume: Leaves unknown the sizes that need an assumption.
         strict: Makes an unknown operator an error.
         trust_defaults: Reads overridable initializers as constants.
-        signatures: One-line signatures of custom operators.
-        rules: Functions for custom operators, by ``"domain::Name"``.
         timeout: Seconds after which the analysis raises `Error`.
     """
 
     dims: Mapping[str, int | str]
     inputs: Mapping[str, Type | str]
-    assume: str | Sequence[str]
-    no_assume: bool
     strict: bool
     trust_defaults: bool
-    signatures: str | Sequence[str]
-    rules: Mapping[str, Rule]
     timeout: float
 
 
@@ -145,7 +153,8 @@ class Engine:
         _raise_or_warn(result)
         if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
             return result.annotated()
-        return type(model).FromString(result.annotated())
+        annotated: ModelProto = type(model).FromString(result.annotated())
+        return annotated
 
     def infer_operator(
         self,
@@ -154,7 +163,7 @@ class Engine:
         attributes: Mapping[str, Attribute] | None = None,
         outputs: int = 1,
         version: int = 0,
-        **options: Unpack[Options],
+        **options: Unpack[OperatorOptions],
     ) -> list[Type]:
         """Infer the outputs of one operator, without a graph. Raises `Error` if it must fail.
 
@@ -164,9 +173,9 @@ class Engine:
             attributes: Numbers, strings, lists of those, or NumPy arrays.
             outputs: How many outputs the node has.
             version: Of the domain's operator set; by default the newest.
-            **options: Of `Options`, it reads assume, no_assume, signatures and rules.
+            **options: See `OperatorOptions`.
         """
-        native = _native(options) if options else None
+        native = _native(Options(**options)) if options else None
         return self._engine.infer_operator(name, inputs, attributes, outputs, version, native, Type)
 
 

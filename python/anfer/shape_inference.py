@@ -61,7 +61,9 @@ def infer_shapes(
     encoded = model if isinstance(model, bytes) else model.SerializeToString()
     is_blank = isinstance(model, onnx.ModelProto) and not model.HasField("graph")
     result = None if is_blank else _infer(encoded, strict_mode)
-    return onnx.ModelProto.FromString(encoded if result is None else result.annotated())
+    inferred = onnx.ModelProto()
+    inferred.ParseFromString(encoded if result is None else result.annotated())
+    return inferred
 
 
 def infer_shapes_path(

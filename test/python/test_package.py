@@ -196,6 +196,9 @@ def test_one_operator():
 
 
 def test_the_module_is_the_command_and_needs_neither_onnx_nor_numpy():
-    blocked = "import sys, runpy; sys.modules.update(onnx=None, numpy=None); runpy.run_module('anfer', run_name='__main__')"
+    blocked = """if True:
+        import runpy, sys
+        sys.modules.update(onnx=None, numpy=None)
+        runpy.run_module("anfer", run_name="__main__")"""
     command = [sys.executable, "-B", "-c", blocked, "infer", EXAMPLE]
     assert b"tokens" in subprocess.run(command, capture_output=True, check=True).stdout

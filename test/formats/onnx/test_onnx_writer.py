@@ -18,11 +18,14 @@ NESTED = """g (float[n, 4] x, bool c, int64 trips) => (float[?, ?] y) {
     square = Transpose(wide)
     y = If(c) <
         then_branch = t () => (float[?, ?] grown) {
-            grown = Loop(trips, c, wide) <body = b (int64 i, bool go, float[] v) => (bool on, float[] w) {
+            grown = Loop(trips, c, wide) <
+              body = b (int64 i, bool go, float[] v) => (bool on, float[] w) {
                 on = Identity(go)  inner = Neg(v)  w = my.Same(inner) }> },
-        else_branch = e () => (float[?, ?] back) { turned = my.Same(square)  back = Transpose(turned) }>
+        else_branch = e () => (float[?, ?] back) {
+            turned = my.Same(square)  back = Transpose(turned) }>
 }
-<domain: "my", opset_import: ["" : 19]> Double (p) => (q) { half = Neg(p)  q = Concat<axis=1>(half, p) }
+<domain: "my", opset_import: ["" : 19]>
+Double (p) => (q) { half = Neg(p)  q = Concat<axis=1>(half, p) }
 <domain: "my", opset_import: ["" : 19]> Same (p) => (q) { q = Relu(p) }
 """
 

@@ -106,23 +106,51 @@ BEYOND_THE_NODE_TESTS = [
     ("ReduceMax", [reals(2, 3, 4, 5), ints(3, 1)], {"keepdims": 0}),
     ("TopK", [ints([3, 1], [3, 5], [0, 5]), ints(2)], {"axis": 0, "outputs": 2}),
     ("Pad", [reals(4, 5), ints(-1, 2, 2, -1)], {"mode": "reflect"}),
-    ("Resize", [reals(2, 4), None, np.float32([1, 0.6])], {"mode": "linear", "coordinate_transformation_mode": "align_corners"}),
+    (
+        "Resize",
+        [reals(2, 4), None, np.float32([1, 0.6])],
+        {"mode": "linear", "coordinate_transformation_mode": "align_corners"},
+    ),
     ("NonZero", [np.array(3)], {}),
     ("MatMul", [reals(2, 1, 3, 0), reals(4, 0, 5)], {}),
     ("MatMul", [reals(3), reals(2, 3, 4)], {}),
     ("MatMul", [ints([1, -2], [3, 4]), ints(5, -6)], {}),
     ("Einsum", [reals(2, 3, 4), reals(4, 5), reals(3, 5)], {"equation": "bij,jk,ik->kb"}),
-    ("Conv", [reals(2, 4, 7, 6), reals(6, 2, 3, 2), reals(6)], {"group": 2, "dilations": [2, 1], "pads": [1, 0, 2, 1]}),
-    ("ConvTranspose", [reals(2, 4, 5), reals(4, 3, 4), reals(6)], {"group": 2, "strides": [3], "pads": [1, 2]}),
+    (
+        "Conv",
+        [reals(2, 4, 7, 6), reals(6, 2, 3, 2), reals(6)],
+        {"group": 2, "dilations": [2, 1], "pads": [1, 0, 2, 1]},
+    ),
+    (
+        "ConvTranspose",
+        [reals(2, 4, 5), reals(4, 3, 4), reals(6)],
+        {"group": 2, "strides": [3], "pads": [1, 2]},
+    ),
     ("MaxPool", [reals(2, 3, 5, 5)], {"kernel_shape": [2, 3], "pads": [1, 1, 0, 1], "outputs": 2}),
-    ("com.microsoft::FusedMatMul", [reals(2, 4, 3), reals(5, 4)], {"transA": 1, "transB": 1, "alpha": 0.5}),
+    (
+        "com.microsoft::FusedMatMul",
+        [reals(2, 4, 3), reals(5, 4)],
+        {"transA": 1, "transB": 1, "alpha": 0.5},
+    ),
     ("com.microsoft::FastGelu", [reals(2, 3), reals(3)], {}),
     ("com.microsoft::BiasGelu", [reals(2, 3), reals(3)], {}),
-    ("com.microsoft::SkipLayerNormalization", [reals(2, 3, 4), reals(1, 3, 4), reals(4), reals(4), reals(4)], {}),
-    ("com.microsoft::EmbedLayerNormalization", [MASK, MASK, reals(5, 4), reals(6, 4), reals(2, 4), reals(4), reals(4), MASK], {"outputs": 2}),
+    (
+        "com.microsoft::SkipLayerNormalization",
+        [reals(2, 3, 4), reals(1, 3, 4), reals(4), reals(4), reals(4)],
+        {},
+    ),
+    (
+        "com.microsoft::EmbedLayerNormalization",
+        [MASK, MASK, reals(5, 4), reals(6, 4), reals(2, 4), reals(4), reals(4), MASK],
+        {"outputs": 2},
+    ),
     ("com.microsoft::Attention", [reals(2, 3, 4), reals(4, 12), reals(12), MASK], {"num_heads": 2}),
-    ("com.microsoft::Attention", [reals(2, 3, 4), reals(4, 12), reals(12), None, reals(2, 2, 2, 5, 2)], {"num_heads": 2, "unidirectional": 1, "outputs": 2}),
-]  # fmt: skip
+    (
+        "com.microsoft::Attention",
+        [reals(2, 3, 4), reals(4, 12), reals(12), None, reals(2, 2, 2, 5, 2)],
+        {"num_heads": 2, "unidirectional": 1, "outputs": 2},
+    ),
+]
 
 
 @pytest.mark.parametrize(("name", "inputs", "attributes"), BEYOND_THE_NODE_TESTS)
