@@ -128,8 +128,10 @@ def coverage_text() -> str:
     lines = [
         "# Operator coverage",
         "",
-        "Every operator below has a shape rule at every version. `tools/operator_table.py` writes this",
-        "page. A newer operator set gives a warning and the newest rules; an operator that is not listed",
+        "Every operator below has a shape rule at every version. `tools/operator_table.py` writes "
+        "this",
+        "page. A newer operator set gives a warning and the newest rules; an operator that is not "
+        "listed",
         "gives a warning and unknown outputs. See [Adding an operator](adding-an-operator.md).",
     ]
     for domain, rows in itertools.groupby(standard_signatures(), lambda each: each.domain):

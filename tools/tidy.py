@@ -19,7 +19,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(rb'^#include [<"]([^">]+)[">]', re.MULTILINE)
 FINDING = re.compile(r"^(\S+?):\d+:\d+: error: .*\[([\w.-]+)[^\[]*\]$", re.MULTILINE)
-GROUP_SIZES = (20, 8, 3, 1)
+CONSTANT = re.compile(r"^constexpr [^=({]*?\b(k[A-Z]\w+)\b[^=({]*[={]", re.MULTILINE)
+KEPT_APART = (ROOT / "test", ROOT / "analysis" / "rules")
+GROUP_SIZES = (24, 6, 1)
 
 
 @functools.cache
@@ -51,6 +53,19 @@ def flags_of(commands: list[str]) -> list[str]:
     return ["-std=c++20", "-w", "-ferror-limit=0", *dict.fromkeys(wanted)]
 
 
+def unit_text(group: list[Path]) -> str:
+    """Include the sources, renaming the constants that an earlier one has defined too."""
+    lines = []
+    seen: set[str] = set()
+    for number, source in enumerate(group):
+        names = set(CONSTANT.findall(source.read_text()))
+        lines += [f"#define {name} {name}{number}" for name in names & seen]
+        lines.append(f'#include "{source}"')
+        lines += [f"#undef {name}" for name in names & seen]
+        seen |= names
+    return "\n".join(lines) + "\n"
+
+
 class Checker:
     """Checks groups of sources, and remembers the outcome for each."""
 
@@ -63,7 +78,7 @@ class Checker:
     def tidy(self, group: list[Path]) -> subprocess.CompletedProcess[str]:
         """Run clang-tidy on one translation unit that includes the group."""
         with tempfile.NamedTemporaryFile("w", suffix=".cc", dir=self.folder) as unit:
-            unit.writelines(f'#include "{source}"\n' for source in group)
+            unit.write(unit_text(group))
             unit.flush()
             config = f"--config-file={ROOT / '.clang-tidy'}"
             flags = flags_of([self.commands[source] for source in group])
@@ -90,10 +105,13 @@ class Checker:
 
 
 def groups_of(sources: list[Path], size: int) -> list[list[Path]]:
-    """Deal sources out so that a folder's are apart, and only the tests' groups see GoogleTest."""
-    tests = [source for source in sources if source.is_relative_to(ROOT / "test")]
+    """Deal sources out so that neighbours are apart, and few groups see the heavier headers."""
+    kinds: dict[Path, list[Path]] = {}
+    for source in sorted(sources):
+        folder = next((apart for apart in KEPT_APART if source.is_relative_to(apart)), ROOT)
+        kinds.setdefault(folder, []).append(source)
     groups = []
-    for kind in (sorted(set(sources) - set(tests)), sorted(tests)):
+    for kind in kinds.values():
         count = -(-len(kind) // size)
         groups += [kind[first::count] for first in range(count)]
     return groups
@@ -117,6 +135,7 @@ def main() -> int:
     pending = [source for source, stamp in checker.stamps.items() if not stamp.exists()]
     with ThreadPoolExecutor(args.jobs) as pool:
         for size in GROUP_SIZES:
+            print(f"clang-tidy: {len(pending)} sources in groups of {size}", flush=True)
             retries = pool.map(checker.check, groups_of(pending, size))
             pending = [source for group in retries for source in group]
     clean = sum(stamp.exists() for stamp in checker.stamps.values())

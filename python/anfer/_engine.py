@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias, TypedDict, overload
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, cast, overload
 
 from anfer import _core
 from anfer._errors import Diagnostic, Error, InferenceWarning
@@ -175,7 +175,7 @@ class Engine:
             version: Of the domain's operator set; by default the newest.
             **options: See `OperatorOptions`.
         """
-        native = _native(Options(**options)) if options else None
+        native = _native(cast(Options, options)) if options else None
         return self._engine.infer_operator(name, inputs, attributes, outputs, version, native, Type)
 
 
