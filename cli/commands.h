@@ -6,6 +6,7 @@
 
 namespace anfer::cli {
 
+std::unique_ptr<Command> MakeSimplify();
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeExplain();
 std::unique_ptr<Command> MakeCost();
@@ -21,6 +22,7 @@ struct CommandRow {
 
 inline constexpr CommandRow kCommands[] = {
     {"infer", "Find the type and shape of every value", MakeInfer},
+    {"simplify", "Specialize and simplify an ONNX model", MakeSimplify},
     {"explain", "Show how a value got its shape", MakeExplain},
     {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost},
     {"specialize", "Print one typed graph for each distinct call", MakeSpecialize},

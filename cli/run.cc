@@ -6,6 +6,7 @@
 #include "api/state.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
+#include "cli/data_flags.h"
 #include "formats/io/system.h"
 
 namespace anfer::cli {
@@ -46,7 +47,7 @@ class RunCommand final : public Command {
   ExitStatus Run(Session& session) override {
     RunOptions run{.print = [](const std::string& line) { Print(ir::Printable(line) + "\n"); }};
     run.max_depth = ReadNumber("--max-depth", max_depth_, run.max_depth);
-    const std::map<std::string, Datum> arguments = ReadArguments();
+    const std::map<std::string, Datum> arguments = ReadData("--arg", arguments_);
     const Program program = Program::Load(input_);
     // A parameter that declares no type takes its argument's.
     const ir::Module& module = detail::ModuleOf(program);
@@ -78,29 +79,6 @@ class RunCommand final : public Command {
   }
 
  private:
-  std::map<std::string, Datum> ReadArguments() const {
-    std::map<std::string, Datum> arguments;
-    for (const std::string& flag : arguments_) {
-      const size_t equals = flag.find('=');
-      if (equals == std::string::npos) {
-        throw UsageError(
-            fmt::format("--arg wants NAME=VALUE or NAME=FILE.npy, and got '{}'", flag));
-      }
-      Datum& datum = arguments[flag.substr(0, equals)];
-      const std::string value = flag.substr(equals + 1);
-      if (value.ends_with(".npy")) {
-        datum = Datum::LoadNpy(value);
-        continue;
-      }
-      try {
-        datum = Datum::Parse(value);
-      } catch (const Error& error) {
-        throw UsageError("--arg: " + error.diagnostic().message);
-      }
-    }
-    return arguments;
-  }
-
   std::string input_;
   std::vector<std::string> arguments_;
   std::string output_;

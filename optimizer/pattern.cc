@@ -6,6 +6,11 @@ namespace {
 using ir::NodeId;
 using Kind = Pattern::Kind;
 
+bool IsCommutative(const Pattern& pattern) {
+  return (pattern.name == "Add" || pattern.name == "Mul") && pattern.parts.size() == 2 &&
+         pattern.parts[1].kind != Kind::kMany;
+}
+
 // A rule moves its root's check with it: the nodes that it builds fail if and when the root did.
 NodeId Build(Rewriter& rewriter, const Pattern& pattern, const Match& match) {
   if (pattern.kind == Kind::kOne) return match[pattern];
@@ -48,6 +53,13 @@ bool Match::Try(const ir::Module& module, const Pattern& pattern, NodeId id) {
     return false;
   }
   std::span<const NodeId> operands = node.inputs.subspan(primitive == nullptr ? 0 : 1);
+  if (IsCommutative(pattern) && operands.size() == 2) {
+    const Match before = *this;
+    if (Try(module, pattern.parts[0], operands[0]) && Try(module, pattern.parts[1], operands[1]))
+      return true;
+    *this = before;
+    return Try(module, pattern.parts[0], operands[1]) && Try(module, pattern.parts[1], operands[0]);
+  }
   for (const Pattern& part : pattern.parts) {
     if (part.kind == Kind::kMany) {
       lists_[part.variable] = operands;

@@ -23,7 +23,7 @@ struct Pattern {
     kMany,      // All the remaining operands.
     kCall,      // parts[0](parts[1]...), of a callee that is no primitive.
     kBuiltin,   // builtin(parts...)
-    kOperator,  // name(parts...), of ai.onnx. It only matches.
+    kOperator,  // name(parts...), of ai.onnx, in either order for Add and Mul. Only matches.
   };
   Kind kind = Kind::kOne;
   int variable = -1;

@@ -66,6 +66,8 @@ NodeId Copier::CopyApply(NodeId apply, GraphId graph) {
   const NodeId copy =
       to_.module().AddDetached(ir::NodeKind::kApply, graph, inputs, node.name, Kept(node.location));
   to_.SetFacts(copy, from_.FactsOf(apply));
+  const ir::TypeId hint = from_.module().HintOf(apply);
+  if (hint.valid() && !imports_) to_.module().SetHint(copy, hint);
   Bind(apply, copy);
   return copy;
 }

@@ -4,7 +4,6 @@
 #include <array>
 #include <string_view>
 
-#include "analysis/domain/constants.h"
 #include "analysis/domain/describe.h"
 #include "analysis/result/entry_view.h"
 #include "analysis/symbolic/format.h"
@@ -39,14 +38,22 @@ bool IsWellKnown(const Value& value) {
   return value.has_rank && value.dtype != ir::DType::kUnknown;
 }
 
-bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primitive, ValueId id) {
-  if (IsLiteral(domain.values, id)) return false;
-  const Value& result = domain[id];
+// Whether the value is sizes alone, of which a rule states all that it requires.
+bool IsMadeOfSizes(const analysis::Domain& domain, const Value& value) {
+  return !value.elements.empty() &&
+         std::all_of(value.elements.begin(), value.elements.end(), [&](analysis::SizeId each) {
+           return each.valid() && !domain.sizes().HasData(each);
+         });
+}
+
+bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primitive,
+                     const Value& result, bool takes_sizes) {
   if (result.is_scalar && result.dtype == ir::DType::kInt64) {
     const analysis::Interval bounds =
         result.elements.empty() ? analysis::Interval{} : domain.algebra.Bounds(result.elements[0]);
     if (bounds.lower == INT64_MIN || bounds.upper == INT64_MAX) return true;
   }
+  if (takes_sizes && IsMadeOfSizes(domain, result)) return false;
   if (!primitive.domain.empty()) return true;
   if (primitive.name == "Div") return result.is_scalar || !ir::IsFloat(result.dtype);
   return !std::binary_search(kTotalOperators.begin(), kTotalOperators.end(), primitive.name);
@@ -69,10 +76,13 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
     return callees == 0 || callees != CallsAt(module, summary, id).size();
   }
   const auto is_vague = [&](ir::NodeId input) { return !IsWellKnown(type_of(input)); };
+  const auto is_sizes = [&](ir::NodeId input) { return IsMadeOfSizes(domain, type_of(input)); };
   switch (primitive->builtin) {
     case Builtin::kOperator:
       return std::any_of(node.arguments().begin(), node.arguments().end(), is_vague) ||
-             OperatorMayFail(domain, *primitive, value);
+             OperatorMayFail(
+                 domain, *primitive, domain[value],
+                 std::all_of(node.arguments().begin(), node.arguments().end(), is_sizes));
     case Builtin::kGetItem:
       return is_vague(node.inputs[1]) || type_of(node.inputs[2]).elements.empty();
     case Builtin::kSwitchLayer:

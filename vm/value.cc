@@ -173,7 +173,7 @@ std::string ToText(const Value& value, int64_t max_elements) {
     case Kind::kOptional:
       return "optional<" + items + ">";
     case Kind::kReference:
-      return "ref<" + items + ">";
+      return "ref";  // Printing is no memory effect, so it must not read the cell.
     case Kind::kKeyword:
       return ToText(value.items()[1], max_elements);
     default:

@@ -24,7 +24,9 @@ class Generalizer {
   ValueId operator()(ValueId value) {
     ValueDraft draft(domain_[value]);
     // An integer that equals a dim keeps that tie if the dim comes first, as it does in most calls.
-    for (SizeId& dim : draft.dims) dim = OfDim(dim);
+    // Only a tensor whose sizes are numbers can have contents.
+    const bool has_contents = !draft.elements.empty() || !draft.reals.empty();
+    for (SizeId& dim : draft.dims) dim = has_contents ? dim : OfDim(dim);
     const bool is_scalar = draft.head.is_scalar;
     if (is_scalar && draft.head.dtype != ir::DType::kInt64) draft.ForgetContents();
     for (SizeId& element : draft.elements) {

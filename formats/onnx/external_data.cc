@@ -71,8 +71,8 @@ ExternalLocation ExternalLocation::Of(std::string_view tensor) {
   return location;
 }
 
-std::string ReadExternal(const std::string& model_path, const ExternalLocation& location,
-                         uint64_t size) {
+io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& location,
+                       uint64_t size) {
   if (location.length.value_or(size) != size) {
     RefuseFile(location.path,
                fmt::format("gives {} bytes to a tensor of {}", *location.length, size));
@@ -82,7 +82,7 @@ std::string ReadExternal(const std::string& model_path, const ExternalLocation& 
     RefuseFile(location.path, fmt::format("has {} bytes, too few for {} at offset {}",
                                           file.bytes.size(), size, location.offset));
   }
-  return std::string(file.bytes.substr(location.offset, size));
+  return {file.bytes.substr(location.offset, size), file.owner};
 }
 
 }  // namespace anfer::formats::onnx

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "formats/io/system.h"
+
 namespace anfer::formats::onnx {
 
 // Where a TensorProto says that its elements are.
@@ -16,10 +18,10 @@ struct ExternalLocation {
   std::optional<uint64_t> length;
 };
 
-// Reads `size` bytes of a tensor that lies beside the model at `model_path`, as it was given. The
+// Maps `size` bytes of a tensor that lies beside the model at `model_path`, as it was given. The
 // file must resolve to a place within the folder of that path, or of the file that it resolves to:
 // download caches link both into a folder of blobs. Throws ir::InputError.
-std::string ReadExternal(const std::string& model_path, const ExternalLocation& location,
-                         uint64_t size);
+io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& location,
+                       uint64_t size);
 
 }  // namespace anfer::formats::onnx

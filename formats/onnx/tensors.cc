@@ -208,7 +208,8 @@ std::string Tensors::LoadDense(std::string_view message) const {
            fmt::format("cannot read the elements of a tensor of data type {}", tensor.code));
   }
   if (tensor.external) {
-    return ReadExternal(data_path_, ExternalLocation::Of(message), tensor.PlainSize());
+    return std::string(
+        MapExternal(data_path_, ExternalLocation::Of(message), tensor.PlainSize()).bytes);
   }
   if (tensor.plain.empty()) return tensor.DecodeTypedField();
   tensor.CheckSize(tensor.plain.size(), tensor.PlainSize(), "bytes");

@@ -1,3 +1,5 @@
+#include "optimizer/passes/inline.h"
+
 #include <algorithm>
 
 #include "ir/call_graph.h"
@@ -48,6 +50,26 @@ bool IsFromWithin(const ir::Module& module, GraphId callee, GraphId caller) {
 
 }  // namespace
 
+NodeId InlineCall(Rewriter& rewriter, GraphId id) {
+  TypedModule& program = rewriter.program();
+  const ir::Module& module = program.module();
+  const std::span<const NodeId> arguments = module[rewriter.root()].arguments();
+  const ir::Graph& callee = module[id];
+  specialize::Copier copier(program, program, [&](NodeId use) { return rewriter.Resolve(use); });
+  copier.BindScope(id, rewriter.graph());
+  for (size_t at = 0; at < arguments.size(); ++at)
+    copier.Bind(callee.parameters[at].node, arguments[at]);
+  for (const NodeId node : callee.body) {
+    const NodeId copy = copier.CopyApply(node, rewriter.graph());
+    const NodeFacts facts = program.FactsOf(copy);
+    program.SetFacts(copy, {program.Portable(facts.value), facts.may_fail});
+    rewriter.Place(copy);
+  }
+  const NodeId result = copier.Map(callee.result);
+  copier.Finish();
+  return result;
+}
+
 bool Inline(TypedModule& program) {
   ir::Module& module = program.module();
   const std::vector<bool> chosen = ChooseGraphs(module);
@@ -61,20 +83,7 @@ bool Inline(TypedModule& program) {
         IsFromWithin(module, id, rewriter.graph())) {
       return {};
     }
-    const ir::Graph& callee = module[id];
-    specialize::Copier copier(program, program, [&](NodeId use) { return rewriter.Resolve(use); });
-    copier.BindScope(id, rewriter.graph());
-    for (size_t at = 0; at < arguments.size(); ++at)
-      copier.Bind(callee.parameters[at].node, arguments[at]);
-    for (const NodeId node : callee.body) {
-      const NodeId copy = copier.CopyApply(node, rewriter.graph());
-      const NodeFacts facts = program.FactsOf(copy);
-      program.SetFacts(copy, {program.Portable(facts.value), facts.may_fail});
-      rewriter.Place(copy);
-    }
-    const NodeId result = copier.Map(callee.result);
-    copier.Finish();
-    return result;
+    return InlineCall(rewriter, id);
   });
 }
 

@@ -12,6 +12,8 @@ bool EliminatePartials(specialize::TypedModule& program);
 bool EliminateSelectorPartials(specialize::TypedModule& program);
 bool Inline(specialize::TypedModule& program);
 bool SimplifyTuples(specialize::TypedModule& program);
+// The part of SimplifyTuples that leaves every result a tuple of its items, as ONNX needs.
+bool ReadTupleItems(specialize::TypedModule& program);
 bool MergeCommonSubexpressions(specialize::TypedModule& program);
 bool RemoveDeadCode(specialize::TypedModule& program);
 bool ConvertClosures(specialize::TypedModule& program);

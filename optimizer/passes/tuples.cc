@@ -6,7 +6,9 @@ namespace anfer::optimizer {
 using ir::Builtin;
 using ir::NodeId;
 
-bool SimplifyTuples(TypedModule& program) {
+namespace {
+
+bool RewriteTuples(TypedModule& program, bool reuses_wholes) {
   const ir::Module& module = program.module();
   Rewriter rewriter(program);
   const Pattern index = One(0);
@@ -24,6 +26,7 @@ bool SimplifyTuples(TypedModule& program) {
   };
   // (t[0], t[1], ...) of all of t's items
   const auto rebuilds_whole = [&](const Match&) {
+    if (!reuses_wholes) return false;
     const std::span<const NodeId> parts = module[rewriter.root()].arguments();
     const NodeId source = module[parts[0]].inputs[1];
     for (size_t at = 0; at < parts.size(); ++at) {
@@ -45,5 +48,10 @@ bool SimplifyTuples(TypedModule& program) {
   };
   return ApplyRules(rewriter, rules);
 }
+
+}  // namespace
+
+bool SimplifyTuples(TypedModule& program) { return RewriteTuples(program, true); }
+bool ReadTupleItems(TypedModule& program) { return RewriteTuples(program, false); }
 
 }  // namespace anfer::optimizer

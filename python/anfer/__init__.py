@@ -9,7 +9,7 @@ from types import ModuleType
 
 from anfer._core import RuleCall
 from anfer._core import version as __version__
-from anfer._engine import Engine, Options, Rule, analyze, infer_shapes
+from anfer._engine import Engine, Options, Rule, SimplifyOptions, analyze, infer_shapes, simplify
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._report import Condition, Report, Unknown
 from anfer._types import Size, Type
@@ -24,12 +24,14 @@ __all__ = [
     "Report",
     "Rule",
     "RuleCall",
+    "SimplifyOptions",
     "Size",
     "Type",
     "Unknown",
     "__version__",
     "analyze",
     "infer_shapes",
+    "simplify",
 ]
 
 

@@ -68,6 +68,9 @@ class Program:
 class Engine:
     def __init__(self, threads: int, /) -> None: ...
     def infer(self, program: Program, options: Options, /) -> Result: ...
+    def simplify(
+        self, program: Program, options: Options, settings: dict[str, object], /
+    ) -> bytes: ...
     def infer_operator(
         self,
         name: str,

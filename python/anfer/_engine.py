@@ -56,6 +56,48 @@ class Options(OperatorOptions, total=False):
     timeout: float
 
 
+class SimplifyOptions(Options, total=False):
+    """The keyword arguments of `simplify`, beside those of `Options`.
+
+    Attributes:
+        values: NumPy arrays to which inputs are fixed.
+        freeze_defaults: Makes constants of the initializers that are listed as inputs.
+        inline_functions: Inlines the model's local functions.
+        drop_unread_inputs: Removes the inputs that nothing reads.
+        from_values: Values of the main graph that become inputs.
+        to_values: Values of the main graph that replace the outputs.
+        static: Raises `Error` unless every size in the result is a number.
+        skip: Names of passes that do not run.
+        max_growth: The bytes that a folded constant may add.
+        check: Compares both models' outputs on sample inputs.
+    """
+
+    values: Mapping[str, object]
+    freeze_defaults: bool
+    inline_functions: bool
+    drop_unread_inputs: bool
+    from_values: Sequence[str]
+    to_values: Sequence[str]
+    static: bool
+    skip: Sequence[str]
+    max_growth: int
+    check: bool
+
+
+_SIMPLIFY_DEFAULTS: SimplifyOptions = {
+    "values": {},
+    "freeze_defaults": False,
+    "inline_functions": False,
+    "drop_unread_inputs": False,
+    "from_values": (),
+    "to_values": (),
+    "static": False,
+    "skip": (),
+    "max_growth": 64 << 10,
+    "check": False,
+}
+
+
 def _listed(texts: str | Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
@@ -156,6 +198,25 @@ class Engine:
         annotated: ModelProto = type(model).FromString(result.annotated())
         return annotated
 
+    @overload
+    def simplify(self, model: Bytes | Path, **options: Unpack[SimplifyOptions]) -> bytes: ...
+    @overload
+    def simplify(self, model: ModelProto, **options: Unpack[SimplifyOptions]) -> ModelProto: ...
+    def simplify(
+        self, model: ModelProto | Bytes | Path, **options: Unpack[SimplifyOptions]
+    ) -> ModelProto | bytes:
+        """Return a simpler model that gives the same outputs wherever this one succeeds.
+
+        A ModelProto gives a new ModelProto; bytes and a path give bytes. External data stay where
+        they are. A model that provably fails raises `Error`.
+        """
+        rest = dict(options)
+        settings = {name: rest.pop(name, value) for name, value in _SIMPLIFY_DEFAULTS.items()}
+        simplified = self._engine.simplify(_program(model), _native(cast(Options, rest)), settings)
+        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
+            return simplified
+        return type(model).FromString(simplified)
+
     def infer_operator(
         self,
         name: str,
@@ -193,3 +254,14 @@ def infer_shapes(
 ) -> ModelProto | bytes:
     """Do what `Engine.infer_shapes` does, from empty caches."""
     return Engine().infer_shapes(model, **options)
+
+
+@overload
+def simplify(model: Bytes | Path, **options: Unpack[SimplifyOptions]) -> bytes: ...
+@overload
+def simplify(model: ModelProto, **options: Unpack[SimplifyOptions]) -> ModelProto: ...
+def simplify(
+    model: ModelProto | Bytes | Path, **options: Unpack[SimplifyOptions]
+) -> ModelProto | bytes:
+    """Do what `Engine.simplify` does, from empty caches."""
+    return Engine().simplify(model, **options)

@@ -179,6 +179,12 @@ Operand OperandFrom(nb::handle operand) {
   return result;
 }
 
+Tensor TensorFrom(nb::handle value) {
+  return Tensor{DTypeFrom(nb::object(value.attr("dtype").attr("name"))),
+                VectorFrom<int64_t>(nb::object(value.attr("shape")), IntegerFrom),
+                StringFrom(value.attr("tobytes")())};
+}
+
 Attribute AttributeFrom(nb::handle value) {
   if (IsText(value)) return StringFrom(value);
   if (nb::isinstance<nb::int_>(value)) return IntegerFrom(value);
@@ -188,9 +194,7 @@ Attribute AttributeFrom(nb::handle value) {
     // A NumPy array or scalar.
     if (!nb::hasattr(value, "dtype")) throw nb::type_error("an attribute has an unsupported type");
     if (!nb::hasattr(value, "__len__")) return AttributeFrom(value.attr("item")());
-    return Tensor{DTypeFrom(nb::object(value.attr("dtype").attr("name"))),
-                  VectorFrom<int64_t>(nb::object(value.attr("shape")), IntegerFrom),
-                  StringFrom(value.attr("tobytes")())};
+    return TensorFrom(value);
   }
   bool integers = true;
   for (const nb::handle item : value) {

@@ -29,6 +29,8 @@ Size SizeFrom(nb::handle size);
 // Takes an anfer.Type, its text, None, or a list that stands for a vector of int64.
 Operand OperandFrom(nb::handle operand);
 Type TypeFrom(nb::handle type);
+// Of a NumPy array or scalar.
+Tensor TensorFrom(nb::handle value);
 Attribute AttributeFrom(nb::handle value);
 
 }  // namespace anfer::python

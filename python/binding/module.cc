@@ -10,6 +10,7 @@
 #include <chrono>
 #include <thread>
 
+#include "anfer/simplify.h"
 #include "cli/command_line.h"
 #include "python/binding/conversions.h"
 
@@ -145,6 +146,30 @@ nb::list InferOperator(const Engine& engine, nb::handle name, nb::handle inputs,
   nb::list types;
   for (const Operand& output : result.outputs) types.append(ToPython(output, type_class));
   return types;
+}
+
+nb::bytes Simplify(const Engine& engine, const Program& program, PythonOptions& options,
+                   const nb::dict& given) {
+  using Names = std::vector<std::string>;
+  SimplifyOptions settings{.freeze_defaults = nb::cast<bool>(given["freeze_defaults"]),
+                           .inline_functions = nb::cast<bool>(given["inline_functions"]),
+                           .drop_unread_inputs = nb::cast<bool>(given["drop_unread_inputs"]),
+                           .from = nb::cast<Names>(given["from_values"]),
+                           .to = nb::cast<Names>(given["to_values"]),
+                           .require_static = nb::cast<bool>(given["static"]),
+                           .skip = nb::cast<Names>(given["skip"]),
+                           .max_growth = nb::cast<int64_t>(given["max_growth"])};
+  for (const auto [name, array] : nb::cast<nb::dict>(given["values"]))
+    settings.values[StringFrom(name)] = Datum::Of(TensorFrom(array));
+  const bool checks = nb::cast<bool>(given["check"]);
+  const std::string bytes = options.Run([&] {
+    return WithoutGil([&] {
+      const Simplified simplified(engine, program, options.options, settings);
+      if (checks) simplified.Check();
+      return simplified.Bytes();
+    });
+  });
+  return nb::bytes(bytes.data(), bytes.size());
 }
 
 void RaiseAsPython(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -294,6 +319,7 @@ void Bind(nb::module_& module) {
                 [&] { return WithoutGil([&] { return self.Infer(program, options.options); }); });
           },
           nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
+      .def("simplify", Simplify)
       .def("infer_operator", InferOperator, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg(), nb::arg().none(), nb::arg());
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "anfer/simplify.h"
+#include "api/state.h"
+#include "formats/onnx/writer.h"
+#include "optimizer/simplify/simplifier.h"
+
+namespace anfer::detail {
+
+struct SimplifiedState {
+  Engine engine;
+  std::shared_ptr<const ProgramState> program;
+  analysis::Options options;
+  ir::Module before;  // With its inputs and outputs changed as was asked.
+  optimizer::Simplified after;
+  formats::onnx::WriteOptions writing;
+  std::map<std::string, Simplified::Count> operators;
+  std::vector<Diagnostic> warnings;
+};
+
+}  // namespace anfer::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+// Simplifying ONNX models. Part of the anfer::compile library.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "anfer/compile.h"
+
+namespace anfer {
+
+namespace detail {
+struct SimplifiedState;
+}
+
+struct SimplifyOptions {
+  // Inputs that are fixed to a value, and are then inputs no more. A number takes the input's dtype
+  // and rank.
+  std::map<std::string, Datum> values;
+  // Makes constants of the initializers that are listed as inputs.
+  bool freeze_defaults = false;
+  bool inline_functions = false;
+  bool drop_unread_inputs = false;
+  // Values of the main graph that become inputs, and those that replace the outputs. Either drops
+  // the inputs that are then unread.
+  std::vector<std::string> from;
+  std::vector<std::string> to;
+  // Fails unless every size in the result is a number.
+  bool require_static = false;
+  // Passes that do not run: fold, branches, sizes, idle, layout, arithmetic, weights, fusions, cse.
+  std::vector<std::string> skip;
+  // How many bytes a folded constant may have beyond those that it replaces.
+  int64_t max_growth = int64_t{64} << 10;
+};
+
+// A simpler model with the same outputs, up to the rounding of floats, in every run that succeeded
+// before and meets the assumptions. A run that failed may now succeed. Immutable and cheap to copy.
+class ANFER_API Simplified {
+ public:
+  // Throws Error for a model with errors, and for options that do not fit it.
+  Simplified(const Engine& engine, const Program& model, const Options& options = {},
+             const SimplifyOptions& settings = {});
+
+  // External data stay where they are, named relative to the input's folder.
+  std::string Bytes() const;
+  // The file appears whole or not at all, and may be the one that was loaded. In another folder
+  // than the input's, and above 2 GiB, weights go to a data file beside it.
+  void Save(const std::string& path) const;
+
+  struct Count {
+    uint64_t before = 0;
+    uint64_t after = 0;
+  };
+  // Nodes by operator, a function's once for each call.
+  const std::map<std::string, Count>& operators() const;
+  // Conditions on the inputs that the rewrites may have relied on.
+  const std::vector<std::string>& assumptions() const;
+  const std::vector<Diagnostic>& warnings() const;
+
+  // Runs both models on sample inputs, with the native kernels, and returns the number of samples.
+  // Throws Error if outputs differ, or if no sample could be run.
+  int Check() const;
+
+ private:
+  std::shared_ptr<const detail::SimplifiedState> state_;
+};
+
+}  // namespace anfer

@@ -1,0 +1,33 @@
+#include "cli/data_flags.h"
+
+#include <fmt/core.h>
+
+#include "cli/command.h"
+
+namespace anfer::cli {
+
+std::map<std::string, Datum> ReadData(const std::string& name,
+                                      const std::vector<std::string>& flags) {
+  std::map<std::string, Datum> arguments;
+  for (const std::string& flag : flags) {
+    const size_t equals = flag.find('=');
+    if (equals == std::string::npos) {
+      throw UsageError(
+          fmt::format("{} wants NAME=VALUE or NAME=FILE.npy, and got '{}'", name, flag));
+    }
+    Datum& datum = arguments[flag.substr(0, equals)];
+    const std::string value = flag.substr(equals + 1);
+    if (value.ends_with(".npy")) {
+      datum = Datum::LoadNpy(value);
+      continue;
+    }
+    try {
+      datum = Datum::Parse(value);
+    } catch (const Error& error) {
+      throw UsageError(name + ": " + error.diagnostic().message);
+    }
+  }
+  return arguments;
+}
+
+}  // namespace anfer::cli

@@ -1,0 +1,100 @@
+// anfer simplify
+
+#include "anfer/simplify.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+#include "cli/data_flags.h"
+#include "formats/io/system.h"
+#include "ir/diagnostic.h"
+
+namespace anfer::cli {
+namespace {
+
+std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+      end = list.find(',', start);
+      items.push_back(list.substr(start, end - start));
+    }
+  }
+  return items;
+}
+
+std::string Table(const Simplified& simplified) {
+  std::string text = fmt::format("{:<28}{:>8}{:>8}\n", "operator", "before", "after");
+  Simplified::Count total;
+  for (const auto& [name, count] : simplified.operators()) {
+    text += fmt::format("{:<28}{:>8}{:>8}\n", ir::Printable(name), count.before, count.after);
+    total = {total.before + count.before, total.after + count.after};
+  }
+  text += fmt::format("{:<28}{:>8}{:>8}\n", "total", total.before, total.after);
+  for (const std::string& assumption : simplified.assumptions())
+    text += "assumes " + ir::Printable(assumption) + "\n";
+  return text;
+}
+
+class Simplify final : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Value("IN", input_, "", "An ONNX model");
+    flags.Value("-o,--output", output_, "OUT", "Write the simplified model");
+    flags.Values("--value", values_, "NAME=VALUE",
+                 "Fix an input to a number, a tensor or a .npy file");
+    flags.Switch("--freeze-defaults", settings_.freeze_defaults,
+                 "Make constants of the initializers that are inputs");
+    flags.Switch("--inline-functions", settings_.inline_functions,
+                 "Inline the model's local functions");
+    flags.Switch("--drop-unread-inputs", settings_.drop_unread_inputs,
+                 "Remove the inputs that nothing reads");
+    flags.Values("--from", settings_.from, "VALUE", "Make this value an input");
+    flags.Values("--to", settings_.to, "VALUE",
+                 "Make this value an output, in place of the model's");
+    flags.Switch("--static", settings_.require_static, "Fail unless every size is a number");
+    flags.Values("--skip", settings_.skip, "PASS", "Leave out a pass");
+    flags.Value("--max-growth", max_growth_, "BYTES", "What a folded constant may add to the file");
+    flags.Switch("--check", checks_, "Compare both models' outputs on sample inputs");
+  }
+
+  ExitStatus Run(Session& session) override {
+    settings_.max_growth =
+        static_cast<int64_t>(ReadNumber("--max-growth", max_growth_, settings_.max_growth));
+    settings_.skip = SplitAtCommas(settings_.skip);
+    const Program model = Program::Load(input_);
+    settings_.values = ReadData("--value", values_);
+    const Simplified simplified(session.engine, model, session.options, settings_);
+    PrintDiagnostics(simplified.warnings());
+    std::string report = Table(simplified);
+    if (checks_) report += fmt::format("outputs agree on {} samples\n", simplified.Check());
+    if (!session.dot.empty()) {
+      formats::io::WriteFile(session.dot,
+                             session.engine.Infer(Program::FromOnnx(simplified.Bytes())).ToDot());
+    }
+    if (!output_.empty()) simplified.Save(output_);
+    if (output_ == "-") {
+      std::fputs(report.c_str(), stderr);
+    } else {
+      Print(report);
+    }
+    return kDone;
+  }
+
+ private:
+  std::string input_;
+  std::string output_;
+  std::string max_growth_;
+  std::vector<std::string> values_;
+  SimplifyOptions settings_;
+  bool checks_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeSimplify() { return std::make_unique<Simplify>(); }
+
+}  // namespace anfer::cli

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/onnx/originals.h"
+#include "formats/onnx/value_names.h"
+#include "formats/onnx/writer.h"
+#include "formats/stated_type.h"
+
+namespace anfer::formats::onnx {
+
+// Writes one top-level graph of a module, with its subgraphs: the model's main graph or a function.
+class GraphWriter {
+ public:
+  // What a call of a function's graph is written as.
+  struct Callee {
+    std::string_view domain;
+    std::string_view name;
+  };
+  // What all graphs of one model share.
+  struct Shared {
+    const analysis::Inference& inference;
+    const Originals& originals;
+    TensorWriter& tensors;
+    StatedTypes types;
+    absl::flat_hash_map<ir::GraphId, Callee> functions;
+    absl::flat_hash_map<ir::NodeId, std::string> operations;  // Encoded, by callee.
+    absl::flat_hash_map<analysis::ValueId, std::string> encoded_types;
+  };
+
+  GraphWriter(Shared& shared, ir::GraphId top)
+      : shared_(shared), module_(shared.inference.module()), top_(top) {}
+
+  Rope Main(const GraphMessage& original, const std::vector<std::string>& dropped_inputs);
+  // The inputs, outputs and nodes of a FunctionProto.
+  Rope Function();
+  // The operator sets that its nodes need; 0 for a function's domain.
+  const std::map<std::string, int>& opsets() const { return opsets_; }
+
+ private:
+  // The node that reads each output of a node with several.
+  using Items = absl::flat_hash_map<std::pair<ir::NodeId, int64_t>, ir::NodeId>;
+
+  std::vector<ir::NodeId> ResultsOf(ir::GraphId id) const;
+  void ReserveNames(ir::GraphId id);
+  std::string_view NameOf(ir::NodeId node);
+
+  const std::string& EncodedType(ir::NodeId node);
+  void PutValueInfo(Rope& out, Key key, std::string_view name, ir::NodeId node);
+  void PutInterface(Rope& out, Key key, std::string_view name, ir::NodeId node,
+                    const std::vector<ValueInfoMessage>& originals);
+
+  // The nodes of a graph under `key`, and the names of its results.
+  std::vector<std::string_view> PutBody(Rope& out, Key key, ir::GraphId id);
+  Rope Node(ir::NodeId id, std::span<const std::string_view> outputs);
+  std::vector<std::string_view> OutputsOf(ir::NodeId node, const Items& items);
+  void PutOperation(Rope& out, ir::NodeId callee);
+  Rope Copy(ir::NodeId source, std::string_view name);
+  Rope Subgraph(std::string_view attribute, ir::GraphId id);
+
+  Shared& shared_;
+  const ir::Module& module_;
+  ir::GraphId top_;
+  UniqueNames values_;
+  UniqueNames nodes_;
+  absl::flat_hash_map<ir::NodeId, std::string_view> names_;
+  std::vector<ir::NodeId> constants_;  // In order of first use.
+  std::map<std::string, int> opsets_;
+};
+
+}  // namespace anfer::formats::onnx

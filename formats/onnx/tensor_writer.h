@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/onnx/rope.h"
+#include "ir/module.h"
+
+namespace anfer::formats::onnx {
+
+// Where a written model's weights go.
+struct DataPlacement {
+  std::string source_path;  // Of the model that was read, beside which its external data lie.
+  // The name, beside the new model, of the file for moved tensors. Without one nothing moves.
+  std::string file;
+  bool moves_external = false;  // Otherwise external tensors stay where they are.
+  bool moves_large = false;     // For a model that would pass protobuf's 2 GiB.
+};
+
+// Encodes TensorProtos and attributes, and collects the data file.
+class TensorWriter {
+ public:
+  TensorWriter(const ir::Module& module, const DataPlacement& placement)
+      : module_(module), placement_(placement) {}
+
+  // `original` is the message that the tensor was read from, if any; its other fields are kept.
+  Rope Tensor(const ir::TensorLiteral& tensor, std::string_view name,
+              std::string_view original = {});
+  Rope Attribute(const ir::Attribute& attribute);
+  Rope TakeData() { return std::move(data_); }
+
+ private:
+  void Move(std::string_view bytes, std::shared_ptr<const void> owner, Rope& message);
+
+  const ir::Module& module_;
+  const DataPlacement& placement_;
+  Rope data_;
+  size_t data_size_ = 0;
+};
+
+// The start of an AttributeProto, whose type is numbered as in onnx.proto.
+Rope AttributeHeader(std::string_view name, int64_t type);
+
+}  // namespace anfer::formats::onnx

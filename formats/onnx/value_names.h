@@ -1,0 +1,30 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <string_view>
+
+#include "ir/arena.h"
+
+namespace anfer::formats::onnx {
+
+// Hands out names that are unique in a whole model, subgraphs included.
+class UniqueNames {
+ public:
+  // False if it is taken. The text must outlive this object.
+  bool Reserve(std::string_view name) { return !name.empty() && taken_.insert(name).second; }
+
+  // The wish, or else the stem with a number.
+  std::string_view Claim(std::string_view wish, std::string_view stem) {
+    while (!Reserve(wish)) wish = arena_.Copy(std::string(stem) + "_" + std::to_string(++count_));
+    return wish;
+  }
+
+ private:
+  absl::flat_hash_set<std::string_view> taken_;
+  ir::Arena arena_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace anfer::formats::onnx

@@ -1,0 +1,141 @@
+#include "formats/onnx/writer.h"
+
+#include <algorithm>
+
+#include "formats/onnx/graph_writer.h"
+#include "formats/onnx/keys.h"
+#include "ir/call_graph.h"
+
+namespace anfer::formats::onnx {
+namespace {
+
+// From this version on an initializer need not be an input.
+constexpr int64_t kFreeInitializers = 4;
+constexpr std::string_view kFactsKey = "anfer.assume";
+
+int VersionIn(const std::vector<OpsetImport>& opsets, std::string_view domain) {
+  const auto found = std::find_if(opsets.rbegin(), opsets.rend(),
+                                  [&](const OpsetImport& each) { return each.domain == domain; });
+  return found == opsets.rend() ? 0 : found->version;
+}
+
+void PutOpset(Rope& out, Key key, std::string_view domain, int version) {
+  std::string opset;
+  PutBytes(opset, opset_key::kDomain, domain);
+  PutInteger(opset, opset_key::kVersion, std::max(version, 1));
+  PutBytes(out.text(), key, opset);
+}
+
+void PutMetadata(Rope& out, const ModelMessage& model, const std::vector<std::string>& facts) {
+  std::string text;
+  for (const std::string_view entry : model.metadata) {
+    if (facts.empty() || FindBytes(entry, entry_key::kKey) != kFactsKey) {
+      PutBytes(out.text(), model_key::kMetadata, entry);
+    } else {
+      text = FindBytes(entry, entry_key::kValue);
+    }
+  }
+  if (facts.empty()) return;
+  // The model relies on the facts that it was simplified with before, too.
+  for (const std::string& fact : facts) {
+    if (text.find("(" + fact + ")") == std::string::npos)
+      text = (text.empty() ? "" : "(" + text + ") and ") + "(" + fact + ")";
+  }
+  std::string entry;
+  PutBytes(entry, entry_key::kKey, kFactsKey);
+  PutBytes(entry, entry_key::kValue, text);
+  PutBytes(out.text(), model_key::kMetadata, entry);
+}
+
+}  // namespace
+
+int WritableOpset(const Model& model) {
+  const ModelMessage message(model.bytes);
+  const Originals refuses_unknown_graphs(message);
+  return std::max(VersionIn(message.opsets, ""), 1);
+}
+
+WrittenModel WriteModel(const Model& original, const analysis::Inference& inference,
+                        const WriteOptions& options) {
+  const ir::Module& module = inference.module();
+  const ModelMessage message(original.bytes);
+  const Originals originals(message);
+  TensorWriter tensors(module, options.placement);
+  GraphWriter::Shared shared{inference, originals, tensors,
+                             StatedTypes(inference, analysis::Spelling::kOnnx)};
+
+  // A function that is called with different attributes has become several, which need names.
+  const std::vector<FunctionMessage> definitions(message.functions.begin(),
+                                                 message.functions.end());
+  std::vector<std::pair<ir::GraphId, const FunctionMessage*>> functions;
+  UniqueNames names;
+  const ir::CallGraph calls(module, ir::Scopes(module));
+  for (const ir::GraphId graph : calls.BottomUp()) {
+    if (graph == module.entry() || module[graph].parent.valid()) continue;
+    const auto definition = std::find_if(
+        definitions.begin(), definitions.end(),
+        [&](const FunctionMessage& each) { return each.body.name == module[graph].name; });
+    if (definition == definitions.end())
+      Refuse("unsupported", {}, "a graph is no function of the model");
+    shared.functions[graph] = {definition->domain,
+                               names.Claim(module[graph].name, module[graph].name)};
+    functions.emplace_back(graph, &*definition);
+  }
+
+  Rope out;
+  PutInteger(out.text(), model_key::kIrVersion, std::max(message.ir_version, kFreeInitializers));
+  GraphWriter main(shared, module.entry());
+  out.AppendMessage(model_key::kGraph,
+                    main.Main(GraphMessage::Parse(message.graph), options.dropped_inputs));
+  CopyOtherFields(
+      original.bytes,
+      {model_key::kIrVersion, model_key::kGraph, model_key::kFunction, model_key::kMetadata}, out);
+  std::map<std::string, int> needed = main.opsets();
+  for (const auto& [graph, definition] : functions) {
+    GraphWriter writer(shared, graph);
+    Rope function = writer.Function();
+    PutBytes(function.text(), function_key::kName, shared.functions[graph].name);
+    for (const auto& [domain, version] : writer.opsets()) {
+      PutOpset(function, function_key::kOpsetImport, domain,
+               version != 0 ? version : VersionIn(message.opsets, domain));
+      needed.try_emplace(domain, version);
+    }
+    constexpr Key kAttributeName = Bytes(6);
+    CopyOtherFields(definition->body.bytes,
+                    {function_key::kName, function_key::kInput, function_key::kOutput,
+                     function_key::kNode, function_key::kOpsetImport, function_key::kDefault,
+                     function_key::kValueInfo, function_key::kOverload, kAttributeName},
+                    function);
+    out.AppendMessage(model_key::kFunction, std::move(function));
+  }
+  for (const auto& [domain, version] : needed) {
+    if (VersionIn(message.opsets, domain) == 0)
+      PutOpset(out, model_key::kOpsetImport, domain, version);
+  }
+  PutMetadata(out, message, options.facts);
+  return {std::move(out), tensors.TakeData()};
+}
+
+std::map<std::string, uint64_t> CountOperators(const ir::Module& module) {
+  const ir::Scopes scopes(module);
+  const ir::CallGraph calls(module, scopes);
+  std::vector<uint64_t> runs(module.graph_count(), 0);
+  runs[module.entry().index] = 1;
+  ir::SideTable<ir::NodeId, uint64_t> by_callee;
+  for (auto graph = calls.BottomUp().rbegin(); graph != calls.BottomUp().rend(); ++graph) {
+    for (const ir::GraphId callee : scopes.Mentions(*graph))
+      runs[callee.index] += runs[graph->index];
+    for (const ir::NodeId node : module[*graph].body)
+      by_callee[module[node].callee()] += runs[graph->index];
+  }
+  std::map<std::string, uint64_t> counts;
+  for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
+    const ir::Primitive* primitive = module.AsPrimitive(node);
+    if (primitive == nullptr || by_callee.Get(node) == 0) continue;
+    if (primitive->builtin == ir::Builtin::kSwitch) counts["If"] += by_callee.Get(node);
+    if (primitive->version != 0) counts[primitive->QualifiedName()] += by_callee.Get(node);
+  }
+  return counts;
+}
+
+}  // namespace anfer::formats::onnx

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <cmath>
+
+#include "optimizer/simplify/rules.h"
+
+namespace anfer::optimizer {
+namespace {
+
+using ir::DType;
+using ir::NodeId;
+
+constexpr int kFirstWithBroadcasting = 8;
+
+bool IsWideFloat(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kFloat64; }
+
+// What the operand is stretched from, if broadcasting could do that stretching itself.
+NodeId Unstretched(Editor& editor, NodeId operand) {
+  const std::string_view name = editor.OperatorOf(operand);
+  if (name == "Expand") return editor.Operand(operand, 0);
+  if (name == "ConstantOfShape") {
+    const auto* value = std::get_if<ir::TensorLiteral>(editor.PrimitiveOf(operand).Find("value"));
+    return value != nullptr ? editor.Constant({value->dtype, {}, value->bytes})
+                            : editor.Filled(DType::kFloat32, {}, 0);
+  }
+  if (name != "Unsqueeze" && name != "Reshape") return {};
+  const std::optional<Dims> from = editor.ShapeOf(editor.Operand(operand, 0));
+  const std::optional<Dims> to = editor.ShapeOf(operand);
+  const bool adds_leading_ones =
+      from && to && from->size() < to->size() && editor.AreEqual(to->last(from->size()), *from) &&
+      std::all_of(to->begin(), to->end() - std::ssize(*from),
+                  [&](SizeId size) { return editor.NumberOf(size) == 1; });
+  return adds_leading_ones ? editor.Operand(operand, 0) : NodeId{};
+}
+
+// op(Expand(x, _), y)  =>  op(x, y), if the result provably keeps its shape.
+NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
+  const NodeId root = editor.root();
+  const std::optional<Dims> shape = editor.ShapeOf(root);
+  for (size_t at = 0; at < operands.size() && shape && editor.opset() >= kFirstWithBroadcasting;
+       ++at) {
+    std::vector<NodeId> tried(operands.begin(), operands.end());
+    tried[at] = Unstretched(editor, operands[at]);
+    if (!tried[at].valid()) continue;
+    // MatMul broadcasts only its leading axes.
+    if (editor.OperatorOf(root) == "MatMul" &&
+        (editor.RankOf(tried[at]) < 2 || editor.RankOf(operands[at]) < 2 ||
+         !editor.AreEqual(editor.TypeOf(tried[at]).dims.last(2),
+                          editor.TypeOf(operands[at]).dims.last(2)))) {
+      continue;
+    }
+    const analysis::Value& result = editor.values()[editor.Infer(editor.PrimitiveOf(root), tried)];
+    if (result.has_rank && editor.AreEqual(result.dims, *shape)) return editor.Redo(root, tried);
+  }
+  return {};
+}
+
+// op(Expand(x, sizes), constant)  =>  Expand(op(x, constant), sizes): the same count of nodes on
+// fewer elements, and the Expand may then meet an operator that broadcasts.
+NodeId BeforeStretching(Editor& editor, std::span<const NodeId> operands) {
+  const NodeId root = editor.root();
+  const auto is_single = [&](NodeId node) {
+    return editor.TensorOf(node) != nullptr && editor.TensorOf(node)->ElementCount() == 1;
+  };
+  const auto stretched = std::find_if_not(operands.begin(), operands.end(), is_single);
+  if (stretched == operands.end() || !std::all_of(stretched + 1, operands.end(), is_single) ||
+      !editor.IsSingleUse(*stretched) || editor.opset() < kFirstWithBroadcasting) {
+    return {};
+  }
+  const std::string_view name = editor.OperatorOf(*stretched);
+  if (name != "Expand" && name != "ConstantOfShape") return {};
+  std::vector<NodeId> small(operands.begin(), operands.end());
+  small[stretched - operands.begin()] = Unstretched(editor, *stretched);
+  return editor.Op(
+      "Expand", {editor.Redo(root, small), editor.Operand(*stretched, name == "Expand" ? 1 : 0)});
+}
+
+// (x * a) * b  =>  x * (a * b), for two numbers whose product is an ordinary one.
+NodeId WithOneFactor(Editor& editor, NodeId x, NodeId inner, NodeId a, NodeId b) {
+  constexpr double kOrdinary = 1e6;
+  const DType dtype = editor.TypeOf(x).dtype;
+  const auto factor = [&](NodeId op, NodeId number) {
+    const double value = editor.TensorOf(number) != nullptr ? editor.FillOf(number).value_or(0) : 0;
+    const bool is_ordinary = std::fabs(value) < kOrdinary && std::fabs(value) > 1 / kOrdinary;
+    return !is_ordinary ? 0 : editor.OperatorOf(op) == "Div" ? 1 / value : value;
+  };
+  const double product = factor(inner, a) * factor(editor.root(), b);
+  if (product == 0 || !IsWideFloat(dtype) || !editor.IsSingleUse(inner) ||
+      !editor.AreAlike(x, editor.root()))
+    return {};
+  return editor.Op("Mul", {x, editor.Filled(dtype, {}, product)});
+}
+
+}  // namespace
+
+void AddArithmeticRules(Editor& editor, std::vector<Rule>& rules) {
+  if (editor.opset() < kFirstWithBroadcasting) return;
+  const Pattern x = One(0);
+  const Pattern y = One(1);
+  const Pattern a = One(2);
+  const Pattern b = One(3);
+  const Pattern inner = One(4);
+  const Pattern all = Many(5);
+  using M = const Match&;
+  const auto frees_inner = [=, &editor](M m) { return editor.IsSingleUse(m[inner]); };
+  const auto divide = [=, &editor](M m) { return editor.Op("Div", {m[x], m[y]}); };
+  const auto is_reciprocal = [=, &editor](M m) {
+    return frees_inner(m) && IsWideFloat(editor.TypeOf(m[y]).dtype) && editor.FillOf(m[a]) == 1 &&
+           editor.AreAlike(m[inner], m[y]);
+  };
+  const auto one_factor = [=, &editor](M m) {
+    return WithOneFactor(editor, m[x], m[inner], m[a], m[b]);
+  };
+
+  rules.insert(rules.end(), {
+                                {Op("Mul", x, Op("Reciprocal", y).As(inner)), divide, frees_inner},
+                                {Op("Mul", x, Op("Div", a, y).As(inner)), divide, is_reciprocal},
+                                {Op("Add", x, Op("Neg", y).As(inner)),
+                                 [=, &editor](M m) {
+                                   return editor.Op("Sub", {m[x], m[y]});
+                                 },
+                                 frees_inner},
+                                {Op("Where", Op("Not", a), x, y),
+                                 [=, &editor](M m) {
+                                   return editor.Redo(editor.root(), {m[a], m[y], m[x]});
+                                 }},
+                                {Op("Mul", Op("Mul", x, a).As(inner), b), one_factor},
+                                {Op("Mul", Op("Mul", a, x).As(inner), b), one_factor},
+                                {Op("Mul", Op("Div", x, a).As(inner), b), one_factor},
+                                {Op("Div", Op("Mul", x, a).As(inner), b), one_factor},
+                                {Op("Div", Op("Div", x, a).As(inner), b), one_factor},
+                            });
+  for (const std::string_view name :
+       {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "LessOrEqual",
+        "Greater", "GreaterOrEqual", "Min", "Max", "Where", "MatMul"}) {
+    rules.push_back(
+        {Op(name, all), [=, &editor](M m) { return WithoutStretching(editor, m.All(all)); }});
+  }
+  for (const std::string_view name :
+       {"Add", "Sub", "Mul", "Equal", "Less", "Greater", "Not", "Neg", "Where"}) {
+    rules.push_back(
+        {Op(name, all), [=, &editor](M m) { return BeforeStretching(editor, m.All(all)); }});
+  }
+  // Not every runtime expands every dtype.
+  rules.push_back({Op("Cast", all),
+                   [=, &editor](M m) { return BeforeStretching(editor, m.All(all)); },
+                   [&editor](M) {
+                     const DType dtype = editor.TypeOf(editor.root()).dtype;
+                     return IsWideFloat(dtype) || dtype == DType::kBool || dtype == DType::kInt64 ||
+                            dtype == DType::kInt32;
+                   }});
+}
+
+}  // namespace anfer::optimizer

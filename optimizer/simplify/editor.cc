@@ -1,0 +1,245 @@
+#include "optimizer/simplify/editor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/rules/rule.h"
+#include "analysis/support/hash.h"
+#include "ir/builder.h"
+#include "ir/scopes.h"
+
+namespace anfer::optimizer {
+namespace {
+
+using analysis::ValueId;
+using analysis::ValueKind;
+using ir::DType;
+using ir::NodeId;
+
+// Weights are told apart by their first bytes, so that few are read whole.
+constexpr size_t kHashedBytes = 256;
+
+std::optional<double> NumberAt(const ir::TensorLiteral& tensor, int64_t at) {
+  if (!ir::IsInteger(tensor.dtype) && tensor.dtype != DType::kBool) return tensor.FloatAt(at);
+  constexpr int64_t kExactLimit = int64_t{1} << 53;
+  const int64_t number = tensor.IntegerAt(at);
+  const int64_t lowest = tensor.dtype == DType::kUInt64 ? 0 : -kExactLimit;
+  if (number < lowest || number > kExactLimit) return std::nullopt;
+  return static_cast<double>(number);
+}
+
+std::optional<double> CommonNumber(const ir::TensorLiteral& tensor) {
+  const int64_t count = tensor.ElementCount();
+  if (tensor.deferred || count == 0) return std::nullopt;
+  const std::optional<double> first = NumberAt(tensor, 0);
+  for (int64_t at = 1; at < count && first; ++at) {
+    if (NumberAt(tensor, at) != first) return std::nullopt;
+  }
+  return first;
+}
+
+}  // namespace
+
+Editor::Editor(TypedModule& program, int opset, const analysis::Algebra& algebra)
+    : Rewriter(program), opset_(opset), algebra_(algebra) {
+  for (ir::GraphId graph{0}; graph.index < module().graph_count(); ++graph.index) {
+    ir::ForEachUse(module(), graph, [&](NodeId use) { ++uses_[Canonical(use)]; });
+  }
+}
+
+bool Editor::RunRules(std::span<const Rule> rules, Visitor other) {
+  absl::flat_hash_map<std::string_view, std::vector<const Rule*>> by_operator;
+  for (const Rule& rule : rules) by_operator[rule.from.name].push_back(&rule);
+  return Run([&](NodeId node) {
+    for (NodeId& input : module()[node].inputs) input = Canonical(input);
+    NodeId replacement = other(node);
+    const auto found = by_operator.find(OperatorOf(node));
+    for (size_t at = 0;
+         found != by_operator.end() && at < found->second.size() && !replacement.valid(); ++at) {
+      replacement = ApplyFirst(*this, {found->second[at], 1});
+    }
+    if (replacement.valid()) Account(replacement);
+    return replacement;
+  });
+}
+
+// Moves the root's uses to its replacement, and takes back those that only the root made.
+void Editor::Account(NodeId replacement) {
+  const int32_t moved = std::exchange(uses_[root()], 0);
+  uses_[Canonical(replacement)] += moved;
+  for (std::vector<NodeId> dead = {root()}; !dead.empty();) {
+    const NodeId node = dead.back();
+    dead.pop_back();
+    for (const NodeId input : module()[node].inputs) {
+      if (--uses_[input] == 0) dead.push_back(input);
+    }
+  }
+}
+
+std::optional<Dims> Editor::ShapeOf(NodeId node) const {
+  const analysis::Value& type = TypeOf(node);
+  if (type.kind != ValueKind::kTensor || !type.has_rank) return std::nullopt;
+  return type.dims;
+}
+
+int Editor::RankOf(NodeId node) const {
+  const std::optional<Dims> shape = ShapeOf(node);
+  return shape ? static_cast<int>(shape->size()) : -1;
+}
+
+bool Editor::AreEqual(Dims a, Dims b) const {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](SizeId x, SizeId y) { return x.valid() && x == y; });
+}
+
+bool Editor::AreAlike(NodeId a, NodeId b) const {
+  const std::optional<Dims> left = ShapeOf(a);
+  const std::optional<Dims> right = ShapeOf(b);
+  return left && right && TypeOf(a).dtype == TypeOf(b).dtype &&
+         TypeOf(a).dtype != DType::kUnknown && AreEqual(*left, *right);
+}
+
+std::string_view Editor::OperatorOf(NodeId node) const {
+  const ir::Primitive* primitive = module().AppliedPrimitive(node);
+  const bool is_standard = primitive != nullptr && primitive->builtin == ir::Builtin::kOperator &&
+                           primitive->domain.empty();
+  return is_standard ? std::string_view(primitive->name) : std::string_view();
+}
+
+NodeId Editor::Operand(NodeId node, size_t at) const {
+  const std::span<const NodeId> operands = module()[node].arguments();
+  if (at >= operands.size()) return {};
+  const ir::Constant* constant = module().AsConstant(operands[at]);
+  return constant != nullptr && constant->kind == ir::Constant::Kind::kNone ? NodeId{}
+                                                                            : operands[at];
+}
+
+std::vector<ir::Attribute> Editor::AttributesWith(NodeId node, ir::Attribute changed) const {
+  std::vector<ir::Attribute> attributes = PrimitiveOf(node).attributes;
+  std::erase_if(attributes, [&](const ir::Attribute& each) { return each.name == changed.name; });
+  attributes.push_back(std::move(changed));
+  return attributes;
+}
+
+std::optional<Ints> Editor::ListOf(NodeId node, std::string_view attribute, size_t operand) const {
+  if (const auto* list = std::get_if<Ints>(PrimitiveOf(node).Find(attribute))) return *list;
+  return IntsOf(Operand(node, operand));
+}
+
+const ir::TensorLiteral* Editor::TensorOf(NodeId node) const {
+  const ir::Constant* constant = node.valid() ? module().AsConstant(node) : nullptr;
+  return constant != nullptr && constant->kind == ir::Constant::Kind::kTensor
+             ? &module()[constant->tensor()]
+             : nullptr;
+}
+
+std::optional<Ints> Editor::IntsOf(NodeId node) const {
+  if (!node.valid()) return std::nullopt;
+  const analysis::Value& type = TypeOf(node);
+  if (type.kind != ValueKind::kTensor || values().StaticCount(type) != std::ssize(type.elements))
+    return std::nullopt;
+  Ints numbers;
+  for (const SizeId element : type.elements) {
+    const std::optional<int64_t> number = NumberOf(element);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::optional<double> Editor::FillOf(NodeId node) const {
+  if (!node.valid()) return std::nullopt;
+  if (const ir::TensorLiteral* tensor = TensorOf(node)) return CommonNumber(*tensor);
+  if (OperatorOf(node) == "Expand")
+    return TensorOf(Operand(node, 0)) != nullptr ? FillOf(Operand(node, 0)) : std::nullopt;
+  if (OperatorOf(node) != "ConstantOfShape") return std::nullopt;
+  const auto* value = std::get_if<ir::TensorLiteral>(PrimitiveOf(node).Find("value"));
+  return value != nullptr ? CommonNumber(*value) : 0.0;
+}
+
+ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> operands) const {
+  const analysis::Domain domain = program().domain();
+  const analysis::OpDef* rule = analysis::FindRule(primitive);
+  analysis::ValueList given;
+  for (const NodeId operand : operands) given.push_back(program().ValueOf(operand));
+  if (rule == nullptr || !std::all_of(given.begin(), given.end(), analysis::HasResult))
+    return analysis::kUnknown;
+  const ValueId result =
+      ApplyRule(*rule, primitive, given, {domain.values, domain.algebra, false}).result;
+  return Substitute(domain, result, [&](SizeId id) {
+    return domain.sizes().AsSymbol(id)->site == analysis::Symbol::kPendingSite ? SizeId{} : id;
+  });
+}
+
+NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
+  while (!operands.empty() && !operands.back().valid()) operands.pop_back();
+  for (NodeId& operand : operands) {
+    if (!operand.valid()) operand = ir::Builder(module(), graph()).None();
+    ++uses_[operand];
+  }
+  ++uses_[callee];
+  return Emit(callee, operands, {Infer(*module().AsPrimitive(callee), operands), false});
+}
+
+NodeId Editor::Op(std::string_view name, std::vector<NodeId> operands,
+                  std::vector<ir::Attribute> attributes, int outputs) {
+  const ir::Primitive primitive{"", std::string(name), opset_, outputs, std::move(attributes)};
+  return Apply(ir::Builder(module(), graph()).Function(primitive), std::move(operands));
+}
+
+NodeId Editor::Redo(NodeId node, std::vector<NodeId> operands) {
+  return Apply(module()[node].callee(), std::move(operands));
+}
+
+NodeId Editor::Item(NodeId tuple, int64_t index) {
+  const std::array operands = {tuple, ir::Builder(module(), graph()).Int(index)};
+  const std::span<const ValueId> items = TypeOf(tuple).children;
+  ++uses_[tuple];
+  return Emit(ir::Builtin::kGetItem, operands,
+              {index < std::ssize(items) ? items[index] : analysis::kUnknown, false});
+}
+
+NodeId Editor::Canonical(NodeId node) {
+  const ir::TensorLiteral* tensor = TensorOf(node);
+  if (tensor == nullptr || tensor->deferred) return node;
+  if (const NodeId known = canonical_.Get(node); known.valid()) return known;
+  uint64_t hash = analysis::MixBytes(static_cast<uint64_t>(tensor->dtype),
+                                     tensor->bytes.substr(0, kHashedBytes));
+  for (const int64_t dim : tensor->dims) hash = analysis::Mix(hash, dim);
+  std::vector<NodeId>& alike = constants_[hash];
+  const auto twin = std::find_if(alike.begin(), alike.end(), [&](NodeId other) {
+    const ir::TensorLiteral& known = *TensorOf(other);
+    return known.dtype == tensor->dtype && known.bytes == tensor->bytes &&
+           std::equal(known.dims.begin(), known.dims.end(), tensor->dims.begin(),
+                      tensor->dims.end());
+  });
+  return canonical_[node] = twin != alike.end() ? *twin : alike.emplace_back(node);
+}
+
+NodeId Editor::Constant(const ir::TensorLiteral& tensor) {
+  const ir::TensorId id =
+      module().AddTensor({tensor.dtype, module().Save(tensor.dims), tensor.bytes});
+  const NodeId node = module().AddConstant({.kind = ir::Constant::Kind::kTensor, .bits = id.index});
+  program().SetFacts(node, program().FactsOf(node));
+  return Canonical(node);
+}
+
+NodeId Editor::Vector(const Ints& elements) {
+  const Ints dims = {std::ssize(elements)};
+  const std::string_view bytes(reinterpret_cast<const char*>(elements.data()),
+                               elements.size() * sizeof(int64_t));
+  return Constant({DType::kInt64, dims, module().Save(bytes)});
+}
+
+NodeId Editor::Filled(DType dtype, const Ints& dims, double number) {
+  const auto narrow = static_cast<float>(number);
+  const std::string_view one =
+      dtype == DType::kFloat32
+          ? std::string_view(reinterpret_cast<const char*>(&narrow), sizeof narrow)
+          : std::string_view(reinterpret_cast<const char*>(&number), sizeof number);
+  std::string bytes;
+  for (int64_t left = ir::CheckedElementCount(dims).value_or(0); left > 0; --left) bytes += one;
+  return Constant({dtype, dims, module().Save(bytes)});
+}
+
+}  // namespace anfer::optimizer

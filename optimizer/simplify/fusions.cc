@@ -1,0 +1,153 @@
+#include <cmath>
+#include <numbers>
+
+#include "optimizer/simplify/rules.h"
+
+namespace anfer::optimizer {
+namespace {
+
+using ir::DType;
+using ir::NodeId;
+using M = const Match&;
+
+constexpr int kFirstWithHardSwish = 14;
+constexpr int kFirstWithLayerNorm = 17;
+constexpr int kFirstWithGelu = 20;
+constexpr int kFirstWithRmsNorm = 23;
+
+// Whether it is one number, which an exporter may have rounded.
+bool IsAbout(const Editor& editor, NodeId node, double number) {
+  constexpr double kTolerance = 1e-6;
+  return editor.TensorOf(node) != nullptr &&
+         std::fabs(editor.FillOf(node).value_or(NAN) - number) <= kTolerance * std::fabs(number);
+}
+
+// Whether the ReduceMean keeps the last axis as 1, and no other.
+bool AveragesLastAxis(const Editor& editor, NodeId mean) {
+  const std::optional<Ints> axes = editor.ListOf(mean, "axes", 1);
+  return axes && axes->size() == 1 && ((*axes)[0] == -1 || (*axes)[0] + 1 == editor.RankOf(mean)) &&
+         editor.Attribute<int64_t>(mean, "keepdims", 1) == 1;
+}
+
+// The norm with a scale of ones, which the rules for Mul and Add then fill in.
+NodeId Norm(Editor& editor, std::string_view name, NodeId x, NodeId epsilon) {
+  const std::optional<Dims> shape = editor.ShapeOf(x);
+  const std::optional<int64_t> width =
+      shape && !shape->empty() ? editor.NumberOf(shape->back()) : std::nullopt;
+  const std::optional<double> number =
+      editor.TensorOf(epsilon) != nullptr ? editor.FillOf(epsilon) : std::nullopt;
+  constexpr int64_t kMaxWidth = 1 << 16;
+  if (!width || *width < 1 || *width > kMaxWidth || !number ||
+      editor.TypeOf(x).dtype != DType::kFloat32 || !editor.AreAlike(x, editor.root())) {
+    return {};
+  }
+  return editor.Op(name, {x, editor.Filled(DType::kFloat32, {*width}, 1)},
+                   {{"epsilon", static_cast<float>(*number)}});
+}
+
+void AddNormRules(Editor& editor, std::vector<Rule>& rules) {
+  const Pattern x = One(0);
+  const Pattern mean = One(1);
+  const Pattern spread = One(2);
+  const Pattern centred = One(3);
+  const Pattern two = One(4);
+  const Pattern epsilon = One(5);
+  const Pattern axes = Many(6);
+  const auto root_of_mean = [=](const Pattern& squares) {
+    return Op("Sqrt", Op("Add", Op("ReduceMean", squares, axes).As(spread), epsilon));
+  };
+  const auto is_mean_square = [=, &editor](M m) {
+    return AveragesLastAxis(editor, m[spread]) && (!m[two].valid() || IsAbout(editor, m[two], 2));
+  };
+  for (const Pattern& squares : {Op("Pow", centred, two), Op("Mul", centred, centred)}) {
+    rules.push_back(
+        {Op("Div", Op("Sub", x, Op("ReduceMean", x, axes).As(mean)).As(centred),
+            root_of_mean(squares)),
+         [=, &editor](M m) { return Norm(editor, "LayerNormalization", m[x], m[epsilon]); },
+         [=, &editor](M m) { return is_mean_square(m) && AveragesLastAxis(editor, m[mean]); }});
+    if (editor.opset() < kFirstWithRmsNorm) continue;
+    rules.push_back(
+        {Op("Div", centred, root_of_mean(squares)),
+         [=, &editor](M m) { return Norm(editor, "RMSNormalization", m[centred], m[epsilon]); },
+         is_mean_square});
+  }
+
+  const Pattern norm = One(1);
+  const Pattern scale = One(2);
+  const Pattern more = One(3);
+  const auto fits = [=, &editor](M m) {
+    return editor.IsSingleUse(m[norm]) && editor.TensorOf(m[more]) != nullptr &&
+           editor.AreAlike(m[more], m[scale]) && editor.RankOf(m[more]) == 1 &&
+           editor.TypeOf(m[x]).dtype == DType::kFloat32;
+  };
+  for (const std::string_view name : {"LayerNormalization", "RMSNormalization"}) {
+    rules.push_back({Op("Mul", Op(name, x, scale).As(norm), more),
+                     [=, &editor](M m) {
+                       return editor.Redo(m[norm], {m[x], m[more]});
+                     },
+                     [=, &editor](M m) { return fits(m) && editor.FillOf(m[scale]) == 1; }});
+  }
+  rules.push_back({Op("Add", Op("LayerNormalization", x, scale).As(norm), more),
+                   [=, &editor](M m) {
+                     return editor.Redo(m[norm], {m[x], m[scale], m[more]});
+                   },
+                   fits});
+}
+
+void AddGeluRules(Editor& editor, std::vector<Rule>& rules) {
+  const Pattern x = One(0);
+  const Pattern half = One(1);
+  const Pattern one = One(2);
+  const Pattern factor = One(3);
+  const Pattern cubic = One(4);
+  const Pattern three = One(5);
+  const auto add = [&](const Pattern& curve, const char* approximation,
+                       const std::function<bool(M)>& has_numbers) {
+    const Pattern gate = Op("Add", curve, one);
+    for (const Pattern& whole :
+         {Op("Mul", Op("Mul", x, gate), half), Op("Mul", gate, Op("Mul", x, half)),
+          Op("Mul", x, Op("Mul", gate, half))}) {
+      rules.push_back(
+          {whole,
+           [=, &editor](M m) {
+             return editor.Op("Gelu", {m[x]}, {{"approximate", std::string(approximation)}});
+           },
+           [=, &editor](M m) {
+             return IsAbout(editor, m[half], 0.5) && IsAbout(editor, m[one], 1) && has_numbers(m) &&
+                    editor.TypeOf(m[x]).dtype == DType::kFloat32 &&
+                    editor.AreAlike(m[x], editor.root());
+           }});
+    }
+  };
+  constexpr double kCubic = 0.044715;
+  add(Op("Erf", Op("Div", x, factor)), "none",
+      [=, &editor](M m) { return IsAbout(editor, m[factor], std::numbers::sqrt2); });
+  add(Op("Erf", Op("Mul", x, factor)), "none",
+      [=, &editor](M m) { return IsAbout(editor, m[factor], 1 / std::numbers::sqrt2); });
+  add(Op("Tanh", Op("Mul", Op("Add", x, Op("Mul", Op("Pow", x, three), cubic)), factor)), "tanh",
+      [=, &editor](M m) {
+        return IsAbout(editor, m[three], 3) && IsAbout(editor, m[cubic], kCubic) &&
+               IsAbout(editor, m[factor], std::sqrt(2 / std::numbers::pi));
+      });
+}
+
+}  // namespace
+
+void AddFusionRules(Editor& editor, std::vector<Rule>& rules) {
+  if (editor.opset() >= kFirstWithLayerNorm) AddNormRules(editor, rules);
+  if (editor.opset() >= kFirstWithGelu) AddGeluRules(editor, rules);
+  if (editor.opset() < kFirstWithHardSwish) return;
+  const Pattern x = One(0);
+  const Pattern gate = One(1);
+  rules.push_back({Op("Mul", x, Op("HardSigmoid", x).As(gate)),
+                   [=, &editor](M m) { return editor.Op("HardSwish", {m[x]}); },
+                   [=, &editor](M m) {
+                     constexpr float kTolerance = 1e-6F;
+                     return std::fabs(editor.Attribute(m[gate], "alpha", 0.0F) - 1.0F / 6) <
+                                kTolerance &&
+                            editor.Attribute(m[gate], "beta", 0.5F) == 0.5F &&
+                            editor.TypeOf(m[x]).dtype == DType::kFloat32;
+                   }});
+}
+
+}  // namespace anfer::optimizer

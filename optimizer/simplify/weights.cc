@@ -1,0 +1,263 @@
+// The new weights are written as operators on constants, which are then folded.
+
+#include <algorithm>
+#include <cmath>
+
+#include "optimizer/simplify/rules.h"
+
+namespace anfer::optimizer {
+namespace {
+
+using ir::DType;
+using ir::NodeId;
+
+constexpr int kFirstSupported = 9;
+
+bool IsWeight(const Editor& editor, NodeId node) {
+  return editor.TensorOf(node) != nullptr && editor.TensorOf(node)->dtype == DType::kFloat32;
+}
+
+// A convolution or a Gemm that only the root uses, with constant weights that only it uses.
+class Linear {
+ public:
+  Linear(Editor& editor, NodeId node)
+      : editor_(editor),
+        node_(node),
+        weight_(editor.Operand(node, 1)),
+        bias_(editor.Operand(node, 2)) {}
+
+  bool IsEditable() const {
+    const std::string_view name = editor_.OperatorOf(node_);
+    const bool is_plain =
+        name == "Conv" ||
+        (name == "ConvTranspose" && editor_.Attribute<int64_t>(node_, "group", 1) == 1) ||
+        (name == "Gemm" && editor_.Attribute(node_, "alpha", 1.0F) == 1 &&
+         editor_.Attribute(node_, "beta", 1.0F) == 1 &&
+         (!bias_.valid() || editor_.RankOf(bias_) == 1));
+    return is_plain && editor_.IsSingleUse(node_) && IsWeight(editor_, weight_) &&
+           editor_.RankOf(weight_) >= 2 && editor_.IsSingleUse(weight_) &&
+           (!bias_.valid() || IsWeight(editor_, bias_)) && editor_.AreAlike(node_, editor_.root());
+  }
+
+  // A constant that varies along the result's channels alone, as a vector; invalid for any other.
+  NodeId PerChannel(NodeId constant) const {
+    if (!IsWeight(editor_, constant)) return {};
+    const ir::TensorLiteral tensor = *editor_.TensorOf(constant);
+    const int64_t axis = std::ssize(tensor.dims) - editor_.RankOf(weight_) + 1;
+    const bool is_channels =
+        axis >= 0 && axis < std::ssize(tensor.dims) && tensor.dims[axis] == tensor.ElementCount();
+    if (tensor.ElementCount() != 1 && !is_channels) return {};
+    const NodeId flat = editor_.Op("Reshape", {constant, editor_.Vector({-1})});
+    return editor_.Op("Expand",
+                      {flat, editor_.Vector({editor_.TensorOf(weight_)->dims[ChannelAxis()]})});
+  }
+
+  // The node times `scale` plus `shift`, either of which may be absent.
+  NodeId Rewritten(NodeId scale, NodeId shift) {
+    NodeId weight = weight_;
+    NodeId bias = bias_;
+    if (scale.valid()) {
+      Ints dims(editor_.RankOf(weight_), 1);
+      dims[ChannelAxis()] = -1;
+      weight = editor_.Op("Mul", {weight, editor_.Op("Reshape", {scale, editor_.Vector(dims)})});
+      if (bias.valid()) bias = editor_.Op("Mul", {bias, scale});
+    }
+    if (shift.valid()) bias = bias.valid() ? editor_.Op("Add", {bias, shift}) : shift;
+    return editor_.Redo(node_, {editor_.Operand(node_, 0), weight, bias});
+  }
+
+ private:
+  size_t ChannelAxis() const {
+    const std::string_view name = editor_.OperatorOf(node_);
+    return name == "Conv" || (name == "Gemm" && editor_.Attribute<int64_t>(node_, "transB", 0) != 0)
+               ? 0
+               : 1;
+  }
+
+  Editor& editor_;
+  NodeId node_;
+  NodeId weight_;
+  NodeId bias_;
+};
+
+NodeId WithoutBatchNorm(Editor& editor, NodeId node, std::span<const NodeId> statistics) {
+  constexpr float kDefaultEpsilon = 1e-5F;
+  const NodeId root = editor.root();
+  Linear linear(editor, node);
+  if (!linear.IsEditable() || statistics.size() != 4 ||
+      editor.Attribute<int64_t>(root, "training_mode", 0) != 0 ||
+      !std::all_of(statistics.begin(), statistics.end(),
+                   [&](NodeId each) { return IsWeight(editor, each); })) {
+    return {};
+  }
+  const NodeId epsilon =
+      editor.Filled(DType::kFloat32, {}, editor.Attribute(root, "epsilon", kDefaultEpsilon));
+  const NodeId scale = editor.Op(
+      "Div", {statistics[0], editor.Op("Sqrt", {editor.Op("Add", {statistics[3], epsilon})})});
+  return linear.Rewritten(
+      scale, editor.Op("Sub", {statistics[1], editor.Op("Mul", {statistics[2], scale})}));
+}
+
+NodeId WithoutConstant(Editor& editor, NodeId node, NodeId constant) {
+  Linear linear(editor, node);
+  const NodeId vector = linear.IsEditable() ? linear.PerChannel(constant) : NodeId{};
+  if (!vector.valid()) return {};
+  return editor.OperatorOf(editor.root()) == "Mul" ? linear.Rewritten(vector, {})
+                                                   : linear.Rewritten({}, vector);
+}
+
+// A number or a vector by which weights can be scaled without leaving the ordinary range.
+bool IsFactor(const Editor& editor, NodeId node) {
+  constexpr double kOrdinary = 1e8;
+  if (!IsWeight(editor, node) || editor.RankOf(node) > 1 || editor.TensorOf(node)->deferred)
+    return false;
+  const ir::TensorLiteral& tensor = *editor.TensorOf(node);
+  for (int64_t at = 0; at < tensor.ElementCount(); ++at) {
+    const double size = std::fabs(tensor.FloatAt(at).value_or(0));
+    if (std::isnan(size) || size > kOrdinary || size < 1 / kOrdinary) return false;
+  }
+  return true;
+}
+
+bool IsOwnMatrix(const Editor& editor, NodeId node) {
+  return IsWeight(editor, node) && editor.RankOf(node) == 2 && editor.IsSingleUse(node);
+}
+
+// The nodes from `node` back to a product with a constant matrix, if only the root uses them and
+// the factor can pass through each: a number through layout and products, a vector only through
+// biases.
+std::vector<NodeId> PathToWeights(const Editor& editor, NodeId node, bool is_number) {
+  constexpr size_t kMaxLength = 8;
+  for (std::vector<NodeId> path; path.size() < kMaxLength && editor.IsSingleUse(node);) {
+    path.push_back(node);
+    const std::string_view name = editor.OperatorOf(node);
+    if (name == "MatMul" && IsOwnMatrix(editor, editor.Operand(node, 1))) return path;
+    if (name == "Add" && IsWeight(editor, editor.Operand(node, 0))) {
+      node = editor.Operand(node, 1);
+    } else if ((name == "Add" && IsWeight(editor, editor.Operand(node, 1))) ||
+               (is_number && (name == "Reshape" || name == "Transpose" || name == "MatMul"))) {
+      node = editor.Operand(node, 0);
+    } else {
+      break;
+    }
+    if (name == "Add" && !editor.AreAlike(node, path.back())) break;
+  }
+  return {};
+}
+
+// (x @ w + b) * c  =>  x @ (w * c) + b * c
+NodeId WithoutFactor(Editor& editor, NodeId node, NodeId factor) {
+  if (!IsFactor(editor, factor) || !editor.AreAlike(node, editor.root())) return {};
+  const std::vector<NodeId> path = PathToWeights(editor, node, editor.RankOf(factor) == 0);
+  NodeId scaled;
+  for (auto step = path.rbegin(); step != path.rend(); ++step) {
+    const std::span<const NodeId> old = editor.module()[*step].arguments();
+    std::vector<NodeId> operands(old.begin(), old.end());
+    for (size_t at = 0; at < operands.size(); ++at) {
+      const bool is_scaled = scaled.valid() ? editor.OperatorOf(*step) == "Add" : at == 1;
+      if (scaled.valid() && operands[at] == step[-1]) {
+        operands[at] = scaled;
+      } else if (is_scaled) {
+        operands[at] = editor.Redo(editor.root(), {operands[at], factor});
+      }
+    }
+    scaled = editor.Redo(*step, operands);
+  }
+  return scaled;
+}
+
+// Only zeros are what a convolution pads with itself, and it cannot crop.
+NodeId WithoutPad(Editor& editor, NodeId pad, std::span<const NodeId> rest) {
+  const NodeId root = editor.root();
+  const std::optional<Ints> pads = editor.ListOf(pad, "pads", 1);
+  const int64_t rank = editor.RankOf(pad);
+  const NodeId fill = editor.Operand(pad, 2);
+  if (!pads || rank < 3 || std::ssize(*pads) != 2 * rank || editor.Operand(pad, 3).valid() ||
+      editor.Attribute<std::string>(pad, "mode", "constant") != "constant" ||
+      editor.Attribute(pad, "value", 0.0F) != 0 || (fill.valid() && editor.FillOf(fill) != 0) ||
+      editor.Attribute<std::string>(root, "auto_pad", "NOTSET") != "NOTSET") {
+    return {};
+  }
+  Ints merged = editor.Attribute(root, "pads", Ints(2 * (rank - 2), 0));
+  if (std::ssize(merged) != 2 * (rank - 2)) return {};
+  for (int64_t at = 0; at < 2 * rank; ++at) {
+    const bool is_spatial = at % rank >= 2;
+    if ((*pads)[at] < 0 || (!is_spatial && (*pads)[at] != 0)) return {};
+    if (is_spatial) merged[at / rank * (rank - 2) + at % rank - 2] += (*pads)[at];
+  }
+  std::vector<NodeId> operands = {editor.Operand(pad, 0)};
+  operands.insert(operands.end(), rest.begin(), rest.end());
+  return editor.Op("Conv", operands, editor.AttributesWith(root, {"pads", merged}));
+}
+
+}  // namespace
+
+void AddWeightRules(Editor& editor, std::vector<Rule>& rules) {
+  if (editor.opset() < kFirstSupported) return;
+  const Pattern x = One(0);
+  const Pattern w = One(1);
+  const Pattern c = One(2);
+  const Pattern inner = One(3);
+  const Pattern rest = Many(4);
+  const Pattern more = Many(5);
+  using M = const Match&;
+
+  const auto without_constant = [=, &editor](M m) {
+    return WithoutConstant(editor, m[inner], m[c]);
+  };
+  for (const std::string_view name : {"Conv", "ConvTranspose", "Gemm"}) {
+    rules.insert(
+        rules.end(),
+        {
+            {Op("BatchNormalization", Op(name, more).As(inner), rest),
+             [=, &editor](M m) { return WithoutBatchNorm(editor, m[inner], m.All(rest)); }},
+            {Op("Add", Op(name, more).As(inner), c), without_constant},
+            {Op("Mul", Op(name, more).As(inner), c), without_constant},
+        });
+  }
+  const auto is_matrix_product = [=, &editor](M m) {
+    return editor.RankOf(m[x]) == 2 && editor.RankOf(m[w]) == 2 &&
+           editor.TypeOf(m[x]).dtype == DType::kFloat32 && editor.IsSingleUse(m[inner]) &&
+           editor.AreAlike(m[inner], editor.root()) && editor.RankOf(m[c]) >= 1;
+  };
+  const auto transposes_matrix = [=, &editor](M m) {
+    return editor.Attribute(m[inner], "perm", Ints{1, 0}) == Ints{1, 0};
+  };
+  const auto flipped = [=, &editor](const char* flag) {
+    return [=, &editor](M m) {
+      std::vector<NodeId> operands = {m[x], m[w]};
+      operands.insert(operands.end(), m.All(rest).begin(), m.All(rest).end());
+      const int64_t was_set = editor.Attribute<int64_t>(editor.root(), flag, 0) != 0 ? 1 : 0;
+      return editor.Op("Gemm", operands, editor.AttributesWith(editor.root(), {flag, 1 - was_set}));
+    };
+  };
+  const auto without_factor = [=, &editor](M m) { return WithoutFactor(editor, m[x], m[c]); };
+  // (x * c) @ w  =>  x @ (c * w), for a factor of each row.
+  const auto scales_rows = [=, &editor](M m) {
+    return IsFactor(editor, m[c]) && IsOwnMatrix(editor, m[w]) && editor.AreAlike(m[x], m[inner]);
+  };
+  const auto with_rows_scaled = [=, &editor](M m) {
+    const NodeId column = editor.Op("Reshape", {m[c], editor.Vector({-1, 1})});
+    return editor.Redo(editor.root(), {m[x], editor.Op("Mul", {m[w], column})});
+  };
+  for (const Pattern& product : {Op("Mul", x, c), Op("Mul", c, x)}) {
+    rules.push_back({product, without_factor});
+    rules.push_back({Op("MatMul", Pattern(product).As(inner), w), with_rows_scaled, scales_rows});
+  }
+  rules.push_back({Op("Div", x, c), without_factor});
+  rules.insert(
+      rules.end(),
+      {
+          {Op("Conv", Op("Pad", more).As(inner), rest),
+           [=, &editor](M m) { return WithoutPad(editor, m[inner], m.All(rest)); }},
+          {Op("Add", Op("MatMul", x, w).As(inner), c),
+           [=, &editor](M m) {
+             return editor.Op("Gemm", {m[x], m[w], m[c]});
+           },
+           is_matrix_product},
+          {Op("Gemm", Op("Transpose", x).As(inner), w, rest), flipped("transA"), transposes_matrix},
+          {Op("Gemm", x, Op("Transpose", w).As(inner), rest), flipped("transB"), transposes_matrix},
+      });
+}
+
+}  // namespace anfer::optimizer
