@@ -46,6 +46,6 @@ def test_every_schema_has_a_rule_that_survives_unknown_operands(table):
 
 
 def test_no_run_contradicts_what_is_stated_of_random_models():
-    command = [sys.executable, "-B", "-m", "differential", "--cases", "1500"]
+    command = [sys.executable, "-B", "-m", "differential", "--cases", "1500", "--simplify"]
     done = subprocess.run(command, cwd=HERE, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

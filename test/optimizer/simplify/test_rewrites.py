@@ -30,7 +30,7 @@ def feeds(model, sizes):
             shape = [bound.get(dim.dim_param, dim.dim_value) for dim in tensor.shape.dim]
             dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
             data = random.uniform(-3, 3, shape)
-            feed[each.name] = np.array(data > 0 if dtype == bool else data, dtype)
+            feed[each.name] = np.array(data > 0 if dtype.kind == "b" else data, dtype)
         yield feed
 
 
@@ -123,7 +123,8 @@ CASES = {
         """(float[N] x) => (float[?] y) <int64 zero = {0}> {
             n = Size(x)  never = Less(n, zero)  k = Neg(x)
             y = If(never) <then_branch = a () => (float[?] t) { t = Abs(x) },
-                           else_branch = b () => (float[?] e) <float c = {2}> { e = Mul(k, c) }> }""",
+                           else_branch = b () => (float[?] e) <float c = {2}> {
+                               e = Mul(k, c) }> }""",
         "Neg Mul",
     ),
     "batch norm and zero padding fold into a convolution": (
@@ -214,7 +215,8 @@ def test_random_operators_are_neither_folded_nor_merged():
 def test_loop_bodies_and_functions_are_rewritten():
     model = parse("""
         g (float[N, 2] x) => (float[?, ?] y, float[?, ?] z) <int64 trips = {3}, bool go = {1}> {
-            y = Loop(trips, go, x) <body = b (int64 i, bool c, float[?, ?] v) => (bool d, float[?, ?] w) {
+            y = Loop(trips, go, x) <body = b (int64 i, bool c, float[?, ?] v)
+                                               => (bool d, float[?, ?] w) {
                 d = Identity(c)  u = Identity(v)  w = my.Twice<along = 0>(u) }>
             z = my.Twice<along = 1>(x) }
         <domain: "my", opset_import: ["" : 19]>

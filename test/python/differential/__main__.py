@@ -15,7 +15,7 @@ CPU_SECONDS_PER_CASE = 0.5
 MEMORY_LIMIT = 4 << 30
 
 
-def work(seeds, position, in_runtime, sender):
+def work(seeds, position, in_runtime, sender, simplifies):
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # The runtime's last words.
@@ -23,20 +23,20 @@ def work(seeds, position, in_runtime, sender):
     for seed in seeds:
         position.value, in_runtime.value = seed, False
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CASE)
-        fault = check(seed, counts, lambda: setattr(in_runtime, "value", True))
+        fault = check(seed, counts, lambda: setattr(in_runtime, "value", True), simplifies)
         if fault or seed % BATCH == 0 or seed == seeds[-1]:
             sender.send((counts, fault))
             counts = Counter()
 
 
-def run(seeds, counts):
+def run(seeds, counts, simplifies=False):
     """Yields the faults."""
     check(0, Counter())  # What the libraries set up once, every child then inherits.
     context = multiprocessing.get_context("fork")
     position, in_runtime = context.RawValue("q"), context.RawValue("b")
     while seeds:
         receiver, sender = context.Pipe(duplex=False)
-        child = context.Process(target=work, args=(seeds, position, in_runtime, sender))
+        child = context.Process(target=work, args=(seeds, position, in_runtime, sender, simplifies))
         child.start()
         sender.close()
         try:
@@ -58,9 +58,10 @@ def main():
     parser = argparse.ArgumentParser(prog="differential", description=__doc__)
     parser.add_argument("--cases", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0, help="of the first case")
+    parser.add_argument("--simplify", action="store_true", help="also compare simplified models")
     args = parser.parse_args()
     counts = Counter(faults=0)
-    for fault in run(range(args.seed, args.seed + args.cases), counts):
+    for fault in run(range(args.seed, args.seed + args.cases), counts, args.simplify):
         counts["faults"] += 1
         print(fault, end="\n\n", flush=True)
     print(

@@ -9,6 +9,7 @@ import onnxruntime as ort
 
 import anfer
 
+from . import simplified
 from .chains import STEPS
 from .graph import NAMES, Graph
 from .operators import OPERATORS
@@ -141,19 +142,23 @@ def contradictions(report, sizes, results, counts):
             yield f"{name} has shape {list(array.shape)}, not {shape}"
 
 
-def check(seed, counts: Counter, entering_runtime=lambda: None):
+def open_session(model):
+    providers = ["CPUExecutionProvider"]
+    return ort.InferenceSession(model, session_options(), providers, enable_fallback=False)
+
+
+def check(seed, counts: Counter, entering_runtime=lambda: None, simplifies=False):
     """The first fault that this seed's case shows, or None."""
     g = make_graph(seed)
     model = onnx.parser.parse_model(g.text()).SerializeToString()
     report = anfer.analyze(model, no_assume=seed % 5 == 0)
     entering_runtime()
     try:
-        session = ort.InferenceSession(
-            model, session_options(), ["CPUExecutionProvider"], enable_fallback=False
-        )
+        session = open_session(model)
     except Exception:  # ONNX Runtime's errors share no narrower base class.
         counts["models that the runtime refused"] += 1
         return None
+    simpler = None
     for run in range(RUNS):
         sizes = make_sizes(g, run)
         feed = make_feed(g, sizes)
@@ -166,6 +171,14 @@ def check(seed, counts: Counter, entering_runtime=lambda: None):
             counts["runs that the specification forbids"] += 1
             continue
         tensors = {name: x for name, x in results.items() if isinstance(x, np.ndarray)}
-        for fault in contradictions(report, sizes, tensors, counts):
-            return f"seed {seed}, at {sizes}: {fault}\n{g.text()}"
+        checked = counts["runs checked"]
+        faults = list(contradictions(report, sizes, tensors, counts))
+        if simplifies and not faults and counts["runs checked"] > checked:
+            if simpler is None:
+                rewritten, outputs = simplified.simplify(g, model, seed)
+                simpler = open_session(rewritten)
+            faults += simplified.differences(simpler, outputs, feed, results, g.text())
+            counts["simplified runs compared"] += 1
+        if faults:
+            return f"seed {seed}, at {sizes}: {faults[0]}\n{g.text()}"
     return None

@@ -21,10 +21,10 @@ class Generator {
  public:
   explicit Generator(uint32_t seed) : random_(seed) {}
 
-  Text Program() {
+  Text Program(int depth) {
     scope_ = {{"%n", {Type::kInt}}, {"%c", {Type::kBool}}, {"%x", {Type::kTensor}}};
     text_ = "graph @main(%n: i64, %c: bool, %x: f32[m]) {\n";
-    Body({Type::kTuple, {AnyType(1), AnyType(0)}}, 4);
+    Body({Type::kTuple, {AnyType(1), AnyType(0)}}, depth);
     return text_;
   }
 
@@ -257,6 +257,7 @@ class Generator {
 
 }  // namespace
 
-std::string RandomProgram(uint32_t seed) { return Generator(seed).Program(); }
+// Most are small, since most faults show in those and they are quick.
+std::string RandomProgram(uint32_t seed) { return Generator(seed).Program(seed % 8 == 1 ? 4 : 3); }
 
 }  // namespace anfer::test
