@@ -8,6 +8,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -54,12 +55,12 @@ T Times(T a, T b) {
 // These give NaN if an operand is.
 template <typename T>
 T Greatest(T a, T b) {
-  return a < b || b != b ? b : a;
-}  // NOLINT(misc-redundant-expression)
+  return a < b || std::isnan(b) ? b : a;
+}
 template <typename T>
 T Least(T a, T b) {
-  return b < a || b != b ? b : a;
-}  // NOLINT(misc-redundant-expression)
+  return b < a || std::isnan(b) ? b : a;
+}
 
 // The bytes of one element. Fails for types narrower than a byte.
 int64_t WidthOf(const Tensor& tensor);
