@@ -76,7 +76,7 @@ struct CodegenOptions {
 
 // The program is specialized and compact. Throws ir::InputError, naming all operators that neither
 // the back end nor the VM can run.
-Bytecode GenerateCode(std::shared_ptr<const specialize::TypedModule> program, Backends& backends,
-                      const CodegenOptions& options = {});
+Bytecode GenerateCode(const std::shared_ptr<const specialize::TypedModule>& program,
+                      Backends& backends, const CodegenOptions& options = {});
 
 }  // namespace anfer::vm

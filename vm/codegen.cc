@@ -215,7 +215,7 @@ class Generator {
 
 }  // namespace
 
-Bytecode GenerateCode(std::shared_ptr<const TypedModule> program, Backends& backends,
+Bytecode GenerateCode(const std::shared_ptr<const TypedModule>& program, Backends& backends,
                       const CodegenOptions& options) {
   try {
     return Generator(program, backends, options).Run();

@@ -60,7 +60,7 @@ struct Labelled {
         Fail("the sizes of '{}' differ", labels[axis]);
       strides[all.find(labels[axis])] += own[axis];
     }
-    const Tensor spread = all == labels ? tensor : Strided(tensor, Extents(all), strides);
+    Tensor spread = all == labels ? tensor : Strided(tensor, Extents(all), strides);
     if (all == order) return spread;
     return ReduceSum(spread, AxisRange(std::ssize(order), std::ssize(all)))
         .Reshaped(Extents(order));
