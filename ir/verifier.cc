@@ -23,6 +23,7 @@ class Verifier {
     CheckConstants();
     ForEachGraph(&Verifier::PlaceNodes);
     if (problems_.empty()) ForEachGraph(&Verifier::CheckUses);
+    if (problems_.empty()) ForEachGraph(&Verifier::CheckKeywords);
     if (problems_.empty()) CheckCaptures();
     return std::move(problems_);
   }
@@ -161,6 +162,24 @@ class Verifier {
 
   void CheckUses(GraphId graph) {
     CheckEachUse(graph, [&](NodeId use, uint32_t at) { return FaultOfUse(use, graph, at); });
+  }
+
+  // A keyword is part of a call's spelling. As a value it would bind wherever it was passed.
+  void CheckKeywords(GraphId id) {
+    constexpr const char* kFault =
+        "a keyword can only be an argument of a call or partial in its own graph";
+    for (const NodeId node : module_[id].body) {
+      const std::span<const NodeId> inputs = module_[node].inputs;
+      const size_t first = module_.AppliedPrimitive(node) == nullptr  ? 1
+                           : module_.Applies(node, Builtin::kPartial) ? 2
+                                                                      : inputs.size();
+      for (size_t at = 0; at < inputs.size(); ++at) {
+        if (!module_.Applies(inputs[at], Builtin::kKeyword)) continue;
+        if (at < first || module_[inputs[at]].owner != id) Report(module_.PlaceOf(node), kFault);
+      }
+    }
+    if (module_.Applies(module_[id].result, Builtin::kKeyword))
+      Report(module_.PlaceOf(module_[id].result), kFault);
   }
 
   void CheckCaptures() {

@@ -52,7 +52,7 @@ class Run {
   // Never the end of an edge; dependence is traced through it.
   bool IsPlumbing(NodeId node) const {
     return module_.Applies(node, Builtin::kTuple) || module_.Applies(node, Builtin::kGetItem) ||
-           module_.Applies(node, Builtin::kDepend);
+           module_.Applies(node, Builtin::kDepend) || module_.Applies(node, Builtin::kKeyword);
   }
 
   template <typename Visit>

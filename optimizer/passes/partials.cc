@@ -15,7 +15,23 @@ bool EliminatePartials(TypedModule& program) {
   const Pattern xs = Many(1);
   const Pattern ys = Many(2);
 
+  // A keyword cannot leave its graph, and must not reach a primitive.
+  const auto can_move = [&](const Match& match) {
+    const ir::Module& module = program.module();
+    const auto is_keyword = [&](NodeId node) {
+      return module.Applies(node, ir::Builtin::kKeyword);
+    };
+    const auto is_stuck = [&](NodeId node) {
+      return is_keyword(node) && module[node].owner != rewriter.graph();
+    };
+    const auto has = [&](const Pattern& list, const auto& test) {
+      return std::any_of(match.All(list).begin(), match.All(list).end(), test);
+    };
+    const bool is_primitive = module.AsPrimitive(match[f]) != nullptr;
+    return !has(xs, is_stuck) && !(is_primitive && (has(xs, is_keyword) || has(ys, is_keyword)));
+  };
   const auto keeps_tokens_last = [&](const Match& match) {
+    if (!can_move(match)) return false;
     return match.All(ys).empty() ||
            std::all_of(match.All(xs).begin(), match.All(xs).end(), [&](NodeId bound) {
              return program.TokenKindOf(bound) == ir::Effects::kNone;
@@ -43,9 +59,9 @@ bool EliminatePartials(TypedModule& program) {
 
   const Rule rules[] = {
       {Partial(f), f, cannot_fail},
-      {Partial(Partial(f, xs), ys), Partial(f, xs, ys)},
+      {Partial(Partial(f, xs), ys), Partial(f, xs, ys), can_move},
       {Call(Partial(f, xs), ys), Call(f, xs, ys), keeps_tokens_last},
-      {Call(Partial(f, xs), ys), with_tokens_moved},
+      {Call(Partial(f, xs), ys), with_tokens_moved, can_move},
   };
   return ApplyRules(rewriter, rules);
 }
