@@ -10,6 +10,7 @@
 
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
+#include "formats/onnx/runtime_faults.h"
 #include "formats/onnx/types.h"
 #include "formats/stated_type.h"
 
@@ -39,6 +40,7 @@ class Annotator {
   Annotator(const Model& model, const analysis::Inference& inference,
             const AnnotateOptions& options)
       : model_(model), inference_(inference), types_(inference, analysis::Spelling::kOnnx) {
+    for (const ir::NodeId node : ValuesToLeaveUnstated(model.module)) unstated_.insert(node);
     if (!options.keep_defaulted_inputs) return;
     for (const ir::Parameter& parameter : model.module[model.module.entry()].parameters) {
       if (parameter.default_value.valid()) kept_.insert(parameter.node);
@@ -105,7 +107,9 @@ class Annotator {
 
   void Rewrite(const Instances& instances, size_t index) {
     const GraphLayout::Description& description = instances[0]->descriptions[index];
-    if (kept_.contains(description.node)) return;
+    const bool is_inner = description.role == GraphLayout::Role::kValueInfo;
+    if (kept_.contains(description.node) || (is_inner && unstated_.contains(description.node)))
+      return;
     const ValueId value = CommonValue(
         instances, [index](const GraphLayout& layout) { return layout.descriptions[index].node; });
     const std::string_view old = FindBytes(description.message, value_info_key::kType);
@@ -128,7 +132,9 @@ class Annotator {
     std::vector<std::string_view> types(graph.values.size());
     size_t size = 0;
     for (size_t i = 0; i < types.size(); ++i) {
-      if (graph.values[i].described) continue;
+      if (graph.values[i].described ||
+          (!unstated_.empty() && unstated_.contains(graph.values[i].node)))
+        continue;
       types[i] = NewType(
           CommonValue(instances, [i](const GraphLayout& layout) { return layout.values[i].node; }));
       if (!types[i].empty()) size += FieldSize(key, ValueInfoSize(graph.values[i].name, types[i]));
@@ -150,6 +156,7 @@ class Annotator {
   const analysis::Inference& inference_;
   StatedTypes types_;
   absl::flat_hash_set<ir::NodeId> kept_;
+  absl::flat_hash_set<ir::NodeId> unstated_;
   ir::Arena arena_;
   absl::flat_hash_map<ValueId, std::string_view> new_types_;
   absl::flat_hash_map<std::tuple<ValueId, std::string_view, bool>, std::string_view> updated_types_;

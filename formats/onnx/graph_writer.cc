@@ -75,7 +75,9 @@ const std::string& GraphWriter::EncodedType(NodeId node) {
 
 void GraphWriter::PutValueInfo(Rope& out, Key key, std::string_view name, NodeId node) {
   const std::string& type = EncodedType(node);
-  if (type.empty() && key == graph_key::kValueInfo) return;
+  const bool is_unstated =
+      std::find(shared_.unstated.begin(), shared_.unstated.end(), node) != shared_.unstated.end();
+  if ((type.empty() || is_unstated) && key == graph_key::kValueInfo) return;
   std::string info;
   PutBytes(info, value_info_key::kName, name);
   if (!type.empty()) PutBytes(info, value_info_key::kType, type);

@@ -27,6 +27,7 @@ class GraphWriter {
     const Originals& originals;
     TensorWriter& tensors;
     StatedTypes types;
+    std::vector<ir::NodeId> unstated;
     absl::flat_hash_map<ir::GraphId, Callee> functions;
     absl::flat_hash_map<ir::NodeId, std::string> operations;  // Encoded, by callee.
     absl::flat_hash_map<analysis::ValueId, std::string> encoded_types;

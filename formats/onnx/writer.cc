@@ -4,6 +4,7 @@
 
 #include "formats/onnx/graph_writer.h"
 #include "formats/onnx/keys.h"
+#include "formats/onnx/runtime_faults.h"
 #include "ir/call_graph.h"
 
 namespace anfer::formats::onnx {
@@ -62,7 +63,8 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
   const Originals originals(message);
   TensorWriter tensors(module, options.placement);
   GraphWriter::Shared shared{inference, originals, tensors,
-                             StatedTypes(inference, analysis::Spelling::kOnnx)};
+                             StatedTypes(inference, analysis::Spelling::kOnnx),
+                             ValuesToLeaveUnstated(module)};
 
   // A function that is called with different attributes has become several, which need names.
   const std::vector<FunctionMessage> definitions(message.functions.begin(),

@@ -117,3 +117,15 @@ def test_external_data_load_from_any_folder_and_do_not_grow(tmp_path, output):
     session = ort.InferenceSession(tmp_path / output)
     np.testing.assert_allclose(session.run(None, feed)[0], expected, rtol=1e-4, atol=1e-4)
     assert summary(onnx.load(tmp_path / output))[1] == ["MatMul", "MatMul"]
+
+
+@pytest.mark.parametrize("command", ["infer", "simplify"])
+def test_annotations_do_not_make_onnxruntime_normalize_in_place(tmp_path, command):
+    model = parse("""g (float[N, 2] x) => (float[?, ?] y) {
+        a = Neg(x)  b = ai.onnx.ml.Normalizer<norm = "L2">(a)  y = Exp(b) }""")
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    anfer(command, save(model, tmp_path), "-o", tmp_path / "out.onnx")
+    got = run_in_onnxruntime(
+        onnx.load(tmp_path / "out.onnx"), {"x": np.array([[3, -4]], np.float32)}
+    )
+    np.testing.assert_allclose(got["y"], np.exp([[-0.6, 0.8]]), rtol=1e-6)
