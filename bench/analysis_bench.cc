@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/engine/engine.h"
+#include "analysis/engine/parallelism.h"
 #include "analysis/result/inference.h"
 #include "formats/text/parser.h"
 #include "ir/builder.h"
@@ -46,6 +47,9 @@ void Measure(benchmark::State& state, const ir::Module& module, int threads) {
     if (!inference.diagnostics().empty()) state.SkipWithError("the workload has diagnostics");
     counts = inference.statistics();
   }
+  analysis::Engine engine(1);
+  const auto [work, span] = analysis::MeasureParallelism(*engine.Analyze(module));
+  state.counters["work/span"] = static_cast<double>(work) / static_cast<double>(span);
   constexpr auto kRate = benchmark::Counter::kIsIterationInvariantRate;
   state.counters["nodes"] = {static_cast<double>(counts.nodes), kRate};
   state.counters["contexts"] = {static_cast<double>(counts.contexts), kRate};

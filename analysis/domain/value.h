@@ -104,7 +104,7 @@ struct Value {
   ElementRange range;
   SizeId count;  // Of the elements of a tensor whose rank is not known.
   // An open list that is a tensor cut along axis `tag` has that tensor as children[1], and the
-  // length of every piece but the last as dims[1].
+  // length of every piece but the last as dims[1]. A tensor's hold the ranges of its columns.
   std::span<const ValueId> children;
   std::string_view text;
 

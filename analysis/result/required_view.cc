@@ -10,7 +10,9 @@ namespace anfer::analysis {
 namespace {
 
 // Each fact slows every later one down. Leaving some out only leaves formulas longer.
-constexpr size_t kMaxFacts = 256;
+constexpr size_t kMaxFacts = 128;
+// The weight of all the entry's formulas that are simplified. The rest stay as they are.
+constexpr int64_t kMaxSimplifiedWeight = 20'000;
 // A longer formula has probably grown from a minimum that a requirement decides.
 constexpr uint32_t kPlainWeight = 48;
 
@@ -41,9 +43,14 @@ RequiredView::RequiredView(std::shared_ptr<Analysis> analysis)
   algebra_ = algebra_.With(facts);
   simplifies_ = algebra_.facts() != nullptr && !algebra_.IsContradictory();
   if (!simplifies_) return;
+  int64_t weight_left = kMaxSimplifiedWeight;
   for (const ValueId value : entry.values) {
     if (!value.valid() || simplified_.contains(value)) continue;
-    for (const SizeId dim : domain_[value].dims) simplified_dims_.try_emplace(dim, Simplify(dim));
+    for (const SizeId dim : domain_[value].dims) {
+      if (!SizeTable::IsStored(dim) || simplified_dims_.contains(dim)) continue;
+      weight_left -= domain_.sizes().WeightOf(dim);
+      simplified_dims_.emplace(dim, weight_left >= 0 ? Simplify(dim) : dim);
+    }
     simplified_.emplace(value, Simplify(value));
   }
 }

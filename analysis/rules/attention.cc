@@ -7,8 +7,8 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kHeadsDiffer = {"attention", "{} query heads cannot share {} key heads"};
-constexpr Problem kMaskTooLong = {"attention", "a mask of length {} is longer than the {} keys"};
+constexpr Failure kHeadsDiffer = {"attention", "{} query heads cannot share {} key heads"};
+constexpr Failure kMaskTooLong = {"attention", "a mask of length {} is longer than the {} keys"};
 
 // [batch, heads, sequence, head size], from that or from [batch, sequence, hidden].
 Shape ByHeads(OpContext& op, int input, int rank, std::string_view heads_attribute) {

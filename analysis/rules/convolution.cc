@@ -9,11 +9,11 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kChannelsDiffer = {"conv-channels",
+constexpr Failure kChannelsDiffer = {"conv-channels",
                                      "the input has {} channels, but the weights take {}"};
-constexpr Problem kWindowTooLarge = {"window",
+constexpr Failure kWindowTooLarge = {"window",
                                      "a window of {} does not fit in a padded size of {}"};
-constexpr Problem kCroppedAway = {"window", "the result would have a size of {}"};
+constexpr Failure kCroppedAway = {"window", "the result would have a size of {}"};
 
 // The window along one spatial axis.
 struct Window {

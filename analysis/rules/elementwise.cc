@@ -13,8 +13,8 @@ namespace {
 
 using ir::DType;
 
-constexpr Problem kDivisionByZero = {"division-by-zero", "division by zero"};
-constexpr Problem kOverflow = {"overflow", "the result does not fit in 64 bits"};
+constexpr Failure kDivisionByZero = {"division-by-zero", "division by zero"};
+constexpr Failure kOverflow = {"overflow", "the result does not fit in 64 bits"};
 
 using IntegerOperation = Size (*)(Size, Size);
 using RealOperation = Real (Reals::*)(const Real&, const Real&) const;

@@ -41,6 +41,7 @@ void InferMultiHeadAttention(OpContext& op) {
   const Shape& q = op.ShapeOfAtLeast(0, 3);
   Size key_size = q.size() == 5 ? q[4] : q[2] / (op.Has(1) ? heads : 3 * heads);
   Size value_size = key_size;
+  Size width = heads * value_size;
   Size length = q[1];
   if (op.Has(1)) {
     const Shape& k = op.ShapeOfAtLeast(1, 3);
@@ -50,8 +51,9 @@ void InferMultiHeadAttention(OpContext& op) {
   if (op.Has(2)) {
     const Shape& v = op.ShapeOfAtLeast(2, 3);
     value_size = v.size() == 4 ? v[3] : v[2] / heads;
+    width = v.size() == 4 ? heads * v[3] : v[2];
   }
-  op.Return({q[0], q[1], heads * value_size});
+  op.Return({q[0], q[1], width});
   if (op.Has(past)) {
     const Size cached = op.ShapeOf(past, 4)[2];
     const bool shares_buffer = is_decoder || op.Has(8);

@@ -11,7 +11,7 @@ namespace {
 
 using ir::DType;
 
-constexpr Problem kZeroStep = {"range-step", "a step cannot be 0"};
+constexpr Failure kZeroStep = {"range-step", "a step cannot be 0"};
 
 void InferConstant(OpContext& op) {
   for (const std::string_view name : {"value", "sparse_value"}) {

@@ -11,9 +11,9 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kIndicesTooLong = {"index-shape",
+constexpr Failure kIndicesTooLong = {"index-shape",
                                      "the indices have size {} where the data has {}"};
-constexpr Problem kUpdateTooLong = {"index-shape", "cannot write {} positions into a cache of {}"};
+constexpr Failure kUpdateTooLong = {"index-shape", "cannot write {} positions into a cache of {}"};
 
 // An index counted from the front, or -1 if it is not a number.
 int64_t FromFront(Size index, Size size) {

@@ -8,10 +8,10 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kNegativeCount = {"negative-size", "{} is no size"};
-constexpr Problem kNothingToRepeat = {"pad-mode",
+constexpr Failure kNegativeCount = {"negative-size", "{} is no size"};
+constexpr Failure kNothingToRepeat = {"pad-mode",
                                       "cannot pad an axis of size {} from its contents"};
-constexpr Problem kReflectsTooFar = {"pad-mode",
+constexpr Failure kReflectsTooFar = {"pad-mode",
                                      "cannot reflect {} elements of an axis of size {}"};
 
 void InferConcat(OpContext& op) {

@@ -12,7 +12,7 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kNotSquare = {"not-square", "a matrix of {} rows and {} columns is not square"};
+constexpr Failure kNotSquare = {"not-square", "a matrix of {} rows and {} columns is not square"};
 
 void InferMatMul(OpContext& op) { op.Return(MatrixProductShape(op, op.ShapeOf(0), op.ShapeOf(1))); }
 

@@ -62,7 +62,8 @@ void InferSkipLayerNormalization(OpContext& op) {
   op.ReturnLike(0);
   op.ReturnLike(0, 3);
   op.RequireShape(2, {op.ShapeOfAtLeast(0, 2).back()});
-  op.RequireBroadcastsTo(1, op.ShapeOf(0));
+  // The skip repeats over the batch, whatever its own is.
+  if (op.In(1).rank() > 0) op.RequireEqual(op.ShapeOf(1).back(), op.ShapeOf(0).back());
 }
 
 void InferGroupNorm(OpContext& op) {
@@ -71,7 +72,7 @@ void InferGroupNorm(OpContext& op) {
 }
 
 void InferEmbedLayerNormalization(OpContext& op) {
-  constexpr Problem kTooLong = {"index-range", "a sequence of {} is longer than the {} positions"};
+  constexpr Failure kTooLong = {"index-range", "a sequence of {} is longer than the {} positions"};
   const Shape ids = op.ShapeOf(0, 2);
   const Shape positions = op.ShapeOf(3, 2);
   op.RequireShape(1, ids);

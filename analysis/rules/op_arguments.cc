@@ -10,7 +10,7 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kNotSingle = {"not-single", "expected one element, not {}"};
+constexpr Failure kNotSingle = {"not-single", "expected one element, not {}"};
 
 template <typename T>
 const T* Get(const ir::AttributeValue* value) {

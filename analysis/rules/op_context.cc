@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "analysis/domain/value_table.h"
 #include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/samples.h"
 #include "ir/diagnostic.h"
 
 namespace anfer::analysis {
@@ -17,10 +18,10 @@ namespace {
 // Ends a rule.
 struct Stop {};
 
-constexpr Problem kNoBroadcast = {"broadcast", "sizes {} and {} do not broadcast"};
-constexpr Problem kNoBroadcastTo = {"broadcast", "size {} does not broadcast to {}"};
-constexpr Problem kNegativeSize = {"negative-size", "the result would have a size of {}"};
-constexpr Problem kContradiction = {"contradiction",
+constexpr Failure kNoBroadcast = {"broadcast", "sizes {} and {} do not broadcast"};
+constexpr Failure kNoBroadcastTo = {"broadcast", "size {} does not broadcast to {}"};
+constexpr Failure kNegativeSize = {"negative-size", "the result would have a size of {}"};
+constexpr Failure kContradiction = {"contradiction",
                                     "no sizes meet all of this operator's requirements"};
 
 // No tensor in memory is longer, so arithmetic on a size below this does not wrap.
@@ -28,6 +29,15 @@ constexpr int64_t kLargestPlausibleSize = int64_t{1} << 40;
 
 void AddOnce(std::vector<ConditionId>& conditions, ConditionId condition) {
   if (!absl::c_linear_search(conditions, condition)) conditions.push_back(condition);
+}
+
+// A choice between cases that can be met, such as that of a broadcast, simplifies no formula.
+bool MaySettleSomething(const Algebra& algebra, const std::vector<ConditionId>& requirements) {
+  const auto is_choice = [&](ConditionId id) {
+    return algebra.table()[id].kind == ConditionNode::Kind::kOr;
+  };
+  return !requirements.empty() &&
+         (!absl::c_all_of(requirements, is_choice) || !HasWitness(algebra, requirements));
 }
 
 }  // namespace
@@ -147,7 +157,7 @@ void OpContext::SettleDims(Tensor& tensor) {
 ValueId OpContext::Finish() {
   outputs_.pop_back();
   for (Tensor& output : outputs_) SettleDims(output);
-  if (!outcome_.requirements.empty()) {
+  if (MaySettleSomething(*algebra_, outcome_.requirements)) {
     const Algebra required = algebra_->With(outcome_.requirements);
     if (required.IsContradictory()) Fail(kContradiction);
     for (Tensor& output : outputs_) {
@@ -182,7 +192,7 @@ Tensor& OpContext::ReturnLike(int input, int output) {
 
 void OpContext::GiveUp() { throw Stop(); }
 
-void OpContext::Fail(const Problem& problem, std::initializer_list<Size> sizes) {
+void OpContext::Fail(const Failure& problem, std::initializer_list<Size> sizes) {
   outcome_.problem = {std::string(problem.code), std::string(problem.message)};
   for (const Size size : sizes) outcome_.problem->sizes.push_back(size.Id(algebra_->table()));
   throw Stop();
@@ -196,7 +206,7 @@ void OpContext::Refuse(std::string_view code, std::string_view message) {
   Fail({code, text});
 }
 
-void OpContext::Require(Condition condition, const Problem& problem,
+void OpContext::Require(Condition condition, const Failure& problem,
                         std::initializer_list<Size> sizes) {
   if (condition.fails()) Fail(problem, sizes);
   if (!condition.holds() && condition.id().valid()) AddOnce(outcome_.requirements, condition.id());
@@ -209,7 +219,7 @@ bool OpContext::Assume(Condition condition) {
   return true;
 }
 
-Size OpContext::RequireEqual(Size a, Size b, const Problem& problem) {
+Size OpContext::RequireEqual(Size a, Size b, const Failure& problem) {
   if (!a.known() || !b.known()) return a.known() ? a : b;
   Require(a == b, problem, {a, b});
   if (a.number() || b.number()) return a.number() ? a : b;

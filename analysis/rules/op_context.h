@@ -18,13 +18,13 @@
 namespace anfer::analysis {
 
 // A way to fail. Each "{}" in the message stands for a size.
-struct Problem {
+struct Failure {
   std::string_view code;
   std::string_view message;
 };
 
-inline constexpr Problem kSizesDiffer = {"size-mismatch", "sizes {} and {} must be equal"};
-inline constexpr Problem kNotDivisible = {"not-divisible", "size {} is not a multiple of {}"};
+inline constexpr Failure kSizesDiffer = {"size-mismatch", "sizes {} and {} must be equal"};
+inline constexpr Failure kNotDivisible = {"not-divisible", "size {} is not a multiple of {}"};
 
 // Rules refuse to build a higher rank, so that a number in a file cannot exhaust memory.
 inline constexpr int64_t kMaxRank = 1024;
@@ -92,9 +92,9 @@ class OpContext {
   std::vector<int> Axes(std::span<const int64_t> axes, int rank);
 
   // Proved, refuted or recorded.
-  void Require(Condition condition, const Problem& problem, std::initializer_list<Size> sizes = {});
+  void Require(Condition condition, const Failure& problem, std::initializer_list<Size> sizes = {});
   // Returns the better known of the two.
-  Size RequireEqual(Size a, Size b, const Problem& problem = kSizesDiffer);
+  Size RequireEqual(Size a, Size b, const Failure& problem = kSizesDiffer);
   // Returns the quotient.
   Size RequireMultiple(Size size, Size of);
   Size Broadcast(Size a, Size b);
@@ -103,7 +103,7 @@ class OpContext {
   void RequireBroadcastsTo(int input, const Shape& shape);
   // Whether the rule may rely on the condition, which is then listed unless it is proved.
   bool Assume(Condition condition);
-  [[noreturn]] void Fail(const Problem& problem, std::initializer_list<Size> sizes = {});
+  [[noreturn]] void Fail(const Failure& problem, std::initializer_list<Size> sizes = {});
   // With a message that is plain text.
   [[noreturn]] void Refuse(std::string_view code, std::string_view message);
   [[noreturn]] static void GiveUp();

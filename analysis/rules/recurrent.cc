@@ -5,7 +5,7 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kInputsDiffer = {"inner-dims",
+constexpr Failure kInputsDiffer = {"inner-dims",
                                    "the input has {} features, but the weights take {}"};
 
 void InferRecurrent(OpContext& op) {

@@ -8,12 +8,12 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kCountsDiffer = {"reshape-count", "cannot reshape {} elements into {}"};
-constexpr Problem kNoWholeSize = {"reshape-count", "cannot divide {} elements into rows of {}"};
-constexpr Problem kBadTarget = {"reshape-target", "{} is no size for a Reshape"};
-constexpr Problem kTwoInferred = {"reshape-target", "only one size may be -1"};
-constexpr Problem kNothingToCopy = {"reshape-target", "a 0 copies axis {}, which the input lacks"};
-constexpr Problem kNotOne = {"squeeze", "cannot remove an axis of size {}"};
+constexpr Failure kCountsDiffer = {"reshape-count", "cannot reshape {} elements into {}"};
+constexpr Failure kNoWholeSize = {"reshape-count", "cannot divide {} elements into rows of {}"};
+constexpr Failure kBadTarget = {"reshape-target", "{} is no size for a Reshape"};
+constexpr Failure kTwoInferred = {"reshape-target", "only one size may be -1"};
+constexpr Failure kNothingToCopy = {"reshape-target", "a 0 copies axis {}, which the input lacks"};
+constexpr Failure kNotOne = {"squeeze", "cannot remove an axis of size {}"};
 
 // Removes the sizes that both shapes hold, and returns them.
 Shape Cancel(Shape& a, Shape& b) {

@@ -5,7 +5,7 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kTooFew = {"topk", "cannot take {} of {} elements"};
+constexpr Failure kTooFew = {"topk", "cannot take {} of {} elements"};
 
 void InferNonZero(OpContext& op) {
   const Tensor& x = op.In(0);

@@ -13,9 +13,9 @@ namespace {
 
 using ir::DType;
 
-constexpr Problem kNoSuchItem = {"index-range", "position {} is out of range for {} items"};
-constexpr Problem kPiecesDiffer = {"split-sizes", "pieces of {} in all cannot make up size {}"};
-constexpr Problem kPieceTooShort = {"split-sizes", "a piece cannot have length {}"};
+constexpr Failure kNoSuchItem = {"index-range", "position {} is out of range for {} items"};
+constexpr Failure kPiecesDiffer = {"split-sizes", "pieces of {} in all cannot make up size {}"};
+constexpr Failure kPieceTooShort = {"split-sizes", "a piece cannot have length {}"};
 
 // Longer sequences are described by one item that stands for all.
 constexpr int64_t kMaxListedItems = 256;

@@ -8,9 +8,9 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kConcatSizes = {"concat-sizes",
+constexpr Failure kConcatSizes = {"concat-sizes",
                                   "cannot concatenate: sizes {} and {} differ off the axis"};
-constexpr Problem kIndexOutOfRange = {"index-range", "index {} is out of range for size {}"};
+constexpr Failure kIndexOutOfRange = {"index-range", "index {} is out of range for size {}"};
 
 // Exporters build the indices of GatherND by putting one column for each axis side by side.
 std::vector<Extent> ColumnsOf(std::span<const Tensor* const> parts) {

@@ -8,10 +8,10 @@
 
 namespace anfer::analysis {
 
-inline constexpr Problem kInnerDimsDiffer = {
+inline constexpr Failure kInnerDimsDiffer = {
     "inner-dims", "cannot multiply: left has {} columns, right has {} rows"};
 
-inline constexpr Problem kOneEach = {"operand-length", "expected {} numbers, not {}"};
+inline constexpr Failure kOneEach = {"operand-length", "expected {} numbers, not {}"};
 
 // Returns the tensors put end to end.
 void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int64_t axis);

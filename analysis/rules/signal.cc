@@ -5,7 +5,7 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kFrameTooLong = {"window", "a frame of {} does not fit in a signal of {}"};
+constexpr Failure kFrameTooLong = {"window", "a frame of {} does not fit in a signal of {}"};
 
 void InferWindow(OpContext& op) {
   op.Return({op.Single(0)}).dtype = op.DTypeAttribute("output_datatype", ir::DType::kFloat32);

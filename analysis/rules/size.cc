@@ -4,6 +4,7 @@
 
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/samples.h"
 
 namespace anfer::analysis {
 namespace {
@@ -156,7 +157,8 @@ bool SurelyDiffer(Size a, Size b) {
 bool Exclusive(Condition a, Condition b) {
   if ((a && b).fails()) return true;
   const Algebra* algebra = AlgebraOf(a, b);
-  return algebra != nullptr && algebra->With({{a.id(), b.id()}}).IsContradictory();
+  return algebra != nullptr && !HasWitness(*algebra, {{a.id(), b.id()}}) &&
+         algebra->With({{a.id(), b.id()}}).IsContradictory();
 }
 
 Condition IsEmpty(std::span<const Size> shape) {

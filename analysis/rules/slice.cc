@@ -8,9 +8,9 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr Problem kZeroStep = {"slice-step", "a step cannot be 0"};
-constexpr Problem kPiecesDiffer = {"split-sizes", "pieces of {} in all cannot make up size {}"};
-constexpr Problem kTooManyPieces = {"split-sizes", "cannot cut size {} into {} pieces"};
+constexpr Failure kZeroStep = {"slice-step", "a step cannot be 0"};
+constexpr Failure kPiecesDiffer = {"split-sizes", "pieces of {} in all cannot make up size {}"};
+constexpr Failure kTooManyPieces = {"split-sizes", "cannot cut size {} into {} pieces"};
 
 // Exporters write "to the end" as a number that no size reaches.
 constexpr int64_t kBeyondAnySize = int64_t{1} << 62;

@@ -23,6 +23,10 @@ Truth IsZero(const Algebra& algebra, const Polynomial& p) {
   if (p.IsConstant()) return p.constant() == 0 ? Truth::kYes : Truth::kNo;
   if (p.constant() % p.Content() != 0) return Truth::kNo;
   if (algebra.facts() != nullptr && algebra.facts()->ExcludesZero(algebra, p)) return Truth::kNo;
+  if (const Interval seen = SampledRange(algebra, p);
+      seen.lower <= 0 && seen.upper >= 0 && !IsPoint(seen)) {
+    return Truth::kUnknown;
+  }
   const int64_t lower = LowerBound(algebra, p, 1);
   if (lower > 0) return Truth::kNo;
   const int64_t negated_upper = LowerBound(algebra, p.Negated(), 1);

@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
+#include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/periodic_set.h"
 #include "analysis/symbolic/polynomial.h"
@@ -20,6 +21,7 @@ constexpr int kMaxRounds = 4;
 // Comparing each with all the others is quadratic, so longer lists keep what is implied.
 constexpr size_t kMaxCompared = 48;
 constexpr size_t kMaxTidiedParts = 8;
+constexpr int kMaxTidyings = 1000;
 constexpr int64_t kMaxAreaFactor = 1 << 16;
 
 std::vector<ConditionId> PartsOf(const SizeTable& table, ConditionId condition, Kind junction) {
@@ -208,7 +210,8 @@ class Simplifier {
   }
 
   // Simplifies each part by what holds wherever that part matters.
-  ConditionId Tidied(const Algebra& algebra, ConditionId given, int depth = 0) const {
+  ConditionId Tidied(const Algebra& algebra, ConditionId given, int depth = 0) {
+    if (table_[given].weight > Facts::kMaxWeight || --tidyings_left_ < 0) return given;
     const ConditionId condition = algebra.Simplify(given);
     const ConditionNode& node = table_[condition];
     if (node.size.valid()) {
@@ -247,13 +250,14 @@ class Simplifier {
       if (SoleSymbol(table_, facts[at]).valid()) {
         std::erase_if(facts, [&](ConditionId fact) { return !SoleSymbol(table_, fact).valid(); });
       }
-      if (algebra_.With(facts).IsContradictory())
+      if (!HasWitness(algebra_, facts) && algebra_.With(facts).IsContradictory())
         all.erase(all.begin() + static_cast<ptrdiff_t>(at));
     }
   }
 
   const Algebra& algebra_;
   SizeTable& table_;
+  int tidyings_left_ = kMaxTidyings;
 };
 
 }  // namespace

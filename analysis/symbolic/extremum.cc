@@ -18,6 +18,8 @@ using Kind = SizeNode::Kind;
 using Candidates = absl::InlinedVector<Polynomial, 3>;
 
 constexpr size_t kMaxOperands = 12;
+// Trying a case digests all facts again, for each pair of operands.
+constexpr size_t kMaxFactsForCases = 12;
 
 bool IsNeverAbove(const Algebra& algebra, const Polynomial& a, Polynomial b) {
   return IsAtLeast(algebra, b.Add(a, -1), 0);
@@ -133,12 +135,14 @@ bool ShareSymbols(const SizeTable& table, SizeId a, SizeId b) {
 bool Absorbs(const Algebra& algebra, SizeId a, SizeId b) {
   if (a == b || algebra.IsEqual(a, SmallSize(1)) == Truth::kNo) return true;
   if (algebra.IsEqual(b, SmallSize(1)) == Truth::kYes) return true;
-  const SizeTable& table = algebra.table();
   // Adding a fact simplifies the others, which may come back here.
-  if (algebra.facts() != nullptr && !algebra.facts()->complete()) return false;
-  if (algebra.facts() == nullptr && !ShareSymbols(table, a, b)) return false;
-  return algebra.With({{algebra.Equal(a, SmallSize(1)), algebra.NotEqual(b, SmallSize(1))}})
-      .IsContradictory();
+  const Facts* facts = algebra.facts();
+  if (facts != nullptr && !facts->complete()) return false;
+  const bool uses_facts = facts != nullptr && facts->size() <= kMaxFactsForCases;
+  if (!uses_facts && !ShareSymbols(algebra.table(), a, b)) return false;
+  const Algebra judge = uses_facts ? algebra : Algebra(algebra.table());
+  const ConditionId differ[] = {judge.Equal(a, SmallSize(1)), judge.NotEqual(b, SmallSize(1))};
+  return !HasWitness(judge, differ) && judge.With(differ).IsContradictory();
 }
 
 }  // namespace

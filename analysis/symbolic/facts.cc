@@ -19,6 +19,8 @@ constexpr int kMaxRounds = 4;
 constexpr int kMaxRewriteDepth = 8;
 // More would slow every comparison down.
 constexpr size_t kMaxInequalities = 32;
+constexpr size_t kMaxEquations = 64;
+constexpr size_t kMaxOthers = 48;
 
 // The atom that an equation `p == 0` is best read as defining, or the invalid id.
 SizeId ChooseDefined(SizeTable& table, const Polynomial& p) {
@@ -119,6 +121,7 @@ std::vector<ConditionId> Facts::TakeUnsettled(const Algebra& algebra) {
 void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (contradictory_ || !condition.valid() || depth == kMaxRewriteDepth) return;
   const SizeTable& table = algebra.table();
+  if (table[condition].kind != Kind::kAnd && table[condition].weight > kMaxWeight) return;
   if (table[condition].kind != Kind::kAnd) condition = algebra.Simplify(condition);
   if (condition == kNever) contradictory_ = true;
   if (condition == kNever || condition == kAlways) return;
@@ -127,6 +130,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
     for (const ConditionId part : node.parts) Add(algebra, part, depth + 1);
     return;
   }
+  if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
   if (SoleSymbol(table, condition).valid() && !absl::c_linear_search(one_symbol_, condition)) {
     one_symbol_.push_back(condition);
   }
@@ -134,7 +138,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
     AddInequality(algebra, node.size);
   } else if (node.kind == Kind::kZero) {
     AddEquation(algebra, node.size);
-  } else {
+  } else if (others_.size() < kMaxOthers) {
     others_.push_back(condition);
   }
 }
@@ -163,7 +167,9 @@ void Facts::AddEquation(const Algebra& algebra, SizeId size) {
   AddInequality(algebra, algebra.Neg(size));
   const SizeId atom = ChooseDefined(table, p);
   const auto defines_atom = [&](const Equation& known) { return known.atom == atom; };
-  if (!atom.valid() || absl::c_any_of(equations_, defines_atom)) return;
+  if (!atom.valid() || equations_.size() >= kMaxEquations ||
+      absl::c_any_of(equations_, defines_atom))
+    return;
   const SizeId value = Polynomial(p).Remove(atom).Scale(-p.CoefficientOf(atom)).Intern(table);
   const Interval bounds = RoughBounds(algebra, atom);
   std::erase_if(inequalities_,

@@ -7,6 +7,7 @@
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/periodic_set.h"
 #include "analysis/symbolic/polynomial.h"
+#include "analysis/symbolic/samples.h"
 
 namespace anfer::analysis {
 
@@ -14,11 +15,18 @@ namespace anfer::analysis {
 // part of what they say, and never adds to it. Immutable once an Algebra holds it.
 class Facts {
  public:
+  // Heavier conditions are forgotten: they cost much and decide little.
+  static constexpr uint32_t kMaxWeight = 128;
+
   static Algebra Extend(const Algebra& base, std::span<const ConditionId> conditions);
 
   // False while conditions are being digested.
   bool complete() const { return complete_; }
   bool contradictory() const { return contradictory_; }
+  // The sample points at which the facts hold.
+  SamplePoints witnesses() const { return witnesses_; }
+  // How many facts each further one is held against.
+  size_t size() const { return equations_.size() + inequalities_.size() + others_.size(); }
   bool rewrites() const { return !equations_.empty() || !periods_.empty(); }
   // Formulas of several terms that are never negative.
   std::span<const SizeId> inequalities() const { return inequalities_; }
@@ -62,6 +70,7 @@ class Facts {
   std::vector<ConditionId> others_;      // Disjunctions and inequations.
   std::vector<ConditionId> one_symbol_;  // Those facts that mention a single symbol.
   std::vector<Period> periods_;
+  SamplePoints witnesses_ = kAllSamples;
   bool has_news_ = false;
   bool complete_ = false;
   bool contradictory_ = false;

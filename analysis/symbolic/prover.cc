@@ -183,10 +183,28 @@ class Prover {
   int fact_depth_ = 0;
 };
 
+// Interval arithmetic loses nothing on a sum of unrelated symbols.
+bool IsRoughExact(const Algebra& algebra, const Polynomial& p) {
+  if (algebra.facts() != nullptr && !algebra.facts()->inequalities().empty()) return p.IsConstant();
+  return absl::c_all_of(p.terms(), [&](Term term) {
+    const Symbol* symbol = algebra.table().AsSymbol(term.monomial);
+    return symbol != nullptr && !symbol->at_most.valid();
+  });
+}
+
 }  // namespace
 
 int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t goal) {
-  return Prover(algebra).Lower(polynomial, goal);
+  const int64_t rough = RoughBounds(algebra, polynomial).lower;
+  if (rough >= goal || IsRoughExact(algebra, polynomial)) return rough;
+  return Prover(algebra).Lower(polynomial, std::min(goal, SampledRange(algebra, polynomial).lower));
+}
+
+bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound) {
+  if (RoughBounds(algebra, polynomial).lower >= bound) return true;
+  if (IsRoughExact(algebra, polynomial) || SampledRange(algebra, polynomial).lower < bound)
+    return false;
+  return Prover(algebra).Lower(polynomial, bound) >= bound;
 }
 
 Interval RoughBounds(const Algebra& algebra, SizeId size) {

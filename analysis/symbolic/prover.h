@@ -11,9 +11,7 @@ namespace anfer::analysis {
 // reaches `goal`, and takes a bounded number of steps.
 int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t goal);
 
-inline bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound) {
-  return LowerBound(algebra, polynomial, bound) >= bound;
-}
+bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound);
 
 // By interval arithmetic alone, with the facts' bounds.
 Interval RoughBounds(const Algebra& algebra, SizeId size);

@@ -1,0 +1,29 @@
+#pragma once
+
+// Most questions about sizes have no answer, and a failing proof costs far more than one that
+// succeeds. So formulas are first evaluated at a few fixed points, where a counterexample usually
+// turns up. Samples only ever call a search off; no answer rests on them.
+
+#include <cstdint>
+#include <span>
+
+#include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/polynomial.h"
+
+namespace anfer::analysis {
+
+// A set of sample points, one bit each.
+using SamplePoints = uint32_t;
+inline constexpr int kSampleCount = 12;
+inline constexpr SamplePoints kAllSamples = (1U << kSampleCount) - 1;
+
+SamplePoints PointsWhere(const SizeTable& table, ConditionId condition);
+
+// Whether the conditions and the algebra's facts all hold at some point.
+bool HasWitness(const Algebra& algebra, std::span<const ConditionId> conditions);
+
+// The least and the greatest value at the points where the facts hold. The lower end is above the
+// upper if there is no such point.
+Interval SampledRange(const Algebra& algebra, const Polynomial& polynomial);
+
+}  // namespace anfer::analysis
