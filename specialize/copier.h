@@ -21,7 +21,8 @@ class Copier {
   Copier(const TypedModule& from, TypedModule& to, Resolve resolve = {})
       : from_(from), to_(to), resolve_(std::move(resolve)) {}
 
-  // For a `to` that shares nothing: copies primitives and loads tensors, and drops places and types.
+  // For a `to` that shares nothing: copies primitives and loads tensors, and drops places and
+  // types.
   void ImportConstants() { imports_ = true; }
   void Bind(ir::NodeId original, ir::NodeId copy) { nodes_[original] = copy; }
   // Graphs nested in `original` will be nested in `copy`.

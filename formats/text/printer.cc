@@ -235,10 +235,10 @@ class Printer {
       }
       // Callers use these names, so they survive being made unique.
       const std::string_view own = module_[parameter.node].name;
-      const bool keeps_name =
-          (has_keywords_ || id == module_.entry()) && !own.empty() && own != names_[parameter.node.index];
-      return name + (keeps_name ? " named " + SpellName(own) : "") + TypeAfter(": ", parameter.type) +
-             TypeAfter(" ~ ", module_.HintOf(parameter.node)) +
+      const bool keeps_name = (has_keywords_ || id == module_.entry()) && !own.empty() &&
+                              own != names_[parameter.node.index];
+      return name + (keeps_name ? " named " + SpellName(own) : "") +
+             TypeAfter(": ", parameter.type) + TypeAfter(" ~ ", module_.HintOf(parameter.node)) +
              (parameter.default_value.valid() ? " = " + Operand(parameter.default_value) : "");
     });
     const bool needs_mark = id == module_.entry() && graph_names_[id.index] != "@main";

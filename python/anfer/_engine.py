@@ -215,7 +215,8 @@ class Engine:
         simplified = self._engine.simplify(_program(model), _native(cast(Options, rest)), settings)
         if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
             return simplified
-        return type(model).FromString(simplified)
+        parsed: ModelProto = type(model).FromString(simplified)
+        return parsed
 
     def infer_operator(
         self,

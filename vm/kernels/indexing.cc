@@ -50,7 +50,7 @@ Tensor Put(const Tensor& x, const Slices& slices, const Tensor& updates,
   Tensor result = Tensor::Copy(Widened(x).literal());
   const Tensor wide_updates = Widened(updates);
   WithWide(result.dtype(), [&]<typename T>(T) {
-    T (*const combine)
+    T(*const combine)
     (T, T) = reduction == "add"   ? Plus<T>
              : reduction == "mul" ? Times<T>
              : reduction == "max" ? Greatest<T>

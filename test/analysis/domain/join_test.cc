@@ -65,7 +65,8 @@ class Joins : public testing::Test {
   // so for such ties the order of joins matters. Either answer is sound.
   ValueId Comparable(ValueId value) {
     if (!values_[value].has_functions) return Canonical(value);
-    return Substitute(domain_, value, [&](SizeId id) { return sizes_.HasLocal(id) ? SizeId{} : id; });
+    return Substitute(domain_, value,
+                      [&](SizeId id) { return sizes_.HasLocal(id) ? SizeId{} : id; });
   }
   std::string Text(ValueId value) { return Describe(values_, module_, value); }
 

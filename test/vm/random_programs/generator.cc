@@ -51,7 +51,7 @@ class Generator {
 
   Text Let(const Type& type, const Text& callee, const std::vector<Text>& arguments,
            const Text& attributes = "") {
-    const Text name = NewName("%v");
+    Text name = NewName("%v");
     text_ += name + " = " + callee + "(";
     for (const Text& argument : arguments) text_ += argument + ", ";
     text_ += ")" + attributes + "\n";
