@@ -93,7 +93,11 @@ constexpr const char* kSum = R"(
   })";
 
 TEST_F(Machine, LoopsInConstantSpaceUnderEitherEncoding) {
+#ifdef __SANITIZE_THREAD__
+  constexpr int64_t kTrips = 1'000;  // It runs on one thread, and a hundred times slower here.
+#else
   constexpr int64_t kTrips = 1'000'000;
+#endif
   constexpr int64_t kElements = 8;
   for (const std::string encoding : {"tokens", "control-dependencies"}) {
     const vm::Bytecode code =
