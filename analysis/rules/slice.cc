@@ -116,7 +116,7 @@ Shape PieceLengths(OpContext& op, Size size) {
   const int count = op.output_count();
   if (op.Has(1) || op.Length("split") > 0) {
     const std::span<const int64_t> listed = op.Ints("split");
-    const Shape lengths =
+    Shape lengths =
         op.Has(1) ? op.Vector(1).value_or(Unknowns(count)) : Shape(listed.begin(), listed.end());
     // An empty list counts as none.
     if (!lengths.empty()) {
