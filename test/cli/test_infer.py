@@ -87,8 +87,10 @@ def test_a_name_that_reads_as_a_formula_gets_a_flag_that_works(tmp_path):
     assert found["outputs"]["y"]["shape"] == [5]
 
 
-def test_no_assume_gives_up_the_sizes_that_need_an_assumption():
-    assumed, cautious = report(EXAMPLE), report(EXAMPLE, "--no-assume")
+def test_no_assume_gives_up_the_sizes_that_need_an_assumption(tmp_path):
+    text = "g (float[n] x) => (float[?] y) <float[1] by = {2.5}> { y = Resize(x, , by) }"
+    path = save(parse(text), tmp_path)
+    assumed, cautious = report(path), report(path, "--no-assume")
     assert (bool(assumed["assumptions"]), assumed["unknowns"]) == (True, [])
     assert (cautious["assumptions"], bool(cautious["unknowns"])) == ([], True)
 
