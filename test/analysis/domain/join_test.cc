@@ -61,10 +61,11 @@ class Joins : public testing::Test {
   ValueId Join(ValueId a, ValueId b) { return Joiner(domain_, fresh_)(a, b); }
   // Equal for values that are equal up to renaming.
   ValueId Canonical(ValueId value) { return CanonicalKey(domain_, value).key; }
-  // A size that a function holds is tied to another only if every joined value has that function,
-  // so for such ties the order of joins matters. Either answer is sound.
+  // A fresh size in a part that only some of the joined values have, a function or a list's item,
+  // keeps its name and its ties in one order of joins and not in another. Either answer is sound.
   ValueId Comparable(ValueId value) {
-    if (!values_[value].has_functions) return Canonical(value);
+    const bool has_open_list = Text(value).find("list<") != std::string::npos;
+    if (!values_[value].has_functions && !has_open_list) return Canonical(value);
     return Substitute(domain_, value,
                       [&](SizeId id) { return sizes_.HasLocal(id) ? SizeId{} : id; });
   }
