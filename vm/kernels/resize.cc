@@ -1,4 +1,4 @@
-// Resize and Upsample by the nearest element or linearly, one axis after the other.
+// Resize and Upsample by the nearest element, linearly or cubically, one axis after the other.
 
 #include <algorithm>
 #include <cmath>
@@ -68,6 +68,32 @@ float Nearest(float source, std::string_view rounding) {
   return rounding == "round_prefer_ceil" ? std::floor(source + 0.5F) : std::ceil(source - 0.5F);
 }
 
+// Keys's cubic kernel, for a distance of at most 2.
+float CubicWeight(float distance, float a) {
+  const float d = std::abs(distance);
+  return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : ((a * d - 5 * a) * d + 8 * a) * d - 4 * a;
+}
+
+Tensor CubicAxis(const Call& call, const Tensor& x, const Stretch& stretch, std::string_view mode) {
+  const float a = call.Float("cubic_coeff_a", -0.75F);
+  const bool excludes = call.Flag("exclude_outside");
+  Tensor taps = Tensor::Uninitialized(DType::kInt64, {stretch.to, 4});
+  Tensor weights = Tensor::Uninitialized(DType::kFloat32, taps.dims());
+  for (int64_t i = 0; i < taps.count(); ++i) {
+    const float source = SourceOf(i / 4, stretch, mode);
+    const float place = std::floor(source) - 1 + static_cast<float>(i % 4);
+    const float inside = std::clamp(place, 0.0F, static_cast<float>(stretch.from - 1));
+    taps.mutable_data<int64_t>()[i] = static_cast<int64_t>(inside);
+    weights.mutable_data<float>()[i] =
+        excludes && inside != place ? 0 : CubicWeight(source - place, a);
+  }
+  weights = Cast(Div(weights, ReduceSum(weights, {1})), x.dtype())
+                .Reshaped(Joined(taps.dims(), Dims(x.rank() - 1 - stretch.axis, 1)));
+  Dims dims = x.dims();
+  dims[stretch.axis] = stretch.to;
+  return ReduceSum(Mul(Gather(x, taps, stretch.axis), weights), {stretch.axis + 1}).Reshaped(dims);
+}
+
 Tensor ResizeAxis(const Call& call, const Tensor& x, const Stretch& stretch) {
   const bool is_old = call.version() < kFirstWithCoordinateModes;
   const bool is_nearest = call.String("mode", "nearest") == "nearest";
@@ -77,6 +103,7 @@ Tensor ResizeAxis(const Call& call, const Tensor& x, const Stretch& stretch) {
                                     : stretch.scale < 1 ? "ceil"
                                                         : "floor";
   if (stretch.from == 0 && stretch.to != 0) Fail("cannot stretch an empty axis");
+  if (call.String("mode") == "cubic") return CubicAxis(call, x, stretch, mode);
   Tensor sources = Tensor::Uninitialized(DType::kFloat32, {stretch.to});
   for (int64_t i = 0; i < stretch.to; ++i) {
     const float source = SourceOf(i, stretch, mode);
@@ -103,7 +130,7 @@ void Resize(const Call& call) {
 }
 
 bool IsSupported(const Call& call) {
-  return call.String("mode") != "cubic" && !call.Flag("antialias") &&
+  return !call.Flag("antialias") &&
          call.String("coordinate_transformation_mode") != "tf_crop_and_resize" &&
          call.String("keep_aspect_ratio_policy", "stretch") == "stretch";
 }

@@ -10,8 +10,13 @@ from support import run_in_anfer, run_in_onnxruntime
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 NUMPY_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13}
-# The first two are random. For the last, the kernel follows ONNX Runtime, which differs.
-LEFT_OUT = ("training_dropout", "bernoulli", "downsample_scales_linear_align_corners")
+# The first two are random. For the others, the kernel follows ONNX Runtime, which differs.
+LEFT_OUT = (
+    "training_dropout",
+    "bernoulli",
+    "downsample_scales_linear_align_corners",
+    "downsample_scales_cubic_align_corners",
+)
 
 
 def assert_same(found, expected):
