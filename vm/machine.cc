@@ -125,7 +125,7 @@ class Machine {
     return (operand.is_constant != 0 ? code_.constants.data() : frame)[operand.index];
   }
 
-  Value Take(Value* frame, Operand operand) const {
+  [[gnu::always_inline]] Value Take(Value* frame, Operand operand) const {
     if (operand.is_last != 0) return std::move(frame[operand.index]);
     return Peek(frame, operand);
   }
@@ -133,6 +133,16 @@ class Machine {
   void TakeList(Value* frame, const Instruction& instruction) {
     for (uint32_t at = 0; at < instruction.count; ++at) {
       operands_.push_back(Take(frame, code_.operands[instruction.first + at]));
+    }
+  }
+
+  [[gnu::always_inline]] void Select(Value* frame, const Instruction& select) const {
+    const Value& condition = Peek(frame, select.a);
+    const bool holds =
+        condition.kind() == Kind::kBool ? condition.integer() != 0 : AsCondition(condition);
+    frame[select.target] = Peek(frame, holds ? select.b : select.c);
+    for (const Operand operand : {select.a, select.b, select.c}) {
+      if (operand.is_last != 0) frame[operand.index] = {};
     }
   }
 
@@ -153,11 +163,27 @@ class Machine {
                      code_.program->Describe(instruction.node), ToText(value, 8)));
   }
 
+  // The callee of a tail call that passes on the frame's first slots as they are, and fits the
+  // stack: nothing then needs moving. That is how most branches are entered. Null for any other
+  // call.
+  const Bytecode::Function* JumpTarget(const Value* frame, const Instruction& call) const {
+    const Value& callee = Peek(frame, call.a);
+    if (callee.kind() != Kind::kCode || callee.code() >= function_count_) return nullptr;
+    const Operand* operands = code_.operands.data() + call.first;
+    for (uint32_t at = 0; at < call.count; ++at) {
+      if (operands[at].is_constant != 0 || operands[at].index != at) return nullptr;
+    }
+    const Bytecode::Function& function = code_.functions[callee.code()];
+    const bool fits = function.slots <= stack_.data() + stack_.size() - frame;
+    return function.parameters == call.count && fits ? &function : nullptr;
+  }
+
   // Puts the bound values and the arguments above the frame, and makes room for the callee there.
-  const Bytecode::Function& Prepare(Value*& frame, uint32_t slots, const Instruction& call) {
+  [[gnu::always_inline]] const Bytecode::Function& Prepare(Value*& frame, uint32_t slots,
+                                                           const Instruction& call) {
     const Value callee = Take(frame, call.a);
     const std::span<const Value> bound = callee.items();
-    if (!callee.is_function() || callee.code() >= code_.functions.size() ||
+    if (!callee.is_function() || callee.code() >= function_count_ ||
         bound.size() + call.count != code_.functions[callee.code()].parameters) {
       throw KernelError("this value cannot be called with these arguments");
     }
@@ -167,7 +193,8 @@ class Machine {
       stack_.resize(2 * (base + slots + function.slots));
       frame = stack_.data() + base;
     }
-    Value* above = std::copy(bound.begin(), bound.end(), frame + slots);
+    Value* above = frame + slots;
+    for (const Value& value : bound) *above++ = value;
     const Operand* operands = code_.operands.data() + call.first;
     for (uint32_t at = 0; at < call.count; ++at) above[at] = Take(frame, operands[at]);
     if (++calls_ % kCallsBetweenPolls == 0 && context_.should_stop && context_.should_stop()) {
@@ -176,10 +203,12 @@ class Machine {
     return function;
   }
 
-  // `next` is the instruction at fault if it throws.
-  Value Loop(const Instruction*& next, uint32_t slots) {
+  // `current` is the instruction at fault if it throws.
+  [[gnu::noinline]] Value Loop(const Instruction*& current, uint32_t slots) {
+    const Instruction* next = current;
     for (Value* frame = stack_.data();;) {
       const Instruction& now = *next;
+      current = next;
       switch (now.opcode) {
         case Opcode::kScalar: {
           const Value& a = Peek(frame, now.a);
@@ -190,15 +219,9 @@ class Machine {
           }
           break;
         }
-        case Opcode::kSelect: {
-          const Value condition = Take(frame, now.a);
-          Value yes = Take(frame, now.b);
-          Value no = Take(frame, now.c);
-          const bool holds =
-              condition.kind() == Kind::kBool ? condition.integer() != 0 : AsCondition(condition);
-          frame[now.target] = std::move(holds ? yes : no);
+        case Opcode::kSelect:
+          Select(frame, now);
           break;
-        }
         case Opcode::kApply:
           TakeList(frame, now);
           frame[now.target] = code_.operations[now.index]->Run(operands_, context_);
@@ -207,11 +230,21 @@ class Machine {
         case Opcode::kSegment:
           RunSegment(frame, now);
           break;
-        case Opcode::kCall:
-        case Opcode::kTailCall: {
+        case Opcode::kTailCall:
+          // Now and then it goes the long way, which polls.
+          if (const Bytecode::Function* target = JumpTarget(frame, now);
+              target != nullptr && (calls_ + 1) % kCallsBetweenPolls != 0) {
+            ++calls_;
+            slots = target->slots;
+            next = code_.instructions.data() + target->address;
+            continue;
+          }
+          [[fallthrough]];
+        case Opcode::kCall: {
           const Bytecode::Function& callee = Prepare(frame, slots, now);
           if (now.opcode == Opcode::kTailCall) {
-            if (slots > 0) std::move(frame + slots, frame + slots + callee.parameters, frame);
+            for (uint32_t at = 0; at < callee.parameters; ++at)
+              frame[at] = std::move(frame[slots + at]);
           } else if (frames_.size() < context_.max_depth) {
             frames_.push_back({next, slots});
             frame += slots;
@@ -256,6 +289,7 @@ class Machine {
   std::vector<Frame> frames_;
   std::vector<Value> operands_;
   std::vector<Value> results_;
+  size_t function_count_ = code_.functions.size();
   uint32_t calls_ = 0;
 };
 
