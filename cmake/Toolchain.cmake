@@ -9,6 +9,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 set(ANFER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+# GCC takes the unused part of an absl::InlinedVector for an uninitialized read.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND ANFER_WARNINGS -Wno-maybe-uninitialized)
+endif()
 if(ANFER_WERROR)
   list(APPEND ANFER_WARNINGS -Werror)
 endif()
