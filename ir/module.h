@@ -84,6 +84,10 @@ struct Graph {
   // Of an entry: one name for the result, or one for each element of a tuple result.
   std::vector<std::string_view> result_names;
   bool fused = false;  // A back end runs a call to this graph as one operation.
+  // A recompute scope whose nodes have not been marked yet.
+  bool recomputes = false;
+  // A branch or loop of its caller, as the author sees it. Call chains leave it out.
+  bool is_block = false;
   uint32_t slot_count = 0;
 };
 

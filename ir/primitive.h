@@ -60,6 +60,9 @@ struct Attribute {
 // The newest ai.onnx operator set that anfer knows.
 inline constexpr int kNewestOpset = 27;
 
+// The domain of anfer's own operators, which docs/text-format.md lists.
+inline constexpr std::string_view kIntrinsics = "anfer";
+
 // An operation with all its static parameters. A module holds each distinct one once.
 struct Primitive {
   std::string domain;  // Empty for ai.onnx and the builtins.

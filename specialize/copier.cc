@@ -81,6 +81,7 @@ void Copier::Fill(GraphId original_id, GraphId copy_id) {
   copy.location = Kept(original.location);
   copy.result_names = original.result_names;
   copy.fused = original.fused;
+  copy.recomputes = original.recomputes;
   for (const ir::Parameter& parameter : original.parameters) {
     const ir::Node node = from_.module()[parameter.node];
     const NodeId twin = to_.NewParameter(copy_id, node.name, from_.ValueOf(parameter.node));

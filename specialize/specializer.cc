@@ -30,8 +30,9 @@ class Assembler {
       const bool is_tag = code.kind == Code::Kind::kTag;
       const ir::GraphId graph = module_.AddGraph(
           is_tag ? module_.Save(std::string(code.name) + ".tag") : code.name, {}, code.location);
-      module_[graph].fused =
-          code.kind == Code::Kind::kCopy && source.module()[code.summary->graph].fused;
+      if (code.kind != Code::Kind::kCopy) continue;
+      module_[graph].fused = source.module()[code.summary->graph].fused;
+      module_[graph].recomputes = source.module()[code.summary->graph].recomputes;
     }
   }
 

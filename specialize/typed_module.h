@@ -15,6 +15,15 @@ namespace anfer::specialize {
 
 using analysis::ValueId;
 
+// What recomputation needs to know of an application.
+struct Marks {
+  bool is_in_scope : 1 = false;
+  bool is_kept : 1 = false;    // A real output of a scope.
+  bool is_sliced : 1 = false;  // Kept, and to be stored sharded across devices.
+  bool is_backward : 1 = false;
+  bool is_duplicate : 1 = false;
+};
+
 // What is known of a parameter or an application.
 struct NodeFacts {
   // Its local sizes are those of one run of the node's graph. Which function a value holds is not
@@ -22,6 +31,7 @@ struct NodeFacts {
   ValueId value = analysis::kUnknown;
   // Whether the node itself can fail. What the functions that it calls can do is not included.
   bool may_fail = true;
+  Marks marks;
 };
 
 // A program with an abstract value on every node: what the specializer makes, passes rewrite and

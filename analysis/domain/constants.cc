@@ -40,7 +40,7 @@ ValueId FromConstant(ValueTable& values, const ir::Module& module, const ir::Con
 bool IsLiteral(const ValueTable& values, ValueId id) {
   const Value& value = values[id];
   if (value.kind == ValueKind::kString) return value.tag == 1;
-  if (value.kind != ValueKind::kTensor || value.is_sparse) return id == kNone;
+  if (value.kind != ValueKind::kTensor || value.is_sparse || value.tag != 0) return id == kNone;
   if (value.dtype == DType::kFloat32 || value.dtype == DType::kFloat64) {
     return !value.reals.empty() &&
            std::all_of(value.reals.begin(), value.reals.end(),

@@ -1,6 +1,7 @@
 #include "analysis/domain/join.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <tuple>
 
@@ -18,6 +19,10 @@ Real CommonReal(const Real& a, const Real& b) {
                        a.numerator == b.numerator && a.denominator == b.denominator &&
                        std::bit_cast<uint64_t>(a.constant) == std::bit_cast<uint64_t>(b.constant);
   return is_same ? a : Real{};
+}
+
+bool AreOfOneType(const Value& a, const Value& b) {
+  return a.dtype == b.dtype && a.is_scalar == b.is_scalar && a.tag == b.tag;
 }
 
 ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
@@ -56,14 +61,18 @@ ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
   if (left == kUnknown || right == kUnknown) return kUnknown;
   const Value& a = domain_[left];
   const Value& b = domain_[right];
-  if (a.kind == ValueKind::kOptional || b.kind == ValueKind::kOptional) {
+  // A recursion rather gives each type a context of its own.
+  const bool is_loose = domain_.joins_loosely && mode_ != Mode::kWidenAlike;
+  if (a.kind == ValueKind::kOptional || b.kind == ValueKind::kOptional ||
+      (is_loose && (left == kNone || right == kNone))) {
     return JoinOptionals(left, right, many);
   }
   if (IsList(a) && IsList(b)) return JoinLists(a, b, many);
   if (a.kind != b.kind) return {};
   switch (a.kind) {
     case ValueKind::kTensor:
-      return JoinTensors(a, b, many);
+      if (!domain_.joins_loosely || AreOfOneType(a, b)) return JoinTensors(a, b, many);
+      return is_loose ? JoinLoosely(a, b, many) : ValueId{};
     case ValueKind::kString:
       return domain_.values.Intern({.kind = ValueKind::kString});
     case ValueKind::kFunction:
@@ -120,6 +129,25 @@ ValueId Joiner::JoinTensors(const Value& left, const Value& right, bool many) {
     }
   }
   return draft.InternIn(domain_.values);
+}
+
+// Only a scalar changes its type, to one that it would take in a sum with the other.
+ValueId Joiner::JoinLoosely(const Value& left, const Value& right, bool many) {
+  const DType dtype = right.is_scalar ? ir::PromoteWeak(left.dtype, right.dtype)
+                                      : ir::PromoteWeak(right.dtype, left.dtype);
+  const bool is_mixed = left.dtype != right.dtype || left.is_scalar != right.is_scalar;
+  std::array<ValueId, 2> converted;
+  for (size_t at = 0; at < converted.size(); ++at) {
+    ValueDraft draft(at == 0 ? left : right);
+    if (draft.head.dtype != dtype && !draft.head.is_scalar) return {};
+    if (is_mixed) draft.ForgetContents();
+    draft.head.dtype = dtype;
+    draft.head.is_scalar = left.is_scalar && right.is_scalar;
+    draft.head.tag = left.tag | right.tag | (is_mixed ? kMixedTag : 0);
+    if (!draft.head.is_scalar) draft.head.tag &= ~kStrongTag;
+    converted[at] = draft.InternIn(domain_.values);
+  }
+  return Join(converted[0], converted[1], many);
 }
 
 ValueId Joiner::JoinLists(const Value& left, const Value& right, bool many) {

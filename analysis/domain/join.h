@@ -41,6 +41,7 @@ class Joiner {
   // With `many`, the values describe all items of a list or the like, so no one name fits a size.
   ValueId Join(ValueId left, ValueId right, bool many);
   ValueId JoinTensors(const Value& left, const Value& right, bool many);
+  ValueId JoinLoosely(const Value& left, const Value& right, bool many);
   ValueId JoinLists(const Value& left, const Value& right, bool many);
   ValueId JoinOptionals(ValueId left, ValueId right, bool many);
   ValueId JoinFunctions(const Value& left, const Value& right, bool many);

@@ -16,6 +16,8 @@ namespace anfer::analysis {
 struct Domain {
   ValueTable& values;
   const Algebra& algebra;
+  // As Python needs: a scalar joins a number of another type, and none joins anything.
+  bool joins_loosely = false;
 
   SizeTable& sizes() const { return algebra.table(); }
   const Value& operator[](ValueId id) const { return values[id]; }

@@ -82,6 +82,12 @@ struct ElementRange {
   friend bool operator==(const ElementRange&, const ElementRange&) = default;
 };
 
+// Bits of a tensor's `tag`, which only programs with Python's semantics set.
+// A scalar that NumPy made, and that is not weakly typed there.
+inline constexpr uint32_t kStrongTag = 1;
+// On some paths it is a scalar of a narrower type, and must be cast before it is used.
+inline constexpr uint32_t kMixedTag = 2;
+
 // What is known of a run-time value. One flat record serves every kind, so that interning and
 // renaming need no case for each; fields that a kind does not use keep their defaults.
 //

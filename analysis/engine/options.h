@@ -29,6 +29,9 @@ struct Options {
   // How many contexts one graph gets in a recursion that constants decide, before it is widened.
   uint32_t unroll_budget = 64;
   uint32_t max_contexts = 4'000'000;
+  // Up to this many call paths, every call of a graph is analysed with its exact arguments.
+  uint64_t exact_paths = 1024;
+  bool joins_loosely = false;  // See Domain.
   // Starting threads costs about as much as evaluating this many nodes. With 0, all work is shared.
   uint32_t nodes_before_threads = 2000;
   // Asked often, from any thread. Once it says yes, the analysis throws an error "cancelled".

@@ -12,9 +12,7 @@ namespace {
 
 using ir::GraphId;
 
-// Up to this many call paths, every call of a graph is analysed with its exact arguments. A
-// program with many calls gets more, so that one level of wide fan-out stays exact.
-constexpr uint64_t kExactPaths = 1024;
+// A program with many calls gets more exact paths, so that one level of wide fan-out stays exact.
 constexpr uint64_t kExactPathsPerMention = 4;
 
 }  // namespace
@@ -28,7 +26,7 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
       call_graph_(module, scopes_),
       inputs_(module, options_, generation_->sizes),
       algebra_(Algebra(generation_->sizes, inputs_.facts()).With(more_facts)),
-      domain_{generation_->values, algebra_},
+      domain_{generation_->values, algebra_, options_.joins_loosely},
       facts_(algebra_.And(algebra_.And(inputs_.facts()), algebra_.And(more_facts))),
       operators_(module.primitive_count()),
       constants_(module.constant_count()) {
@@ -121,7 +119,7 @@ ValueId Program::EntryKey() const {
 void Program::CountPaths() {
   uint64_t limit = 0;
   for (const GraphId graph : call_graph_.BottomUp()) limit += scopes_.Mentions(graph).size();
-  limit = std::max(kExactPaths, limit * kExactPathsPerMention);
+  limit = std::max(options_.exact_paths, limit * kExactPathsPerMention);
 
   std::vector<uint64_t> paths(call_graph_.component_count(), 0);
   paths[call_graph_.ComponentOf(module_.entry())] = 1;

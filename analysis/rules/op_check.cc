@@ -77,7 +77,7 @@ TypeSet TypeSetOfKind(ValueKind kind) {
     case ValueKind::kMap:
       return kMapTypes;
     default:
-      return 0;
+      return kOtherTypes;
   }
 }
 

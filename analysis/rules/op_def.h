@@ -40,6 +40,7 @@ std::span<const OpRule> FusedAttentionRules();
 std::span<const OpRule> GeneratorRules();
 std::span<const OpRule> ImageRules();
 std::span<const OpRule> IndexingRules();
+std::span<const OpRule> IntrinsicRules();
 std::span<const OpRule> LayoutRules();
 std::span<const OpRule> MatrixRules();
 std::span<const OpRule> MlRules();

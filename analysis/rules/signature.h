@@ -14,6 +14,7 @@ using TypeSet = uint64_t;
 inline constexpr TypeSet kSequenceTypes = TypeSet{1} << 32;
 inline constexpr TypeSet kOptionalTypes = TypeSet{1} << 33;
 inline constexpr TypeSet kMapTypes = TypeSet{1} << 34;
+inline constexpr TypeSet kOtherTypes = TypeSet{1} << 35;
 constexpr TypeSet TypeSetOf(ir::DType dtype) { return TypeSet{1} << static_cast<int>(dtype); }
 
 // What one version of an operator accepts, as its schema says.

@@ -133,6 +133,7 @@ class Parser {
       });
     }
     graph.fused = lexer_.Accept("fused");
+    graph.recomputes = lexer_.Accept("recompute");
     lexer_.Expect("{");
   }
 

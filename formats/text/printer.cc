@@ -245,8 +245,10 @@ class Printer {
     const std::string results =
         graph.result_names.empty() ? "" : " -> (" + Joined(graph.result_names, SpellName) + ")";
     Line(depth,
-         fmt::format("{}graph {}({}){}{} {{", needs_mark ? "entry " : "", graph_names_[id.index],
-                     parameters, results, graph.fused ? " fused" : ""),
+         fmt::format(
+             "{}graph {}({}){}{} {{", needs_mark ? "entry " : "", graph_names_[id.index],
+             parameters, results,
+             std::string(graph.fused ? " fused" : "") + (graph.recomputes ? " recompute" : "")),
          Joined(comments, [](const std::string& comment) { return comment; }));
   }
 
