@@ -19,7 +19,7 @@ STANDARD_TABLE = ROOT / "analysis/rules/signatures_standard.inc"
 RUNTIME_TABLE = ROOT / "analysis/rules/signatures_runtime.inc"
 COVERAGE_PAGE = ROOT / "docs/operators.md"
 
-STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview")
+STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training")
 # The engine evaluates these itself.
 HIGHER_ORDER = ("If", "Loop", "Scan", "SequenceMap")
 # What only ONNX Runtime defines, by domain.

@@ -8,6 +8,7 @@ namespace anfer::analysis {
 namespace {
 
 constexpr Failure kHeadsDiffer = {"attention", "{} query heads cannot share {} key heads"};
+constexpr Failure kGateWidth = {"attention", "a gate has {} columns, but needs {} or {}"};
 constexpr Failure kMaskTooLong = {"attention", "a mask of length {} is longer than the {} keys"};
 
 // [batch, heads, sequence, head size], from that or from [batch, sequence, hidden].
@@ -47,12 +48,29 @@ void InferFlexAttention(OpContext& op) {
   const Shape q = op.ShapeOf(0, 4);
   const Shape v = op.ShapeOf(2, 4);
   op.RequireShape(1, {q[0], v[1], v[2], q[3]});
+  op.Require(q[1] % v[1] == 0, kHeadsDiffer, {q[1], v[1]});
   op.Return({op.RequireEqual(q[0], v[0]), q[1], q[2], v[3]});
+}
+
+// The standard's operator takes just the gates that its rule uses.
+void CheckGates(OpContext& op, const Shape& q, const Shape& v) {
+  const std::string_view rule = op.Choice("update_rule", "gated_delta linear gated delta");
+  if (op.Has(4) != rule.starts_with("gated") || op.Has(5) != rule.ends_with("delta")) {
+    op.Refuse("arity",
+              "only the gated rules take a decay, only the delta rules a beta, and they must");
+  }
+  op.Require(q[1] % v[1] == 0, kHeadsDiffer, {q[1], v[1]});
+  op.ShapeOf(3, 4);
+  const Size decays = op.ShapeOf(4, 3)[2];
+  op.Require(decays == v[1] || decays == v[1] * q[3], kGateWidth, {decays, v[1], v[1] * q[3]});
+  const Size rates = op.ShapeOf(5, 3)[2];
+  op.Require(rates == v[1] || rates == 1, kGateWidth, {rates, v[1], 1});
 }
 
 void InferLinearAttention(OpContext& op) {
   const Shape q = ByHeads(op, 0, 3, "q_num_heads");
   const Shape v = ByHeads(op, 2, 3, "kv_num_heads");
+  if (op.IsIn("")) CheckGates(op, q, v);
   op.Return({op.RequireEqual(q[0], v[0]), op.RequireEqual(q[2], v[2]), Max(q[1], v[1]) * v[3]});
   Shape state = {q[0], v[1], q[3], v[3]};
   if (op.Int("state_window") > 0) state.insert(state.begin(), op.Int("state_window"));

@@ -126,6 +126,9 @@ Size TransposedSize(OpContext& op, Size size, const Window& window, int64_t extr
 }
 
 void InferConvTranspose(OpContext& op) {
+  if (op.HasAttribute("pads") && Padding(op) != "NOTSET") {
+    op.Refuse("attribute", "attributes 'pads' and 'auto_pad' cannot both be given");
+  }
   const int rank = ConvolutionRank(op, 1);
   Shape shape = op.ShapeOf(0, rank);
   const Shape weights = op.ShapeOf(1, rank);
@@ -226,6 +229,7 @@ void InferCausalConv(OpContext& op) {
   const bool is_extended = op.Int("ndim", 1) != 1 || op.Flag("channels_last") ||
                            op.Flag("state_channels_last") || op.Flag("state_window") ||
                            op.Flag("state_length") || op.Flag("input_channels");
+  if (op.IsIn("")) op.Choice("activation", "none silu swish");
   if (is_extended) return;
   const Shape x = op.ShapeOf(0, 3);
   const Shape weights = op.ShapeOf(1, 3);

@@ -1,5 +1,7 @@
 // The operators of classical machine learning, ai.onnx.ml.
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 #include "analysis/domain/value_table.h"
@@ -9,6 +11,23 @@ namespace anfer::analysis {
 namespace {
 
 using ir::DType;
+
+// Lists that describe the same things, one entry each.
+void RequireSameLengths(OpContext& op, std::string_view first, std::string_view others) {
+  while (!others.empty()) {
+    const std::string_view other = TakeWord(others);
+    if (op.Length(other) == op.Length(first)) continue;
+    op.Refuse("attribute", fmt::format("attribute '{}' has {} entries, but '{}' has {}", other,
+                                       op.Length(other), first, op.Length(first)));
+  }
+}
+
+// Of a tensor attribute that is present.
+void RequireDType(OpContext& op, std::string_view name, DType dtype) {
+  const auto* tensor = std::get_if<ir::TensorLiteral>(op.Attribute(name));
+  if (tensor == nullptr || dtype == DType::kUnknown || tensor->dtype == dtype) return;
+  op.Refuse("attribute", fmt::format("attribute '{}' must be of {}", name, ir::LongName(dtype)));
+}
 
 // A vector is one sample.
 Size SampleCount(OpContext& op) {
@@ -55,6 +74,16 @@ void InferTreeRegressor(OpContext& op) {
   op.Return({SampleCount(op), op.HasAttribute("n_targets") ? op.Positive("n_targets") : Size()});
 }
 
+void InferTreeEnsemble(OpContext& op) {
+  RequireSameLengths(op, "nodes_splits",
+                     "nodes_featureids nodes_modes nodes_truenodeids nodes_falsenodeids "
+                     "nodes_trueleafs nodes_falseleafs");
+  RequireSameLengths(op, "leaf_weights", "leaf_targetids");
+  RequireDType(op, "nodes_splits", op.In(0).dtype);
+  RequireDType(op, "leaf_weights", op.In(0).dtype);
+  InferTreeRegressor(op);
+}
+
 // ONNX Runtime turns a vector into a matrix of one row.
 void InferArrayFeatureExtractor(OpContext& op) {
   Shape shape = op.ShapeOfAtLeast(0, 1);
@@ -63,6 +92,9 @@ void InferArrayFeatureExtractor(OpContext& op) {
 }
 
 void InferOneHotEncoder(OpContext& op) {
+  if ((op.Length("cats_int64s") > 0) == (op.Length("cats_strings") > 0)) {
+    op.Refuse("attribute", "exactly one of 'cats_int64s' and 'cats_strings' must be given");
+  }
   op.Return(Joined(op.ShapeOf(0), {op.Length("cats_int64s") + op.Length("cats_strings")}));
 }
 
@@ -71,21 +103,31 @@ void InferFeatureVectorizer(OpContext& op) {
   op.Return({SampleCount(op), std::accumulate(widths.begin(), widths.end(), Size(0))});
 }
 
-void InferCategoryMapper(OpContext& op) {
+void SwapStringsAndIntegers(OpContext& op) {
   const DType from = op.In(0).dtype;
   op.ReturnLike(0);
   if (from != DType::kUnknown)
     op.Out().dtype = from == DType::kString ? DType::kInt64 : DType::kString;
 }
 
+void InferCategoryMapper(OpContext& op) {
+  if (!op.HasAttribute("cats_int64s")) op.Refuse("attribute", "attribute 'cats_int64s' is missing");
+  RequireSameLengths(op, "cats_int64s", "cats_strings");
+  SwapStringsAndIntegers(op);
+}
+
 void InferLabelEncoder(OpContext& op) {
-  if (op.version() < 2) return InferCategoryMapper(op);
+  if (op.version() < 2) return SwapStringsAndIntegers(op);
   DType& dtype = op.ReturnLike(0).dtype;
   if (op.HasAttribute("values_strings")) dtype = DType::kString;
   if (op.HasAttribute("values_int64s")) dtype = DType::kInt64;
   if (op.HasAttribute("values_floats")) dtype = DType::kFloat32;
   if (const auto* values = std::get_if<ir::TensorLiteral>(op.Attribute("values_tensor"))) {
     dtype = values->dtype;
+  }
+  RequireDType(op, "default_tensor", dtype);
+  if (op.Length("default_tensor") > 1) {
+    op.Refuse("attribute", "attribute 'default_tensor' must hold one element");
   }
 }
 
@@ -119,7 +161,8 @@ constexpr OpRule kRules[] = {
     {"TreeEnsembleClassifier", InferTreeClassifier, kMl},
     {"LinearRegressor", InferLinearRegressor, kMl},
     {"SVMRegressor", InferSvmRegressor, kMl},
-    {"TreeEnsemble TreeEnsembleRegressor", InferTreeRegressor, kMl},
+    {"TreeEnsemble", InferTreeEnsemble, kMl},
+    {"TreeEnsembleRegressor", InferTreeRegressor, kMl},
     {"ArrayFeatureExtractor", InferArrayFeatureExtractor, kMl},
     {"OneHotEncoder", InferOneHotEncoder, kMl},
     {"FeatureVectorizer", InferFeatureVectorizer, kMl},

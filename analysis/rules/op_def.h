@@ -54,5 +54,6 @@ std::span<const OpRule> SequenceRules();
 std::span<const OpRule> SignalRules();
 std::span<const OpRule> SliceRules();
 std::span<const OpRule> TextRules();
+std::span<const OpRule> TrainingRules();
 
 }  // namespace anfer::analysis

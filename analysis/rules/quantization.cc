@@ -20,6 +20,10 @@ void CheckScales(OpContext& op) {
 void InferQuantizeLinear(OpContext& op) {
   op.ReturnLike(0).dtype =
       op.Has(2) ? op.In(2).dtype : op.DTypeAttribute("output_dtype", DType::kUInt8);
+  const DType dtype = op.Out().dtype;
+  if (dtype != DType::kUnknown && op.DTypeAttribute("output_dtype", dtype) != dtype) {
+    op.Refuse("dtype", "the zero point is not of the attribute 'output_dtype'");
+  }
   CheckScales(op);
 }
 

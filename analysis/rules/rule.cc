@@ -1,7 +1,9 @@
 #include "analysis/rules/rule.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "analysis/rules/op_context.h"
@@ -14,43 +16,48 @@ auto KeyOf(const OpDef& row) {
   return std::tuple(row.signature->domain, row.signature->name, row.signature->since);
 }
 
-std::vector<OpDef> BuildTable() {
+// For a rule whose operator has no schema: any operands, and results of the first one's dtype.
+Signature OpenSignature(std::string_view domain, std::string_view name) {
+  constexpr TypeSet kAnything = ~TypeSet{0};
+  return {domain, name, 1, "a? b~", "a~", {kAnything, kAnything}};
+}
+
+struct Table {
+  std::vector<OpDef> rows;
+  std::deque<Signature> open_signatures;
+};
+
+Table BuildTable() {
   std::map<std::pair<std::string_view, std::string_view>, const OpRule*> rules;
-  for (const std::span<const OpRule> family : {AttentionRules(),
-                                               CastRules(),
-                                               ConvolutionRules(),
-                                               ElementwiseRules(),
-                                               FusedAttentionRules(),
-                                               GeneratorRules(),
-                                               ImageRules(),
-                                               IndexingRules(),
-                                               LayoutRules(),
-                                               MatrixRules(),
-                                               MlRules(),
-                                               NormalizationRules(),
-                                               QuantizationRules(),
-                                               RecurrentRules(),
-                                               ReductionRules(),
-                                               ReshapeRules(),
-                                               SelectionRules(),
-                                               SequenceRules(),
-                                               SignalRules(),
-                                               SliceRules(),
-                                               TextRules()}) {
+  for (const std::span<const OpRule> family :
+       {AttentionRules(),      CastRules(),      ConvolutionRules(), ElementwiseRules(),
+        FusedAttentionRules(), GeneratorRules(), ImageRules(),       IndexingRules(),
+        LayoutRules(),         MatrixRules(),    MlRules(),          NormalizationRules(),
+        QuantizationRules(),   RecurrentRules(), ReductionRules(),   ReshapeRules(),
+        SelectionRules(),      SequenceRules(),  SignalRules(),      SliceRules(),
+        TextRules(),           TrainingRules()}) {
     for (const OpRule& rule : family) {
       for (std::string_view names = rule.names; !names.empty();) {
         rules[{rule.domain, TakeWord(names)}] = &rule;
       }
     }
   }
-  std::vector<OpDef> table;
+  Table table;
+  std::set<std::pair<std::string_view, std::string_view>> with_schema;
   for (const bool is_standard : {true, false}) {
     for (const Signature& signature : is_standard ? StandardSignatures() : RuntimeSignatures()) {
       const auto found = rules.find({signature.domain, signature.name});
-      if (found != rules.end()) table.push_back({&signature, found->second, is_standard});
+      if (found == rules.end()) continue;
+      table.rows.push_back({&signature, found->second, is_standard});
+      with_schema.insert(found->first);
     }
   }
-  std::sort(table.begin(), table.end(),
+  for (const auto& [key, rule] : rules) {
+    if (with_schema.contains(key)) continue;
+    table.open_signatures.push_back(OpenSignature(key.first, key.second));
+    table.rows.push_back({&table.open_signatures.back(), rule, false});
+  }
+  std::sort(table.rows.begin(), table.rows.end(),
             [](const OpDef& a, const OpDef& b) { return KeyOf(a) < KeyOf(b); });
   return table;
 }
@@ -58,8 +65,8 @@ std::vector<OpDef> BuildTable() {
 }  // namespace
 
 std::span<const OpDef> OperatorTable() {
-  static const std::vector<OpDef> table = BuildTable();
-  return table;
+  static const Table table = BuildTable();
+  return table.rows;
 }
 
 const OpDef* FindRule(const ir::Primitive& primitive) {

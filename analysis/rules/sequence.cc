@@ -7,6 +7,7 @@
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/shared_rules.h"
+#include "analysis/symbolic/size_table.h"
 
 namespace anfer::analysis {
 namespace {
@@ -241,7 +242,14 @@ void InferConcatFromSequence(OpContext& op) {
 
 // The value of a declared type, with no size taken on trust.
 ValueId Declared(ValueTable& values, const ir::Type& type) {
-  if (type.kind == ir::Type::Kind::kTensor) return values.UnrankedTensor(type.dtype);
+  if (type.kind == ir::Type::Kind::kTensor) {
+    std::vector<SizeId> dims;
+    for (const ir::Dim& dim : type.dims) {
+      dims.push_back(dim.kind == ir::Dim::Kind::kNumber ? values.sizes().Constant(dim.number)
+                                                        : SizeId{});
+    }
+    return type.has_rank ? values.Tensor(type.dtype, dims) : values.UnrankedTensor(type.dtype);
+  }
   if (type.kind != ir::Type::Kind::kList || type.children.empty()) return kUnknown;
   return values.OpenList(Declared(values, type.children[0]), {});
 }

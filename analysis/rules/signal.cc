@@ -6,6 +6,8 @@ namespace anfer::analysis {
 namespace {
 
 constexpr Failure kFrameTooLong = {"window", "a frame of {} does not fit in a signal of {}"};
+constexpr Failure kWrongParts = {
+    "size-mismatch", "the last axis has {} parts, but this one-sided transform takes {}"};
 
 void InferWindow(OpContext& op) {
   op.Return({op.Single(0)}).dtype = op.DTypeAttribute("output_datatype", ir::DType::kFloat32);
@@ -22,8 +24,11 @@ void InferDft(OpContext& op) {
   const bool is_half = op.Flag("onesided");
   const bool is_inverse = op.Flag("inverse");
   const Size given = op.version() < 20 ? op.Int("axis", 1) : op.Has(2) ? op.Single(2) : -2;
+  if (is_half) op.RequireEqual(shape.back(), is_inverse ? 2 : 1, kWrongParts);
   if (given.number()) {
-    Size& size = shape[op.Axis(*given.number(), op.In(0).rank())];
+    const int axis = op.Axis(*given.number(), op.In(0).rank());
+    if (axis == op.In(0).rank() - 1) op.Refuse("axis", "the last axis holds parts, not a signal");
+    Size& size = shape[axis];
     const Size length = op.Has(1) ? op.Single(1) : is_half && is_inverse ? 2 * (size - 1) : size;
     size = is_half && !is_inverse ? length / 2 + 1 : length;
   } else if (is_half || op.Has(1)) {

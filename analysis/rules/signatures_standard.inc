@@ -606,3 +606,7 @@
 {"ai.onnx.ml", "TreeEnsembleRegressor", 5, "a", "b", {0x8c2, 0x2}, "aggregate_function:s base_values:F base_values_as_tensor:x n_targets:i nodes_falsenodeids:I nodes_featureids:I nodes_hitrates:F nodes_hitrates_as_tensor:x nodes_missing_value_tracks_true:I nodes_modes:S nodes_nodeids:I nodes_treeids:I nodes_truenodeids:I nodes_values:F nodes_values_as_tensor:x post_transform:s target_ids:I target_nodeids:I target_treeids:I target_weights:F target_weights_as_tensor:x"},
 {"ai.onnx.ml", "ZipMap", 1, "a", "b", {0x2, 0x100000000}, "classlabels_int64s:I classlabels_strings:S"},
 {"ai.onnx.preview", "FlexAttention", 1, "a a a", "a", {0x10c02}, "prob_mod:x scale:f score_mod:x softmax_precision:i"},
+{"ai.onnx.preview.training", "Adagrad", 1, "a b c~", "c~", {0x802, 0x80, 0x802}, "decay_factor:f epsilon:f norm_coefficient:f"},
+{"ai.onnx.preview.training", "Adam", 1, "a b c~", "c~", {0x802, 0x80, 0x802}, "alpha:f beta:f epsilon:f norm_coefficient:f norm_coefficient_post:f"},
+{"ai.onnx.preview.training", "Gradient", 1, "a~", "b~", {0xfffe, 0xc02}, "xs:S! y:s! zs:S"},
+{"ai.onnx.preview.training", "Momentum", 1, "a b c~", "c~", {0x802, 0x80, 0x802}, "alpha:f! beta:f! mode:s! norm_coefficient:f!"},

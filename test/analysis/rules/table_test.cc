@@ -14,7 +14,12 @@ namespace anfer::analysis {
 namespace {
 
 TEST(OperatorTable, EverySignatureHasARule) {
-  EXPECT_EQ(OperatorTable().size(), StandardSignatures().size() + RuntimeSignatures().size());
+  for (const std::span<const Signature> signatures : {StandardSignatures(), RuntimeSignatures()}) {
+    for (const Signature& each : signatures) {
+      const OpDef* row = FindRule({std::string(each.domain), std::string(each.name), each.since});
+      EXPECT_TRUE(row != nullptr && row->signature == &each) << each.name;
+    }
+  }
 }
 
 TEST(OperatorTable, FindsTheNewestVersionThatIsNotNewer) {
