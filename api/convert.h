@@ -10,6 +10,7 @@
 #include "analysis/symbolic/parse.h"
 #include "anfer/anfer.h"
 #include "ir/diagnostic.h"
+#include "ir/limits.h"
 #include "ir/module.h"
 
 namespace anfer::detail {
@@ -20,6 +21,7 @@ ANFER_API Type ToPublic(const ir::Type& type);
 ANFER_API Operator ToPublic(const ir::Primitive& primitive);
 
 ANFER_API ir::DType ToInternal(DType dtype);
+ir::Limits ToInternal(const Limits& limits);
 // Text that reads as a formula is one; any other is a name.
 ANFER_API ir::Dim ToInternal(const Size& size);
 ANFER_API ir::Type ToInternal(const Type& type);

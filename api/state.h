@@ -2,8 +2,6 @@
 
 // What lies behind the public handles. For code in this repository; never installed.
 
-#include <absl/container/flat_hash_map.h>
-
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,28 +12,16 @@
 #include "analysis/domain/value_table.h"
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
+#include "analysis/support/lazy.h"
 #include "analysis/symbolic/size_table.h"
 #include "anfer/anfer.h"
 #include "formats/onnx/reader.h"
 #include "formats/report/report.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::detail {
 
-// A value that is worked out once, by the first thread that asks for it.
-template <typename T>
-class Lazy {
- public:
-  template <typename Make>
-  const T& Get(Make make) const {
-    const std::lock_guard lock(mutex_);
-    if (!value_) value_.emplace(make());
-    return *value_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  mutable std::optional<T> value_;
-};
+using analysis::Lazy;
 
 struct ProgramState {
   const ir::Module& module() const { return model.module; }
@@ -48,23 +34,27 @@ struct ProgramState {
 struct EngineState {
   // Where operators are inferred one by one.
   struct Scratch {
+    explicit Scratch(const ir::Limits& limits) : sizes(limits) {}
     analysis::SizeTable sizes;
     analysis::ValueTable values{sizes};
   };
 
-  explicit EngineState(const EngineOptions& options)
-      : engine(options.threads, options.cache_bytes), cache_bytes(options.cache_bytes) {}
+  EngineState(const EngineOptions& options, const ir::Limits& limits)
+      : engine(options.threads, options.cache_bytes, limits),
+        cache_bytes(options.cache_bytes),
+        limits(limits) {}
 
   std::shared_ptr<Scratch> CurrentScratch() {
     const std::lock_guard lock(mutex);
     if (!scratch || scratch->sizes.Bytes() + scratch->values.Bytes() > cache_bytes) {
-      scratch = std::make_shared<Scratch>();
+      scratch = std::make_shared<Scratch>(limits);
     }
     return scratch;
   }
 
   analysis::Engine engine;
   const size_t cache_bytes;
+  const ir::Limits limits;
   std::mutex mutex;
   std::shared_ptr<Scratch> scratch;
 };
@@ -78,7 +68,7 @@ struct ResultState {
     std::vector<Condition> requirements;
     std::vector<Condition> assumptions;
     std::vector<UnknownSize> unknowns;
-    absl::flat_hash_map<std::string_view, const Type*> by_name;
+    ir::HashMap<std::string_view, const Type*> by_name;
   };
 
   ResultState(const std::shared_ptr<EngineState>& engine,

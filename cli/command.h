@@ -32,6 +32,9 @@ class Flags {
 
 // What the flags that every command takes have said.
 struct Session {
+  Program Load(const std::string& path) const { return Program::Load(path, limits); }
+
+  Limits limits;
   Engine engine;
   Options options;
   int threads = 0;  // 0 for one a core.

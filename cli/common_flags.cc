@@ -12,6 +12,9 @@ namespace anfer::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+// What the usual stack of 8 MB holds with room to spare.
+constexpr uint32_t kMaxNesting = 2000;
+constexpr uint32_t kMaxFormula = 10'000;
 
 std::string Trimmed(std::string_view text) {
   const size_t start = text.find_first_not_of(' ');
@@ -79,14 +82,27 @@ void CommonFlags::Declare(Flags& flags) {
                "Type a custom operator: 'my.Op: (T[n]) -> T[2*n]'");
   flags.Values("--ops", signature_files_, "FILE", "Read such signatures, one a line");
   flags.Value("-j,--threads", threads_, "N", "Use at most N threads; by default one a core");
+  flags.Value("--max-nesting", max_nesting_, "N", "Refuse graphs and expressions nested deeper");
+  flags.Value("--max-nodes", max_nodes_, "N", "Refuse a program of more nodes");
+  flags.Value("--max-rank", max_rank_, "N", "Refuse a tensor of more axes");
+  flags.Value("--max-formula", max_formula_, "N", "Keep formulas of up to N names and operations");
   flags.Value("--max-contexts", max_contexts_, "N", "Give up after analysing N distinct calls");
   flags.Value("--unroll-budget", unroll_budget_, "N", "Follow N steps of a constant recursion");
   flags.Value("--dot", dot_, "FILE", "Also write a drawing for Graphviz");
 }
 
+Limits CommonFlags::ReadLimits() const {
+  const Limits usual;
+  return {ReadNumber("--max-nesting", max_nesting_, usual.nesting, kMaxNesting),
+          ReadNumber("--max-nodes", max_nodes_, usual.nodes),
+          ReadNumber("--max-rank", max_rank_, usual.rank),
+          ReadNumber("--max-formula", max_formula_, usual.formula, kMaxFormula)};
+}
+
 Session CommonFlags::MakeSession() const {
   const auto threads = static_cast<int>(ReadNumber("-j", threads_, 0, kMaxThreads));
-  Session session{Engine({.threads = threads}), {}, threads, dot_};
+  const Limits limits = ReadLimits();
+  Session session{limits, Engine({.threads = threads, .limits = limits}), {}, threads, dot_};
   for (const std::string& flag : dims_) {
     auto [name, size] = ReadDim(flag);
     session.options.dims[name] = std::move(size);

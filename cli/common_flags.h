@@ -19,6 +19,8 @@ class CommonFlags {
   Session MakeSession() const;
 
  private:
+  Limits ReadLimits() const;
+
   std::vector<std::string> dims_;
   std::vector<std::string> inputs_;
   std::vector<std::string> facts_;
@@ -26,6 +28,10 @@ class CommonFlags {
   std::vector<std::string> signature_files_;
   bool no_assume_ = false;
   std::string threads_;
+  std::string max_nesting_;
+  std::string max_nodes_;
+  std::string max_rank_;
+  std::string max_formula_;
   std::string max_contexts_;
   std::string unroll_budget_;
   std::string dot_;

@@ -75,7 +75,7 @@ class CostCommand final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.engine.Infer(Program::Load(input_), session.options);
+    const Result result = session.engine.Infer(session.Load(input_), session.options);
     PrintDiagnostics(result.diagnostics());
     if (!session.dot.empty()) formats::io::WriteFile(session.dot, result.ToDot());
     if (!result.ok()) return kInputAtFault;

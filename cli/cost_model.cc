@@ -3,9 +3,23 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
+#include <stdexcept>
 
 namespace anfer::cli {
 namespace {
+
+// The canonical spelling, or the given one if that would be too large.
+Size Simplest(const Size& size, const Sizes& sizes) {
+  constexpr size_t kLongest = 1 << 16;
+  try {
+    const Size simple = sizes.Simplify(size);
+    return simple.known() ? simple : size;
+  } catch (const Error&) {
+    if (size.text().size() > kLongest) throw;
+    return size;
+  }
+}
 
 // A sum of formulas, with equal ones collected.
 class Sum {
@@ -18,8 +32,7 @@ class Sum {
     std::string text = "0";
     for (const auto& [term, times] : terms_)
       text += "+" + std::to_string(times) + "*(" + term + ")";
-    const Size simple = sizes.Simplify(text);
-    return simple.known() ? simple : Size(text.substr(2));
+    return Simplest(text, sizes);
   }
 
  private:
@@ -33,7 +46,11 @@ class Peak {
     if (!seen_.insert(size.text()).second) return;
     const auto at_most = [&](const Size& a, const Size& b) {
       if (a.number() && b.number()) return *a.number() <= *b.number();
-      return sizes.Provably("(" + a.text() + ") <= (" + b.text() + ")");
+      try {
+        return sizes.Provably("(" + a.text() + ") <= (" + b.text() + ")");
+      } catch (const Error&) {
+        return false;  // They are too large to compare.
+      }
     };
     if (std::any_of(front_.rbegin(), front_.rend(),
                     [&](const Size& other) { return at_most(size, other); })) {
@@ -57,42 +74,58 @@ class Peak {
   std::vector<Size> front_;
 };
 
+struct Tally {
+  int64_t nodes = 0;
+  Sum work;
+  Peak peak;
+};
+
+// One run of a scope, with all that it calls.
+struct ScopeCost {
+  std::map<std::string, Tally> operators;
+  Sum work;
+};
+
 class Counter {
  public:
   explicit Counter(const Result& result)
       : result_(result), sizes_(result.sizes()), operations_(result.Operations()) {}
 
   Cost Count() && {
-    for (const Operation& operation : operations_) CountWork(operation);
-    CountMemory();
-    cost_.total.name = "total";
-    Sum work;
+    for (const Operation& operation : operations_) CountParameters(operation);
+    // Backwards, so that the bodies of each scope are done before it.
+    for (std::span<const Operation> left = operations_; !left.empty();) {
+      const auto start = std::partition_point(left.begin(), left.end(), [&](const Operation& each) {
+        return each.scope < left.back().scope;
+      });
+      CountScope({start, left.end()});
+      left = {left.begin(), start};
+    }
     Peak peak;
-    for (const auto& [name, tally] : tallies_) {
+    for (const auto& [name, tally] : scopes_[0].operators) {
       cost_.operators.push_back(
-          {name, tally.nodes, tally.parameters, tally.work.Total(sizes_), tally.peak.Value()});
-      cost_.total.nodes += tally.nodes;
-      cost_.total.parameters += tally.parameters;
-      work.Add(cost_.operators.back().multiply_adds, 1);
+          {name, tally.nodes, parameters_[name], tally.work.Total(sizes_), tally.peak.Value()});
+      AddNodes(cost_.total.nodes, tally.nodes);
+      cost_.total.parameters += parameters_[name];
       for (const Size& size : tally.peak.front()) peak.Add(size, sizes_);
     }
-    cost_.total.multiply_adds = work.Total(sizes_);
+    cost_.total.name = "total";
+    cost_.total.multiply_adds = scopes_[0].work.Total(sizes_);
     cost_.total.peak_bytes = peak.Value();
     return std::move(cost_);
   }
 
  private:
-  struct Tally {
-    int64_t nodes = 0;
-    int64_t parameters = 0;
-    Sum work;
-    Peak peak;
-  };
-
   const Size& Simplified(const Size& size) {
     const auto [entry, added] = simplified_.try_emplace(size.text());
-    if (added) entry->second = sizes_.Simplify(size);
+    if (added) entry->second = Simplest(size, sizes_);
     return entry->second;
+  }
+
+  static void AddNodes(int64_t& total, int64_t more) {
+    if (__builtin_add_overflow(total, more, &total)) {
+      throw std::overflow_error("the program runs more nodes than can be counted");
+    }
   }
 
   // Shapes, axes, scales and scalar factors are constants too, and no parameters.
@@ -102,24 +135,60 @@ class Counter {
            dtype != DType::kInt64 && dtype != DType::kBool && dtype != DType::kString;
   }
 
-  void CountWork(const Operation& operation) {
-    Tally& tally = tallies_[operation.op.name];
-    tally.nodes += operation.count;
+  void CountParameters(const Operation& operation) {
     for (const Operation::Port& input : operation.inputs) {
+      if (input.is_weight && operation.scope == 0) weights_.insert(input.name);
       if (operation.op.name != "Resize" && HoldsParameters(input) &&
           counted_weights_.insert(input.id).second) {
-        tally.parameters += Simplified(ElementsOf(input.type)).number().value_or(0);
+        parameters_[operation.op.name] += Simplified(ElementsOf(input.type)).number().value_or(0);
       }
     }
-    if (operation.kind == Operation::Kind::kControlFlow) {
-      cost_.uncounted.emplace_back(operation.node, "what runs inside " + operation.op.name);
+  }
+
+  void CountScope(std::span<const Operation> operations) {
+    ScopeCost& cost = scopes_[operations[0].scope];
+    for (const Operation& operation : operations) {
+      AddNodes(cost.operators[operation.op.name].nodes, 1);
+      if (operation.kind == Operation::Kind::kOperator) {
+        CountOperator(operation, cost);
+      } else {
+        CountBodies(operation, cost);
+      }
     }
-    if (operation.kind != Operation::Kind::kOperator) return;
+    CountMemory(operations, cost);
+  }
+
+  void CountOperator(const Operation& operation, ScopeCost& cost) {
     const Size& work = Simplified(MultiplyAdds(operation));
     if (work.known()) {
-      tally.work.Add(work, operation.count);
+      cost.operators[operation.op.name].work.Add(work, 1);
+      cost.work.Add(work, 1);
     } else {
       cost_.uncounted.emplace_back(operation.node, "the multiply-adds of " + operation.op.name);
+    }
+  }
+
+  // The dearest body, once for each trip.
+  void CountBodies(const Operation& operation, ScopeCost& cost) {
+    if (operation.bodies.empty()) {
+      cost_.uncounted.emplace_back(operation.node, "what runs inside " + operation.op.name);
+    }
+    Peak dearest;
+    std::map<std::string, Peak> dearest_by_operator;
+    for (const uint32_t body : operation.bodies) {
+      dearest.Add(scopes_[body].work.Total(sizes_), sizes_);
+      for (const auto& [name, tally] : scopes_[body].operators) {
+        AddNodes(cost.operators[name].nodes, tally.nodes);
+        dearest_by_operator[name].Add(tally.work.Total(sizes_), sizes_);
+      }
+    }
+    if (!operation.trips.known() && dearest.Value() != Size(0)) {
+      cost_.uncounted.emplace_back(operation.node, "all but one trip of " + operation.op.name);
+    }
+    const Size trips = operation.trips.known() ? operation.trips : 1;
+    cost.work.Add(Simplified(trips * dearest.Value()), 1);
+    for (const auto& [name, work] : dearest_by_operator) {
+      cost.operators[name].work.Add(Simplified(trips * work.Value()), 1);
     }
   }
 
@@ -132,36 +201,43 @@ class Counter {
     return 0;
   }
 
-  // A value is live from its node to its last use. Inputs and outputs are live to the end.
-  void CountMemory() {
-    std::set<std::string> kept;
-    for (const Value& output : result_.outputs()) kept.insert(output.name);
-    std::set<std::string> weights;
-    std::map<uint32_t, const Operation*> last_use;
-    for (const Operation& operation : operations_) {
-      if (!operation.function.empty()) break;
-      for (const Operation::Port& port : operation.outputs) last_use[port.id] = &operation;
-      for (const Operation::Port& port : operation.inputs) {
-        last_use[port.id] = &operation;
-        if (port.is_weight) weights.insert(port.name);
+  void CountMemoryInside(const Operation& operation, const Sum& around, ScopeCost& cost) {
+    for (const uint32_t body : operation.bodies) {
+      for (const auto& [name, tally] : scopes_[body].operators) {
+        for (const Size& inside : tally.peak.front()) {
+          Sum live = around;
+          live.Add(inside, 1);
+          cost.operators[name].peak.Add(live.Total(sizes_), sizes_);
+        }
       }
+    }
+  }
+
+  // A value is live from its node to its last use. Inputs and results are live to the end.
+  void CountMemory(std::span<const Operation> operations, ScopeCost& cost) {
+    std::map<uint32_t, const Operation*> last_use;
+    for (const Operation& operation : operations) {
+      for (const Operation::Port& port : operation.outputs) last_use[port.id] = &operation;
+      for (const Operation::Port& port : operation.inputs) last_use[port.id] = &operation;
     }
     Sum live;
-    for (const Value& input : result_.inputs()) {
-      if (!weights.contains(input.name)) live.Add(BytesOf(input, input.name), 1);
+    if (operations[0].scope == 0) {
+      for (const Value& input : result_.inputs()) {
+        if (!weights_.contains(input.name)) live.Add(BytesOf(input, input.name), 1);
+      }
     }
     std::map<const Operation*, std::vector<Size>> freed_after;
-    for (const Operation& operation : operations_) {
-      if (!operation.function.empty()) break;
-      if (operation.kind == Operation::Kind::kCall) {
-        cost_.uncounted.emplace_back(operation.node, "the bytes inside " + operation.op.name);
-      }
+    for (const Operation& operation : operations) {
+      // The results of a call or a branch are its outputs. A loop's hold what earlier trips gave.
+      const bool is_loop = operation.kind == Operation::Kind::kLoop;
+      if (!is_loop) CountMemoryInside(operation, live, cost);
       for (const Operation::Port& output : operation.outputs) {
         const Size bytes = BytesOf(output, operation.node);
         live.Add(bytes, 1);
-        if (!kept.contains(output.name)) freed_after[last_use[output.id]].push_back(bytes);
+        if (!output.is_result) freed_after[last_use[output.id]].push_back(bytes);
       }
-      tallies_[operation.op.name].peak.Add(live.Total(sizes_), sizes_);
+      if (is_loop) CountMemoryInside(operation, live, cost);
+      cost.operators[operation.op.name].peak.Add(live.Total(sizes_), sizes_);
       for (const Size& bytes : freed_after[&operation]) live.Add(bytes, -1);
     }
   }
@@ -169,9 +245,11 @@ class Counter {
   const Result& result_;
   const Sizes& sizes_;
   const std::vector<Operation> operations_;
-  std::map<std::string, Tally> tallies_;
+  std::map<uint32_t, ScopeCost> scopes_;
+  std::map<std::string, int64_t> parameters_;
   std::map<std::string, Size> simplified_;
   std::set<uint32_t> counted_weights_;
+  std::set<std::string> weights_;  // That the top level uses.
   Cost cost_;
 };
 

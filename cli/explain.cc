@@ -13,7 +13,7 @@ class Explain final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.engine.Infer(Program::Load(input_), session.options);
+    const Result result = session.engine.Infer(session.Load(input_), session.options);
     PrintDiagnostics(result.diagnostics());
     Print(result.Explain(value_));
     return result.ok() ? kDone : kInputAtFault;

@@ -106,7 +106,7 @@ class Infer final : public Command {
   void Analyze(const Session& session, const std::string& input, const std::string& output,
                bool is_batch, BatchOutcome& outcome) const {
     Stopwatch watch;
-    const Program program = Program::Load(input);
+    const Program program = session.Load(input);
     const double reading = watch.Lap();
     const Result result = session.engine.Infer(program, session.options);
     const double inferring = watch.Lap();

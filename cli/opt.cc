@@ -27,7 +27,7 @@ class Opt final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.engine.Infer(Program::Load(input_), session.options);
+    const Result result = session.engine.Infer(session.Load(input_), session.options);
     PrintDiagnostics(result.diagnostics());
     if (!result.ok()) return kInputAtFault;
     const TypedProgram program = Optimize(result);

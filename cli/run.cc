@@ -48,7 +48,7 @@ class RunCommand final : public Command {
     RunOptions run{.print = [](const std::string& line) { Print(ir::Printable(line) + "\n"); }};
     run.max_depth = ReadNumber("--max-depth", max_depth_, run.max_depth);
     const std::map<std::string, Datum> arguments = ReadData("--arg", arguments_);
-    const Program program = Program::Load(input_);
+    const Program program = session.Load(input_);
     // A parameter that declares no type takes its argument's.
     const ir::Module& module = detail::ModuleOf(program);
     for (const ir::Parameter& parameter : module[module.entry()].parameters) {

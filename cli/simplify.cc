@@ -65,7 +65,7 @@ class Simplify final : public Command {
     settings_.max_growth =
         static_cast<int64_t>(ReadNumber("--max-growth", max_growth_, settings_.max_growth));
     settings_.skip = SplitAtCommas(settings_.skip);
-    const Program model = Program::Load(input_);
+    const Program model = session.Load(input_);
     settings_.values = ReadData("--value", values_);
     const Simplified simplified(session.engine, model, session.options, settings_);
     PrintDiagnostics(simplified.warnings());

@@ -28,7 +28,7 @@ anfer::Size BytesOf(const anfer::Type& type) {
 
 std::vector<Buffer> Plan(const anfer::Result& result) {
   std::vector<anfer::Operation> steps = result.Operations();
-  std::erase_if(steps, [](const anfer::Operation& step) { return !step.function.empty(); });
+  std::erase_if(steps, [](const anfer::Operation& step) { return step.scope != 0; });
   std::map<std::string, size_t> last_use;
   for (size_t i = 0; i < steps.size(); ++i) {
     for (const anfer::Value& input : steps[i].inputs) last_use[input.name] = i;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include "analysis/result/inference.h"
+#include "ir/hash_tables.h"
 #include "ir/type.h"
 
 namespace anfer::formats {
@@ -25,7 +25,7 @@ class StatedTypes {
  private:
   const analysis::Inference& inference_;
   analysis::Spelling spelling_;
-  absl::flat_hash_map<analysis::SizeId, ir::Dim> dims_;
+  ir::HashMap<analysis::SizeId, ir::Dim> dims_;
 };
 
 }  // namespace anfer::formats

@@ -1,10 +1,10 @@
 #include "ir/module.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <tuple>
 #include <utility>
+
+#include "ir/hash_tables.h"
 
 namespace anfer::ir {
 namespace {
@@ -18,9 +18,8 @@ IdType Append(Store& store, T&& item) {
 }  // namespace
 
 struct Module::Indexes {
-  absl::flat_hash_map<std::string, PrimitiveId> primitives;
-  absl::flat_hash_map<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId>
-      constants;
+  HashMap<std::string, PrimitiveId> primitives;
+  HashMap<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId> constants;
 };
 
 Module::Module() : arena_(std::make_shared<Arena>()), indexes_(std::make_unique<Indexes>()) {}

@@ -71,6 +71,13 @@ const AttributeValue* Primitive::Find(std::string_view attribute) const {
   return nullptr;
 }
 
+int64_t Primitive::IntAt(std::string_view attribute, size_t at) const {
+  const AttributeValue* value = Find(attribute);
+  if (const auto* one = std::get_if<int64_t>(value)) return *one;
+  const auto* list = std::get_if<std::vector<int64_t>>(value);
+  return list != nullptr && at < list->size() ? (*list)[at] : 0;
+}
+
 std::string Primitive::QualifiedName() const {
   return domain.empty() ? name : domain + "::" + name;
 }

@@ -75,6 +75,8 @@ struct Primitive {
   Builtin builtin = Builtin::kOperator;
 
   const AttributeValue* Find(std::string_view attribute) const;
+  // An integer attribute, or item `at` of a list of them; 0 if there is none.
+  int64_t IntAt(std::string_view attribute, size_t at) const;
   // "Relu" or "com.microsoft::FastGelu".
   std::string QualifiedName() const;
   // Bytes that are equal for two primitives, of any modules, only if they mean the same.

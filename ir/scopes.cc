@@ -1,9 +1,9 @@
 #include "ir/scopes.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "ir/hash_tables.h"
 
 namespace anfer::ir {
 namespace {
@@ -15,7 +15,7 @@ bool Earlier(NodeId a, NodeId b) { return a.index < b.index; }
 Scopes::Scopes(const Module& module)
     : captures_(module.graph_count()), mentions_(module.graph_count()) {
   std::vector<std::vector<GraphId>> users(module.graph_count());
-  absl::flat_hash_set<std::pair<GraphId, NodeId>> known;
+  HashSet<std::pair<GraphId, NodeId>> known;
   std::vector<std::pair<GraphId, NodeId>> pending;
   const auto need = [&](GraphId graph, NodeId node) {
     if (module[node].owner == graph || !known.emplace(graph, node).second) return;
@@ -50,7 +50,7 @@ size_t Scopes::CaptureIndex(GraphId graph, NodeId node) const {
 
 std::vector<GraphId> ReachableGraphs(const Module& module, GraphId start) {
   std::vector<GraphId> reached = {start};
-  absl::flat_hash_set<GraphId> seen = {start};
+  HashSet<GraphId> seen = {start};
   for (size_t next = 0; next < reached.size(); ++next) {
     ForEachUse(module, reached[next], [&](NodeId use) {
       const GraphId graph = module.AsGraph(use);

@@ -1,11 +1,10 @@
 #include "optimizer/rewriter.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "ir/scopes.h"
 
 namespace anfer::optimizer {
@@ -29,7 +28,7 @@ NodeId Rewriter::Emit(ir::Builtin builtin, std::span<const NodeId> arguments, No
 
 bool Rewriter::Run(Visitor visit) {
   std::vector<GraphId> graphs = {module().entry()};
-  absl::flat_hash_set<GraphId> seen = {module().entry()};
+  ir::HashSet<GraphId> seen = {module().entry()};
   for (size_t next = 0; next < graphs.size(); ++next) {
     graph_ = graphs[next];
     RewriteGraph(visit);
@@ -45,7 +44,7 @@ bool Rewriter::Run(Visitor visit) {
 void Rewriter::RewriteGraph(Visitor visit) {
   ir::Graph& graph = module()[graph_];
   // The ends of an ordering edge stay: an earlier node in their place could close a cycle.
-  absl::flat_hash_set<NodeId> pinned;
+  ir::HashSet<NodeId> pinned;
   for (const NodeId node : graph.body) {
     if (!module().Applies(node, ir::Builtin::kOrder)) continue;
     pinned.insert(module()[node].inputs.begin(), module()[node].inputs.end());

@@ -1,8 +1,7 @@
 #include "specialize/behaviour.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include "analysis/rules/rule.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::specialize {
 namespace {
@@ -30,7 +29,7 @@ Behaviour::Behaviour(const TypedModule& program)
     conduct = conduct | primitives_[node] | Conduct{.may_fail = true};
   }
 
-  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> callers;
+  ir::HashMap<uint32_t, std::vector<uint32_t>> callers;
   std::vector<uint32_t> open_calls(families_.count(), 0);
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
     const uint32_t family = families_.Of(graph);

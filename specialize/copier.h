@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <functional>
 #include <utility>
 
+#include "ir/hash_tables.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::specialize {
@@ -46,9 +45,9 @@ class Copier {
   TypedModule& to_;
   Resolve resolve_;
   bool imports_ = false;
-  absl::flat_hash_map<ir::NodeId, ir::NodeId> nodes_;
-  absl::flat_hash_map<ir::GraphId, ir::GraphId> graphs_;
-  absl::flat_hash_map<ir::GraphId, ir::GraphId> scopes_;
+  ir::HashMap<ir::NodeId, ir::NodeId> nodes_;
+  ir::HashMap<ir::GraphId, ir::GraphId> graphs_;
+  ir::HashMap<ir::GraphId, ir::GraphId> scopes_;
   // In order of first mention, so a graph is filled after those that enclose it.
   std::deque<std::pair<ir::GraphId, ir::GraphId>> unfilled_;
 };

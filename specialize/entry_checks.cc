@@ -1,12 +1,11 @@
 #include "specialize/entry_checks.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "analysis/symbolic/format.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::specialize {
 namespace {
@@ -120,7 +119,7 @@ class FormulaWriter {
   TypedModule& program_;
   const analysis::SizeTable& sizes_;
   ir::Builder build_;
-  absl::flat_hash_map<SizeId, NodeId> written_;
+  ir::HashMap<SizeId, NodeId> written_;
 };
 
 }  // namespace

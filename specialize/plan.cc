@@ -1,10 +1,9 @@
 #include "specialize/plan.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
 #include "analysis/engine/keys.h"
+#include "ir/hash_tables.h"
 #include "specialize/families.h"
 #include "specialize/node_facts.h"
 
@@ -22,7 +21,7 @@ constexpr int kBroadeningRounds = 3;
 
 // Forgetting a constant can bring an ill-typed branch into the analysis.
 bool IsFreeOfErrors(const Summary& start) {
-  absl::flat_hash_set<const Summary*> seen = {&start};
+  ir::HashSet<const Summary*> seen = {&start};
   for (std::vector<const Summary*> pending = {&start}; !pending.empty();) {
     const Summary& summary = *pending.back();
     pending.pop_back();

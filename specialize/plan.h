@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "ir/hash_tables.h"
 #include "specialize/callee_shape.h"
 #include "specialize/typed_module.h"
 
@@ -79,12 +78,12 @@ class Plan {
   const TypedModule& output_;
   std::vector<Code> codes_;
   size_t surveyed_ = 0;
-  absl::flat_hash_map<const analysis::Summary*, uint32_t> copies_;
-  absl::flat_hash_map<std::tuple<const analysis::Summary*, ir::NodeId, Tag>, uint32_t> targets_;
-  absl::flat_hash_map<std::tuple<const analysis::Summary*, ValueId, ValueId>, uint32_t> glue_;
-  absl::flat_hash_map<Tag, uint32_t> tags_;
+  ir::HashMap<const analysis::Summary*, uint32_t> copies_;
+  ir::HashMap<std::tuple<const analysis::Summary*, ir::NodeId, Tag>, uint32_t> targets_;
+  ir::HashMap<std::tuple<const analysis::Summary*, ValueId, ValueId>, uint32_t> glue_;
+  ir::HashMap<Tag, uint32_t> tags_;
   std::vector<Uses> uses_;
-  absl::flat_hash_map<ValueId, uint32_t> broad_copies_;
+  ir::HashMap<ValueId, uint32_t> broad_copies_;
 };
 
 }  // namespace anfer::specialize

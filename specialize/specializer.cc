@@ -1,12 +1,11 @@
 #include "specialize/specializer.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 
 #include "analysis/domain/constants.h"
 #include "analysis/engine/thread_pool.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "specialize/copier.h"
 #include "specialize/draft.h"
 #include "specialize/entry_checks.h"
@@ -103,7 +102,7 @@ class Assembler {
   ir::Module& module_;
   std::vector<NodeId> steps_;
   ir::SideTable<NodeId, NodeId> imported_;
-  absl::flat_hash_map<uint32_t, NodeId> literals_;
+  ir::HashMap<uint32_t, NodeId> literals_;
 };
 
 // A last call that has to stay returns its folded result itself, and so is a tail call again.

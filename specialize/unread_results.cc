@@ -1,10 +1,10 @@
-#include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "ir/scopes.h"
 #include "specialize/disjoint_sets.h"
 #include "specialize/families.h"
@@ -147,7 +147,7 @@ class ResultPruner {
   Families families_;
   DisjointSets groups_;
   std::vector<uint32_t> uses_;
-  absl::flat_hash_map<uint32_t, Group> found_;
+  ir::HashMap<uint32_t, Group> found_;
   std::vector<std::pair<NodeId, int64_t>> renumbered_;
   std::vector<NodeId> calls_;
 };

@@ -5,17 +5,13 @@
 #include <algorithm>
 
 #include "ir/module.h"
+#include "ir/spelling.h"
 
 namespace anfer::vm {
 namespace {
 
 using ir::DType;
 using Kind = Value::Kind;
-
-std::string FloatText(double number) {
-  const std::string text = fmt::format("{}", number);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
 
 std::string TensorText(const Tensor& tensor, int64_t max_elements) {
   const ir::TensorLiteral literal = tensor.literal();
@@ -161,7 +157,7 @@ std::string ToText(const Value& value, int64_t max_elements) {
     case Kind::kInt:
       return std::to_string(value.integer());
     case Kind::kFloat:
-      return FloatText(value.real());
+      return ir::SpellFloat(value.real());
     case Kind::kToken:
       return "token";
     case Kind::kTensor:

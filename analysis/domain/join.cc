@@ -14,12 +14,7 @@ bool IsList(const Value& value) {
   return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
 }
 
-Real CommonReal(const Real& a, const Real& b) {
-  const bool is_same = a.kind == b.kind && a.roundings == b.roundings &&
-                       a.numerator == b.numerator && a.denominator == b.denominator &&
-                       std::bit_cast<uint64_t>(a.constant) == std::bit_cast<uint64_t>(b.constant);
-  return is_same ? a : Real{};
-}
+Real CommonReal(const Real& a, const Real& b) { return a == b ? a : Real{}; }
 
 bool AreOfOneType(const Value& a, const Value& b) {
   return a.dtype == b.dtype && a.is_scalar == b.is_scalar && a.tag == b.tag;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "analysis/domain/renaming.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -53,7 +52,7 @@ class Joiner {
   FreshSizes& fresh_;
   Mode mode_;
   std::vector<Pair> pairs_;
-  absl::flat_hash_map<std::pair<SizeId, SizeId>, SizeId> shared_;
+  ir::HashMap<std::pair<SizeId, SizeId>, SizeId> shared_;
 };
 
 // The order of the callables in a function set, which is the same in every run. A set holds no two

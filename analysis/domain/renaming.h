@@ -2,13 +2,13 @@
 
 // Making, finding and replacing the local sizes of values.
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include <span>
 
 #include "analysis/domain/value_draft.h"
 #include "analysis/symbolic/algebra.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -67,7 +67,7 @@ class Occurrences {
  private:
   ValueId value_;
   SizeList symbols_;
-  absl::flat_hash_map<SizeId, uint32_t> positions_;
+  ir::HashMap<SizeId, uint32_t> positions_;
 };
 
 // Brings a summarised or memoised result to the place that asked for it: parameters become the

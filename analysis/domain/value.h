@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -69,6 +70,13 @@ struct Real {
   double constant = 0;
 
   static Real Of(double constant) { return {.kind = Kind::kConstant, .constant = constant}; }
+
+  // Bit for bit: a NaN equals itself, and 0.0 differs from -0.0.
+  friend bool operator==(const Real& a, const Real& b) {
+    return a.kind == b.kind && a.roundings == b.roundings && a.numerator == b.numerator &&
+           a.denominator == b.denominator &&
+           std::bit_cast<uint64_t>(a.constant) == std::bit_cast<uint64_t>(b.constant);
+  }
 };
 
 // Bounds on all elements of an integer tensor. An attained end is an element, unless the tensor is

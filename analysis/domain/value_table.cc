@@ -17,12 +17,6 @@ using ir::DType;
 constexpr int64_t kMaxScannedIntegers = 1 << 16;
 
 // By bits: 0.0 and -0.0 differ, and a NaN equals itself.
-bool SameReal(const Real& a, const Real& b) {
-  return a.kind == b.kind && a.roundings == b.roundings && a.numerator == b.numerator &&
-         a.denominator == b.denominator &&
-         std::bit_cast<uint64_t>(a.constant) == std::bit_cast<uint64_t>(b.constant);
-}
-
 template <typename T>
 bool Same(std::span<const T> a, std::span<const T> b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end());
@@ -38,7 +32,7 @@ bool Same(const Value& a, const Value& b) {
   return HeaderOf(a) == HeaderOf(b) && Same(a.dims, b.dims) && Same(a.elements, b.elements) &&
          Same(a.children, b.children) && a.range == b.range && a.count == b.count &&
          a.text == b.text &&
-         std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end(), SameReal);
+         std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end());
 }
 
 uint64_t HashOf(const Value& value) {

@@ -1,12 +1,11 @@
 #include "analysis/engine/analysis.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "analysis/engine/frame.h"
 #include "analysis/engine/scheduler.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -39,7 +38,7 @@ ValueId Analysis::ValueOf(const Summary& summary, ir::NodeId node) const {
 
 std::vector<const Summary*> Analysis::Reachable() const {
   std::vector<const Summary*> reached = {entry_};
-  absl::flat_hash_set<const Summary*> seen = {entry_};
+  ir::HashSet<const Summary*> seen = {entry_};
   for (size_t next = 0; next < reached.size(); ++next) {
     for (const CallEdge& call : reached[next]->calls) {
       if (call.callee != nullptr && seen.insert(call.callee).second) reached.push_back(call.callee);

@@ -10,13 +10,16 @@ namespace anfer::analysis {
 struct Engine::State {
   std::shared_ptr<ThreadPool> threads;
   size_t cache_bytes = 0;
+  ir::Limits limits;
   std::mutex mutex;  // Guards `generation`.
   std::shared_ptr<Generation> generation;
 };
 
-Engine::Engine(int threads, size_t cache_bytes) : state_(std::make_unique<State>()) {
+Engine::Engine(int threads, size_t cache_bytes, const ir::Limits& limits)
+    : state_(std::make_unique<State>()) {
   state_->threads = std::make_shared<ThreadPool>(threads);
   state_->cache_bytes = cache_bytes;
+  state_->limits = limits;
 }
 
 Engine::~Engine() = default;
@@ -26,7 +29,7 @@ ThreadPool& Engine::threads() const { return *state_->threads; }
 std::shared_ptr<Generation> Engine::CurrentGeneration() {
   const std::lock_guard lock(state_->mutex);
   if (state_->generation == nullptr || state_->generation->Bytes() > state_->cache_bytes) {
-    state_->generation = std::make_shared<Generation>();
+    state_->generation = std::make_shared<Generation>(state_->limits);
   }
   return state_->generation;
 }

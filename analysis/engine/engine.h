@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "analysis/engine/options.h"
+#include "ir/limits.h"
 #include "ir/module.h"
 
 namespace anfer::analysis {
@@ -19,7 +20,8 @@ class Engine {
   static constexpr size_t kDefaultCacheBytes = size_t{256} << 20;
 
   // With 0 threads it works in the caller's task arena.
-  explicit Engine(int threads = 0, size_t cache_bytes = kDefaultCacheBytes);
+  explicit Engine(int threads = 0, size_t cache_bytes = kDefaultCacheBytes,
+                  const ir::Limits& limits = {});
   ~Engine();
 
   // Finds the summary of every context that the entry reaches. The module must be well formed (see

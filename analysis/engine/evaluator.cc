@@ -107,7 +107,10 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
   }
 
   if (!entry->problem_code.empty()) {
-    Report({.kind = entry->result == kFailed ? Problem::Kind::kMustFail : Problem::Kind::kWarning,
+    // A limit is anfer's own, and says nothing of what a run does.
+    const Problem::Kind failure =
+        entry->problem_code == "limit" ? Problem::Kind::kError : Problem::Kind::kMustFail;
+    Report({.kind = entry->result == kFailed ? failure : Problem::Kind::kWarning,
             .code = std::string(entry->problem_code),
             .message = std::string(entry->problem_message),
             .sizes = {entry->problem_sizes.begin(), entry->problem_sizes.end()}});

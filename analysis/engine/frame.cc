@@ -182,6 +182,10 @@ ValueId Frame::Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) co
     const ir::TypeId hint = program_.TrustedHint(node);
     if (hint.valid()) value = program_.inputs().ValueOfType(module_[hint], domain);
   }
+  if (program_.options().trust_hints && module_.HintOf(node).valid()) {
+    value = program_.inputs().Completed(value, module_[module_.HintOf(node)],
+                                        context_.graph == module_.entry(), domain);
+  }
   const Value& record = domain[value];
   if (record.depth > kMaxValueDepth || record.weight > kMaxValueWeight) {
     return evaluator.Report(

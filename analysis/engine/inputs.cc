@@ -217,4 +217,31 @@ ValueId Inputs::ValueOfType(const ir::Type& type, const Domain& domain) const {
   return domain.values.Intern(container);
 }
 
+ValueId Inputs::Completed(ValueId id, const ir::Type& hint, bool runs_once,
+                          const Domain& domain) const {
+  if (id == kUnknown) id = ValueOfType(hint, domain);
+  const Value& value = domain[id];
+  if (value.kind != ValueKind::kTensor || hint.kind != TypeKind::kTensor) return id;
+  if (value.has_rank && hint.has_rank && value.dims.size() != hint.dims.size()) return id;
+  ValueDraft draft(value);
+  if (value.dtype == ir::DType::kUnknown) draft.head.dtype = hint.dtype;
+  if (!value.has_rank && hint.has_rank) {
+    draft = ValueDraft({.kind = ValueKind::kTensor, .dtype = draft.head.dtype, .has_rank = true});
+    draft.dims.resize(hint.dims.size());
+  }
+  for (size_t axis = 0; axis < hint.dims.size(); ++axis) {
+    const ir::Dim& dim = hint.dims[axis];
+    SizeId& size = draft.dims[axis];
+    if (!size.valid()) size = SizeOf(dim);
+    if (!size.valid() && runs_once && dim.kind == DimKind::kName) {
+      size = algebra_.table().OfSymbol({.name = dim.text});
+    }
+    if (dim.kind == DimKind::kNumber && algebra_.table().HasLocal(size) &&
+        algebra_.IsEqual(size, SizeOf(dim)) != Truth::kNo) {
+      size = SizeOf(dim);
+    }
+  }
+  return draft.InternIn(domain.values);
+}
+
 }  // namespace anfer::analysis

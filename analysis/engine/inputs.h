@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "analysis/domain/renaming.h"
 #include "analysis/engine/options.h"
+#include "ir/hash_tables.h"
 #include "ir/module.h"
 
 namespace anfer::analysis {
@@ -26,6 +25,10 @@ class Inputs {
 
   // Sizes whose names are not the inputs' are unknown.
   ValueId ValueOfType(const ir::Type& type, const Domain& domain) const;
+  // `value` with the dtype, rank and numbers that only the hint knows. Where `runs_once`, a hint
+  // that gives the rank gives its names too.
+  ValueId Completed(ValueId value, const ir::Type& hint, bool runs_once,
+                    const Domain& domain) const;
 
  private:
   void ChooseTypes(const Options& options);
@@ -41,7 +44,7 @@ class Inputs {
   const ir::Module& module_;
   Algebra algebra_;
   std::vector<ir::Type> types_;
-  absl::flat_hash_map<std::string, SizeId> sizes_;
+  ir::HashMap<std::string, SizeId> sizes_;
   std::vector<ConditionId> facts_;
 };
 

@@ -1,5 +1,7 @@
 #include "analysis/engine/iteration.h"
 
+#include "ir/hash_tables.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -78,12 +80,12 @@ ValueList Iteration::After(SizeId trips) {
     FreshSizes scratch = fresh;
     Joiner join(domain_, scratch);
     join(state_, other);
-    absl::flat_hash_map<SizeId, SizeId> found;
+    ir::HashMap<SizeId, SizeId> found;
     for (const Joiner::Pair& pair : join.pairs()) found[pair.left] = pair.right;
     return found;
   };
-  absl::flat_hash_map<SizeId, SizeId> starts = counterparts(initial_);
-  absl::flat_hash_map<SizeId, SizeId> successors = counterparts(next);
+  ir::HashMap<SizeId, SizeId> starts = counterparts(initial_);
+  ir::HashMap<SizeId, SizeId> successors = counterparts(next);
   const auto closed_form = [&](SizeId symbol) {
     const SizeId start = starts[symbol];
     const SizeId successor = successors[symbol];

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/hash_tables.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -72,7 +74,7 @@ class Generalizer {
 
   const Domain& domain_;
   SizeList actuals_;
-  absl::flat_hash_map<SizeId, SizeId> shared_;
+  ir::HashMap<SizeId, SizeId> shared_;
 };
 
 }  // namespace

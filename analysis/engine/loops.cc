@@ -67,7 +67,7 @@ class LoopEvaluator {
   ValueId Scan(Operands operands) {
     const bool is_batched = primitive_.version == 8;
     if (is_batched && !operands.empty()) operands = operands.subspan(1);
-    const int64_t scanned = Attribute("num_scan_inputs", 0);
+    const int64_t scanned = primitive_.IntAt("num_scan_inputs", 0);
     if (scanned < 1 || scanned > static_cast<int64_t>(operands.size())) {
       return evaluator_.Fail("bad-attribute", "num_scan_inputs does not fit Scan's operands");
     }
@@ -78,7 +78,8 @@ class LoopEvaluator {
     for (size_t at = 0; at < inputs.size(); ++at) {
       if (is_batched) inputs[at] = Unstack(inputs[at], 0, batch);
       if (at >= carried_count && inputs[at] != kFailed) {
-        inputs[at] = Unstack(inputs[at], Attribute("scan_input_axes", at - carried_count), trips);
+        inputs[at] =
+            Unstack(inputs[at], primitive_.IntAt("scan_input_axes", at - carried_count), trips);
       }
       if (inputs[at] == kFailed) return kFailed;
     }
@@ -100,8 +101,8 @@ class LoopEvaluator {
     ValueList outputs =
         CarriedAfter(iteration, is_batched ? TripCount(true, trips, {}) : trips, initial);
     for (size_t at = 0; at < trip.collected.size(); ++at) {
-      outputs.push_back(
-          Stack(iteration.Invariant(trip.collected[at]), trips, Attribute("scan_output_axes", at)));
+      outputs.push_back(Stack(iteration.Invariant(trip.collected[at]), trips,
+                              primitive_.IntAt("scan_output_axes", at)));
     }
     for (ValueId& output : outputs) {
       if (is_batched && output != kFailed) output = Stack(output, batch, 0);
@@ -143,13 +144,6 @@ class LoopEvaluator {
 
  private:
   // The attribute's `at`th integer, or the attribute itself if it is one integer; else 0.
-  int64_t Attribute(std::string_view name, size_t at) const {
-    const ir::AttributeValue* value = primitive_.Find(name);
-    if (const auto* one = std::get_if<int64_t>(value)) return *one;
-    const auto* list = std::get_if<std::vector<int64_t>>(value);
-    return list != nullptr && at < list->size() ? (*list)[at] : 0;
-  }
-
   bool IsOptionalNumber(ValueId id, DType dtype) const {
     if (id == kNone || id == kUnknown) return true;
     const Value& value = domain_[id];

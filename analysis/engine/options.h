@@ -26,6 +26,8 @@ struct Options {
   bool may_assume = true;
   // Takes the default of an entry's parameter as its value, though a caller could override it.
   bool trust_defaults = false;
+  // Fills what is unknown of any node's value from its hint, and not only an unknown operator's.
+  bool trust_hints = false;
   // How many contexts one graph gets in a recursion that constants decide, before it is widened.
   uint32_t unroll_budget = 64;
   uint32_t max_contexts = 4'000'000;

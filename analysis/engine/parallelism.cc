@@ -1,17 +1,16 @@
 #include "analysis/engine/parallelism.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "analysis/engine/analysis.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
 
-using Spans = absl::flat_hash_map<const Summary*, uint64_t>;
+using Spans = ir::HashMap<const Summary*, uint64_t>;
 
 // One thread at a time evaluates a context's own nodes, and goes on past a call that is not ready.
 uint64_t SpanOf(const Program& program, const Summary& summary, const Spans& spans) {

@@ -1,11 +1,10 @@
 #include "analysis/engine/program.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <string>
 
 #include "analysis/domain/constants.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -152,7 +151,7 @@ bool Program::Mentions(GraphId start, GraphId target) const {
     if (known != mentions_.end()) return known->second;
   }
   bool found = false;
-  absl::flat_hash_set<GraphId> seen;
+  ir::HashSet<GraphId> seen;
   for (std::vector<GraphId> pending = {start}; !found && !pending.empty();) {
     const GraphId graph = pending.back();
     pending.pop_back();

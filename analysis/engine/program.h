@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -12,6 +10,7 @@
 #include "analysis/engine/options.h"
 #include "analysis/engine/rule_memo.h"
 #include "ir/call_graph.h"
+#include "ir/hash_tables.h"
 #include "ir/module.h"
 #include "ir/scopes.h"
 
@@ -87,8 +86,8 @@ class Program {
   mutable std::vector<std::atomic<uint32_t>> constants_;
 
   mutable std::mutex mutex_;  // Guards what follows.
-  mutable absl::flat_hash_map<std::pair<ir::GraphId, ir::GraphId>, bool> mentions_;
-  mutable absl::flat_hash_map<ir::NodeId, ir::Diagnostic> unread_;
+  mutable ir::HashMap<std::pair<ir::GraphId, ir::GraphId>, bool> mentions_;
+  mutable ir::HashMap<ir::NodeId, ir::Diagnostic> unread_;
 };
 
 }  // namespace anfer::analysis

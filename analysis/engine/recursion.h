@@ -1,8 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <atomic>
 #include <memory>
 #include <optional>
@@ -12,6 +9,7 @@
 #include "analysis/engine/context.h"
 #include "analysis/engine/keys.h"
 #include "analysis/engine/program.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -71,9 +69,9 @@ class Recursion {
   const Program& program_;
   std::vector<Member> members_;
   std::vector<std::unique_ptr<Context>> owned_;
-  absl::flat_hash_map<ValueId, uint32_t> by_key_;
-  absl::flat_hash_map<ir::GraphId, std::vector<uint32_t>> by_graph_;
-  absl::flat_hash_set<std::pair<uint32_t, uint32_t>> edges_;
+  ir::HashMap<ValueId, uint32_t> by_key_;
+  ir::HashMap<ir::GraphId, std::vector<uint32_t>> by_graph_;
+  ir::HashSet<std::pair<uint32_t, uint32_t>> edges_;
   std::vector<uint32_t> round_ = {0};
   std::atomic<size_t> running_ = 1;
 };

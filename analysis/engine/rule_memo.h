@@ -46,6 +46,8 @@ class RuleMemo {
 
 // What programs share: the interners and the memo. Results keep theirs alive.
 struct Generation {
+  explicit Generation(const ir::Limits& limits = {}) : sizes(limits) {}
+
   SizeTable sizes;
   ValueTable values{sizes};
   RuleMemo memo;

@@ -1,11 +1,10 @@
 #include "analysis/result/claims.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <deque>
 #include <utility>
 
 #include "analysis/symbolic/conjunction.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -21,8 +20,8 @@ std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryV
   using Visit = std::pair<const Summary*, SizeList>;
   const Domain& domain = analysis.program().domain();
   std::vector<RawClaim> found;
-  absl::flat_hash_set<ConditionId> known = {kAlways, ConditionId{}};
-  absl::flat_hash_set<Visit> seen;
+  ir::HashSet<ConditionId> known = {kAlways, ConditionId{}};
+  ir::HashSet<Visit> seen;
   const size_t max_visits = view.summaries().size() + kSpareVisits;
 
   for (std::deque<Visit> pending = {{&analysis.entry(), {}}}; !pending.empty();
@@ -52,10 +51,10 @@ std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryV
 
 std::vector<RawClaim> CollectAssumptions(const Analysis& analysis, const EntryView& view) {
   std::vector<RawClaim> found;
-  absl::flat_hash_set<ConditionId> known = {kAlways};
+  ir::HashSet<ConditionId> known = {kAlways};
   for (const Summary* summary : view.summaries()) {
     Algebra required = analysis.program().domain().algebra;
-    absl::flat_hash_set<ConditionId> facts;
+    ir::HashSet<ConditionId> facts;
     size_t next_fact = 0;
     for (RawClaim claim : summary->claims) {
       if (claim.kind != RawClaim::Kind::kAssumption) continue;

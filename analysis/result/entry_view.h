@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <vector>
 
 #include "analysis/engine/analysis.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -47,7 +46,7 @@ class EntryView {
   const Domain& domain_;
   std::vector<const Summary*> summaries_;
   std::vector<std::vector<const Summary*>> by_graph_;
-  absl::flat_hash_map<const Summary*, Instance> instances_;
+  ir::HashMap<const Summary*, Instance> instances_;
 };
 
 }  // namespace anfer::analysis

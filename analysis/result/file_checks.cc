@@ -1,10 +1,11 @@
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
 
 #include "analysis/domain/describe.h"
 #include "analysis/result/diagnostics.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -48,7 +49,7 @@ void CheckHints(const Program& program, const EntryView& view, const SizeNames& 
     return Describe(domain.values, module, value,
                     [&](SizeId size) { return FormatSize(domain.sizes(), size, names.naming()); });
   };
-  absl::flat_hash_set<std::pair<ir::TypeId, ValueId>> agreeing;
+  ir::HashSet<std::pair<ir::TypeId, ValueId>> agreeing;
   size_t stale = 0;
   for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
     const ir::TypeId hint = module.HintOf(node);
@@ -72,8 +73,31 @@ void CheckHints(const Program& program, const EntryView& view, const SizeNames& 
   }
 }
 
+void CheckDefaults(const Program& program, std::vector<Finding>& findings) {
+  const ir::Module& module = program.module();
+  for (const ir::Parameter& parameter : module[module.entry()].parameters) {
+    const ir::Constant* fallback =
+        parameter.default_value.valid() ? module.AsConstant(parameter.default_value) : nullptr;
+    if (fallback == nullptr || fallback->kind != ir::Constant::Kind::kTensor ||
+        !parameter.type.valid())
+      continue;
+    const ir::TensorLiteral& tensor = module[fallback->tensor()];
+    const ir::Type& type = module[parameter.type];
+    const auto fits = [](const ir::Dim& dim, int64_t size) {
+      return dim.kind != ir::Dim::Kind::kNumber || dim.number == size;
+    };
+    if (!type.has_rank || std::equal(type.dims.begin(), type.dims.end(), tensor.dims.begin(),
+                                     tensor.dims.end(), fits))
+      continue;
+    findings.push_back({parameter.node,
+                        {ir::Severity::kWarning, "stale-hint", module.PlaceOf(parameter.node),
+                         fmt::format("the default of '{}' does not have the input's shape",
+                                     module[parameter.node].name)}});
+  }
+}
+
 void CheckVersions(const ir::Module& module, std::vector<Finding>& findings) {
-  absl::flat_hash_set<std::string> warned;
+  ir::HashSet<std::string> warned;
   for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
     const ir::Primitive& primitive = module[id];
     const int newest = NewestKnownVersion(primitive.domain);
@@ -95,8 +119,9 @@ std::vector<Finding> CheckFile(const Analysis& analysis, const EntryView& view,
                                const SizeNames& names) {
   std::vector<Finding> findings;
   CheckVersions(analysis.program().module(), findings);
+  CheckDefaults(analysis.program(), findings);
   CheckHints(analysis.program(), view, names, findings);
-  absl::flat_hash_set<std::string> causes;
+  ir::HashSet<std::string> causes;
   for (ir::Diagnostic& unread : analysis.program().UnreadConstants()) {
     unread.severity = ir::Severity::kWarning;
     if (causes.insert(unread.message).second) findings.push_back({{}, std::move(unread)});

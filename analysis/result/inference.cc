@@ -13,24 +13,10 @@
 #include "analysis/result/acceptance.h"
 #include "analysis/result/claims.h"
 #include "analysis/result/diagnostics.h"
+#include "analysis/support/lazy.h"
 
 namespace anfer::analysis {
 namespace {
-
-// A value that is worked out on first use, by one thread.
-template <typename T>
-class Lazy {
- public:
-  template <typename Make>
-  const T& Get(const Make& make) {
-    std::call_once(once_, [&] { value_ = make(); });
-    return value_;
-  }
-
- private:
-  std::once_flag once_;
-  T value_;
-};
 
 std::vector<ir::Diagnostic> Sorted(std::vector<Finding> findings) {
   const auto position = [&](const Finding& finding) {

@@ -1,5 +1,3 @@
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "analysis/engine/recursion.h"
 #include "analysis/result/diagnostics.h"
 #include "analysis/result/provenance.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -33,7 +32,7 @@ class Explainer {
     const size_t fatal_count = order_.size();
     Explore(false);
 
-    absl::flat_hash_set<std::pair<ir::NodeId, std::string>> reported;
+    ir::HashSet<std::pair<ir::NodeId, std::string>> reported;
     std::vector<Finding> findings;
     for (size_t at = 0; at < order_.size(); ++at) {
       for (const Problem& problem : order_[at]->problems) {
@@ -190,7 +189,7 @@ class Explainer {
   // Follows calls without a result until one comes round again.
   Finding NeverReturns() const {
     std::vector<ir::GraphId> path;
-    absl::flat_hash_map<const Summary*, size_t> visited;
+    ir::HashMap<const Summary*, size_t> visited;
     const Summary* summary = &analysis_.entry();
     ir::NodeId first_call;
     while (visited.emplace(summary, path.size()).second) {
@@ -218,7 +217,7 @@ class Explainer {
   const Domain& domain_;
   const SizeNames& names_;
   std::vector<const Summary*> order_;
-  absl::flat_hash_map<const Summary*, Route> routes_;
+  ir::HashMap<const Summary*, Route> routes_;
 };
 
 }  // namespace

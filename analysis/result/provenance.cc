@@ -1,12 +1,12 @@
 #include "analysis/result/provenance.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "analysis/result/inference.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -98,7 +98,7 @@ class Tracer {
   // The earliest node that a chain of nodes with the property leads back to.
   template <typename Has>
   ir::NodeId Follow(ir::NodeId node, const Has& has) const {
-    for (absl::flat_hash_set<ir::NodeId> seen = {node};;) {
+    for (ir::HashSet<ir::NodeId> seen = {node};;) {
       const std::vector<ir::NodeId> sources = SourcesOf(node);
       const auto next = std::find_if(sources.begin(), sources.end(), [&](ir::NodeId source) {
         return !seen.contains(source) && has(source);
@@ -153,7 +153,7 @@ class Tracer {
   }
 
   void Trace(ir::NodeId node, SizeId size) {
-    absl::flat_hash_set<Step> seen;
+    ir::HashSet<Step> seen;
     std::vector<Step> steps = {{node, size}};
     for (size_t at = 0; at < steps.size(); ++at) {
       if (seen.size() == kMaxSteps) {

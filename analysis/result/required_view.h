@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <memory>
 #include <vector>
 
 #include "analysis/result/entry_view.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -39,8 +38,8 @@ class RequiredView {
   Algebra algebra_;
   bool simplifies_ = false;
   // Of the entry's values and their dims.
-  absl::flat_hash_map<ValueId, ValueId> simplified_;
-  absl::flat_hash_map<SizeId, SizeId> simplified_dims_;
+  ir::HashMap<ValueId, ValueId> simplified_;
+  ir::HashMap<SizeId, SizeId> simplified_dims_;
 };
 
 }  // namespace anfer::analysis

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ir/hash_tables.h"
+
 namespace anfer::analysis {
 
 SizeNames::SizeNames(const RequiredView& view)
@@ -38,7 +40,7 @@ void SizeNames::NameAll(bool shapes_only) const {
   };
   for (const Summary* summary : view_.summaries()) {
     if (view_.SoleContextOf(summary->graph) != summary) continue;
-    absl::flat_hash_set<ValueId> seen;
+    ir::HashSet<ValueId> seen;
     for (const ValueId value : summary->values) {
       if (!value.valid() || !domain[value].has_local_sizes || !seen.insert(value).second) continue;
       if (shapes_only) {

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "analysis/result/required_view.h"
 #include "analysis/symbolic/format.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -26,9 +24,9 @@ class SizeNames {
 
  private:
   struct Table {
-    absl::flat_hash_map<SizeId, std::string> names;
-    absl::flat_hash_set<std::string> taken;
-    absl::flat_hash_map<std::string, uint32_t> counts;
+    ir::HashMap<SizeId, std::string> names;
+    ir::HashSet<std::string> taken;
+    ir::HashMap<std::string, uint32_t> counts;
     std::vector<SizeId> in_shapes;
   };
 

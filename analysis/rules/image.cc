@@ -52,7 +52,7 @@ void InferResize(OpContext& op) {
   const bool by_scales = op.Has(scales) && !op.In(scales).count().Is(0);
   const int source = by_sizes ? 3 : scales;
   const std::optional<int64_t> listed = op.In(source).count().number();
-  const bool gives_rank = !op.In(0).has_rank && !op.HasAttribute("axes") && listed <= kMaxRank;
+  const bool gives_rank = !op.In(0).has_rank && !op.HasAttribute("axes") && listed <= op.max_rank();
   Shape shape = gives_rank && listed ? Unknowns(*listed) : op.ShapeOf(0);
   std::vector<int> axes = AxesOrAll(op, op.Ints("axes"), static_cast<int>(shape.size()));
   if (!by_sizes && !by_scales) op.Refuse("resize", "either scales or sizes must be given");

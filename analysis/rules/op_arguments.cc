@@ -56,7 +56,7 @@ void OpContext::RequireShape(int input, const Shape& shape) {
 std::optional<Shape> OpContext::Vector(int input) {
   const Tensor& tensor = In(input);
   const int64_t length = tensor.count().number().value_or(-1);
-  if (length < 0 || length > 2 * kMaxRank) return std::nullopt;
+  if (length < 0 || length > 2 * max_rank()) return std::nullopt;
   Shape elements;
   elements.reserve(length);
   for (int64_t at = 0; at < length; ++at) elements.push_back(tensor.Element(at));

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "analysis/domain/value_table.h"
@@ -128,6 +129,7 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
 
 RuleOutcome OpContext::Run(const std::function<void(OpContext&)>& rule) {
   try {
+    for (const Tensor& input : inputs_) CheckRank(input.shape.size());
     rule(*this);
   } catch (const Stop&) {
   }
@@ -175,10 +177,18 @@ ValueId OpContext::Finish() {
   return values().Tuple(results);
 }
 
+int64_t OpContext::max_rank() const { return algebra_->table().limits().rank; }
+
+void OpContext::CheckRank(size_t rank) {
+  if (std::cmp_less_equal(rank, max_rank())) return;
+  Refuse("limit", ir::PastLimit(fmt::format("a tensor has {} axes, more than {}", rank, max_rank()),
+                                "rank"));
+}
+
 Tensor& OpContext::Out(int output) { return outputs_[std::min(output, output_count())]; }
 
 Tensor& OpContext::Return(int output, Shape shape) {
-  if (std::ssize(shape) > kMaxRank) GiveUp();
+  CheckRank(shape.size());
   Tensor& result = Out(output);
   result.has_rank = true;
   result.shape = std::move(shape);

@@ -26,9 +26,6 @@ struct Failure {
 inline constexpr Failure kSizesDiffer = {"size-mismatch", "sizes {} and {} must be equal"};
 inline constexpr Failure kNotDivisible = {"not-divisible", "size {} is not a multiple of {}"};
 
-// Rules refuse to build a higher rank, so that a number in a file cannot exhaust memory.
-inline constexpr int64_t kMaxRank = 1024;
-
 // One application of an operator, as its rule sees it.
 //
 // Outputs start as tensors of unknown rank, with the dtypes that the signature implies. A rule ends
@@ -50,6 +47,8 @@ class OpContext {
   bool IsIn(std::string_view domain) const { return primitive_.domain == domain; }
   const Algebra& algebra() const { return *algebra_; }
   ValueTable& values() const { return environment_.values; }
+  // Rules refuse a higher rank, so that a number in a file cannot exhaust memory.
+  int64_t max_rank() const;
 
   // Operands. One that is omitted, or is no tensor, reads as a tensor of which nothing is known.
   int input_count() const { return static_cast<int>(operands_.size()); }
@@ -125,6 +124,7 @@ class OpContext {
 
  private:
   void CheckAttributes(const Signature& signature, bool is_strict);
+  void CheckRank(size_t rank);
   void SettleDims(Tensor& tensor);
   ValueId Finish();
 

@@ -18,11 +18,9 @@ class Facts;
 //
 // A result equals the exact integer result wherever the facts hold and that result is defined: no
 // divisor is 0, and the operands of a broadcast are sizes that do broadcast. It is invalid if an
-// operand is, if a coefficient overflows, or if it would weigh more than kMaxWeight.
+// operand is, if a coefficient overflows, or if it would weigh more than Limits::formula.
 class Algebra {
  public:
-  static constexpr uint32_t kMaxWeight = 400;
-
   // The symbol's replacement; the symbol itself to keep it.
   using Replacer = absl::FunctionRef<SizeId(SizeId symbol)>;
   using Valuation = absl::FunctionRef<std::optional<int64_t>(SizeId symbol)>;

@@ -17,7 +17,7 @@ namespace {
 using Kind = ConditionNode::Kind;
 using ConditionList = absl::InlinedVector<ConditionId, 6>;
 
-constexpr uint32_t kMaxConditionWeight = 4 * Algebra::kMaxWeight;
+constexpr uint32_t kFormulasPerCondition = 4;
 constexpr int kMaxSplitMinima = 3;
 
 ConditionId Known(Truth truth) { return truth == Truth::kYes ? kAlways : kNever; }
@@ -194,7 +194,7 @@ ConditionId Join(SizeTable& table, Kind junction, std::span<const ConditionId> p
     if (std::any_of(kept.begin(), kept.end(), absorbs)) continue;
     kept.push_back(part);
     weight += table[part].weight;
-    if (weight > kMaxConditionWeight) return {};
+    if (weight > kFormulasPerCondition * table.limits().formula) return {};
   }
   if (absl::c_linear_search(kept, decisive)) return decisive;
   if (kept.empty()) return junction == Kind::kAnd ? kAlways : kNever;

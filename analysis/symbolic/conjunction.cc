@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
-#include "absl/container/flat_hash_set.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/periodic_set.h"
 #include "analysis/symbolic/polynomial.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -73,7 +73,7 @@ class Simplifier {
   Conjuncts Flattened(Conjuncts given) const {
     absl::c_stable_sort(given, [](Conjunct a, Conjunct b) { return a.source < b.source; });
     Conjuncts flat;
-    absl::flat_hash_set<ConditionId> seen;
+    ir::HashSet<ConditionId> seen;
     for (const Conjunct& each : given) {
       for (const ConditionId part : PartsOf(table_, each.condition, Kind::kAnd)) {
         if (seen.insert(part).second) flat.push_back({part, each.source});

@@ -3,11 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/periodic_set.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/samples.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 
@@ -64,7 +64,7 @@ class Facts {
   std::vector<ConditionId> TakeUnsettled(const Algebra& algebra);
   SizeId MergeMonomial(SizeTable& table, Term term) const;
 
-  absl::flat_hash_map<SizeId, Interval> bounds_;
+  ir::HashMap<SizeId, Interval> bounds_;
   std::vector<Equation> equations_;
   std::vector<SizeId> inequalities_;
   std::vector<ConditionId> others_;      // Disjunctions and inequations.

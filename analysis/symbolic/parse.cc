@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/size_table.h"
 #include "ir/diagnostic.h"
 
 namespace anfer::analysis {
@@ -56,13 +57,16 @@ class Parser {
     throw FormulaError{static_cast<uint32_t>(at + 1), std::move(message)};
   }
 
-  static Operand Of(SizeId size, size_t start) {
-    if (!size.valid()) Fail(start, "this formula is undefined or too large");
-    return {.size = size, .start = start};
+  Operand Of(SizeId size, size_t start) const {
+    if (size.valid()) return {.size = size, .start = start};
+    Fail(start, ir::PastLimit(
+                    fmt::format("this formula is undefined, overflows, or has more than {} parts",
+                                algebra_.table().limits().formula),
+                    "formula"));
   }
 
   static Operand Of(ConditionId condition, size_t start) {
-    if (!condition.valid()) Fail(start, "this condition is too large");
+    if (!condition.valid()) Fail(start, ir::PastLimit("this condition is too large", "formula"));
     return {.condition = condition, .start = start};
   }
 
@@ -86,7 +90,7 @@ class Parser {
   }
 
   Operand Nested(Operand (Parser::*parse)()) {
-    if (++depth_ > kMaxDepth) Fail(at_, "this formula is nested too deeply");
+    if (++depth_ > kMaxDepth) Fail(at_, fmt::format("formulas nest at most {} deep", kMaxDepth));
     const Operand result = (this->*parse)();
     --depth_;
     return result;

@@ -53,7 +53,7 @@ SizeId InternAtom(SizeTable& table, Kind kind, std::span<const SizeId> operands)
     if (!operand.valid()) return {};
     weight += table.WeightOf(operand);
   }
-  if (weight > Algebra::kMaxWeight) return {};
+  if (weight > table.limits().formula) return {};
   return table.Intern({.kind = kind, .operands = operands});
 }
 
@@ -154,7 +154,7 @@ Polynomial Polynomial::Negated() const {
 Polynomial Polynomial::Times(SizeTable& table, const Polynomial& other) const {
   Polynomial result = *this;
   result.Scale(other.constant_);
-  result.ok_ &= other.ok_ && terms_.size() * other.terms_.size() <= Algebra::kMaxWeight;
+  result.ok_ &= other.ok_ && terms_.size() * other.terms_.size() <= table.limits().formula;
   for (const Term& right : other.terms_) {
     if (!result.ok_) break;
     result.AddTerm({result.CheckedProduct(right.coefficient, constant_), right.monomial});
@@ -202,7 +202,7 @@ SizeId Polynomial::Intern(SizeTable& table) const {
   if (constant_ == 0 && terms_.size() == 1 && terms_[0].coefficient == 1) return terms_[0].monomial;
   uint32_t weight = 1;
   for (const Term& term : terms_) weight += table.WeightOf(term.monomial);
-  if (weight > Algebra::kMaxWeight) return {};
+  if (weight > table.limits().formula) return {};
   return table.Intern({.constant = constant_, .terms = terms()});
 }
 

@@ -9,6 +9,7 @@
 #include "analysis/support/intern_table.h"
 #include "analysis/symbolic/size_id.h"
 #include "analysis/symbolic/symbol.h"
+#include "ir/limits.h"
 
 namespace anfer::analysis {
 
@@ -75,6 +76,12 @@ struct ConditionNode {
 // The interner of formulas and conditions. Thread-safe, and free to create.
 class SizeTable {
  public:
+  SizeTable() = default;
+  explicit SizeTable(const ir::Limits& limits) : limits_(limits) {}
+
+  // Fixed for a table, so that what is memoised beside it does not depend on them.
+  const ir::Limits& limits() const { return limits_; }
+
   SizeId Constant(int64_t value) {
     return value >= -kSmallSizeLimit && value < kSmallSizeLimit ? SmallSize(value)
                                                                 : Intern({.constant = value});
@@ -127,6 +134,7 @@ class SizeTable {
   ConditionId InternCondition(ConditionNode node);
 
  private:
+  ir::Limits limits_;
   InternTable<SizeNode> sizes_;
   InternTable<ConditionNode> conditions_;
 };

@@ -1,13 +1,12 @@
 #include "api/compile/extensions.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
 #include "api/compile/values.h"
 #include "api/convert.h"
 #include "api/infer/operand_text.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::detail {
 namespace {
@@ -82,7 +81,7 @@ class HostBackend final : public vm::Backend {
     const ir::Graph& graph = module[module.entry()];
     TypeReader type_of(*program);
     Segment segment;
-    absl::flat_hash_map<ir::NodeId, int> numbers;
+    ir::HashMap<ir::NodeId, int> numbers;
     const auto number = [&](ir::NodeId node) {
       return numbers.try_emplace(node, numbers.size()).second;
     };

@@ -1,6 +1,5 @@
 #include "anfer/builder.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "api/convert.h"
 #include "api/state.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 
 namespace anfer {
 
@@ -38,7 +38,7 @@ struct ProgramBuilder::State {
   std::string name;
   ir::Module module;
   ir::Builder graph{module, "main"};
-  absl::flat_hash_map<std::string, ir::NodeId> values;
+  ir::HashMap<std::string, ir::NodeId> values;
 };
 
 ProgramBuilder::ProgramBuilder(std::string name)

@@ -66,6 +66,7 @@ Diagnostic ToPublic(const ir::Diagnostic& diagnostic) {
 }
 
 Size ToPublic(const ir::Dim& dim) {
+  if (dim.kind == ir::Dim::Kind::kName) return Size::Named(dim.text);
   return dim.kind == ir::Dim::Kind::kNumber ? Size(dim.number) : Size(dim.text);
 }
 
@@ -150,11 +151,21 @@ ir::DType ToInternal(DType dtype) {
   return *known;
 }
 
+ir::Limits ToInternal(const Limits& limits) {
+  static_assert(Limits().nesting == ir::Limits().nesting && Limits().nodes == ir::Limits().nodes &&
+                Limits().rank == ir::Limits().rank && Limits().formula == ir::Limits().formula);
+  // Ids have 32 bits, and weights are summed in as many.
+  constexpr uint32_t kHighest = 1 << 30;
+  return {std::min(limits.nesting, kHighest), std::min(limits.nodes, kHighest),
+          std::min(limits.rank, kHighest >> 6), std::min(limits.formula, kHighest >> 6)};
+}
+
 ir::Dim ToInternal(const Size& size) {
   using Kind = ir::Dim::Kind;
   if (!size.known() || size.text() == "?" || size.number().value_or(0) < 0) return {};
   if (size.number()) return {Kind::kNumber, *size.number()};
-  const bool is_formula = !analysis::IsPlainName(size.text()) && !CheckFormula(size.text());
+  const bool is_formula =
+      !size.is_name() && !analysis::IsPlainName(size.text()) && !CheckFormula(size.text());
   return {is_formula ? Kind::kFormula : Kind::kName, 0, size.text()};
 }
 
@@ -164,6 +175,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
   analysis::Options result{.facts = options.facts,
                            .may_assume = options.may_assume,
                            .trust_defaults = options.trust_defaults,
+                           .trust_hints = options.trust_annotations,
                            .unroll_budget = options.unroll_budget,
                            .max_contexts = options.max_contexts};
   for (const auto& [name, size] : options.dims) result.dims.emplace_back(name, size.text());

@@ -11,7 +11,7 @@ const char* Version() { return ANFER_VERSION; }
 
 Engine::Engine(const EngineOptions& options) {
   if (options.threads < 0) detail::Fail("bad-option", "the number of threads is negative");
-  state_ = std::make_shared<detail::EngineState>(options);
+  state_ = std::make_shared<detail::EngineState>(options, detail::ToInternal(options.limits));
 }
 
 void Engine::ClearCaches() const {

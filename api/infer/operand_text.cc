@@ -79,11 +79,13 @@ SizeId OperandText::Read(const Size& size) {
   if (size.number()) return algebra_.Constant(*size.number());
   if (!size.known() || size.text() == "?") return {};
   if (const SizeId symbol = Resolve(size.text()); symbol.valid()) return symbol;
+  const auto opaque = [&] {
+    return symbols_[size.text()] = values_.sizes().OfSymbol({.name = size.text()});
+  };
+  if (size.is_name() && author_ == Author::kHost) return opaque();
   const auto parsed =
       ParseSize(algebra_, size.text(), [this](std::string_view name) { return Resolve(name); });
-  if (parsed.error && author_ == Author::kHost) {
-    return symbols_[size.text()] = values_.sizes().OfSymbol({.name = size.text()});
-  }
+  if (parsed.error && author_ == Author::kHost) return opaque();
   return Checked(parsed, size.text());
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 #include <string_view>
 
@@ -9,6 +7,7 @@
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
 #include "anfer/operator.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::detail {
 
@@ -46,8 +45,8 @@ class ANFER_API OperandText {
   analysis::ValueTable& values_;
   const analysis::Algebra& algebra_;
   Author author_;
-  absl::flat_hash_map<std::string, analysis::SizeId> symbols_;
-  absl::flat_hash_map<analysis::SizeId, std::string> local_names_;
+  ir::HashMap<std::string, analysis::SizeId> symbols_;
+  ir::HashMap<analysis::SizeId, std::string> local_names_;
   uint32_t unknowns_ = 0;
 };
 

@@ -1,52 +1,21 @@
 // Result::Operations.
 
-#include <absl/container/flat_hash_map.h>
+#include <algorithm>
 
+#include "analysis/domain/value_table.h"
+#include "analysis/engine/analysis.h"
 #include "api/convert.h"
 #include "api/state.h"
 #include "formats/stated_type.h"
+#include "ir/hash_tables.h"
 
 namespace anfer {
 namespace {
 
+using analysis::ValueKind;
 using ir::Builtin;
+using ir::GraphId;
 using ir::NodeId;
-
-// The graph that a node calls directly, if any.
-ir::GraphId CalleeOf(const ir::Module& module, NodeId node) {
-  return module.AsGraph(module[node].callee());
-}
-
-// The graphs that direct calls reach, callers first, with how often one run calls each. A graph in
-// or beneath a recursion is left out.
-std::vector<std::pair<ir::GraphId, int64_t>> CallCounts(const ir::Module& module) {
-  std::vector<int64_t> callers(module.graph_count());
-  for (std::vector<ir::GraphId> stack = {module.entry()}; !stack.empty();) {
-    const ir::Graph& graph = module[stack.back()];
-    stack.pop_back();
-    for (const NodeId node : graph.body) {
-      const ir::GraphId callee = CalleeOf(module, node);
-      if (callee.valid() && callers[callee.index]++ == 0 && callee != module.entry()) {
-        stack.push_back(callee);
-      }
-    }
-  }
-  std::vector<int64_t> counts(module.graph_count());
-  std::vector<std::pair<ir::GraphId, int64_t>> order = {{module.entry(), 1}};
-  for (size_t next = 0; next < order.size(); ++next) {
-    const auto [graph, count] = order[next];
-    for (const NodeId node : module[graph].body) {
-      const ir::GraphId callee = CalleeOf(module, node);
-      if (!callee.valid() || callee == module.entry()) continue;
-      int64_t& total = counts[callee.index];
-      if (__builtin_add_overflow(total, count, &total)) {
-        detail::Fail("limit", "a function is called more often than can be counted");
-      }
-      if (--callers[callee.index] == 0) order.emplace_back(callee, total);
-    }
-  }
-  return order;
-}
 
 class Lister {
  public:
@@ -56,28 +25,145 @@ class Lister {
         types_(inference, analysis::Spelling::kReport) {}
 
   std::vector<Operation> List() && {
-    const std::vector<std::pair<ir::GraphId, int64_t>> graphs = CallCounts(module_);
-    for (const auto& [graph, count] : graphs) listed_[graph] = 1;
-    for (const auto& [graph, count] : graphs) {
+    const std::vector<GraphId> graphs = CallersFirst();
+    for (uint32_t at = 0; at < graphs.size(); ++at) scopes_[graphs[at]] = at;
+    for (const GraphId graph : graphs) {
       for (const ir::Parameter& parameter : module_[graph].parameters) {
         has_default_[parameter.node] = parameter.default_value.valid() ? 1 : 0;
       }
-      for (const NodeId node : module_[graph].body) Add(node, graph, count);
+      const NodeId result = module_[graph].result;
+      MarkResult(result, graph);
+      if (module_.Applies(result, Builtin::kTuple)) {
+        for (const NodeId item : module_[result].arguments()) MarkResult(item, graph);
+      }
+      for (const NodeId node : module_[graph].body) Add(node, graph);
     }
     return std::move(operations_);
   }
 
  private:
+  const analysis::Value& ValueOf(NodeId node) const {
+    return inference_.values()[inference_.ValueOf(node)];
+  }
+
+  // The graphs of which the node runs one; none if it may run something else.
+  std::vector<GraphId> BodiesOf(NodeId id) const {
+    const ir::Node& node = module_[id];
+    NodeId callee = node.callee();
+    if (const ir::Primitive* primitive = module_.AppliedPrimitive(id)) {
+      if (!ir::IsHigherOrder(primitive->builtin) || node.arguments().empty()) return {};
+      callee = node.arguments()[0];
+    }
+    if (const GraphId graph = module_.AsGraph(callee); graph.valid()) return {graph};
+    if (ValueOf(callee).kind != ValueKind::kFunction) return {};
+    std::vector<GraphId> bodies;
+    for (const analysis::ValueId member : ValueOf(callee).children) {
+      const analysis::Value& callable = inference_.values()[member];
+      if (callable.kind != ValueKind::kClosure) return {};
+      bodies.push_back({callable.tag});
+    }
+    std::sort(bodies.begin(), bodies.end(), [](GraphId a, GraphId b) { return a.index < b.index; });
+    return bodies;
+  }
+
+  // The graphs that the entry reaches. One in or beneath a recursion is left out.
+  std::vector<GraphId> CallersFirst() const {
+    std::vector<int64_t> callers(module_.graph_count());
+    const auto walk = [&](auto is_due) {
+      std::vector<GraphId> order = {module_.entry()};
+      for (size_t next = 0; next < order.size(); ++next) {
+        for (const NodeId node : module_[order[next]].body) {
+          for (const GraphId body : BodiesOf(node)) {
+            if (body != module_.entry() && is_due(callers[body.index])) order.push_back(body);
+          }
+        }
+      }
+      return order;
+    };
+    walk([](int64_t& seen) { return seen++ == 0; });
+    return walk([](int64_t& left) { return --left == 0; });
+  }
+
+  Size Show(analysis::SizeId size) const {
+    if (const auto number = inference_.values().sizes().AsConstant(size)) return *number;
+    return size.valid() ? Size(inference_.Format(size)) : Size();
+  }
+
+  Size LengthOf(NodeId node, int64_t axis) const {
+    const analysis::Value& value = ValueOf(node);
+    if (value.kind == ValueKind::kList) return std::ssize(value.children);
+    if (axis < 0) axis += std::ssize(value.dims);
+    return axis >= 0 && axis < std::ssize(value.dims) ? Show(value.dims[axis]) : Size();
+  }
+
+  Size TripsOf(NodeId id, const ir::Primitive& primitive) const {
+    const std::span<const NodeId> operands = module_[id].arguments().subspan(1);
+    if (operands.empty() || !analysis::HasResult(inference_.ValueOf(id))) return {};
+    if (primitive.builtin == Builtin::kSequenceMap) return LengthOf(operands[0], 0);
+    if (primitive.builtin == Builtin::kScan) {
+      const int64_t scanned = primitive.IntAt("num_scan_inputs", 0);
+      if (scanned < 1 || scanned > std::ssize(operands)) return {};
+      const NodeId first = operands[operands.size() - scanned];
+      constexpr int kFirstWithoutBatches = 9;
+      return primitive.version < kFirstWithoutBatches
+                 ? LengthOf(first, 0) * LengthOf(first, 1)
+                 : LengthOf(first, primitive.IntAt("scan_input_axes", 0));
+    }
+    // An output beyond the carried ones has a row for each trip.
+    if (primitive.outputs + 2 > std::ssize(operands)) {
+      const analysis::Value& result = ValueOf(id);
+      const bool is_tuple = result.kind == ValueKind::kTuple && !result.children.empty();
+      const auto rows = (is_tuple ? inference_.values()[result.children.back()] : result).dims;
+      if (!rows.empty() && rows[0].valid()) return Show(rows[0]);
+    }
+    const std::span<const analysis::SizeId> most = ValueOf(operands[0]).elements;
+    if (most.size() != 1 || !most[0].valid()) return {};
+    const Size limit = Show(most[0]);
+    // Exporters write the largest number for a loop that only its condition ends.
+    if (limit.number())
+      return *limit.number() < INT32_MAX ? std::max<int64_t>(*limit.number(), 0) : Size();
+    return "max((" + limit.text() + "), 0)";
+  }
+
   Operation::Port PortOf(NodeId node) {
     const ir::Constant* constant = module_.AsConstant(node);
     return {
         {std::string(module_[node].name), detail::ToPublic(types_.Of(inference_.ValueOf(node)))},
         node.index,
         (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor) ||
-            has_default_.Get(node) != 0};
+            has_default_.Get(node) != 0,
+        is_result_.Get(node) != 0};
   }
 
-  void Add(NodeId id, ir::GraphId graph, int64_t count) {
+  void MarkResult(NodeId node, GraphId graph) {
+    if (module_[node].owner == graph) is_result_[node] = 1;
+  }
+
+  // Says what a call, a branch or a loop runs.
+  void DescribeControl(NodeId id, GraphId graph, Operation& operation) const {
+    const ir::Primitive* primitive = module_.AppliedPrimitive(id);
+    const NodeId callee = module_[id].callee();
+    if (primitive != nullptr) {
+      operation.kind = Operation::Kind::kLoop;
+      operation.trips = TripsOf(id, *primitive);
+    } else if (module_.AsGraph(callee).valid()) {
+      operation.kind = Operation::Kind::kCall;
+      operation.op.name = module_[module_.AsGraph(callee)].name;
+    } else {
+      const bool is_branch = module_.Applies(callee, Builtin::kSwitch);
+      operation.kind = is_branch ? Operation::Kind::kBranch : Operation::Kind::kCall;
+      operation.op.name = is_branch ? "If" : "call";
+    }
+    for (const GraphId body : BodiesOf(id)) {
+      const auto scope = scopes_.find(body);
+      if (scope == scopes_.end() || scope->second <= scopes_.at(graph)) {
+        return operation.bodies.clear();
+      }
+      operation.bodies.push_back(scope->second);
+    }
+  }
+
+  void Add(NodeId id, GraphId graph) {
     const ir::Node& node = module_[id];
     if (module_.Applies(id, Builtin::kTuple) || module_.Applies(id, Builtin::kSwitch)) return;
     if (module_.Applies(id, Builtin::kGetItem) && !node.arguments().empty()) {
@@ -89,21 +175,16 @@ class Lister {
     Operation operation{
         .node = module_.PlaceOf(id).node,
         .function = graph == module_.entry() ? "" : std::string(module_[graph].name),
-        .count = count};
+        .scope = scopes_.at(graph)};
     const ir::Primitive* primitive = module_.AppliedPrimitive(id);
-    const ir::GraphId callee = CalleeOf(module_, id);
-    if (primitive != nullptr) {
-      operation.op = detail::ToPublic(*primitive);
-      if (ir::IsHigherOrder(primitive->builtin)) operation.kind = Operation::Kind::kControlFlow;
-    } else {
-      const bool is_listed =
-          callee.valid() && listed_.Get(callee) != 0 && callee != module_.entry();
-      operation.kind = is_listed ? Operation::Kind::kCall : Operation::Kind::kControlFlow;
-      operation.op.name = callee.valid()                                     ? module_[callee].name
-                          : module_.Applies(node.callee(), Builtin::kSwitch) ? "If"
-                                                                             : "call";
+    if (primitive != nullptr) operation.op = detail::ToPublic(*primitive);
+    if (primitive == nullptr || ir::IsHigherOrder(primitive->builtin)) {
+      DescribeControl(id, graph, operation);
     }
-    for (const NodeId argument : node.arguments()) operation.inputs.push_back(PortOf(argument));
+    for (const NodeId argument : node.arguments()) {
+      if (!module_.AsGraph(argument).valid()) operation.inputs.push_back(PortOf(argument));
+    }
+    AddCaptures(id, operation);
     Operation::Port result = PortOf(id);
     if (result.type.kind == Type::Kind::kTuple) {
       tuples_[id] = operations_.size();
@@ -113,12 +194,27 @@ class Lister {
     operations_.push_back(std::move(operation));
   }
 
+  // A branch reads its condition, and any body reads the values around it that it uses.
+  void AddCaptures(NodeId id, Operation& operation) {
+    const NodeId callee = module_[id].callee();
+    const bool is_branch = operation.kind == Operation::Kind::kBranch;
+    if (is_branch) operation.inputs.push_back(PortOf(module_[callee].arguments()[0]));
+    for (const NodeId input : module_[is_branch ? callee : id].inputs) {
+      const GraphId body = module_.AsGraph(input);
+      if (!body.valid()) continue;
+      for (const NodeId captured : inference_.analysis().program().scopes().Captures(body)) {
+        operation.inputs.push_back(PortOf(captured));
+      }
+    }
+  }
+
   const analysis::Inference& inference_;
   const ir::Module& module_;
   formats::StatedTypes types_;
-  ir::SideTable<ir::GraphId, uint8_t> listed_;
+  ir::HashMap<GraphId, uint32_t> scopes_;
   ir::SideTable<NodeId, uint8_t> has_default_;
-  absl::flat_hash_map<NodeId, size_t> tuples_;
+  ir::SideTable<NodeId, uint8_t> is_result_;
+  ir::HashMap<NodeId, size_t> tuples_;
   std::vector<Operation> operations_;
 };
 

@@ -17,10 +17,11 @@ using detail::Access;
 using detail::ProgramState;
 using formats::io::Buffer;
 
-Program ReadOnnx(const Buffer& buffer, const std::string& name, const std::string& path = {}) {
+Program ReadOnnx(const Buffer& buffer, const std::string& name, const Limits& limits,
+                 const std::string& path = {}) {
   return detail::Guarded([&] {
-    return Access::Wrap<Program>(std::make_shared<const ProgramState>(
-        ProgramState{formats::onnx::ReadModel(buffer, name, path), name}));
+    return Access::Wrap<Program>(std::make_shared<const ProgramState>(ProgramState{
+        formats::onnx::ReadModel(buffer, name, path, detail::ToInternal(limits)), name}));
   });
 }
 
@@ -46,27 +47,29 @@ Program detail::ProgramOf(ir::Module module, std::string name) {
       ProgramState{{.module = std::move(module)}, std::move(name)}));
 }
 
-Program Program::Load(const std::string& path) {
+Program Program::Load(const std::string& path, const Limits& limits) {
   const Buffer buffer = detail::Guarded([&] { return formats::io::ReadFile(path); });
   const bool is_piped = path == "-";
   const std::string name = is_piped ? "<stdin>" : path;
   if (is_piped ? LooksLikeText(buffer.bytes) : HasTextSuffix(path)) {
-    return FromText(std::string(buffer.bytes), name);
+    return FromText(std::string(buffer.bytes), name, limits);
   }
-  return ReadOnnx(buffer, name, is_piped ? "" : path);
+  return ReadOnnx(buffer, name, limits, is_piped ? "" : path);
 }
 
-Program Program::FromOnnx(std::string bytes, const std::string& name) {
-  return ReadOnnx(Buffer::Own(std::move(bytes)), name);
+Program Program::FromOnnx(std::string bytes, const std::string& name, const Limits& limits) {
+  return ReadOnnx(Buffer::Own(std::move(bytes)), name, limits);
 }
 
-Program Program::ViewOnnx(std::string_view bytes, const std::string& name) {
-  return ReadOnnx({bytes, nullptr}, name);
+Program Program::ViewOnnx(std::string_view bytes, const std::string& name, const Limits& limits) {
+  return ReadOnnx({bytes, nullptr}, name, limits);
 }
 
-Program Program::FromText(std::string text, const std::string& name) {
-  return detail::Guarded(
-      [&] { return detail::ProgramOf(formats::text::Parse(std::move(text), name), name); });
+Program Program::FromText(std::string text, const std::string& name, const Limits& limits) {
+  return detail::Guarded([&] {
+    return detail::ProgramOf(
+        formats::text::Parse(std::move(text), name, detail::ToInternal(limits)), name);
+  });
 }
 
 bool Program::has_external_data() const { return state_->model.has_external_data; }

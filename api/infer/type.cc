@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "api/convert.h"
-#include "formats/report/summary.h"
 #include "formats/text/parser.h"
+#include "ir/spelling.h"
 
 namespace anfer {
 namespace {
@@ -35,6 +35,6 @@ Type Type::Parse(std::string_view text) {
   return detail::Guarded([&] { return detail::ToPublic(formats::text::ParseType(text)); });
 }
 
-std::string Type::ToString() const { return formats::report::SpellType(detail::ToInternal(*this)); }
+std::string Type::ToString() const { return ir::SpellType(detail::ToInternal(*this)); }
 
 }  // namespace anfer

@@ -1,7 +1,5 @@
 #include "formats/onnx/annotate.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "formats/onnx/runtime_faults.h"
 #include "formats/onnx/types.h"
 #include "formats/stated_type.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -155,11 +154,11 @@ class Annotator {
   const Model& model_;
   const analysis::Inference& inference_;
   StatedTypes types_;
-  absl::flat_hash_set<ir::NodeId> kept_;
-  absl::flat_hash_set<ir::NodeId> unstated_;
+  ir::HashSet<ir::NodeId> kept_;
+  ir::HashSet<ir::NodeId> unstated_;
   ir::Arena arena_;
-  absl::flat_hash_map<ValueId, std::string_view> new_types_;
-  absl::flat_hash_map<std::tuple<ValueId, std::string_view, bool>, std::string_view> updated_types_;
+  ir::HashMap<ValueId, std::string_view> new_types_;
+  ir::HashMap<std::tuple<ValueId, std::string_view, bool>, std::string_view> updated_types_;
   std::vector<Edit> edits_;
 };
 
@@ -167,7 +166,7 @@ class Annotator {
 
 Splice Annotate(const Model& model, const analysis::Inference& inference,
                 const AnnotateOptions& options) {
-  absl::flat_hash_map<const char*, Instances> graphs;
+  ir::HashMap<const char*, Instances> graphs;
   for (const GraphLayout& layout : model.layouts) graphs[layout.message.data()].push_back(&layout);
   Annotator annotator(model, inference, options);
   for (const auto& [message, instances] : graphs) annotator.AnnotateGraph(instances);

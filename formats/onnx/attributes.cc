@@ -1,6 +1,5 @@
 #include "formats/onnx/attributes.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <optional>
@@ -9,6 +8,7 @@
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/types.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -209,7 +209,7 @@ std::string_view Attributes::FindGraph(std::string_view name) const {
 Attributes ReadAttributes(std::span<const std::string_view> messages, const Attributes& bound,
                           Tensors& tensors, ir::Module& module) {
   Attributes attributes;
-  absl::flat_hash_set<std::string_view> names;
+  ir::HashSet<std::string_view> names;
   for (const std::string_view message : messages) {
     AttributeMessage attribute(message);
     if (messages.size() > 1 && !names.insert(attribute.name).second) {

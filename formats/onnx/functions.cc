@@ -10,13 +10,14 @@
 namespace anfer::formats::onnx {
 namespace {
 
-// Functions that pass attributes on can have exponentially many instances. This bounds the text
-// that is translated more than once.
-constexpr size_t kMaxRepeatedBytes = size_t{64} << 20;
+// Functions that pass attributes on can have exponentially many instances. Text that is translated
+// more than once counts as a node for every so many bytes.
+constexpr size_t kRepeatedBytesPerNode = 4;
 
 }  // namespace
 
-Functions::Functions(std::span<const std::string_view> messages) : instantiated_(messages.size()) {
+Functions::Functions(std::span<const std::string_view> messages, const ir::Limits& limits)
+    : limits_(limits), instantiated_(messages.size()) {
   for (const std::string_view message : messages) {
     const FunctionMessage& function = functions_.emplace_back(message);
     if (!by_name_
@@ -51,11 +52,13 @@ ir::GraphId Functions::Instantiate(const FunctionMessage& function, Attributes g
   if (!added) return entry->second;
 
   const size_t index = &function - functions_.data();
-  if (instantiated_[index] && (repeated_bytes_ += cost) > kMaxRepeatedBytes) {
-    Refuse("function-limit", {},
-           fmt::format("functions are called with so many different attributes that their "
-                       "instances pass {} MiB",
-                       kMaxRepeatedBytes >> 20));
+  if (instantiated_[index] && (repeated_bytes_ += cost) > kRepeatedBytesPerNode * limits_.nodes) {
+    Refuse("limit", {},
+           ir::PastLimit(
+               fmt::format("functions are called with so many different attributes that their "
+                           "instances pass {} bytes",
+                           kRepeatedBytesPerNode * limits_.nodes),
+               "nodes"));
   }
   instantiated_[index] = true;
   entry->second = module.AddGraph(function.body.name);
@@ -69,7 +72,7 @@ const Functions::Instance* Functions::NextQueued() {
 
 void Functions::AddCallees(std::span<const std::string_view> nodes, int depth,
                            std::vector<size_t>& callees) const {
-  CheckGraphDepth(depth);
+  CheckGraphDepth(depth, limits_.nesting);
   for (const std::string_view node : nodes) {
     const OperationMessage operation(node);
     if (const FunctionMessage* callee = Find(operation)) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <span>
 #include <string>
@@ -11,6 +9,8 @@
 
 #include "formats/onnx/attributes.h"
 #include "formats/onnx/messages.h"
+#include "ir/hash_tables.h"
+#include "ir/limits.h"
 
 namespace anfer::formats::onnx {
 
@@ -24,7 +24,7 @@ class Functions {
   };
 
   // Refuses functions that are defined twice or call themselves.
-  explicit Functions(std::span<const std::string_view> messages);
+  Functions(std::span<const std::string_view> messages, const ir::Limits& limits);
 
   const FunctionMessage* Find(const OperationMessage& operation) const;
   // The graph for a call with these attributes. A new one is queued.
@@ -38,10 +38,10 @@ class Functions {
                   std::vector<size_t>& callees) const;
   void RefuseRecursion() const;
 
+  ir::Limits limits_;
   std::vector<FunctionMessage> functions_;
-  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::string_view>, size_t>
-      by_name_;
-  absl::flat_hash_map<std::pair<const FunctionMessage*, std::string>, ir::GraphId> graphs_;
+  ir::HashMap<std::tuple<std::string_view, std::string_view, std::string_view>, size_t> by_name_;
+  ir::HashMap<std::pair<const FunctionMessage*, std::string>, ir::GraphId> graphs_;
   std::deque<Instance> instances_;
   size_t taken_ = 0;
   size_t repeated_bytes_ = 0;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <map>
 #include <string>
 #include <vector>
@@ -10,6 +8,7 @@
 #include "formats/onnx/value_names.h"
 #include "formats/onnx/writer.h"
 #include "formats/stated_type.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 
@@ -28,9 +27,9 @@ class GraphWriter {
     TensorWriter& tensors;
     StatedTypes types;
     std::vector<ir::NodeId> unstated;
-    absl::flat_hash_map<ir::GraphId, Callee> functions;
-    absl::flat_hash_map<ir::NodeId, std::string> operations;  // Encoded, by callee.
-    absl::flat_hash_map<analysis::ValueId, std::string> encoded_types;
+    ir::HashMap<ir::GraphId, Callee> functions;
+    ir::HashMap<ir::NodeId, std::string> operations;  // Encoded, by callee.
+    ir::HashMap<analysis::ValueId, std::string> encoded_types;
   };
 
   GraphWriter(Shared& shared, ir::GraphId top)
@@ -44,7 +43,7 @@ class GraphWriter {
 
  private:
   // The node that reads each output of a node with several.
-  using Items = absl::flat_hash_map<std::pair<ir::NodeId, int64_t>, ir::NodeId>;
+  using Items = ir::HashMap<std::pair<ir::NodeId, int64_t>, ir::NodeId>;
 
   std::vector<ir::NodeId> ResultsOf(ir::GraphId id) const;
   void ReserveNames(ir::GraphId id);
@@ -68,7 +67,7 @@ class GraphWriter {
   ir::GraphId top_;
   UniqueNames values_;
   UniqueNames nodes_;
-  absl::flat_hash_map<ir::NodeId, std::string_view> names_;
+  ir::HashMap<ir::NodeId, std::string_view> names_;
   std::vector<ir::NodeId> constants_;  // In order of first use.
   std::map<std::string, int> opsets_;
 };

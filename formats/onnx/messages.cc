@@ -7,6 +7,7 @@
 
 #include "formats/onnx/keys.h"
 #include "ir/diagnostic.h"
+#include "ir/limits.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -40,9 +41,10 @@ void Refuse(std::string code, std::string_view node, std::string message) {
   throw ir::InputError(std::move(code), {.node = std::string(node)}, std::move(message));
 }
 
-void CheckGraphDepth(int depth) {
-  if (depth <= kMaxGraphDepth) return;
-  Refuse("nesting-limit", {}, fmt::format("graphs are nested more than {} deep", kMaxGraphDepth));
+void CheckGraphDepth(uint32_t depth, uint32_t limit) {
+  if (depth <= limit) return;
+  Refuse("limit", {},
+         ir::PastLimit(fmt::format("graphs are nested more than {} deep", limit), "nesting"));
 }
 
 ModelMessage::ModelMessage(std::string_view bytes) {

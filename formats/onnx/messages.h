@@ -12,12 +12,10 @@
 
 namespace anfer::formats::onnx {
 
-// Deeper graphs are refused, so code that walks them may recurse. Protobuf itself stops at 33.
-inline constexpr int kMaxGraphDepth = 64;
-
 // Throws ir::InputError at `node`, which may be empty. ReadModel adds the file's name.
 [[noreturn]] void Refuse(std::string code, std::string_view node, std::string message);
-void CheckGraphDepth(int depth);
+// Deeper graphs are refused, so code that walks them may recurse.
+void CheckGraphDepth(uint32_t depth, uint32_t limit);
 
 // "" for both spellings of the default domain.
 inline std::string_view NormalDomain(std::string_view domain) {

@@ -1,32 +1,31 @@
 #include "formats/onnx/node_order.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 namespace {
 
 using Names = std::vector<std::string_view>;
 
-void AddCaptures(std::string_view graph_bytes, int depth, Names& names);
+void AddCaptures(std::string_view graph_bytes, int depth, uint32_t limit, Names& names);
 
 // Adds the names that a node reads from its own graph or an outer one.
-void AddUses(const NodeMessage& node, int depth, Names& names) {
+void AddUses(const NodeMessage& node, int depth, uint32_t limit, Names& names) {
   names.insert(names.end(), node.inputs.begin(), node.inputs.end());
   for (const std::string_view attribute : OperationMessage(node.operation).attributes) {
     const std::string_view graph = FindBytes(attribute, attribute_key::kGraph);
-    if (!graph.empty()) AddCaptures(graph, depth + 1, names);
+    if (!graph.empty()) AddCaptures(graph, depth + 1, limit, names);
   }
 }
 
-void AddCaptures(std::string_view graph_bytes, int depth, Names& names) {
-  CheckGraphDepth(depth);
+void AddCaptures(std::string_view graph_bytes, int depth, uint32_t limit, Names& names) {
+  CheckGraphDepth(depth, limit);
   const GraphMessage graph = GraphMessage::Parse(graph_bytes);
-  absl::flat_hash_set<std::string_view> local;
+  ir::HashSet<std::string_view> local;
   for (const ValueInfoMessage& input : graph.inputs) local.insert(input.name);
   for (const std::string_view tensor : graph.initializers) {
     local.insert(FindBytes(tensor, tensor_key::kName));
@@ -39,7 +38,7 @@ void AddCaptures(std::string_view graph_bytes, int depth, Names& names) {
   for (const std::string_view bytes : graph.nodes) {
     node.Parse(bytes);
     local.insert(node.outputs.begin(), node.outputs.end());
-    AddUses(node, depth, used);
+    AddUses(node, depth, limit, used);
   }
   for (const ValueInfoMessage& output : graph.outputs) used.push_back(output.name);
   for (const std::string_view name : used) {
@@ -49,8 +48,9 @@ void AddCaptures(std::string_view graph_bytes, int depth, Names& names) {
 
 }  // namespace
 
-std::vector<std::string_view> SortNodes(std::span<const std::string_view> nodes) {
-  absl::flat_hash_map<std::string_view, uint32_t> producers;
+std::vector<std::string_view> SortNodes(std::span<const std::string_view> nodes,
+                                        uint32_t max_nesting) {
+  ir::HashMap<std::string_view, uint32_t> producers;
   Names uses;
   std::vector<size_t> first_use = {0};
   NodeMessage node;
@@ -59,7 +59,7 @@ std::vector<std::string_view> SortNodes(std::span<const std::string_view> nodes)
     for (const std::string_view output : node.outputs) {
       if (!output.empty()) producers.try_emplace(output, index);
     }
-    AddUses(node, 0, uses);
+    AddUses(node, 0, max_nesting, uses);
     first_use.push_back(uses.size());
   }
 

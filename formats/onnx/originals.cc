@@ -14,7 +14,7 @@ bool Holds(std::string_view whole, const char* place) {
 
 }  // namespace
 
-Originals::Originals(const ModelMessage& model) {
+Originals::Originals(const ModelMessage& model, uint32_t max_nesting) : max_nesting_(max_nesting) {
   AddGraph(GraphMessage::Parse(model.graph), 0);
   for (const std::string_view function : model.functions)
     AddNodes(FunctionMessage(function).body.nodes, 0);
@@ -32,7 +32,7 @@ Originals::Originals(const ModelMessage& model) {
 }
 
 void Originals::AddGraph(const GraphMessage& graph, int depth) {
-  CheckGraphDepth(depth);
+  CheckGraphDepth(depth, max_nesting_);
   for (const std::string_view tensor : graph.initializers)
     entries_.push_back({{tensor, Kind::kTensor}});
   for (const std::string_view tensor : graph.sparse_initializers)

@@ -18,7 +18,7 @@ class Originals {
   };
 
   // Throws ir::InputError for a graph in an attribute of which the IR knows nothing.
-  explicit Originals(const ModelMessage& model);
+  Originals(const ModelMessage& model, uint32_t max_nesting);
 
   // The innermost one around the view; without bytes if there is none.
   Message Around(std::string_view part) const;
@@ -31,6 +31,7 @@ class Originals {
     Message message;
     size_t outer;  // The entry around it, or itself.
   };
+  uint32_t max_nesting_;
   std::vector<Entry> entries_;  // By address.
 };
 

@@ -1,6 +1,5 @@
 #include "formats/onnx/reader.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 #include <protozero/exception.hpp>
 
@@ -14,6 +13,7 @@
 #include "formats/onnx/node_order.h"
 #include "formats/onnx/types.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -45,15 +45,25 @@ struct Operation {
 struct Environment {
   std::span<const OpsetImport> opsets;
   const Attributes& bound;
-  absl::flat_hash_map<std::pair<std::string_view, uint32_t>, Operation> operations;
+  ir::HashMap<std::pair<std::string_view, uint32_t>, Operation> operations;
 };
+
+size_t CountOf(const GraphMessage& graph) {
+  return graph.nodes.size() + graph.initializers.size() + graph.inputs.size();
+}
+
+void CheckNodeCount(size_t count, const ir::Limits& limits) {
+  if (count <= limits.nodes) return;
+  Refuse("limit", {},
+         ir::PastLimit(fmt::format("the model has more than {} nodes", limits.nodes), "nodes"));
+}
 
 struct ModelReader {
   ModelReader(const ModelMessage& message, Model& model, Tensors& tensors, bool sorts)
       : message(message),
         model(model),
         tensors(tensors),
-        functions(message.functions),
+        functions(message.functions, model.limits),
         sorts(sorts) {}
 
   ir::TypeId TypeOf(std::string_view bytes) {
@@ -62,12 +72,15 @@ struct ModelReader {
     return entry->second;
   }
 
+  void Count(size_t more) { CheckNodeCount(nodes += more, model.limits); }
+
   const ModelMessage& message;
   Model& model;
   Tensors& tensors;
   Functions functions;
   const bool sorts;
-  absl::flat_hash_map<std::string_view, ir::TypeId> types;
+  size_t nodes = 0;
+  ir::HashMap<std::string_view, ir::TypeId> types;
 };
 
 // Translates one GraphProto, or one instance of a function, into the empty graph `graph`.
@@ -83,20 +96,21 @@ class GraphReader {
         outer_(outer),
         depth_(outer == nullptr ? 0 : outer->depth_ + 1),
         layout_{kind, message.bytes} {
-    CheckGraphDepth(depth_);
+    CheckGraphDepth(depth_, shared.model.limits.nesting);
   }
 
   // `owner` is the higher-order operator whose body this is, if any.
   void Read(Builtin owner = Builtin::kOperator) {
     const size_t place = shared_.model.layouts.size();
     shared_.model.layouts.emplace_back();
+    shared_.Count(CountOf(message_));
     scope_.reserve(message_.nodes.size() + message_.initializers.size() + message_.inputs.size());
     layout_.values.reserve(message_.nodes.size());
     module_[graph()].body.reserve(message_.nodes.size());
     ReadInitializers();
     ReadInputs(owner);
     if (shared_.sorts) {
-      ReadNodes(SortNodes(message_.nodes));
+      ReadNodes(SortNodes(message_.nodes, shared_.model.limits.nesting));
     } else {
       ReadNodes(message_.nodes);
     }
@@ -197,6 +211,7 @@ class GraphReader {
     try {
       for (const std::string_view bytes : nodes) {
         node_.Parse(bytes);
+        if (node_.outputs.size() > 1) shared_.Count(node_.outputs.size() - 1);
         ReadNode();
       }
     } catch (const ir::InputError& error) {
@@ -292,6 +307,7 @@ class GraphReader {
                fmt::format("function '{}' takes {} inputs, not {}", body.name, body.inputs.size(),
                            operands_.size()));
       }
+      shared_.Count(body.inputs.size() - operands_.size());
       operands_.resize(body.inputs.size(), builder_.None());
     }
     Call(operation.callee, operation.results, Here());
@@ -415,19 +431,20 @@ class GraphReader {
   const GraphReader* const outer_;
   const int depth_;
   GraphLayout layout_;
-  absl::flat_hash_map<std::string_view, Binding> scope_;
+  ir::HashMap<std::string_view, Binding> scope_;
   NodeMessage node_;
   std::vector<NodeId> operands_;
   NodeId get_item_;
 };
 
 Model Translate(const io::Buffer& buffer, const std::string& name, const std::string& path,
-                bool sorts) {
+                const ir::Limits& limits, bool sorts) {
   const ModelMessage message(buffer.bytes);
   if (message.graph.data() == nullptr) throw ExplainUnreadable(buffer.bytes, name);
   const GraphMessage main = GraphMessage::Parse(message.graph);
 
-  Model model{.bytes = buffer.bytes};
+  Model model{.bytes = buffer.bytes, .limits = limits};
+  CheckNodeCount(CountOf(main), limits);
   ir::Module& module = model.module;
   const auto tensors = std::make_shared<Tensors>(name, path);
   module.KeepAlive(buffer.owner);
@@ -451,12 +468,13 @@ Model Translate(const io::Buffer& buffer, const std::string& name, const std::st
 
 }  // namespace
 
-Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path) {
+Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path,
+                const ir::Limits& limits) {
   try {
     try {
-      return Translate(buffer, name, path, /*sorts=*/false);
+      return Translate(buffer, name, path, limits, /*sorts=*/false);
     } catch (const NeedsSorting&) {
-      return Translate(buffer, name, path, /*sorts=*/true);
+      return Translate(buffer, name, path, limits, /*sorts=*/true);
     }
   } catch (const protozero::exception&) {
     throw ExplainUnreadable(buffer.bytes, name);

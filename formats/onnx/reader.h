@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/io/system.h"
+#include "ir/limits.h"
 #include "ir/module.h"
 
 namespace anfer::formats::onnx {
@@ -40,11 +41,13 @@ struct Model {
   std::string_view bytes;            // Kept alive by the module, if the buffer had an owner.
   std::vector<GraphLayout> layouts;  // The main graph's comes first.
   bool has_external_data = false;
+  ir::Limits limits;
 };
 
 // Translates a serialized ModelProto; docs/onnx.md says how. The module views the buffer. `name`
 // stands in messages, and external data are looked for beside `path` unless that is empty.
 // Throws ir::InputError.
-Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path = {});
+Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path = {},
+                const ir::Limits& limits = {});
 
 }  // namespace anfer::formats::onnx

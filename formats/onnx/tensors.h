@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <string>
 #include <string_view>
 
+#include "ir/hash_tables.h"
 #include "ir/module.h"
 
 namespace anfer::formats::onnx {
@@ -36,7 +35,7 @@ class Tensors final : public ir::TensorLoader {
 
   std::string path_;
   std::string data_path_;
-  absl::flat_hash_set<const char*> sparse_;
+  ir::HashSet<const char*> sparse_;
   bool saw_external_ = false;
 };
 

@@ -66,8 +66,7 @@ ir::Type DecodeTensor(Kind kind, std::string_view bytes) {
 
 ir::Type Decode(std::string_view bytes, int depth) {
   if (depth >= ir::kMaxTypeDepth) {
-    Refuse("nesting-limit", {},
-           fmt::format("a type is nested more than {} deep", ir::kMaxTypeDepth));
+    Refuse("limit", {}, fmt::format("a type is nested more than {} deep", ir::kMaxTypeDepth));
   }
   const auto container = [depth](Kind kind, std::string_view message) {
     ir::Type type{kind, kind == Kind::kMap ? DTypeIn(message) : ir::DType::kUnknown};

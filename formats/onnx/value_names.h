@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <string>
 #include <string_view>
 
 #include "ir/arena.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 
@@ -22,7 +21,7 @@ class UniqueNames {
   }
 
  private:
-  absl::flat_hash_set<std::string_view> taken_;
+  ir::HashSet<std::string_view> taken_;
   ir::Arena arena_;
   uint64_t count_ = 0;
 };

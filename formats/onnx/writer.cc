@@ -52,7 +52,7 @@ void PutMetadata(Rope& out, const ModelMessage& model, const std::vector<std::st
 
 int WritableOpset(const Model& model) {
   const ModelMessage message(model.bytes);
-  const Originals refuses_unknown_graphs(message);
+  const Originals refuses_unknown_graphs(message, model.limits.nesting);
   return std::max(VersionIn(message.opsets, ""), 1);
 }
 
@@ -60,7 +60,7 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
                         const WriteOptions& options) {
   const ir::Module& module = inference.module();
   const ModelMessage message(original.bytes);
-  const Originals originals(message);
+  const Originals originals(message, original.limits.nesting);
   TensorWriter tensors(module, options.placement);
   GraphWriter::Shared shared{inference, originals, tensors,
                              StatedTypes(inference, analysis::Spelling::kOnnx),

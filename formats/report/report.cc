@@ -1,7 +1,5 @@
 #include "formats/report/report.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "analysis/domain/value_table.h"
 #include "analysis/symbolic/size_table.h"
 #include "formats/stated_type.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::report {
 namespace {
@@ -137,8 +136,8 @@ class Reporter {
   const ir::Module& module_;
   const ir::Graph& entry_;
   StatedTypes types_;
-  absl::flat_hash_map<ValueId, uint32_t> indexes_;
-  absl::flat_hash_set<analysis::SizeId> named_;
+  ir::HashMap<ValueId, uint32_t> indexes_;
+  ir::HashSet<analysis::SizeId> named_;
   Report report_;
 };
 
@@ -146,7 +145,7 @@ class Reporter {
 
 std::vector<NamedNode> NamedValues(const ir::Module& module) {
   const std::vector<ir::NodeId>& body = module[module.entry()].body;
-  absl::flat_hash_set<std::string_view> seen;
+  ir::HashSet<std::string_view> seen;
   std::vector<NamedNode> values;
   for (auto node = body.rbegin(); node != body.rend(); ++node) {
     const std::string_view name = module[*node].name;

@@ -1,6 +1,5 @@
 #include "formats/report/summary.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +8,8 @@
 
 #include "analysis/symbolic/format.h"
 #include "formats/report/vocabulary.h"
+#include "ir/hash_tables.h"
+#include "ir/spelling.h"
 
 namespace anfer::formats::report {
 namespace {
@@ -18,18 +19,6 @@ using Rows = std::vector<std::pair<std::string, std::string>>;
 
 constexpr size_t kMaxRows = 8;
 constexpr size_t kMaxColumn = 44;
-
-std::string SpellDim(const ir::Dim& dim) {
-  if (dim.kind == ir::Dim::Kind::kUnknown) return "?";
-  return dim.kind == ir::Dim::Kind::kNumber ? std::to_string(dim.number) : dim.text;
-}
-
-template <typename Item, typename Spell>
-std::string Joined(const std::vector<Item>& items, Spell spell) {
-  std::string text;
-  for (const Item& item : items) text += (&item == items.data() ? "" : ", ") + spell(item);
-  return text;
-}
 
 std::string Section(std::string_view title, const Rows& rows) {
   if (rows.empty()) return "";
@@ -82,7 +71,7 @@ std::string Requirements(const Report& report) {
   }
   const analysis::Algebra algebra(names.table());
   Rows rows;
-  absl::flat_hash_set<std::string> seen;
+  ir::HashSet<std::string> seen;
   bool changed = false;
   for (const Claim& claim : report.requirements) {
     const analysis::ConditionId condition = names.ReadCondition(algebra, claim.condition).id;
@@ -132,31 +121,6 @@ std::string Tally(const Report& report) {
 }
 
 }  // namespace
-
-std::string SpellType(const ir::Type& type) {
-  std::string dtype(type.dtype == ir::DType::kUnknown ? "?" : ir::LongName(type.dtype));
-  const std::string children = Joined(type.children, SpellType);
-  switch (type.kind) {
-    case Kind::kScalar:
-      return dtype;
-    case Kind::kTensor:
-    case Kind::kSparseTensor:
-      return fmt::format("{}{}[{}]", type.kind == Kind::kTensor ? "" : "sparse ", dtype,
-                         type.has_rank ? Joined(type.dims, SpellDim) : "*");
-    case Kind::kTuple:
-      return "(" + children + ")";
-    case Kind::kList:
-      return "list<" + children + ">";
-    case Kind::kOptional:
-      return "optional<" + children + ">";
-    case Kind::kMap:
-      return "map<" + dtype + ", " + children + ">";
-    case Kind::kReference:
-      return "ref<" + children + ">";
-    default:
-      return "any";
-  }
-}
 
 std::string Summarize(const Report& report) {
   std::string text = Section("inputs", RowsOf(report, report.inputs)) +

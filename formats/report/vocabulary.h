@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +9,7 @@
 #include "analysis/symbolic/parse.h"
 #include "analysis/symbolic/size_table.h"
 #include "formats/report/report.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::formats::report {
 
@@ -33,7 +32,7 @@ class Vocabulary {
 
  private:
   mutable analysis::SizeTable table_;
-  absl::flat_hash_map<std::string, analysis::SizeId> symbols_;
+  ir::HashMap<std::string, analysis::SizeId> symbols_;
 };
 
 // All that a report knows of its sizes.

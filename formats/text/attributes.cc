@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/text/literals.h"
+#include "ir/spelling.h"
 
 namespace anfer::formats::text {
 namespace {
@@ -53,7 +54,7 @@ struct ValueSpeller {
   // The shortest digits, unless reading them as a double would round to another float.
   std::string operator()(float number) const {
     const double shortest = std::strtod(fmt::format("{}", number).c_str(), nullptr);
-    return SpellFloat(static_cast<float>(shortest) == number ? shortest : number);
+    return ir::SpellFloat(static_cast<float>(shortest) == number ? shortest : number);
   }
 
   template <typename T>

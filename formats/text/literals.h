@@ -14,8 +14,6 @@ ir::Type ReadType(Lexer& lexer);
 std::string Spell(const ir::Type& type);
 
 double ReadFloat(Lexer& lexer);
-// Never looks like an integer.
-std::string SpellFloat(double number);
 
 bool AtTensor(const Lexer& lexer);
 // Saves the tensor's dims and bytes in `module`.

@@ -1,8 +1,8 @@
 #include "formats/text/parser.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <utility>
@@ -11,6 +11,7 @@
 #include "formats/text/literals.h"
 #include "formats/text/versions.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "ir/verifier.h"
 
 namespace anfer::formats::text {
@@ -19,12 +20,12 @@ namespace {
 using ir::GraphId;
 using ir::NodeId;
 
-constexpr int kMaxExpressionDepth = 64;
-constexpr int kMaxOutputs = 1 << 20;
+constexpr int kMaxOutputs = 1 << 16;
 
 class Parser {
  public:
-  Parser(ir::Module& module, ir::SourceId source) : module_(module), lexer_(module, source) {}
+  Parser(ir::Module& module, ir::SourceId source, const ir::Limits& limits)
+      : module_(module), lexer_(module, source), limits_(limits) {}
 
   void ReadProgram() {
     ReadHeader();
@@ -211,14 +212,25 @@ class Parser {
 
   NodeId Call(const Token& first, NodeId callee, std::span<const NodeId> arguments) {
     if (open_.empty()) lexer_.Fail(first, "a call must stand inside a graph");
+    const ir::Primitive* primitive = module_.AsPrimitive(callee);
+    nodes_ += primitive == nullptr ? 1 : std::max(primitive->outputs, 1);
+    if (nodes_ > limits_.nodes) {
+      lexer_.Fail(
+          first,
+          ir::PastLimit(fmt::format("the program has more than {} nodes", limits_.nodes), "nodes"),
+          "limit");
+    }
     return module_.AddApply(CurrentGraph(), callee, arguments, {}, Since(first));
   }
 
   NodeId ReadExpression(int depth) {
     const Token first = lexer_.peek();
-    if (depth > kMaxExpressionDepth) {
-      lexer_.Fail(first, fmt::format("expressions nest at most {} deep", kMaxExpressionDepth),
-                  "limit");
+    if (std::cmp_greater(depth, limits_.nesting)) {
+      lexer_.Fail(
+          first,
+          ir::PastLimit(fmt::format("expressions are nested more than {} deep", limits_.nesting),
+                        "nesting"),
+          "limit");
     }
     NodeId node = ReadOperand(depth);
     while (AtArguments()) {
@@ -301,18 +313,20 @@ class Parser {
 
   ir::Module& module_;
   Lexer lexer_;
+  ir::Limits limits_;
+  size_t nodes_ = 0;
   Opsets opsets_;
   std::vector<OpenScope> open_;
   std::vector<Binding> bindings_;
-  absl::flat_hash_map<std::string_view, Bound> values_;
-  absl::flat_hash_map<std::string_view, GraphId> graph_ids_;
+  ir::HashMap<std::string_view, Bound> values_;
+  ir::HashMap<std::string_view, GraphId> graph_ids_;
   std::vector<NamedGraph> graphs_;
   GraphId first_defined_;
 };
 
 }  // namespace
 
-ir::Module Parse(std::string source_text, std::string path) {
+ir::Module Parse(std::string source_text, std::string path, const ir::Limits& limits) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const auto buffer = std::make_shared<const std::string>(std::move(source_text));
   std::string_view text = *buffer;
@@ -326,7 +340,7 @@ ir::Module Parse(std::string source_text, std::string path) {
 
   ir::Module module;
   module.KeepAlive(buffer);
-  Parser(module, module.AddSource({std::move(path), text})).ReadProgram();
+  Parser(module, module.AddSource({std::move(path), text}), limits).ReadProgram();
   std::vector<ir::Diagnostic> problems = ir::Verify(module);
   if (!problems.empty()) throw ir::InputError(std::move(problems.front()));
   return module;

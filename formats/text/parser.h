@@ -3,13 +3,14 @@
 #include <string>
 #include <string_view>
 
+#include "ir/limits.h"
 #include "ir/module.h"
 
 namespace anfer::formats::text {
 
 // Reads a program in the format of docs/text-format.md. The module is well formed, and keeps the
 // text for its diagnostics. Throws ir::InputError.
-ir::Module Parse(std::string source_text, std::string path);
+ir::Module Parse(std::string source_text, std::string path, const ir::Limits& limits = {});
 
 // Reads one type, such as "float32[n, 3, h, w]". Throws ir::InputError.
 ir::Type ParseType(std::string_view text);

@@ -1,7 +1,5 @@
 #include "formats/text/printer.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +8,9 @@
 
 #include "formats/text/literals.h"
 #include "formats/text/versions.h"
+#include "ir/hash_tables.h"
 #include "ir/scopes.h"
+#include "ir/spelling.h"
 
 namespace anfer::formats::text {
 namespace {
@@ -42,8 +42,8 @@ class NamePool {
   void RestartNumbers() { counts_.clear(); }
 
  private:
-  absl::flat_hash_set<std::string> in_use_;
-  absl::flat_hash_map<std::string_view, uint32_t> counts_;
+  ir::HashSet<std::string> in_use_;
+  ir::HashMap<std::string_view, uint32_t> counts_;
 };
 
 bool IsLiteralWord(std::string_view word) {
@@ -285,7 +285,7 @@ class Printer {
       case Kind::kScalar:
         if (constant.dtype == ir::DType::kBool) return constant.bits != 0 ? "true" : "false";
         if (constant.dtype == ir::DType::kInt64) return std::to_string(constant.bits);
-        return SpellFloat(std::bit_cast<double>(constant.bits));
+        return ir::SpellFloat(std::bit_cast<double>(constant.bits));
       case Kind::kString:
         return Quote(constant.text);
       case Kind::kTensor:

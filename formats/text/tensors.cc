@@ -119,11 +119,6 @@ std::string SpellContents(const ir::TensorLiteral& tensor) {
 
 double ReadFloat(Lexer& lexer) { return ReadNumber<double>(lexer); }
 
-std::string SpellFloat(double number) {
-  const std::string text = fmt::format("{}", number);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
 bool AtTensor(const Lexer& lexer) {
   return lexer.At(TokenKind::kWord) && lexer.CharacterAfter() == '[' &&
          ir::ParseDType(lexer.peek().text).has_value();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/text/literals.h"
+#include "ir/spelling.h"
 
 namespace anfer::formats::text {
 namespace {
@@ -80,17 +81,9 @@ ir::Type ReadTypeAt(Lexer& lexer, int depth) {
   return type;
 }
 
-std::string SpellDim(const ir::Dim& dim) {
-  switch (dim.kind) {
-    case ir::Dim::Kind::kNumber:
-      return std::to_string(dim.number);
-    case ir::Dim::Kind::kName:
-      return IsPlainName(dim.text) ? dim.text : Quote(dim.text);
-    case ir::Dim::Kind::kFormula:
-      return dim.text;
-    default:
-      return "?";
-  }
+std::string SpellQuoted(const ir::Dim& dim) {
+  const bool is_odd = dim.kind == ir::Dim::Kind::kName && !IsPlainName(dim.text);
+  return is_odd ? Quote(dim.text) : ir::SpellDim(dim);
 }
 
 }  // namespace
@@ -98,26 +91,7 @@ std::string SpellDim(const ir::Dim& dim) {
 ir::Type ReadType(Lexer& lexer) { return ReadTypeAt(lexer, 1); }
 
 std::string Spell(const ir::Type& type) {
-  std::string dtype(type.dtype == ir::DType::kUnknown ? "?" : ir::ShortName(type.dtype));
-  const std::string children =
-      Joined(type.children, [](const ir::Type& child) { return Spell(child); });
-  switch (type.kind) {
-    case Kind::kAny:
-      return "any";
-    case Kind::kScalar:
-      return dtype;
-    case Kind::kTensor:
-    case Kind::kSparseTensor:
-      return fmt::format("{}{}[{}]", type.kind == Kind::kTensor ? "" : "sparse ", dtype,
-                         type.has_rank ? Joined(type.dims, SpellDim) : "*");
-    case Kind::kTuple:
-      return "(" + children + ")";
-    default:
-      const auto* row = std::find_if(kContainers.begin(), kContainers.end(),
-                                     [&](const auto& each) { return each.second == type.kind; });
-      return fmt::format("{}<{}{}>", row->first, type.kind == Kind::kMap ? dtype + ", " : "",
-                         children.empty() ? "any" : children);
-  }
+  return ir::SpellType(type, {ir::ShortName, SpellQuoted});
 }
 
 std::string SpellName(std::string_view name) {

@@ -1,6 +1,6 @@
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
+#include "ir/hash_tables.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewriter.h"
 #include "specialize/behaviour.h"
@@ -14,7 +14,7 @@ bool MergeCommonSubexpressions(TypedModule& program) {
   const ir::Module& module = program.module();
   const specialize::Behaviour behaviour(program);
   Rewriter rewriter(program);
-  absl::flat_hash_map<std::pair<ir::GraphId, absl::InlinedVector<NodeId, 4>>, NodeId> first;
+  ir::HashMap<std::pair<ir::GraphId, absl::InlinedVector<NodeId, 4>>, NodeId> first;
   return rewriter.Run([&](NodeId id) -> NodeId {
     const ir::Node& node = module[id];
     // Two loads under one token see the same snapshot.

@@ -1,12 +1,11 @@
 // Orders effects, and the pure runs between them, by edges that hang from the result.
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "ir/scopes.h"
 #include "optimizer/passes/passes.h"
 #include "specialize/behaviour.h"
@@ -81,8 +80,8 @@ class Run {
   const ir::Scopes& scopes_;
   std::vector<NodeId> members_;
   std::vector<NodeId> leaves_;
-  absl::flat_hash_set<NodeId> inside_;  // Members, and plumbing that depends on one.
-  absl::flat_hash_set<NodeId> used_;
+  ir::HashSet<NodeId> inside_;  // Members, and plumbing that depends on one.
+  ir::HashSet<NodeId> used_;
 };
 
 bool OrderGraph(TypedModule& program, const specialize::Behaviour& behaviour,

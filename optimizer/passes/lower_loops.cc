@@ -40,7 +40,9 @@ class Lowering {
     if (is_loop_ && operands_.size() < 3) operands_.resize(3, start.None());
     const Nodes given = AddParameters(start, operands_.size());
     const size_t first = is_loop_ ? 2 : 1;
-    read_count_ = is_loop_ ? 0 : is_map_ ? given.size() - 1 : Attribute("num_scan_inputs", 0);
+    read_count_ = is_loop_  ? 0
+                  : is_map_ ? given.size() - 1
+                            : primitive_.IntAt("num_scan_inputs", 0);
     carried_count_ = given.size() - first - read_count_;
     const size_t kept = carried_count_ - (is_loop_ ? 1 : 0);
     const size_t collected = std::max<size_t>(primitive_.outputs, kept) - kept;
@@ -67,13 +69,6 @@ class Lowering {
 
  private:
   static constexpr size_t kFixed = 3;  // The trip's number, the body and the limit.
-
-  int64_t Attribute(std::string_view name, size_t at) const {
-    const ir::AttributeValue* value = primitive_.Find(name);
-    if (const auto* one = std::get_if<int64_t>(value)) return *one;
-    const auto* list = std::get_if<std::vector<int64_t>>(value);
-    return list != nullptr && at < list->size() ? (*list)[at] : 0;
-  }
 
   Builder NewGraph(std::string_view role) {
     Builder graph(module_, primitive_.name + "." + std::string(role));
@@ -133,7 +128,7 @@ class Lowering {
     if (is_loop_) return IsOmitted(1) ? graph.Int(INT64_MAX) : given[1];
     if (is_map_) return graph.Op("SequenceLength", {given[1]});
     const NodeId shape = graph.Op("Shape", {given[given.size() - read_count_]});
-    return graph.Op("Gather", {shape, graph.Int(Attribute("scan_input_axes", 0))});
+    return graph.Op("Gather", {shape, graph.Int(primitive_.IntAt("scan_input_axes", 0))});
   }
 
   NodeId LoopGraph(size_t state_size) {
@@ -158,9 +153,9 @@ class Lowering {
           at == 0 || program_.TypeOf(operands_[1 + at]).kind != analysis::ValueKind::kTensor;
       return is_list ? graph.Op("SequenceAt", {source, state[0]}) : source;
     }
-    const bool is_backward = Attribute("scan_input_directions", at) != 0;
+    const bool is_backward = primitive_.IntAt("scan_input_directions", at) != 0;
     const NodeId index = is_backward ? graph.Op("Sub", {graph.Int(-1), state[0]}) : state[0];
-    return graph.Op("Gather", {source, index}, {{"axis", Attribute("scan_input_axes", at)}});
+    return graph.Op("Gather", {source, index}, {{"axis", primitive_.IntAt("scan_input_axes", at)}});
   }
 
   NodeId StepGraph(size_t state_size, ir::GraphId loop) {
@@ -180,7 +175,7 @@ class Lowering {
       const NodeId result = Item(step, results, at);
       if (at < carried_count_) {
         place = result;
-      } else if (Attribute("scan_output_directions", at - carried_count_) != 0) {
+      } else if (primitive_.IntAt("scan_output_directions", at - carried_count_) != 0) {
         place = step.Op("SequenceInsert", {place, result, step.Int(0)});
       } else {
         place = step.Op("SequenceInsert", {place, result});
@@ -193,7 +188,7 @@ class Lowering {
 
   // An empty list has no item to take a shape from: sizes that are not numbers are then 0.
   NodeId Stack(Builder& graph, NodeId list, size_t output, size_t collected) {
-    const int64_t axis = Attribute("scan_output_axes", collected);
+    const int64_t axis = primitive_.IntAt("scan_output_axes", collected);
     Builder full = NewGraph("stack");
     full.Return(full.Op("ConcatFromSequence", {full.Parameter("list")},
                         {{"axis", axis}, {"new_axis", int64_t{1}}}));

@@ -1,9 +1,8 @@
 // switch(c, partial(f, a, b), partial(g, b, d))(z)  =>  switch(c, f', g')(a, b, d, z)
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
+#include "ir/hash_tables.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
 #include "optimizer/pattern.h"
@@ -48,7 +47,7 @@ Unbound Unbind(TypedModule& program, Signatures& signatures, Nodes selected, Nod
   }
 
   std::vector<NodeId> all(longest.begin(), longest.end());
-  absl::flat_hash_map<NodeId, uint32_t> positions;
+  ir::HashMap<NodeId, uint32_t> positions;
   for (uint32_t at = 0; at < all.size(); ++at) positions.try_emplace(all[at], at);
   for (const Branch& branch : branches) {
     for (const NodeId node : branch.bound) {

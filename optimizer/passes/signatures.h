@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <span>
 #include <tuple>
 #include <vector>
 
+#include "ir/hash_tables.h"
 #include "optimizer/rewriter.h"
 
 namespace anfer::optimizer {
@@ -28,8 +27,8 @@ class Signatures {
  private:
   Rewriter& rewriter_;
   bool has_keywords_;
-  absl::flat_hash_map<
-      std::tuple<ir::GraphId, std::vector<uint32_t>, std::vector<analysis::ValueId>>, ir::GraphId>
+  ir::HashMap<std::tuple<ir::GraphId, std::vector<uint32_t>, std::vector<analysis::ValueId>>,
+              ir::GraphId>
       variants_;
 };
 

@@ -6,6 +6,7 @@
 #include "analysis/rules/rule.h"
 #include "analysis/support/hash.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "ir/scopes.h"
 
 namespace anfer::optimizer {
@@ -48,7 +49,7 @@ Editor::Editor(TypedModule& program, int opset, const analysis::Algebra& algebra
 }
 
 bool Editor::RunRules(std::span<const Rule> rules, Visitor other) {
-  absl::flat_hash_map<std::string_view, std::vector<const Rule*>> by_operator;
+  ir::HashMap<std::string_view, std::vector<const Rule*>> by_operator;
   for (const Rule& rule : rules) by_operator[rule.from.name].push_back(&rule);
   return Run([&](NodeId node) {
     for (NodeId& input : module()[node].inputs) input = Canonical(input);

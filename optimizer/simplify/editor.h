@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "ir/hash_tables.h"
 #include "optimizer/pattern.h"
 
 namespace anfer::optimizer {
@@ -90,7 +89,7 @@ class Editor : public Rewriter {
   const analysis::Algebra& algebra_;
   ir::SideTable<ir::NodeId, int32_t> uses_;
   ir::SideTable<ir::NodeId, ir::NodeId> canonical_;
-  absl::flat_hash_map<uint64_t, std::vector<ir::NodeId>> constants_;
+  ir::HashMap<uint64_t, std::vector<ir::NodeId>> constants_;
 };
 
 }  // namespace anfer::optimizer

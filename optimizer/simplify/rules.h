@@ -3,10 +3,9 @@
 // The rewrites of ONNX models, by family. They keep the outputs of every run that succeeds, up to
 // the rounding of floats, and may let one succeed that failed.
 
-#include <absl/container/flat_hash_map.h>
-
 #include <vector>
 
+#include "ir/hash_tables.h"
 #include "optimizer/simplify/constant_folder.h"
 #include "optimizer/simplify/editor.h"
 
@@ -58,9 +57,9 @@ class SizeSharing {
   Editor& editor_;
   uint32_t first_written_;
   ir::GraphId graph_;
-  absl::flat_hash_map<analysis::ValueId, ir::NodeId> values_;
-  absl::flat_hash_map<SizeId, std::vector<Axis>> axes_;
-  absl::flat_hash_map<analysis::ValueId, ir::NodeId> shapes_;
+  ir::HashMap<analysis::ValueId, ir::NodeId> values_;
+  ir::HashMap<SizeId, std::vector<Axis>> axes_;
+  ir::HashMap<analysis::ValueId, ir::NodeId> shapes_;
 };
 
 }  // namespace anfer::optimizer

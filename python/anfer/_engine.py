@@ -46,6 +46,8 @@ class Options(OperatorOptions, total=False):
         inputs: Replaces the declared types of inputs.
         strict: Makes an unknown operator an error.
         trust_defaults: Reads overridable initializers as constants.
+        trust_annotations: Takes from the model's annotations what inference cannot find.
+        max_contexts: How many distinct calls are analysed before `Error` is raised.
         timeout: Seconds after which the analysis raises `Error`.
     """
 
@@ -53,6 +55,8 @@ class Options(OperatorOptions, total=False):
     inputs: Mapping[str, Type | str]
     strict: bool
     trust_defaults: bool
+    trust_annotations: bool
+    max_contexts: int
     timeout: float
 
 
@@ -109,6 +113,7 @@ def _native(options: Options) -> _core.Options:
         not options.get("no_assume"),
         bool(options.get("strict")),
         bool(options.get("trust_defaults")),
+        bool(options.get("trust_annotations")),
         _listed(options.get("assume") or ()),
     )
     for name, size in (options.get("dims") or {}).items():
@@ -119,19 +124,21 @@ def _native(options: Options) -> _core.Options:
         native.add_signatures(signature)
     for name, rule in (options.get("rules") or {}).items():
         native.add_rule(name, rule, Type)
+    if (most := options.get("max_contexts")) is not None:
+        native.set_max_contexts(most)
     if (timeout := options.get("timeout")) is not None:
         native.set_timeout(timeout)
     return native
 
 
-def _program(model: ModelProto | Bytes | Path) -> _core.Program:
+def _program(model: ModelProto | Bytes | Path, limits: _core.Limits) -> _core.Program:
     if isinstance(model, bytes | bytearray | memoryview):
-        return _core.Program.view(bytes(model))
+        return _core.Program.view(bytes(model), limits)
     if isinstance(model, str | os.PathLike):
-        return _core.Program.load(encode_path(model))
+        return _core.Program.load(encode_path(model), limits)
     if not hasattr(model, "ir_version"):
         raise TypeError(f"expected a ModelProto, bytes or a path, not {type(model).__name__}")
-    return _core.Program.view(model.SerializeToString())
+    return _core.Program.view(model.SerializeToString(), limits)
 
 
 def encode_path(path: Path) -> bytes:
@@ -158,18 +165,22 @@ class Engine:
 
     Args:
         threads: The most threads that work for the engine; by default one for each core.
+        limits: Changes the most ``nesting``, ``nodes``, ``rank`` or ``formula`` size allowed.
     """
 
-    def __init__(self, threads: int | None = None) -> None:
-        self._threads = threads
-        self._engine = _core.Engine(threads or 0)
+    def __init__(self, threads: int | None = None, limits: Mapping[str, int] | None = None) -> None:
+        self._arguments = (threads, dict(limits or {}))
+        self._limits = _core.Limits()
+        for name, most in self._arguments[1].items():
+            setattr(self._limits, name, most)
+        self._engine = _core.Engine(threads or 0, self._limits)
 
-    def __reduce__(self) -> tuple[type[Engine], tuple[int | None]]:
-        return Engine, (self._threads,)
+    def __reduce__(self) -> tuple[type[Engine], tuple[int | None, dict[str, int]]]:
+        return Engine, self._arguments
 
     def _infer(self, model: ModelProto | Bytes | Path, options: Options) -> _core.Result:
         native = _native(options)
-        return self._engine.infer(_program(model), native)
+        return self._engine.infer(_program(model, self._limits), native)
 
     def analyze(self, model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report:
         """Find the type and shape of every value of a model or an ``.anf`` program.
@@ -212,7 +223,9 @@ class Engine:
         """
         rest = dict(options)
         settings = {name: rest.pop(name, value) for name, value in _SIMPLIFY_DEFAULTS.items()}
-        simplified = self._engine.simplify(_program(model), _native(cast(Options, rest)), settings)
+        simplified = self._engine.simplify(
+            _program(model, self._limits), _native(cast(Options, rest)), settings
+        )
         if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
             return simplified
         parsed: ModelProto = type(model).FromString(simplified)

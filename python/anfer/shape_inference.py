@@ -1,19 +1,22 @@
 """Stands in for ``onnx.shape_inference``, with the same arguments, results and exceptions.
 
-Like onnx's, these calls read the defaults of overridable initializers, and raise for a faulty model
-only under ``strict_mode``. Element types are always checked and values always propagated, so
-``check_type`` and ``data_prop`` change nothing.
+Like onnx's, these calls read the defaults of overridable initializers, believe the model's own
+annotations where inference finds less, and raise for a faulty model only under ``strict_mode``.
+Element types are always checked and values always propagated, so ``check_type`` and ``data_prop``
+change nothing.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 
 import onnx
 from onnx import helper
 from onnx.shape_inference import InferenceError
+from onnx.shape_inference import infer_shapes as _infer_with_onnx
 
 from anfer import _core
 from anfer._engine import Engine, Path, encode_path
@@ -28,24 +31,44 @@ __all__ = [
 ]
 
 _UNREADABLE = frozenset({"not-onnx", "truncated", "damaged", "cannot-read", "cannot-write"})
+_UNKNOWN_OPERATOR = re.compile(r"no rule for the operator (?:(.*)::)?(.*) at version")
 
 
-def _infer(model: bytes | Path, strict_mode: bool) -> _core.Result | None:
+def _analyze(model: bytes | Path, strict_mode: bool) -> _core.Result | None:
     """Give the result, or None for a model too faulty to analyse, which onnx would let pass."""
     try:
-        result = Engine()._infer(model, {"trust_defaults": True})
+        result = Engine()._infer(model, {"trust_defaults": True, "trust_annotations": True})
     except Error as error:
-        if error.code in _UNREADABLE:
-            kind = ValueError if isinstance(model, bytes) else onnx.checker.ValidationError
-            raise kind(str(error)) from error
+        if error.code in _UNREADABLE and isinstance(model, bytes):
+            raise ValueError(str(error)) from error
+        if error.code in _UNREADABLE or error.code == "recursive-function":
+            raise onnx.checker.ValidationError(str(error)) from error
         if strict_mode:
             raise InferenceError(str(error)) from error
         return None
     diagnostics = (Diagnostic(*fields) for fields in result.diagnostics())
-    errors = [diagnostic.text for diagnostic in diagnostics if diagnostic.severity == "error"]
-    if errors and strict_mode:
-        raise InferenceError("\n".join(errors))
+    faults = [d.text for d in diagnostics if d.severity == "error" or d.code == "stale-hint"]
+    if faults and strict_mode:
+        raise InferenceError("\n".join(faults))
     return result
+
+
+def _needs_a_registered_schema(result: _core.Result) -> bool:
+    messages = (Diagnostic(*fields).message for fields in result.diagnostics())
+    unknown = filter(None, map(_UNKNOWN_OPERATOR.match, messages))
+    return any(onnx.defs.has(operator[2], operator[1] or "") for operator in unknown)
+
+
+def _infer(model: bytes, strict_mode: bool) -> bytes:
+    result = _analyze(model, strict_mode)
+    if result is None:
+        return model
+    if not _needs_a_registered_schema(result):
+        return result.annotated()
+    # Only onnx can run the inference functions that were registered with it.
+    typed = _infer_with_onnx(result.annotated(), strict_mode=strict_mode).SerializeToString()
+    result = _analyze(typed, strict_mode)
+    return typed if result is None else result.annotated()
 
 
 def infer_shapes(
@@ -60,10 +83,7 @@ def infer_shapes(
         raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}{hint}")
     encoded = model if isinstance(model, bytes) else model.SerializeToString()
     is_blank = isinstance(model, onnx.ModelProto) and not model.HasField("graph")
-    result = None if is_blank else _infer(encoded, strict_mode)
-    inferred = onnx.ModelProto()
-    inferred.ParseFromString(encoded if result is None else result.annotated())
-    return inferred
+    return onnx.ModelProto.FromString(encoded if is_blank else _infer(encoded, strict_mode))
 
 
 def infer_shapes_path(
@@ -78,7 +98,7 @@ def infer_shapes_path(
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"expected a path, not {type(path).__name__}")
     target = os.fspath(output_path) or model_path
-    if (result := _infer(model_path, strict_mode)) is not None:
+    if (result := _analyze(model_path, strict_mode)) is not None:
         try:
             result.save(encode_path(target))
         except Error as error:

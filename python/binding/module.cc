@@ -186,18 +186,21 @@ void BindOptions(nb::module_& module) {
   nb::class_<PythonOptions>(module, "Options")
       .def("__init__",
            [](PythonOptions* self, bool may_assume, bool strict, bool trust_defaults,
-              std::vector<std::string> facts) {
+              bool trust_annotations, std::vector<std::string> facts) {
              new (self)
                  PythonOptions{{.facts = std::move(facts),
                                 .may_assume = may_assume,
                                 .strict = strict,
                                 .trust_defaults = trust_defaults,
+                                .trust_annotations = trust_annotations,
                                 .should_stop = [self] { return self->interruption.Poll(); }}};
            })
       .def("set_dim", [](PythonOptions& self, const std::string& name,
                          nb::handle size) { self.options.dims[name] = SizeFrom(size); })
       .def("set_input", [](PythonOptions& self, const std::string& name,
                            nb::handle type) { self.options.inputs[name] = TypeFrom(type); })
+      .def("set_max_contexts",
+           [](PythonOptions& self, uint32_t most) { self.options.max_contexts = most; })
       .def("set_timeout",
            [](PythonOptions& self, double seconds) {
              constexpr double kLongest = 1e9;
@@ -296,22 +299,32 @@ void Bind(nb::module_& module) {
   BindOptions(module);
   BindResults(module);
 
+  nb::class_<Limits>(module, "Limits")
+      .def(nb::init<>())
+      .def_rw("nesting", &Limits::nesting)
+      .def_rw("nodes", &Limits::nodes)
+      .def_rw("rank", &Limits::rank)
+      .def_rw("formula", &Limits::formula);
+
   nb::class_<Program>(module, "Program")
       .def_static("load",
-                  [](const nb::bytes& path) {
+                  [](const nb::bytes& path, const Limits& limits) {
                     const std::string source = StringFrom(path);
-                    return WithoutGil([&] { return Program::Load(source); });
+                    return WithoutGil([&] { return Program::Load(source, limits); });
                   })
       .def_static(
           "view",
-          [](const nb::bytes& model) {
+          [](const nb::bytes& model, const Limits& limits) {
             const std::string_view bytes(model.c_str(), model.size());
-            return WithoutGil([&] { return Program::ViewOnnx(bytes); });
+            return WithoutGil([&] { return Program::ViewOnnx(bytes, "model", limits); });
           },
           nb::keep_alive<0, 1>());
 
   nb::class_<Engine>(module, "Engine")
-      .def("__init__", [](Engine* self, int threads) { new (self) Engine({.threads = threads}); })
+      .def("__init__",
+           [](Engine* self, int threads, const Limits& limits) {
+             new (self) Engine({.threads = threads, .limits = limits});
+           })
       .def(
           "infer",
           [](const Engine& self, const Program& program, PythonOptions& options) {

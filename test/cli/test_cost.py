@@ -71,15 +71,47 @@ def test_the_peak_moves_with_the_sizes(tmp_path):
         assert at(formula, n=n) == 4 * max(4 * n + 4 * n + n * n, 4 * n + 1 + 100 * n + 1)
 
 
-def test_functions_count_at_each_call_and_branches_are_named_as_missing(tmp_path):
+def test_functions_count_at_each_call_and_a_branch_as_its_dearer_side(tmp_path):
     text = """g (float[n, 4] x, bool c) => (float[] y) {
         a = my.Layer(x, w)  b = my.Layer(a, w)
-        [choice] y = If(c) <then_branch = t () => (float[] p) { p = MatMul(b, w) },
-                            else_branch = e () => (float[] q) { q = Neg(b) }>
+        y = If(c) <then_branch = t () => (float[] p) { p = MatMul(b, w) },
+                   else_branch = e () => (float[] q) {
+                       t = Transpose(b)  s = MatMul(b, t)  q = MatMul(s, b) }>
     } <domain: "my", opset_import: ["" : 19]> Layer (p, k) => (q) { q = MatMul(p, k) }"""
     found = cost(text, {"w": (4, 4)}, tmp_path)
-    assert (found["total"]["parameters"], at(found["total"]["multiply_adds"], n=3)) == (
-        16,
-        2 * 3 * 16,
-    )
-    assert {"node": "choice", "what": "what runs inside If"} in found["uncounted"]
+    assert found["total"]["parameters"] == 16
+    assert not found["uncounted"]
+    for n in (1, 9):
+        branches = max(n * 4 * 4, n * n * 4 + n * 4 * n)
+        assert at(found["total"]["multiply_adds"], n=n) == 2 * n * 4 * 4 + branches
+        # x, c and b are live around the branch, and in it s with t or q.
+        assert at(found["total"]["peak_bytes"], n=n) == 4 * (4 * n + 4 * n + 4 * n + n * n) + 1
+
+
+def test_a_branch_that_is_never_taken_costs_nothing(tmp_path):
+    text = """g (float[n, 4] x) => (float[] y) <bool c = {0}> {
+        y = If(c) <then_branch = t () => (float[] p) { p = MatMul(x, w) },
+                   else_branch = e () => (float[] q) { q = Neg(x) }> }"""
+    assert cost(text, {"w": (4, 4)}, tmp_path)["total"]["multiply_adds"] == 0
+
+
+BODY = "b (int64 i, bool go, float[] s) => (bool on, float[] t) { on = Not(go)  t = MatMul(s, w) }"
+STEP = "b (float[] s, float[] row) => (float[] t) { u = MatMul(s, w)  t = Add(u, row) }"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "trips"),
+    [
+        (f'y = Loop(five, "", x) <body = {BODY}>', 5),
+        (f'd = Shape(rows)  m = Gather(d, one)  y = Loop(m, "", x) <body = {BODY}>', 7),
+        (f"y = Scan(x, rows) <num_scan_inputs = 1, scan_input_axes = [1], body = {STEP}>", 7),
+        (f'y = Loop("", c, x) <body = {BODY}>', None),
+    ],
+)
+def test_a_loop_counts_each_trip(tmp_path, nodes, trips):
+    text = f"""g (float[n, 4] x, float[4, k] rows, bool c) => (float[] y)
+        <int64 five = {{5}}, int64 one = {{1}}> {{ {nodes} }}"""
+    found = cost(text, {"w": (4, 4)}, tmp_path)
+    assert at(found["total"]["multiply_adds"], n=3, k=7) == (trips or 1) * 3 * 4 * 4
+    missing = [entry["what"] for entry in found["uncounted"]]
+    assert missing == ([] if trips else ["all but one trip of Loop"])

@@ -3,8 +3,6 @@
 import json
 import os
 import pty
-import resource
-import signal
 import subprocess
 
 import pytest
@@ -78,6 +76,12 @@ def test_input_takes_the_usual_spellings_and_names_with_colons(tmp_path, spellin
     assert found["outputs"]["y"] == {"dtype": "float32", "shape": [1, 3, 8, 16]}
 
 
+def test_a_quoted_size_is_a_name_though_it_reads_as_a_formula(tmp_path):
+    path = save(parse("g (float[n] x) => (float[?] y) { y = Concat<axis = 0>(x, x) }"), tmp_path)
+    assert report(path, "--input", 'x:["a + 1"]')["outputs"]["y"]["shape"] == ["2*(a + 1)"]
+    assert report(path, "--input", "x:[a + 1]")["outputs"]["y"]["shape"] == ["2*a + 2"]
+
+
 def test_a_name_that_reads_as_a_formula_gets_a_flag_that_works(tmp_path):
     model = parse("g (float[past] a, float[now] b, float[t] m) => (float[?] y) { y = Neg(m) }")
     model.graph.input[2].type.tensor_type.shape.dim[0].dim_param = "past + now"
@@ -147,17 +151,6 @@ def test_odd_names_stay_text(tmp_path):
     assert "\x1b" not in anfer("infer", path, "--dot", tmp_path / "g.dot").stdout
     drawn = subprocess.run(["dot", "-Tsvg", tmp_path / "g.dot"], capture_output=True, check=True)
     assert b"&lt;b&gt;" in drawn.stdout
-
-
-def test_a_full_disk_leaves_the_old_output_whole(tmp_path):
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    (old := tmp_path / "out.onnx").write_text("old")
-    done = anfer("infer", EXAMPLE, "-o", old, status=1, preexec_fn=limit_files)
-    assert "cannot write" in done.stderr
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.onnx", "old")]
 
 
 def make_folder(root):

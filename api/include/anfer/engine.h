@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "anfer/export.h"
+#include "anfer/limits.h"
 #include "anfer/operator.h"
 #include "anfer/program.h"
 #include "anfer/result.h"
@@ -36,6 +37,8 @@ struct Options {
   bool strict = false;
   // Reads an input's default as its value, though a caller could override it.
   bool trust_defaults = false;
+  // Takes a type, rank or number that inference cannot find from the program's own annotations.
+  bool trust_annotations = false;
   Rules rules;
   // How many contexts a function gets in a recursion that constants decide, before it is widened.
   uint32_t unroll_budget = 64;
@@ -60,6 +63,7 @@ struct EngineOptions {
   int threads = 0;
   // Caches that have grown past this are dropped, and freed with the last result that uses them.
   size_t cache_bytes = size_t{256} << 20;
+  Limits limits = {};
 };
 
 // Analyses programs, and keeps its caches between them. Thread-safe; copies share one engine.

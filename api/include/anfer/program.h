@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "anfer/export.h"
+#include "anfer/limits.h"
 
 namespace anfer {
 
@@ -19,12 +20,15 @@ class ANFER_API Program {
   // A text program if the name ends in .anf, and otherwise a model, which is mapped and not read:
   // the file must not be overwritten in place while the program or its results live. "-" is
   // standard input, in either format.
-  static Program Load(const std::string& path);
+  static Program Load(const std::string& path, const Limits& limits = {});
   // `name` stands in messages.
-  static Program FromOnnx(std::string bytes, const std::string& name = "model");
+  static Program FromOnnx(std::string bytes, const std::string& name = "model",
+                          const Limits& limits = {});
   // Copies nothing: the bytes must outlive the program and its results.
-  static Program ViewOnnx(std::string_view bytes, const std::string& name = "model");
-  static Program FromText(std::string text, const std::string& name = "program");
+  static Program ViewOnnx(std::string_view bytes, const std::string& name = "model",
+                          const Limits& limits = {});
+  static Program FromText(std::string text, const std::string& name = "program",
+                          const Limits& limits = {});
 
   // Whether it keeps tensors in other files, which it names relative to its own folder.
   bool has_external_data() const;

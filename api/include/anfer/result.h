@@ -44,19 +44,27 @@ struct UnknownSize {
 struct Operation {
   enum class Kind : int {
     kOperator,
-    kCall,         // Of a function whose own operations are listed too.
-    kControlFlow,  // A branch, loop or recursion, whose operations are not.
+    kCall,
+    kBranch,
+    kLoop,
   };
   struct Port : Value {
     uint32_t id = 0;         // Equal for all ports of one value.
     bool is_weight = false;  // A constant tensor, or an input that has one as its default.
+    bool is_result = false;  // The scope that computes it returns it.
   };
 
   Kind kind = Kind::kOperator;
   Operator op;
   std::string node;
-  std::string function;  // Empty at the top level. A function's types are those of all its calls.
-  int64_t count = 1;     // How often one run of the program calls the function.
+  // The function, branch or loop body that holds it. The types there are those of all its runs.
+  std::string function;  // Empty at the top level.
+  uint32_t scope = 0;    // 0 at the top level.
+  // The scopes of which it runs one, all later than its own. None for a recursion.
+  std::vector<uint32_t> bodies;
+  // How often it runs that scope. Of a loop that its condition may end, the most.
+  Size trips = 1;
+  // Its operands, and then the values that its bodies take from around it.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
 };
@@ -84,7 +92,7 @@ class ANFER_API Result {
   // Of an input, value or output; null if there is none of that name.
   const Type* Find(std::string_view name) const;
 
-  // The top-level graph's, in order, and then those of the functions that it calls.
+  // Scope by scope, each in an order in which it can run.
   std::vector<Operation> Operations() const;
 
   // No successful run violates these.

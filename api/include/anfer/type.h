@@ -55,18 +55,28 @@ class Size {
   Size(int number) : Size(int64_t{number}) {}
   Size(std::string formula) : text_(std::move(formula)) {}
   Size(const char* formula) : text_(formula) {}
+  // A name that is never read as a formula, whatever characters it holds.
+  static Size Named(std::string name) {
+    Size size(std::move(name));
+    size.is_name_ = true;
+    return size;
+  }
 
+  bool is_name() const { return is_name_; }  // Whether it was made by Named.
   bool known() const { return !text_.empty(); }
   const std::optional<int64_t>& number() const { return number_; }
   // The formula or the number's digits; empty if unknown.
   const std::string& text() const { return text_; }
 
   // Of the spelling. Sizes::ProvablyEqual compares what they mean.
-  friend bool operator==(const Size&, const Size&) = default;
+  friend bool operator==(const Size& a, const Size& b) {
+    return a.number_ == b.number_ && a.text_ == b.text_;
+  }
 
  private:
   std::optional<int64_t> number_;
   std::string text_;
+  bool is_name_ = false;
 };
 
 // These only spell the formula, which is unknown if an operand is. Division rounds down.

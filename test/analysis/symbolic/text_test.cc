@@ -36,11 +36,13 @@ TEST_F(FormulaTest, ErrorsHaveAColumn) {
   EXPECT_EQ(error("n / 2 > 1"), "3: sizes are integers: divide with '//'");
   EXPECT_EQ(error("n = 2"), "3: compare with '=='");
   EXPECT_EQ(error("n + 1"), "1: expected a comparison, such as 'n <= 8'");
-  EXPECT_EQ(error("n % 0 == 1"), "1: this formula is undefined or too large");
+  EXPECT_EQ(error("n % 0 == 1"),
+            "1: this formula is undefined, overflows, or has more than 400 parts; --max-formula "
+            "raises the limit");
   EXPECT_EQ(error("n < 99999999999999999999"), "5: this number does not fit in 64 bits");
   EXPECT_EQ(error("(n < 2"), "7: expected ')'");
   EXPECT_EQ(error(""), "1: expected a name or a number");
-  EXPECT_EQ(error(std::string(100000, '(')), "102: this formula is nested too deeply");
+  EXPECT_EQ(error(std::string(100000, '(')), "102: formulas nest at most 100 deep");
 }
 
 }  // namespace
