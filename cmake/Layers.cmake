@@ -21,6 +21,13 @@ function(anfer_precompile target)
   endif()
 endfunction()
 
+# anfer_guide_fuzzer(TARGET): libFuzzer follows the branches of TARGET, which must then be quick.
+function(anfer_guide_fuzzer target)
+  if(ANFER_BUILD_FUZZERS)
+    target_compile_options(${target} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+  endif()
+endfunction()
+
 # anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...]): every source below folder NAME, as anfer_NAME.
 function(anfer_layer name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
