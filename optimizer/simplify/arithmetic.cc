@@ -32,6 +32,24 @@ NodeId Unstretched(Editor& editor, NodeId operand) {
   return adds_leading_ones ? editor.Operand(operand, 0) : NodeId{};
 }
 
+// op(Expand(x, Shape(y)), y)  =>  op(x, y), though no size is known.
+NodeId WithoutStretchingToPartner(Editor& editor, std::span<const NodeId> operands) {
+  for (size_t at = 0; at < operands.size(); ++at) {
+    if (editor.OperatorOf(operands[at]) != "Expand") continue;
+    const NodeId sizes = editor.Operand(operands[at], 1);
+    if (!sizes.valid() || editor.OperatorOf(sizes) != "Shape" ||
+        editor.Attribute<int64_t>(sizes, "start", 0) != 0 ||
+        editor.PrimitiveOf(sizes).Find("end") != nullptr ||
+        std::find(operands.begin(), operands.end(), editor.Operand(sizes, 0)) == operands.end()) {
+      continue;
+    }
+    std::vector<NodeId> plain(operands.begin(), operands.end());
+    plain[at] = editor.Operand(operands[at], 0);
+    return editor.Redo(editor.root(), plain);
+  }
+  return {};
+}
+
 // op(Expand(x, _), y)  =>  op(x, y), if the result provably keeps its shape.
 NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
   const NodeId root = editor.root();
@@ -134,6 +152,9 @@ void AddArithmeticRules(Editor& editor, std::vector<Rule>& rules) {
         "Greater", "GreaterOrEqual", "Min", "Max", "Where", "MatMul"}) {
     rules.push_back(
         {Op(name, all), [=, &editor](M m) { return WithoutStretching(editor, m.All(all)); }});
+    if (name == "MatMul") continue;
+    rules.push_back({Op(name, all),
+                     [=, &editor](M m) { return WithoutStretchingToPartner(editor, m.All(all)); }});
   }
   for (const std::string_view name :
        {"Add", "Sub", "Mul", "Equal", "Less", "Greater", "Not", "Neg", "Where"}) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "optimizer/simplify/rules.h"
 
@@ -34,6 +35,35 @@ NodeId Flattened(Editor& editor, std::span<const NodeId> operands) {
     kept.insert(kept.end(), parts.begin(), parts.end());
   }
   return has_changed && !kept.empty() ? editor.Redo(root, kept) : NodeId{};
+}
+
+// Looks through a few operators that only move elements.
+bool IsAllZeros(const Editor& editor, NodeId node) {
+  constexpr int kMaxSteps = 8;
+  constexpr std::array<std::string_view, 8> kMovers = {
+      "Expand", "Gather", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"};
+  for (int step = 0; step < kMaxSteps && node.valid(); ++step) {
+    if (editor.FillOf(node) == 0) return true;
+    if (std::find(kMovers.begin(), kMovers.end(), editor.OperatorOf(node)) == kMovers.end()) break;
+    node = editor.Operand(node, 0);
+  }
+  return false;
+}
+
+// A recurrent operator starts from zeros where it is given no state.
+NodeId WithoutZeroStates(Editor& editor) {
+  constexpr size_t kFirstState = 5;
+  constexpr size_t kLastState = 6;
+  const NodeId root = editor.root();
+  std::vector<NodeId> kept;
+  bool has_changed = false;
+  for (size_t at = 0; at < editor.module()[root].arguments().size(); ++at) {
+    const NodeId operand = editor.Operand(root, at);
+    const bool is_idle = at >= kFirstState && at <= kLastState && IsAllZeros(editor, operand);
+    kept.push_back(is_idle ? NodeId{} : operand);
+    has_changed |= is_idle;
+  }
+  return has_changed ? editor.Redo(root, kept) : NodeId{};
 }
 
 }  // namespace
@@ -80,6 +110,10 @@ void AddIdleRules(Editor& editor, std::vector<Rule>& rules) {
 
   for (const std::string_view name : {"Expand", "Tile", "Reshape", "Squeeze", "Flatten"}) {
     rules.push_back({Op(name, x, rest), x, keeps(x)});
+  }
+  for (const std::string_view name : {"GRU", "LSTM", "RNN"}) {
+    rules.push_back(
+        {Op(name, rest), [&editor](const Match&) { return WithoutZeroStates(editor); }});
   }
   rules.insert(
       rules.end(),

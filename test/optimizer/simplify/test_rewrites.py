@@ -68,6 +68,24 @@ CASES = {
             y = Reshape<allowzero = 1>(x, target) }""",
         "Shape Shape Shape Mul Concat Reshape",
     ),
+    "zero states of a recurrent operator go, and others stay": (
+        """(float[3, B, 1] x) => (float[?, ?, ?, ?] y) <float[1, 4, 1] w = {1, 2, 3, 4},
+            int64[1] one = {1}, int64[1] two = {2}> {
+            b = Shape<start = 1, end = 2>(x)  both = Concat<axis = 0>(two, b, one)
+            zeros = ConstantOfShape(both)  h = Slice(zeros, one, two)  c = Slice(x, one, two)
+            y = LSTM<hidden_size = 1>(x, w, w, "", "", h, c) }""",
+        "Slice LSTM",
+    ),
+    "stretching to the other operand is left to broadcasting": (
+        """(float[A, B] x, float[C] z) => (float[?, ?] y) {
+            s = Shape(x)  wide = Expand(z, s)  y = Sub(x, wide) }""",
+        "Sub",
+    ),
+    "stretching to a part of the other operand's shape stays": (
+        """(float[A, 1] x, float[1] z) => (float[?, ?] y) {
+            s = Shape<end = 1>(x)  wide = Expand(z, s)  y = Sub(x, wide) }""",
+        "Shape Expand Sub",
+    ),
     "one size is computed once": (
         """(float[N, 3] x) => (int64[?] a, int64[?] b) <int64 zero = {0}, int64 one = {1}> {
             r = Relu(x)  s = Shape(x)  t = Shape(r)  n = Gather(s, zero)  m = Gather(t, zero)
