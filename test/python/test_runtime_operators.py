@@ -1,0 +1,204 @@
+"""ONNX Runtime's own operators, and old opsets: every output's shape is exact, and is the run's."""
+
+import itertools
+import re
+from collections import Counter
+
+import numpy as np
+import onnx
+import pytest
+from differential.check import contradictions, evaluate, open_session
+
+import anfer
+
+Q = "float s, uint8 z"  # A scale and a zero point.
+HEADS = "num_heads = 4, kv_num_heads = 2"
+LENGTHS = "int32[b] last, int32[1] total"
+GROUPED = "float[b, n, 64] q, float[b, n, 32] k, float[b, n, 32] v"
+CACHES = "float[b, 2, p, 16] pk, float[b, 2, p, 16] pv"
+TABLES = "float[64, 8] cos, float[64, 8] sin"
+EXPERTS = "float[b, n, 16] x, float[b*n, 4] router"
+
+# Inputs, then one node. A size may be a formula of b, n and p.
+RUNTIME_CASES = [
+    "float[b, n, 8] x, float[8, 24] w, float[24] c | y = Attention<num_heads = 2>(x, w, c)",
+    """float[b, n, 8] x, float[8, 20] w, float[20] c, int32[b, n] mask |
+    y = Attention<num_heads = 2, qkv_hidden_sizes = [4, 4, 12]>(x, w, c, mask)""",
+    """float[b, n, 8] x, float[8, 24] w, float[24] c, int32[b, p+n] mask, float[2, b, 2, p, 4] old |
+    y, new = Attention<num_heads = 2, unidirectional = 1>(x, w, c, mask, old)""",
+    """uint8[b, n, 8] x, uint8[8, 24] w, float[24] c, float s, uint8 z, float[2, b, 2, p, 4] old |
+    y, new = QAttention<num_heads = 2>(x, w, c, s, s, "", z, z, old)""",
+    """float[b, n, 8] q, float[b, p, 8] k, float[b, p, 12] v |
+    y = MultiHeadAttention<num_heads = 2>(q, k, v)""",
+    """float[b, n, 8] q, float[b, 2, p, 4] k, float[b, 2, p, 4] v |
+    y = MultiHeadAttention<num_heads = 2>(q, k, v)""",
+    """float[b, n, 8] q, float[b, 2, p, 4] old |
+    y, nk, nv = MultiHeadAttention<num_heads = 2>(q, q, q, "", "", "", old, old)""",
+    """float[b, n, 8] q, float[b, p, 8] k |
+    y, nk, nv, qk = MultiHeadAttention<num_heads = 2>(q, k, k)""",
+    """float[b, 1, 8] q, float[b, 2, p+1, 4] old, int32[1] held |
+    y, nk, nv = DecoderMaskedMultiHeadAttention<num_heads = 2, past_present_share_buffer = 1>
+        (q, q, q, "", "", old, old, held)""",
+    f"""{GROUPED}, {CACHES}, {LENGTHS} |
+    y, nk, nv = GroupQueryAttention<{HEADS}>(q, k, v, pk, pv, last, total)""",
+    f"""{GROUPED}, float[b, 2, 32, 16] buffer, {LENGTHS} |
+    y, nk, nv = GroupQueryAttention<{HEADS}>(q, k, v, buffer, buffer, last, total)""",
+    f"""float[b, n, 128] qkv, {CACHES}, {LENGTHS}, {TABLES} |
+    y, nk, nv = GroupQueryAttention<{HEADS}, do_rotary = 1>
+        (qkv, "", "", pk, pv, last, total, cos, sin)""",
+    f"""float[b, n, 32] x, int64[b, n] at, {TABLES} | y = RotaryEmbedding(x, at, cos, sin)""",
+    f"""float[b, 2, n, 16] x, int64[1] at, {TABLES} | y = RotaryEmbedding(x, at, cos, sin)""",
+    """float[b, n, 32] x, uint8[6, 2, 8] w, float[12] s |
+    y = MatMulNBits<K = 32, N = 6, bits = 4, block_size = 16>(x, w, s)""",
+    """float[n, 32] x, uint8[6, 1, 32] w, float[6] s, float[6] c |
+    y = MatMulNBits<K = 32, N = 6, bits = 8, block_size = 32>(x, w, s, "", "", c)""",
+    """float[b, n, 32] x, uint8[96] w, float[12] s |
+    y = MatMulBnb4<K = 32, N = 6, block_size = 16, quant_type = 1>(x, w, s)""",
+    """uint8[9, 16] table, int64[b, n] at, float[9, 2] s |
+    y = GatherBlockQuantized<bits = 4, block_size = 16>(table, at, s)""",
+    f"""{EXPERTS}, float[4, 64, 16] up, float[4, 16, 32] down |
+    y = MoE<k = 2, activation_type = "swiglu", swiglu_fusion = 1>(x, router, up, "", down)""",
+    f"""{EXPERTS}, uint8[4, 64, 8] up, float[4, 64] s, uint8[4, 16, 16] down, float[4, 16] t |
+    y = QMoE<k = 2, activation_type = "swiglu", swiglu_fusion = 1, expert_weight_bits = 4>
+        (x, router, up, s, "", down, t)""",
+    """float[b, n, 8] x, float[8] g | y, "", "", sum = SkipLayerNormalization(x, x, g, g, g)""",
+    "float[b, n, 8] x, float[n, 8] skip, float[8] g | y = SkipLayerNormalization(x, skip, g)",
+    """float[b, n, 8] x, float[8] g | y, "", "", sum = SkipSimplifiedLayerNormalization(x, x, g)""",
+    """int32[b, n] ids, float[9, 8] words, float[16, 8] places, float[8] g |
+    y, count, sum = EmbedLayerNormalization(ids, ids, words, places, words, g, g, ids)""",
+    "float[b, n, 8] x, float[8] c | y = BiasGelu(x, c)",
+    "float[b, n, 8] x, float[8] c | y = FastGelu(x, c)",
+    "float[b, n] x | y = QuickGelu(x)",
+    "float[b, n] x | y = Gelu(x)",
+    "float[b, p, n] x, float[b, 3, p] w | y = FusedMatMul<transA = 1, transB = 1>(x, w)",
+    "float[n, b, p] x, float[b, p, 3] w | y = FusedMatMul<transBatchA = 1>(x, w)",
+    """float[p, n] x, float[p, 3] w, float[3] c |
+    y = FusedGemm<transA = 1, activation = "Relu">(x, w, c)""",
+    """float[b, 2, n+2, p+2] x, float[3, 2, 3, 3] w |
+    y = FusedConv<strides = [2, 1], activation = "Relu">(x, w)""",
+    f"float[b, n, 4] x, uint8[4, 3] w, {Q} | y = DynamicQuantizeMatMul(x, w, s, z)",
+    f"uint8[b, n, 4] x, uint8[4, p] w, {Q} | y = MatMulIntegerToFloat(x, w, s, s, z, z)",
+    "int16[n, p] x, int16[p, 3] w | y = MatMulInteger16(x, w)",
+    f"uint8[n, 4] x, uint8[p, 4] w, {Q} | y = QGemm<transB = 1>(x, s, z, w, s, z)",
+    f"""uint8[n, 4] x, uint8[4, p] w, {Q} | y = QGemm(x, s, z, w, s, z, "", s, z)""",
+    f"uint8[b, 1, n] x, uint8[p, 1] w, {Q} | y = QLinearAdd(x, s, z, w, s, z, s, z)",
+    f"uint8[b, 1, n] x, uint8[p, 1] w, {Q} | y = QLinearMul(x, s, z, w, s, z, s, z)",
+    f"uint8[b, n] x, {Q} | y = QLinearSigmoid(x, s, z, s, z)",
+    f"uint8[b, n] x, {Q} | y = QLinearLeakyRelu(x, s, z, s, z)",
+    f"uint8[b, n] x, {Q} | y = QLinearSoftmax<opset = 13>(x, s, z, s, z)",
+    f"bool[b, 1] c, uint8[n] x, {Q} | y = QLinearWhere(c, x, s, z, x, s, z, s, z)",
+    f"uint8[b, n] x, uint8[b, p] w, {Q} | y = QLinearConcat<axis = -1>(s, z, x, s, z, w, s, z)",
+    f"uint8[b, n, p, 2] x, {Q} | y = QLinearGlobalAveragePool<channels_last = 1>(x, s, z, s, z)",
+    f"""uint8[b, 2, n+2, p+2] x, {Q} |
+    y = QLinearAveragePool<kernel_shape = [2, 3], strides = [2, 2], ceil_mode = 1>
+        (x, s, z, s, z)""",
+    f"""uint8[b, n+2, p+2, 2] x, uint8[3, 2, 3, 3] w, {Q} |
+    y = QLinearConv<channels_last = 1, strides = [2, 1]>(x, s, z, w, s, z, s, z)""",
+    "uint8[b, n+2, p+2, 2] x | y = NhwcMaxPool<kernel_shape = [2, 3], strides = [2, 2]>(x)",
+    f"float[b, n] x, {Q} | y = QuantizeLinear(x, s, z)",
+    f"uint8[b, n] x, {Q} | y = DequantizeLinear(x, s, z)",
+    """float[n, b, 4] x, uint8[1, 4, 12] w, uint8[1, 3, 12] r, float[1] s, uint8[1] z |
+    y, h, c = DynamicQuantizeLSTM<hidden_size = 3>(x, w, r, "", "", "", "", "", s, z, s, z)""",
+    "float[n, 4] x, float[p, 4] w | y = CDist(x, w)",
+    "float[b, n, n] x | y = Inverse(x)",
+    "float[b, n, p] x | y = Trilu(x)",
+    "float[b, n, 3] x, int64[p, 2] at | y = GatherND(x, at)",
+    "float[b, 2, 3, 3] x, float[b, n, p, 2] grid | y = GridSample(x, grid)",
+]
+
+OLD_CASES = [
+    (1, "float[b, n] x | y = Transpose(x)"),
+    (1, "float[b, n, p] x | y = Slice<starts = [1, -2], ends = [9, 99], axes = [1, 2]>(x)"),
+    (1, "float[b, 1, n] x | y = Squeeze<axes = [1]>(x)"),
+    (1, "float[b, n] x | y = Unsqueeze<axes = [0, 3]>(x)"),
+    (1, "float[b, n, p] x | y = Flatten<axis = 2>(x)"),
+    (1, "float[b, n, p] x | y = ReduceSum<axes = [1], keepdims = 0>(x)"),
+    (1, "float[b, n] x | y = ArgMax<axis = 1>(x)"),
+    (1, "float[b, n+2] x | y, at = TopK<k = 2>(x)"),
+    (1, "float[b, n, 6] x | y = Reshape<shape = [0, -1, 2]>(x)"),
+    (1, "float[b, n] x, int64[p, 2] at | y = Gather<axis = 1>(x, at)"),
+    (1, "float[b, 8, n, p] x | y = DepthToSpace<blocksize = 2>(x)"),
+    (1, "float[b, 2, n, p] x, float[2, 3, 3, 3] w | y = ConvTranspose<strides = [2, 3]>(x, w)"),
+    (1, "float[b, 2, n+2, p] x | y = MaxPool<kernel_shape = [3, 1], strides = [2, 2]>(x)"),
+    (2, "float[b, n] x | y = Pad<pads = [0, 1, 2, 3]>(x)"),
+    (2, "float[b, 5] x | y, w = Split<axis = 1, split = [2, 3]>(x)"),
+    (2, "float[b, 2*n] x | y, w = Split<axis = 1>(x)"),
+    (2, "float[b, 2, n, p] x | y = GlobalLpPool(x)"),
+    (4, "float[b, n] x, float[b, p] w | y = Concat<axis = 1>(x, w)"),
+    (6, "float[b, n] x | y = Clip<min = 0.0>(x)"),
+    (6, "float[b, n] x | y = Cast<to = 7>(x)"),
+    (6, "float[b, n] x | y = Sum(x, x, x)"),
+    (6, "float[b, 2, n] x, float[2] g | y = InstanceNormalization(x, g, g)"),
+    (7, "float[b, 1] x, float[n] w | y = Greater(x, w)"),
+    (7, "float[b, 2, n, p] x | y = Upsample<scales = [1.0, 1.0, 2.0, 1.5]>(x)"),
+    (7, "float[p, n] x, float[p, 3] w, float[3] c | y = Gemm<transA = 1>(x, w, c)"),
+    (7, "float[b, 2, n] x, float[2, 1] slope | y = PRelu(x, slope)"),
+    (7, "float[b, 2, n] x, float[2] g | y = BatchNormalization(x, g, g, g, g)"),
+    (7, "float[b, 2, 3] x, float[2, 3] g | y = BatchNormalization<spatial = 0>(x, g, g, g, g)"),
+    (7, "float[b, n] x | y = Dropout(x)"),
+    (7, "float[b, 2, n] x | y = AveragePool<kernel_shape = [3], pads = [1, 1], strides = [2]>(x)"),
+    (
+        7,
+        "float[n, b, 4] x, float[1, 9, 4] w, float[1, 9, 3] r | y = GRU<hidden_size = 3>(x, w, r)",
+    ),
+    (8, "float[b, 2, n+1] x | y, at = MaxPool<kernel_shape = [2], strides = [2]>(x)"),
+    (8, "float[b, 1] x, float[n] w | y = Max(x, w)"),
+    (7, "float[b, n, 8] x, float[8] g | y, mean, spread = LayerNormalization(x, g, g)"),
+    (7, "float[b, n, 8] x, float[8] g | y = SimplifiedLayerNormalization(x, g)"),
+]
+
+# The inputs whose numbers must fit the sizes.
+CONTENTS = {"last": "p + n - 1", "total": "p + n", "held": "p", "mask": "1"}
+
+
+def check_case(case, opset, domain):
+    inputs, node = case.split("|")
+    outputs = re.findall(r"\w+", node.split("=")[0])
+    declared = re.findall(r"(\w+)(?:\[(.*?)\])? (\w+)", inputs)
+    # A formula among an input's sizes is one more name to ONNX.
+    named = inputs.replace("+", "_plus_").replace("2*", "twice_").replace("*", "_times_")
+    typed = [f"float[] {name}" if name == "qk" else name for name in outputs]
+    model = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["" : {opset}, "com.microsoft" : 1]>'
+        f"g ({named}) => ({', '.join(typed)}) {{ {node.replace('= ', '= ' + domain, 1)} }}"
+    )
+    report = anfer.analyze(model)
+    assert not report.diagnostics
+    session = open_session(model.SerializeToString())
+    counts = Counter()
+    for numbers in itertools.product((1, 2), (1, 2, 5), (0, 1, 4)):
+        sizes = dict(zip("bnp", numbers, strict=True))
+        if sizes["p"] == 0 and "pk" not in inputs and "old" not in inputs:
+            continue  # Only a cache is ever empty, and some kernels crash on other empty operands.
+        feed = {}
+        for (kind, dims, name), info in zip(declared, model.graph.input, strict=True):
+            shape = [evaluate(dim.strip(), sizes) for dim in dims.split(",") if dim]
+            fill = evaluate(CONTENTS.get(name, "0" if kind.startswith("int") else "1"), sizes)
+            feed[name] = np.full(shape, fill, "float32" if kind == "float" else kind)
+            dims = info.type.tensor_type.shape.dim
+            sizes |= {d.dim_param: n for d, n in zip(dims, shape, strict=True) if d.dim_param}
+        sizes["total"] = sizes["p"] + sizes["n"]
+        try:
+            results = dict(zip(outputs, session.run(outputs, feed), strict=True))
+        except Exception:  # ONNX Runtime's errors share no narrower base class.
+            continue
+        assert not list(contradictions(report, sizes, results, counts))
+        for name, array in results.items():
+            assert report[name].dtype == array.dtype.name
+            if "total" not in inputs or name == "y":
+                assert tuple(evaluate(dim, sizes) for dim in report[name].shape) == array.shape
+    assert counts["runs checked"] >= 6
+
+
+def name_of(case):
+    return re.search(r"= (\w+)", case)[1]
+
+
+@pytest.mark.parametrize("case", RUNTIME_CASES, ids=name_of)
+def test_an_operator_of_the_runtime(case):
+    check_case(case, 17, "com.microsoft.")
+
+
+@pytest.mark.parametrize(("opset", "case"), OLD_CASES, ids=[name_of(c) for _, c in OLD_CASES])
+def test_an_operator_of_an_old_opset(opset, case):
+    check_case(case, opset, "")
