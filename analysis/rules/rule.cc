@@ -93,10 +93,18 @@ int NewestKnownVersion(std::string_view domain) {
 
 RuleOutcome ApplyRule(const OpDef& rule, const ir::Primitive& primitive,
                       std::span<const ValueId> operands, const RuleEnvironment& environment) {
-  return OpContext(primitive, operands, environment).Run([&](OpContext& op) {
-    op.Check(rule);
-    rule.rule->infer(op);
-  });
+  const auto apply = [&](bool may_assume) {
+    return OpContext(primitive, operands, {environment.values, environment.algebra, may_assume})
+        .Run([&](OpContext& op) {
+          op.Check(rule);
+          rule.rule->infer(op);
+        });
+  };
+  RuleOutcome outcome = apply(environment.may_assume);
+  // A failure may only show that the rule's assumptions cannot hold.
+  if (outcome.result != kFailed || !environment.may_assume) return outcome;
+  RuleOutcome unassuming = apply(false);
+  return std::move(unassuming.result == kFailed ? outcome : unassuming);
 }
 
 }  // namespace anfer::analysis

@@ -59,3 +59,12 @@ def test_explain_finds_where_a_value_became_unknown(tmp_path):
     path = save(model, tmp_path)
     assert "first becomes unknown at y = my::Custom(f32[n])" in anfer("explain", path, "w").stdout
     assert "no value or node named 'q'" in anfer("explain", path, "q", status=1).stderr
+
+
+@pytest.mark.parametrize("target", ["Concat<axis = 0>(n, minus)", "Concat<axis = 0>(one, less)"])
+def test_a_model_that_runs_only_outside_an_assumption_is_not_refused(target, tmp_path):
+    model = parse(f"""g (float[n] x) => (float[] y) <int64[1] one = {{1}}> {{
+        n = Shape(x)  minus = Neg(n)  less = Sub(one, n)  t = {target}  y = Reshape(x, t) }}""")
+    size = 1 if "minus" in target else 2
+    assert run_in_onnxruntime(model, {"x": np.zeros(size, np.float32)})["y"].shape == (1, size)
+    assert report(save(model, tmp_path))["diagnostics"] == []
