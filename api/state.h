@@ -73,9 +73,14 @@ struct ResultState {
 
   ResultState(const std::shared_ptr<EngineState>& engine,
               std::shared_ptr<const ProgramState> program, analysis::Options options, bool strict);
+  // `program` is the earlier one with these graphs changed.
+  ResultState(const std::shared_ptr<EngineState>& engine,
+              std::shared_ptr<const ProgramState> program, const ResultState& earlier,
+              std::span<const ir::GraphId> changed);
 
   std::shared_ptr<const ProgramState> program;
   analysis::Options options;
+  bool is_strict;
   // Compiling adds contexts to its analysis, under the mutex.
   mutable analysis::Inference inference;
   mutable std::mutex specializing;
@@ -86,6 +91,9 @@ struct ResultState {
   Lazy<formats::report::Report> report;
   Lazy<Tables> tables;
   Lazy<Sizes> sizes;
+
+ private:
+  void KeepFindings();
 };
 
 struct Access {

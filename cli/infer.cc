@@ -131,9 +131,9 @@ class Infer final : public Command {
     const std::string text = fmt::format(
         "{}: read {:.2f} ms, infer {:.2f} ms, write {:.2f} ms\n"
         "  {} nodes in {} contexts; {} calls found their context, {} of {} operators their "
-        "result\n",
+        "result\n  work {}, span {}\n",
         ir::Printable(input), reading, inferring, watch.Lap(), counts.nodes, counts.contexts,
-        counts.context_hits, counts.rule_hits, counts.rule_calls);
+        counts.context_hits, counts.rule_hits, counts.rule_calls, counts.work, counts.span);
     std::fputs(text.c_str(), stderr);
   }
 

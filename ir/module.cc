@@ -20,6 +20,8 @@ IdType Append(Store& store, T&& item) {
 struct Module::Indexes {
   HashMap<std::string, PrimitiveId> primitives;
   HashMap<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId> constants;
+  // Not in the arena, which every later clone would keep alive.
+  std::vector<NodeId> cloned_inputs;
 };
 
 Module::Module() : arena_(std::make_shared<Arena>()), indexes_(std::make_unique<Indexes>()) {}
@@ -49,7 +51,15 @@ Module Module::Clone() const {
   clone.constants_ = constants_;
   clone.hints_ = hints_;
   clone.entry_ = entry_;
-  for (Node& node : clone.nodes_) node.inputs = clone.arena_->Copy<NodeId>(node.inputs);
+  size_t count = 0;
+  for (const Node& node : nodes_) count += node.inputs.size();
+  clone.indexes_->cloned_inputs.resize(count);
+  NodeId* next = clone.indexes_->cloned_inputs.data();
+  for (Node& node : clone.nodes_) {
+    const std::span<NodeId> copy(next, node.inputs.size());
+    next = std::copy(node.inputs.begin(), node.inputs.end(), next);
+    node.inputs = copy;
+  }
   return clone;
 }
 

@@ -19,6 +19,7 @@ class ValueTable {
   SizeTable& sizes() const { return *sizes_; }
   const Value& operator[](ValueId id) const { return table_[id.index]; }
   size_t Bytes() const { return table_.Bytes(); }
+  uint64_t NanosecondsWaited() const { return table_.NanosecondsWaited(); }
 
   // Copies what `value` points to. Contents of which nothing is known are dropped, and so is the
   // range of a tensor whose elements are all known.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/engine/frame.h"
+#include "analysis/engine/reuse.h"
 #include "analysis/engine/scheduler.h"
 #include "ir/hash_tables.h"
 
@@ -11,19 +12,22 @@ namespace anfer::analysis {
 
 Analysis::Analysis(const ir::Module& module, const Options& options,
                    std::shared_ptr<Generation> generation, std::shared_ptr<ThreadPool> threads,
-                   std::span<const ConditionId> more_facts)
+                   std::span<const ConditionId> more_facts, const Predecessor* earlier)
     : program_(module, options, std::move(generation), more_facts),
       threads_(std::move(threads)),
-      cache_(std::make_unique<ContextCache>()),
-      entry_(&Solve(program_.EntryKey())) {}
+      cache_(std::make_unique<ContextCache>()) {
+  if (earlier != nullptr) ReuseSummaries(*earlier, program_, *cache_);
+  entry_ = &Solve(program_.EntryKey());
+}
 
 Analysis::~Analysis() = default;
 
-std::shared_ptr<Analysis> Analysis::With(std::span<const ConditionId> facts) const {
+std::shared_ptr<Analysis> Analysis::With(std::span<const ConditionId> facts,
+                                         const Predecessor* earlier) const {
   const Algebra plain(program_.domain().sizes());
   if (!plain.And(program_.facts(), plain.And(facts)).valid()) return nullptr;
   return std::make_shared<Analysis>(program_.module(), program_.options(), program_.generation(),
-                                    threads_, facts);
+                                    threads_, facts, earlier);
 }
 
 const Summary& Analysis::Solve(ValueId key) {
@@ -45,6 +49,13 @@ std::vector<const Summary*> Analysis::Reachable() const {
     }
   }
   return reached;
+}
+
+void Analysis::ForEachRoot(absl::FunctionRef<void(Context&)> visit) const {
+  for (const Summary* summary : Reachable()) {
+    Context* root = static_cast<const Context*>(summary)->root;
+    if (root == summary) visit(*root);
+  }
 }
 
 std::span<const CallEdge> CallsAt(const ir::Module& module, const Summary& summary,

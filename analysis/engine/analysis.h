@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <memory>
 #include <span>
 #include <vector>
@@ -9,15 +11,24 @@
 
 namespace anfer::analysis {
 
+class Analysis;
 class ContextCache;
 class ThreadPool;
+struct Context;
+
+// An analysis of the same module before some of its graphs were changed.
+struct Predecessor {
+  const Analysis& analysis;
+  std::span<const ir::GraphId> changed;
+};
 
 // The summaries of one program.
 class Analysis {
  public:
   // Solves the entry.
   Analysis(const ir::Module& module, const Options& options, std::shared_ptr<Generation> generation,
-           std::shared_ptr<ThreadPool> threads, std::span<const ConditionId> more_facts = {});
+           std::shared_ptr<ThreadPool> threads, std::span<const ConditionId> more_facts = {},
+           const Predecessor* earlier = nullptr);
   ~Analysis();
 
   const Program& program() const { return program_; }
@@ -29,10 +40,13 @@ class Analysis {
   ValueId ValueOf(const Summary& summary, ir::NodeId node) const;
   // The summaries that the entry's calls lead to, itself first, in breadth-first order.
   std::vector<const Summary*> Reachable() const;
+  // Those of them that are not private to a recursion.
+  void ForEachRoot(absl::FunctionRef<void(Context&)> visit) const;
 
   // Another analysis of the program, in the same tables, that also knows these facts. Null if they
   // are too many.
-  std::shared_ptr<Analysis> With(std::span<const ConditionId> facts) const;
+  std::shared_ptr<Analysis> With(std::span<const ConditionId> facts,
+                                 const Predecessor* earlier = nullptr) const;
 
   // The summary of one more canonical key. Existing summaries do not change. Not thread-safe; after
   // an exception it must not be called again.
@@ -43,7 +57,7 @@ class Analysis {
   std::shared_ptr<ThreadPool> threads_;
   std::unique_ptr<ContextCache> cache_;
   Statistics statistics_;
-  const Summary* entry_;
+  const Summary* entry_ = nullptr;
 };
 
 // The summary's calls from one node.

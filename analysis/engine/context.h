@@ -26,6 +26,7 @@ struct Context : Summary {
   // The rest is used by roots alone.
   std::unique_ptr<Recursion> recursion;  // From the first call that may come back here.
   std::atomic<bool> is_done = false;     // Then the summary never changes again.
+  std::atomic<uint32_t> owners = 1;      // The caches that hold it.
   std::mutex mutex;                      // Guards `waiters`, and the setting of `is_done`.
   absl::InlinedVector<Context*, 1> waiters;
 };

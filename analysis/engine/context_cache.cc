@@ -12,7 +12,18 @@ Context::Context(ValueId key, ir::GraphId graph, Context* root)
 Context::~Context() = default;
 
 ContextCache::~ContextCache() {
-  for (uint32_t index = 0; index < entries_.size(); ++index) delete entries_[index].context;
+  entries_.ForEach([](const Entry& entry) {
+    if (entry.context->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete entry.context;
+  });
+}
+
+void ContextCache::Share(Context& root) {
+  entries_.Intern(
+      Mix(0, root.key.index), [&](const Entry& entry) { return entry.key == root.key; },
+      [&](ir::Arena&) {
+        root.owners.fetch_add(1, std::memory_order_relaxed);
+        return Entry{root.key, &root};
+      });
 }
 
 std::pair<Context*, bool> ContextCache::FindOrAdd(ValueId key, ir::GraphId graph) {

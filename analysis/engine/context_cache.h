@@ -22,11 +22,13 @@ class ContextCache {
 
   // The key's context, and whether this call made it: then the caller must get it evaluated.
   std::pair<Context*, bool> FindOrAdd(ValueId key, ir::GraphId graph);
+  // Adds a finished root of another cache, under a key that is new here.
+  void Share(Context& root);
 
  private:
   struct Entry {
     ValueId key;
-    Context* context;  // Owned.
+    Context* context;  // Owned, with the other caches that hold it.
   };
   InternTable<Entry> entries_;
 };

@@ -39,8 +39,10 @@ void Engine::ClearCaches() {
   state_->generation.reset();
 }
 
-std::shared_ptr<Analysis> Engine::Analyze(const ir::Module& module, const Options& options) {
-  return std::make_shared<Analysis>(module, options, CurrentGeneration(), state_->threads);
+std::shared_ptr<Analysis> Engine::Analyze(const ir::Module& module, const Options& options,
+                                          const Predecessor* earlier) {
+  return std::make_shared<Analysis>(module, options, CurrentGeneration(), state_->threads,
+                                    std::span<const ConditionId>(), earlier);
 }
 
 }  // namespace anfer::analysis

@@ -12,6 +12,7 @@ namespace anfer::analysis {
 class Analysis;
 class ThreadPool;
 struct Generation;
+struct Predecessor;
 
 // Analyses programs on a bounded pool of threads, and keeps interners and rule memos between them.
 // Thread-safe, and cheap to create: no thread starts until a program has independent calls.
@@ -27,7 +28,8 @@ class Engine {
   // Finds the summary of every context that the entry reaches. The module must be well formed (see
   // ir::Verify) and outlive the result. Faults of the program are part of the result; options that
   // do not fit it, and a breached limit, throw ir::InputError.
-  std::shared_ptr<Analysis> Analyze(const ir::Module& module, const Options& options = {});
+  std::shared_ptr<Analysis> Analyze(const ir::Module& module, const Options& options = {},
+                                    const Predecessor* earlier = nullptr);
 
   ThreadPool& threads() const;
   // The interners and memos for the next analysis. They are replaced once they pass the limit.

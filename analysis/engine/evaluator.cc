@@ -14,6 +14,9 @@ bool MustBeNamedDirectly(ir::Builtin builtin) {
          builtin == ir::Builtin::kKeyword || builtin == ir::Builtin::kDispatch;
 }
 
+// A condition tells two functions apart only if neither operand can be the other's too.
+bool IsOneCallee(const Value& function) { return function.children.size() == 1; }
+
 }  // namespace
 
 Evaluator::Mark Evaluator::Here() const {
@@ -106,14 +109,17 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
                       domain_);
   }
 
-  if (!entry->problem_code.empty()) {
+  if (entry->remarks == nullptr && !entry->has_pending_sizes) return entry->result;
+  const RuleMemo::Remarks remarks =
+      entry->remarks != nullptr ? *entry->remarks : RuleMemo::Remarks{};
+  if (!remarks.problem_code.empty()) {
     // A limit is anfer's own, and says nothing of what a run does.
     const Problem::Kind failure =
-        entry->problem_code == "limit" ? Problem::Kind::kError : Problem::Kind::kMustFail;
+        remarks.problem_code == "limit" ? Problem::Kind::kError : Problem::Kind::kMustFail;
     Report({.kind = entry->result == kFailed ? failure : Problem::Kind::kWarning,
-            .code = std::string(entry->problem_code),
-            .message = std::string(entry->problem_message),
-            .sizes = {entry->problem_sizes.begin(), entry->problem_sizes.end()}});
+            .code = std::string(remarks.problem_code),
+            .message = std::string(remarks.problem_message),
+            .sizes = {remarks.problem_sizes.begin(), remarks.problem_sizes.end()}});
   }
   Adoption adopt(domain_, fresh_);
   const auto claim = [&](std::span<const ConditionId> conditions, RawClaim::Kind kind) {
@@ -122,8 +128,8 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
           {node_, entry->has_pending_sizes ? adopt(condition) : condition, kind});
     }
   };
-  claim(entry->requirements, RawClaim::Kind::kRequirement);
-  claim(entry->assumptions, RawClaim::Kind::kAssumption);
+  claim(remarks.requirements, RawClaim::Kind::kRequirement);
+  claim(remarks.assumptions, RawClaim::Kind::kAssumption);
   return entry->has_pending_sizes ? adopt(entry->result) : entry->result;
 }
 
@@ -160,14 +166,14 @@ ValueId Evaluator::Call(ValueId function, std::span<const ValueId> arguments, bo
 }
 
 ValueId Evaluator::CallSwitched(ValueId function, std::span<const ValueId> arguments,
-                                ValueId condition, ValueId then) {
+                                ValueId condition, ValueId then, ValueId otherwise) {
   const size_t first_call = events_.calls.size();
   const ValueId joined = Call(function, arguments);
   const SizeTable& sizes = domain_.sizes();
   const std::span<const SizeId> flag = domain_[condition].elements;
   if (joined == kPending || !domain_[joined].has_local_sizes || flag.size() != 1 ||
       sizes.HasLocal(flag[0]) || events_.calls.size() != first_call + 2 ||
-      domain_[then].children.size() != 1) {
+      !IsOneCallee(domain_[then]) || !IsOneCallee(domain_[otherwise])) {
     return joined;
   }
   const CallEdge* taken = &events_.calls[first_call];

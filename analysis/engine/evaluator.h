@@ -54,10 +54,10 @@ class Evaluator {
   // Evaluates every member of the function set, and joins their results.
   ValueId Call(ValueId function, std::span<const ValueId> arguments, bool is_branch = false);
 
-  // Calls the result of switch(condition, then, _). Where a condition on the inputs' sizes picks
-  // the branch, sizes in which the branches differ get a formula rather than a fresh name.
+  // Calls the result of switch(condition, then, otherwise). Where a condition on the inputs' sizes
+  // picks the branch, sizes in which the branches differ get a formula rather than a fresh name.
   ValueId CallSwitched(ValueId function, std::span<const ValueId> arguments, ValueId condition,
-                       ValueId then);
+                       ValueId then, ValueId otherwise);
 
   // For the evaluators of builtins:
 

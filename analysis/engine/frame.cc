@@ -169,11 +169,8 @@ ValueId Frame::EvaluateCall(ir::NodeId callee, Evaluator& evaluator) const {
     return evaluator.Call(operands_[0], arguments);
   }
   const std::span<const ir::NodeId> choice = module_[callee].arguments();
-  // The condition tells the functions apart only if the second operand cannot be the first's too.
-  if (program_.domain()[ValueOf(choice[2])].children.size() != 1) {
-    return evaluator.Call(operands_[0], arguments);
-  }
-  return evaluator.CallSwitched(operands_[0], arguments, ValueOf(choice[0]), ValueOf(choice[1]));
+  return evaluator.CallSwitched(operands_[0], arguments, ValueOf(choice[0]), ValueOf(choice[1]),
+                                ValueOf(choice[2]));
 }
 
 ValueId Frame::Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) const {

@@ -49,6 +49,11 @@ struct Statistics {
   uint64_t nodes = 0;         // Applications evaluated.
   uint64_t rule_calls = 0;    // Applications of operators.
   uint64_t rule_hits = 0;     // Those of them answered from the memo.
+
+  // These depend on the schedule. They stay 0 unless threads were started.
+  uint64_t shared_nanoseconds = 0;  // From then until the end.
+  uint64_t busy_nanoseconds = 0;    // In tasks, summed over the threads.
+  uint64_t lock_nanoseconds = 0;    // The part of that spent waiting to add to an interner.
 };
 
 }  // namespace anfer::analysis

@@ -43,6 +43,19 @@ uint32_t CountPending(const RuleOutcome& outcome, const Domain& domain) {
   return count;
 }
 
+const RuleMemo::Remarks* CopyRemarks(const RuleOutcome& outcome, ir::Arena& arena) {
+  if (outcome.requirements.empty() && outcome.assumptions.empty() && !outcome.problem)
+    return nullptr;
+  RuleMemo::Remarks remarks{arena.Copy<ConditionId>(outcome.requirements),
+                            arena.Copy<ConditionId>(outcome.assumptions)};
+  if (outcome.problem) {
+    remarks.problem_code = arena.Copy(outcome.problem->code);
+    remarks.problem_message = arena.Copy(outcome.problem->message);
+    remarks.problem_sizes = arena.Copy<SizeId>(outcome.problem->sizes);
+  }
+  return arena.Copy(std::span<const RuleMemo::Remarks>(&remarks, 1)).data();
+}
+
 }  // namespace
 
 uint32_t RuleMemo::NumberOf(const ir::Primitive& primitive) {
@@ -62,17 +75,8 @@ const RuleMemo::Entry& RuleMemo::Add(const Key& key, const RuleOutcome& outcome,
   FreshSizes fresh{domain.sizes(), Symbol::kPendingSite, CountPending(outcome, domain)};
   const ValueId result = NameUnknowns(domain, outcome.result, fresh);
   return entries_[entries_.Intern(HashOf(key), Matching(key), [&](ir::Arena& arena) {
-    Entry entry{.key = key,
-                .result = result,
-                .has_pending_sizes = fresh.next > 0,
-                .requirements = arena.Copy<ConditionId>(outcome.requirements),
-                .assumptions = arena.Copy<ConditionId>(outcome.assumptions)};
+    Entry entry{key, result, fresh.next > 0, CopyRemarks(outcome, arena)};
     entry.key.operands = arena.Copy(key.operands);
-    if (outcome.problem) {
-      entry.problem_code = arena.Copy(outcome.problem->code);
-      entry.problem_message = arena.Copy(outcome.problem->message);
-      entry.problem_sizes = arena.Copy<SizeId>(outcome.problem->sizes);
-    }
     return entry;
   })];
 }

@@ -19,16 +19,21 @@ class RuleMemo {
     std::span<const ValueId> operands;
   };
 
-  // A RuleOutcome in flat storage, with every unknown of the result named.
-  struct Entry {
-    Key key;
-    ValueId result;
-    bool has_pending_sizes;
+  // What few outcomes have.
+  struct Remarks {
     std::span<const ConditionId> requirements;
     std::span<const ConditionId> assumptions;
     std::string_view problem_code;  // Empty if there is no problem.
     std::string_view problem_message;
     std::span<const SizeId> problem_sizes;
+  };
+
+  // A RuleOutcome in flat storage, with every unknown of the result named.
+  struct Entry {
+    Key key;
+    ValueId result;
+    bool has_pending_sizes;
+    const Remarks* remarks;  // Null if there are none.
   };
 
   // Equal for two primitives, of any modules, only if they mean the same.
@@ -38,6 +43,7 @@ class RuleMemo {
   const Entry& Add(const Key& key, const RuleOutcome& outcome, const Domain& domain);
 
   size_t Bytes() const { return fingerprints_.Bytes() + entries_.Bytes(); }
+  uint64_t NanosecondsWaited() const { return entries_.NanosecondsWaited(); }
 
  private:
   InternTable<std::string_view> fingerprints_;
@@ -53,6 +59,9 @@ struct Generation {
   RuleMemo memo;
 
   size_t Bytes() const { return sizes.Bytes() + values.Bytes() + memo.Bytes(); }
+  uint64_t NanosecondsWaited() const {
+    return sizes.NanosecondsWaited() + values.NanosecondsWaited() + memo.NanosecondsWaited();
+  }
 };
 
 }  // namespace anfer::analysis

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <utility>
 
 namespace anfer::analysis {
@@ -11,6 +12,12 @@ namespace {
 constexpr size_t kNodesPerTask = 32;
 constexpr size_t kNodesPerContext = 4;
 constexpr uint64_t kWorkBetweenReports = 1024;
+
+using Clock = std::chrono::steady_clock;
+
+uint64_t NanosecondsSince(Clock::time_point start) {
+  return std::chrono::nanoseconds(Clock::now() - start).count();
+}
 
 }  // namespace
 
@@ -32,7 +39,11 @@ void Scheduler::Run(Context& root) {
   while (!worker.ready.empty() && !should_start_threads()) Step(worker);
   if (!worker.ready.empty()) {
     max_tasks_ = 2 * threads_.Concurrency() - 1;
+    const uint64_t waited = program_.generation()->NanosecondsWaited();
+    const Clock::time_point start = Clock::now();
     threads_.RunTasks([&](ThreadPool::Spawn spawn) { Work(worker, spawn); });
+    totals_.shared_nanoseconds += NanosecondsSince(start);
+    totals_.lock_nanoseconds += program_.generation()->NanosecondsWaited() - waited;
   }
   Report(worker);
 }
@@ -47,6 +58,7 @@ bool Scheduler::IsWorthSharing(const Worker& worker) const {
 }
 
 void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
+  const Clock::time_point start = Clock::now();
   try {
     while (!worker.ready.empty() && !has_failed_.load(std::memory_order_relaxed)) {
       if (tasks_.load(std::memory_order_relaxed) < max_tasks_ && IsWorthSharing(worker)) {
@@ -60,6 +72,7 @@ void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
       }
       Step(worker);
     }
+    worker.statistics.busy_nanoseconds += NanosecondsSince(start);
     Report(worker);
   } catch (...) {
     has_failed_ = true;
@@ -117,6 +130,7 @@ void Scheduler::Report(Worker& worker) {
   totals_.nodes += part.nodes;
   totals_.rule_calls += part.rule_calls;
   totals_.rule_hits += part.rule_hits;
+  totals_.busy_nanoseconds += part.busy_nanoseconds;
   if (totals_.contexts > options.max_contexts) {
     Stop("limit",
          fmt::format("the program has more than {} contexts; --max-contexts raises the limit",

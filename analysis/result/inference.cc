@@ -46,13 +46,14 @@ struct Inference::State {
       : first(std::move(solved)), domain(first.view.analysis().program().domain()) {}
 
   // Analyses once more with the requirements as facts, if they might decide something.
-  void Refine() {
+  void Refine(const Predecessor* earlier = nullptr) {
     if (!first.view.MayGainFromFacts()) return;
     std::vector<ConditionId> facts;
     for (const RawClaim& claim : Simplified(domain.algebra, first.view.requirements())) {
       facts.push_back(claim.condition);
     }
-    std::shared_ptr<Analysis> again = facts.empty() ? nullptr : first.view.analysis().With(facts);
+    std::shared_ptr<Analysis> again =
+        facts.empty() ? nullptr : first.view.analysis().With(facts, earlier);
     if (again != nullptr && HasResult(again->entry().result)) second.emplace(std::move(again));
   }
 
@@ -109,17 +110,29 @@ struct Inference::State {
 
 Inference::Inference(Engine& engine, const ir::Module& module, const Options& options)
     : state_(std::make_unique<State>(engine.Analyze(module, options))) {
+  Finish(engine, nullptr);
+}
+
+Inference::Inference(Engine& engine, const ir::Module& module, const Inference& earlier,
+                     std::span<const ir::GraphId> changed, const Options& options) {
+  const Predecessor first{earlier.analysis(), changed};
+  state_ = std::make_unique<State>(engine.Analyze(module, options, &first));
+  const Predecessor second{earlier.state_->shown().view.analysis(), changed};
+  Finish(engine, &second);
+}
+
+void Inference::Finish(Engine& engine, const Predecessor* refined) {
   const State::Shown& first = state_->first;
   std::vector<Finding> findings;
   const auto add = [&](std::vector<Finding> more) {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
   if (analysis().entry().result == kFailed || first.view.algebra().IsContradictory()) {
-    add(State::ExplainRefusal(engine, module, options));
+    add(State::ExplainRefusal(engine, module(), analysis().program().options()));
   }
   add(ExplainProblems(analysis(), first.view.entry_view(), first.names));
   add(CheckFile(analysis(), first.view.entry_view(), first.names));
-  state_->Refine();
+  state_->Refine(refined);
   add(CheckAcceptedSizes(first.view, first.names.naming()));
   state_->diagnostics = Sorted(std::move(findings));
 }

@@ -17,6 +17,7 @@ namespace anfer::analysis {
 class Analysis;
 class Engine;
 class ValueTable;
+struct Predecessor;
 
 // A condition in the entry's terms, and the node that it comes from.
 struct Claim {
@@ -38,6 +39,10 @@ class Inference {
  public:
   // Throws what Engine::Analyze throws. The module must outlive the result.
   Inference(Engine& engine, const ir::Module& module, const Options& options = {});
+  // Analyses again only the contexts that can reach a changed graph. The module must be a clone of
+  // the earlier one in which no other graph was touched, and the options must mean the same.
+  Inference(Engine& engine, const ir::Module& module, const Inference& earlier,
+            std::span<const ir::GraphId> changed, const Options& options);
   Inference(Inference&&) noexcept;
   ~Inference();
 
@@ -71,6 +76,9 @@ class Inference {
 
  private:
   struct State;
+
+  void Finish(Engine& engine, const Predecessor* refined);
+
   std::unique_ptr<State> state_;
 };
 

@@ -1,51 +1,95 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <new>
 #include <optional>
 #include <type_traits>
-#include <vector>
 
 #include "ir/arena.h"
 
 namespace anfer::analysis {
 
-// Gives each distinct record a dense 32-bit index. Records never move or change.
+// The part of InternTable that does not depend on the type of its records.
+class InternIndex {
+ public:
+  InternIndex(const InternIndex&) = delete;
+  InternIndex& operator=(const InternIndex&) = delete;
+
+  // Roughly the memory held.
+  size_t Bytes() const;
+  // How long threads have waited for one another to add records.
+  uint64_t NanosecondsWaited() const;
+
+ protected:
+  static constexpr int kShardBits = 4;
+  static constexpr int kFirstChunkBits = 6;
+  // The first of an array holds the mask. Each other is 0, or half a hash above an index plus 1.
+  using Bucket = std::atomic<uint64_t>;
+
+  explicit InternIndex(size_t record_size);
+  ~InternIndex();
+
+  template <typename Matches>
+  std::optional<uint32_t> Probe(uint64_t hash, const Matches& matches) const {
+    const Bucket* buckets = buckets_[hash >> (64 - kShardBits)].load(std::memory_order_acquire);
+    if (buckets == nullptr) return std::nullopt;
+    const uint64_t mask = buckets[0].load(std::memory_order_relaxed);
+    const auto tag = static_cast<uint32_t>(hash);
+    for (uint64_t at = tag;; ++at) {
+      const uint64_t entry = buckets[1 + (at & mask)].load(std::memory_order_acquire);
+      if (entry == 0) return std::nullopt;
+      const uint32_t index = static_cast<uint32_t>(entry) - 1;
+      if (entry >> 32 == tag && matches(index)) return index;
+    }
+  }
+
+  uint32_t Insert(uint64_t hash, absl::FunctionRef<bool(uint32_t)> matches,
+                  absl::FunctionRef<void(void* address, ir::Arena&)> make);
+  void ForEachIndex(absl::FunctionRef<void(uint32_t)> visit) const;
+
+  // Chunk n holds 2^(n + kFirstChunkBits) records.
+  void* Address(uint32_t index, size_t record_size) const {
+    const uint64_t place = uint64_t{index} + (1U << kFirstChunkBits);
+    const int top = 63 ^ std::countl_zero(place);
+    return chunks_[top - kFirstChunkBits].load(std::memory_order_acquire) +
+           (place ^ uint64_t{1} << top) * record_size;
+  }
+
+ private:
+  struct Writers;
+
+  std::array<std::atomic<Bucket*>, 1 << kShardBits> buckets_{};
+  std::array<std::atomic<std::byte*>, 33 - kFirstChunkBits> chunks_{};
+  std::unique_ptr<Writers> writers_;
+};
+
+// Gives each distinct record a 32-bit index. Records never move or change. One thread's first
+// records are numbered from 0.
 //
 // Thread-safe. Nearly all look-ups hit, so they take no lock and write nothing, which is what
-// TBB's and Abseil's maps cannot offer together with a table that costs nothing to create.
+// TBB's and Abseil's maps cannot offer together with a table that costs next to nothing to create.
 template <typename Record>
-class InternTable {
+class InternTable : public InternIndex {
   static_assert(std::is_trivially_destructible_v<Record>);
 
  public:
-  InternTable() = default;
-  InternTable(const InternTable&) = delete;
-  InternTable& operator=(const InternTable&) = delete;
-  ~InternTable() {
-    for (std::atomic<Record*>& chunk : chunks_) ::operator delete(chunk.load());
-  }
+  InternTable() : InternIndex(sizeof(Record)) {}
 
-  const Record& operator[](uint32_t index) const { return *Address(index); }
-  uint32_t size() const { return size_.load(std::memory_order_relaxed); }
+  const Record& operator[](uint32_t index) const {
+    return *static_cast<const Record*>(Address(index, sizeof(Record)));
+  }
 
   // `matches(record)` says whether a record with this hash is the one sought.
   template <typename Matches>
   std::optional<uint32_t> Find(uint64_t hash, const Matches& matches) const {
-    const Buckets* buckets = ShardOf(hash).current.load(std::memory_order_acquire);
-    if (buckets == nullptr) return std::nullopt;
-    const auto tag = static_cast<uint32_t>(hash);
-    for (size_t at = tag;; ++at) {
-      const uint64_t entry = (*buckets)[at & (buckets->size() - 1)].load(std::memory_order_acquire);
-      if (entry == 0) return std::nullopt;
-      const uint32_t index = static_cast<uint32_t>(entry) - 1;
-      if (entry >> 32 == tag && matches((*this)[index])) return index;
-    }
+    return Probe(hash, [&](uint32_t index) { return matches((*this)[index]); });
   }
 
   // As Find, but adds `make(arena)` if there is no match. `make` runs under a lock: it should only
@@ -53,85 +97,15 @@ class InternTable {
   template <typename Matches, typename Make>
   uint32_t Intern(uint64_t hash, const Matches& matches, const Make& make) {
     if (const std::optional<uint32_t> found = Find(hash, matches)) return *found;
-    Shard& shard = ShardOf(hash);
-    const std::lock_guard lock(shard.mutex);
-    if (const std::optional<uint32_t> found = Find(hash, matches)) return *found;
-    Buckets& buckets = WithRoom(shard);
-    const uint32_t index = NewIndex();
-    new (Address(index)) Record(make(shard.arena));
-    Place(buckets, hash << 32 | (index + 1));
-    ++shard.count;
-    return index;
+    return Insert(
+        hash, [&](uint32_t index) { return matches((*this)[index]); },
+        [&](void* address, ir::Arena& arena) { new (address) Record(make(arena)); });
   }
 
-  // Roughly the memory held.
-  size_t Bytes() const {
-    size_t total = size() * (sizeof(Record) + 4 * sizeof(uint64_t));
-    for (Shard& shard : shards_) {
-      const std::lock_guard lock(shard.mutex);
-      total += shard.arena.bytes();
-    }
-    return total;
+  // In no particular order, and while nothing is added.
+  void ForEach(absl::FunctionRef<void(const Record&)> visit) const {
+    ForEachIndex([&](uint32_t index) { visit((*this)[index]); });
   }
-
- private:
-  using Buckets = std::vector<std::atomic<uint64_t>>;
-  static constexpr int kShardBits = 3;
-  static constexpr int kFirstChunkBits = 6;
-
-  struct Shard {
-    alignas(64) std::atomic<Buckets*> current = nullptr;
-    alignas(64) std::mutex mutex;
-    uint32_t count = 0;
-    std::vector<std::unique_ptr<Buckets>> all;  // Readers may still be in the outgrown ones.
-    ir::Arena arena;
-  };
-
-  Shard& ShardOf(uint64_t hash) const { return shards_[hash >> (64 - kShardBits)]; }
-
-  // Chunk n holds 2^(n + kFirstChunkBits) records.
-  static int ChunkOf(uint32_t index) { return std::bit_width((index >> kFirstChunkBits) + 1) - 1; }
-
-  Record* Address(uint32_t index) const {
-    const int chunk = ChunkOf(index);
-    const uint32_t first = ((1U << chunk) - 1) << kFirstChunkBits;
-    return chunks_[chunk].load(std::memory_order_acquire) + (index - first);
-  }
-
-  uint32_t NewIndex() {
-    const uint32_t index = size_.fetch_add(1, std::memory_order_relaxed);
-    const int chunk = ChunkOf(index);
-    if (chunks_[chunk].load(std::memory_order_acquire) == nullptr) {
-      auto* fresh =
-          static_cast<Record*>(::operator new(sizeof(Record) << (chunk + kFirstChunkBits)));
-      Record* expected = nullptr;
-      if (!chunks_[chunk].compare_exchange_strong(expected, fresh)) ::operator delete(fresh);
-    }
-    return index;
-  }
-
-  static void Place(Buckets& buckets, uint64_t entry) {
-    size_t at = entry >> 32;
-    while (buckets[at & (buckets.size() - 1)].load(std::memory_order_relaxed) != 0) ++at;
-    buckets[at & (buckets.size() - 1)].store(entry, std::memory_order_release);
-  }
-
-  static Buckets& WithRoom(Shard& shard) {
-    Buckets* old = shard.current.load(std::memory_order_relaxed);
-    if (old != nullptr && size_t{shard.count} * 2 < old->size()) return *old;
-    Buckets& grown =
-        *shard.all.emplace_back(std::make_unique<Buckets>(old == nullptr ? 64 : old->size() * 2));
-    for (size_t at = 0; old != nullptr && at < old->size(); ++at) {
-      const uint64_t entry = (*old)[at].load(std::memory_order_relaxed);
-      if (entry != 0) Place(grown, entry);
-    }
-    shard.current.store(&grown, std::memory_order_release);
-    return grown;
-  }
-
-  mutable std::array<Shard, 1 << kShardBits> shards_;
-  std::array<std::atomic<Record*>, 33 - kFirstChunkBits> chunks_{};
-  alignas(64) std::atomic<uint32_t> size_ = 0;
 };
 
 }  // namespace anfer::analysis

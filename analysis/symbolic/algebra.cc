@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
+#include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/polynomial.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -45,7 +47,12 @@ SizeId Algebra::Sub(SizeId a, SizeId b) const {
 SizeId Algebra::Mul(SizeId a, SizeId b) const {
   if (a == SmallSize(1)) return b;
   if (b == SmallSize(1)) return a;
-  return Polynomial(*table_, a).Times(*table_, {*table_, b}).Intern(*table_);
+  if (IsSmallSize(a) && IsSmallSize(b)) {
+    return Constant(table_->AsConstant(a).value_or(0) * table_->AsConstant(b).value_or(0));
+  }
+  return Recall(table_->world(), Question::kMul, a.index, b.index, [&] {
+    return Polynomial(*table_, a).Times(*table_, {*table_, b}).Intern(*table_);
+  });
 }
 
 SizeId Algebra::ReplaceAtoms(SizeId size, Replacer replace) const {
@@ -60,11 +67,13 @@ SizeId Algebra::ReplaceAtoms(SizeId size, Replacer replace) const {
     return product;
   }
   if (node.kind != Kind::kSum) return replace(size);
+  SizeList parts;
+  for (const Term& term : node.terms) parts.push_back(ReplaceAtoms(term.monomial, replace));
+  const auto is_kept = [](SizeId part, const Term& term) { return part == term.monomial; };
+  if (std::equal(parts.begin(), parts.end(), node.terms.begin(), is_kept)) return size;
   Polynomial sum(*table_);
   sum.SetConstant(node.constant);
-  for (const Term& term : node.terms) {
-    sum.Add(ReplaceAtoms(term.monomial, replace), term.coefficient);
-  }
+  for (size_t at = 0; at < parts.size(); ++at) sum.Add(parts[at], node.terms[at].coefficient);
   return sum.Intern(*table_);
 }
 
@@ -73,7 +82,8 @@ SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
   if (node.kind == Kind::kSymbol) return atom;
   SizeList operands;
   for (const SizeId operand : node.operands) operands.push_back(replace(operand));
-  if (facts_ == nullptr && std::equal(operands.begin(), operands.end(), node.operands.begin())) {
+  const bool knows_more = facts_ != nullptr && facts_->MayConcern(*table_, atom);
+  if (!knows_more && std::equal(operands.begin(), operands.end(), node.operands.begin())) {
     return atom;
   }
   if (node.kind == Kind::kFloorDiv) return FloorDiv(operands[0], operands[1]);

@@ -33,6 +33,8 @@ class Algebra {
   SizeTable& table() const { return *table_; }
   // Null if there are none.
   const Facts* facts() const { return facts_.get(); }
+  // What answers are remembered under.
+  World world() const { return world_; }
   // Whether the facts were found to contradict each other.
   bool IsContradictory() const;
 
@@ -67,8 +69,8 @@ class Algebra {
   ConditionId Not(ConditionId condition) const;
   ConditionId And(std::span<const ConditionId> parts) const;
   ConditionId Or(std::span<const ConditionId> parts) const;
-  ConditionId And(ConditionId a, ConditionId b) const { return And({{a, b}}); }
-  ConditionId Or(ConditionId a, ConditionId b) const { return Or({{a, b}}); }
+  ConditionId And(ConditionId a, ConditionId b) const;
+  ConditionId Or(ConditionId a, ConditionId b) const;
   Truth Decide(ConditionId condition) const;
 
   // Replaces all symbols at once and normalises again.
@@ -91,7 +93,10 @@ class Algebra {
  private:
   friend class Facts;
 
+  SizeId Rewritten(SizeId size) const;
+
   SizeTable* table_;
+  World world_;
   std::shared_ptr<const Facts> facts_;
 };
 

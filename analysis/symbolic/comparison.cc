@@ -7,6 +7,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -23,15 +24,12 @@ Truth IsZero(const Algebra& algebra, const Polynomial& p) {
   if (p.IsConstant()) return p.constant() == 0 ? Truth::kYes : Truth::kNo;
   if (p.constant() % p.Content() != 0) return Truth::kNo;
   if (algebra.facts() != nullptr && algebra.facts()->ExcludesZero(algebra, p)) return Truth::kNo;
-  if (const Interval seen = SampledRange(algebra, p);
-      seen.lower <= 0 && seen.upper >= 0 && !IsPoint(seen)) {
-    return Truth::kUnknown;
-  }
-  const int64_t lower = LowerBound(algebra, p, 1);
-  if (lower > 0) return Truth::kNo;
-  const int64_t negated_upper = LowerBound(algebra, p.Negated(), 1);
-  if (negated_upper > 0) return Truth::kNo;
-  return lower == 0 && negated_upper == 0 ? Truth::kYes : Truth::kUnknown;
+  const Interval seen = SampledRange(algebra, p);
+  if (seen.lower > 0 && IsAtLeast(algebra, p, 1)) return Truth::kNo;
+  if (seen.upper < 0 && IsAtLeast(algebra, p.Negated(), 1)) return Truth::kNo;
+  const bool is_zero = seen.lower >= 0 && seen.upper <= 0 && IsAtLeast(algebra, p, 0) &&
+                       IsAtLeast(algebra, p.Negated(), 0);
+  return is_zero ? Truth::kYes : Truth::kUnknown;
 }
 
 // Tries the test on each form that the facts give the polynomial.
@@ -52,19 +50,22 @@ Truth Decide(const Algebra& algebra, const Polynomial& p, Test test) {
 
 Interval Algebra::Bounds(SizeId size) const {
   if (!SizeTable::IsStored(size)) return table_->BoundsOf(size);
-  Interval bounds = RoughBounds(*this, size);
-  const Polynomial p(*table_, facts_ == nullptr ? size : facts_->Rewrite(*this, size));
-  bounds.lower = std::max(bounds.lower, LowerBound(*this, p, Interval::kNoUpper));
-  const int64_t negated_upper = LowerBound(*this, p.Negated(), Interval::kNoUpper);
-  bounds.upper = std::min(bounds.upper, Saturate(-Wide{negated_upper}));
-  return bounds;
+  return Recall(world_, Question::kBounds, size.index, 0, [&] {
+    Interval bounds = RoughBounds(*this, size);
+    const Polynomial p(*table_, facts_ == nullptr ? size : facts_->Rewrite(*this, size));
+    bounds.lower = std::max(bounds.lower, LowerBound(*this, p, Interval::kNoUpper));
+    const int64_t negated_upper = LowerBound(*this, p.Negated(), Interval::kNoUpper);
+    bounds.upper = std::min(bounds.upper, Saturate(-Wide{negated_upper}));
+    return bounds;
+  });
 }
 
 Truth Algebra::IsEqual(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return Truth::kUnknown;
   if (a == b) return Truth::kYes;
   if (table_->AsConstant(a) && table_->AsConstant(b)) return Truth::kNo;
-  return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), IsZero);
+  return Recall(world_, Question::kIsEqual, a.index, b.index,
+                [&] { return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), IsZero); });
 }
 
 Truth Algebra::IsLessEqual(SizeId a, SizeId b) const {
@@ -73,7 +74,9 @@ Truth Algebra::IsLessEqual(SizeId a, SizeId b) const {
   const std::optional<int64_t> right = table_->AsConstant(b);
   if (left && right) return *left <= *right ? Truth::kYes : Truth::kNo;
   if (left && *left <= table_->BoundsOf(b).lower && *left != Interval::kNoLower) return Truth::kYes;
-  return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), IsNonNegative);
+  return Recall(world_, Question::kIsLessEqual, a.index, b.index, [&] {
+    return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), IsNonNegative);
+  });
 }
 
 Truth Algebra::IsLess(SizeId a, SizeId b) const {

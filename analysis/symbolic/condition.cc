@@ -10,6 +10,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -222,12 +223,14 @@ ConditionId Algebra::Equal(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return {};
   if (a == b) return kAlways;
   if (table_->AsConstant(a) && table_->AsConstant(b)) return kNever;
-  return Normalizer(*this).Zero(Polynomial(*table_, a).Add(b, -1));
+  return Recall(world_, Question::kEqual, a.index, b.index,
+                [&] { return Normalizer(*this).Zero(Polynomial(*table_, a).Add(b, -1)); });
 }
 
 ConditionId Algebra::LessEqual(SizeId a, SizeId b) const {
   if (table_->AsConstant(a) && table_->AsConstant(b)) return Known(IsLessEqual(a, b));
-  return Normalizer(*this).NonNegative(Polynomial(*table_, b).Add(a, -1));
+  return Recall(world_, Question::kLessEqual, a.index, b.index,
+                [&] { return Normalizer(*this).NonNegative(Polynomial(*table_, b).Add(a, -1)); });
 }
 
 ConditionId Algebra::Not(ConditionId condition) const {
@@ -257,6 +260,14 @@ ConditionId Algebra::Or(std::span<const ConditionId> parts) const {
   return facts_ != nullptr && result.valid() && facts_->Covers(*table_, result) ? kAlways : result;
 }
 
+ConditionId Algebra::And(ConditionId a, ConditionId b) const {
+  return Recall(table_->world(), Question::kAnd, a.index, b.index, [&] { return And({{a, b}}); });
+}
+
+ConditionId Algebra::Or(ConditionId a, ConditionId b) const {
+  return Recall(world_, Question::kOr, a.index, b.index, [&] { return Or({{a, b}}); });
+}
+
 Truth Algebra::Decide(ConditionId condition) const {
   if (!condition.valid()) return Truth::kUnknown;
   const ConditionNode& node = (*table_)[condition];
@@ -281,7 +292,8 @@ ConditionId Algebra::ReplaceSizes(ConditionId condition, Replacer replace) const
   const ConditionNode& node = (*table_)[condition];
   if (node.size.valid()) {
     const SizeId size = replace(node.size);
-    if (size == node.size && facts_ == nullptr) return condition;
+    if (size == node.size && (facts_ == nullptr || !facts_->MayConcern(*table_, size)))
+      return condition;
     if (node.kind == Kind::kNonNegative) return LessEqual(SmallSize(0), size);
     return node.kind == Kind::kZero ? Equal(size, SmallSize(0)) : NotEqual(size, SmallSize(0));
   }

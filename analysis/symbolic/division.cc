@@ -10,6 +10,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -214,31 +215,44 @@ bool IsProper(const Algebra& algebra, const Fraction& fraction) {
          algebra.IsLess(fraction.dividend, fraction.divisor) == Truth::kYes;
 }
 
+SizeId Quotient(const Algebra& algebra, SizeId a, SizeId b) {
+  SizeTable& table = algebra.table();
+  if (const std::optional<int64_t> divisor = table.AsConstant(b)) {
+    if (*divisor > 0) return DivideByConstant(algebra, {table, a}, *divisor);
+    return algebra.FloorDiv(algebra.Neg(a), algebra.Neg(b));
+  }
+  const Fraction fraction = Reduce(algebra, a, b);
+  if (table.AsConstant(fraction.divisor))
+    return algebra.FloorDiv(fraction.dividend, fraction.divisor);
+  if (IsProper(algebra, fraction)) return fraction.whole;
+  return algebra.Add(fraction.whole,
+                     InternAtom(table, Kind::kFloorDiv, {{fraction.dividend, fraction.divisor}}));
+}
+
+SizeId Remainder(const Algebra& algebra, SizeId a, SizeId b) {
+  SizeTable& table = algebra.table();
+  if (table.AsConstant(b)) return algebra.Sub(a, algebra.Mul(b, algebra.FloorDiv(a, b)));
+  const Fraction fraction = Reduce(algebra, a, b);
+  if (table.AsConstant(fraction.divisor)) {
+    return algebra.Mul(fraction.common, algebra.Mod(fraction.dividend, fraction.divisor));
+  }
+  if (IsProper(algebra, fraction)) return algebra.Mul(fraction.common, fraction.dividend);
+  return algebra.Mul(fraction.common,
+                     InternAtom(table, Kind::kMod, {{fraction.dividend, fraction.divisor}}));
+}
+
 }  // namespace
 
 SizeId Algebra::FloorDiv(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid() || b == SmallSize(0)) return {};
-  if (const std::optional<int64_t> divisor = table_->AsConstant(b)) {
-    if (*divisor > 0) return DivideByConstant(*this, {*table_, a}, *divisor);
-    return FloorDiv(Neg(a), Neg(b));
-  }
-  const Fraction fraction = Reduce(*this, a, b);
-  if (table_->AsConstant(fraction.divisor)) return FloorDiv(fraction.dividend, fraction.divisor);
-  if (IsProper(*this, fraction)) return fraction.whole;
-  return Add(fraction.whole,
-             InternAtom(*table_, Kind::kFloorDiv, {{fraction.dividend, fraction.divisor}}));
+  if (b == SmallSize(1)) return a;
+  return Recall(world_, Question::kFloorDiv, a.index, b.index,
+                [&] { return Quotient(*this, a, b); });
 }
 
 SizeId Algebra::Mod(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return {};
-  if (table_->AsConstant(b)) return Sub(a, Mul(b, FloorDiv(a, b)));
-  const Fraction fraction = Reduce(*this, a, b);
-  if (table_->AsConstant(fraction.divisor)) {
-    return Mul(fraction.common, Mod(fraction.dividend, fraction.divisor));
-  }
-  if (IsProper(*this, fraction)) return Mul(fraction.common, fraction.dividend);
-  return Mul(fraction.common,
-             InternAtom(*table_, Kind::kMod, {{fraction.dividend, fraction.divisor}}));
+  return Recall(world_, Question::kMod, a.index, b.index, [&] { return Remainder(*this, a, b); });
 }
 
 }  // namespace anfer::analysis

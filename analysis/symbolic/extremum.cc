@@ -10,6 +10,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -137,12 +138,38 @@ bool Absorbs(const Algebra& algebra, SizeId a, SizeId b) {
   if (algebra.IsEqual(b, SmallSize(1)) == Truth::kYes) return true;
   // Adding a fact simplifies the others, which may come back here.
   const Facts* facts = algebra.facts();
-  if (facts != nullptr && !facts->complete()) return false;
+  if (algebra.world() == World::kUnsettled) return false;
   const bool uses_facts = facts != nullptr && facts->size() <= kMaxFactsForCases;
   if (!uses_facts && !ShareSymbols(algebra.table(), a, b)) return false;
   const Algebra judge = uses_facts ? algebra : Algebra(algebra.table());
   const ConditionId differ[] = {judge.Equal(a, SmallSize(1)), judge.NotEqual(b, SmallSize(1))};
   return !HasWitness(judge, differ) && judge.With(differ).IsContradictory();
+}
+
+SizeId BroadcastOfFormulas(const Algebra& algebra, SizeId a, SizeId b) {
+  SizeTable& table = algebra.table();
+  SizeList offered;
+  for (const SizeId size : {a, b}) {
+    const SizeNode& node = table[size];
+    if (node.kind != Kind::kBroadcast) offered.push_back(size);
+    if (node.kind == Kind::kBroadcast) {
+      offered.insert(offered.end(), node.operands.begin(), node.operands.end());
+    }
+  }
+  // Of two operands that would each do, the one in the inputs' terms stays, or else the lighter.
+  absl::c_sort(offered, [&](SizeId x, SizeId y) {
+    if (table.HasLocal(x) != table.HasLocal(y)) return table.HasLocal(y);
+    return table.Before(x, y);
+  });
+  SizeList kept;
+  for (const SizeId size : offered) {
+    if (absl::c_any_of(kept, [&](SizeId other) { return Absorbs(algebra, other, size); })) continue;
+    const auto is_absorbed = [&](SizeId other) { return Absorbs(algebra, size, other); };
+    kept.erase(std::remove_if(kept.begin(), kept.end(), is_absorbed), kept.end());
+    kept.push_back(size);
+  }
+  if (kept.size() > kMaxOperands) return {};
+  return kept.size() == 1 ? kept[0] : InternAtom(table, Kind::kBroadcast, kept);
 }
 
 }  // namespace
@@ -154,14 +181,16 @@ SizeId Algebra::Min(SizeId a, SizeId b) const {
   const std::optional<int64_t> left = table_->AsConstant(a);
   const std::optional<int64_t> right = table_->AsConstant(b);
   if (left && right) return *left < *right ? a : b;
-  return a == b ? a : Min({{a, b}});
+  if (a == b) return a;
+  return Recall(world_, Question::kMin, a.index, b.index, [&] { return Min({{a, b}}); });
 }
 
 SizeId Algebra::Max(SizeId a, SizeId b) const {
   const std::optional<int64_t> left = table_->AsConstant(a);
   const std::optional<int64_t> right = table_->AsConstant(b);
   if (left && right) return *left < *right ? b : a;
-  return a == b ? a : Max({{a, b}});
+  if (a == b) return a;
+  return Recall(world_, Question::kMax, a.index, b.index, [&] { return Max({{a, b}}); });
 }
 
 SizeId Algebra::Broadcast(SizeId a, SizeId b) const {
@@ -170,29 +199,8 @@ SizeId Algebra::Broadcast(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return {};
   if (table_->AsConstant(a)) return table_->AsConstant(b) ? SizeId{} : a;
   if (table_->AsConstant(b)) return b;
-
-  SizeList offered;
-  for (const SizeId size : {a, b}) {
-    const SizeNode& node = (*table_)[size];
-    if (node.kind != Kind::kBroadcast) offered.push_back(size);
-    if (node.kind == Kind::kBroadcast) {
-      offered.insert(offered.end(), node.operands.begin(), node.operands.end());
-    }
-  }
-  // Of two operands that would each do, the one in the inputs' terms stays, or else the lighter.
-  absl::c_sort(offered, [&](SizeId x, SizeId y) {
-    if (table_->HasLocal(x) != table_->HasLocal(y)) return table_->HasLocal(y);
-    return table_->Before(x, y);
-  });
-  SizeList kept;
-  for (const SizeId size : offered) {
-    if (absl::c_any_of(kept, [&](SizeId other) { return Absorbs(*this, other, size); })) continue;
-    const auto is_absorbed = [&](SizeId other) { return Absorbs(*this, size, other); };
-    kept.erase(std::remove_if(kept.begin(), kept.end(), is_absorbed), kept.end());
-    kept.push_back(size);
-  }
-  if (kept.size() > kMaxOperands) return {};
-  return kept.size() == 1 ? kept[0] : InternAtom(*table_, Kind::kBroadcast, kept);
+  return Recall(world_, Question::kBroadcast, a.index, b.index,
+                [&] { return BroadcastOfFormulas(*this, a, b); });
 }
 
 SizeId Algebra::Indicator(ConditionId condition) const {

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <optional>
 #include <tuple>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/prover.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -46,21 +48,47 @@ SizeId ChooseDefined(SizeTable& table, const Polynomial& p) {
   return best;
 }
 
+// As Recall, for Algebra::With. Its table may be gone, but then nobody asks in its world.
+struct RecentExtension {
+  World base = World::kUnsettled;
+  absl::InlinedVector<ConditionId, 4> conditions;
+  std::optional<Algebra> extended;
+};
+
+RecentExtension& SlotFor(World base, std::span<const ConditionId> conditions) {
+  thread_local std::vector<RecentExtension> slots(128);
+  auto hash = static_cast<uint64_t>(base);
+  for (const ConditionId condition : conditions) hash = Mix(hash, condition.index);
+  return slots[(hash >> 20) % slots.size()];
+}
+
 }  // namespace
 
-Algebra::Algebra(SizeTable& table, std::span<const ConditionId> facts) : table_(&table) {
+Algebra::Algebra(SizeTable& table, std::span<const ConditionId> facts)
+    : table_(&table), world_(table.world()) {
   if (!facts.empty()) *this = With(facts);
 }
 
 Algebra Algebra::With(std::span<const ConditionId> facts) const {
   const auto says_nothing = [](ConditionId fact) { return fact == kAlways || !fact.valid(); };
-  return absl::c_all_of(facts, says_nothing) ? *this : Facts::Extend(*this, facts);
+  if (absl::c_all_of(facts, says_nothing)) return *this;
+  if (world_ == World::kUnsettled) return Facts::Extend(*this, facts);
+  RecentExtension& recent = SlotFor(world_, facts);
+  if (recent.base != world_ || !absl::c_equal(recent.conditions, facts)) {
+    Algebra extended = Facts::Extend(*this, facts);
+    recent = {world_, {facts.begin(), facts.end()}, std::move(extended)};
+  }
+  return *recent.extended;
 }
 
 bool Algebra::IsContradictory() const { return facts_ != nullptr && facts_->contradictory(); }
 
 SizeId Algebra::Simplify(SizeId size) const {
-  if (facts_ == nullptr || !SizeTable::IsStored(size)) return size;
+  if (facts_ == nullptr || !facts_->MayConcern(*table_, size)) return size;
+  return Recall(world_, Question::kSimplifySize, size.index, 0, [&] { return Rewritten(size); });
+}
+
+SizeId Algebra::Rewritten(SizeId size) const {
   SizeId result = ReplaceAtoms(facts_->Rewrite(*this, size), [&](SizeId atom) {
     const Interval bounds = RoughBounds(*this, atom);
     if (IsPoint(bounds)) return Constant(bounds.lower);
@@ -76,8 +104,10 @@ SizeId Algebra::Simplify(SizeId size) const {
 
 ConditionId Algebra::Simplify(ConditionId condition) const {
   if (facts_ == nullptr) return condition;
-  const ConditionId result = ReplaceSizes(condition, [&](SizeId size) { return Simplify(size); });
-  return result.valid() ? result : condition;
+  return Recall(world_, Question::kSimplifyCondition, condition.index, 0, [&] {
+    const ConditionId result = ReplaceSizes(condition, [&](SizeId size) { return Simplify(size); });
+    return result.valid() ? result : condition;
+  });
 }
 
 Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditions) {
@@ -85,7 +115,7 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
       base.facts_ == nullptr ? std::make_shared<Facts>() : std::make_shared<Facts>(*base.facts_);
   Algebra algebra = base;
   algebra.facts_ = facts;
-  facts->complete_ = false;
+  algebra.world_ = World::kUnsettled;
   std::vector<ConditionId> pending(conditions.begin(), conditions.end());
   for (int round = 1; !pending.empty(); ++round) {
     facts->has_news_ = false;
@@ -95,7 +125,7 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
     if (!facts->has_news_ || facts->contradictory_ || round == kMaxRounds) break;
     pending = facts->TakeUnsettled(algebra);
   }
-  facts->complete_ = true;
+  algebra.world_ = NewWorld();
   return algebra;
 }
 
@@ -131,9 +161,10 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
     return;
   }
   if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
-  if (SoleSymbol(table, condition).valid() && !absl::c_linear_search(one_symbol_, condition)) {
-    one_symbol_.push_back(condition);
-  }
+  table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
+  const std::pair single(SoleSymbol(table, condition), condition);
+  if (single.first.valid() && !absl::c_linear_search(one_symbol_, single))
+    one_symbol_.push_back(single);
   if (node.kind == Kind::kNonNegative) {
     AddInequality(algebra, node.size);
   } else if (node.kind == Kind::kZero) {
@@ -189,6 +220,7 @@ void Facts::Narrow(const Algebra& algebra, SizeId monomial, Interval bounds) {
     return;
   }
   bounds_[monomial] = bounds;
+  bounded_parts_ |= algebra.table()[monomial].own_bit();
   has_news_ = true;
   const auto defines = [&](const Equation& equation) { return equation.atom == monomial; };
   if (IsPoint(bounds) && algebra.table().AsSymbol(monomial) != nullptr &&
@@ -200,13 +232,16 @@ void Facts::Narrow(const Algebra& algebra, SizeId monomial, Interval bounds) {
 void Facts::SolveSingleSymbols(const Algebra& algebra) {
   SizeTable& table = algebra.table();
   SizeList done;
-  for (const ConditionId first : one_symbol_) {
-    const SizeId symbol = SoleSymbol(table, first);
+  for (const auto& first : one_symbol_) {
+    const SizeId symbol = first.first;
     if (absl::c_linear_search(done, symbol)) continue;
     done.push_back(symbol);
     std::vector<ConditionId> parts;
-    absl::c_copy_if(one_symbol_, std::back_inserter(parts),
-                    [&](ConditionId part) { return SoleSymbol(table, part) == symbol; });
+    for (const auto& [about, part] : one_symbol_) {
+      if (about == symbol) parts.push_back(part);
+    }
+    const Solved last = solved_[symbol];
+    if (last.conditions == parts.size() && last.bounds == RoughBounds(algebra, symbol)) continue;
     const std::optional<PeriodicSet> values =
         PeriodicSet::Solve(table, algebra.And(parts), symbol, RoughBounds(algebra, symbol));
     if (!values) continue;
@@ -216,6 +251,7 @@ void Facts::SolveSingleSymbols(const Algebra& algebra) {
     }
     Narrow(algebra, symbol, values->Hull());
     AddPeriod(table, symbol, *values);
+    solved_[symbol] = {parts.size(), RoughBounds(algebra, symbol)};
   }
 }
 

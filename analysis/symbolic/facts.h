@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "analysis/symbolic/algebra.h"
@@ -20,8 +21,6 @@ class Facts {
 
   static Algebra Extend(const Algebra& base, std::span<const ConditionId> conditions);
 
-  // False while conditions are being digested.
-  bool complete() const { return complete_; }
   bool contradictory() const { return contradictory_; }
   // The sample points at which the facts hold.
   SamplePoints witnesses() const { return witnesses_; }
@@ -30,6 +29,12 @@ class Facts {
   bool rewrites() const { return !equations_.empty() || !periods_.empty(); }
   // Formulas of several terms that are never negative.
   std::span<const SizeId> inequalities() const { return inequalities_; }
+  // If not, they mention nothing that the formula depends on.
+  bool MayConcern(const SizeTable& table, SizeId size) const {
+    return SizeTable::IsStored(size) && (table[size].parts & mentioned_parts_) != 0;
+  }
+  // Whether they may bound a part of the formula.
+  bool MayBound(const SizeNode& node) const { return (node.parts & bounded_parts_) != 0; }
   Interval BoundsOf(SizeId monomial) const;
   bool ExcludesZero(const Algebra& algebra, const Polynomial& polynomial) const;
   // Whether this is a disjunction with all the alternatives of a known one.
@@ -46,6 +51,11 @@ class Facts {
   struct Equation {
     SizeId atom;
     SizeId value;
+  };
+  // What a symbol's values were last solved from.
+  struct Solved {
+    size_t conditions = 0;
+    Interval bounds;
   };
   struct Period {
     SizeId symbol;
@@ -65,14 +75,18 @@ class Facts {
   SizeId MergeMonomial(SizeTable& table, Term term) const;
 
   ir::HashMap<SizeId, Interval> bounds_;
+  // As SizeNode::parts.
+  uint64_t bounded_parts_ = 0;
+  uint64_t mentioned_parts_ = 0;
   std::vector<Equation> equations_;
   std::vector<SizeId> inequalities_;
-  std::vector<ConditionId> others_;      // Disjunctions and inequations.
-  std::vector<ConditionId> one_symbol_;  // Those facts that mention a single symbol.
+  std::vector<ConditionId> others_;  // Disjunctions and inequations.
+  std::vector<std::pair<SizeId, ConditionId>>
+      one_symbol_;  // Those facts that mention a single symbol.
+  ir::HashMap<SizeId, Solved> solved_;
   std::vector<Period> periods_;
   SamplePoints witnesses_ = kAllSamples;
   bool has_news_ = false;
-  bool complete_ = false;
   bool contradictory_ = false;
 };
 

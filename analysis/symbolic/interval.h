@@ -49,6 +49,17 @@ constexpr Interval operator+(Interval a, Interval b) {
           HasUpper(a) && HasUpper(b) ? Saturate(Wide{a.upper} + b.upper) : Interval::kNoUpper};
 }
 
+// As a * Exactly(factor), for a factor that is not 0.
+constexpr Interval Scaled(Interval a, int64_t factor) {
+  if (factor == 1) return a;
+  if (factor > 0) {
+    return {HasLower(a) ? Saturate(Wide{a.lower} * factor) : Interval::kNoLower,
+            HasUpper(a) ? Saturate(Wide{a.upper} * factor) : Interval::kNoUpper};
+  }
+  return {HasUpper(a) ? Saturate(Wide{a.upper} * factor) : Interval::kNoLower,
+          HasLower(a) ? Saturate(Wide{a.lower} * factor) : Interval::kNoUpper};
+}
+
 constexpr Interval operator*(Interval a, Interval b) {
   const auto corner = [](int64_t x, bool x_finite, int64_t y, bool y_finite) -> int64_t {
     if (x == 0 || y == 0) return 0;

@@ -73,11 +73,13 @@ class LineEvaluator {
 
   Line Divide(Line a, Line b) {
     if (b.slope != 0 || b.value <= 0) return Fail();
-    if (a.slope % b.value != 0 && missing_period_ == 1) {
-      const auto divisor = static_cast<int64_t>(b.value);
-      missing_period_ = divisor / std::gcd(divisor, static_cast<int64_t>(a.slope % b.value));
+    // Operands are checked to fit, and narrow divisions are much quicker.
+    const auto divisor = static_cast<int64_t>(b.value);
+    const auto slope = static_cast<int64_t>(a.slope);
+    if (slope % divisor != 0 && missing_period_ == 1) {
+      missing_period_ = divisor / std::gcd(divisor, slope % divisor);
     }
-    return {FloorQuotient(a.value, b.value), a.slope / b.value};
+    return {FloorQuotient(static_cast<int64_t>(a.value), divisor), slope / divisor};
   }
 
   Line Combine(SizeNode::Kind kind, Line a, Line b) {
@@ -88,7 +90,7 @@ class LineEvaluator {
       case SizeNode::Kind::kFloorDiv:
         return Divide(a, b);
       case SizeNode::Kind::kMod:
-        return {a.value - b.value * Divide(a, b).value, 0};
+        return Checked({a.value - b.value * Divide(a, b).value, 0});
       case SizeNode::Kind::kMin:
         return IsNonNegative({b.value - a.value, b.slope - a.slope}) ? a : b;
       default:
@@ -97,9 +99,10 @@ class LineEvaluator {
   }
 
   Line Evaluate(SizeId size) {
-    if (const std::optional<int64_t> constant = table_.AsConstant(size)) return {*constant, 0};
+    if (size == symbol_) return line_;
+    if (!SizeTable::IsStored(size)) return {table_.AsConstant(size).value_or(0), 0};
     const SizeNode& node = table_[size];
-    if (node.kind == SizeNode::Kind::kSymbol) return size == symbol_ ? line_ : Fail();
+    if (node.kind == SizeNode::Kind::kSymbol) return Fail();
     Line result = node.operands.empty() ? Line{node.constant, 0} : Evaluate(node.operands[0]);
     for (const Term& term : node.terms) {
       const Line line = Evaluate(term.monomial);

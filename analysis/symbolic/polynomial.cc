@@ -62,7 +62,7 @@ Polynomial::Polynomial(const SizeTable& table, SizeId size) : table_(&table), ok
     constant_ = table.AsConstant(size).value_or(0);
   } else if (const SizeNode& node = table[size]; node.kind == Kind::kSum) {
     constant_ = node.constant;
-    terms_.assign(node.terms.begin(), node.terms.end());
+    for (const Term& term : node.terms) terms_.push_back(term);
   } else {
     terms_.push_back({1, size});
   }
@@ -77,7 +77,10 @@ int64_t Polynomial::CoefficientOf(SizeId monomial) const {
 
 int64_t Polynomial::Content() const {
   int64_t content = 0;
-  for (const Term& term : terms_) content = std::gcd(content, term.coefficient);
+  for (const Term& term : terms_) {
+    if (term.coefficient == 1 || term.coefficient == -1) return 1;
+    content = std::gcd(content, term.coefficient);
+  }
   return content;
 }
 
@@ -100,33 +103,58 @@ Polynomial& Polynomial::AddConstant(int64_t value) {
 
 Polynomial& Polynomial::AddTerm(Term term) {
   if (term.coefficient == 0) return *this;
-  auto* same = absl::c_find_if(terms_, [&](Term other) { return other.monomial == term.monomial; });
-  const Wide sum = Wide{term.coefficient} + (same == terms_.end() ? 0 : same->coefficient);
-  if (!FitsInt64(sum) || sum == INT64_MIN) {
-    ok_ = false;
-  } else if (same == terms_.end()) {
-    const auto before = [&](Term a, Term b) { return table_->Before(a.monomial, b.monomial); };
-    terms_.insert(absl::c_lower_bound(terms_, term, before), term);
-  } else if (sum == 0) {
-    terms_.erase(same);
-  } else {
-    same->coefficient = static_cast<int64_t>(sum);
+  Term* const first = terms_.data();
+  Term* const last = first + terms_.size();
+  for (Term* same = first; same != last; ++same) {
+    if (same->monomial != term.monomial) continue;
+    int64_t sum = 0;
+    if (__builtin_add_overflow(same->coefficient, term.coefficient, &sum) || sum == INT64_MIN) {
+      ok_ = false;
+    } else if (sum == 0) {
+      std::copy(same + 1, last, same);
+      terms_.pop_back();
+    } else {
+      same->coefficient = sum;
+    }
+    return *this;
   }
+  if (term.coefficient == INT64_MIN) {
+    ok_ = false;
+    return *this;
+  }
+  // Terms mostly come in order.
+  terms_.push_back(term);
+  Term* const front = terms_.data();
+  Term* place = front + terms_.size() - 1;
+  for (; place != front && table_->Before(term.monomial, place[-1].monomial); --place)
+    *place = place[-1];
+  *place = term;
   return *this;
 }
 
+void Polynomial::AddSum(int64_t constant, std::span<const Term> terms, int64_t factor) {
+  const Wide sum = Wide{constant} * factor + constant_;
+  ok_ = ok_ && FitsInt64(sum);
+  constant_ = Saturate(sum);
+  for (const Term& term : terms) AddTerm({CheckedProduct(term.coefficient, factor), term.monomial});
+}
+
 Polynomial& Polynomial::Add(const Polynomial& other, int64_t factor) {
-  const Wide constant = Wide{other.constant_} * factor + constant_;
-  ok_ = ok_ && other.ok_ && FitsInt64(constant);
-  constant_ = Saturate(constant);
-  for (const Term& term : other.terms_) {
-    AddTerm({CheckedProduct(term.coefficient, factor), term.monomial});
-  }
+  ok_ = ok_ && other.ok_;
+  AddSum(other.constant_, other.terms_, factor);
   return *this;
 }
 
 Polynomial& Polynomial::Add(SizeId size, int64_t factor) {
-  return Add(Polynomial(*table_, size), factor);
+  if (!SizeTable::IsStored(size)) {
+    ok_ = ok_ && size.valid();
+    AddSum(table_->AsConstant(size).value_or(0), {}, factor);
+  } else if (const SizeNode& node = (*table_)[size]; node.kind == Kind::kSum) {
+    AddSum(node.constant, node.terms, factor);
+  } else {
+    AddTerm({factor, size});
+  }
+  return *this;
 }
 
 Polynomial& Polynomial::Scale(int64_t factor) {
@@ -140,6 +168,7 @@ Polynomial& Polynomial::Scale(int64_t factor) {
 }
 
 Polynomial& Polynomial::Divide(int64_t divisor) {
+  if (divisor == 1) return *this;
   constant_ = FloorQuotient(constant_, divisor);
   for (Term& term : terms_) term.coefficient /= divisor;
   return *this;
@@ -152,6 +181,7 @@ Polynomial Polynomial::Negated() const {
 }
 
 Polynomial Polynomial::Times(SizeTable& table, const Polynomial& other) const {
+  if (IsConstant() && !other.IsConstant()) return other.Times(table, *this);
   Polynomial result = *this;
   result.Scale(other.constant_);
   result.ok_ &= other.ok_ && terms_.size() * other.terms_.size() <= table.limits().formula;
@@ -174,6 +204,14 @@ Polynomial::Split Polynomial::SplitBy(SizeTable& table, SizeId atom) const {
   split.without.constant_ = constant_;
   split.without.ok_ = ok_;
   for (const Term& term : terms_) {
+    if (term.monomial == atom) {
+      split.with.AddConstant(term.coefficient);
+      continue;
+    }
+    if (table[term.monomial].kind != Kind::kProduct) {
+      split.without.terms_.push_back(term);
+      continue;
+    }
     SizeList atoms = FactorsOf(table, term.monomial);
     if (const auto* found = absl::c_find(atoms, atom); found != atoms.end()) {
       atoms.erase(found);

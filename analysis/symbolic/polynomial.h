@@ -51,6 +51,7 @@ class Polynomial {
   SizeId Intern(SizeTable& table) const;
 
  private:
+  void AddSum(int64_t constant, std::span<const Term> terms, int64_t factor);
   int64_t CheckedProduct(int64_t a, int64_t b);
 
   const SizeTable* table_;

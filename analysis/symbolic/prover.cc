@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -18,12 +20,20 @@ constexpr int64_t kNoLower = Interval::kNoLower;
 
 class Prover {
  public:
-  explicit Prover(const Algebra& algebra) : algebra_(algebra), table_(algebra.table()) {}
+  // Whether a bound that falls short of the goal is of use.
+  enum class Wanted : uint8_t { kGoal, kBest };
+
+  Prover(const Algebra& algebra, Wanted wanted)
+      : algebra_(algebra), table_(algebra.table()), wanted_(wanted) {}
 
   int64_t Lower(const Polynomial& p, int64_t goal) {
     if (!p.ok()) return kNoLower;
     int64_t best = RoughBounds(algebra_, p).lower;
-    if (best >= goal || p.IsConstant() || --steps_left_ < 0) return best;
+    if (best >= goal || p.IsConstant() || steps_left_ <= 0) return best;
+    const int64_t reachable = SampledRange(algebra_, p).lower;
+    if (reachable <= best || (reachable < goal && wanted_ == Wanted::kGoal)) return best;
+    goal = std::min(goal, reachable);
+    --steps_left_;
     const auto reaches = [&](int64_t bound) {
       best = std::max(best, bound);
       return best >= goal;
@@ -127,7 +137,8 @@ class Prover {
     if (node.kind == Kind::kMin || node.kind == Kind::kBroadcast) {
       int64_t worst = Interval::kNoUpper;
       for (const SizeId operand : node.operands) {
-        if (worst != kNoLower) worst = std::min(worst, with(operand));
+        if (worst == kNoLower || (worst < goal && wanted_ == Wanted::kGoal)) return kNoLower;
+        worst = std::min(worst, with(operand));
       }
       return worst;
     }
@@ -150,7 +161,9 @@ class Prover {
     const Polynomial::Split split = p.SplitBy(table_, atom);
     const int sign = SignOf(split.with);
     if (sign == 0) return kNoLower;
+    const Wanted outer = std::exchange(wanted_, Wanted::kBest);
     const int64_t bound = sign > 0 ? Lower({table_, atom}, 1) : RoughBounds(algebra_, atom).upper;
+    wanted_ = outer;
     if (bound == kNoLower || bound == Interval::kNoUpper) return kNoLower;
     return Replaced(split, Polynomial(table_).SetConstant(bound), goal);
   }
@@ -179,6 +192,7 @@ class Prover {
 
   const Algebra& algebra_;
   SizeTable& table_;
+  Wanted wanted_;
   int steps_left_ = kMaxSteps;
   int fact_depth_ = 0;
 };
@@ -197,28 +211,41 @@ bool IsRoughExact(const Algebra& algebra, const Polynomial& p) {
 int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t goal) {
   const int64_t rough = RoughBounds(algebra, polynomial).lower;
   if (rough >= goal || IsRoughExact(algebra, polynomial)) return rough;
-  return Prover(algebra).Lower(polynomial, std::min(goal, SampledRange(algebra, polynomial).lower));
+  return Prover(algebra, Prover::Wanted::kBest).Lower(polynomial, goal);
 }
 
 bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound) {
   if (RoughBounds(algebra, polynomial).lower >= bound) return true;
   if (IsRoughExact(algebra, polynomial) || SampledRange(algebra, polynomial).lower < bound)
     return false;
-  return Prover(algebra).Lower(polynomial, bound) >= bound;
+  const auto prove = [&] {
+    return Prover(algebra, Prover::Wanted::kGoal).Lower(polynomial, bound) >= bound;
+  };
+  const SizeId size =
+      algebra.world() == World::kUnsettled ? SizeId{} : polynomial.Intern(algebra.table());
+  if (!size.valid()) return prove();
+  return Recall(algebra.world(), Question::kIsAtLeast, size.index, algebra.Constant(bound).index,
+                prove);
 }
 
 Interval RoughBounds(const Algebra& algebra, SizeId size) {
   const SizeTable& table = algebra.table();
-  if (algebra.facts() == nullptr || !SizeTable::IsStored(size)) return table.BoundsOf(size);
+  if (!SizeTable::IsStored(size)) return table.BoundsOf(size);
+  const SizeNode& node = table[size];
+  const Facts* facts = algebra.facts();
+  if (facts == nullptr || !facts->MayBound(node)) return node.bounds;
   const Interval own =
-      BoundsFromParts(table[size], [&](SizeId part) { return RoughBounds(algebra, part); });
-  return Intersection(own, algebra.facts()->BoundsOf(size));
+      BoundsFromParts(node, [&](SizeId part) { return RoughBounds(algebra, part); });
+  return node.kind == Kind::kSum ? own : Intersection(own, facts->BoundsOf(size));
 }
 
 Interval RoughBounds(const Algebra& algebra, const Polynomial& polynomial) {
   if (!polynomial.ok()) return {};
-  return BoundsFromParts({.constant = polynomial.constant(), .terms = polynomial.terms()},
-                         [&](SizeId part) { return RoughBounds(algebra, part); });
+  Interval sum = Exactly(polynomial.constant());
+  for (const Term& term : polynomial.terms()) {
+    sum = sum + Scaled(RoughBounds(algebra, term.monomial), term.coefficient);
+  }
+  return sum;
 }
 
 }  // namespace anfer::analysis

@@ -9,13 +9,9 @@
 
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/polynomial.h"
+#include "analysis/symbolic/sample_values.h"
 
 namespace anfer::analysis {
-
-// A set of sample points, one bit each.
-using SamplePoints = uint32_t;
-inline constexpr int kSampleCount = 12;
-inline constexpr SamplePoints kAllSamples = (1U << kSampleCount) - 1;
 
 SamplePoints PointsWhere(const SizeTable& table, ConditionId condition);
 

@@ -5,6 +5,7 @@
 
 #include "analysis/support/hash.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/sample_values.h"
 
 namespace anfer::analysis {
 namespace {
@@ -48,6 +49,12 @@ void ForEachPart(const SizeNode& node, const Visit& visit) {
   for (const SizeId operand : node.operands) visit(operand);
 }
 
+void DeriveMonomial(const SizeTable& table, SizeNode& node, ir::Arena& arena) {
+  node.parts |= node.own_bit();
+  const Samples samples = SamplesOfMonomial(table, node);
+  node.samples = arena.Copy(std::span(&samples, 1)).data();
+}
+
 }  // namespace
 
 Interval BoundsFromParts(const SizeNode& node, absl::FunctionRef<Interval(SizeId)> bounds_of) {
@@ -55,7 +62,7 @@ Interval BoundsFromParts(const SizeNode& node, absl::FunctionRef<Interval(SizeId
   if (node.kind == Kind::kSum) {
     Interval sum = Exactly(node.constant);
     for (const Term& term : node.terms) {
-      sum = sum + Exactly(term.coefficient) * bounds_of(term.monomial);
+      sum = sum + Scaled(bounds_of(term.monomial), term.coefficient);
     }
     return sum;
   }
@@ -94,13 +101,16 @@ SizeId SizeTable::OfSymbol(const Symbol& symbol) {
   return {sizes_.Intern(hash, matches, [&](ir::Arena& arena) {
     Symbol& copy = arena.Copy(std::span<const Symbol>(&symbol, 1))[0];
     copy.name = arena.Copy(symbol.name);
-    return SizeNode{.kind = Kind::kSymbol,
-                    .symbol = &copy,
-                    .has_local = symbol.kind != Symbol::Kind::kInput,
-                    .has_data = symbol.is_data,
-                    .weight = 1,
-                    .hash = hash,
-                    .bounds = symbol.bounds};
+    SizeNode node{.kind = Kind::kSymbol,
+                  .symbol = &copy,
+                  .has_local = symbol.kind != Symbol::Kind::kInput,
+                  .has_data = symbol.is_data,
+                  .weight = 1,
+                  .hash = hash,
+                  .bounds = symbol.bounds};
+    if (IsStored(symbol.at_most)) node.parts = (*this)[symbol.at_most].parts;
+    DeriveMonomial(*this, node, arena);
+    return node;
   })};
 }
 
@@ -121,7 +131,9 @@ SizeId SizeTable::Intern(SizeNode node) {
       node.has_local |= HasLocal(part);
       node.has_data |= HasData(part);
       node.is_partial |= IsPartial(part);
+      if (IsStored(part)) node.parts |= (*this)[part].parts;
     });
+    if (node.kind != Kind::kSum) DeriveMonomial(*this, node, arena);
     node.bounds = BoundsFromParts(node, [&](SizeId part) { return BoundsOf(part); });
     node.terms = arena.Copy(node.terms);
     node.operands = arena.Copy(node.operands);
@@ -153,8 +165,6 @@ const ConditionNode& SizeTable::operator[](ConditionId id) const {
   return id == kNever ? kNeverNode : conditions_[id.index];
 }
 
-uint64_t SizeTable::HashOf(SizeId id) const { return IsStored(id) ? (*this)[id].hash : id.index; }
-
 Interval SizeTable::BoundsOf(SizeId id) const {
   if (IsStored(id)) return (*this)[id].bounds;
   const std::optional<int64_t> constant = AsConstant(id);
@@ -178,6 +188,7 @@ void SizeTable::ForEachSymbol(ConditionId id, absl::FunctionRef<void(SizeId)> vi
 bool SizeTable::Mentions(SizeId whole, SizeId part) const {
   if (whole == part) return true;
   if (WeightOf(whole) <= WeightOf(part)) return false;
+  if (IsStored(part) && ((*this)[part].parts & ~(*this)[whole].parts) != 0) return false;
   bool found = false;
   ForEachPart((*this)[whole], [&](SizeId inner) { found = found || Mentions(inner, part); });
   return found;
@@ -185,6 +196,11 @@ bool SizeTable::Mentions(SizeId whole, SizeId part) const {
 
 // The ids decide only between formulas whose 64-bit hashes collide.
 bool SizeTable::Before(SizeId a, SizeId b) const {
+  if (IsStored(a) && IsStored(b)) {
+    const SizeNode& left = (*this)[a];
+    const SizeNode& right = (*this)[b];
+    return std::tie(left.weight, left.hash, a.index) < std::tie(right.weight, right.hash, b.index);
+  }
   return std::tuple(WeightOf(a), HashOf(a), a.index) < std::tuple(WeightOf(b), HashOf(b), b.index);
 }
 

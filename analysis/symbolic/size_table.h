@@ -9,6 +9,7 @@
 #include "analysis/support/intern_table.h"
 #include "analysis/symbolic/size_id.h"
 #include "analysis/symbolic/symbol.h"
+#include "analysis/symbolic/world.h"
 #include "ir/limits.h"
 
 namespace anfer::analysis {
@@ -23,6 +24,8 @@ constexpr bool IsSmallSize(SizeId id) { return id.valid() && id.index >= uint32_
 // Every table gives these conditions these ids. The invalid id is a condition that is not known.
 inline constexpr ConditionId kAlways{UINT32_MAX - 1};
 inline constexpr ConditionId kNever{UINT32_MAX - 2};
+
+struct Samples;
 
 // A multiple of a monomial, which is an atom or a product of atoms.
 struct Term {
@@ -53,9 +56,14 @@ struct SizeNode {
   bool has_local = false;
   bool has_data = false;
   bool is_partial = false;
-  uint32_t weight = 0;  // The number of nodes in the formula as a tree.
-  uint64_t hash = 0;    // Of the structure: the same in every table and process.
-  Interval bounds;      // From the symbols' own bounds.
+  uint32_t weight = 0;               // The number of nodes in the formula as a tree.
+  uint64_t hash = 0;                 // Of the structure: the same in every table and process.
+  Interval bounds;                   // From the symbols' own bounds.
+  const Samples* samples = nullptr;  // Of a monomial.
+  // One bit, by hash, for each monomial in it, itself included. A clear bit proves absence.
+  uint64_t parts = 0;
+
+  uint64_t own_bit() const { return uint64_t{1} << (hash >> 40 & 63); }
 };
 
 // Interval arithmetic on one node, given the bounds of its monomials or operands.
@@ -117,12 +125,16 @@ class SizeTable {
   bool Before(ConditionId a, ConditionId b) const;
   // Whether `part`, a symbol or another atom, occurs in `whole`.
   bool Mentions(SizeId whole, SizeId part) const;
-  uint64_t HashOf(SizeId id) const;
+  uint64_t HashOf(SizeId id) const { return IsStored(id) ? (*this)[id].hash : id.index; }
   uint32_t WeightOf(SizeId id) const { return IsStored(id) ? (*this)[id].weight : 1; }
 
   // What the symbols' own bounds give by interval arithmetic; Algebra::Bounds is tighter.
   Interval BoundsOf(SizeId id) const;
 
+  World world() const { return world_; }
+  uint64_t NanosecondsWaited() const {
+    return sizes_.NanosecondsWaited() + conditions_.NanosecondsWaited();
+  }
   size_t Bytes() const { return sizes_.Bytes() + conditions_.Bytes(); }
 
   // The structure of formulas, for the code in this folder.
@@ -135,6 +147,7 @@ class SizeTable {
 
  private:
   ir::Limits limits_;
+  World world_ = NewWorld();
   InternTable<SizeNode> sizes_;
   InternTable<ConditionNode> conditions_;
 };

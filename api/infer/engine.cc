@@ -2,6 +2,7 @@
 
 #include "api/convert.h"
 #include "api/state.h"
+#include "formats/text/parser.h"
 
 namespace anfer {
 
@@ -34,6 +35,21 @@ Result Engine::Infer(const Program& program, const Options& options) const {
     }
     throw Error(detail::ToPublic(diagnostic));
   }
+}
+
+Result Engine::Revise(const Result& earlier, std::string text, const std::string& name) const {
+  const detail::ResultState& before = *Access::StateOf(earlier);
+  if (before.program->is_onnx()) {
+    detail::Fail("bad-option", "an ONNX model cannot be revised; infer the changed model instead");
+  }
+  return detail::Guarded([&] {
+    detail::ProgramState revised{{.module = before.program->module().Clone()},
+                                 before.program->name};
+    const std::vector<ir::GraphId> changed =
+        formats::text::Revise(revised.model.module, std::move(text), name, state_->limits);
+    return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
+        state_, std::make_shared<const detail::ProgramState>(std::move(revised)), before, changed));
+  });
 }
 
 }  // namespace anfer

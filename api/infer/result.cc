@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/engine/parallelism.h"
 #include "api/convert.h"
 #include "api/state.h"
 #include "formats/io/system.h"
@@ -97,13 +98,28 @@ ResultState::ResultState(const std::shared_ptr<EngineState>& engine,
                          bool strict)
     : program(std::move(program)),
       options(std::move(options)),
+      is_strict(strict),
       inference(engine->engine, this->program->module(), this->options),
-      engine(this->options.facts.empty() ? nullptr : engine),
-      findings(inference.diagnostics()) {
+      engine(this->options.facts.empty() ? nullptr : engine) {
   // It may refer to the caller's stack.
   this->options.should_stop = nullptr;
+  KeepFindings();
+}
+
+ResultState::ResultState(const std::shared_ptr<EngineState>& engine,
+                         std::shared_ptr<const ProgramState> program, const ResultState& earlier,
+                         std::span<const ir::GraphId> changed)
+    : program(std::move(program)),
+      options(earlier.options),
+      is_strict(earlier.is_strict),
+      inference(engine->engine, this->program->module(), earlier.inference, changed, options) {
+  KeepFindings();
+}
+
+void ResultState::KeepFindings() {
+  findings = inference.diagnostics();
   for (ir::Diagnostic& finding : findings) {
-    if (strict && finding.code == "unknown-operator") finding.severity = ir::Severity::kError;
+    if (is_strict && finding.code == "unknown-operator") finding.severity = ir::Severity::kError;
     diagnostics.push_back(ToPublic(finding));
   }
 }
@@ -138,7 +154,14 @@ const Sizes& Result::sizes() const {
 
 Statistics Result::statistics() const {
   const analysis::Statistics& counts = state_->inference.statistics();
-  return {counts.contexts, counts.context_hits, counts.nodes, counts.rule_calls, counts.rule_hits};
+  const auto [work, span] = analysis::MeasureParallelism(detail::InferenceOf(*this).analysis());
+  return {counts.contexts,
+          counts.context_hits,
+          counts.nodes,
+          counts.rule_calls,
+          counts.rule_hits,
+          work,
+          span};
 }
 
 std::string Result::ToJson(bool one_line) const {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/support/hash_bytes.h"
 #include "formats/onnx/attributes.h"
 #include "formats/onnx/foreign_files.h"
 #include "formats/onnx/functions.h"
@@ -33,6 +34,15 @@ constexpr int64_t kMandatoryOpsets = 3;
 // Nearly all files are sorted, and are read in one pass. This abandons that pass.
 struct NeedsSorting : std::exception {};
 
+// A node's operation as it is encoded, and the number of its outputs.
+using OperationKey = std::pair<std::string_view, uint32_t>;
+
+// Hashing names is a tenth of all the work on a deep model, if the standard library does it.
+struct BytesHash {
+  size_t operator()(std::string_view bytes) const { return analysis::HashBytes(bytes); }
+  size_t operator()(const OperationKey& key) const { return (*this)(key.first) + key.second; }
+};
+
 // What a node does, in the IR's terms.
 struct Operation {
   NodeId callee;         // For a Constant node, the constant.
@@ -45,7 +55,7 @@ struct Operation {
 struct Environment {
   std::span<const OpsetImport> opsets;
   const Attributes& bound;
-  ir::HashMap<std::pair<std::string_view, uint32_t>, Operation> operations;
+  ir::HashMap<OperationKey, Operation, BytesHash> operations;
 };
 
 size_t CountOf(const GraphMessage& graph) {
@@ -80,7 +90,7 @@ struct ModelReader {
   Functions functions;
   const bool sorts;
   size_t nodes = 0;
-  ir::HashMap<std::string_view, ir::TypeId> types;
+  ir::HashMap<std::string_view, ir::TypeId, BytesHash> types;
 };
 
 // Translates one GraphProto, or one instance of a function, into the empty graph `graph`.
@@ -431,7 +441,7 @@ class GraphReader {
   const GraphReader* const outer_;
   const int depth_;
   GraphLayout layout_;
-  ir::HashMap<std::string_view, Binding> scope_;
+  ir::HashMap<std::string_view, Binding, BytesHash> scope_;
   NodeMessage node_;
   std::vector<NodeId> operands_;
   NodeId get_item_;

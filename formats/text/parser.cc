@@ -25,7 +25,17 @@ constexpr int kMaxOutputs = 1 << 16;
 class Parser {
  public:
   Parser(ir::Module& module, ir::SourceId source, const ir::Limits& limits)
-      : module_(module), lexer_(module, source), limits_(limits) {}
+      : module_(module), lexer_(module, source), limits_(limits), graphs_(module.graph_count()) {
+    for (GraphId id{0}; id.index < module.graph_count(); ++id.index) {
+      const ir::Graph& graph = module[id];
+      graphs_[id.index].is_inherited = true;
+      if (graph.parent.valid()) graphs_[graph.parent.index].nested.push_back(id);
+      if (!graph.parent.valid() && !graph.name.empty()) graph_ids_.emplace(graph.name, id);
+    }
+  }
+
+  // Of a module that had graphs before.
+  const std::vector<GraphId>& changed() const { return changed_; }
 
   void ReadProgram() {
     ReadHeader();
@@ -65,6 +75,8 @@ class Parser {
   struct NamedGraph {
     Token first_mention;
     bool is_defined = false;
+    bool is_inherited = false;    // From before this text, which may define it anew.
+    std::vector<GraphId> nested;  // In an inherited one.
   };
 
   GraphId CurrentGraph() const { return open_.empty() ? GraphId{} : open_.back().graph; }
@@ -90,7 +102,7 @@ class Parser {
   void Finish() {
     if (graphs_.empty()) lexer_.Fail(lexer_.peek(), "the program has no graph", "empty-program");
     for (const NamedGraph& graph : graphs_) {
-      if (graph.is_defined) continue;
+      if (graph.is_defined || graph.is_inherited) continue;
       lexer_.Fail(graph.first_mention, fmt::format("@{} is not defined", graph.first_mention.text),
                   "undefined-name");
     }
@@ -109,6 +121,26 @@ class Parser {
     return graph;
   }
 
+  // Empties an inherited graph, and those within it. Their nodes keep their ids, as `none`.
+  void Retire(GraphId outermost) {
+    const ir::Node none = module_[Build().None()];
+    const NodeId dead = module_.AddConstant({.kind = ir::Constant::Kind::kDead});
+    const auto erase = [&](NodeId node) {
+      module_[node] = none;
+      module_.SetHint(node, {});
+    };
+    size_t next = changed_.size();
+    for (changed_.push_back(outermost); next < changed_.size(); ++next) {
+      const GraphId id = changed_[next];
+      ir::Graph& graph = module_[id];
+      for (const ir::Parameter& parameter : graph.parameters) erase(parameter.node);
+      for (const NodeId node : graph.body) erase(node);
+      graph = {.name = id == outermost ? graph.name : "", .result = dead};
+      changed_.insert(changed_.end(), graphs_[id.index].nested.begin(),
+                      graphs_[id.index].nested.end());
+    }
+  }
+
   void OpenGraph() {
     const bool is_entry = lexer_.Accept("entry");
     lexer_.Expect("graph");
@@ -117,7 +149,9 @@ class Parser {
     if (std::exchange(graphs_[id.index].is_defined, true)) {
       lexer_.Fail(name, fmt::format("@{} is defined twice", name.text), "duplicate-name");
     }
-    if (is_entry && module_.entry().valid()) lexer_.Fail(name, "a program has only one entry");
+    if (graphs_[id.index].is_inherited) Retire(id);
+    if (is_entry && module_.entry().valid() && module_.entry() != id)
+      lexer_.Fail(name, "a program has only one entry");
     if (is_entry) module_.SetEntry(id);
     if (!first_defined_.valid()) first_defined_ = id;
     ir::Graph& graph = module_[id];
@@ -321,12 +355,20 @@ class Parser {
   ir::HashMap<std::string_view, Bound> values_;
   ir::HashMap<std::string_view, GraphId> graph_ids_;
   std::vector<NamedGraph> graphs_;
+  std::vector<GraphId> changed_;
   GraphId first_defined_;
 };
 
 }  // namespace
 
 ir::Module Parse(std::string source_text, std::string path, const ir::Limits& limits) {
+  ir::Module module;
+  Revise(module, std::move(source_text), std::move(path), limits);
+  return module;
+}
+
+std::vector<GraphId> Revise(ir::Module& module, std::string source_text, std::string path,
+                            const ir::Limits& limits) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const auto buffer = std::make_shared<const std::string>(std::move(source_text));
   std::string_view text = *buffer;
@@ -338,12 +380,12 @@ ir::Module Parse(std::string source_text, std::string path, const ir::Limits& li
   }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
-  ir::Module module;
   module.KeepAlive(buffer);
-  Parser(module, module.AddSource({std::move(path), text}), limits).ReadProgram();
+  Parser parser(module, module.AddSource({std::move(path), text}), limits);
+  parser.ReadProgram();
   std::vector<ir::Diagnostic> problems = ir::Verify(module);
   if (!problems.empty()) throw ir::InputError(std::move(problems.front()));
-  return module;
+  return parser.changed();
 }
 
 ir::Type ParseType(std::string_view text) {

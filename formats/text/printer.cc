@@ -54,6 +54,14 @@ bool IsLiteralWord(std::string_view word) {
   return false;
 }
 
+// What Revise leaves of a graph that was nested in a replaced one.
+bool IsRetired(const ir::Module& module, GraphId id) {
+  const ir::Graph& graph = module[id];
+  const ir::Constant* result = module.AsConstant(graph.result);
+  return graph.name.empty() && graph.slot_count == 0 && result != nullptr &&
+         result->kind == ir::Constant::Kind::kDead;
+}
+
 class Printer {
  public:
   Printer(const ir::Module& module, const Annotate& annotate)
@@ -68,7 +76,7 @@ class Printer {
     OrderGraphs();
     PrintHeader();
     for (const GraphId graph : order_) {
-      if (!module_[graph].parent.valid()) PrintTree(graph);
+      if (!module_[graph].parent.valid() && !IsRetired(module_, graph)) PrintTree(graph);
     }
     return std::move(out_);
   }

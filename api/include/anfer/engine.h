@@ -73,6 +73,12 @@ class ANFER_API Engine {
 
   Result Infer(const Program& program, const Options& options = {}) const;
 
+  // Replaces or adds the graphs of `text` in the earlier result's program, which must not be an
+  // ONNX model, and infers that under the same options. While the engine keeps its caches, only the
+  // contexts that can reach one of these graphs are analysed again.
+  Result Revise(const Result& earlier, std::string text,
+                const std::string& name = "revision") const;
+
   // Infers one operator without a graph. Any identifier in the operands names a size. Of the
   // options it reads `facts`, `may_assume` and `rules`. Throws if the operator must fail.
   OperatorResult InferOperator(const Operator& op, const std::vector<Operand>& inputs,

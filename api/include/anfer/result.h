@@ -75,6 +75,9 @@ struct Statistics {
   uint64_t nodes = 0;         // Applications evaluated.
   uint64_t rule_calls = 0;    // Applications of operators.
   uint64_t rule_hits = 0;     // Those of them answered from the cache.
+  // In applications: those of all contexts, and the longest chain that no thread can shorten.
+  uint64_t work = 0;
+  uint64_t span = 0;
 };
 
 // What inference found. Every stated fact holds in every successful run that meets the assumptions.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+namespace anfer::analysis {
+
+// Takes one multiplication for 16 bytes. Unlike MixBytes it depends on where the program is loaded,
+// so that no file can be made of names that collide.
+inline uint64_t HashBytes(std::string_view bytes) {
+  static constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+  const auto fold = [](uint64_t a, uint64_t b) {
+    const __uint128_t product = static_cast<__uint128_t>(a) * b;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  };
+  const auto load = [&](size_t at, auto word) -> uint64_t {
+    std::memcpy(&word, bytes.data() + at, sizeof word);
+    return word;
+  };
+  const uint64_t seed = reinterpret_cast<uintptr_t>(&kOdd) * kOdd;
+  const size_t size = bytes.size();
+  uint64_t hash = seed ^ kOdd;
+  uint64_t first = 0;
+  uint64_t last = 0;
+  if (size >= 8) {
+    for (size_t at = 0; at + 16 < size; at += 16) {
+      hash = fold(load(at, uint64_t{}) ^ seed, load(at + 8, uint64_t{}) ^ hash);
+    }
+    first = load(size < 16 ? 0 : size - 16, uint64_t{});
+    last = load(size - 8, uint64_t{});
+  } else if (size >= 4) {
+    first = load(0, uint32_t{});
+    last = load(size - 4, uint32_t{});
+  } else if (size > 0) {
+    first = load(0, uint8_t{}) << 8 | load(size / 2, uint8_t{});
+    last = load(size - 1, uint8_t{});
+  }
+  return fold(fold(first ^ seed, last ^ hash) + size, kOdd);
+}
+
+}  // namespace anfer::analysis
