@@ -1,7 +1,9 @@
-# One program for each file NAME_bench.cc, which may use every layer.
-file(GLOB sources CONFIGURE_DEPENDS *_bench.cc)
-foreach(source ${sources})
-  get_filename_component(name ${source} NAME_WE)
-  string(REGEX REPLACE _bench$ "" name ${name})
-  anfer_benchmark(${name} ${source} anfer_api anfer_vm)
+anfer_benchmark(specialize specialize_bench.cc anfer_api anfer_vm)
+
+add_executable(measure measure.cc)
+target_link_libraries(measure PRIVATE anfer_api anfer_vm)
+add_library(floor MODULE floor.cc)
+target_link_libraries(floor PRIVATE anfer_protozero)
+foreach(target measure floor)
+  target_compile_options(${target} PRIVATE ${ANFER_WARNINGS})
 endforeach()

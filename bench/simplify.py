@@ -59,8 +59,13 @@ def compare(path: Path) -> None:
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     sessions = [ort.InferenceSession(model, options) for model in (before, after)]
-    want, got = (session.run(None, feed) for session in sessions)
-    error = max(np.abs(a - b).max() / np.abs(a).max() for a, b in zip(want, got, strict=True))
+    # What the original itself makes of the least change that its float inputs can have.
+    nudged = {key: np.nextafter(x, np.inf) if x.dtype.kind == "f" else x for key, x in feed.items()}
+    want = sessions[0].run(None, feed)
+    error, noise = (
+        max(np.abs(a - b).max() / np.abs(a).max() for a, b in zip(want, got, strict=True))
+        for got in (sessions[1].run(None, feed), sessions[0].run(None, nudged))
+    )
     rounds = [
         [seconds(partial(session.run, None, feed)) for session in sessions] for _ in range(ROUNDS)
     ]
@@ -70,8 +75,9 @@ def compare(path: Path) -> None:
         for model in (before, after)
     ]
     print(
-        f"{path.stem}: {nodes[0]} -> {nodes[1]} nodes, difference {error:.1e}, run time "
-        f"{new / old:.2f}x, the same when simplified again: {anfer.simplify(after) == after}"
+        f"{path.stem}: {nodes[0]} -> {nodes[1]} nodes, difference {error:.1e} ({noise:.1e} from "
+        f"the inputs' last bits), run time {new / old:.2f}x, "
+        f"the same when simplified again: {anfer.simplify(after) == after}"
     )
 
 

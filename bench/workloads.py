@@ -1,7 +1,12 @@
-"""Generated programs, each with one knob: workloads.py NAME SIZE prints one."""
+"""Generated programs, each with one knob: workloads.py NAME SIZE writes one to standard output."""
 
+import math
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from generated_models import deep_model
 
 MAIN = "graph @main(%x0: f32[batch, sequence, 64])"
 
@@ -25,15 +30,38 @@ def lengthened(by: int) -> str:
     return f"Pad(%x0, i64[6]{{0, 0, 0, 0, {by}, 0}})"
 
 
-def flat(size: int) -> str:
-    """One graph of `size` blocks."""
-    return layer(MAIN, size)
+def kept(calls: list[str]) -> str:
+    """Return every call's result, so that the specializer may drop none."""
+    lines = "".join(f"  %r{at} = {call}\n" for at, call in enumerate(calls))
+    return f"{lines}  return ({', '.join(f'%r{at}' for at in range(len(calls)))})\n"
+
+
+def flat(size: int) -> bytes:
+    """An ONNX model of `size` blocks, which repeat their shapes."""
+    return deep_model(size)
+
+
+def growing(size: int) -> bytes:
+    """The same with new shapes in every block."""
+    return deep_model(size, grows=True)
 
 
 def wide(size: int) -> str:
     """Independent calls of one function, each at another shape."""
-    calls = "".join(f"  @layer({lengthened(at)})\n" for at in range(size))
-    return layer("graph @layer(%x0)", 4) + f"{MAIN} {{\n{calls}  return %x0\n}}\n"
+    calls = kept([f"@layer({lengthened(at)})" for at in range(size)])
+    return layer("graph @layer(%x0)", 4) + f"{MAIN} {{\n{calls}}}\n"
+
+
+def tree(size: int) -> str:
+    """The same calls, made by as many functions as each of them makes calls."""
+    width = math.isqrt(size)
+    graphs = "".join(
+        f"graph @f{at}(%x0) {{\n"
+        f"{kept([f'@layer({lengthened(by)})' for by in range(at, size, width)])}}}\n"
+        for at in range(width)
+    )
+    calls = kept([f"@f{at}(%x0)" for at in range(width)])
+    return layer("graph @layer(%x0)", 4) + f"{graphs}{MAIN} {{\n{calls}}}\n"
 
 
 def chain(size: int) -> str:
@@ -46,10 +74,10 @@ def closures(size: int) -> str:
     """Closures over different values, passed to one higher-order function."""
     uses = "".join(
         f"  %y{at} = {lengthened(at)}\n  graph @c{at}(%z) {{ return Mul(%y{at}, %z) }}\n"
-        f"  @apply(@c{at})\n"
         for at in range(size)
     )
-    return f"graph @apply(%f) {{ return %f(2.0) }}\n{MAIN} {{\n{uses}  return %x0\n}}\n"
+    calls = kept([f"@apply(@c{at})" for at in range(size)])
+    return f"graph @apply(%f) {{ return %f(2.0) }}\n{MAIN} {{\n{uses}{calls}}}\n"
 
 
 def loops(size: int) -> str:
@@ -58,8 +86,8 @@ def loops(size: int) -> str:
 graph @inner(%i, %go, %x) { return (%go, Pad(%x, i64[6]{0, 0, 0, 0, 1, 0})) }
 graph @outer(%i, %go, %x) { return (%go, Loop(@inner, i64[]{3}, bool[]{true}, %x)) }
 """
-    nests = "".join(f"  Loop(@outer, %n, bool[]{{true}}, {lengthened(at)})\n" for at in range(size))
-    return f"{bodies}{MAIN} {{\n  %n = Size(%x0)\n{nests}  return %x0\n}}\n"
+    nests = kept([f"Loop(@outer, %n, bool[]{{true}}, {lengthened(at)})" for at in range(size)])
+    return f"{bodies}{MAIN} {{\n  %n = Size(%x0)\n{nests}}}\n"
 
 
 def recursive(size: int) -> str:
@@ -73,9 +101,34 @@ def recursive(size: int) -> str:
     return f"{graphs}graph @main(%x: f32[n], %go: bool) {{ return @f0(%x, %go) }}\n"
 
 
-WORKLOADS: dict[str, Callable[[int], str]] = {
-    make.__name__: make for make in (flat, wide, chain, closures, loops, recursive)
+@dataclass(frozen=True)
+class Workload:
+    make: Callable[[int], str | bytes]
+    nodes_per_step: int  # About how many nodes the analysis evaluates for each step of the knob.
+
+    def write(self, nodes: int, folder: Path) -> Path:
+        """Write the program of about so many nodes."""
+        program = self.make(nodes // self.nodes_per_step)
+        suffix = ".anf" if isinstance(program, str) else ".onnx"
+        path = folder / f"{self.make.__name__}{nodes}{suffix}"
+        path.write_bytes(program.encode() if isinstance(program, str) else program)
+        return path
+
+
+WORKLOADS = {
+    make.__name__: Workload(make, nodes)
+    for make, nodes in [
+        (flat, 10),
+        (growing, 10),
+        (wide, 40),
+        (tree, 40),
+        (chain, 2),
+        (closures, 4),
+        (loops, 20),
+        (recursive, 10),
+    ]
 }
 
 if __name__ == "__main__":
-    print(WORKLOADS[sys.argv[1]](int(sys.argv[2])))
+    made = WORKLOADS[sys.argv[1]].make(int(sys.argv[2]))
+    sys.stdout.buffer.write(made.encode() if isinstance(made, str) else made)
