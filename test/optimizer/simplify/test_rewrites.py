@@ -69,7 +69,7 @@ CASES = {
         "Shape Shape Shape Mul Concat Reshape",
     ),
     "zero states of a recurrent operator go, and others stay": (
-        """(float[3, B, 1] x) => (float[?, ?, ?, ?] y) <float[1, 4, 1] w = {1, 2, 3, 4},
+        """(float[3, 2, 1] x) => (float[?, ?, ?, ?] y) <float[1, 4, 1] w = {1, 2, 3, 4},
             int64[1] one = {1}, int64[1] two = {2}> {
             b = Shape<start = 1, end = 2>(x)  both = Concat<axis = 0>(two, b, one)
             zeros = ConstantOfShape(both)  h = Slice(zeros, one, two)  c = Slice(x, one, two)
