@@ -29,15 +29,23 @@ def seconds(call: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def count_nodes(model: onnx.ModelProto) -> int:
+    return sum(node.op_type != "Constant" for node in model.graph.node)
+
+
 def race(path: Path) -> None:
     """Everyone turns a ModelProto into a ModelProto."""
     model = onnx.load(path)
     ours = min(seconds(lambda: anfer.simplify(model)) for _ in range(ROUNDS))
-    print(f"{path.stem}: anfer {ours:.3f} s", end="")
+    left = count_nodes(anfer.simplify(model))
+    print(f"{path.stem}: anfer {ours:.3f} s, {left} of {count_nodes(model)} nodes", end="")
     for peer, name in PEERS.items():
         function, copy = getattr(importlib.import_module(peer), name), onnx.load(path)
-        theirs = seconds(partial(function, copy))
-        print(f", {peer} {theirs:.1f} s ({theirs / ours:.0f}x)", end="", flush=True)
+        start = time.process_time()
+        result = function(copy)
+        theirs = time.process_time() - start
+        left = count_nodes(result[0] if isinstance(result, tuple) else result)
+        print(f"; {peer} {theirs:.1f} s ({theirs / ours:.0f}x), {left} nodes", end="", flush=True)
     print()
 
 
@@ -70,10 +78,7 @@ def compare(path: Path) -> None:
         [seconds(partial(session.run, None, feed)) for session in sessions] for _ in range(ROUNDS)
     ]
     old, new = (min(times) for times in zip(*rounds, strict=True))
-    nodes = [
-        sum(node.op_type != "Constant" for node in onnx.load_from_string(model).graph.node)
-        for model in (before, after)
-    ]
+    nodes = [count_nodes(onnx.load_from_string(model)) for model in (before, after)]
     print(
         f"{path.stem}: {nodes[0]} -> {nodes[1]} nodes, difference {error:.1e} ({noise:.1e} from "
         f"the inputs' last bits), run time {new / old:.2f}x, "

@@ -11,7 +11,9 @@ from collections import Counter
 from .check import check
 
 BATCH = 50
-CPU_SECONDS_PER_CASE = 0.5
+# CPU seconds after which anfer, or the runtime, counts as hung.
+ANALYSIS_SECONDS = 3
+RUNTIME_SECONDS = 0.5
 MEMORY_LIMIT = 4 << 30
 
 
@@ -20,10 +22,15 @@ def work(seeds, position, in_runtime, sender, simplifies):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # The runtime's last words.
     counts = Counter()
+
+    def entering_runtime():
+        in_runtime.value = True
+        signal.setitimer(signal.ITIMER_PROF, RUNTIME_SECONDS)
+
     for seed in seeds:
         position.value, in_runtime.value = seed, False
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CASE)
-        fault = check(seed, counts, lambda: setattr(in_runtime, "value", True), simplifies)
+        signal.setitimer(signal.ITIMER_PROF, ANALYSIS_SECONDS)
+        fault = check(seed, counts, entering_runtime, simplifies)
         if fault or seed % BATCH == 0 or seed == seeds[-1]:
             sender.send((counts, fault))
             counts = Counter()
