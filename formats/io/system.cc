@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "formats/io/mapping.h"
 #include "ir/diagnostic.h"
 
 namespace anfer::formats::io {
@@ -143,12 +143,9 @@ Buffer ReadFile(const std::string& path) {
   struct stat status {};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) Fail("read", path);
   const size_t size = status.st_size;
-  void* start = S_ISREG(status.st_mode) && size > 0
-                    ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0)
-                    : MAP_FAILED;
-  if (start == MAP_FAILED) return ReadToEnd(file.get(), path);
-  return {{static_cast<const char*>(start), size},
-          std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+  std::optional<Buffer> mapped =
+      S_ISREG(status.st_mode) && size > 0 ? MapFile(file.get(), size) : std::nullopt;
+  return mapped ? *std::move(mapped) : ReadToEnd(file.get(), path);
 }
 
 void WriteFile(const std::string& path, std::span<const std::string_view> pieces) {

@@ -5,6 +5,7 @@
 #include <climits>
 #include <utility>
 
+#include "formats/io/mapping.h"
 #include "formats/onnx/keys.h"
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
@@ -93,6 +94,7 @@ ValueInfoMessage ValueInfoMessage::Parse(std::string_view bytes) {
 
 GraphMessage GraphMessage::Parse(std::string_view bytes) {
   GraphMessage graph{.bytes = bytes};
+  io::Trail trail(bytes);
   for (Fields fields(bytes); fields.Next();) {
     switch (fields.key()) {
       case graph_key::kNode:
@@ -103,6 +105,7 @@ GraphMessage GraphMessage::Parse(std::string_view bytes) {
         break;
       case graph_key::kInitializer:
         graph.initializers.push_back(fields.View());
+        trail.Reach(graph.initializers.back().data());
         break;
       case graph_key::kSparseInitializer:
         graph.sparse_initializers.push_back(fields.View());

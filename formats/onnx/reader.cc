@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/support/hash_bytes.h"
+#include "formats/io/mapping.h"
 #include "formats/onnx/attributes.h"
 #include "formats/onnx/foreign_files.h"
 #include "formats/onnx/functions.h"
@@ -172,10 +173,15 @@ class GraphReader {
   }
 
   void ReadInitializers() {
-    const auto define = [this](const NamedTensor& tensor) {
-      Define(tensor.name, {AddTensor(tensor.literal, tensor.name)});
+    // Looking up a name that lies among the weights would bring their pages back.
+    const bool copies_names = std::ssize(message_.bytes) > io::Trail::kStride;
+    const auto define = [&](const NamedTensor& tensor) {
+      const std::string_view name = copies_names ? module_.Save(tensor.name) : tensor.name;
+      Define(name, {AddTensor(tensor.literal, name)});
     };
+    io::Trail trail(message_.bytes);
     for (const std::string_view bytes : message_.initializers) {
+      trail.Reach(bytes.data());
       define(shared_.tensors.Read(bytes, module_));
     }
     for (const std::string_view bytes : message_.sparse_initializers) {
