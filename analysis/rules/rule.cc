@@ -84,11 +84,16 @@ const OpDef* FindRule(const ir::Primitive& primitive) {
 
 int NewestKnownVersion(std::string_view domain) {
   if (domain.empty()) return ir::kNewestOpset;
-  int newest = 0;
-  for (const OpDef& row : OperatorTable()) {
-    if (row.signature->domain == domain) newest = std::max(newest, row.signature->since);
-  }
-  return newest;
+  static const auto newest = [] {
+    std::map<std::string_view, int> versions;
+    for (const OpDef& row : OperatorTable()) {
+      int& version = versions[row.signature->domain];
+      version = std::max(version, row.signature->since);
+    }
+    return versions;
+  }();
+  const auto found = newest.find(domain);
+  return found == newest.end() ? 0 : found->second;
 }
 
 RuleOutcome ApplyRule(const OpDef& rule, const ir::Primitive& primitive,

@@ -95,9 +95,14 @@ Size Max(Size a, Size b) {
 }
 
 Size Product(std::span<const Size> sizes) {
-  Size product = 1;
-  for (const Size size : sizes) product = product * size;
-  return product;
+  // Shapes that differ only in numbers then ask the algebra the same questions.
+  Size number = 1;
+  Size formula = 1;
+  for (const Size size : sizes) {
+    Size& part = size.number() ? number : formula;
+    part = part * size;
+  }
+  return formula * number;
 }
 
 Condition::Condition(bool truth) : id_(truth ? kAlways : kNever) {}

@@ -88,7 +88,8 @@ SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
   }
   if (node.kind == Kind::kFloorDiv) return FloorDiv(operands[0], operands[1]);
   if (node.kind == Kind::kMod) return Mod(operands[0], operands[1]);
-  if (node.kind == Kind::kMin) return Min(operands);
+  if (node.kind == Kind::kMin)
+    return operands.size() == 2 ? Min(operands[0], operands[1]) : Min(operands);
   SizeId result = SmallSize(1);
   for (const SizeId operand : operands) result = Broadcast(result, operand);
   return result;

@@ -138,7 +138,7 @@ bool Absorbs(const Algebra& algebra, SizeId a, SizeId b) {
   if (algebra.IsEqual(b, SmallSize(1)) == Truth::kYes) return true;
   // Adding a fact simplifies the others, which may come back here.
   const Facts* facts = algebra.facts();
-  if (algebra.world() == World::kUnsettled) return false;
+  if (facts != nullptr && !facts->complete()) return false;
   const bool uses_facts = facts != nullptr && facts->size() <= kMaxFactsForCases;
   if (!uses_facts && !ShareSymbols(algebra.table(), a, b)) return false;
   const Algebra judge = uses_facts ? algebra : Algebra(algebra.table());

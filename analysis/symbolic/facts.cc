@@ -116,6 +116,7 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
   Algebra algebra = base;
   algebra.facts_ = facts;
   algebra.world_ = World::kUnsettled;
+  facts->complete_ = false;
   std::vector<ConditionId> pending(conditions.begin(), conditions.end());
   for (int round = 1; !pending.empty(); ++round) {
     facts->has_news_ = false;
@@ -126,6 +127,7 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
     pending = facts->TakeUnsettled(algebra);
   }
   algebra.world_ = NewWorld();
+  facts->complete_ = true;
   return algebra;
 }
 
@@ -152,7 +154,11 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (contradictory_ || !condition.valid() || depth == kMaxRewriteDepth) return;
   const SizeTable& table = algebra.table();
   if (table[condition].kind != Kind::kAnd && table[condition].weight > kMaxWeight) return;
-  if (table[condition].kind != Kind::kAnd) condition = algebra.Simplify(condition);
+  if (table[condition].kind != Kind::kAnd) {
+    Algebra for_now = algebra;  // Nothing changes the facts while this is in use.
+    for_now.world_ = NewWorld();
+    condition = for_now.Simplify(condition);
+  }
   if (condition == kNever) contradictory_ = true;
   if (condition == kNever || condition == kAlways) return;
   const ConditionNode& node = table[condition];

@@ -21,6 +21,8 @@ class Facts {
 
   static Algebra Extend(const Algebra& base, std::span<const ConditionId> conditions);
 
+  // False while conditions are being digested.
+  bool complete() const { return complete_; }
   bool contradictory() const { return contradictory_; }
   // The sample points at which the facts hold.
   SamplePoints witnesses() const { return witnesses_; }
@@ -87,6 +89,7 @@ class Facts {
   std::vector<Period> periods_;
   SamplePoints witnesses_ = kAllSamples;
   bool has_news_ = false;
+  bool complete_ = false;
   bool contradictory_ = false;
 };
 
