@@ -19,7 +19,7 @@ from workloads import WORKLOADS, lengthened
 Row = dict[str, Any]
 Section = Callable[[argparse.Namespace, Path], Iterator[Row]]
 PHASES = ("analyse", "specialize", "passes")
-THREADED_NODES = 200_000
+THREADED_NODES = 100_000
 
 
 def measure(*arguments: object) -> dict[str, float]:
@@ -74,7 +74,7 @@ def threads(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
     jobs["profiles"] = ["--profiles", nodes // 200, model]
     jobs["models"] = [*(args.models or [model] * 40)] * 5
     for name, job in jobs.items():
-        turns = [[measure("--threads", n, "--rounds", 2, *job) for n in (1, 2)] for _ in range(4)]
+        turns = [[measure("--threads", n, *job) for n in (1, 2)] for _ in range(args.turns)]
         one, two = (min(runs, key=lambda f: f["analyse_ms"]) for runs in zip(*turns, strict=True))
         whole = 2 * two["analyse_ms"]
         is_batch = "work" not in two
@@ -147,6 +147,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=Path, help="by default, a generated one")
     parser.add_argument("--only", action="append", choices=SECTIONS, help="run just these sections")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of the largest workloads")
+    parser.add_argument("--turns", type=int, default=9, help="of one thread against two")
     parser.add_argument("--patience", type=float, default=60, help="seconds for a slow peer, or 0")
     parser.add_argument("--output", type=Path, default=models.BUILD.parent / "bench")
     args = parser.parse_args()

@@ -124,8 +124,8 @@ WORKLOADS = {
         (tree, 40),
         (chain, 2),
         (closures, 4),
-        (loops, 20),
-        (recursive, 10),
+        (loops, 10),
+        (recursive, 8),
     ]
 }
 

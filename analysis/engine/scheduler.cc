@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -11,6 +12,8 @@ namespace {
 // Less work than this is done sooner than it is handed over.
 constexpr size_t kNodesPerTask = 32;
 constexpr size_t kNodesPerContext = 4;
+// Smaller contexts cost more to pass between cores than to evaluate.
+constexpr size_t kLeastNodesPerStep = 4;
 constexpr uint64_t kWorkBetweenReports = 1024;
 
 using Clock = std::chrono::steady_clock;
@@ -28,15 +31,24 @@ void Scheduler::Stop(std::string code, std::string message) const {
 
 void Scheduler::Run(Context& root) {
   Worker worker{{&root}, {.contexts = 1}};
+  // The root's own nodes say nothing of how much its calls have to share.
+  size_t nodes = 0;
+  size_t steps = 0;
+  const auto next_size = [&] { return program_.module()[worker.ready.back()->graph].body.size(); };
   const auto should_start_threads = [&] {
-    size_t nodes = totals_.nodes + worker.statistics.nodes;
-    if (threads_.IsSerial() || !IsWorthSharing(worker)) return false;
-    // A flat model's own nodes say nothing of how much its calls have to share.
-    nodes -= std::min(nodes, program_.module()[root.graph].body.size());
-    return nodes + program_.module()[worker.ready.back()->graph].body.size() >=
-           program_.options().nodes_before_threads;
+    if (threads_.IsSerial() || worker.ready.size() < 2) return false;
+    const size_t wanted = program_.options().nodes_before_threads;
+    return wanted == 0 || (nodes + next_size() >= std::max(wanted, steps * kLeastNodesPerStep) &&
+                           IsWorthSharing(worker));
   };
-  while (!worker.ready.empty() && !should_start_threads()) Step(worker);
+  while (!worker.ready.empty() && !should_start_threads()) {
+    const bool is_root = worker.ready.back() == &root;
+    const uint64_t before = totals_.nodes + worker.statistics.nodes;
+    Step(worker);
+    if (is_root) continue;
+    nodes += totals_.nodes + worker.statistics.nodes - before;
+    ++steps;
+  }
   if (!worker.ready.empty()) {
     max_tasks_ = 2 * threads_.Concurrency() - 1;
     const uint64_t waited = program_.generation()->NanosecondsWaited();
