@@ -88,7 +88,7 @@ def confined(seconds: float) -> Iterator[None]:
     home = Path.cwd()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        signal.setitimer(signal.ITIMER_PROF, seconds, 1)
         try:
             yield
         finally:

@@ -15,10 +15,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime as ort
+from models import TooSlow, confined
 
 import anfer
 
 ROUNDS = 5
+PATIENCE = 20  # CPU seconds for a peer.
 RANDOM_OPERATORS = ("RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike")
 PEERS = {"onnxsim": "simplify", "onnxslim": "slim", "onnxscript.optimizer": "optimize"}
 
@@ -42,7 +44,12 @@ def race(path: Path) -> None:
     for peer, name in PEERS.items():
         function, copy = getattr(importlib.import_module(peer), name), onnx.load(path)
         start = time.process_time()
-        result = function(copy)
+        try:
+            with confined(PATIENCE):
+                result = function(copy)
+        except TooSlow:
+            print(f"; {peer} over {PATIENCE} s ({PATIENCE / ours:.0f}x)", end="", flush=True)
+            continue
         theirs = time.process_time() - start
         left = count_nodes(result[0] if isinstance(result, tuple) else result)
         print(f"; {peer} {theirs:.1f} s ({theirs / ours:.0f}x), {left} nodes", end="", flush=True)

@@ -22,7 +22,7 @@ std::string Joined(const Graphs& graphs) {
 
 std::vector<std::string> Findings(const Result& result) {
   std::vector<std::string> found;
-  for (const Value& output : result.outputs()) found.push_back(output.type.ToString());
+  for (const Value& value : result.values()) found.push_back(value.type.ToString());
   for (const Condition& each : result.requirements()) found.push_back(each.text);
   for (const Diagnostic& each : result.diagnostics()) found.push_back(each.code);
   return found;
@@ -30,7 +30,11 @@ std::vector<std::string> Findings(const Result& result) {
 
 Graphs Layers() {
   return {{"main", R"(graph @main(%x: f32[n], %go: bool) {
-             return (@left(%x), @apply(@right, %x), @apply(@other, %x), @ring(%x, %go)) })"},
+             %a = @left(%x)
+             %b = @apply(@right, %x)
+             %c = @apply(@other, %x)
+             %d = @ring(%x, %go)
+             return (%a, %b, %c, %d) })"},
           {"apply", "graph @apply(%f, %x) { return %f(%x) }"},
           {"left", "graph @left(%x) { return @leaf(Relu(%x)) }"},
           {"right", "graph @right(%x) { return Pad(%x, i64[2]{0, 1}) }"},
@@ -46,8 +50,8 @@ TEST(Revise, AnalysesOnlyTheContextsThatReachTheChange) {
   const Engine engine;
   const Result first = engine.Infer(Program::FromText(Joined(Layers())));
   const Result second = engine.Revise(first, "graph @right(%x) { return Pad(%x, i64[2]{3, 4}) }");
-  EXPECT_EQ(second.outputs()[1].type.ToString(), "float32[n + 7]");
-  EXPECT_EQ(first.outputs()[1].type.ToString(), "float32[n + 1]");
+  EXPECT_EQ(second.Find("b")->ToString(), "float32[n + 7]");
+  EXPECT_EQ(first.Find("b")->ToString(), "float32[n + 1]");
   // The entry, @right, and the one context of @apply that is given @right.
   EXPECT_EQ(second.statistics().contexts, 3);
   EXPECT_EQ(second.statistics().work, first.statistics().work);
