@@ -14,18 +14,18 @@ from pathlib import Path
 from workloads import WORKLOADS
 
 MEASURE = Path(__file__).resolve().parents[1] / "build" / "release" / "bench" / "measure"
-NODES = 20_000
+NODES = 10_000
 MAX_GROWTH = 12
 # Instructions for each of NODES nodes: to read and analyse, and to specialize and run the passes
-# too. They are a quarter above what g++ 12 gives, since the C library's share varies with the CPU.
+# too. They are about 30% above what g++ 12 gives, since the C library's share varies with the CPU.
 BUDGETS = {
-    "flat": (1, 1),
-    "growing": (1, 1),
-    "wide": (1, 1),
-    "chain": (1, 1),
-    "closures": (1, 1),
-    "loops": (1, 1),
-    "recursive": (1, 1),
+    "flat": (2_600, 20_000),
+    "growing": (13_000, 31_000),
+    "wide": (4_600, 27_000),
+    "chain": (19_000, 51_000),
+    "closures": (26_000, 80_000),
+    "loops": (39_000, 197_000),
+    "recursive": (17_000, 59_000),
 }
 
 

@@ -53,7 +53,9 @@ def growth(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
     for name, workload in WORKLOADS.items():
         for power in range(3, round(math.log10(args.nodes)) + 1):
             path = workload.write(10**power, folder)
-            figures = measure("--compile", "--rounds", 5 if power < 6 else 2, path)
+            # A process each, so that no size finds memory that an earlier round has touched.
+            turns = [measure("--compile", path) for _ in range(2)]
+            figures = {key: min(turn[key] for turn in turns) for key in turns[0]}
             yield {
                 "workload": name,
                 "nodes": int(figures["nodes"]),
