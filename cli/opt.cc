@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <sstream>
 
@@ -21,6 +22,8 @@ class Opt final : public Command {
     flags.Value("-o,--output", output_, "OUT", "Write the text program here");
     if (only_specializes_) return;
     flags.Values("--passes", passes_, "A,B,C", "The passes to run; by default those of 'run'");
+    flags.Value("--parallel-mode", mode_, "MODE",
+                "'standalone', 'data', 'semi-auto' or 'auto'; it only marks values");
     flags.Switch("--verify-each", verify_, "Check the program's structure after each pass");
     flags.Switch("--time-passes", time_, "Print each pass's time to standard error");
     flags.Switch("--print-each", print_, "Print the program to standard error after each change");
@@ -31,6 +34,7 @@ class Opt final : public Command {
     PrintDiagnostics(result.diagnostics());
     if (!result.ok()) return kInputAtFault;
     const TypedProgram program = Optimize(result);
+    PrintDiagnostics(program.warnings());
     formats::io::WriteFile(output_, program.ToText());
     if (!session.dot.empty()) formats::io::WriteFile(session.dot, program.ToDot());
     return kDone;
@@ -48,6 +52,15 @@ class Opt final : public Command {
     return names;
   }
 
+  ParallelMode Mode() const {
+    // In the order of ParallelMode.
+    constexpr std::string_view kModes[] = {"standalone", "data", "semi-auto", "auto"};
+    const auto* found = std::find(std::begin(kModes), std::end(kModes), mode_);
+    if (found == std::end(kModes))
+      throw UsageError("--parallel-mode takes 'standalone', 'data', 'semi-auto' or 'auto'");
+    return static_cast<ParallelMode>(found - kModes);
+  }
+
   TypedProgram Optimize(const Result& result) const {
     const auto observe = [this](std::string_view pass, bool changed, double milliseconds,
                                 const TypedProgram& program) {
@@ -57,7 +70,7 @@ class Opt final : public Command {
       if (print_ && changed) fmt::print(stderr, "// After {}:\n{}\n", pass, program.ToText());
     };
     try {
-      return Compiler().Optimize(result, PassNames(), {verify_, observe});
+      return Compiler().Optimize(result, PassNames(), {verify_, observe, Mode()});
     } catch (const Error& error) {
       if (error.diagnostic().code == "unknown-pass") throw UsageError(error.diagnostic().message);
       throw;
@@ -68,6 +81,7 @@ class Opt final : public Command {
   std::string input_;
   std::string output_ = "-";
   std::vector<std::string> passes_;
+  std::string mode_ = "standalone";
   bool verify_ = false;
   bool time_ = false;
   bool print_ = false;

@@ -22,8 +22,18 @@ PassManager::PassManager()
               {"dead-code", RemoveDeadCode},
               {"closures", ConvertClosures},
               {"lower-loops", LowerLoops},
+              {"grad", Differentiate},
+              {"recompute", Recompute},
               {"tokens", AddStateTokens},
-              {"control-dependencies", AddControlDependencies}} {}
+              {"control-dependencies", AddControlDependencies}} {
+  SliceActivations(false);
+}
+
+void PassManager::SliceActivations(bool slices) {
+  Register({"prepare-recompute", [slices](specialize::TypedModule& program) {
+              return PrepareRecompute(program, slices);
+            }});
+}
 
 void PassManager::Register(Pass pass) {
   std::erase_if(passes_, [&](const Pass& known) { return known.name == pass.name; });
@@ -68,8 +78,10 @@ specialize::TypedModule PassManager::Run(analysis::Analysis& analysis,
 }
 
 std::vector<std::string> DefaultPipeline() {
-  return {"lower-loops", "partials", "selector-partials", "dead-code", "inline", "tuples",
-          "partials",    "cse",      "dead-code",         "tokens"};
+  return {"lower-loops", "partials",  "selector-partials", "dead-code", "prepare-recompute",
+          "inline",      "tuples",    "partials",          "cse",       "dead-code",
+          "grad",        "recompute", "closures",          "cse",       "dead-code",
+          "tokens"};
 }
 
 }  // namespace anfer::optimizer

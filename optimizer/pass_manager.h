@@ -34,6 +34,8 @@ class PassManager {
 
   // Replaces a pass of the same name.
   void Register(Pass pass);
+  // Whether preparing a recompute scope marks outputs to be stored sharded across devices.
+  void SliceActivations(bool slices);
   // Checks the program's structure after every pass, and blames the pass for a fault.
   void VerifyEach(bool verifies) { verifies_ = verifies; }
   // For timing and printing.

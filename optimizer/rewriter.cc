@@ -74,7 +74,9 @@ void Rewriter::RewriteGraph(Visitor visit) {
 void Rewriter::Inherit(NodeId replacement) {
   if (std::find(emitted_.rbegin(), emitted_.rend(), replacement) == emitted_.rend()) return;
   if (!module()[root_].name.empty()) module()[replacement].name = module()[root_].name;
-  program_.SetFacts(replacement, {program_.ValueOf(root_), program_.FactsOf(replacement).may_fail});
+  const NodeFacts own = program_.FactsOf(replacement);
+  program_.SetFacts(replacement, {program_.ValueOf(root_), own.may_fail,
+                                  own.marks | program_.FactsOf(root_).marks});
 }
 
 }  // namespace anfer::optimizer

@@ -7,16 +7,17 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 anfer_expose_headers(_core python)
-target_link_libraries(_core PRIVATE anfer_cli)
+target_link_libraries(_core PRIVATE anfer_cli anfer_vm)
 target_compile_options(_core PRIVATE ${ANFER_WARNINGS})
 
 # The build folder holds an importable package: the module, beside links to the sources.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/anfer)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/anfer
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/anfer
      anfer/*.py anfer/*.pyi anfer/py.typed)
 foreach(module ${modules})
+  get_filename_component(folder ${package}/${module} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/anfer/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 

@@ -26,6 +26,9 @@ constexpr std::array<std::string_view, 34> kTotalOperators = {
     "Shape",    "Sigmoid",   "Sin",         "Size",  "Sqrt",    "Sub",
     "Tanh",     "Transpose", "Where",       "Xor"};
 
+constexpr std::array<std::string_view, 10> kTotalIntrinsics = {
+    "Copy", "Detach", "Dim", "Divide", "Length", "List", "Opaque", "Same", "Variable", "Vector"};
+
 bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId node) {
   auto claim = std::partition_point(
       summary.claims.begin(), summary.claims.end(),
@@ -46,20 +49,42 @@ bool IsMadeOfSizes(const analysis::Domain& domain, const Value& value) {
          });
 }
 
+bool HasUnnamedSize(const Value& value) {
+  return std::any_of(value.dims.begin(), value.dims.end(),
+                     [](analysis::SizeId dim) { return !dim.valid(); });
+}
+
+}  // namespace
+
 bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primitive,
-                     const Value& result, bool takes_sizes) {
+                     std::span<const ValueId> operands, ValueId result_id) {
+  const auto count = [&](const auto& test) {
+    return std::count_if(operands.begin(), operands.end(),
+                         [&](ValueId each) { return test(domain[each]); });
+  };
+  if (primitive.domain == ir::kIntrinsics) {
+    const bool is_whole = primitive.name == "Item" && operands.size() == 1;
+    return !is_whole &&
+           !std::binary_search(kTotalIntrinsics.begin(), kTotalIntrinsics.end(), primitive.name);
+  }
+  // No requirement can be stated of a size without a name.
+  if (count(IsWellKnown) < std::ssize(operands) ||
+      (count(HasUnnamedSize) > 0 &&
+       count([](const Value& each) { return !each.dims.empty(); }) > 1))
+    return true;
+  const Value& result = domain[result_id];
   if (result.is_scalar && result.dtype == ir::DType::kInt64) {
+    const bool is_named = !result.elements.empty() && result.elements[0].valid();
     const analysis::Interval bounds =
-        result.elements.empty() ? analysis::Interval{} : domain.algebra.Bounds(result.elements[0]);
+        is_named ? domain.algebra.Bounds(result.elements[0]) : analysis::Interval{};
     if (bounds.lower == INT64_MIN || bounds.upper == INT64_MAX) return true;
   }
-  if (takes_sizes && IsMadeOfSizes(domain, result)) return false;
+  const auto is_sizes = [&](const Value& each) { return IsMadeOfSizes(domain, each); };
+  if (count(is_sizes) == std::ssize(operands) && is_sizes(result)) return false;
   if (!primitive.domain.empty()) return true;
   if (primitive.name == "Div") return result.is_scalar || !ir::IsFloat(result.dtype);
   return !std::binary_search(kTotalOperators.begin(), kTotalOperators.end(), primitive.name);
 }
-
-}  // namespace
 
 bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::NodeId id) {
   const ir::Module& module = analysis.program().module();
@@ -76,13 +101,13 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
     return callees == 0 || callees != CallsAt(module, summary, id).size();
   }
   const auto is_vague = [&](ir::NodeId input) { return !IsWellKnown(type_of(input)); };
-  const auto is_sizes = [&](ir::NodeId input) { return IsMadeOfSizes(domain, type_of(input)); };
   switch (primitive->builtin) {
-    case Builtin::kOperator:
-      return std::any_of(node.arguments().begin(), node.arguments().end(), is_vague) ||
-             OperatorMayFail(
-                 domain, *primitive, domain[value],
-                 std::all_of(node.arguments().begin(), node.arguments().end(), is_sizes));
+    case Builtin::kOperator: {
+      analysis::ValueList operands;
+      for (const ir::NodeId input : node.arguments())
+        operands.push_back(analysis.ValueOf(summary, input));
+      return OperatorMayFail(domain, *primitive, operands, value);
+    }
     case Builtin::kGetItem:
       return is_vague(node.inputs[1]) || type_of(node.inputs[2]).elements.empty();
     case Builtin::kSwitchLayer:

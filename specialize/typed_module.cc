@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "analysis/domain/constants.h"
@@ -17,7 +18,9 @@ TypedModule::TypedModule(ir::Module module, std::shared_ptr<analysis::Generation
     : module_(std::move(module)), generation_(std::move(generation)), algebra_(algebra) {}
 
 TypedModule TypedModule::CloneWithoutGraphs() const {
-  return {module_.CloneWithoutGraphs(), generation_, algebra_};
+  TypedModule clone(module_.CloneWithoutGraphs(), generation_, algebra_);
+  clone.warnings_ = warnings_;
+  return clone;
 }
 
 analysis::Domain TypedModule::domain() const { return {generation_->values, algebra_}; }
@@ -35,7 +38,16 @@ ir::Effects TypedModule::TokenKindOf(ir::NodeId node) const {
 }
 
 std::string TypedModule::Describe(ir::NodeId node) const {
-  return analysis::Describe(generation_->values, module_, ValueOf(node));
+  std::string text = analysis::Describe(generation_->values, module_, ValueOf(node));
+  const Marks marks = FactsOf(node).marks;
+  if (marks.is_kept) text += marks.is_sliced ? ", kept in slices" : ", kept";
+  return marks.is_duplicate ? text + ", recomputed" : text;
+}
+
+void TypedModule::Warn(ir::Diagnostic warning) {
+  const auto is_it = [&](const ir::Diagnostic& known) { return Render(known) == Render(warning); };
+  if (std::none_of(warnings_.begin(), warnings_.end(), is_it))
+    warnings_.push_back(std::move(warning));
 }
 
 ValueId TypedModule::AnyFunction() const {
@@ -52,11 +64,7 @@ ValueId TypedModule::Erased(ValueId id) const {
   return draft.InternIn(generation_->values);
 }
 
-ValueId TypedModule::Portable(ValueId value) const {
-  return Substitute(domain(), value, [&](analysis::SizeId symbol) {
-    return generation_->sizes.HasLocal(symbol) ? analysis::SizeId{} : symbol;
-  });
-}
+ValueId TypedModule::Portable(ValueId value) const { return WithoutLocalSizes(domain(), value); }
 
 ir::NodeId TypedModule::NewApply(ir::GraphId graph, ir::NodeId callee,
                                  std::span<const ir::NodeId> arguments, NodeFacts facts,
@@ -72,6 +80,17 @@ ir::NodeId TypedModule::NewParameter(ir::GraphId graph, std::string_view name, V
   const ir::NodeId node = module_.AddDetached(ir::NodeKind::kParameter, graph, {}, name);
   SetFacts(node, {value, false});
   return node;
+}
+
+ValueId WithoutLocalSizes(const analysis::Domain& domain, ValueId value) {
+  return Substitute(domain, value, [&](analysis::SizeId symbol) {
+    return domain.sizes().HasLocal(symbol) ? analysis::SizeId{} : symbol;
+  });
+}
+
+bool AppliesIntrinsic(const ir::Module& module, ir::NodeId node, std::string_view name) {
+  const ir::Primitive* primitive = module.AppliedPrimitive(node);
+  return primitive != nullptr && primitive->name == name && primitive->domain == ir::kIntrinsics;
 }
 
 }  // namespace anfer::specialize

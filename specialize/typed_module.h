@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "analysis/domain/renaming.h"
 #include "ir/module.h"
@@ -22,6 +23,12 @@ struct Marks {
   bool is_sliced : 1 = false;  // Kept, and to be stored sharded across devices.
   bool is_backward : 1 = false;
   bool is_duplicate : 1 = false;
+
+  Marks operator|(Marks other) const {
+    return {is_in_scope || other.is_in_scope, is_kept || other.is_kept,
+            is_sliced || other.is_sliced, is_backward || other.is_backward,
+            is_duplicate || other.is_duplicate};
+  }
 };
 
 // What is known of a parameter or an application.
@@ -69,11 +76,22 @@ class TypedModule {
                       NodeFacts facts, ir::LocationId location = {});
   ir::NodeId NewParameter(ir::GraphId graph, std::string_view name, ValueId value);
 
+  // What passes have to say about the program.
+  const std::vector<ir::Diagnostic>& warnings() const { return warnings_; }
+  // Keeps one for each place and message.
+  void Warn(ir::Diagnostic warning);
+
  private:
   ir::Module module_;
   std::shared_ptr<analysis::Generation> generation_;
   analysis::Algebra algebra_;
   ir::SideTable<ir::NodeId, NodeFacts> facts_;
+  std::vector<ir::Diagnostic> warnings_;
 };
+
+// The value with every size unknown that is local to a context.
+ValueId WithoutLocalSizes(const analysis::Domain& domain, ValueId value);
+// Whether the node applies the operator of this name among anfer's own.
+bool AppliesIntrinsic(const ir::Module& module, ir::NodeId node, std::string_view name);
 
 }  // namespace anfer::specialize

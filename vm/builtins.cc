@@ -22,7 +22,9 @@ Value Gathered(Kind kind, std::span<Value> items) {
 }
 
 Value ItemAt(const Value& tuple, const Value& index) {
-  const std::span<const Value> items = Expect(tuple, Kind::kTuple, "a tuple").items();
+  // A cotangent's parts may be a list.
+  const std::span<const Value> items =
+      (tuple.kind() == Kind::kList ? tuple : Expect(tuple, Kind::kTuple, "a tuple")).items();
   return items[AsPosition(index, items.size())];
 }
 

@@ -25,6 +25,8 @@ enum class Opcode : uint8_t {
   kSegment,   // targets... = segments[index](list...)
   kCall,      // target = a(list...)
   kTailCall,  // The frame is replaced by that of a(list...).
+  kJump,      // Likewise, where the arguments can be put into the first slots one after another.
+  kBranch,    // A kSelect between two constants, which also does the kJump after it.
   kReturn,    // a
   kDrop,      // Frees the slot `target`.
   kEnter,     // For checking: a new run of a graph begins.
@@ -34,6 +36,7 @@ enum class Opcode : uint8_t {
 struct Instruction {
   Opcode opcode;
   ScalarOp scalar = ScalarOp::kNone;
+  uint16_t settled = 0;  // Of a kJump: how many of the first arguments are in their slots already.
   uint32_t target = 0;
   Operand a;
   Operand b;

@@ -194,7 +194,30 @@ class Generator {
       reversed.push_back(*instruction);
     }
     for (uint32_t slot = 0; slot < parameter_count; ++slot) drop_if_unused(slot);
+    if (reversed[0].opcode == Opcode::kTailCall)
+      Shorten(reversed[0], reversed.size() > 1 ? &reversed[1] : nullptr);
     code_.instructions.insert(code_.instructions.end(), reversed.rbegin(), reversed.rend());
+  }
+
+  // Makes a jump of a tail call in which no argument lies in a slot that an earlier one overwrites.
+  void Shorten(Instruction& call, Instruction* previous) const {
+    const std::span<const Operand> arguments =
+        std::span(code_.operands).subspan(call.first, call.count);
+    for (uint32_t at = 0; at < call.count; ++at) {
+      if (arguments[at].is_constant == 0 && arguments[at].index < at) return;
+      const bool is_settled = arguments[at].is_constant == 0 && arguments[at].index == at;
+      if (is_settled && call.settled == at && at < UINT16_MAX) ++call.settled;
+    }
+    call.opcode = Opcode::kJump;
+    const auto is_callee = [&](Operand each) {
+      return each.is_constant == 0 && each.index == call.a.index;
+    };
+    if (previous != nullptr && previous->opcode == Opcode::kSelect && call.a.is_constant == 0 &&
+        previous->target == call.a.index && previous->b.is_constant != 0 &&
+        previous->c.is_constant != 0 &&
+        std::none_of(arguments.begin(), arguments.end(), is_callee)) {
+      previous->opcode = Opcode::kBranch;
+    }
   }
 
   const TypedModule& program_;

@@ -11,7 +11,7 @@ Bytecode Compile(analysis::Analysis& analysis, Backends& backends, const Codegen
   const auto program = std::make_shared<specialize::TypedModule>(
       specialize::Specialize(analysis, {.folds = !options.checks}));
   passes.Run(*program, first_passes);
-  passes.Run(*program, options.checks ? std::vector<std::string>{"lower-loops"}
+  passes.Run(*program, options.checks ? std::vector<std::string>{"lower-loops", "grad", "closures"}
                                       : optimizer::DefaultPipeline());
   return GenerateCode(program, backends, options);
 }

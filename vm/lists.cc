@@ -97,6 +97,15 @@ Value Concatenate(const ir::Primitive& primitive, Operands operands) {
     piece = piece.Reshaped(dims);
   }
   if (pieces.empty()) throw KernelError("cannot concatenate an empty list");
+  // Scalars take the type of the other items.
+  const std::span<const Value> items = operands[0].items();
+  const auto strong =
+      std::find_if(items.begin(), items.end(), [](const Value& item) { return !item.is_scalar(); });
+  ir::DType dtype = pieces[strong == items.end() ? 0 : strong - items.begin()].dtype();
+  for (const Tensor& piece : pieces) dtype = ir::PromoteWeak(dtype, piece.dtype());
+  for (size_t at = 0; at < items.size(); ++at) {
+    if (items[at].is_scalar()) pieces[at] = Cast(pieces[at], dtype);
+  }
   return Value::Of(RunKernel("Concat", axis, pieces, 1)[0]);
 }
 

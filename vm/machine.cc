@@ -13,10 +13,37 @@ namespace {
 
 using Kind = Value::Kind;
 
-constexpr uint32_t kCallsBetweenPolls = 1 << 14;
+constexpr uint32_t kCallsBetweenPolls = 1 << 12;
+constexpr size_t kLeastStack = 48;
+
+template <typename T>
+[[gnu::always_inline]] inline bool OnEither(ScalarOp op, T a, T b, Value& target) {
+  switch (op) {
+    case ScalarOp::kEqual:
+      target = Value::Bool(a == b);
+      return true;
+    case ScalarOp::kLess:
+      target = Value::Bool(a < b);
+      return true;
+    case ScalarOp::kLessOrEqual:
+      target = Value::Bool(a <= b);
+      return true;
+    case ScalarOp::kGreater:
+      target = Value::Bool(a > b);
+      return true;
+    case ScalarOp::kGreaterOrEqual:
+      target = Value::Bool(a >= b);
+      return true;
+    case ScalarOp::kToFloat:
+      target = Value::Float(static_cast<double>(a));
+      return true;
+    default:
+      return false;
+  }
+}
 
 // The commonest cases, without a call. False leaves the rest, and every error, to ApplyScalarOp.
-inline bool OnIntegers(ScalarOp op, int64_t a, int64_t b, Value& target) {
+[[gnu::always_inline]] inline bool OnIntegers(ScalarOp op, int64_t a, int64_t b, Value& target) {
   int64_t result = 0;
   switch (op) {
     case ScalarOp::kAdd:
@@ -28,20 +55,55 @@ inline bool OnIntegers(ScalarOp op, int64_t a, int64_t b, Value& target) {
     case ScalarOp::kMul:
       if (__builtin_mul_overflow(a, b, &result)) return false;
       break;
-    case ScalarOp::kLess:
-      target = Value::Bool(a < b);
-      return true;
-    case ScalarOp::kGreater:
-      target = Value::Bool(a > b);
-      return true;
-    case ScalarOp::kEqual:
-      target = Value::Bool(a == b);
-      return true;
+    case ScalarOp::kMod:
+    case ScalarOp::kFloorDiv:
+      // Dividing 32 bits takes a third of the time.
+      if (b == 0 || ((a | b) >> 32) != 0) return false;
+      result = op == ScalarOp::kMod ? static_cast<uint32_t>(a) % static_cast<uint32_t>(b)
+                                    : static_cast<uint32_t>(a) / static_cast<uint32_t>(b);
+      break;
     default:
-      return false;
+      return OnEither(op, a, b, target);
   }
   target = Value::Int(result);
   return true;
+}
+
+[[gnu::always_inline]] inline bool OnFloats(ScalarOp op, double a, double b, Value& target) {
+  double result = 0;
+  switch (op) {
+    case ScalarOp::kAdd:
+      result = a + b;
+      break;
+    case ScalarOp::kSub:
+      result = a - b;
+      break;
+    case ScalarOp::kMul:
+      result = a * b;
+      break;
+    case ScalarOp::kDiv:
+    case ScalarOp::kDivide:
+      if (b == 0) return false;
+      result = a / b;
+      break;
+    default:
+      return OnEither(op, a, b, target);
+  }
+  target = Value::Float(result);
+  return true;
+}
+
+[[gnu::always_inline]] inline void Compute(ScalarOp op, const Value& a, const Value& b,
+                                           Value& target) {
+  if (a.kind() == Kind::kInt && b.kind() == Kind::kInt) {
+    if (OnIntegers(op, a.integer(), b.integer(), target)) return;
+  } else if (a.kind() == Kind::kFloat && b.kind() == Kind::kFloat) {
+    if (OnFloats(op, a.real(), b.real(), target)) return;
+  } else if (op == ScalarOp::kNot && a.kind() == Kind::kBool) {
+    target = Value::Bool(a.integer() == 0);
+    return;
+  }
+  target = ApplyScalarOp(op, a, b);
 }
 
 class Machine {
@@ -51,8 +113,7 @@ class Machine {
 
   Value Run(std::vector<std::optional<Value>> arguments) {
     const ir::Graph& entry = module_[module_.entry()];
-    const Bytecode::Function& function = code_.functions[module_.entry().index];
-    stack_.resize(function.slots);
+    stack_.resize(entry.parameters.size());
     arguments.resize(std::max(arguments.size(), entry.parameters.size()));
     if (arguments.size() > entry.parameters.size()) {
       Fail({}, "bad-argument",
@@ -63,7 +124,13 @@ class Machine {
       stack_[at] = Accept(entry.parameters[at], std::move(arguments[at]));
     // Again, for the formulas whose names later arguments have shown.
     for (size_t at = 0; at < arguments.size(); ++at) Accept(entry.parameters[at], stack_[at]);
+    return RunUnchecked(std::move(stack_));
+  }
 
+  Value RunUnchecked(std::vector<Value> arguments) {
+    const Bytecode::Function& function = code_.functions[module_.entry().index];
+    stack_ = std::move(arguments);
+    stack_.resize(std::max<size_t>(function.slots, kLeastStack));
     const Instruction* next = &code_.instructions[function.address];
     try {
       return Loop(next, function.slots);
@@ -163,19 +230,24 @@ class Machine {
                      code_.program->Describe(instruction.node), ToText(value, 8)));
   }
 
-  // The callee of a tail call that passes on the frame's first slots as they are, and fits the
-  // stack: nothing then needs moving. That is how most branches are entered. Null for any other
-  // call.
-  const Bytecode::Function* JumpTarget(const Value* frame, const Instruction& call) const {
-    const Value& callee = Peek(frame, call.a);
+  // Puts a kJump's arguments in place, and gives its callee; or null, with nothing changed, if that
+  // binds values, needs more stack, or it is time to poll.
+  [[gnu::always_inline]] const Bytecode::Function* Jump(Value* frame, const Value& callee,
+                                                        const Instruction& jump) {
     if (callee.kind() != Kind::kCode || callee.code() >= function_count_) return nullptr;
-    const Operand* operands = code_.operands.data() + call.first;
-    for (uint32_t at = 0; at < call.count; ++at) {
-      if (operands[at].is_constant != 0 || operands[at].index != at) return nullptr;
-    }
     const Bytecode::Function& function = code_.functions[callee.code()];
-    const bool fits = function.slots <= stack_.data() + stack_.size() - frame;
-    return function.parameters == call.count && fits ? &function : nullptr;
+    if (function.parameters != jump.count ||
+        frame + function.slots > stack_.data() + stack_.size() ||
+        (calls_ + 1) % kCallsBetweenPolls == 0) {
+      return nullptr;
+    }
+    ++calls_;
+    const Operand* operands = code_.operands.data() + jump.first;
+    for (uint32_t at = jump.settled; at < jump.count; ++at) {
+      if (operands[at].is_constant != 0 || operands[at].index != at)
+        frame[at] = Take(frame, operands[at]);
+    }
+    return &function;
   }
 
   // Puts the bound values and the arguments above the frame, and makes room for the callee there.
@@ -210,15 +282,19 @@ class Machine {
       const Instruction& now = *next;
       current = next;
       switch (now.opcode) {
-        case Opcode::kScalar: {
-          const Value& a = Peek(frame, now.a);
-          const Value& b = Peek(frame, now.b);
-          if (a.kind() != Kind::kInt || b.kind() != Kind::kInt ||
-              !OnIntegers(now.scalar, a.integer(), b.integer(), frame[now.target])) {
-            frame[now.target] = ApplyScalarOp(now.scalar, a, b);
-          }
+        case Opcode::kScalar:
+          Compute(now.scalar, Peek(frame, now.a), Peek(frame, now.b), frame[now.target]);
           break;
-        }
+        case Opcode::kBranch:
+          if (const Value& flag = Peek(frame, now.a); flag.kind() == Kind::kBool) {
+            const Value& callee = code_.constants[(flag.integer() != 0 ? now.b : now.c).index];
+            if (const Bytecode::Function* target = Jump(frame, callee, next[1])) {
+              slots = target->slots;
+              next = code_.instructions.data() + target->address;
+              continue;
+            }
+          }
+          [[fallthrough]];
         case Opcode::kSelect:
           Select(frame, now);
           break;
@@ -230,19 +306,17 @@ class Machine {
         case Opcode::kSegment:
           RunSegment(frame, now);
           break;
-        case Opcode::kTailCall:
-          // Now and then it goes the long way, which polls.
-          if (const Bytecode::Function* target = JumpTarget(frame, now);
-              target != nullptr && (calls_ + 1) % kCallsBetweenPolls != 0) {
-            ++calls_;
+        case Opcode::kJump:
+          if (const Bytecode::Function* target = Jump(frame, Peek(frame, now.a), now)) {
             slots = target->slots;
             next = code_.instructions.data() + target->address;
             continue;
           }
           [[fallthrough]];
+        case Opcode::kTailCall:
         case Opcode::kCall: {
           const Bytecode::Function& callee = Prepare(frame, slots, now);
-          if (now.opcode == Opcode::kTailCall) {
+          if (now.opcode != Opcode::kCall) {
             for (uint32_t at = 0; at < callee.parameters; ++at)
               frame[at] = std::move(frame[slots + at]);
           } else if (frames_.size() < context_.max_depth) {
@@ -297,6 +371,10 @@ class Machine {
 
 Value Run(const Bytecode& code, std::vector<std::optional<Value>> arguments, RunContext& context) {
   return Machine(code, context).Run(std::move(arguments));
+}
+
+Value RunUnchecked(const Bytecode& code, std::vector<Value> arguments, RunContext& context) {
+  return Machine(code, context).RunUnchecked(std::move(arguments));
 }
 
 }  // namespace anfer::vm

@@ -13,5 +13,7 @@ namespace anfer::vm {
 // Frames live on the heap. A failed run throws ir::InputError with the place in the source, frees
 // all that it made, and leaves the code as it was.
 Value Run(const Bytecode& code, std::vector<std::optional<Value>> arguments, RunContext& context);
+// Likewise, for a caller that knows all the arguments to fit.
+Value RunUnchecked(const Bytecode& code, std::vector<Value> arguments, RunContext& context);
 
 }  // namespace anfer::vm

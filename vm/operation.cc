@@ -129,6 +129,7 @@ bool HasDeferredTensor(const ir::Attribute& attribute) {
 
 std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive) {
   if (primitive.builtin != ir::Builtin::kOperator) return PrepareBuiltin(primitive);
+  if (primitive.domain == ir::kIntrinsics) return PrepareIntrinsic(primitive);
   if (std::unique_ptr<Operation> operation = PrepareListOperator(primitive)) return operation;
   if (std::any_of(primitive.attributes.begin(), primitive.attributes.end(), HasDeferredTensor))
     return nullptr;

@@ -32,6 +32,7 @@ std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive);
 
 // The parts of PrepareOperation. Each gives null for a primitive that is not its business.
 std::unique_ptr<Operation> PrepareBuiltin(const ir::Primitive& primitive);
+std::unique_ptr<Operation> PrepareIntrinsic(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive);
 
 }  // namespace anfer::vm

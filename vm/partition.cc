@@ -33,7 +33,8 @@ bool IsCut(const TypedModule& program, NodeId id, const Backend& backend) {
     case Builtin::kOrder:
       return true;
     default:
-      return !backend.Supports(program, id);
+      // What it hides may change between runs, so no back end may keep a copy.
+      return specialize::AppliesIntrinsic(module, id, "Opaque") || !backend.Supports(program, id);
   }
 }
 

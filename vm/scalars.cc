@@ -1,20 +1,56 @@
 #include "vm/scalars.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <iterator>
 #include <string_view>
 
 namespace anfer::vm {
 namespace {
 
 // In the order of ScalarOp.
-constexpr std::array<std::string_view, 21> kNames = {
-    "",      "Add",  "Sub",         "Mul",     "Div",
-    "Mod",   "",     "Pow",         "Min",     "Max",
-    "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
-    "And",   "Or",   "Xor",         "Neg",     "Abs",
-    "Not"};
+constexpr std::string_view kNames[] = {"",
+                                       "Add",
+                                       "Sub",
+                                       "Mul",
+                                       "Div",
+                                       "Mod",
+                                       "",
+                                       "Pow",
+                                       "Min",
+                                       "Max",
+                                       "anfer::FloorDiv",
+                                       "anfer::Divide",
+                                       "BitwiseAnd",
+                                       "BitwiseOr",
+                                       "BitwiseXor",
+                                       "anfer::ShiftLeft",
+                                       "anfer::ShiftRight",
+                                       "Equal",
+                                       "Less",
+                                       "LessOrEqual",
+                                       "Greater",
+                                       "GreaterOrEqual",
+                                       "And",
+                                       "Or",
+                                       "Xor",
+                                       "Neg",
+                                       "Abs",
+                                       "Not",
+                                       "",
+                                       "",
+                                       "",
+                                       "Sqrt",
+                                       "Exp",
+                                       "Log",
+                                       "Sin",
+                                       "Cos",
+                                       "Tanh",
+                                       "Floor"};
+
+// Those from kSqrt on.
+constexpr double (*kFunctions[])(double) = {std::sqrt, std::exp,  std::log,  std::sin,
+                                            std::cos,  std::tanh, std::floor};
 
 int64_t Checked(bool has_overflowed, int64_t result) {
   if (has_overflowed) throw KernelError("the integer overflows 64 bits");
@@ -43,6 +79,14 @@ int64_t Power(int64_t base, int64_t exponent) {
   return power;
 }
 
+int64_t Shifted(int64_t a, int64_t places, bool is_left) {
+  constexpr int64_t kLastBit = 63;
+  if (places < 0) throw KernelError("a shift cannot be negative");
+  if (!is_left || a == 0) return a >> std::min(places, kLastBit);
+  const int64_t shifted = places > kLastBit ? 0 : a << places;
+  return Checked(shifted >> std::min(places, kLastBit) != a, shifted);
+}
+
 int64_t OnIntegers(ScalarOp op, int64_t a, int64_t b) {
   int64_t result = 0;
   bool has_overflowed = false;
@@ -68,6 +112,18 @@ int64_t OnIntegers(ScalarOp op, int64_t a, int64_t b) {
       return std::min(a, b);
     case ScalarOp::kMax:
       return std::max(a, b);
+    case ScalarOp::kFloorDiv:
+      if (b == -1) return Product(a, -1);
+      return a / Divisor(b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+    case ScalarOp::kBitwiseAnd:
+      return a & b;
+    case ScalarOp::kBitwiseOr:
+      return a | b;
+    case ScalarOp::kBitwiseXor:
+      return a ^ b;
+    case ScalarOp::kShiftLeft:
+    case ScalarOp::kShiftRight:
+      return Shifted(a, b, op == ScalarOp::kShiftLeft);
     case ScalarOp::kNeg:
       return Product(a, -1);
     default:
@@ -98,10 +154,14 @@ double OnFloats(ScalarOp op, double a, double b) {
       return std::isnan(b) ? b : std::min(a, b);
     case ScalarOp::kMax:
       return std::isnan(b) ? b : std::max(a, b);
+    case ScalarOp::kFloorDiv:
+      return std::nearbyint((a - OnFloats(ScalarOp::kMod, a, b)) / b);
     case ScalarOp::kNeg:
       return -a;
-    default:
+    case ScalarOp::kAbs:
       return std::fabs(a);
+    default:
+      throw KernelError("the operator needs integers");
   }
 }
 
@@ -132,27 +192,32 @@ bool Compare(ScalarOp op, T a, T b) {
 }  // namespace
 
 ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
-  if (!primitive.domain.empty() || primitive.name.empty()) return ScalarOp::kNone;
+  const std::string qualified = primitive.QualifiedName();
   const auto attribute = [&](std::string_view name) {
     const auto* number = std::get_if<int64_t>(primitive.Find(name));
     return number != nullptr ? *number : 0;
   };
-  if (primitive.name == "Sum") return ScalarOp::kAdd;
-  if (primitive.name == "Mod" && attribute("fmod") != 0) return ScalarOp::kTruncatedMod;
-  if (primitive.name == "Cast") {
+  if (qualified == "Sum") return ScalarOp::kAdd;
+  if (qualified == "Mod" && attribute("fmod") != 0) return ScalarOp::kTruncatedMod;
+  if (qualified == "Cast") {
     const auto to = ir::DTypeFromCode(attribute("to"));
     if (to == ir::DType::kBool) return ScalarOp::kToBool;
     if (to == ir::DType::kInt64) return ScalarOp::kToInt;
     return to == ir::DType::kFloat64 ? ScalarOp::kToFloat : ScalarOp::kNone;
   }
-  const auto* found = std::find(kNames.begin(), kNames.end(), primitive.name);
-  return found == kNames.end() ? ScalarOp::kNone : static_cast<ScalarOp>(found - kNames.begin());
+  const auto* found = std::find(std::begin(kNames), std::end(kNames), qualified);
+  return found == std::end(kNames) ? ScalarOp::kNone : static_cast<ScalarOp>(found - kNames);
 }
 
 Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b) {
   constexpr double kIntegerLimit = 0x1p63;
   const bool is_float =
       a.kind() == Value::Kind::kFloat || (!IsUnary(op) && b.kind() == Value::Kind::kFloat);
+  if (op >= ScalarOp::kSqrt) {
+    return Value::Float(
+        kFunctions[static_cast<int>(op) - static_cast<int>(ScalarOp::kSqrt)](a.real()));
+  }
+  if (op == ScalarOp::kDivide) return Value::Float(a.real() / b.real());
   if (op == ScalarOp::kToFloat) return Value::Float(a.real());
   if (op == ScalarOp::kToInt) {
     if (!is_float) return Value::Int(a.integer());

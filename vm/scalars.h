@@ -21,6 +21,13 @@ enum class ScalarOp : uint8_t {
   kPow,
   kMin,
   kMax,
+  kFloorDiv,
+  kDivide,  // As floats are divided in NumPy, with no error.
+  kBitwiseAnd,
+  kBitwiseOr,
+  kBitwiseXor,
+  kShiftLeft,
+  kShiftRight,
   kEqual,
   kLess,
   kLessOrEqual,
@@ -36,6 +43,13 @@ enum class ScalarOp : uint8_t {
   kToBool,
   kToInt,
   kToFloat,
+  kSqrt,
+  kExp,
+  kLog,
+  kSin,
+  kCos,
+  kTanh,
+  kFloor,
 };
 
 // kNone if the primitive has no form of its own for scalars.

@@ -52,10 +52,10 @@ Tensor Tensor::Uninitialized(ir::DType dtype, Dims dims) {
     ~Storage() {
       if (meter != nullptr) meter->live_ -= size;
     }
-    alignas(16) std::byte few[16];
     std::unique_ptr<std::byte[]> many;
     std::shared_ptr<MemoryMeter> meter;
     int64_t size = 0;
+    alignas(16) std::byte few[64];
   };
   Tensor tensor(dtype, std::move(dims));
   auto storage = std::make_shared<Storage>();
@@ -97,6 +97,7 @@ Tensor Tensor::Borrow(const ir::TensorLiteral& literal, std::shared_ptr<const vo
   }
   tensor.data_ = const_cast<char*>(literal.bytes.data());
   tensor.owner_ = std::move(owner);
+  tensor.is_borrowed_ = true;
   return tensor;
 }
 
@@ -109,6 +110,7 @@ Tensor Tensor::OfInteger(int64_t value, ir::DType dtype) {
 Tensor Tensor::OfReal(double value, ir::DType dtype) {
   Tensor tensor = Uninitialized(ir::DType::kFloat64, {});
   *tensor.mutable_data<double>() = value;
+  if (dtype == tensor.dtype_) return tensor;
   return Cast(tensor, dtype);
 }
 
@@ -119,12 +121,18 @@ Tensor Tensor::OfIntegers(std::span<const int64_t> values) {
 }
 
 Tensor Tensor::Reshaped(Dims dims) const {
-  Tensor tensor(dtype_, std::move(dims));
+  Tensor tensor = View(0, std::move(dims));
   if (tensor.count_ != count_) {
     throw KernelError(fmt::format("cannot reshape {} to {}", TypeText(), tensor.TypeText()));
   }
-  tensor.data_ = data_;
+  return tensor;
+}
+
+Tensor Tensor::View(int64_t offset, Dims dims) const {
+  Tensor tensor(dtype_, std::move(dims));
+  tensor.data_ = static_cast<std::byte*>(data_) + offset;
   tensor.owner_ = owner_;
+  tensor.is_borrowed_ = is_borrowed_;
   return tensor;
 }
 

@@ -93,6 +93,10 @@ class Tensor {
 
   // The same elements. Throws KernelError unless their number stays.
   Tensor Reshaped(Dims dims) const;
+  // Shares the elements from a byte on, which must be there.
+  Tensor View(int64_t offset, Dims dims) const;
+  // Whether its holder may write: no other tensor shares the elements, and they are not borrowed.
+  bool is_exclusive() const { return !is_borrowed_ && owner_.use_count() == 1; }
   // "f32[2, 3]".
   std::string TypeText() const;
 
@@ -100,6 +104,7 @@ class Tensor {
   Tensor(ir::DType dtype, Dims dims);
 
   ir::DType dtype_ = ir::DType::kUnknown;
+  bool is_borrowed_ = false;
   Dims dims_;
   int64_t count_ = 0;
   void* data_ = nullptr;

@@ -69,6 +69,13 @@ std::vector<Value>& Value::OwnItems() {
   return Items();
 }
 
+Tensor& Value::OwnTensor() {
+  if (object()->references.load(std::memory_order_acquire) > 1 || !tensor().is_exclusive()) {
+    *this = Of(Tensor::Copy(tensor().literal()));
+  }
+  return static_cast<Box<Tensor>*>(object())->content;
+}
+
 void Value::Release() {
   if (object()->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   if (kind_ == Kind::kTensor) {
@@ -76,7 +83,20 @@ void Value::Release() {
   } else if (kind_ == Kind::kString) {
     delete static_cast<Box<std::string>*>(object());
   } else {
-    delete static_cast<Box<std::vector<Value>>*>(object());
+    // A gradient's closures nest as deep as its loops are long, so this must not recurse.
+    auto* box = static_cast<Box<std::vector<Value>>*>(object());
+    std::vector<Value>& items = box->content;
+    while (!items.empty()) {
+      Value item = std::move(items.back());
+      items.pop_back();
+      if (item.kind_ < Kind::kTuple ||
+          item.object()->references.load(std::memory_order_acquire) > 1)
+        continue;
+      for (Value& inner : item.Items()) {
+        if (inner.kind_ >= Kind::kTuple) items.push_back(std::move(inner));
+      }
+    }
+    delete box;
   }
 }
 

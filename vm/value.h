@@ -97,6 +97,8 @@ class Value {
   }
   // The items of a list, to edit. They are copied first if another value shares them.
   std::vector<Value>& OwnItems();
+  // Likewise a tensor.
+  Tensor& OwnTensor();
   // What a reference points to.
   Value& cell() const { return Items()[0]; }
 

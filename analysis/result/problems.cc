@@ -50,7 +50,6 @@ class Explainer {
     const Summary* caller = nullptr;
     const CallEdge* call = nullptr;
     SizeList parameters;
-    size_t depth = 0;
   };
 
   // A failure is fatal where every run gets to it, or where all of a node's choices fail.
@@ -63,7 +62,7 @@ class Explainer {
         if (call.callee == nullptr || (fatal_only && !is_fatal) || routes_.contains(call.callee)) {
           continue;
         }
-        Route route{&caller, &call, call.actuals, routes_.at(&caller).depth + 1};
+        Route route{&caller, &call, call.actuals};
         for (SizeId& size : route.parameters) size = Translate(caller, size);
         routes_.emplace(call.callee, std::move(route));
         order_.push_back(call.callee);
@@ -167,22 +166,30 @@ class Explainer {
       text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", module_[parameter.node].name,
                           Text(summary, analysis_.ValueOf(summary, parameter.node)));
     }
-    return fmt::format("@{}({})", module_[summary.graph].name, text);
+    return fmt::format("{}({})", module_[summary.graph].name, text);
   }
 
+  // A block is part of its caller, and a call that has no place stands where its caller is called.
   void AddCallChain(const Summary& innermost, ir::Diagnostic& diagnostic) const {
-    const size_t length = routes_.at(&innermost).depth;
-    const Summary* summary = &innermost;
-    for (size_t at = 0; at < length; ++at) {
+    std::vector<std::pair<const Summary*, ir::NodeId>> chain;
+    for (const Summary* summary = &innermost; summary != &analysis_.entry();) {
       const Route& route = routes_.at(summary);
-      if (at < kCallsAtEachEnd || length - at <= kCallsAtEachEnd) {
-        diagnostic.notes.push_back({module_.PlaceOf(route.call->node),
-                                    fmt::format("in {}, called here", Signature(*summary))});
-      } else if (at == kCallsAtEachEnd) {
-        diagnostic.notes.push_back(
-            {{}, fmt::format("and through {} more calls", length - 2 * kCallsAtEachEnd)});
+      if (!module_[summary->graph].is_block) chain.emplace_back(summary, ir::NodeId{});
+      if (!chain.empty() &&
+          (!chain.back().second.valid() || !module_[chain.back().second].location.valid())) {
+        chain.back().second = route.call->node;
       }
       summary = route.caller;
+    }
+    for (size_t at = 0; at < chain.size(); ++at) {
+      if (at < kCallsAtEachEnd || chain.size() - at <= kCallsAtEachEnd) {
+        diagnostic.notes.push_back(
+            {module_.PlaceOf(chain[at].second),
+             fmt::format("in {}, called here", Signature(*chain[at].first))});
+      } else if (at == kCallsAtEachEnd) {
+        diagnostic.notes.push_back(
+            {{}, fmt::format("and through {} more calls", chain.size() - 2 * kCallsAtEachEnd)});
+      }
     }
   }
 

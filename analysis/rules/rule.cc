@@ -19,7 +19,7 @@ auto KeyOf(const OpDef& row) {
 // For a rule whose operator has no schema: any operands, and results of the first one's dtype.
 Signature OpenSignature(std::string_view domain, std::string_view name) {
   constexpr TypeSet kAnything = ~TypeSet{0};
-  return {domain, name, 1, "a? b~", "a~", {kAnything, kAnything}};
+  return {domain, name, 1, "a? b?", "a~", {kAnything, kAnything}};
 }
 
 struct Table {
@@ -30,12 +30,12 @@ struct Table {
 Table BuildTable() {
   std::map<std::pair<std::string_view, std::string_view>, const OpRule*> rules;
   for (const std::span<const OpRule> family :
-       {AttentionRules(),      CastRules(),      ConvolutionRules(), ElementwiseRules(),
-        FusedAttentionRules(), GeneratorRules(), ImageRules(),       IndexingRules(),
-        LayoutRules(),         MatrixRules(),    MlRules(),          NormalizationRules(),
-        QuantizationRules(),   RecurrentRules(), ReductionRules(),   ReshapeRules(),
-        SelectionRules(),      SequenceRules(),  SignalRules(),      SliceRules(),
-        TextRules(),           TrainingRules()}) {
+       {AttentionRules(),      CastRules(),         ConvolutionRules(), ElementwiseRules(),
+        FusedAttentionRules(), GeneratorRules(),    ImageRules(),       IndexingRules(),
+        IntrinsicRules(),      LayoutRules(),       MatrixRules(),      MlRules(),
+        NormalizationRules(),  QuantizationRules(), RecurrentRules(),   ReductionRules(),
+        ReshapeRules(),        SelectionRules(),    SequenceRules(),    SignalRules(),
+        SliceRules(),          TextRules(),         TrainingRules()}) {
     for (const OpRule& rule : family) {
       for (std::string_view names = rule.names; !names.empty();) {
         rules[{rule.domain, TakeWord(names)}] = &rule;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "anfer/compile.h"
+#include "api/compile/compiler_state.h"
 #include "api/compile/executable.h"
 #include "api/compile/extensions.h"
 #include "api/convert.h"
@@ -18,11 +19,6 @@ namespace anfer {
 
 using detail::Access;
 using specialize::TypedModule;
-
-struct detail::CompilerState {
-  optimizer::PassManager passes;
-  vm::Backends backends;
-};
 
 struct detail::TypedProgramState {
   std::shared_ptr<const TypedModule> program;
@@ -66,6 +62,13 @@ std::string TypedProgram::ToDot() const {
                                 [&](ir::NodeId node) { return program.Describe(node); });
 }
 
+std::vector<Diagnostic> TypedProgram::warnings() const {
+  std::vector<Diagnostic> warnings;
+  for (const ir::Diagnostic& each : state_->program->warnings())
+    warnings.push_back(detail::ToPublic(each));
+  return warnings;
+}
+
 Compiler::Compiler() : state_(std::make_shared<detail::CompilerState>()) {}
 
 void Compiler::AddBackend(const std::string& name, Backend backend) {
@@ -86,6 +89,8 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
                                 const PassOptions& options) const {
   optimizer::PassManager manager = state_->passes;
   manager.VerifyEach(options.verify);
+  manager.SliceActivations(options.parallel_mode == ParallelMode::kSemiAutomatic ||
+                           options.parallel_mode == ParallelMode::kAutomatic);
   if (options.after_each) {
     manager.AfterEach([&](const optimizer::PassReport& report) {
       options.after_each(report.name, report.has_changed, report.milliseconds,

@@ -24,6 +24,13 @@ class TypeReader {
     return text_.Show(program_.ValueOf(node)).type.value_or(Type());
   }
 
+  std::vector<Type> OfOperands(ir::NodeId apply) {
+    std::vector<Type> types;
+    for (const ir::NodeId operand : program_.module()[apply].arguments())
+      types.push_back((*this)(operand));
+    return types;
+  }
+
  private:
   const TypedModule& program_;
   OperandText text_;
@@ -65,14 +72,16 @@ class HostBackend final : public vm::Backend {
     const ir::Module& module = program.module();
     const auto is_tensor = [&](ir::NodeId node) {
       const analysis::Value& value = program.TypeOf(node);
-      return value.kind == analysis::ValueKind::kTensor && !value.is_scalar;
+      return value.kind == analysis::ValueKind::kTensor && !value.is_scalar && value.tag == 0;
     };
     const std::span<const ir::NodeId> operands = module[apply].arguments();
-    return module.Applies(apply, ir::Builtin::kOperator) && is_tensor(apply) &&
+    return module.Applies(apply, ir::Builtin::kOperator) &&
+           module.AppliedPrimitive(apply)->domain != ir::kIntrinsics && is_tensor(apply) &&
            std::all_of(
                operands.begin(), operands.end(),
                [&](ir::NodeId node) { return is_tensor(node) || IsOmitted(module, node); }) &&
-           backend_.supports(ToPublic(*module.AppliedPrimitive(apply)));
+           backend_.supports(ToPublic(*module.AppliedPrimitive(apply)),
+                             TypeReader(program).OfOperands(apply));
   }
 
   std::shared_ptr<const vm::CompiledSegment> Convert(std::shared_ptr<const TypedModule> program,
@@ -139,11 +148,8 @@ bool Substitute(const Substitution& substitution, TypedModule& program) {
   for (ir::GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
     for (const ir::NodeId node : module[graph].body) {
       if (!module.Applies(node, ir::Builtin::kOperator)) continue;
-      std::vector<Type> operands;
-      for (const ir::NodeId operand : module[node].arguments())
-        operands.push_back(type_of(operand));
       const Operator old = ToPublic(*module.AppliedPrimitive(node));
-      std::optional<Operator> replacement = substitution(old, operands);
+      std::optional<Operator> replacement = substitution(old, type_of.OfOperands(node));
       if (!replacement) continue;
       replacement->outputs = old.outputs;
       const ir::NodeId callee = ir::Builder(module, graph).Function(SavedIn(module, *replacement));

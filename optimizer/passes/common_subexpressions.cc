@@ -22,11 +22,13 @@ bool MergeCommonSubexpressions(TypedModule& program) {
                              program.TokenKindOf(node.inputs.back()) == ir::Effects::kMemory;
     const specialize::Conduct conduct = behaviour.Of(id);
     if (conduct.is_random || (conduct.effects != ir::Effects::kNone && !is_snapshot)) return {};
+    if (program.FactsOf(id).marks.is_duplicate) return {};
     const auto [entry, is_new] =
         first.try_emplace({node.owner, {node.inputs.begin(), node.inputs.end()}}, id);
     if (is_new) return {};
     NodeFacts facts = program.FactsOf(entry->second);
     facts.may_fail |= program.FactsOf(id).may_fail;
+    facts.marks.is_kept |= program.FactsOf(id).marks.is_kept;
     program.SetFacts(entry->second, facts);
     return entry->second;
   });

@@ -35,6 +35,7 @@ std::vector<bool> ChooseGraphs(const ir::Module& module) {
       if (is_copied) size = std::min(size + sizes[callee.index], kSmallGraph + 1);
     }
     chosen[graph.index] = graph != module.entry() && !module[graph].fused &&
+                          !module[graph].recomputes &&
                           (mentions[graph.index] == 1 || size <= kSmallGraph);
   }
   return chosen;
@@ -55,6 +56,8 @@ NodeId InlineCall(Rewriter& rewriter, GraphId id) {
   const ir::Module& module = program.module();
   const std::span<const NodeId> arguments = module[rewriter.root()].arguments();
   const ir::Graph& callee = module[id];
+  specialize::Marks around = program.FactsOf(rewriter.root()).marks;
+  around.is_kept = false;
   specialize::Copier copier(program, program, [&](NodeId use) { return rewriter.Resolve(use); });
   copier.BindScope(id, rewriter.graph());
   for (size_t at = 0; at < arguments.size(); ++at)
@@ -62,7 +65,7 @@ NodeId InlineCall(Rewriter& rewriter, GraphId id) {
   for (const NodeId node : callee.body) {
     const NodeId copy = copier.CopyApply(node, rewriter.graph());
     const NodeFacts facts = program.FactsOf(copy);
-    program.SetFacts(copy, {program.Portable(facts.value), facts.may_fail});
+    program.SetFacts(copy, {program.Portable(facts.value), facts.may_fail, facts.marks | around});
     rewriter.Place(copy);
   }
   const NodeId result = copier.Map(callee.result);

@@ -22,4 +22,10 @@ bool LowerLoops(specialize::TypedModule& program);
 bool AddStateTokens(specialize::TypedModule& program);
 bool AddControlDependencies(specialize::TypedModule& program);
 
+// These are in optimizer/gradient/. The first two belong on either side of the inliner.
+bool PrepareRecompute(specialize::TypedModule& program, bool slices_activations);
+// Leaves nested graphs. Throws as AddStateTokens does, and for an operation without a derivative.
+bool Differentiate(specialize::TypedModule& program);
+bool Recompute(specialize::TypedModule& program);
+
 }  // namespace anfer::optimizer

@@ -18,6 +18,25 @@ bool Uses(const ir::Module& module, ir::Builtin builtin) {
   return false;
 }
 
+void RequirePlainSignatures(const ir::Module& module, const std::string& refusal) {
+  bool is_loose = Uses(module, ir::Builtin::kKeyword);
+  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+    const auto note_value = [&](NodeId use) { is_loose |= module.AsPrimitive(use) != nullptr; };
+    for (const ir::Parameter& parameter : module[graph].parameters) {
+      is_loose |= parameter.default_value.valid() && graph != module.entry();
+    }
+    for (const NodeId node : module[graph].body) {
+      for (const NodeId argument : module[node].arguments()) note_value(argument);
+    }
+    note_value(module[graph].result);
+  }
+  if (!is_loose) return;
+  throw ir::InputError("needs-specializing", module.PlaceOf(ir::LocationId{}),
+                       refusal +
+                           " a program with keywords, defaults or primitives as values; run the "
+                           "pass 'specialize' first");
+}
+
 std::vector<uint32_t> TokensLast(const TypedModule& program, std::span<const NodeId> nodes) {
   std::vector<uint32_t> order(nodes.size());
   std::iota(order.begin(), order.end(), 0);

@@ -34,6 +34,8 @@ class Signatures {
 
 // Whether any node applies the builtin.
 bool Uses(const ir::Module& module, ir::Builtin builtin);
+// Throws ir::InputError unless every call's arguments are its callee's last parameters, in order.
+void RequirePlainSignatures(const ir::Module& module, const std::string& refusal);
 
 // The positions of the nodes, with the tokens last and memory before I/O. Empty if two tokens are
 // of one kind.

@@ -94,28 +94,15 @@ class Threader {
 struct Survey {
   bool has_tokens = false;
   bool calls_entry = false;
-  bool has_loose_signatures = false;  // Trailing tokens would not reach trailing parameters.
 };
 
 Survey SurveyOf(const TypedModule& program) {
   const ir::Module& module = program.module();
-  Survey survey{.has_loose_signatures = Uses(module, Builtin::kKeyword)};
+  Survey survey;
   for (NodeId id{0}; id.index < module.node_count(); ++id.index) {
     const ir::Constant* constant = module.AsConstant(id);
     survey.has_tokens |= constant != nullptr && constant->kind == ir::Constant::Kind::kToken;
     survey.calls_entry |= module.AsGraph(id) == module.entry();
-  }
-  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
-    const auto note_value = [&](NodeId use) {
-      survey.has_loose_signatures |= module.AsPrimitive(use) != nullptr;
-    };
-    for (const ir::Parameter& parameter : module[graph].parameters) {
-      survey.has_loose_signatures |= parameter.default_value.valid() && graph != module.entry();
-    }
-    for (const NodeId node : module[graph].body) {
-      for (const NodeId argument : module[node].arguments()) note_value(argument);
-    }
-    note_value(module[graph].result);
   }
   return survey;
 }
@@ -147,12 +134,7 @@ bool AddStateTokens(TypedModule& program) {
       specialize::Behaviour(program).Of(program.module().entry()).effects == Effects::kNone) {
     return false;
   }
-  if (survey.has_loose_signatures) {
-    throw ir::InputError(
-        "needs-specializing", program.module().PlaceOf(ir::LocationId{}),
-        "tokens cannot be added to a program with keywords, defaults or primitives "
-        "as values; run the pass 'specialize' first");
-  }
+  RequirePlainSignatures(program.module(), "tokens cannot be added to");
   // ONNX's loops have no place for a token.
   if (LowerLoops(program)) program = specialize::Compacted(program);
   if (survey.calls_entry) WrapEntry(program);

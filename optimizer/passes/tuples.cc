@@ -5,6 +5,7 @@ namespace anfer::optimizer {
 
 using ir::Builtin;
 using ir::NodeId;
+using specialize::AppliesIntrinsic;
 
 namespace {
 
@@ -46,7 +47,15 @@ bool RewriteTuples(TypedModule& program, bool reuses_wholes) {
       {Apply(Builtin::kTuple, Apply(Builtin::kGetItem, whole, index), items), whole,
        rebuilds_whole},
   };
-  return ApplyRules(rewriter, rules);
+  return rewriter.Run([&](NodeId node) {
+    if (!AppliesIntrinsic(module, node, "At") || module[node].arguments().size() != 2)
+      return ApplyFirst(rewriter, rules);
+    const NodeId list = module[node].inputs[1];
+    const int64_t at = constant_index(module[node].inputs[2]);
+    const bool is_visible = AppliesIntrinsic(module, list, "List") && at >= 0 &&
+                            at < std::ssize(module[list].arguments());
+    return is_visible ? module[list].arguments()[at] : NodeId{};
+  });
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias, TypedDict, cast, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, cast, overload
 
 from anfer import _core
 from anfer._errors import Diagnostic, Error, InferenceWarning
@@ -58,6 +58,20 @@ class Options(OperatorOptions, total=False):
     trust_annotations: bool
     max_contexts: int
     timeout: float
+
+
+class FunctionOptions(TypedDict, total=False):
+    """The keyword arguments of `analyze` for a function.
+
+    Attributes:
+        assume: Conditions that are taken as true.
+        dims: Binds names of sizes to numbers or formulas.
+        keywords: The function's own keyword arguments.
+    """
+
+    assume: str | Sequence[str]
+    dims: Mapping[str, int | str]
+    keywords: Mapping[str, Any]
 
 
 class SimplifyOptions(Options, total=False):
@@ -182,13 +196,28 @@ class Engine:
         native = _native(options)
         return self._engine.infer(_program(model, self._limits), native)
 
-    def analyze(self, model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report:
-        """Find the type and shape of every value of a model or an ``.anf`` program.
+    @overload
+    def analyze(self, model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report: ...
+    @overload
+    def analyze(
+        self, model: Callable[..., Any], *arguments: Any, **options: Unpack[FunctionOptions]
+    ) -> Report: ...
+    def analyze(self, model: Any, *arguments: Any, **options: Any) -> Report:
+        """Find the type and shape of every value of a model, an ``.anf`` program or a function.
+
+        A function is followed by its arguments: types such as ``"f32[batch, 768]"``, constants, or
+        tuples, lists and dictionaries of those. It is not run.
 
         Faults that analysis finds are the report's diagnostics. A model that cannot be read, or
         `Options` that do not fit it, raise `Error`.
         """
-        return report_of(self._infer(model, options))
+        if callable(model):
+            from anfer._jit.api import analyze
+
+            return analyze(model, arguments, **options)
+        if arguments:
+            raise TypeError("only a function is followed by its arguments")
+        return report_of(self._infer(model, cast(Options, options)))
 
     @overload
     def infer_shapes(self, model: Bytes | Path, **options: Unpack[Options]) -> bytes: ...
@@ -254,9 +283,15 @@ class Engine:
         return self._engine.infer_operator(name, inputs, attributes, outputs, version, native, Type)
 
 
-def analyze(model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report:
+@overload
+def analyze(model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report: ...
+@overload
+def analyze(
+    model: Callable[..., Any], *arguments: Any, **options: Unpack[FunctionOptions]
+) -> Report: ...
+def analyze(model: Any, *arguments: Any, **options: Any) -> Report:
     """Do what `Engine.analyze` does, from empty caches."""
-    return Engine().analyze(model, **options)
+    return Engine().analyze(model, *arguments, **options)
 
 
 @overload

@@ -12,6 +12,7 @@
 
 #include "anfer/simplify.h"
 #include "cli/command_line.h"
+#include "python/binding/bindings.h"
 #include "python/binding/conversions.h"
 
 namespace anfer::python {
@@ -298,6 +299,12 @@ void Bind(nb::module_& module) {
   module.def("spell_type", [](nb::handle type) { return TypeFrom(type).ToString(); });
   BindOptions(module);
   BindResults(module);
+  BindCompiler(module);
+  BindScript(module);
+  BindExpansion(module);
+  BindExchange(module);
+  BindCode(module);
+  BindJit(module);
 
   nb::class_<Limits>(module, "Limits")
       .def(nb::init<>())

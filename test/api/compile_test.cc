@@ -38,7 +38,9 @@ Backend::Function Joiner(const Segment& segment) {
   };
 }
 
-bool IsJoin(const Operator& op) { return op.name == "my::Join"; }
+bool IsJoin(const Operator& op, const std::vector<Type>& /*operands*/) {
+  return op.name == "my::Join";
+}
 
 TEST(Compiler, AHostsBackendRunsItsOperatorsOnManyThreads) {
   Compiler compiler;
@@ -68,7 +70,7 @@ TEST(Compiler, ABackendsExceptionFailsTheRun) {
 TEST(Compiler, AHostsPassLowersItsOperators) {
   Compiler compiler;
   compiler.AddPass("lower", [](const Operator& op, const std::vector<Type>& operands) {
-    const bool fits = IsJoin(op) && operands.at(0).dtype == DType::kInt64;
+    const bool fits = IsJoin(op, operands) && operands.at(0).dtype == DType::kInt64;
     return fits ? std::optional(Operator{"Concat", {{"axis", int64_t{0}}}}) : std::nullopt;
   });
   EXPECT_THAT(compiler.Optimize(Analysed(), {"lower"}, {.verify = true}).ToText(),

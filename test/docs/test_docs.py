@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 
 import pytest
@@ -18,9 +19,11 @@ def pages_with(language):
 
 
 @pytest.mark.parametrize("page", pages_with("python"))
-def test_python_examples_run(page, monkeypatch):
+def test_python_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
-    exec("\n".join(blocks(page, "python")), {})
+    # jit reads its functions from their file.
+    (tmp_path / "examples.py").write_text("\n".join(blocks(page, "python")))
+    runpy.run_path(str(tmp_path / "examples.py"))
 
 
 @pytest.mark.parametrize("page", pages_with("console"))

@@ -63,3 +63,10 @@ def test_the_dask_job(tmp_path):
 
 def test_the_compiled_program():
     assert run("run_program").stdout == "result = 120\n"
+
+
+def test_the_recurrent_network_learns_parity():
+    done = run("train_recurrent.py")
+    assert done.returncode == 0, done.stderr
+    losses = [float(line.split()[-1]) for line in done.stdout.splitlines()]
+    assert losses[0] > 0.5 and losses[-1] < 0.01

@@ -58,7 +58,10 @@ std::string Opt(const Invocation& call) {
   const TypedModule program = After(call, passes);
   // What a pass writes is a program that can be read and analysed again.
   Analysed(call, formats::text::Parse(formats::text::Print(program.module()), "optimized.anf"));
-  return Graphs(program, has_types);
+  std::string warnings;
+  for (const ir::Diagnostic& each : program.warnings())
+    warnings += "warning: " + each.message + "\n";
+  return warnings + Graphs(program, has_types);
 }
 
 std::string Run(const Invocation& call) {
@@ -73,7 +76,7 @@ std::string Run(const Invocation& call) {
   EXPECT_EQ(compiled({.checks = true}), outcome);
   // The interpreter knows no declared types.
   if (outcome.failure.find("[bad-argument]") == std::string::npos) {
-    EXPECT_EQ(Interpret(After(call, {"lower-loops"}).module(), arguments), outcome);
+    EXPECT_EQ(Interpret(After(call, {"lower-loops", "grad"}).module(), arguments), outcome);
   }
   return outcome.text + outcome.failure;
 }

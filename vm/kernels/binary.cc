@@ -26,12 +26,12 @@ void LoopOf(const void* first, const void* second, void* result, const Run& run)
 }
 
 Tensor Zip(const Tensor& a, const Tensor& b, DType dtype, Loop loop) {
-  const bool alike = a.dims() == b.dims();
-  Tensor result =
-      Tensor::Uninitialized(dtype, alike ? a.dims() : BroadcastDims(a.dims(), b.dims()));
+  const Dims& longer = a.rank() == 0 ? b.dims() : a.dims();
+  const bool alike = a.rank() == 0 || b.rank() == 0 || a.dims() == b.dims();
+  Tensor result = Tensor::Uninitialized(dtype, alike ? longer : BroadcastDims(a.dims(), b.dims()));
   const auto fill = [&](const Run& run) { loop(a.data(), b.data(), result.mutable_data(), run); };
   if (alike) {
-    fill({0, result.count(), {0, 0}, {1, 1}});
+    fill({0, result.count(), {0, 0}, {a.rank() == 0 ? 0 : 1, b.rank() == 0 ? 0 : 1}});
   } else {
     Walk(result.dims(), BroadcastStrides(a.dims(), result.dims()),
          BroadcastStrides(b.dims(), result.dims()), fill);
@@ -41,6 +41,7 @@ Tensor Zip(const Tensor& a, const Tensor& b, DType dtype, Loop loop) {
 
 Tensor ZipWide(const Tensor& a, const Tensor& b, bool compares, Loop loop) {
   CheckSameType(a, b);
+  if (WideType(a.dtype()) == a.dtype()) return Zip(a, b, compares ? DType::kBool : a.dtype(), loop);
   const Tensor result =
       Zip(Widened(a), Widened(b), compares ? DType::kBool : WideType(a.dtype()), loop);
   return compares ? result : Cast(result, a.dtype());
@@ -129,7 +130,9 @@ Tensor SecondOperand(const Call& call) {
 
 template <Tensor (*kOperation)(const Tensor&, const Tensor&)>
 void Binary(const Call& call) {
-  call.Give(kOperation(call[0], SecondOperand(call)));
+  constexpr int kFirstWithoutAxis = 7;
+  const bool is_old = call.version() < kFirstWithoutAxis;
+  call.Give(is_old ? kOperation(call[0], SecondOperand(call)) : kOperation(call[0], call[1]));
 }
 
 Tensor Fold(const Call& call, Tensor (*operation)(const Tensor&, const Tensor&)) {

@@ -91,6 +91,12 @@ T FoldRow(Fold fold, std::span<const T> row, DType dtype) {
 }
 
 Tensor Reduce(const Tensor& x, const Dims& axes, Fold fold) {
+  if (x.dtype() == DType::kFloat64 && std::ssize(axes) == x.rank()) {
+    Tensor result = Tensor::Uninitialized(x.dtype(), Dims(x.rank(), 1));
+    *result.mutable_data<double>() =
+        FoldRow(fold, std::span(x.data<double>(), x.count()), x.dtype());
+    return result;
+  }
   const Rows rows(x, axes);
   return Cast(WithWide(rows.dtype(),
                        [&]<typename T>(T) {

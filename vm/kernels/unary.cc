@@ -28,6 +28,7 @@ Tensor MapExact(const Tensor& x, Function function) {
 // For the rest. Working in double keeps a float32 result within one rounding, and needs one loop.
 Tensor MapReal(const Tensor& x, absl::FunctionRef<double(double)> function) {
   if (x.dtype() == DType::kFloat32) return MapAs<float>(x, function);
+  if (x.dtype() == DType::kFloat64) return MapAs<double>(x, function);
   return Cast(MapAs<double>(Cast(x, DType::kFloat64), function), x.dtype());
 }
 

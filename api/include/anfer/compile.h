@@ -57,6 +57,8 @@ class ANFER_API TypedProgram {
   // In the text format, with the types as comments.
   std::string ToText() const;
   std::string ToDot() const;
+  // What the passes had to say.
+  std::vector<Diagnostic> warnings() const;
 
  private:
   friend detail::Access;
@@ -114,7 +116,7 @@ struct Segment {
 struct Backend {
   using Function = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)>;
 
-  std::function<bool(const Operator&)> supports;
+  std::function<bool(const Operator&, const std::vector<Type>& operands)> supports;
   std::function<Function(const Segment&)> convert;
 };
 
@@ -122,11 +124,15 @@ struct Backend {
 using Substitution =
     std::function<std::optional<Operator>(const Operator&, const std::vector<Type>& operands)>;
 
+// How a program is to be spread over devices. anfer runs on one, and only marks values for others.
+enum class ParallelMode : int { kStandalone, kData, kSemiAutomatic, kAutomatic };
+
 struct PassOptions {
   bool verify = false;  // Checks the program's structure after each pass.
   // The program that it is given lasts only for the call.
   std::function<void(std::string_view pass, bool changed, double milliseconds, const TypedProgram&)>
       after_each;
+  ParallelMode parallel_mode = ParallelMode::kStandalone;
 };
 
 struct CompileOptions {
@@ -161,6 +167,8 @@ class ANFER_API Compiler {
   static std::vector<std::string> UsualPasses();
 
  private:
+  friend detail::Access;
+
   std::shared_ptr<detail::CompilerState> state_;
 };
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "anfer/compile.h"
+#include "optimizer/pass_manager.h"
+#include "vm/backends.h"
+
+namespace anfer::detail {
+
+struct CompilerState {
+  optimizer::PassManager passes;
+  vm::Backends backends;
+};
+
+}  // namespace anfer::detail

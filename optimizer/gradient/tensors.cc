@@ -1,0 +1,366 @@
+// Derivatives of the operators that multiply, reduce or rearrange tensors.
+
+#include <numeric>
+
+#include "optimizer/gradient/sweep.h"
+
+namespace anfer::optimizer::gradient {
+namespace {
+
+using Ints = std::vector<int64_t>;
+
+[[noreturn]] void Refuse(const Step& step, const std::string& condition) {
+  throw ir::InputError("no-derivative", step.sweep.module().PlaceOf(step.result),
+                       step.primitive.name + " has a derivative only " + condition);
+}
+
+int64_t RankOf(const Step& step, NodeId node) {
+  const analysis::Value& type = step.sweep.program().TypeOf(node);
+  if (!type.has_rank) Refuse(step, "where ranks are known");
+  return std::ssize(type.dims);
+}
+
+NodeId Reshaped(Sweep& sweep, NodeId x, NodeId shape) {
+  return sweep.Op("Reshape", {x, shape}, {{"allowzero", int64_t{1}}});
+}
+
+NodeId Flat(Sweep& sweep, NodeId x) { return sweep.Op("Reshape", {x, sweep.Ints({{-1}})}); }
+
+// The number of each element of a tensor of this shape, as a vector.
+NodeId Positions(Sweep& sweep, NodeId x) {
+  return sweep.Op("Range", {sweep.Int(0), sweep.Measure(x, "Size"), sweep.Int(1)});
+}
+
+void PullReshape(const Step& step) {
+  Sweep& sweep = step.sweep;
+  sweep.AddDense(step[0], Reshaped(sweep, sweep.TakeDense(step.result), sweep.ShapeOf(step[0])));
+}
+
+void PullExpand(const Step& step) {
+  AddBroadcast(step.sweep, step[0], step.sweep.TakeDense(step.result));
+}
+
+void PullSumTo(const Step& step) {
+  Sweep& sweep = step.sweep;
+  sweep.AddDense(step[0],
+                 sweep.Op("Expand", {sweep.TakeDense(step.result), sweep.ShapeOf(step[0])}));
+}
+
+void PullTranspose(const Step& step) {
+  std::vector<ir::Attribute> attributes;
+  if (const auto* order = std::get_if<Ints>(step.primitive.Find("perm"))) {
+    Ints inverse(order->size());
+    for (size_t axis = 0; axis < order->size(); ++axis)
+      inverse.at((*order)[axis]) = static_cast<int64_t>(axis);
+    attributes.push_back({"perm", inverse});
+  }
+  step.sweep.AddDense(step[0],
+                      step.sweep.Op("Transpose", {step.sweep.TakeDense(step.result)}, attributes));
+}
+
+// For an operator that is its own transpose.
+void PullAlike(const Step& step) {
+  Nodes operands = step.operands;
+  operands[0] = step.sweep.TakeDense(step.result);
+  step.sweep.AddDense(step[0], step.sweep.Apply(step.callee, operands));
+}
+
+NodeId Swapped(const Step& step, NodeId matrix) {
+  Ints order(RankOf(step, matrix));
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[order.size() - 1], order[order.size() - 2]);
+  return step.sweep.Op("Transpose", {matrix}, {{"perm", order}});
+}
+
+void PullMatMul(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const auto widened = [&](NodeId x, int64_t axis) {
+    return sweep.Op("Unsqueeze", {x, sweep.Ints({{axis}})});
+  };
+  const bool is_row = RankOf(step, step[0]) == 1;
+  const bool is_column = RankOf(step, step[1]) == 1;
+  NodeId g = sweep.TakeDense(step.result);
+  if (is_column) g = widened(g, -1);
+  if (is_row) g = widened(g, -2);
+  const auto add = [&](NodeId operand, NodeId product, bool is_vector, int64_t axis) {
+    const bool is_batched = RankOf(step, product) > 2;
+    if (is_vector) product = sweep.Op("Squeeze", {product, sweep.Ints({{axis}})});
+    is_batched ? AddBroadcast(sweep, operand, product) : sweep.AddDense(operand, product);
+  };
+  if (sweep.IsActive(step[0])) {
+    const NodeId right = is_column ? widened(step[1], 0) : Swapped(step, step[1]);
+    add(step[0], sweep.Op("MatMul", {g, right}), is_row, -2);
+  }
+  if (sweep.IsActive(step[1])) {
+    const NodeId left = is_row ? widened(step[0], 1) : Swapped(step, step[0]);
+    add(step[1], sweep.Op("MatMul", {left, g}), is_column, -1);
+  }
+}
+
+void PullConcat(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const int64_t axis = step.Int("axis", 0);
+  const auto count = static_cast<int>(step.operands.size());
+  Nodes extents;
+  for (const NodeId part : step.operands)
+    extents.push_back(sweep.Measure(part, "anfer::Dim", {{"axis", axis}}));
+  const NodeId parts =
+      sweep.Op("Split", {sweep.TakeDense(step.result), sweep.Op("anfer::Vector", extents)},
+               {{"axis", axis}}, count);
+  for (int at = 0; at < count; ++at) {
+    if (sweep.IsActive(step[at]))
+      sweep.AddDense(step[at], count == 1 ? parts : sweep.Item(parts, at));
+  }
+}
+
+// The dense cotangents of a result that is a tuple or a list.
+NodeId TakeFilled(const Step& step) {
+  return step.sweep.Op("anfer::Fill", {step.sweep.TakeLazy(step.result), step.result});
+}
+
+void PullSplit(const Step& step) {
+  Sweep& sweep = step.sweep;
+  if (step.primitive.outputs == 1) return sweep.AddDense(step[0], sweep.TakeDense(step.result));
+  const NodeId whole = TakeFilled(step);
+  Nodes parts;
+  for (int at = 0; at < step.primitive.outputs; ++at) parts.push_back(sweep.Item(whole, at));
+  sweep.AddDense(step[0], sweep.Op("Concat", parts, {{"axis", step.Int("axis", 0)}}));
+}
+
+void PullConcatFromSequence(const Step& step) {
+  Sweep& sweep = step.sweep;
+  std::vector<ir::Attribute> attributes = {{"axis", step.Int("axis", 0)}};
+  Nodes operands = {sweep.TakeDense(step.result)};
+  if (step.Int("new_axis", 0) != 0) {
+    attributes.push_back({"keepdims", int64_t{0}});
+  } else {
+    operands.push_back(sweep.Measure(step[0], "anfer::Extents", attributes));
+  }
+  sweep.AddLazy(step[0], sweep.Op("SplitToSequence", operands, attributes));
+}
+
+void PullSplitToSequence(const Step& step) {
+  const bool stacks = step.operands.size() == 1 && step.Int("keepdims", 1) == 0;
+  step.sweep.AddDense(step[0], step.sweep.Op("ConcatFromSequence", {TakeFilled(step)},
+                                             {{"axis", step.Int("axis", 0)},
+                                              {"new_axis", int64_t{stacks ? 1 : 0}}}));
+}
+
+// For an operator whose every result element is one of its first operand's. Applied to the
+// positions of those, it tells where each part of the cotangent belongs.
+void PullSelection(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const NodeId g = sweep.TakeDense(step.result);
+  const NodeId shape = sweep.ShapeOf(step[0]);
+  Nodes operands = step.operands;
+  operands[0] = Reshaped(sweep, Positions(sweep, step[0]), shape);
+  const NodeId sources = Flat(sweep, sweep.Apply(step.callee, operands));
+  const NodeId sum =
+      sweep.Op("ScatterElements", {Flat(sweep, sweep.TakeDense(step[0])), sources, Flat(sweep, g)},
+               {{"reduction", std::string("add")}});
+  sweep.AddDense(step[0], Reshaped(sweep, sum, shape));
+}
+
+void PullScatterElements(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const auto* reduction = std::get_if<std::string>(step.primitive.Find("reduction"));
+  const bool adds = reduction != nullptr && *reduction == "add";
+  if (!adds && reduction != nullptr && *reduction != "none") Refuse(step, "if it sets or adds");
+  const std::vector<ir::Attribute> axis = {{"axis", step.Int("axis", 0)}};
+  const NodeId g = sweep.TakeDense(step.result);
+  const NodeId shape = sweep.ShapeOf(step[1]);
+  const NodeId zero = sweep.Number(g, 0);
+  if (sweep.IsActive(step[2])) {
+    NodeId gathered = sweep.Op("GatherElements", {g, step[1]}, axis);
+    if (!adds) {
+      // Of several updates to one place, only the one that stays counts.
+      const NodeId own = Reshaped(sweep, Positions(sweep, step[1]), shape);
+      const NodeId board = sweep.Op("Expand", {sweep.Ints({{0}}), sweep.ShapeOf(step[0])});
+      const NodeId winners = sweep.Op(
+          "GatherElements", {sweep.Apply(step.callee, {board, step[1], own}), step[1]}, axis);
+      gathered = sweep.Op("Where", {sweep.Op("Equal", {winners, own}), gathered, zero});
+    }
+    sweep.AddDense(step[2], gathered);
+  }
+  if (!sweep.IsActive(step[0])) return;
+  sweep.AddDense(
+      step[0], adds ? g
+                    : sweep.Apply(step.callee,
+                                  {g, step[1],
+                                   sweep.Op("Expand", {sweep.Op("CastLike", {zero, g}), shape})}));
+}
+
+// In place, so that reading elements in a loop has a gradient in linear time.
+void PullItem(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const NodeId g = sweep.TakeDense(step.result);
+  if (step.operands.size() == 1) return sweep.AddDense(step[0], g);
+  Nodes operands = step.operands;
+  operands[0] = sweep.TakeDense(step[0]);
+  const NodeId sum = sweep.Op("Add", {sweep.Op("anfer::Item", operands), g});
+  operands.insert(operands.begin() + 1, sum);
+  sweep.AddDense(step[0], sweep.Op("anfer::Put", operands));
+}
+
+void PullPut(const Step& step) {
+  Sweep& sweep = step.sweep;
+  Nodes operands = step.operands;
+  operands[0] = sweep.TakeDense(step.result);
+  if (sweep.IsActive(step[1])) {
+    Nodes reading = operands;
+    reading.erase(reading.begin() + 1);
+    AddBroadcast(sweep, step[1], sweep.Op("anfer::Copy", {sweep.Op("anfer::Item", reading)}));
+  }
+  operands[1] = sweep.Number(operands[0], 0);
+  if (sweep.IsActive(step[0])) sweep.AddDense(step[0], sweep.Op("anfer::Put", operands));
+}
+
+// A reduction, whose results and cotangents broadcast to its operand.
+class Reduction {
+ public:
+  explicit Reduction(const Step& step) : step_(step), sweep_(step.sweep) {
+    if (const auto* axes = std::get_if<Ints>(step.primitive.Find("axes")))
+      axes_ = sweep_.Ints(*axes);
+    if (step.operands.size() > 1 && step[1] != sweep_.None()) axes_ = step[1];
+  }
+
+  NodeId Kept(NodeId reduced) const {
+    const bool has_all_axes = !axes_.valid() || step_.Int("keepdims", 1) != 0;
+    return has_all_axes ? reduced : sweep_.Op("Unsqueeze", {reduced, axes_});
+  }
+  NodeId Cotangent() const { return Kept(sweep_.TakeDense(step_.result)); }
+  NodeId Stretched(NodeId kept) const {
+    return sweep_.Op("Expand", {kept, sweep_.ShapeOf(step_[0])});
+  }
+  NodeId Again(std::string_view name, NodeId x) const {
+    return sweep_.Op(name, axes_.valid() ? Nodes{x, axes_} : Nodes{x},
+                     {{"noop_with_empty_axes", step_.Int("noop_with_empty_axes", 0)}});
+  }
+
+ private:
+  const Step& step_;
+  Sweep& sweep_;
+  NodeId axes_;
+};
+
+void PullReduceSum(const Step& step) {
+  const Reduction reduction(step);
+  step.sweep.AddDense(step[0], reduction.Stretched(reduction.Cotangent()));
+}
+
+void PullReduceMean(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const Reduction reduction(step);
+  const NodeId g = reduction.Cotangent();
+  const auto size = [&](NodeId x) { return sweep.Op("CastLike", {sweep.Measure(x, "Size"), g}); };
+  const NodeId share = sweep.Op("Div", {size(step.result), size(step[0])});
+  sweep.AddDense(step[0], reduction.Stretched(sweep.Op("Mul", {g, share})));
+}
+
+// Equal extremes share the cotangent.
+void PullReduceExtreme(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const Reduction reduction(step);
+  const NodeId g = reduction.Cotangent();
+  const NodeId hits =
+      sweep.Op("CastLike", {sweep.Op("Equal", {step[0], reduction.Kept(step.result)}), g});
+  sweep.AddDense(step[0],
+                 sweep.Op("Mul", {hits, sweep.Op("Div", {g, reduction.Again("ReduceSum", hits)})}));
+}
+
+// The product of the others, without dividing by a factor of 0.
+void PullReduceProd(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const Reduction reduction(step);
+  const NodeId g = reduction.Cotangent();
+  const NodeId zero = sweep.Number(g, 0);
+  const NodeId is_zero = sweep.Op("Equal", {step[0], zero});
+  const NodeId zeros = sweep.Op("CastLike", {is_zero, g});
+  const NodeId factors = sweep.Op("Where", {is_zero, sweep.Number(g, 1), step[0]});
+  const NodeId lone =
+      sweep.Op("Where", {sweep.Op("Equal", {reduction.Again("ReduceSum", zeros), zeros}),
+                         reduction.Again("ReduceProd", factors), zero});
+  const NodeId others =
+      sweep.Op("Where", {is_zero, lone, sweep.Op("Div", {reduction.Kept(step.result), factors})});
+  sweep.AddDense(step[0], sweep.Op("Mul", {g, others}));
+}
+
+NodeId SummedBackwards(const Step& step, NodeId x) {
+  return step.sweep.Op(
+      "CumSum", {x, step[1]},
+      {{"exclusive", step.Int("exclusive", 0)}, {"reverse", 1 - step.Int("reverse", 0)}});
+}
+
+void PullCumSum(const Step& step) {
+  step.sweep.AddDense(step[0], SummedBackwards(step, step.sweep.TakeDense(step.result)));
+}
+
+// The first factor of 0 gets the derivative that it would have as a 1; all later ones get none.
+void PullCumProd(const Step& step) {
+  Sweep& sweep = step.sweep;
+  const NodeId g = sweep.TakeDense(step.result);
+  const NodeId one = sweep.Number(g, 1);
+  const NodeId is_zero = sweep.Op("Equal", {step[0], sweep.Number(g, 0)});
+  const NodeId seen = sweep.Op("CumSum", {sweep.Op("CastLike", {is_zero, g}), step[1]},
+                               {{"reverse", step.Int("reverse", 0)}});
+  const NodeId is_first = sweep.Op("And", {is_zero, sweep.Op("Equal", {seen, one})});
+  const NodeId without =
+      sweep.Apply(step.callee, {sweep.Op("Where", {is_first, one, step[0]}), step[1]});
+  const NodeId usual = sweep.Op("Div", {SummedBackwards(step, sweep.Op("Mul", {g, step.result})),
+                                        sweep.Op("Where", {is_zero, one, step[0]})});
+  sweep.AddDense(
+      step[0],
+      sweep.Op("Where", {is_first, SummedBackwards(step, sweep.Op("Mul", {g, without})), usual}));
+}
+
+void PullSoftmax(const Step& step) {
+  constexpr int kFirstWithOneAxis = 13;
+  if (step.primitive.version < kFirstWithOneAxis) Refuse(step, "from opset 13 on");
+  Sweep& sweep = step.sweep;
+  const bool is_log = step.primitive.name == "LogSoftmax";
+  const NodeId g = sweep.TakeDense(step.result);
+  const NodeId weighted = is_log ? g : sweep.Op("Mul", {g, step.result});
+  const NodeId total = sweep.Op("ReduceSum", {weighted, sweep.Ints({{step.Int("axis", -1)}})});
+  const NodeId shares = is_log ? sweep.Op("Exp", {step.result}) : step.result;
+  sweep.AddDense(step[0], sweep.Op("Sub", {weighted, sweep.Op("Mul", {shares, total})}));
+}
+
+constexpr Derivative kDerivatives[] = {
+    {"Compress", PullSelection},
+    {"Concat", PullConcat},
+    {"ConcatFromSequence", PullConcatFromSequence},
+    {"CumProd", PullCumProd},
+    {"CumSum", PullCumSum},
+    {"Expand", PullExpand},
+    {"Flatten", PullReshape},
+    {"Gather", PullSelection},
+    {"GatherElements", PullSelection},
+    {"GatherND", PullSelection},
+    {"LogSoftmax", PullSoftmax},
+    {"MatMul", PullMatMul},
+    {"ReduceMax", PullReduceExtreme},
+    {"ReduceMean", PullReduceMean},
+    {"ReduceMin", PullReduceExtreme},
+    {"ReduceProd", PullReduceProd},
+    {"ReduceSum", PullReduceSum},
+    {"Reshape", PullReshape},
+    {"ScatterElements", PullScatterElements},
+    {"Slice", PullSelection},
+    {"Softmax", PullSoftmax},
+    {"Split", PullSplit},
+    {"SplitToSequence", PullSplitToSequence},
+    {"Squeeze", PullReshape},
+    {"Tile", PullSelection},
+    {"Transpose", PullTranspose},
+    {"Trilu", PullAlike},
+    {"Unsqueeze", PullReshape},
+    {"anfer::Item", PullItem},
+    {"anfer::Put", PullPut},
+    {"anfer::SumTo", PullSumTo},
+};
+
+}  // namespace
+
+std::span<const Derivative> TensorDerivatives() { return kDerivatives; }
+
+}  // namespace anfer::optimizer::gradient

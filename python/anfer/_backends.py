@@ -1,0 +1,88 @@
+"""Back ends: what runs the straight-line parts of a program while the VM runs the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+from anfer import _core
+from anfer._types import Type as Type
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
+
+Array: TypeAlias = "npt.NDArray[Any]"
+_NAMES = ("native", "onnxruntime", "reference")
+
+
+class Operator(NamedTuple):
+    """One of ONNX's operators, named as ``"Conv"`` or ``"domain::Name"``, at an opset version."""
+
+    name: str
+    attributes: dict[str, Any]
+    version: int
+
+
+class Step(NamedTuple):
+    """An operator, the numbers of its operands (-1 for one that is left out), and its result."""
+
+    operator: Operator
+    operands: list[int]
+    type: Type
+
+
+class Segment(NamedTuple):
+    """Straight-line code. Values are numbered: inputs, constants, then the steps' results."""
+
+    inputs: list[Type]
+    constants: list[Array]
+    steps: list[Step]
+    outputs: list[int]
+
+
+class Backend(Protocol):
+    """It is offered the operators that take arrays and give one. An exception fails the run."""
+
+    def supports(self, operator: Operator, operands: Sequence[Type]) -> bool:
+        """Whether the operator may stand in a segment. The VM runs the others."""
+
+    def convert(self, segment: Segment) -> Callable[[list[Array]], Sequence[Array]]:
+        """Make the function from a segment's inputs to its outputs."""
+
+
+def array_of(dtype: str, shape: Sequence[int], data: bytes) -> Array:
+    import numpy as np
+
+    if (
+        dtype in np.sctypeDict
+        and np.dtype(dtype).kind in "biufc"
+        and np.dtype(dtype).isbuiltin == 1
+    ):
+        return np.frombuffer(bytearray(data), dtype).reshape(shape)
+    import onnx
+
+    code = next(
+        c
+        for c in onnx.helper.get_all_tensor_dtypes()
+        if onnx.helper.tensor_dtype_to_np_dtype(c).name.replace("_", "") == dtype.replace("_", "")
+    )
+    return onnx.numpy_helper.to_array(onnx.TensorProto(data_type=code, dims=shape, raw_data=data))
+
+
+def check(backend: str | Backend) -> None:
+    if isinstance(backend, str) and backend not in _NAMES:
+        raise ValueError(f"there is no back end {backend!r}; there are {', '.join(_NAMES)}")
+
+
+def compiler_for(backend: str | Backend) -> tuple[_core.Compiler, str]:
+    """Give a compiler that knows the back end, and the name that it knows it by."""
+    check(backend)
+    compiler = _core.Compiler()
+    if backend == "onnxruntime":
+        from anfer._onnxruntime import OnnxRuntime
+
+        backend = OnnxRuntime()
+    if isinstance(backend, str):
+        return compiler, backend
+    compiler.add_backend("python", backend)
+    return compiler, "python"

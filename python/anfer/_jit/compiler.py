@@ -1,0 +1,160 @@
+"""Translates a function for one signature, has it analysed, and compiles it."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import inspect
+import re
+from collections.abc import Hashable, Iterator
+from types import FunctionType
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from anfer import _backends, _core
+from anfer._errors import Diagnostic, Error
+from anfer._jit import arguments
+from anfer._jit.front import calls
+from anfer._jit.front.functions import Function, NotCompilable
+from anfer._jit.front.program import NOWHERE, Classes, Graph, Program
+from anfer._jit.library.expander import Expander
+from anfer._jit.transforms import innermost
+
+# These refuse a program even where only some runs would meet them.
+_REFUSALS = (
+    "unsupported",
+    "not-static",
+    "type",
+    "cannot-join",
+    "shared-mutation",
+    "rebound-capture",
+)
+_ON_SOME_PATHS = "; a run that comes this way fails"
+_EXCEPTIONS: list[tuple[str, type[Exception]]] = [
+    ("division by zero", ZeroDivisionError),
+    ("overflows|does not fit u?int", OverflowError),
+    ("index.* (out of range|outside)", IndexError),
+    ("calls nest", RecursionError),
+]
+
+
+class Signature(NamedTuple):
+    positional: tuple[Hashable, ...]
+    named: tuple[tuple[str, Hashable], ...]
+
+
+class Sizes(NamedTuple):
+    facts: list[str]
+    dims: list[tuple[str, str]]
+
+
+class Translation(NamedTuple):
+    program: _core.Program
+    parts: Program
+
+    def analyse(self, *, unrolls: bool, sizes: Sizes | None = None) -> _core.ScriptAnalysis:
+        """Without `sizes` it follows no formulas, which code does not need."""
+        expander = Expander(self.parts.composites, self.parts.markers, unrolls)
+        return _core.ScriptAnalysis(self.program, expander, sizes is not None, *(sizes or ([], [])))
+
+
+def _parameter_names(target: Any) -> Iterator[str]:
+    function = innermost(target)
+    if isinstance(function, FunctionType):
+        yield from function.__code__.co_varnames[: function.__code__.co_argcount]
+    yield from (f"argument{at}" for at in range(2**31))
+
+
+def translate(target: Any, signature: Signature) -> Translation:
+    """Methods are looked for in the classes met so far, so a late class means starting again."""
+    classes = Classes()
+    while True:
+        program = Program(classes)
+        try:
+            translation = Translation(
+                program.finish(_entry(program, target, signature).id), program
+            )
+        except NotCompilable as fault:
+            raise Error(
+                Diagnostic("error", "unsupported", "", str(fault), f"error: {fault}")
+            ) from None
+        if classes.were_complete():
+            return translation
+
+
+def _entry(program: Program, target: Any, signature: Signature) -> Graph:
+    function = innermost(target)
+    is_written = inspect.isfunction(function) and not str(function.__module__).startswith("numpy")
+    place = Function.of(program, function, NOWHERE).place if is_written else NOWHERE
+    graph = Graph(program, "main", place)
+    pairs = zip(signature.positional, _parameter_names(target), strict=False)
+    positional = [arguments.parameter(graph, *pair) for pair in pairs]
+    named = {name: arguments.parameter(graph, each, name) for name, each in signature.named}
+    graph.finish(calls.call_object(graph, target, calls.Arguments(positional, named)))
+    return graph
+
+
+def _in_pythons_terms(text: str) -> str:
+    text = re.sub(r'\("\\x00([^"]*)#\d+"(?:, )?', r"\1(", text)
+    text = re.sub(r'"\\x00([^"]*)#\d+"', r"\1", text)
+    return re.sub(r"python::|(?<=\w|>)\.value\b(?=[<,) ])", "", text)
+
+
+def diagnostics_of(analysis: _core.ScriptAnalysis) -> list[Diagnostic]:
+    found = []
+    for severity, code, node, message, text in analysis.result().diagnostics():
+        if code in _REFUSALS:
+            severity, text = "error", text.replace(": warning:", ": error:", 1)
+            message, text = (each.replace(_ON_SOME_PATHS, "") for each in (message, text))
+        if code in _REFUSALS and code != "type":
+            text = re.sub(r"\n.*: note: in python::.*", "", text)
+        found.append(Diagnostic(severity, code, node, *map(_in_pythons_terms, (message, text))))
+    return found
+
+
+def _analysed(translation: Translation) -> _core.ScriptAnalysis:
+    """Loops over constants are unrolled only if the program's types need that."""
+    failure: Error | None = None
+    for unrolls in (False, True):
+        try:
+            analysis = translation.analyse(unrolls=unrolls)
+            errors = [each for each in diagnostics_of(analysis) if each.severity == "error"]
+            if not errors:
+                return analysis
+            failure = Error(*errors) if failure is None or unrolls else failure
+        except Error as error:
+            failure = failure or error
+    assert failure is not None
+    raise failure
+
+
+def compiled(target: Any, signature: Signature, backend: str | _backends.Backend) -> _core.Code:
+    translation = translate(target, signature)
+    readings = list(translation.parts.readings.values())
+    compiler, name = _backends.compiler_for(backend)
+    return _analysed(translation).compile(compiler, name, translation.parts.markers, readings)
+
+
+@functools.cache
+def _both(kind: Any) -> type[Error]:
+    return type(
+        kind.__name__,
+        (Error, kind),
+        {"__module__": "anfer", "__reduce__": lambda self: (Error, self.args)},
+    )
+
+
+def as_python_would(error: Error) -> Error:
+    """Make a failure also an instance of the exception that Python would raise."""
+    diagnostic = error.diagnostics[0]
+    name = diagnostic.message.partition(":")[0]
+    kind: Any = np.linalg.LinAlgError if name == "LinAlgError" else vars(builtins).get(name)
+    if not (isinstance(kind, type) and issubclass(kind, Exception)):
+        if diagnostic.code in _REFUSALS:
+            return _both(TypeError)(*error.diagnostics) if diagnostic.code == "type" else error
+        kind = next(
+            (each for pattern, each in _EXCEPTIONS if re.search(pattern, diagnostic.message)),
+            ValueError,
+        )
+    return _both(cast(Any, kind))(*error.diagnostics)

@@ -1,0 +1,186 @@
+"""Python's objects as values of the program.
+
+A function value takes two arguments: a tuple, and a dictionary of keywords or None.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import operator
+import sys
+from collections.abc import Callable
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from anfer._jit.front.functions import Function, NotCompilable
+from anfer._jit.front.program import NOWHERE, Graph
+from anfer._jit.library import containers, gradients, objects, prelude
+from anfer._jit.library.table import entry_of
+from anfer._jit.library.values import is_supported, settled
+from anfer._jit.markers import Layout, is_record_class, layout_of, record_of
+from anfer._jit.transforms import Gradient, Recomputed, target_of
+
+MAX_DEPTH = 60
+
+
+def is_static(value: Any) -> bool:
+    """Whether the object stands for itself, and has no parts that the program computes with."""
+    return value is Ellipsis or isinstance(value, type | np.dtype | enum.Enum | ModuleType)
+
+
+def constant(graph: Graph, value: Any, depth: int = 0) -> int:
+    program = graph.program
+    if type(value) is int and not -(2**63) <= value < 2**63:
+        raise NotCompilable("the integer does not fit in 64 bits")
+    if value is None or type(value) in (bool, int, float, str):
+        return graph.literal(value)
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        return _array(graph, value)
+    if is_static(value):
+        if is_record_class(value):
+            program.classes.note(layout_of(value))
+        return graph.literal(program.markers.text_of(value))
+    record = record_of(value)
+    if record is None and type(value) not in (tuple, list):
+        return function_value(graph, value)
+    if depth > MAX_DEPTH:
+        raise NotCompilable(f"objects nest at most {MAX_DEPTH} deep")
+    items = tuple(value) if record is None else record.items
+    if not isinstance(value, tuple | slice | range):
+        program.read(id(value), _is_unchanged, value, record and record.layout, items)
+    nodes = [constant(graph, item, depth + 1) for item in items]
+    if record is not None:
+        return graph.record(record.layout, nodes)
+    return graph.apply("tuple" if type(value) is tuple else "List", *nodes)
+
+
+def _is_unchanged(value: Any, layout: Layout | None, items: tuple[Any, ...]) -> bool:
+    now = record_of(value) or (None, value)
+    return now[0] == layout and len(now[1]) == len(items) and all(map(operator.is_, now[1], items))
+
+
+def _array(graph: Graph, value: Any) -> int:
+    """An array is read where it lies, so that changes to its elements are seen."""
+    if not is_supported(value.dtype):
+        raise NotCompilable(f"arrays of {value.dtype} are not supported")
+    dense = np.asarray(value, order="C")
+    node = graph.program.script.array(dense)
+    if type(value) is np.ndarray:
+        node = graph.apply("Opaque", node)
+        if dense is not value:
+            graph.program.read(id(value), lambda: value.tobytes() == dense.tobytes())
+    return node if value.ndim else graph.spell(settled, node)
+
+
+def name_of_object(value: Any) -> str:
+    name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
+    if name is None:
+        return f"an object of type {type(value).__name__}"
+    module = getattr(value, "__module__", None) or "builtins"
+    return f"{name}()" if module == "builtins" else f"{module}.{name}()"
+
+
+def python_function(graph: Graph, value: Any) -> Function | None:
+    """Give the function that is compiled for a callable, unless the table has it."""
+    value = prelude.replacement_of(value) or value
+    if not isinstance(value, FunctionType) or entry_of(value):
+        return None
+    package = str(value.__globals__.get("__name__")).partition(".")[0]
+    if package == "numpy" or package in sys.stdlib_module_names:
+        return None
+    return Function.of(graph.program, value, graph.place)
+
+
+def defaults_of(graph: Graph, function: Function) -> list[Callable[[], int]]:
+    given = function.home.function
+    named = given.__kwdefaults__ or {}
+    keywords = [named[name] for name in function.scope.signature.parameters if name in named]
+    return [
+        functools.partial(constant, graph, each)
+        for each in (*(given.__defaults__ or ()), *keywords)
+    ]
+
+
+def spelling_of(graph: Graph, value: Any) -> Callable[..., Any] | None:
+    """Give the composite that a call of the object is, if it is one."""
+    program = graph.program
+    if is_record_class(value):
+        program.classes.note(layout_of(value))
+        made: Callable[..., Any] = program.once(
+            value, lambda: functools.partial(containers.construct, _class=value)
+        )
+        return made
+    entry = entry_of(value)
+    return entry and program.once(entry, lambda: functools.partial(objects.call_entry, entry))
+
+
+def closure(graph: Graph, code: Graph, *bound: int) -> int:
+    return graph.apply("partial", code.function, *bound) if bound else code.function
+
+
+def _callable(
+    graph: Graph, name: str, *bound: str, recomputes: bool = False
+) -> tuple[Graph, list[int]]:
+    """Start the graph of a function value, which is made anew wherever it is needed."""
+    code = Graph(graph.program, name, graph.place, recomputes=recomputes)
+    return code, code.parameters(*bound, "arguments", "keywords")
+
+
+def function_value(graph: Graph, value: Any) -> int:
+    value = target_of(value)
+    if isinstance(value, Gradient):
+        parts = (constant(graph, each) for each in (value.function, value.argnums, value.has_aux))
+        return gradient_of(graph, *parts, with_value=value.with_value)
+    if isinstance(value, Recomputed):
+        return scope_of(graph, constant(graph, value.function))
+    if isinstance(value, functools.partial):
+        parts = (constant(graph, each) for each in (value.args, dict(value.keywords) or None))
+        return partial_of(graph, callee(graph, value.func), *parts)
+    if isinstance(value, MethodType):
+        bound = constant(graph, (value.__self__,))
+        return partial_of(graph, function_value(graph, value.__func__), bound, graph.literal(None))
+    if (function := python_function(graph, value)) is not None:
+        return closure(graph, function.adapter, *(make() for make in defaults_of(graph, function)))
+    spell = spelling_of(graph, value)
+    if spell is None:
+        raise NotCompilable(f"{name_of_object(value)} is not supported in compiled code")
+    code, packed = _callable(graph, value.__name__)
+    code.finish(code.spell(objects.call_packed, *packed, _label=value.__name__, spell=spell))
+    return code.function
+
+
+def callee(graph: Graph, value: Any) -> int:
+    """Give an object that is going to be called, which makes a function of a class."""
+    return function_value(graph, value) if isinstance(value, type) else constant(graph, value)
+
+
+def partial_of(graph: Graph, function: int, arguments: int, keywords: int) -> int:
+    code, (inner, *parts) = _callable(graph, "partial", "function", "first", "named")
+    merged = code.items(code.spell(objects.merge_arguments, *parts), 2)
+    code.place = NOWHERE
+    code.finish(code.call(inner, *merged))
+    return closure(graph, code, graph.spell(objects.callable_value, function), arguments, keywords)
+
+
+def scope_of(graph: Graph, function: int) -> int:
+    code, (inner, *packed) = _callable(graph, "recompute", "function", recomputes=True)
+    code.finish(code.call(inner, *packed))
+    return closure(graph, code, function)
+
+
+def gradient_of(
+    graph: Graph, function: int, argnums: int, has_aux: int, *, with_value: bool
+) -> int:
+    code, (inner, places, aux, arguments, keywords) = _callable(
+        graph, "grad", "function", "argnums", "has_aux"
+    )
+    variable = code.apply("Variable", code.spell(gradients.differentiated, arguments, places))
+    result = code.call(
+        inner, code.spell(gradients.with_variables, arguments, places, variable), keywords
+    )
+    gradient = code.apply("Gradient", code.spell(gradients.loss_of, result, aux), variable)
+    code.finish(code.spell(gradients.gradient_result, result, gradient, aux, with_value=with_value))
+    return closure(graph, code, function, argnums, has_aux)

@@ -1,0 +1,369 @@
+"""Expressions, and the targets of assignments."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from anfer._jit.front import calls, constants
+from anfer._jit.front.block import Block
+from anfer._jit.front.functions import DYNAMIC, Function, NotCompilable
+from anfer._jit.front.scopes import defaults_of
+from anfer._jit.front.source import Definition, Unsupported
+from anfer._jit.front.syntax import Inline, Spelled, root_of
+from anfer._jit.library import containers, mutation, operators, prelude
+from anfer._jit.markers import Layout
+
+# As Python's `operator` module names them.
+_NAMES: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+}
+
+Evaluation = Callable[[Block], int]
+
+
+def value(block: Block, node: ast.AST) -> int:
+    """Translate an expression. The block then stands where it stood."""
+    outer = block.graph.place
+    try:
+        if isinstance(node, ast.Constant):
+            return constants.constant(block.graph, node.value)
+        if (
+            isinstance(node, ast.Name)
+            and (variable := block.scope.variable(node.id)) in block.values
+            and variable not in block.unsure
+            and not block.function.named(node)
+        ):
+            return block.values[variable]
+        block.at(node)
+        known = block.function.static(node)
+        if known is not DYNAMIC:
+            return constants.constant(block.graph, known)
+        if type(node) not in _TRANSLATIONS:
+            raise NotCompilable("this expression is not supported in compiled code")
+        return _TRANSLATIONS[type(node)](block, node)
+    except NotCompilable as fault:
+        raise Unsupported(node, str(fault)) from None
+    finally:
+        block.graph.place = outer
+
+
+def values(block: Block, nodes: Sequence[ast.AST]) -> list[int]:
+    return [value(block, node) for node in nodes]
+
+
+def condition(block: Block, node: ast.expr) -> int:
+    """Translate an expression of which only the truth matters."""
+    if isinstance(node, ast.BoolOp):
+        return _short_circuit(block, node, node.values, is_condition=True)
+    flag = value(block, node)
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        return flag
+    outer = block.graph.place
+    flag = block.at(node).spell(operators.truth, flag)
+    block.graph.place = outer
+    return flag
+
+
+def _choice(
+    block: Block, flag: int, nodes: Sequence[ast.AST], *sides: Evaluation, kept: Sequence[int] = ()
+) -> int:
+    """Evaluate one of two sides, which are made of `nodes` and read `kept` as ".kept"."""
+    assigned = sorted(block.function.flow.of_all(nodes).assigns)
+    block.values.update(zip([".kept"], kept, strict=False))
+
+    def finish(side: Evaluation, inner: Block) -> None:
+        result = side(inner)
+        inner.give([*inner.arguments(assigned), result])
+
+    given = block.touched(nodes) | ({".kept"} if kept else set())
+    result = block.branch(flag, given, *(functools.partial(finish, side) for side in sides))
+    return block.take(result, assigned, (), extra=1)[0]
+
+
+def _kept(block: Block) -> int:
+    return block.values[".kept"]
+
+
+def _short_circuit(
+    block: Block, node: ast.BoolOp, parts: Sequence[ast.expr], *, is_condition: bool = False
+) -> int:
+    first = condition(block, parts[0]) if is_condition else value(block, parts[0])
+    if len(parts) == 1:
+        return first
+    is_and = isinstance(node.op, ast.And)
+    decided: Evaluation = (lambda inner: inner.graph.literal(not is_and)) if is_condition else _kept
+    rest = functools.partial(_short_circuit, node=node, parts=parts[1:], is_condition=is_condition)
+    flag = first if is_condition else block.graph.spell(operators.truth, first)
+    sides = (rest, decided) if is_and else (decided, rest)
+    return _choice(block, flag, parts[1:], *sides, kept=[] if is_condition else [first])
+
+
+def _conditional(block: Block, node: ast.IfExp) -> int:
+    sides = [node.body, node.orelse]
+    return _choice(
+        block,
+        condition(block, node.test),
+        sides,
+        *(functools.partial(value, node=each) for each in sides),
+    )
+
+
+def _comparison(block: Block, node: ast.Compare, at: int = 0) -> int:
+    left = _kept(block) if at else value(block, node.left)
+    right, op = value(block, node.comparators[at]), node.ops[at]
+    if isinstance(op, ast.Is | ast.IsNot):
+        result = block.graph.spell(
+            operators.is_same, left, right, negated=isinstance(op, ast.IsNot)
+        )
+    elif isinstance(op, ast.In | ast.NotIn):
+        result = calls.call_object(block.graph, prelude.contains, calls.Arguments([right, left]))
+        result = result if isinstance(op, ast.In) else block.graph.spell(operators.negation, result)
+    else:
+        result = calls.operate(block.graph, _NAMES[type(op)], left, right)
+    if at + 1 == len(node.ops):
+        return result
+    flag = block.graph.spell(operators.truth, result)
+    rest = functools.partial(_comparison, node=node, at=at + 1)
+    return _choice(
+        block,
+        flag,
+        node.comparators[at + 1 :],
+        rest,
+        lambda inner: inner.graph.literal(False),
+        kept=[right],
+    )
+
+
+def _unary(block: Block, node: ast.UnaryOp) -> int:
+    if isinstance(node.op, ast.Not):
+        return block.graph.spell(operators.negation, condition(block, node.operand))
+    if isinstance(node.op, ast.USub) and type(number := getattr(node.operand, "value", None)) in (
+        int,
+        float,
+    ):
+        return constants.constant(block.graph, -number)  # type: ignore[operator]
+    return calls.operate(block.graph, _NAMES[type(node.op)], value(block, node.operand))
+
+
+def _binary(block: Block, node: ast.BinOp) -> int:
+    return calls.operate(
+        block.graph, _NAMES[type(node.op)], *values(block, [node.left, node.right])
+    )
+
+
+def display(block: Block, items: Sequence[ast.expr], kind: type) -> int:
+    parts = values(block, [each.value if isinstance(each, ast.Starred) else each for each in items])
+    starred = tuple(isinstance(each, ast.Starred) for each in items)
+    if any(starred):
+        return block.graph.spell(containers.joined, *parts, starred=starred, kind=kind)
+    return block.graph.apply("tuple" if kind is tuple else "List", *parts)
+
+
+def _dictionary(block: Block, node: ast.Dict) -> int:
+    nodes = [each for pair in zip(node.keys, node.values, strict=True) for each in pair if each]
+    starred = tuple(key is None for key in node.keys)
+    return block.graph.spell(containers.dictionary, *values(block, nodes), starred=starred)
+
+
+def _slice(block: Block, node: ast.Slice) -> int:
+    limits = (node.lower, node.upper, node.step)
+    return block.graph.record(
+        Layout(slice), [value(block, each or ast.Constant(None)) for each in limits]
+    )
+
+
+def _subscript(block: Block, node: ast.Subscript) -> int:
+    whole, index = values(block, [node.value, node.slice])
+    return calls.overridable(
+        block.graph, "__getitem__", whole, calls.Arguments([index]), containers.subscript
+    )
+
+
+def _attribute(block: Block, node: ast.Attribute) -> int:
+    return calls.attribute(block.graph, value(block, node.value), node.attr)
+
+
+def _name(block: Block, node: ast.Name) -> int:
+    function = block.function.named(node)
+    if function is None:
+        return block.read(block.scope.variable(node.id) or "")
+    defaults = [make() for make in named_defaults(block, function, node)]
+    return constants.closure(
+        block.graph, function.adapter, *block.arguments(function.scope.captures), *defaults
+    )
+
+
+def named_defaults(block: Block, function: Function, name: ast.Name) -> list[Callable[[], int]]:
+    """A named function's variable holds its token and then its defaults."""
+    variable = block.scope.variable(name.id) or ""
+    if not function.default_count:
+        return []
+    whole = block.read(variable)
+    return [
+        functools.partial(block.graph.item, whole, 1 + at) for at in range(function.default_count)
+    ]
+
+
+def _definition(block: Block, node: Definition) -> int:
+    function = block.function.nested(block.scope.children[node])
+    decorators = getattr(node, "decorator_list", [])
+    defaults = values(block, defaults_of(node))
+    if function.scope in block.scope.named.values():
+        return block.graph.apply("tuple", function.token.function, *defaults)
+    result = constants.closure(
+        block.graph, function.adapter, *block.arguments(function.scope.captures), *defaults
+    )
+    for decorator in reversed(decorators):
+        result = calls.call_expression(
+            block, decorator, functools.partial(calls.Arguments, [result])
+        )
+    return result
+
+
+def _inline(block: Block, node: Inline) -> int:
+    function = block.function.nested(block.scope.children[node.function])
+    items = value(block, node.argument)
+    return block.graph.call(
+        function.graph.function, *block.arguments(function.scope.captures), items
+    )
+
+
+def _spelled(block: Block, node: Spelled) -> int:
+    if node.spell is operators.truth:
+        return condition(block, node.args[0])
+    return block.graph.spell(node.spell, *values(block, node.args), **node.settings)
+
+
+def _named_expression(block: Block, node: ast.NamedExpr) -> int:
+    result = value(block, node.value)
+    assign(block, node.target, result)
+    return result
+
+
+_TRANSLATIONS: dict[type[ast.AST], Callable[[Block, Any], int]] = {
+    ast.Attribute: _attribute,
+    ast.BinOp: _binary,
+    ast.BoolOp: lambda block, node: _short_circuit(block, node, node.values),
+    ast.Call: lambda block, node: calls.call(block, node),
+    ast.Compare: _comparison,
+    ast.Dict: _dictionary,
+    ast.FunctionDef: _definition,
+    ast.IfExp: _conditional,
+    ast.Lambda: _definition,
+    ast.List: lambda block, node: display(block, node.elts, list),
+    ast.Name: _name,
+    ast.NamedExpr: _named_expression,
+    ast.Slice: _slice,
+    ast.Subscript: _subscript,
+    ast.Tuple: lambda block, node: display(block, node.elts, tuple),
+    ast.UnaryOp: _unary,
+    Inline: _inline,
+    Spelled: _spelled,
+}
+
+
+def assign_all(block: Block, targets: Sequence[ast.expr], node: ast.expr) -> None:
+    parts, items = getattr(targets[0], "elts", None), getattr(node, "elts", ())
+    if (
+        len(targets) == 1
+        and parts
+        and len(parts) == len(items)
+        and not any(isinstance(each, ast.Starred) for each in (*parts, *items))
+    ):
+        pairs = list(zip(parts, values(block, items), strict=True))
+    else:
+        result = value(block, node)
+        pairs = [(target, result) for target in targets]
+    for target, result in pairs:
+        assign(block, target, result)
+
+
+def assign(block: Block, target: ast.expr, result: int) -> None:
+    if isinstance(target, ast.Name):
+        block.rebind(block.scope.variable(target.id) or "", result, target)
+    elif isinstance(target, ast.Tuple | ast.List):
+        count = len(target.elts)
+        star = next(
+            (at for at, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None
+        )
+        before, after = (count, None) if star is None else (star, count - star - 1)
+        parts = block.graph.spell(containers.unpack, result, before=before, after=after)
+        for each, part in zip(target.elts, block.graph.items(parts, count), strict=True):
+            assign(block, each.value if isinstance(each, ast.Starred) else each, part)
+    else:
+        change(block, target, target, mutation.assign, lambda: [result])
+
+
+def augment(block: Block, node: ast.AugAssign) -> None:
+    name = _NAMES[type(node.op)]
+    if isinstance(node.target, ast.Name) and any(block.graph.program.classes.having(f"__{name}__")):
+        # Where a user's class may define the operator, this is x = x + y, if x may be changed.
+        operands = [
+            block.read(block.scope.variable(node.target.id) or ""),
+            value(block, node.value),
+        ]
+        change(block, node, node.target, mutation.unchanged, list)
+        return assign(block, node.target, calls.operate(block.graph, name, *operands))
+    change(
+        block, node, node.target, mutation.augment, lambda: [value(block, node.value)], name=name
+    )
+    return None
+
+
+def change(
+    block: Block,
+    node: ast.AST,
+    target: ast.expr,
+    spell: Callable[..., Any],
+    rest: Callable[[], list[int]],
+    **settings: Any,
+) -> int:
+    """Apply one of `mutation`'s composites to a target, and give its variable the new value."""
+    root, sharing = root_of(target), block.function.sharing
+    variable = root and block.scope.variable(root.id)
+    if not variable or sharing is None:
+        raise Unsupported(
+            target, "only the function's own variables and their items can be changed"
+        )
+    chain: list[Any] = []
+    while not isinstance(target, ast.Name):
+        chain.insert(0, target)
+        target = target.value  # type: ignore[attr-defined]
+    keys = values(block, [each.slice for each in chain if isinstance(each, ast.Subscript)])
+    others = rest()
+    operands = [*block.arguments(sharing.witnesses[node]), block.read(variable), *keys, *others]
+    path = tuple(getattr(each, "attr", None) for each in chain)
+    changed = result = block.graph.spell(
+        spell, *operands, guard=sharing.guards[node], path=path, **settings
+    )
+    if spell is mutation.call:
+        result, changed = block.graph.items(changed, 2)
+    if spell is mutation.augment and not chain:
+        block.rebind(variable, changed, node)
+    else:
+        block.store(variable, changed)
+    return result

@@ -1,0 +1,180 @@
+"""Python's builtins, `math` and `operator`, as far as they need no loop and call nothing."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from anfer._jit.library import containers, operators
+from anfer._jit.library import elementwise as ew
+from anfer._jit.library.arrays import dtype_of, integer, number, only_element, strong
+from anfer._jit.library.table import implements
+from anfer._jit.library.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    MIXED,
+    NotStatic,
+    Value,
+    check,
+    describe,
+    is_number,
+    is_numeric,
+    is_weak,
+    kind_of,
+    layout_in,
+    usable,
+)
+
+raw = functools.partial(implements, unfolds=False)
+
+raw(len)(containers.length)
+raw(bool)(lambda x=False: operators.truth(x))
+raw(abs)(functools.partial(operators.apply, name="abs"))
+raw(pow)(functools.partial(operators.apply, name="pow"))
+raw(operator.not_)(operators.negation)
+raw(operator.index)(integer)
+raw(operator.getitem, shares=True)(containers.subscript)
+raw(callable)(lambda x: kind_of(x) == "function")
+raw(str)(lambda x="": operators.formatted(x, template="{!s}"))
+raw(repr)(lambda x: operators.formatted(x, template="{!r}"))
+raw(format)(lambda x, spec="": operators.formatted(x, template=f"{{:{spec}}}"))
+raw(slice)(lambda *limits: slice(*limits))
+raw(tuple, shares=True)(lambda items=(): tuple(containers.all_items(items)))
+raw(dict, shares=True)(lambda items=(), /, **named: containers.mapping_of(items) | named)
+raw(dataclasses.replace, shares=True)(containers.replaced)
+raw(reversed, shares=True)(functools.partial(containers.lazily, reversed))
+raw(enumerate, shares=True)(
+    lambda items, start=0: containers.lazily(enumerate, items, integer(start))
+)
+raw(divmod)(lambda a, b: tuple(operators.apply(a, b, name=name) for name in ("floordiv", "mod")))
+for _name in operators.ON_NUMBERS:
+    raw(getattr(operator, f"__{_name}__"))(functools.partial(operators.apply, name=_name))
+
+
+@raw(zip, shares=True)
+def zipped(first: Any, *others: Any, strict: Any = False) -> Any:
+    for other in others if strict else ():
+        lengths = containers.length(first), containers.length(other)
+        check(
+            operators.apply(*lengths, name="eq"), "ValueError: zip()'s arguments differ in length"
+        )
+    return containers.lazily(zip, first, *others)
+
+
+@raw(range)
+def counted(start: Any, stop: Any = None, step: Any = 1) -> Any:
+    limits = tuple(map(integer, (0, start, step) if stop is None else (start, stop, step)))
+    check(operators.apply(limits[2], 0, name="ne"), "ValueError: range()'s step is 0")
+    return containers.lazily(range, *limits)
+
+
+def _converted(dtype: Any, x: Any = 0) -> Any:
+    x = usable(x)
+    if not is_numeric(x) and type(x) is not str:
+        raise TypeError(f"{describe(x)} is not a number")
+    return number(only_element(x, "a conversion to a number") if type(x) is Value else x, dtype)
+
+
+to_int = raw(int, math.trunc)(functools.partial(_converted, INT))
+to_float = raw(float)(functools.partial(_converted, FLOAT))
+
+
+@implements(method="item")
+def item(x: Any) -> Any:
+    return _converted({"b": BOOL, "f": FLOAT}.get(x.dtype.kind, INT), x)
+
+
+@raw(round)
+def rounded(x: Any, ndigits: Any = None) -> Any:
+    x = usable(x)
+    if type(x) is not Value and type(ndigits) is not Value:
+        return round(x, ndigits)
+    result = ew.around(x, 0 if ndigits is None else ndigits)
+    if ndigits is None:
+        return to_int(result)
+    return number(result, dtype_of(x)) if is_weak(x) else result
+
+
+def _class_of(x: Any) -> Any:
+    if type(x) is not Value:
+        return type(x)
+    if x.kind == "optional" or x.tag & MIXED:
+        raise NotStatic("this value's type differs from one path to another")
+    if is_numeric(x):
+        if is_weak(x):
+            return {"b": bool, "i": int, "f": float}[x.dtype.kind]
+        return x.dtype.type if is_number(x) else np.ndarray
+    record = layout_in(x)
+    if record is not None:
+        return record.kind if isinstance(record.kind, type) else str
+    return {"tuple": tuple, "string": str, "function": type(_class_of)}.get(x.kind, list)
+
+
+raw(type)(_class_of)
+raw(isinstance)(lambda x, classes: issubclass(_class_of(x), containers.key_of(classes)))
+
+
+def _math(function: Any, operation: Any, domain: Callable[[Any], Any] | None = None) -> None:
+    """Enter a function of floats. `domain` tells the arguments that it refuses."""
+
+    def spell(*operands: Any) -> Any:
+        given = [to_float(x) for x in operands]
+        if not any(type(x) is Value for x in given):
+            return function(*given)
+        if domain is not None:
+            check(operators.negation(domain(given[0])), "ValueError: math domain error")
+        result = operation(*map(strong, given))
+        return number(result, dtype_of(result))
+
+    raw(function)(spell)
+
+
+def _is_not_positive(x: Any) -> Any:
+    return ew.less_equal(x, 0)
+
+
+def _is_beyond_one(x: Any) -> Any:
+    return ew.greater(ew.absolute(x), 1)
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    return ew.log(x) if base is None else ew.divide(ew.log(x), ew.log(base))
+
+
+_math(math.sqrt, ew.sqrt, lambda x: ew.less(x, 0))
+_math(math.log, _log, _is_not_positive)
+_math(math.log2, ew.log2, _is_not_positive)
+_math(math.log10, ew.log10, _is_not_positive)
+_math(math.log1p, ew.log1p, lambda x: ew.less_equal(x, -1))
+_math(math.asin, ew.arcsin, _is_beyond_one)
+_math(math.acos, ew.arccos, _is_beyond_one)
+_math(math.atan, ew.arctan)
+_math(math.atan2, ew.arctan2)
+_math(math.fabs, ew.absolute)
+_math(math.pow, ew.power)
+_math(math.erf, lambda x: ew.compute("Erf", FLOAT, x))
+_math(math.radians, lambda x: ew.multiply(x, math.pi / 180))
+_math(math.degrees, lambda x: ew.multiply(x, 180 / math.pi))
+for (
+    _name
+) in "exp expm1 sin cos tan sinh cosh tanh hypot copysign fmod isnan isinf isfinite".split():  # noqa: SIM905
+    _math(getattr(math, _name), getattr(ew, _name))
+
+raw(math.floor)(lambda x: to_int(ew.floor(strong(usable(x)))))
+raw(math.ceil)(lambda x: to_int(ew.ceil(strong(usable(x)))))
+
+
+@raw(math.isclose)
+def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    a, b = strong(to_float(a)), strong(to_float(b))
+    limit = ew.maximum(ew.multiply(rel_tol, ew.maximum(ew.absolute(a), ew.absolute(b))), abs_tol)
+    gap = ew.absolute(ew.subtract(a, b))
+    is_near = ew.bitwise_and(ew.less_equal(gap, limit), ew.isfinite(gap))
+    return operators.truth(ew.bitwise_or(is_near, ew.equal(a, b)))

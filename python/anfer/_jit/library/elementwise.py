@@ -1,0 +1,433 @@
+"""Arithmetic, comparisons and NumPy's other functions of single elements."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from anfer._jit.library.arrays import (
+    DType,
+    as_array,
+    as_operand,
+    cast,
+    copied,
+    dtype_of,
+    inexact,
+    number,
+    result_type,
+    strong,
+    widened,
+)
+from anfer._jit.library.table import implements
+from anfer._jit.library.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    SCALAR_DTYPES,
+    STRONG,
+    Value,
+    check,
+    emit,
+    is_number,
+    is_weak,
+    kind_of,
+    tagged,
+)
+
+Operation = Callable[..., Any]
+
+
+def compute(name: str, dtype: DType, *operands: Any, **attributes: Any) -> Any:
+    """Apply an operator to operands brought to one type. Python's numbers alone give another."""
+    if dtype in SCALAR_DTYPES and all(map(is_number, operands)):
+        result = emit(name, *(number(x, dtype) for x in operands), **attributes)
+        return result if all(map(is_weak, operands)) else tagged(result, STRONG)
+    has_array = any(kind_of(x) == "array" for x in operands)
+    given = [
+        x if has_array and type(x) is Value and x.kind == "scalar" else cast(x, dtype)
+        for x in operands
+    ]
+    return emit(name, *given, **attributes)
+
+
+def ufunc(*functions: Any, method: str = "") -> Callable[[Operation], Operation]:
+    """Enter an operation on numbers and arrays. NumPy's function never gives Python's numbers."""
+
+    def enter(operation: Operation) -> Operation:
+        @functools.wraps(operation)
+        def spell(*operands: Any) -> Any:
+            if len(operands) != operation.__code__.co_argcount:
+                raise TypeError(f"it takes {operation.__code__.co_argcount} operands here")
+            given = [as_operand(x) for x in operands]
+            return operation(*(map(strong, given) if all(map(is_weak, given)) else given))
+
+        implements(*functions, method=method)(spell)
+        return operation
+
+    return enter
+
+
+def _arithmetic_type(*operands: Any) -> DType:
+    dtype = result_type(*operands)
+    return INT if dtype == BOOL and all(map(is_weak, operands)) else dtype
+
+
+def _through_wide(name: str, dtype: DType, *operands: Any) -> Any:
+    """For operators that ONNX defines on wide types alone."""
+    if dtype.kind == "f" or dtype == INT:
+        return compute(name, dtype, *operands)
+    return cast(compute(name, INT, *operands), dtype)
+
+
+@ufunc(np.add)
+def add(a: Any, b: Any) -> Any:
+    dtype = _arithmetic_type(a, b)
+    return compute("Or" if dtype == BOOL else "Add", dtype, a, b)
+
+
+@ufunc(np.subtract)
+def subtract(a: Any, b: Any) -> Any:
+    dtype = _arithmetic_type(a, b)
+    if dtype == BOOL:
+        raise TypeError("NumPy's booleans cannot be subtracted; use ^")
+    return compute("Sub", dtype, a, b)
+
+
+@ufunc(np.multiply)
+def multiply(a: Any, b: Any) -> Any:
+    dtype = _arithmetic_type(a, b)
+    return compute("And" if dtype == BOOL else "Mul", dtype, a, b)
+
+
+@ufunc(np.divide)
+def divide(a: Any, b: Any) -> Any:
+    dtype = result_type(a, b)
+    dtype = dtype if dtype.kind == "f" else FLOAT
+    is_ieee = dtype == FLOAT and is_number(a) and is_number(b) and not (is_weak(a) and is_weak(b))
+    return compute("anfer::Divide" if is_ieee else "Div", dtype, a, b)
+
+
+def _division_type(a: Any, b: Any) -> DType:
+    dtype = _arithmetic_type(a, b)
+    return np.dtype(np.int8) if dtype == BOOL else dtype
+
+
+@ufunc(np.remainder)
+def remainder(a: Any, b: Any) -> Any:
+    return compute("Mod", _division_type(a, b), a, b)
+
+
+@ufunc(np.fmod)
+def fmod(a: Any, b: Any) -> Any:
+    return compute("Mod", _division_type(a, b), a, b, fmod=1)
+
+
+@ufunc(np.floor_divide)
+def floor_divide(a: Any, b: Any) -> Any:
+    dtype = _division_type(a, b)
+    if dtype in SCALAR_DTYPES and is_number(a) and is_number(b):
+        return compute("anfer::FloorDiv", dtype, a, b)
+    if dtype.kind == "f":
+        whole = rint(divide(subtract(a, remainder(a, b)), b))
+        return select(equal(b, 0), floor(divide(a, b)), whole)
+    is_rounded_up = bitwise_and(not_equal(fmod(a, b), 0), not_equal(less(a, 0), less(b, 0)))
+    return subtract(compute("Div", dtype, a, b), is_rounded_up)
+
+
+@ufunc(np.power)
+def power(a: Any, b: Any) -> Any:
+    dtype = _division_type(a, b)
+    if type(b) is int and b < 0 and is_weak(a):
+        dtype = FLOAT
+    elif type(b) in (int, float) and b == 2:
+        return compute("Mul", dtype, a, a)
+    elif dtype.kind != "f" and dtype_of(b).kind == "i":
+        lowest = b if is_number(b) else emit("ReduceMin", widened(b), keepdims=0)
+        check(greater_equal(lowest, 0), "ValueError: an integer has no negative integer powers")
+    if not is_weak(b) or not is_weak(a):
+        a, b = (x if is_number(a) and is_number(b) else cast(x, dtype) for x in (a, b))
+    return _through_wide("Pow", dtype, a, b)
+
+
+def _comparison(name: str, function: Any) -> Operation:
+    def compare(a: Any, b: Any) -> Any:
+        dtype = result_type(a, b)
+        # Python's integers are compared by value, even those that the array's type cannot hold.
+        if dtype.kind == "b" or (dtype.kind in "iu" and dtype.itemsize < INT.itemsize):
+            dtype = INT
+        return compute(name, dtype, a, b)
+
+    return ufunc(function)(compare)
+
+
+equal = _comparison("Equal", np.equal)
+less = _comparison("Less", np.less)
+less_equal = _comparison("LessOrEqual", np.less_equal)
+greater = _comparison("Greater", np.greater)
+greater_equal = _comparison("GreaterOrEqual", np.greater_equal)
+
+
+@ufunc(np.not_equal)
+def not_equal(a: Any, b: Any) -> Any:
+    return logical_not(equal(a, b))
+
+
+def _bitwise(name: str, function: Any, logical: Any) -> Operation:
+    def combine(a: Any, b: Any) -> Any:
+        dtype = result_type(a, b)
+        if dtype.kind == "f":
+            raise TypeError("bitwise operators need integers or booleans")
+        return compute(name if dtype == BOOL else f"Bitwise{name}", dtype, a, b)
+
+    ufunc(logical)(lambda a, b: compute(name, BOOL, _flags(a), _flags(b)))
+    return ufunc(function)(combine)
+
+
+def _flags(x: Any) -> Any:
+    return x if is_number(x) and dtype_of(x) == BOOL else cast(x, BOOL)
+
+
+bitwise_and = _bitwise("And", np.bitwise_and, np.logical_and)
+bitwise_or = _bitwise("Or", np.bitwise_or, np.logical_or)
+bitwise_xor = _bitwise("Xor", np.bitwise_xor, np.logical_xor)
+
+
+@ufunc(np.logical_not)
+def logical_not(x: Any) -> Any:
+    return compute("Not", BOOL, x)
+
+
+@ufunc(np.invert)
+def invert(x: Any) -> Any:
+    dtype = _arithmetic_type(x)
+    return compute("Not" if dtype == BOOL else "BitwiseNot", dtype, x)
+
+
+def _shift(a: Any, b: Any, direction: str) -> Any:
+    dtype = _division_type(a, b)
+    if dtype.kind == "f":
+        raise TypeError("only integers can be shifted")
+    if dtype == INT and is_number(a) and is_number(b):
+        return compute(f"anfer::Shift{direction.title()}", dtype, a, b)
+    # ONNX shifts unsigned integers alone, so a negative one is inverted before and after.
+    is_signed = direction == "RIGHT" and dtype.kind == "i"
+    sign = negative(cast(less(strong(a), 0), dtype)) if is_signed else 0
+    wide = [cast(strong(x), np.dtype(np.uint64)) for x in (bitwise_xor(a, sign), b)]
+    return bitwise_xor(cast(emit("BitShift", *wide, direction=direction), dtype), sign)
+
+
+@ufunc(np.left_shift)
+def left_shift(a: Any, b: Any) -> Any:
+    return _shift(a, b, "LEFT")
+
+
+@ufunc(np.right_shift)
+def right_shift(a: Any, b: Any) -> Any:
+    return _shift(a, b, "RIGHT")
+
+
+@ufunc(np.negative)
+def negative(x: Any) -> Any:
+    dtype = _arithmetic_type(x)
+    if dtype == BOOL:
+        raise TypeError("NumPy's booleans cannot be negated; use ~")
+    return subtract(0, x) if dtype.kind == "u" else compute("Neg", dtype, x)
+
+
+@ufunc(np.positive)
+def positive(x: Any) -> Any:
+    return multiply(x, 1)
+
+
+@ufunc(np.abs, np.fabs)
+def absolute(x: Any) -> Any:
+    dtype = _arithmetic_type(x)
+    return bitwise_or(x, x) if dtype == BOOL else compute("Abs", dtype, x)
+
+
+@ufunc(np.maximum)
+def maximum(a: Any, b: Any) -> Any:
+    dtype = result_type(a, b)
+    return compute("Or" if dtype == BOOL else "Max", dtype, a, b)
+
+
+@ufunc(np.minimum)
+def minimum(a: Any, b: Any) -> Any:
+    dtype = result_type(a, b)
+    return compute("And" if dtype == BOOL else "Min", dtype, a, b)
+
+
+def select(condition: Any, a: Any, b: Any) -> Any:
+    dtype = result_type(a, b)
+    return strong(emit("Where", _flags(condition), cast(a, dtype), cast(b, dtype)))
+
+
+@implements(np.clip, method="clip")
+def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    x = as_array(x)
+    for limit, operation in ((a_min, maximum), (min, maximum), (a_max, minimum), (max, minimum)):
+        x = x if limit is None else operation(x, as_operand(limit))
+    return x
+
+
+def _real(name: str, function: Any) -> Operation:
+    return ufunc(function)(lambda x: compute(name, inexact(result_type(x)), x))
+
+
+sqrt = _real("Sqrt", np.sqrt)
+exp = _real("Exp", np.exp)
+log = _real("Log", np.log)
+sin = _real("Sin", np.sin)
+cos = _real("Cos", np.cos)
+tan = _real("Tan", np.tan)
+arcsin = _real("Asin", np.arcsin)
+arccos = _real("Acos", np.arccos)
+arctan = _real("Atan", np.arctan)
+sinh = _real("Sinh", np.sinh)
+cosh = _real("Cosh", np.cosh)
+tanh = _real("Tanh", np.tanh)
+arcsinh = _real("Asinh", np.arcsinh)
+arccosh = _real("Acosh", np.arccosh)
+arctanh = _real("Atanh", np.arctanh)
+rint = _real("Round", np.rint)
+isnan = _real("IsNaN", np.isnan)
+isinf = _real("IsInf", np.isinf)
+
+
+def _rounding(name: str, function: Any) -> Operation:
+    def round_floats(x: Any) -> Any:
+        return compute(name, x.dtype, x) if x.dtype.kind == "f" else copied(as_array(x))
+
+    return ufunc(function)(round_floats)
+
+
+floor = _rounding("Floor", np.floor)
+ceil = _rounding("Ceil", np.ceil)
+
+
+@ufunc(np.trunc, np.fix)
+def trunc(x: Any) -> Any:
+    return select(less(x, 0), ceil(x), floor(x))
+
+
+@implements(np.round, np.around, method="round")
+def around(x: Any, decimals: Any = 0) -> Any:
+    x = as_array(x)
+    if decimals == 0 and type(decimals) is int:
+        return rint(x) if x.dtype.kind == "f" else copied(x)
+    scale = power(10.0, decimals)
+    return cast(divide(rint(multiply(x, scale)), scale), x.dtype)
+
+
+@ufunc(np.sign)
+def sign(x: Any) -> Any:
+    return cast(compute("Sign", widened(x).dtype, x), x.dtype)
+
+
+def _as_inexact(*operands: Any) -> list[Any]:
+    dtype = inexact(result_type(*operands))
+    return [strong(cast(x, dtype)) for x in operands]
+
+
+@ufunc(np.isfinite)
+def isfinite(x: Any) -> Any:
+    return logical_not(bitwise_or(isnan(x), isinf(x)))
+
+
+# Corrected for the rounding of 1 + x.
+@ufunc(np.log1p)
+def log1p(x: Any) -> Any:
+    (x,) = _as_inexact(x)
+    whole = add(1, x)
+    error = divide(subtract(subtract(whole, 1), x), select(equal(whole, 0), 1, whole))
+    return subtract(log(whole), select(isinf(x), 0, error))
+
+
+@ufunc(np.expm1)
+def expm1(x: Any) -> Any:
+    (x,) = _as_inexact(x)
+    is_small = less(absolute(x), 1)
+    half = tanh(multiply(select(is_small, x, 0), 0.5))
+    return select(is_small, divide(multiply(half, 2), subtract(1, half)), subtract(exp(x), 1))
+
+
+@ufunc(np.log2)
+def log2(x: Any) -> Any:
+    return _logarithm(x, 2.0)
+
+
+@ufunc(np.log10)
+def log10(x: Any) -> Any:
+    return _logarithm(x, 10.0)
+
+
+def _logarithm(x: Any, base: float) -> Any:
+    """Exact at the base's powers, where the quotient may be off by one rounding."""
+    quotient = divide(log(x), math.log(base))
+    whole = rint(quotient)
+    exact = add(whole, subtract(quotient, emit("anfer::Detach", quotient)))
+    return select(bitwise_and(equal(power(base, whole), x), isfinite(quotient)), exact, quotient)
+
+
+@ufunc(np.logaddexp)
+def logaddexp(a: Any, b: Any) -> Any:
+    a, b = _as_inexact(a, b)
+    gap = select(bitwise_and(equal(a, b), isinf(a)), 0, subtract(a, b))
+    return add(maximum(a, b), log1p(exp(negative(absolute(gap)))))
+
+
+@ufunc(np.hypot)
+def hypot(a: Any, b: Any) -> Any:
+    a, b = _as_inexact(a, b)
+    largest = emit("anfer::Detach", maximum(absolute(a), absolute(b)))
+    scale = select(bitwise_and(greater(largest, 0), isfinite(largest)), largest, 1)
+    return multiply(scale, sqrt(add(square(divide(a, scale)), square(divide(b, scale)))))
+
+
+def _is_negative(x: Any) -> Any:
+    return bitwise_or(less(x, 0), less(divide(1, x), 0))
+
+
+@ufunc(np.copysign)
+def copysign(a: Any, b: Any) -> Any:
+    a, b = _as_inexact(a, b)
+    return select(_is_negative(b), negative(absolute(a)), absolute(a))
+
+
+@ufunc(np.arctan2)
+def arctan2(y: Any, x: Any) -> Any:
+    y, x = _as_inexact(y, x)
+    is_origin = bitwise_and(equal(x, 0), equal(y, 0))
+    angle = arctan(divide(y, select(is_origin, 1, x)))
+    return select(_is_negative(x), add(angle, copysign(math.pi, y)), angle)
+
+
+@implements(np.isclose)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    a, b = _as_inexact(as_array(a), as_array(b))
+    is_near = less_equal(absolute(subtract(a, b)), add(atol, multiply(rtol, absolute(b))))
+    return bitwise_or(bitwise_and(is_near, isfinite(b)), equal(a, b))
+
+
+@implements(np.nan_to_num)
+def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    x = as_array(x)
+    if x.dtype.kind != "f":
+        return copied(x)
+    largest = float(np.finfo(x.dtype).max)
+    x = select(equal(x, math.inf), largest if posinf is None else posinf, x)
+    x = select(equal(x, -math.inf), -largest if neginf is None else neginf, x)
+    return select(isnan(x), nan, x)
+
+
+square = ufunc(np.square)(lambda x: power(x, 2))
+ufunc(np.reciprocal)(lambda x: cast(divide(1, x), x.dtype))
+ufunc(np.exp2)(lambda x: power(2.0, *_as_inexact(x)))
+ufunc(np.cbrt)(lambda x: copysign(power(absolute(*_as_inexact(x)), 1 / 3), x))
+ufunc(np.deg2rad, np.radians)(lambda x: multiply(*_as_inexact(x), math.pi / 180))
+ufunc(np.rad2deg, np.degrees)(lambda x: multiply(*_as_inexact(x), 180 / math.pi))
+ufunc(np.divmod)(lambda a, b: (floor_divide(a, b), remainder(a, b)))

@@ -1,0 +1,46 @@
+"""Answers the engine when it meets a composite."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from anfer import _core
+from anfer._jit.library import values
+from anfer._jit.markers import Markers
+
+# These may be what the program means to happen in some run, so only such a run fails.
+_RUN_TIME_ERRORS = (ArithmeticError, LookupError, ValueError)
+
+
+class Composite(NamedTuple):
+    """A function of the library with its settings. Its last operands are passed by `keywords`."""
+
+    spell: Callable[..., Any]
+    settings: tuple[tuple[str, Any], ...]
+    keywords: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Expander:
+    composites: Sequence[Composite]
+    markers: Markers
+    unrolls: bool
+
+    def __call__(self, number: int, expansion: _core.Expansion) -> int | tuple[str, str]:
+        spell, settings, keywords = self.composites[number]
+        outer = values.current.set(values.Context(expansion, self.markers, self.unrolls))
+        try:
+            operands = [values.wrap(at) for at in range(expansion.operand_count())]
+            count = len(operands) - len(keywords)
+            named = dict(zip(keywords, operands[count:], strict=True))
+            return values.lift(spell(*operands[:count], **named, **dict(settings)))
+        except values.Refusal as refusal:
+            return refusal.code, str(refusal)
+        except _RUN_TIME_ERRORS as error:
+            return "failure", f"{type(error).__name__}: {error}"
+        except (TypeError, AttributeError) as error:
+            return "type", str(error)
+        finally:
+            values.current.reset(outer)

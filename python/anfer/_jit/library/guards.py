@@ -1,0 +1,90 @@
+"""Refuses the programs that giving each variable a value of its own would change.
+
+The front end finds which variables may be concerned; their types decide whether they are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from anfer._jit.library.values import (
+    Refusal,
+    Value,
+    current,
+    example,
+    is_number,
+    item,
+    kind_of,
+    layout_in,
+    lift,
+)
+
+# The levels of a value: its elements if it is an array, itself if it is a container, its items,
+# their items, and all that lies deeper.
+VIEW, DEEPEST = -1, 3
+LEVELS = range(VIEW, DEEPEST + 1)
+
+
+class Shared(Refusal):
+    code = "shared-mutation"
+
+
+class Rebound(Refusal):
+    code = "rebound-capture"
+
+
+class Witness(NamedTuple):
+    """A variable that is still needed, with the pairs of levels: the changed one's, and its own."""
+
+    name: str
+    overlaps: frozenset[tuple[int, int]]
+
+
+class Guard(NamedTuple):
+    """Who may see a change to a variable. A composite's first operands are the witnesses."""
+
+    name: str
+    borrowed: frozenset[int]
+    witnesses: tuple[Witness, ...]
+
+    def check(self, level: int, values: Sequence[Any]) -> None:
+        what = f"an item of {self.name!r}" if level > 0 else repr(self.name)
+        advice = "change a copy, or assign a new value"
+        if level in self.borrowed:
+            raise Shared(
+                f"{what} may be the caller's or be shared, and cannot be changed; {advice}"
+            )
+        for (name, overlaps), value in zip(self.witnesses, values, strict=True):
+            if any(changed == level and _has_mutable(value, own) for changed, own in overlaps):
+                other = "another part of this statement or loop" if name[0] == "." else repr(name)
+                raise Shared(f"{other} may share {what} and would see this change; {advice}")
+
+
+def is_mutable(value: Any) -> bool:
+    record = layout_in(value)
+    if record is not None:
+        return record.kind is dict
+    return kind_of(value) in ("list", "open list", "array") and not is_number(value)
+
+
+def _has_mutable(value: Any, level: int) -> bool:
+    if type(value) is not Value:
+        return False
+    if value.kind == "optional":
+        return _has_mutable(example(value), level)
+    if level <= 0:
+        return is_mutable(value) and (value.kind == "array") == (level == VIEW)
+    if value.kind == "open list":
+        items = [example(value)]
+    elif value.kind in ("tuple", "list"):
+        items = [item(value, at) for at in range(value.shape[0])]
+    else:
+        return value.kind == "function"
+    # Records put their items at no one depth.
+    return any(is_mutable(each) or _has_mutable(each, level) for each in items)
+
+
+def forbid_closures(holder: Any, *, graphs: tuple[int, ...], message: str) -> None:
+    if current.get().expansion.holds(lift(holder), list(graphs)):
+        raise Rebound(message)

@@ -1,0 +1,194 @@
+"""Reading and writing parts of arrays, by NumPy's rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from anfer._jit.library import elementwise as ew
+from anfer._jit.library.arrays import (
+    as_array,
+    as_operand,
+    below,
+    cast,
+    dim,
+    dtype_of,
+    equals,
+    flat,
+    integer,
+    iota,
+    minus,
+    rank,
+    times,
+    transposed,
+    unsqueezed,
+    vector,
+)
+from anfer._jit.library.layout import nonzero
+from anfer._jit.library.values import (
+    BOOL,
+    INT,
+    STRONG,
+    Refusal,
+    Value,
+    check,
+    emit,
+    is_number,
+    kind_of,
+    plain,
+    tagged,
+    unfolded,
+)
+
+_FIRST, _LAST = -(2**63), 2**63 - 1
+_ALL = slice(None)
+
+
+def _is_whole(part: Any) -> bool:
+    return type(part) is slice and part.start is None and part.stop is None and part.step is None
+
+
+def _part_of(index: Any) -> Any:
+    """Give an integer, a slice, None, an ellipsis, or an array of integers or flags."""
+    if index is None or index is Ellipsis or type(index) is slice:
+        return index
+    if is_number(index) and dtype_of(index) == BOOL:
+        raise Refusal("a single boolean cannot be an index here")
+    if is_number(index):
+        return integer(index)
+    array = as_array(index, INT if type(index) is list and not index else None)
+    if array.dtype.kind == "f":
+        raise IndexError("an array of indices must hold integers or booleans")
+    return array if array.dtype == BOOL else cast(array, INT)
+
+
+def _is_mask(part: Any) -> bool:
+    return kind_of(part) == "array" and bool(part.dtype == BOOL)
+
+
+def parts_of(index: Any) -> list[Any]:
+    index = plain(unfolded(index))
+    return [_part_of(part) for part in (index if type(index) is tuple else [index])]
+
+
+def _one_for_each_axis(x: Value, parts: list[Any]) -> tuple[Value, list[Any]]:
+    """Replace the ellipsis, the masks, and each None, for which the array gets an axis."""
+    used = sum(
+        rank(part) if _is_mask(part) else part is not None and part is not ... for part in parts
+    )
+    if used > rank(x):
+        raise IndexError(f"{used} indices are too many for an array of dimension {rank(x)}")
+    if not any(part is Ellipsis for part in parts):
+        parts = [*parts, Ellipsis]
+    spelled: list[Any] = []
+    added: list[int] = []
+    for part in parts:
+        if part is None:
+            added.append(len(spelled))
+            spelled.append(_ALL)
+        elif part is Ellipsis:
+            spelled += [_ALL] * (rank(x) - used)
+        elif _is_mask(part):
+            for axis in range(rank(part)):
+                fits = equals(dim(part, axis), dim(x, len(spelled) - len(added) + axis))
+                check(fits, "IndexError: the mask does not match the array")
+            spelled += nonzero(part)
+        else:
+            spelled.append(part)
+    return unsqueezed(x, added), spelled
+
+
+def slice_limits(part: slice, size: Any) -> tuple[Any, Any, Any]:
+    """Give the start, end and step for ONNX's Slice, whose clamping differs in one case."""
+    step = 1 if part.step is None else integer(part.step)
+    check(
+        ew.not_equal(step, 0) if type(step) is Value else step != 0,
+        "ValueError: a slice's step is 0",
+    )
+
+    def by_direction(forwards: int, backwards: int) -> Any:
+        if type(step) is Value:
+            return emit("Where", below(0, step), forwards, backwards)
+        return forwards if step > 0 else backwards
+
+    start = by_direction(0, _LAST) if part.start is None else integer(part.start)
+    stop = by_direction(_LAST, _FIRST) if part.stop is None else integer(part.stop)
+    may_be_before = part.start is not None and (type(start) is Value or start < -1)
+    if may_be_before and (type(step) is Value or step < 0):
+        is_empty = ew.bitwise_and(below(start, minus(0, size())), below(step, 0))
+        stop = times(stop, integer(ew.logical_not(is_empty)))
+    return start, stop, step
+
+
+def _apply_slices(x: Value, parts: list[Any]) -> Any:
+    axes = [axis for axis, part in enumerate(parts) if type(part) is slice and not _is_whole(part)]
+    if not axes:
+        return x
+    limits = [slice_limits(parts[axis], lambda axis=axis: dim(x, axis)) for axis in axes]
+    starts, stops, steps = map(vector, zip(*limits, strict=True))
+    return emit("Slice", x, starts, stops, vector(axes), steps)
+
+
+def _gather(x: Value, parts: list[Any]) -> Any:
+    axes = [axis for axis, part in enumerate(parts) if type(part) is not slice]
+    are_adjacent = not axes or axes[-1] - axes[0] == len(axes) - 1
+    arrays = sum(not is_number(parts[axis]) for axis in axes)
+    if arrays == 0 or (arrays == 1 and are_adjacent):
+        for axis in reversed(axes):
+            index = parts[axis]
+            x = emit("Gather", x, np.array(index) if type(index) is int else index, axis=axis)
+        return x
+    shape = emit("Shape", parts[axes[0]])
+    for axis in axes[1:]:
+        shape = emit("Shape", emit("Expand", parts[axis], shape))
+    columns = [unsqueezed(emit("Expand", parts[axis], shape), [-1]) for axis in axes]
+    rest = [axis for axis in range(len(parts)) if axis not in axes]
+    picked = emit("GatherND", transposed(x, axes + rest), emit("Concat", *columns, axis=-1))
+    count, before = rank(picked) - len(rest), axes[0] if are_adjacent else 0
+    order = [*range(count, count + before), *range(count), *range(count + before, rank(picked))]
+    return transposed(picked, order)
+
+
+def _leading_integers(parts: list[Any]) -> int:
+    """How many indices can be applied first. Beside an array they would move its axes."""
+    if any(kind_of(part) == "array" for part in parts):
+        return 0
+    return next((at for at, part in enumerate(parts) if kind_of(part) != "scalar"), len(parts))
+
+
+def read(x: Value, parts: list[Any]) -> Any:
+    count = _leading_integers(parts)
+    if count > 0:
+        x = emit("anfer::Item", x, *parts[:count])
+        if kind_of(x) == "scalar":
+            x = tagged(x, STRONG)
+    if count == len(parts):
+        return x
+    x, spelled = _one_for_each_axis(x, parts[count:])
+    return _gather(_apply_slices(x, spelled), spelled)
+
+
+def written(x: Value, parts: list[Any], value: Any) -> Any:
+    value = as_operand(unfolded(value))
+    is_plain = kind_of(value) == "scalar" and dtype_of(value) == x.dtype
+    value = value if is_plain else cast(value, x.dtype)
+    count = _leading_integers(parts)
+    first, rest = parts[:count], parts[count:]
+    if all(_is_whole(part) or part is Ellipsis for part in rest):
+        return emit("anfer::Put", x, value, *first)
+    if count > 0:
+        return emit("anfer::Put", x, written(read(x, first), rest, value), *first)
+    if len(parts) == 1 and _is_mask(parts[0]) and rank(parts[0]) == rank(x) and is_number(value):
+        _one_for_each_axis(x, parts)
+        return emit("Where", parts[0], cast(value, x.dtype), x)
+    return scattered(x, parts, value, "none")
+
+
+def scattered(x: Value, parts: list[Any], value: Any, reduction: str) -> Any:
+    """Applied to the elements' own numbers, an index tells where the values go."""
+    shape = emit("Shape", x)
+    places = read(emit("Reshape", iota(emit("Size", x)), shape, allowzero=1), parts)
+    values = flat(emit("Expand", cast(value, x.dtype), emit("Shape", places)))
+    changed = emit("ScatterElements", flat(x), flat(places), values, reduction=reduction)
+    return emit("Reshape", changed, shape, allowzero=1)

@@ -1,0 +1,249 @@
+"""Changing arrays, lists and dictionaries.
+
+Compiled code gives the variable a new value instead. That means the same only while nothing else
+can see the old one, which `Guard` makes sure of.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anfer._jit.library import containers, indexing, layout, objects, operators, reductions
+from anfer._jit.library.arrays import (
+    as_array,
+    below,
+    cast,
+    integer,
+    least,
+    most,
+    plus,
+    rank,
+    times,
+)
+from anfer._jit.library.guards import DEEPEST, VIEW, Guard, is_mutable
+from anfer._jit.library.values import (
+    Refusal,
+    describe,
+    emit,
+    is_constant,
+    is_number,
+    kind_of,
+    opened,
+    unfolded,
+    usable,
+)
+
+METHODS = frozenset(
+    {"append", "extend", "insert", "pop", "reverse", "sort", "clear", "fill", "update"}
+)
+_LISTS = ("list", "open list")
+
+
+class Field(NamedTuple):
+    """An attribute on the way to what is changed."""
+
+    name: str
+
+
+def _read(container: Any, key: Any) -> Any:
+    if type(key) is Field:
+        return objects.attribute(container, name=key.name)
+    return containers.subscript(container, key)
+
+
+def _stored(container: Any, key: Any, value: Any) -> Any:
+    container = usable(container)
+    if kind_of(container) == "array":
+        return indexing.written(container, indexing.parts_of(key), value)
+    if type(key) is Field:
+        return containers.replaced(container, **{key.name: value})
+    items, key = opened(container), unfolded(key)
+    if type(items) is dict:
+        return items | {containers.key_of(key): value}
+    if type(key) is slice and kind_of(items) in _LISTS:
+        return _with_slice(items, key, value)
+    if type(items) in (list, tuple) and type(key) is int:
+        changed = list(items)
+        changed[key] = value
+        return type(items)(changed)
+    if kind_of(items) not in _LISTS:
+        raise TypeError(f"{describe(container)} has no items that can be assigned")
+    position = containers.position_in(key, containers.length(container))
+    return emit("anfer::Splice", container, position, plus(position, 1), (value,))
+
+
+def _clamped(index: Any, count: Any) -> Any:
+    index = integer(index)
+    return most(least(plus(index, times(integer(below(index, 0)), count)), count), 0)
+
+
+def _as_list(items: Any) -> Any:
+    return items if kind_of(items) == "open list" else containers.all_items(items)
+
+
+def _with_slice(items: Any, part: slice, value: Any) -> Any:
+    added = _as_list(value)
+    if (
+        type(items) is list
+        and type(added) is list
+        and is_constant((part.start, part.stop, part.step))
+    ):
+        items[part] = added
+        return items
+    if part.step is not None:
+        raise Refusal("a list's slice with a step can be assigned only if all is constant")
+    count = containers.length(items)
+    start = 0 if part.start is None else _clamped(part.start, count)
+    stop = count if part.stop is None else most(_clamped(part.stop, count), start)
+    return emit("anfer::Splice", items, start, stop, added)
+
+
+def _changed(root: Any, keys: Sequence[Any], change: Callable[[Any], Any]) -> Any:
+    """Give `root` with `change` applied to what the keys lead to."""
+    if not keys:
+        return change(usable(root))
+    return _stored(root, keys[0], _changed(_read(root, keys[0]), keys[1:], change))
+
+
+def _split(
+    operands: Sequence[Any], guard: Guard, path: Sequence[str | None]
+) -> tuple[Any, list[Any], list[Any]]:
+    """Give the root, the keys, and the other operands after the witnesses."""
+    rest = list(operands[len(guard.witnesses) :])
+    root = usable(rest.pop(0))
+    return root, [rest.pop(0) if name is None else Field(name) for name in path], rest
+
+
+def _check(guard: Guard, operands: Sequence[Any], root: Any, keys: Sequence[Any]) -> None:
+    """Check a change to what the keys lead to, or to the first array on the way."""
+    depth = 0
+    while depth < len(keys) and kind_of(root) != "array":
+        root = usable(_read(root, keys[depth]))
+        depth += 1
+    level = VIEW if depth == 0 and kind_of(root) == "array" else min(depth, DEEPEST)
+    guard.check(level, operands[: len(guard.witnesses)])
+
+
+def assign(*operands: Any, guard: Guard, path: tuple[str | None, ...]) -> Any:
+    """Spell out ``root[a].b[c] = value``."""
+    root, keys, (value,) = _split(operands, guard, path)
+    _check(guard, operands, root, keys[:-1])
+    return _assigned(root, keys, value)
+
+
+def _assigned(root: Any, keys: list[Any], value: Any) -> Any:
+    while (
+        len(keys) > 1
+        and kind_of(root) == "array"
+        and kind_of(keys[0]) == kind_of(keys[1]) == "scalar"
+    ):
+        keys = [(keys[0], keys[1]), *keys[2:]]
+
+    def store(container: Any) -> Any:
+        if type(keys[-1]) is Field or (kind_of(container) == "tuple" and not is_mutable(container)):
+            raise TypeError(f"{describe(container)} cannot be changed")
+        return _stored(container, keys[-1], value)
+
+    return _changed(root, keys[:-1], store)
+
+
+def augment(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) -> Any:
+    """Spell out ``root[a].b += value``."""
+    root, keys, (value,) = _split(operands, guard, path)
+    old = usable(functools.reduce(_read, keys, root))
+    if keys or is_mutable(old):
+        _check(guard, operands, root, keys if is_mutable(old) else keys[:-1])
+    if kind_of(old) in _LISTS and name == "add":
+        value = _as_list(value)
+    new = operators.apply(old, value, name=name)
+    if kind_of(old) == "array" and not is_number(old):
+        if not np.can_cast(new.dtype, old.dtype, "same_kind"):
+            raise TypeError(f"a result of {new.dtype} cannot be stored in an array of {old.dtype}")
+        if None not in (old.shape, new.shape) and rank(new) != rank(old):
+            raise ValueError("the result has more axes than the array that it is stored in")
+        new = cast(new, old.dtype)
+    return _assigned(root, keys, new) if keys else new
+
+
+def unchanged(*operands: Any, guard: Guard, path: tuple[str | None, ...]) -> Any:
+    """Only check that the root could be changed."""
+    root, keys, _ = _split(operands, guard, path)
+    if is_mutable(root):
+        _check(guard, operands, root, keys)
+    return root
+
+
+def call(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) -> tuple[Any, Any]:
+    """Spell out ``root[a].name(arguments)``, giving the result and the new root."""
+    root, keys, (arguments, keywords) = _split(operands, guard, path)
+    _check(guard, operands, root, keys)
+    results = []
+
+    def change(receiver: Any) -> Any:
+        kind = "list" if kind_of(receiver) in _LISTS else kind_of(opened(receiver))
+        if (kind, name) not in _CHANGES:
+            raise AttributeError(f"{describe(receiver)} has no method {name!r}")
+        changed, result = _CHANGES[kind, name](
+            receiver, *opened(arguments), **(opened(keywords) or {})
+        )
+        results.append(result)
+        return changed
+
+    changed = _changed(root, keys, change)
+    return results[0], changed
+
+
+def _pop(items: Any, index: Any = -1) -> tuple[Any, Any]:
+    listed = opened(items)
+    if type(listed) is list and type(index) is int:
+        return listed, listed.pop(index)
+    position = containers.position_in(index, containers.length(items))
+    popped = emit("anfer::At", items, position)
+    return emit("anfer::Splice", items, position, plus(position, 1), ()), popped
+
+
+def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
+    if reverse:
+        items = containers.subscript(items, slice(None, None, -1))
+    keys = as_array(items)
+    if rank(keys) != 1:
+        raise Refusal("sort() takes a list of numbers here; use sorted()")
+    order = reductions.argsort(keys)
+    if reverse:
+        order = layout.flip(order)
+    return emit("anfer::Pick", items, order), None
+
+
+def _pop_key(mapping: Any, key: Any, *default: Any) -> tuple[Any, Any]:
+    items = opened(mapping)
+    return items, items.pop(containers.key_of(key), *default)
+
+
+def _update(mapping: Any, other: Any = (), /, **named: Any) -> tuple[Any, None]:
+    return opened(mapping) | containers.mapping_of(other) | named, None
+
+
+_CHANGES: dict[tuple[str, str], Callable[..., tuple[Any, Any]]] = {
+    ("list", "append"): lambda items, new: (containers.appended(items, new), None),
+    ("list", "extend"): lambda items, new: (
+        containers.concatenated(opened(items), _as_list(new)),
+        None,
+    ),
+    ("list", "insert"): lambda items, at, new: (
+        _with_slice(opened(items), slice(at, at), [new]),
+        None,
+    ),
+    ("list", "pop"): _pop,
+    ("list", "reverse"): lambda items: (containers.subscript(items, slice(None, None, -1)), None),
+    ("list", "sort"): _sort_list,
+    ("list", "clear"): lambda items: ([], None),
+    ("array", "sort"): lambda x, axis=-1: (reductions.sort(x, axis), None),
+    ("array", "fill"): lambda x, value: (indexing.written(x, [], value), None),
+    ("dict", "pop"): _pop_key,
+    ("dict", "update"): _update,
+    ("dict", "clear"): lambda mapping: ({}, None),
+}

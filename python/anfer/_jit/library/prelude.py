@@ -1,0 +1,333 @@
+"""Functions that loop or call their arguments. They are compiled like the user's own."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from anfer._jit.library import containers, creation, operators
+from anfer._jit.library.table import Entry, Function, implements
+from anfer._jit.library.values import (
+    example,
+    is_constant,
+    is_numeric,
+    kind_of,
+    plain,
+    unfolded,
+    usable,
+)
+
+PRELUDE: dict[Any, Any] = {}
+_KINDS = (type, type(len), type(np.convolve))
+
+
+def stands_for(*functions: Any) -> Callable[[Function], Function]:
+    def enter(replacement: Function) -> Function:
+        PRELUDE.update(dict.fromkeys(functions, replacement))
+        return replacement
+
+    return enter
+
+
+def replacement_of(function: Any) -> Any:
+    return PRELUDE.get(function) if isinstance(function, _KINDS) else None
+
+
+def summary_of(function: Any) -> Entry | None:
+    """Tell whether the result of one of these may share anything with its arguments."""
+    if replacement_of(function) is None or function in (map, functools.reduce):
+        return None
+    return Entry(function, unfolds=False, shares=function in (min, max, filter, np.asarray))
+
+
+def composite(spell: Function) -> Function:
+    """Let the functions below call one that is given types, not values."""
+    return implements(spell, unfolds=False, shares=True)(spell)
+
+
+@composite
+def _is_open(items: Any) -> bool:
+    return kind_of(usable(items)) == "open list"
+
+
+@composite
+def _is_listed(items: Any) -> bool:
+    return containers.listed(items) is not None
+
+
+@composite
+def _is_known(items: Any) -> bool:
+    return is_constant(unfolded(items))
+
+
+@composite
+def _has_open_rows(x: Any) -> bool:
+    if _is_open(x):
+        return not is_numeric(example(x))
+    return type(plain(x)) in (tuple, list) and any(map(_has_open_rows, plain(x)))
+
+
+_all_items = composite(containers.all_items)
+_contains = composite(operators.contains)
+_sorted_constants = composite(lambda items, reverse: sorted(unfolded(items), reverse=bool(reverse)))
+
+
+@stands_for(list)
+def to_list(items: Any = ()) -> Any:
+    if _is_open(items):
+        return items
+    return _all_items(items) if _is_listed(items) else [each for each in items]  # noqa: C416
+
+
+def to_nested_list(x: Any) -> Any:
+    return x.item() if x.ndim == 0 else [to_nested_list(row) for row in x]
+
+
+def contains(collection: Any, wanted: Any) -> Any:
+    if _is_open(collection):
+        return any(each == wanted for each in collection)
+    return _contains(collection, wanted)
+
+
+def count(items: Any, wanted: Any) -> int:
+    found = 0
+    for each in items:
+        if each == wanted:
+            found += 1
+    return found
+
+
+def index(items: Any, wanted: Any) -> int:
+    for at, each in enumerate(items):
+        if each == wanted:
+            return at
+    raise ValueError("the item is not there")
+
+
+METHODS = {"tolist": to_nested_list, "count": count, "index": index}
+
+
+@stands_for(np.array)
+def array(x: Any, dtype: Any = None) -> Any:
+    return creation.array([array(row) for row in x] if _has_open_rows(x) else x, dtype)
+
+
+@stands_for(np.asarray)
+def asarray(x: Any, dtype: Any = None) -> Any:
+    return array(x, dtype) if _has_open_rows(x) else creation.asarray(x, dtype)
+
+
+@stands_for(sum)
+def total(items: Any, start: Any = 0) -> Any:
+    for each in items:
+        start = start + each
+    return start
+
+
+@stands_for(math.prod)
+def prod(items: Any, start: Any = 1) -> Any:
+    for each in items:
+        start = start * each
+    return start
+
+
+@stands_for(any)
+def any_of(items: Any) -> bool:
+    return any(each for each in items)
+
+
+@stands_for(all)
+def all_of(items: Any) -> bool:
+    return all(each for each in items)
+
+
+@stands_for(map)
+def mapped(function: Any, *sources: Any) -> Any:
+    return [function(*each) for each in zip(*sources)]  # noqa: B905
+
+
+@stands_for(filter)
+def filtered(function: Any, items: Any) -> Any:
+    return [each for each in items if (each if function is None else function(each))]
+
+
+@stands_for(functools.reduce)
+def reduce(function: Any, items: Any, *initial: Any) -> Any:
+    rest = list(items)
+    if initial:
+        result = initial[0]
+    else:
+        result, rest = rest[0], rest[1:]
+    for each in rest:
+        result = function(result, each)
+    return result
+
+
+def _best(given: Any, key: Any, is_better: Any) -> Any:
+    items = list(given[0] if len(given) == 1 else given)
+    if not items:
+        raise ValueError("an empty sequence has no extreme")
+    best = items[0]
+    score = best if key is None else key(best)
+    for each in items[1:]:
+        other = each if key is None else key(each)
+        if is_better(other, score):
+            best, score = each, other
+    return best
+
+
+@stands_for(min)
+def smallest(*given: Any, key: Any = None) -> Any:
+    return _best(given, key, lambda a, b: a < b)
+
+
+@stands_for(max)
+def greatest(*given: Any, key: Any = None) -> Any:
+    return _best(given, key, lambda a, b: a > b)
+
+
+@stands_for(sorted)
+def in_order(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
+    """A merge sort of the positions, which is stable."""
+    items = list(iterable)
+    if key is None and _is_known(items):
+        return _sorted_constants(items, reverse)
+    keys = items if key is None else [key(each) for each in items]
+    size = len(items)
+    order, merged = np.arange(size), np.arange(size)
+    width = 1
+    while width < size:
+        for start in range(0, size, 2 * width):
+            middle, end = min(start + width, size), min(start + 2 * width, size)
+            left, right = start, middle
+            for at in range(start, end):
+                takes_left = left < middle
+                if takes_left and right < end:
+                    a, b = keys[order[left]], keys[order[right]]
+                    takes_left = not (a < b if reverse else b < a)
+                merged[at] = order[left if takes_left else right]
+                left, right = (left + 1, right) if takes_left else (left, right + 1)
+        order, merged = merged, order
+        width *= 2
+    return [items[at] for at in order]
+
+
+@stands_for(math.gcd)
+def gcd(a: int, b: int) -> int:
+    while b != 0:
+        a, b = b, a % b
+    return int(abs(a))
+
+
+@stands_for(math.factorial)
+def factorial(n: int) -> int:
+    if n < 0:
+        raise ValueError("factorial() is not defined for negative values")
+    return math.prod(range(2, n + 1))
+
+
+@stands_for(math.comb)
+def comb(n: int, k: int) -> int:
+    result = int(0 <= k <= n)
+    for at in range(min(k, n - k)):
+        result = result * (n - at) // (at + 1)
+    return result
+
+
+@stands_for(math.isqrt)
+def isqrt(n: int) -> int:
+    root = int(math.sqrt(n))
+    return root - 1 if root > 0 and root > n // root else root
+
+
+@stands_for(np.polyval)
+def polyval(p: Any, x: Any) -> Any:
+    y = np.zeros_like(x)
+    for coefficient in np.asarray(p):
+        y = y * x + coefficient
+    return y
+
+
+@stands_for(np.convolve)
+def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+    long, short = max(len(a), len(v)), min(len(a), len(v))
+    padded = np.pad(np.asarray(a), len(v) - 1)
+    windows = padded[np.arange(len(a) + len(v) - 1)[:, None] + np.arange(len(v))]
+    full = windows @ np.asarray(v)[::-1]
+    if mode == "same":
+        return full[(short - 1) // 2 :][:long]
+    return full[short - 1 : long] if mode == "valid" else full
+
+
+@stands_for(np.interp)
+def interp(x: Any, xp: Any, fp: Any) -> Any:
+    places, values = np.asarray(xp, np.float64), np.asarray(fp, np.float64)
+    inside = np.clip(x, places[0], places[-1])
+    right = np.minimum(np.searchsorted(places, inside, side="right"), len(places) - 1)
+    left = np.maximum(right - 1, 0)
+    width = places[right] - places[left]
+    share = (inside - places[left]) / np.where(width > 0, width, 1.0)
+    return values[left] + (values[right] - values[left]) * share
+
+
+def _eliminate(a: Any, b: Any) -> Any:
+    """Gauss-Jordan with row pivots: the determinant, the solution, and whether there is one."""
+    size = len(a)
+    if a.shape != (size, size):
+        raise ValueError("the matrix must be square")
+    rows = np.concatenate((a, b), axis=1) * 1.0
+    determinant = np.ones((), rows.dtype) * 1
+    for k in range(size):
+        pivot = k + np.argmax(np.abs(rows[k:, k]))
+        head = rows[pivot].copy()
+        determinant = determinant * (head[k] if pivot == k else -head[k])
+        if head[k] == 0:
+            return determinant, rows[:, size:], False
+        rows[pivot] = rows[k]
+        rows = rows - np.outer(rows[:, k], head / head[k])
+        rows[k] = head / head[k]
+    return determinant, rows[:, size:], True
+
+
+@stands_for(np.linalg.solve)
+def solve(a: Any, b: Any) -> Any:
+    _, solution, is_regular = _eliminate(a, b[:, None] if b.ndim == 1 else b)
+    if not is_regular:
+        raise np.linalg.LinAlgError("Singular matrix")
+    return solution[:, 0] if b.ndim == 1 else solution
+
+
+@stands_for(np.linalg.inv)
+def inv(a: Any) -> Any:
+    return solve(a, np.eye(len(a), dtype=a.dtype))
+
+
+@stands_for(np.linalg.det)
+def det(a: Any) -> Any:
+    return _eliminate(a, a[:, :0])[0]
+
+
+@stands_for(np.linalg.cholesky)
+def cholesky(a: Any) -> Any:
+    lower = np.zeros_like(a * 1.0)
+    for k in range(len(a)):
+        column = a[k:, k] - lower[k:, :k] @ lower[k, :k]
+        if not column[0] > 0:
+            raise np.linalg.LinAlgError("Matrix is not positive definite")
+        lower[k:, k] = column / np.sqrt(column[0])
+    return lower
+
+
+@stands_for(np.linalg.matrix_power)
+def matrix_power(a: Any, n: int) -> Any:
+    if n < 0:
+        raise ValueError("a negative power is not supported; invert the matrix first")
+    result = np.eye(len(a), dtype=a.dtype)
+    while n > 0:
+        result = result @ a if n % 2 == 1 else result
+        a, n = a @ a, n // 2
+    return result

@@ -1,0 +1,282 @@
+"""NumPy's functions that work along axes: reductions, scans and sorting."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from anfer._jit.library import elementwise as ew
+from anfer._jit.library.arrays import (
+    as_array,
+    as_floats,
+    axes_in,
+    axis_in,
+    below,
+    cast,
+    dim,
+    dims,
+    dtype_from,
+    equals,
+    filled,
+    flat,
+    integer,
+    least,
+    minus,
+    most,
+    over,
+    plus,
+    product,
+    rank,
+    reshaped,
+    sliced,
+    unsqueezed,
+    vector,
+    widened,
+)
+from anfer._jit.library.creation import diagonal
+from anfer._jit.library.table import implements
+from anfer._jit.library.values import BOOL, FLOAT, INT, Refusal, check, emit
+
+# The first operator set that has CumProd.
+_CUMPROD_OPSET = 26
+
+
+def _reduce(name: str, x: Any, axis: Any, keepdims: Any) -> Any:
+    keepdims = int(bool(keepdims))
+    if axis is None:
+        return emit(name, x, keepdims=keepdims)
+    axes = vector(axes_in(axis, rank(x)))
+    return emit(name, x, axes, keepdims=keepdims, noop_with_empty_axes=1)
+
+
+def _count(x: Any, axis: Any) -> Any:
+    if axis is None:
+        return emit("anfer::Item", emit("Size", x))
+    return product([dim(x, each) for each in axes_in(axis, rank(x))])
+
+
+def _accumulated(operation: Any, x: Any, dtype: Any) -> Any:
+    """Sums and products of narrow integers are wide, unless a dtype is given."""
+    x = as_array(x)
+    if dtype is None:
+        dtype = {"b": INT, "i": INT, "u": np.dtype(np.uint64)}.get(x.dtype.kind, x.dtype)
+    return cast(operation(widened(cast(x, dtype_from(dtype)))), dtype_from(dtype))
+
+
+@implements(np.sum, method="sum")
+def total(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+    return _accumulated(lambda x: _reduce("ReduceSum", x, axis, keepdims), x, dtype)
+
+
+@implements(np.prod, method="prod")
+def prod(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+    return _accumulated(lambda x: _reduce("ReduceProd", x, axis, keepdims), x, dtype)
+
+
+@implements(np.mean, method="mean")
+def mean(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+    x = as_floats(x) if dtype is None else as_array(x, dtype_from(dtype))
+    return _reduce("ReduceMean", x, axis, keepdims)
+
+
+@implements(np.average)
+def average(x: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
+    if weights is None:
+        return mean(x, axis, keepdims=keepdims)
+    x, weights = as_floats(x), as_array(weights)
+    if rank(weights) < rank(x):
+        along = axis_in(axis, rank(x))
+        weights = unsqueezed(weights, [each for each in range(rank(x)) if each != along])
+    parts = (total(each, axis, keepdims=keepdims) for each in (ew.multiply(x, weights), weights))
+    return ew.divide(*parts)
+
+
+@implements(np.var, method="var")
+def var(x: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
+    x = as_floats(x)
+    squares = ew.square(ew.subtract(x, mean(x, axis, keepdims=True)))
+    freedom = ew.maximum(ew.subtract(_count(x, axis), ddof), 0)
+    return ew.divide(total(squares, axis, keepdims=keepdims), freedom)
+
+
+@implements(np.std, method="std")
+def std(x: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
+    return ew.sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
+
+
+def _extreme(name: str, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    x = as_array(x)
+    check(below(0, _count(x, axis)), "ValueError: an empty array has no extreme")
+    return cast(_reduce(name, widened(x), axis, keepdims), x.dtype)
+
+
+greatest = implements(np.max, np.amax, method="max")(functools.partial(_extreme, "ReduceMax"))
+smallest = implements(np.min, np.amin, method="min")(functools.partial(_extreme, "ReduceMin"))
+implements(np.ptp)(lambda x, axis=None: ew.subtract(greatest(x, axis), smallest(x, axis)))
+
+
+def _place_of_extreme(name: str, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    x = widened(as_array(x))
+    check(below(0, _count(x, axis)), "ValueError: an empty array has no extreme")
+    if axis is not None:
+        return emit(name, x, axis=axis_in(axis, rank(x)), keepdims=int(bool(keepdims)))
+    place = emit(name, flat(x), axis=0, keepdims=0)
+    return reshaped(place, [1] * rank(x)) if keepdims else place
+
+
+implements(np.argmax, method="argmax")(functools.partial(_place_of_extreme, "ArgMax"))
+implements(np.argmin, method="argmin")(functools.partial(_place_of_extreme, "ArgMin"))
+
+
+@implements(np.count_nonzero)
+def count_nonzero(x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return total(as_array(x, BOOL), axis, keepdims=keepdims)
+
+
+@implements(np.any, method="any")
+def any_of(x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return ew.greater(count_nonzero(x, axis, keepdims=keepdims), 0)
+
+
+@implements(np.all, method="all")
+def all_of(x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return ew.equal(count_nonzero(ew.logical_not(as_array(x)), axis, keepdims=keepdims), 0)
+
+
+@implements(np.allclose)
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    return emit("anfer::Item", all_of(ew.isclose(a, b, rtol, atol)))
+
+
+@implements(np.array_equal)
+def array_equal(a: Any, b: Any) -> Any:
+    a, b = as_array(a), as_array(b)
+    if rank(a) != rank(b):
+        return False
+    count = least(_count(a, None), _count(b, None))
+    same = all_of(ew.equal(*(sliced(flat(x), 0, 0, count) for x in (a, b))))
+    for sizes in zip(dims(a), dims(b), strict=True):
+        same = ew.bitwise_and(same, equals(*sizes))
+    return emit("anfer::Item", same)
+
+
+def _along(x: Any, axis: Any) -> tuple[Any, int]:
+    x = as_array(x)
+    return (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
+
+
+@implements(np.cumsum, method="cumsum")
+def cumsum(x: Any, axis: Any = None, dtype: Any = None) -> Any:
+    x, axis = _along(x, axis)
+    return _accumulated(lambda x: emit("CumSum", x, np.array(axis)), x, dtype)
+
+
+@implements(np.cumprod, method="cumprod")
+def cumprod(x: Any, axis: Any = None, dtype: Any = None) -> Any:
+    x, axis = _along(x, axis)
+    return _accumulated(
+        lambda x: emit("CumProd", x, np.array(axis), version=_CUMPROD_OPSET), x, dtype
+    )
+
+
+@implements(np.trace, method="trace")
+def trace(x: Any, offset: Any = 0) -> Any:
+    return total(diagonal(x, offset))
+
+
+@implements(np.argsort, method="argsort")
+def argsort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    """Always stable, whatever is asked for."""
+    x, axis = _along(x, axis)
+    both = emit("TopK", widened(x), vector([dim(x, axis)]), axis=axis, largest=0, outputs=2)
+    return emit("anfer::At", both, 1)
+
+
+@implements(np.sort)
+def sort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    x, axis = _along(x, axis)
+    return emit("GatherElements", x, argsort(x, axis), axis=axis)
+
+
+@implements(np.quantile)
+def quantile(x: Any, q: Any, axis: Any = None) -> Any:
+    x, axis = _along(as_floats(x), axis)
+    if rank(q):
+        raise Refusal("only one quantile can be taken at a time")
+    last = minus(dim(x, axis), 1)
+    place = ew.multiply(cast(q, FLOAT), last)
+    lower = integer(cast(place, INT))
+    ordered = sort(x, axis)
+    a, b, top = (
+        emit("Gather", ordered, at, axis=axis) for at in (lower, least(plus(lower, 1), last), last)
+    )
+    between = ew.add(a, ew.multiply(ew.subtract(b, a), cast(ew.subtract(place, lower), x.dtype)))
+    return ew.select(ew.isnan(top), top, between)
+
+
+implements(np.percentile)(lambda x, q, axis=None: quantile(x, ew.divide(q, 100), axis))
+
+
+@implements(np.median)
+def median(x: Any, axis: Any = None) -> Any:
+    x, axis = _along(as_floats(x), axis)
+    size, ordered = dim(x, axis), sort(x, axis)
+    places = (over(minus(size, 1), 2), over(size, 2), -1)
+    a, b, top = (emit("Gather", ordered, at, axis=axis) for at in places)
+    return ew.select(ew.isnan(top), top, ew.divide(ew.add(a, b), 2))
+
+
+@implements(np.unique)
+def unique(x: Any, *, return_counts: Any = False) -> Any:
+    ordered = sort(x, None)
+    changes = ew.not_equal(sliced(ordered, 0, 1), sliced(ordered, 0, 0, -1))
+    if ordered.dtype.kind == "f":
+        changes = ew.bitwise_and(changes, ew.logical_not(ew.isnan(sliced(ordered, 0, 0, -1))))
+    size = dim(ordered, 0)
+    is_first = sliced(emit("Concat", np.array([True]), changes, axis=0), 0, 0, size)
+    starts = flat(emit("NonZero", is_first))
+    values = emit("Gather", ordered, starts)
+    if not return_counts:
+        return values
+    ends = sliced(emit("Concat", starts, vector([size]), axis=0), 0, 1)
+    return values, ew.subtract(ends, starts)
+
+
+@implements(np.bincount)
+def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
+    x = as_array(x, INT)
+    padded = emit("Concat", x, vector([-1]), axis=0)
+    check(all_of(ew.greater_equal(x, 0)), "ValueError: np.bincount takes no negative numbers")
+    size = most(plus(integer(greatest(padded)), 1), integer(minlength))
+    parts = filled(dims(x), np.int64(1)) if weights is None else as_array(weights, FLOAT)
+    return emit(
+        "ScatterElements", filled([size], np.zeros((), parts.dtype)), x, parts, reduction="add"
+    )
+
+
+@implements(np.searchsorted, method="searchsorted")
+def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    is_before = ew.less if side == "left" else ew.less_equal
+    return total(is_before(as_array(a), unsqueezed(as_array(v), [-1])), -1)
+
+
+@implements(np.isin)
+def isin(element: Any, test_elements: Any) -> Any:
+    return any_of(ew.equal(unsqueezed(as_array(element), [-1]), flat(as_array(test_elements))), -1)
+
+
+@implements(np.linalg.norm)
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
+    x = as_floats(x)
+    is_matrix = len(axis) == 2 if type(axis) is tuple else axis is None and rank(x) == 2
+    if ord is None or ord == ("fro" if is_matrix else 2):
+        return ew.sqrt(total(ew.square(x), axis, keepdims=keepdims))
+    if is_matrix or type(ord) not in (int, float):
+        raise Refusal("a matrix has only its Frobenius norm here, and `ord` must be a constant")
+    if ord == 0:
+        return cast(count_nonzero(x, axis, keepdims=keepdims), x.dtype)
+    if abs(ord) == np.inf:
+        return (greatest if ord > 0 else smallest)(ew.absolute(x), axis, keepdims=keepdims)
+    return ew.power(total(ew.power(ew.absolute(x), ord), axis, keepdims=keepdims), 1 / ord)

@@ -1,0 +1,33 @@
+"""Functions that are made of others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class Gradient:
+    def __init__(
+        self, function: Any, argnums: int | tuple[int, ...], has_aux: bool, with_value: bool
+    ) -> None:
+        self.function, self.argnums = function, argnums
+        self.has_aux, self.with_value = has_aux, with_value
+
+
+class Recomputed:
+    def __init__(self, function: Any) -> None:
+        self.function = function
+
+
+class Compiled:
+    """What `jit` makes. Inside compiled code it is its target."""
+
+    target: Any
+
+
+def target_of(function: Any) -> Any:
+    return function.target if isinstance(function, Compiled) else function
+
+
+def innermost(function: Any) -> Any:
+    function = target_of(function)
+    return innermost(function.function) if isinstance(function, Gradient | Recomputed) else function

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+#include "ir/tensor_literal.h"
+
+namespace anfer::python {
+
+// The elements of a C-contiguous NumPy array, where they lie. It must be destroyed with the GIL.
+class ArrayView {
+ public:
+  explicit ArrayView(nanobind::handle array);
+  ArrayView(const ArrayView&) = delete;
+  ArrayView& operator=(const ArrayView&) = delete;
+  ~ArrayView() { PyBuffer_Release(&buffer_); }
+
+  ir::TensorLiteral literal() const;
+  nanobind::handle array() const { return buffer_.obj; }
+  bool is_writable() const { return buffer_.readonly == 0; }
+
+ private:
+  Py_buffer buffer_{};
+  ir::DType dtype_ = ir::DType::kUnknown;
+};
+
+// Owns something that needs the GIL to be destroyed, for code that does not hold it.
+template <typename T, typename Argument>
+std::shared_ptr<T> SharedWithoutGil(const Argument& argument) {
+  return {new T(argument), [](T* owned) {
+            const nanobind::gil_scoped_acquire gil;
+            delete owned;
+          }};
+}
+
+}  // namespace anfer::python

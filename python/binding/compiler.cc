@@ -1,0 +1,134 @@
+// The public compiler and its back ends, for Python.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "anfer/compile.h"
+#include "python/binding/bindings.h"
+#include "python/binding/buffers.h"
+#include "python/binding/conversions.h"
+
+namespace anfer::python {
+namespace {
+
+nb::object Helper(const char* name) { return nb::module_::import_("anfer._backends").attr(name); }
+
+nb::object ArrayOf(const Tensor& tensor) {
+  return Helper("array_of")(ToPython(NameOf(tensor.dtype)), tensor.shape,
+                            nb::bytes(tensor.bytes.data(), tensor.bytes.size()));
+}
+
+nb::list ArraysOf(const std::vector<Tensor>& tensors) {
+  nb::list arrays;
+  for (const Tensor& tensor : tensors) arrays.append(ArrayOf(tensor));
+  return arrays;
+}
+
+nb::list TypesOf(const std::vector<Type>& types) {
+  const nb::object type_class = Helper("Type");
+  nb::list items;
+  for (const Type& type : types) items.append(ToPython(Operand(type), type_class));
+  return items;
+}
+
+nb::object OperatorOf(const Operator& op) {
+  nb::dict attributes = AttributesToPython(op, Helper("Type"));
+  for (const auto& [name, value] : op.attributes) {
+    if (const auto* tensor = std::get_if<Tensor>(&value))
+      attributes[name.c_str()] = ArrayOf(*tensor);
+  }
+  return Helper("Operator")(op.name, attributes, op.version);
+}
+
+nb::object SegmentOf(const Segment& segment) {
+  nb::list steps;
+  for (const Segment::Step& step : segment.steps) {
+    steps.append(Helper("Step")(OperatorOf(step.op), step.operands, TypesOf({step.type})[0]));
+  }
+  return Helper("Segment")(TypesOf(segment.inputs), ArraysOf(segment.constants), steps,
+                           segment.outputs);
+}
+
+Backend::Function FunctionOf(const nb::object& callable) {
+  return [function = SharedWithoutGil<nb::object>(callable)](const std::vector<Tensor>& inputs) {
+    const nb::gil_scoped_acquire gil;
+    std::vector<Tensor> outputs;
+    for (const nb::handle output : (*function)(ArraysOf(inputs)))
+      outputs.push_back(TensorFrom(output));
+    return outputs;
+  };
+}
+
+void AddBackend(Compiler& compiler, const std::string& name, const nb::object& given) {
+  const std::shared_ptr<nb::object> backend = SharedWithoutGil<nb::object>(given);
+  compiler.AddBackend(name, {.supports =
+                                 [backend](const Operator& op, const std::vector<Type>& operands) {
+                                   const nb::gil_scoped_acquire gil;
+                                   return bool(nb::bool_(backend->attr("supports")(
+                                       OperatorOf(op), TypesOf(operands))));
+                                 },
+                             .convert =
+                                 [backend](const Segment& segment) {
+                                   const nb::gil_scoped_acquire gil;
+                                   return FunctionOf(backend->attr("convert")(SegmentOf(segment)));
+                                 }});
+}
+
+Datum DatumFrom(nb::handle value) {
+  if (value.is_none()) return {};
+  if (!nb::isinstance<nb::list>(value)) return Datum::Of(TensorFrom(value));
+  Datum list{Datum::Kind::kList};
+  for (const nb::handle item : value) list.items.push_back(DatumFrom(item));
+  return list;
+}
+
+nb::object ObjectOf(const Datum& datum) {
+  nb::list items;
+  for (const Datum& item : datum.items) items.append(ObjectOf(item));
+  switch (datum.kind) {
+    case Datum::Kind::kNone:
+      return nb::none();
+    case Datum::Kind::kBool:
+      return nb::bool_(datum.integer != 0);
+    case Datum::Kind::kInteger:
+      return nb::int_(datum.integer);
+    case Datum::Kind::kReal:
+      return nb::float_(datum.real);
+    case Datum::Kind::kString:
+      return ToPython(std::string_view(datum.text));
+    case Datum::Kind::kTensor:
+      return ArrayOf(datum.tensor);
+    default:
+      return items;
+  }
+}
+
+nb::list Run(const Executable& code, const nb::dict& given) {
+  std::map<std::string, Datum> arguments;
+  for (const auto [name, value] : given) arguments[StringFrom(name)] = DatumFrom(value);
+  std::vector<NamedDatum> results;
+  {
+    const nb::gil_scoped_release released;
+    results = code.Run(arguments);
+  }
+  nb::list outputs;
+  for (const NamedDatum& result : results) outputs.append(ObjectOf(result.datum));
+  return outputs;
+}
+
+}  // namespace
+
+void BindCompiler(nb::module_& module) {
+  nb::class_<Executable>(module, "Executable").def("run", Run);
+  nb::class_<Compiler>(module, "Compiler")
+      .def(nb::init<>())
+      .def("add_backend", AddBackend)
+      .def(
+          "compile",
+          [](const Compiler& self, const Result& result, const std::string& backend) {
+            return self.Compile(result, {.backend = backend});
+          },
+          nb::call_guard<nb::gil_scoped_release>(), nb::keep_alive<0, 2>());
+}
+
+}  // namespace anfer::python

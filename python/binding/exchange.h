@@ -1,0 +1,42 @@
+#pragma once
+
+// Between Python's values and the VM's. Arrays cross without copies.
+
+#include <nanobind/nanobind.h>
+
+#include <forward_list>
+
+#include "analysis/domain/value_table.h"
+#include "python/binding/buffers.h"
+#include "vm/value.h"
+
+namespace anfer::python {
+
+// What an exchange needs of Python, from an object with attributes of these names.
+struct Host {
+  explicit Host(nanobind::handle host);
+
+  nanobind::object ndarray;
+  nanobind::list dtypes;    // By ONNX's numbers.
+  nanobind::list scalars;   // Their classes.
+  nanobind::object record;  // Rebuilds what a marked tuple or string stands for, from its items.
+  nanobind::object print;
+};
+
+// Serves one run, and must outlive its values. Used with the GIL.
+class Exchange {
+ public:
+  // Of a number or a C-contiguous array.
+  vm::Value Import(nanobind::handle leaf);
+  // `type` tells NumPy's scalars from Python's. An array that is shared is copied, unless it lies
+  // in an argument.
+  nanobind::object Export(const Host& host, const analysis::ValueTable& types, vm::Value value,
+                          analysis::ValueId type) const;
+
+ private:
+  nanobind::object ExportTensor(const Host& host, vm::Value value) const;
+
+  std::forward_list<ArrayView> arguments_;
+};
+
+}  // namespace anfer::python

@@ -1,0 +1,68 @@
+"""CPython with NumPy tells what compiled code must give."""
+
+import contextlib
+import copy
+import dataclasses
+import io
+
+import numpy as np
+
+import anfer
+
+BACKENDS = ["native", "onnxruntime"]
+
+
+def assert_alike(got, want, tolerance=1e-9):
+    """The same classes all the way down, and the same numbers."""
+    if isinstance(want, np.ndarray) and want.ndim == 0:
+        want = want[()]
+    assert type(got) is type(want), f"{got!r} is not like {want!r}"
+    if dataclasses.is_dataclass(want):
+        got, want = vars(got), vars(want)
+    if isinstance(want, dict):
+        assert list(got) == list(want)
+        got, want = list(got.values()), list(want.values())
+    if isinstance(want, tuple | list):
+        assert len(got) == len(want), f"{got!r} is not like {want!r}"
+        for pair in zip(got, want, strict=True):
+            assert_alike(*pair, tolerance)
+    elif isinstance(want, np.ndarray | np.generic | float):
+        got, want = np.asarray(got), np.asarray(want)
+        assert (got.dtype, got.shape) == (want.dtype, want.shape)
+        limit = max(tolerance, 50 * np.finfo(want.dtype).eps) if want.dtype.kind == "f" else 0
+        np.testing.assert_allclose(got, want, rtol=limit, atol=limit)
+        assert want.dtype.kind == "f" or np.array_equal(got, want)
+    else:
+        assert got == want
+
+
+def observed(function, arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as printed, np.errstate(all="ignore"):
+        return function(*arguments), printed.getvalue()
+
+
+def agrees(function, *argument_lists, backend="native"):
+    """Compiled code gives and prints the same, and leaves its arguments as they were."""
+    compiled = anfer.jit(function, backend=backend)
+    for arguments in argument_lists:
+        given = copy.deepcopy(arguments)
+        assert_alike(observed(compiled, given), observed(function, copy.deepcopy(arguments)))
+        assert_alike(given, arguments, 0)
+    return compiled
+
+
+def differences(function, x, step=1e-6):
+    """The gradient by central differences, of a function of a float64 array or of a number."""
+    point = np.asarray(x, np.float64)
+    slopes = np.zeros_like(point)
+    for index in np.ndindex(point.shape):
+        offset = np.zeros_like(point)
+        offset[index] = step
+        slopes[index] = (function(point + offset) - function(point - offset)) / (2 * step)
+    return slopes
+
+
+def gradient_agrees(function, x, *rest, backend="native"):
+    got = anfer.jit(anfer.grad(function), backend=backend)(x, *rest)
+    want = differences(lambda point: function(point, *rest), x)
+    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6, strict=True)

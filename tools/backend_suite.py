@@ -1,0 +1,79 @@
+"""Counts the ONNX standard's backend tests that pass through `anfer.backend`.
+
+    backend_suite.py [--backend onnxruntime] [--list]
+
+The tests are read from the installed onnx package. Those that must be downloaded are left out.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import warnings
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import numpy_helper
+from onnx.backend.test import loader
+from onnx.backend.test.runner import Runner
+
+import anfer
+
+KINDS = ("node", "simple", "pytorch-converted", "pytorch-operator")
+
+
+def read_value(path: Path, declared: onnx.TypeProto) -> Any:
+    if declared.HasField("sequence_type"):
+        return numpy_helper.to_list(onnx.SequenceProto.FromString(path.read_bytes()))
+    if declared.HasField("optional_type"):
+        return numpy_helper.to_optional(onnx.OptionalProto.FromString(path.read_bytes()))
+    return numpy_helper.to_array(onnx.TensorProto.FromString(path.read_bytes()))
+
+
+def outcome(test: Any, backend: str) -> tuple[str, str]:
+    """Give "pass", "refused" for an error of anfer's, or "wrong", and the message."""
+    folder = Path(test.model_dir)
+    model = onnx.load(folder / "model.onnx")
+    try:
+        prepared = anfer.backend.prepare(model, backend=backend)
+        for data in sorted(folder.glob("test_data_set*")):
+            inputs, wanted = (
+                [
+                    read_value(path, each.type)
+                    for at, each in enumerate(values)
+                    if (path := data / f"{role}_{at}.pb").exists()
+                ]
+                for role, values in (("input", model.graph.input), ("output", model.graph.output))
+            )
+            Runner.assert_similar_outputs(wanted, prepared.run(inputs), test.rtol, test.atol)
+    except anfer.Error as error:
+        return "refused", error.diagnostics[0].message
+    except AssertionError as error:
+        return "wrong", " ".join(str(error).split())[:160]
+    return "pass", ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--backend", default="native")
+    parser.add_argument("--list", action="store_true", help="name each test that does not pass")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    counts = collections.Counter[str]()
+    for kind in KINDS:
+        for test in sorted(loader.load_model_tests(kind=kind), key=lambda each: each.name):
+            verdict, message = outcome(test, options.backend)
+            counts[verdict] += 1
+            if verdict == "wrong" or (options.list and verdict != "pass"):
+                print(f"{test.name}: {verdict}: {message}", flush=True)
+    print(
+        f"{options.backend}: {counts['pass']} of {counts.total()} pass, "
+        f"{counts['refused']} refused, {counts['wrong']} wrong"
+    )
+
+
+if __name__ == "__main__":
+    main()

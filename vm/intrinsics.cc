@@ -1,0 +1,339 @@
+// anfer's own operators, but for those on scalars alone. docs/text-format.md defines them.
+
+#include <algorithm>
+#include <string_view>
+
+#include "vm/kernels/ops.h"
+#include "vm/operation.h"
+#include "vm/scalars.h"
+
+namespace anfer::vm {
+namespace {
+
+using ir::DType;
+using kernels::Call;
+using kernels::Fail;
+using Kind = Value::Kind;
+using Operands = std::span<Value>;
+
+// Cotangents of closures that hold closures are added by recursion.
+constexpr int kMaxCotangentDepth = 500;
+
+int64_t Integer(const Value& value) {
+  if (value.kind() == Kind::kInt || value.kind() == Kind::kBool) return value.integer();
+  return kernels::IntegersOf(AsTensor(value).Reshaped({1}))[0];
+}
+
+const Tensor& MakeTensor(Value& value) {
+  if (value.kind() != Kind::kTensor) value = Value::Of(AsTensor(value));
+  return value.tensor();
+}
+
+bool HasItems(const Value& value) {
+  return value.kind() == Kind::kList || value.kind() == Kind::kTuple;
+}
+
+std::span<const Value> ItemsOf(const Value& list) {
+  if (!HasItems(list)) Fail("{} is not a list", ToText(list, 0));
+  return list.items();
+}
+
+// The number of the first element that the indices lead to.
+int64_t OffsetOf(const Tensor& tensor, std::span<const Value> indices) {
+  if (std::ssize(indices) > tensor.rank()) Fail("too many indices for {}", tensor.TypeText());
+  int64_t offset = 0;
+  for (size_t axis = 0; axis < tensor.dims().size(); ++axis) {
+    const int64_t extent = tensor.dims()[axis];
+    offset *= extent;
+    if (axis < indices.size()) offset += kernels::Index(Integer(indices[axis]), extent);
+  }
+  return offset;
+}
+
+Value Dim(const Call& call, Operands operands) {
+  const Tensor& tensor = MakeTensor(operands[0]);
+  return Value::Int(tensor.dims()[kernels::Axis(call.Int("axis", 0), tensor.rank())]);
+}
+
+Value Vector(const Call& /*call*/, Operands operands) {
+  Tensor vector = Tensor::Uninitialized(DType::kInt64, {std::ssize(operands)});
+  std::transform(operands.begin(), operands.end(), vector.mutable_data<int64_t>(), Integer);
+  return Value::Of(std::move(vector));
+}
+
+Value Item(const Call& /*call*/, Operands operands) {
+  if (operands.size() == 1 && operands[0].is_scalar()) return operands[0];
+  const Tensor& tensor = MakeTensor(operands[0]);
+  const int64_t offset = OffsetOf(tensor, operands.subspan(1));
+  const int64_t count = std::ssize(operands) - 1;
+  if (count == tensor.rank()) {
+    if (tensor.dtype() == DType::kFloat64) return Value::Float(tensor.data<double>()[offset]);
+    if (tensor.dtype() == DType::kInt64) return Value::Int(tensor.data<int64_t>()[offset]);
+    if (tensor.dtype() == DType::kBool) return Value::Bool(tensor.data<uint8_t>()[offset] != 0);
+  }
+  return Value::Of(tensor.View(offset * kernels::WidthOf(tensor),
+                               kernels::Part(tensor.dims(), count, tensor.rank())));
+}
+
+// In place when nothing else holds the tensor, so that a loop fills it in linear time.
+Value Put(const Call& /*call*/, Operands operands) {
+  MakeTensor(operands[0]);
+  Tensor& tensor = operands[0].OwnTensor();
+  const Value& value = operands[1];
+  const int64_t offset = OffsetOf(tensor, operands.subspan(2));
+  const int64_t count = std::ssize(operands) - 2;
+  const bool is_element = count == tensor.rank();
+  if (is_element && value.kind() == Kind::kFloat && tensor.dtype() == DType::kFloat64) {
+    tensor.mutable_data<double>()[offset] = value.real();
+  } else if (is_element && value.kind() == Kind::kInt && tensor.dtype() == DType::kInt64) {
+    tensor.mutable_data<int64_t>()[offset] = value.integer();
+  } else {
+    const Tensor part = kernels::Expand(Cast(AsTensor(value), tensor.dtype()),
+                                        kernels::Part(tensor.dims(), count, tensor.rank()));
+    std::copy_n(part.data(), part.byte_size(),
+                tensor.mutable_data() + offset * kernels::WidthOf(tensor));
+  }
+  return std::move(operands[0]);
+}
+
+Value Copy(const Call& /*call*/, Operands operands) {
+  if (operands[0].kind() == Kind::kTensor) operands[0].OwnTensor();
+  return std::move(operands[0]);
+}
+
+Value First(const Call& /*call*/, Operands operands) { return std::move(operands[0]); }
+
+Value Check(const Call& call, Operands operands) {
+  if (!AsCondition(operands[0])) Fail("{}", call.String("message", "the check fails"));
+  return {};
+}
+
+Value Same(const Call& /*call*/, Operands operands) {
+  const Value& a = operands[0];
+  const Value& b = operands[1];
+  return Value::Bool(a.kind() == b.kind() && (a.kind() == Kind::kNone ||
+                                              (a.kind() == Kind::kString && a.text() == b.text())));
+}
+
+Value Unwrap(const Call& call, Operands operands) {
+  if (operands[0].kind() == Kind::kNone) Fail("{}", call.String("message", "the value is none"));
+  return std::move(operands[0]);
+}
+
+Value List(const Call& /*call*/, Operands operands) {
+  return Value::Of(Kind::kList, {std::make_move_iterator(operands.begin()),
+                                 std::make_move_iterator(operands.end())});
+}
+
+Value Length(const Call& /*call*/, Operands operands) {
+  return Value::Int(std::ssize(ItemsOf(operands[0])));
+}
+
+Value At(const Call& /*call*/, Operands operands) {
+  const std::span<const Value> items = ItemsOf(operands[0]);
+  return items[kernels::Index(Integer(operands[1]), std::ssize(items))];
+}
+
+std::vector<Value>& OwnList(Value& list) {
+  if (list.kind() != Kind::kList) {
+    const std::span<const Value> items = ItemsOf(list);
+    list = Value::Of(Kind::kList, {items.begin(), items.end()});
+  }
+  return list.OwnItems();
+}
+
+Value Splice(const Call& /*call*/, Operands operands) {
+  std::vector<Value>& items = OwnList(operands[0]);
+  const int64_t start = Integer(operands[1]);
+  const int64_t stop = Integer(operands[2]);
+  const std::span<const Value> added = ItemsOf(operands[3]);
+  if (start < 0 || stop < start || stop > std::ssize(items)) {
+    Fail("index {} is out of range for size {}", start, items.size());
+  }
+  if (std::ssize(added) == stop - start) {
+    std::copy(added.begin(), added.end(), items.begin() + start);
+  } else {
+    items.insert(items.erase(items.begin() + start, items.begin() + stop), added.begin(),
+                 added.end());
+  }
+  return std::move(operands[0]);
+}
+
+Value Pick(const Call& /*call*/, Operands operands) {
+  const std::span<const Value> items = ItemsOf(operands[0]);
+  std::vector<Value> picked;
+  for (const int64_t index : kernels::IntegersOf(AsTensor(operands[1]))) {
+    picked.push_back(items[kernels::Index(index, std::ssize(items))]);
+  }
+  return Value::Of(Kind::kList, std::move(picked));
+}
+
+Value Extents(const Call& call, Operands operands) {
+  std::vector<Value> extents;
+  for (Value item : ItemsOf(operands[0])) extents.push_back(Dim(call, {&item, 1}));
+  return Vector(call, extents);
+}
+
+// A cotangent may be none for zero, and a tuple or list of them may lack its last zeros.
+
+Value Sum(Value a, const Value& b, int depth) {
+  if (a.kind() == Kind::kNone) return b;
+  if (b.kind() == Kind::kNone) return a;
+  if (a.is_scalar())
+    return Value::Float(a.real() + (b.is_scalar() ? b : AsScalar(AsTensor(b))).real());
+  if (!HasItems(a)) {
+    const Tensor first = AsTensor(a);
+    return Value::Of(kernels::Add(first, Cast(AsTensor(b), first.dtype())));
+  }
+  if (depth > kMaxCotangentDepth) Fail("closures nest more than {} deep", kMaxCotangentDepth);
+  const std::span<const Value> added = ItemsOf(b);
+  std::vector<Value>& items = a.OwnItems();
+  items.resize(std::max(items.size(), added.size()));
+  for (size_t at = 0; at < added.size(); ++at)
+    items[at] = Sum(std::move(items[at]), added[at], depth + 1);
+  return a;
+}
+
+Value Accumulate(const Call& /*call*/, Operands operands) {
+  return Sum(std::move(operands[0]), operands[1], 0);
+}
+
+Value Spread(const Call& /*call*/, Operands operands) {
+  const int64_t length = Integer(operands[1]);
+  if (operands[0].kind() == Kind::kNone) operands[0] = Value::Of(Kind::kTuple, {});
+  if (std::ssize(ItemsOf(operands[0])) < length) operands[0].OwnItems().resize(length);
+  return std::move(operands[0]);
+}
+
+Value Unpick(const Call& /*call*/, Operands operands) {
+  const Dims indices = kernels::IntegersOf(AsTensor(operands[1]));
+  const int64_t length = Integer(operands[2]);
+  const std::span<const Value> picked = operands[0].items();
+  std::vector<Value> items;
+  for (size_t at = 0; at < std::min(picked.size(), indices.size()); ++at) {
+    const size_t index = kernels::Index(indices[at], length);
+    items.resize(std::max(items.size(), index + 1));
+    items[index] = Sum(std::move(items[index]), picked[at], 0);
+  }
+  return Value::Of(Kind::kTuple, std::move(items));
+}
+
+Tensor Dense(const Value& cotangent, DType dtype, const Dims& dims) {
+  if (cotangent.kind() == Kind::kNone) return Tensor::Zeros(dtype, dims);
+  return Cast(AsTensor(cotangent), dtype);
+}
+
+Value OrZeros(const Call& call, Operands operands) {
+  const DType dtype = call.ElementType("to", DType::kFloat64);
+  if (operands[0].kind() == Kind::kTensor && operands[0].tensor().dtype() == dtype) {
+    return std::move(operands[0]);
+  }
+  return Value::Of(Dense(operands[0], dtype, kernels::IntegersOf(AsTensor(operands[1]))));
+}
+
+Value Filled(const Value& cotangent, const Value& like) {
+  if (like.is_scalar() || like.kind() == Kind::kTensor) {
+    const Tensor shape = AsTensor(like);
+    Tensor dense = Dense(cotangent, shape.dtype(), shape.dims());
+    return like.is_scalar() ? AsScalar(dense) : Value::Of(std::move(dense));
+  }
+  if (!HasItems(like)) return like;
+  std::vector<Value> items;
+  for (const Value& item : like.items()) {
+    const bool is_given = items.size() < cotangent.items().size();
+    items.push_back(Filled(is_given ? cotangent.items()[items.size()] : Value(), item));
+  }
+  return Value::Of(like.kind(), std::move(items));
+}
+
+Value Fill(const Call& /*call*/, Operands operands) { return Filled(operands[0], operands[1]); }
+
+Value SumTo(const Call& /*call*/, Operands operands) {
+  const Tensor& wide = MakeTensor(operands[0]);
+  const Dims dims = kernels::IntegersOf(AsTensor(operands[1]));
+  if (dims == wide.dims()) return std::move(operands[0]);
+  const Dims strides = kernels::BroadcastStrides(dims, wide.dims());
+  const int64_t added = wide.rank() - std::ssize(dims);
+  Dims axes;
+  for (int64_t axis = 0; axis < std::ssize(strides); ++axis) {
+    if (axis < added || dims[axis - added] == 1) axes.push_back(axis);
+  }
+  return Value::Of(kernels::ReduceSum(wide, axes).Reshaped(dims));
+}
+
+struct Intrinsic {
+  std::string_view name;
+  Value (*run)(const Call&, Operands);
+  size_t least_operands;
+};
+
+constexpr Intrinsic kIntrinsics[] = {
+    {"Accumulate", Accumulate, 2},
+    {"At", At, 2},
+    {"Check", Check, 1},
+    {"Copy", Copy, 1},
+    {"Detach", First, 1},
+    {"Dim", Dim, 1},
+    {"Extents", Extents, 1},
+    {"Fill", Fill, 2},
+    {"Item", Item, 1},
+    {"Length", Length, 1},
+    {"List", List, 0},
+    {"Opaque", First, 1},
+    {"OrZeros", OrZeros, 2},
+    {"Pick", Pick, 2},
+    {"Put", Put, 2},
+    {"Same", Same, 2},
+    {"Splice", Splice, 4},
+    {"Spread", Spread, 2},
+    {"SumTo", SumTo, 2},
+    {"Unpick", Unpick, 3},
+    {"Unwrap", Unwrap, 1},
+    {"Variable", First, 1},
+    {"Vector", Vector, 0},
+};
+
+class IntrinsicOperation final : public Operation {
+ public:
+  IntrinsicOperation(const ir::Primitive& primitive, const Intrinsic& intrinsic)
+      : call_(primitive), intrinsic_(intrinsic) {}
+
+  Value Run(Operands operands, RunContext& /*context*/) const override {
+    if (operands.size() < intrinsic_.least_operands) Fail("{} lacks an operand", intrinsic_.name);
+    return intrinsic_.run(call_, operands);
+  }
+
+ private:
+  Call call_;
+  const Intrinsic& intrinsic_;
+};
+
+class ScalarOperation final : public Operation {
+ public:
+  explicit ScalarOperation(ScalarOp op) : op_(op) {}
+
+  Value Run(Operands operands, RunContext& /*context*/) const override {
+    if (operands.size() != 2) Fail("the operator takes two numbers");
+    for (Value& operand : operands) {
+      if (!operand.is_scalar()) operand = AsScalar(AsTensor(operand).Reshaped({}));
+    }
+    return ApplyScalarOp(op_, operands[0], operands[1]);
+  }
+
+ private:
+  ScalarOp op_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> PrepareIntrinsic(const ir::Primitive& primitive) {
+  if (const ScalarOp op = ScalarOpOf(primitive); op != ScalarOp::kNone) {
+    return std::make_unique<ScalarOperation>(op);
+  }
+  for (const Intrinsic& each : kIntrinsics) {
+    if (each.name == primitive.name) return std::make_unique<IntrinsicOperation>(primitive, each);
+  }
+  return nullptr;
+}
+
+}  // namespace anfer::vm
