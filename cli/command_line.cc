@@ -37,7 +37,7 @@ class SubcommandFlags final : public Flags {
     });
     option->take_all();
     // A flag takes one value each time that it is given.
-    if (IsPositional(names)) option->expected(1, -1);
+    if (IsPositional(names)) option->expected(1, -1)->allow_extra_args();
   }
 
  private:

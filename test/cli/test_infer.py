@@ -175,6 +175,12 @@ def test_many_files_give_one_line_each_and_a_bad_one_stops_nothing(tmp_path):
     assert "3/3" not in done.stderr
 
 
+def test_files_may_be_listed_among_the_flags(tmp_path):
+    paths = [str(save(EXAMPLE.read_bytes(), tmp_path, f"{name}.onnx")) for name in "abc"]
+    done = anfer("infer", "--dim", "batch=1", *paths[:2], "-j", "1", paths[2])
+    assert [json.loads(line)["file"] for line in done.stdout.splitlines()] == paths
+
+
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     screen, terminal = pty.openpty()
     anfer(
