@@ -39,7 +39,14 @@ MORE_PRECISE, ONNX_WRONG, SAME, UNSORTED = (
     "UNSORTED",
 )
 # What no run can settle, by a pattern of the test's name.
-ARGUED: dict[str, tuple[str, str]] = {}
+ARGUED = {
+    "^test_add_inference$": (MORE_PRECISE, "gives a formula where onnx gives no size"),
+    "with_conflow": (MORE_PRECISE, "accepts a fault in a branch that is provably not taken"),
+    "slice_with_input_shape_steps": (ONNX_WRONG, "it takes unknown axes for the default ones"),
+    "aspect_ratio_precision_not_": (ONNX_WRONG, "ONNX Runtime rounds these sizes to float32"),
+    "output_count_mismatch": (ONNX_WRONG, "it refuses a call that its own inliner makes runnable"),
+    "pathlike_error": (SAME, "both refuse"),
+}
 
 Call = tuple[onnx.ModelProto, bool]
 
@@ -50,7 +57,7 @@ def facts_of(infer: Any, call: Call) -> Facts | None:
         graph = infer(call[0], strict_mode=call[1], data_prop=True).graph
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
         return None
-    return {key: fact for key, fact in facts_of_graph(graph).items() if isinstance(fact, int)}
+    return facts_of_graph(graph)
 
 
 def runnable(original: onnx.ModelProto) -> onnx.ModelProto:
@@ -115,7 +122,8 @@ def judge(call: Call) -> tuple[str, str]:
         if actual is None:
             return MORE_PRECISE, "refuses a model that fails in ONNX Runtime"
         return UNSORTED, "refuses a model that runs"
-    if any(actual.get(key, fact) != fact for key, fact in ours.items()) if actual else False:
+    numbers = {key: fact for key, fact in ours.items() if isinstance(fact, int)}
+    if actual and any(actual.get(key, fact) != fact for key, fact in numbers.items()):
         return UNSORTED, "a run contradicts anfer"
     if theirs is None:
         if actual is None:
@@ -124,7 +132,7 @@ def judge(call: Call) -> tuple[str, str]:
     lost = {key: fact for key, fact in theirs.items() if ours.get(key) != fact}
     if not lost:
         return MORE_PRECISE, "finds a type, rank or number that onnx does not"
-    if actual and all(actual.get(key, fact) != fact for key, fact in lost.items()):
+    if actual and all(isinstance(n, int) and actual.get(key, n) != n for key, n in lost.items()):
         return ONNX_WRONG, "ONNX Runtime gives another size"
     return UNSORTED, f"lacks {lost}"
 
@@ -138,11 +146,16 @@ class Swap:
         self.differences: dict[tuple[str, str], list[str]] = collections.defaultdict(list)
 
     def infer_shapes(
-        self, model: Any, check_type: bool = False, strict_mode: bool = False, **rest: bool
+        self,
+        model: Any,
+        check_type: bool = False,
+        strict_mode: bool = False,
+        data_prop: bool = False,
     ) -> onnx.ModelProto:
-        if isinstance(model, onnx.ModelProto):
-            self.calls.append((model, strict_mode))
-        return anfer.shape_inference.infer_shapes(model, check_type, strict_mode, **rest)
+        parsed = onnx.load_from_string(model) if isinstance(model, bytes) else model
+        if isinstance(parsed, onnx.ModelProto):
+            self.calls.append((parsed, strict_mode))
+        return anfer.shape_inference.infer_shapes(model, check_type, strict_mode, data_prop)
 
     def pytest_configure(self) -> None:
         for name in anfer.shape_inference.__all__:
@@ -162,7 +175,8 @@ class Swap:
         for pattern, argued in ARGUED.items():
             if verdict[0] == UNSORTED and re.search(pattern, name):
                 verdict = argued
-        self.differences[verdict].append(name)
+        failure = next(line for line in report.longreprtext.splitlines() if line.startswith("E "))
+        self.differences[verdict].append(f"{name}: {failure[1:].strip():.100}")
 
 
 def main() -> int:
@@ -172,13 +186,13 @@ def main() -> int:
     folder = Path(onnx.__file__).parent / "test"
     swap = Swap()
     paths = [str(folder / suite) for suite in SUITES]
-    quiet = ["-p", "no:cacheprovider", "-p", "no:terminal", "--assert=plain"]
+    quiet = ["-p", "no:cacheprovider", "-qq", "--no-summary", "--assert=plain"]
     pytest.main([*quiet, "-c", "/dev/null", f"--rootdir={folder}", *paths], plugins=[swap])
     print(", ".join(f"{count} {outcome}" for outcome, count in swap.outcomes.most_common()))
     for (verdict, reason), names in sorted(swap.differences.items()):
         print(f"{len(names):4}  {verdict}: {reason}")
         if arguments.names or verdict == UNSORTED:
-            print("      " + " ".join(names))
+            print(*(f"      {name}" for name in names), sep="\n")
     unsorted = any(verdict == UNSORTED for verdict, _ in swap.differences)
     return int(unsorted or not swap.outcomes["passed"])
 

@@ -60,7 +60,6 @@ void CheckGates(OpContext& op, const Shape& q, const Shape& v) {
               "only the gated rules take a decay, only the delta rules a beta, and they must");
   }
   op.Require(q[1] % v[1] == 0, kHeadsDiffer, {q[1], v[1]});
-  op.ShapeOf(3, 4);
   const Size decays = op.ShapeOf(4, 3)[2];
   op.Require(decays == v[1] || decays == v[1] * q[3], kGateWidth, {decays, v[1], v[1] * q[3]});
   const Size rates = op.ShapeOf(5, 3)[2];
@@ -68,9 +67,15 @@ void CheckGates(OpContext& op, const Shape& q, const Shape& v) {
 }
 
 void InferLinearAttention(OpContext& op) {
-  const Shape q = ByHeads(op, 0, 3, "q_num_heads");
-  const Shape v = ByHeads(op, 2, 3, "kv_num_heads");
-  if (op.IsIn("")) CheckGates(op, q, v);
+  Shape q = ByHeads(op, 0, 3, "q_num_heads");
+  Shape v = ByHeads(op, 2, 3, "kv_num_heads");
+  if (op.IsIn("")) {
+    const Shape past = op.ShapeOf(3, 4);
+    q[0] = op.RequireEqual(q[0], past[0]);
+    q[3] = op.RequireEqual(q[3], past[2]);
+    v[3] = op.RequireEqual(v[3], past[3]);
+    CheckGates(op, q, v);
+  }
   op.Return({op.RequireEqual(q[0], v[0]), op.RequireEqual(q[2], v[2]), Max(q[1], v[1]) * v[3]});
   Shape state = {q[0], v[1], q[3], v[3]};
   if (op.Int("state_window") > 0) state.insert(state.begin(), op.Int("state_window"));

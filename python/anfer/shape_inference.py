@@ -59,14 +59,14 @@ def _needs_a_registered_schema(result: _core.Result) -> bool:
     return any(onnx.defs.has(operator[2], operator[1] or "") for operator in unknown)
 
 
-def _infer(model: bytes, strict_mode: bool) -> bytes:
+def _infer(model: bytes, check_type: bool, strict_mode: bool) -> bytes:
     result = _analyze(model, strict_mode)
     if result is None:
         return model
     if not _needs_a_registered_schema(result):
         return result.annotated()
     # Only onnx can run the inference functions that were registered with it.
-    typed = _infer_with_onnx(result.annotated(), strict_mode=strict_mode).SerializeToString()
+    typed = _infer_with_onnx(result.annotated(), check_type, strict_mode).SerializeToString()
     result = _analyze(typed, strict_mode)
     return typed if result is None else result.annotated()
 
@@ -81,9 +81,21 @@ def infer_shapes(
     if not isinstance(model, onnx.ModelProto | bytes):
         hint = "; for a path, use infer_shapes_path" if isinstance(model, str | os.PathLike) else ""
         raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}{hint}")
+    if strict_mode and isinstance(model, onnx.ModelProto):
+        for info in model.graph.input:
+            if info.type.HasField("tensor_type") and not info.type.tensor_type.elem_type:
+                raise InferenceError(f"the input {info.name!r} has no element type")
     encoded = model if isinstance(model, bytes) else model.SerializeToString()
     is_blank = isinstance(model, onnx.ModelProto) and not model.HasField("graph")
-    return onnx.ModelProto.FromString(encoded if is_blank else _infer(encoded, strict_mode))
+    inferred = onnx.ModelProto.FromString(
+        encoded if is_blank else _infer(encoded, check_type, strict_mode)
+    )
+    if isinstance(model, onnx.ModelProto):
+        # As in onnx, an output that came without a type is among the value_info too.
+        for given, typed in zip(model.graph.output, inferred.graph.output, strict=True):
+            if typed.type.WhichOneof("value") and not given.type.WhichOneof("value"):
+                inferred.graph.value_info.append(typed)
+    return inferred
 
 
 def infer_shapes_path(
@@ -107,6 +119,13 @@ def infer_shapes_path(
         shutil.copyfile(model_path, target)
 
 
+def _dims(type_: onnx.TypeProto) -> Iterable[onnx.TensorShapeProto.Dimension]:
+    kind = type_.WhichOneof("value")
+    if kind in ("sequence_type", "optional_type"):
+        return _dims(getattr(type_, kind).elem_type)
+    return getattr(type_, kind).shape.dim if kind in ("tensor_type", "sparse_tensor_type") else ()
+
+
 def _output_types(
     model: onnx.ModelProto, node: onnx.NodeProto, inputs: Mapping[str, onnx.TypeProto]
 ) -> dict[str, onnx.TypeProto]:
@@ -116,7 +135,14 @@ def _output_types(
         if name not in node.output:
             model.graph.input.add(name=name, type=type_)
     inferred = infer_shapes(model, strict_mode=True)
-    return {info.name: info.type for info in inferred.graph.value_info}
+    types = {info.name: info.type for info in inferred.graph.value_info}
+    # A name that one call makes up would mean another size in the next call.
+    given = {dim.dim_param for type_ in inputs.values() for dim in _dims(type_)}
+    for dim in (dim for type_ in types.values() for dim in _dims(type_)):
+        used = set(re.findall(r"[^\W\d]\w*", dim.dim_param)) - {"min", "max"}
+        if dim.dim_param not in given and not used <= given:
+            dim.ClearField("dim_param")
+    return types
 
 
 def infer_node_outputs(
@@ -128,7 +154,11 @@ def infer_node_outputs(
     opset_imports: Iterable[onnx.OperatorSetIdProto] | None = None,
     ir_version: int = onnx.IR_VERSION,
 ) -> dict[str, onnx.TypeProto]:
-    """Infer the types of one node's outputs, by name. A faulty node raises `InferenceError`."""
+    """Infer the types of one node's outputs, by name.
+
+    A node that does not fit its schema raises ``ValidationError``, and any other fault
+    `InferenceError`.
+    """
     if missing := [name for name in node.input if name and name not in input_types]:
         raise KeyError(missing[0])
     versions = {opset.domain: opset.version for opset in opset_imports or ()}
@@ -144,7 +174,12 @@ def infer_node_outputs(
         elif input_sparse_data and name in input_sparse_data:
             model.graph.sparse_initializer.append(input_sparse_data[name])
             model.graph.sparse_initializer[-1].values.name = name
-    return _output_types(model, node, input_types)
+    try:
+        return _output_types(model, node, input_types)
+    except InferenceError as error:
+        if re.search(r"\[(arity|attribute|dtype)\]$", str(error), re.MULTILINE):
+            raise onnx.checker.ValidationError(str(error)) from error
+        raise
 
 
 def infer_function_output_types(

@@ -1,12 +1,14 @@
 """anfer.shape_inference behaves as the module that it stands in for."""
 
 import inspect
+import subprocess
+import sys
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from support import parse, save, shapes
+from support import ROOT, parse, save, shapes
 
 import anfer.shape_inference
 
@@ -43,6 +45,18 @@ def test_an_error_raises_only_in_strict_mode(module):
         module.infer_shapes("model.onnx")
 
 
+def test_an_annotation_fills_in_what_inference_cannot_find(module):
+    model = parse("""g (float[n] x, int64[k] s) => (float[?, ?] y) <float[rows, 3] t> {
+        t = Reshape(x, s)  y = Transpose(t) }""")
+    assert shapes(module.infer_shapes(model).graph)["y"] == [3, "rows"]
+
+
+def test_every_difference_in_onnx_s_own_tests_is_sorted():
+    command = [sys.executable, "-B", ROOT / "tools" / "onnx_suite.py"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_a_path_is_annotated_in_place(module, tmp_path):
     path = save(STATIC, tmp_path)
     module.infer_shapes_path(path)
@@ -63,6 +77,13 @@ def test_one_node(module):
     assert module.infer_node_outputs(schema, node, types, data) == {"y": expected}
     with pytest.raises(KeyError):
         module.infer_node_outputs(schema, node, {})
+
+
+def test_one_node_makes_up_no_names(module):
+    node = helper.make_node("Concat", ["x", "x"], ["y"], axis=0)
+    given = helper.make_tensor_type_proto(TensorProto.FLOAT, [None, None, "n"])
+    schema = onnx.defs.get_schema("Concat")
+    assert module.infer_node_outputs(schema, node, {"x": given}) == {"y": given}
 
 
 def test_one_function(module):
