@@ -30,6 +30,11 @@ ir::Type TypeAt(const analysis::ValueTable& values, analysis::ValueId id,
                 absl::FunctionRef<ir::Dim(analysis::SizeId)> dim_of, int depth) {
   if (depth >= ir::kMaxTypeDepth) return {};
   const analysis::Value& value = values[id];
+  // Tuples that share their items are exponentially larger as a tree.
+  constexpr uint32_t kMaxNestedWeight = 1024;
+  if (value.weight > kMaxNestedWeight &&
+      (depth > 1 || value.weight > kMaxNestedWeight * value.children.size()))
+    return {};
   ir::Type type;
   const auto inner = [&](analysis::ValueId item) {
     return TypeAt(values, item, dim_of, depth + 1);

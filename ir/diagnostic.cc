@@ -45,6 +45,14 @@ std::string Heading(const Place& place) {
   return heading.empty() ? heading : heading + ": ";
 }
 
+// A message may quote a name or a formula of any length.
+std::string Abridged(std::string_view message) {
+  constexpr size_t kEndBytes = 1500;
+  if (message.size() <= 3 * kEndBytes) return Printable(message);
+  return Printable(message.substr(0, kEndBytes)) + " ... " +
+         Printable(message.substr(message.size() - kEndBytes));
+}
+
 std::string Excerpt(const Place& place) {
   if (place.line_text.empty() || place.column == 0) return "";
   std::string line = place.line_text;
@@ -78,10 +86,10 @@ std::string Printable(std::string_view text) {
 std::string Render(const Diagnostic& diagnostic) {
   std::string text = fmt::format("{}{}: {} [{}]\n", Heading(diagnostic.place),
                                  diagnostic.severity == Severity::kError ? "error" : "warning",
-                                 Printable(diagnostic.message), diagnostic.code);
+                                 Abridged(diagnostic.message), diagnostic.code);
   text += Excerpt(diagnostic.place);
   for (const Note& note : diagnostic.notes) {
-    text += fmt::format("{}note: {}\n", Heading(note.place), Printable(note.message));
+    text += fmt::format("{}note: {}\n", Heading(note.place), Abridged(note.message));
   }
   return text;
 }

@@ -20,6 +20,7 @@ IdType Append(Store& store, T&& item) {
 struct Module::Indexes {
   HashMap<std::string, PrimitiveId> primitives;
   HashMap<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId> constants;
+  std::vector<std::vector<uint32_t>> line_ends;  // Of each source.
   // Not in the arena, which every later clone would keep alive.
   std::vector<NodeId> cloned_inputs;
 };
@@ -35,6 +36,7 @@ Module Module::CloneWithoutGraphs() const {
   clone.buffers_.push_back(arena_);
   clone.loader_ = loader_;
   clone.indexes_->primitives = indexes_->primitives;
+  clone.indexes_->line_ends = indexes_->line_ends;
   clone.primitives_ = primitives_;
   clone.tensors_ = tensors_;
   clone.types_ = types_;
@@ -68,7 +70,15 @@ void Module::Reserve(size_t nodes) {
   locations_.reserve(nodes);
 }
 
-SourceId Module::AddSource(Source source) { return Append<SourceId>(sources_, std::move(source)); }
+SourceId Module::AddSource(Source source) {
+  std::vector<uint32_t>& ends = indexes_->line_ends.emplace_back();
+  for (const char& byte : source.text) {
+    if (byte == '\n' || byte == '\r') ends.push_back(&byte - source.text.data());
+  }
+  ends.push_back(source.text.size());
+  return Append<SourceId>(sources_, std::move(source));
+}
+
 TypeId Module::AddType(Type type) { return Append<TypeId>(types_, std::move(type)); }
 NodeId Module::AddNode(const Node& node) { return Append<NodeId>(nodes_, node); }
 
@@ -178,12 +188,16 @@ Place Module::PlaceOf(const Location& where) const {
   const Source& source = (*this)[where.source];
   place.file = source.path;
   if (where.line == 0 || where.offset > source.text.size()) return place;
-  const size_t start = source.text.substr(0, where.offset).find_last_of("\r\n") + 1;
-  const size_t end = source.text.find_first_of("\r\n", where.offset);
+  const std::vector<uint32_t>& ends = indexes_->line_ends[where.source.index];
+  const auto end = std::lower_bound(ends.begin(), ends.end(), where.offset);
+  const size_t start = end == ends.begin() ? 0 : end[-1] + 1;
   place.line = where.line;
   place.column = where.offset - start + 1;
   place.length = where.length;
-  place.line_text = source.text.substr(start, end - start);
+  // Each place has its own copy, and one line may hold a whole program.
+  constexpr size_t kLongestLine = 1024;
+  if (place.column < kLongestLine)
+    place.line_text = source.text.substr(start, std::min(*end - start, kLongestLine));
   return place;
 }
 

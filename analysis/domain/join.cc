@@ -82,12 +82,14 @@ ValueId Joiner::JoinParts(const Value& left, const Value& right, bool many) {
       left.text != right.text || (left.kind == ValueKind::kMap && left.dtype != right.dtype)) {
     return {};
   }
-  ValueDraft draft(left);
-  for (size_t at = 0; at < draft.children.size(); ++at) {
-    draft.children[at] =
-        Join(left.children[at], right.children[at], many || StandsForMany(left.kind));
-    if (!draft.children[at].valid()) return {};
+  ValueList children;
+  for (size_t at = 0; at < left.children.size(); ++at) {
+    children.push_back(
+        Join(left.children[at], right.children[at], many || StandsForMany(left.kind)));
+    if (!children.back().valid()) return {};
   }
+  ValueDraft draft(left);
+  draft.children = std::move(children);
   return draft.InternIn(domain_.values);
 }
 

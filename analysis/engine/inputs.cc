@@ -122,7 +122,8 @@ void Inputs::NameAnonymous(ir::Type& type, const std::string& stem) {
   for (size_t axis = 0; axis < type.dims.size(); ++axis) {
     if (type.dims[axis].kind != DimKind::kUnknown) continue;
     std::string name = fmt::format("{}_dim{}", AsIdentifier(stem), axis);
-    while (sizes_.contains(name)) name += '_';
+    if (sizes_.contains(name)) name += '_';
+    while (sizes_.contains(name)) name += std::to_string(sizes_.size());
     DeclareName(name);
     type.dims[axis] = {.kind = DimKind::kName, .text = std::move(name)};
   }
@@ -233,7 +234,10 @@ ValueId Inputs::Completed(ValueId id, const ir::Type& hint, bool runs_once,
     const ir::Dim& dim = hint.dims[axis];
     SizeId& size = draft.dims[axis];
     if (!size.valid()) size = SizeOf(dim);
-    if (!size.valid() && runs_once && dim.kind == DimKind::kName) {
+    const Symbol* made = algebra_.table().AsSymbol(size);
+    const bool is_new = !size.valid() || (made != nullptr && made->kind == Symbol::Kind::kFresh &&
+                                          !SizeOf(dim).valid());
+    if (is_new && runs_once && dim.kind == DimKind::kName) {
       size = algebra_.table().OfSymbol({.name = dim.text});
     }
     if (dim.kind == DimKind::kNumber && algebra_.table().HasLocal(size) &&

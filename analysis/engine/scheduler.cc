@@ -143,6 +143,11 @@ void Scheduler::Report(Worker& worker) {
   totals_.rule_calls += part.rule_calls;
   totals_.rule_hits += part.rule_hits;
   totals_.busy_nanoseconds += part.busy_nanoseconds;
+  if (const uint32_t most = program_.domain().sizes().limits().nodes; totals_.nodes > most) {
+    Stop("limit",
+         ir::PastLimit(fmt::format("the program's contexts have more than {} nodes in all", most),
+                       "nodes"));
+  }
   if (totals_.contexts > options.max_contexts) {
     Stop("limit",
          fmt::format("the program has more than {} contexts; --max-contexts raises the limit",

@@ -11,6 +11,7 @@
 #include "analysis/result/claims.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/periodic_set.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -84,10 +85,11 @@ std::vector<Finding> CheckAcceptedSizes(const RequiredView& view, const Naming& 
   }
 
   SizeList symbols;
+  ir::HashSet<SizeId> seen;
   std::vector<ConditionId> not_empty;
   for (const RawClaim& claim : requirements) {
     sizes.ForEachSymbol(claim.condition, [&](SizeId symbol) {
-      if (std::find(symbols.begin(), symbols.end(), symbol) != symbols.end()) return;
+      if (!seen.insert(symbol).second) return;
       symbols.push_back(symbol);
       not_empty.push_back(view.algebra().LessEqual(SmallSize(1), symbol));
     });
@@ -95,10 +97,11 @@ std::vector<Finding> CheckAcceptedSizes(const RequiredView& view, const Naming& 
   const Algebra usual = view.algebra().With(not_empty);
   if (usual.IsContradictory()) return {};
   std::vector<Finding> findings;
+  const Algebra filled = given.With(not_empty);
   for (const SizeId symbol : symbols) {
     const Interval bounds = usual.Bounds(symbol);
-    if (!IsPoint(bounds) || IsPoint(given.With(not_empty).Bounds(symbol))) continue;
-    Algebra so_far = given.With(not_empty);
+    if (!IsPoint(bounds) || IsPoint(filled.Bounds(symbol))) continue;
+    Algebra so_far = filled;
     ir::NodeId node;
     for (size_t at = 0; at < requirements.size() && !IsPoint(so_far.Bounds(symbol)); ++at) {
       so_far = so_far.With(requirements[at].condition);

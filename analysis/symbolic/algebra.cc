@@ -81,7 +81,10 @@ SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
   const SizeNode& node = (*table_)[atom];
   if (node.kind == Kind::kSymbol) return atom;
   SizeList operands;
-  for (const SizeId operand : node.operands) operands.push_back(replace(operand));
+  for (const SizeId operand : node.operands) {
+    operands.push_back(replace(operand));
+    if (!operands.back().valid()) return {};
+  }
   const bool knows_more = facts_ != nullptr && facts_->MayConcern(*table_, atom);
   if (!knows_more && std::equal(operands.begin(), operands.end(), node.operands.begin())) {
     return atom;

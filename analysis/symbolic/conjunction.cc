@@ -105,19 +105,18 @@ class Simplifier {
   Conjuncts Merged(const Conjuncts& given) const {
     Conjuncts merged;
     std::vector<Group> groups;
+    ir::HashMap<std::pair<ConditionId, SizeId>, size_t> places;
     for (const Conjunct& each : given) {
       std::optional<Group> own = AsGroup(each);
       if (!own) {
         merged.push_back(each);
         continue;
       }
-      const auto same = absl::c_find_if(groups, [&](const Group& group) {
-        return group.guard == own->guard && group.symbol == own->symbol;
-      });
-      if (same == groups.end()) {
+      const auto [place, is_new] = places.try_emplace({own->guard, own->symbol}, groups.size());
+      if (is_new) {
         groups.push_back(*std::move(own));
       } else {
-        same->bodies.push_back(own->bodies[0]);
+        groups[place->second].bodies.push_back(own->bodies[0]);
       }
     }
     for (const Group& group : groups) {
@@ -137,13 +136,13 @@ class Simplifier {
     if (!whole.valid()) return group.bodies;
     Conjuncts described;
     for (const ConditionId part : PartsOf(table_, whole, Kind::kAnd)) {
-      size_t count = 1;
-      for (; count < bodies.size(); ++count) {
-        const ConditionId known = algebra_.And(std::span(bodies).first(count));
+      const auto is_too_early = [&](const ConditionId& last) {
+        const ConditionId known = algebra_.And(std::span(bodies.data(), &last + 1));
         const auto escapes = Solve(algebra_.And(known, algebra_.Not(part)), group.symbol);
-        if (escapes && escapes->empty()) break;
-      }
-      described.push_back({part, group.bodies[count - 1].source});
+        return !escapes || !escapes->empty();
+      };
+      const auto owed = std::partition_point(bodies.begin(), bodies.end() - 1, is_too_early);
+      described.push_back({part, group.bodies[owed - bodies.begin()].source});
     }
     return described;
   }

@@ -21,6 +21,7 @@ using Candidates = absl::InlinedVector<Polynomial, 3>;
 constexpr size_t kMaxOperands = 12;
 // Trying a case digests all facts again, for each pair of operands.
 constexpr size_t kMaxFactsForCases = 12;
+constexpr size_t kMaxOperandsForCases = 3;
 
 bool IsNeverAbove(const Algebra& algebra, const Polynomial& a, Polynomial b) {
   return IsAtLeast(algebra, b.Add(a, -1), 0);
@@ -133,13 +134,14 @@ bool ShareSymbols(const SizeTable& table, SizeId a, SizeId b) {
 }
 
 // Whether broadcast(a, b) is a: so it is unless a is 1 while b is not.
-bool Absorbs(const Algebra& algebra, SizeId a, SizeId b) {
+bool Absorbs(const Algebra& algebra, SizeId a, SizeId b, size_t operands) {
   if (a == b || algebra.IsEqual(a, SmallSize(1)) == Truth::kNo) return true;
   if (algebra.IsEqual(b, SmallSize(1)) == Truth::kYes) return true;
   // Adding a fact simplifies the others, which may come back here.
   const Facts* facts = algebra.facts();
   if (facts != nullptr && !facts->complete()) return false;
-  const bool uses_facts = facts != nullptr && facts->size() <= kMaxFactsForCases;
+  const bool uses_facts =
+      facts != nullptr && facts->size() <= kMaxFactsForCases && operands <= kMaxOperandsForCases;
   if (!uses_facts && !ShareSymbols(algebra.table(), a, b)) return false;
   const Algebra judge = uses_facts ? algebra : Algebra(algebra.table());
   const ConditionId differ[] = {judge.Equal(a, SmallSize(1)), judge.NotEqual(b, SmallSize(1))};
@@ -163,8 +165,12 @@ SizeId BroadcastOfFormulas(const Algebra& algebra, SizeId a, SizeId b) {
   });
   SizeList kept;
   for (const SizeId size : offered) {
-    if (absl::c_any_of(kept, [&](SizeId other) { return Absorbs(algebra, other, size); })) continue;
-    const auto is_absorbed = [&](SizeId other) { return Absorbs(algebra, size, other); };
+    if (absl::c_any_of(kept,
+                       [&](SizeId other) { return Absorbs(algebra, other, size, offered.size()); }))
+      continue;
+    const auto is_absorbed = [&](SizeId other) {
+      return Absorbs(algebra, size, other, offered.size());
+    };
     kept.erase(std::remove_if(kept.begin(), kept.end(), is_absorbed), kept.end());
     kept.push_back(size);
   }

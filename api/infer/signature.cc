@@ -276,9 +276,10 @@ void Rules::AddSignatures(std::string_view text, const std::string& source) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<Signature> signatures;
   for (uint32_t number = 1; !text.empty(); ++number) {
-    const std::string_view whole = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(whole.size() + 1, text.size()));
-    const std::string_view line = whole.substr(0, whole.find_first_of("#\r"));
+    const std::string_view whole = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(whole.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+    const std::string_view line = whole.substr(0, whole.find('#'));
     if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
     signatures.push_back(detail::Guarded(
         [&] { return LineParser(line, {.file = source, .line = number}).Parse(); }));

@@ -52,9 +52,17 @@ struct Operation {
   const FunctionMessage* function = nullptr;
 };
 
+using Versions = ir::HashMap<std::string_view, int>;
+
+Versions VersionsOf(std::span<const OpsetImport> opsets) {
+  Versions versions;
+  for (const OpsetImport& opset : opsets) versions[opset.domain] = std::max(opset.version, 1);
+  return versions;
+}
+
 // What the model's graph or one instance of a function shares with its subgraphs.
 struct Environment {
-  std::span<const OpsetImport> opsets;
+  Versions versions;  // Those that a function imports itself.
   const Attributes& bound;
   ir::HashMap<OperationKey, Operation, BytesHash> operations;
 };
@@ -90,6 +98,7 @@ struct ModelReader {
   Tensors& tensors;
   Functions functions;
   const bool sorts;
+  Versions versions = VersionsOf(message.opsets);
   size_t nodes = 0;
   ir::HashMap<std::string_view, ir::TypeId, BytesHash> types;
 };
@@ -292,10 +301,8 @@ class GraphReader {
   }
 
   int VersionOf(std::string_view domain) const {
-    for (const auto& opsets : {environment_.opsets, std::span(shared_.message.opsets)}) {
-      for (auto opset = opsets.rbegin(); opset != opsets.rend(); ++opset) {
-        if (opset->domain == domain) return std::max(opset->version, 1);
-      }
+    for (const Versions* versions : {&environment_.versions, &shared_.versions}) {
+      if (const auto found = versions->find(domain); found != versions->end()) return found->second;
     }
     if (domain.empty() && shared_.message.ir_version >= kMandatoryOpsets) {
       Refuse("bad-opset", {}, "the model imports no ai.onnx operator set; it may be cut short");
@@ -471,10 +478,10 @@ Model Translate(const io::Buffer& buffer, const std::string& name, const std::st
 
   ModelReader shared(message, model, *tensors, sorts);
   const Attributes unbound;
-  Environment top{message.opsets, unbound};
+  Environment top{{}, unbound};
   GraphReader(shared, top, main, module.entry(), Kind::kMain).Read();
   while (const Functions::Instance* instance = shared.functions.NextQueued()) {
-    Environment environment{instance->function->opsets, instance->bound};
+    Environment environment{VersionsOf(instance->function->opsets), instance->bound};
     GraphReader(shared, environment, instance->function->body, instance->graph, Kind::kFunction)
         .Read();
   }

@@ -69,7 +69,8 @@ def test_operands_that_do_not_fit_are_an_error_at_the_node(tmp_path, inputs, exp
 def test_a_file_of_signatures(tmp_path):
     path = save(parse("g (float[n] x) => () { t = my.A(x)  y = my.B(t) }"), tmp_path)
     text = "\ufeff# ours\r\nmy.A: (T[n]) -> T[n + 1]\r\n\r\n\tmy.B: (T[n]) -> T[2*n]  # doubles"
-    (file := tmp_path / "ops.txt").write_bytes(text.encode())
-    assert report(path, "--ops", file)["values"]["y"]["shape"] == ["2*n + 2"]
+    for line_end in ("\r\n", "\r"):
+        (file := tmp_path / "ops.txt").write_bytes(text.replace("\r\n", line_end).encode())
+        assert report(path, "--ops", file)["values"]["y"]["shape"] == ["2*n + 2"]
     file.write_text("my.A: (T[n]) -> T[n]\nmy.B: (T[n +]) -> T[n]")
     assert "ops.txt:2:" in anfer("infer", path, "--ops", file, status=1).stderr

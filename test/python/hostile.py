@@ -1,7 +1,7 @@
 """Inputs that try each limit, and inputs that grow in one direction.
 
-`python -m hostile` prints the tables of docs/limits.md. Every run has a stack of 256 KB, and caps on
-its memory and time.
+`python -m hostile` prints the figures of docs/limits.md. Every run has a stack of 256 KB, and caps
+on its memory and time.
 """
 
 import os
@@ -140,6 +140,12 @@ def many_contexts(side):
     return leaf + row + main_of(each("@row({i})", side, "\n"))
 
 
+def distinct_contexts(rows):
+    leaves = each("graph @leaf{i}(%a) {{ return %a }}\n", 2000)
+    row = f"graph @row(%a) {{\n{each('@leaf{i}(%a)', 2000, chr(10))}\nreturn %a }}\n"
+    return leaves + row + main_of(each("@row({i})", rows, "\n"))
+
+
 def deep_recursion(depth):
     return """graph @sum(%n) {
       graph @more() { return Add(%n, @sum(Sub(%n, 1))) }
@@ -257,30 +263,37 @@ GROWTH = {
 }
 
 
+# Too slow for the tests, or no refusal.
+OTHERS = [
+    Limit(
+        "9,000,000 calls, from 6,000 lines",
+        many_contexts,
+        3000,
+        command=("infer", "--max-nodes", "1000000"),
+    ),
+    Limit(
+        "6,000,000 distinct calls, from 7,000 lines",
+        distinct_contexts,
+        3000,
+        command=("infer", "--max-contexts", "400000"),
+    ),
+    Limit("A constant of 4 TB", huge_constant, 10**12, command=("simplify", "-o", "out")),
+]
+
+
 def main():
-    print("| Input | Status | Seconds | MB |\n|---|---|---|---|")
-    extras = [
-        Limit("9,000,000 distinct calls", many_contexts, 3000),
-        Limit(
-            "A constant of 4 TB to fold", huge_constant, 10**12, "", ("simplify", "-o", "o.onnx")
-        ),
-    ]
-    for limit in LIMITS + extras:
+    for limit in LIMITS + OTHERS:
         if limit.size:
             done = run(limit.make(limit.size), *limit.command)
-            said = done.message.partition("\n")[0].partition("error: ")[2]
+            figures = f"status {done.status}, {done.seconds:.2f} s, {done.megabytes:.0f} MB"
             print(
-                f"| {limit.what} | {done.status} | {done.seconds:.2f} | {done.megabytes:.0f} | {said}"
+                f"{limit.what}: {figures}: {done.message.partition(chr(10))[0][-100:]}", flush=True
             )
-    print("\n| Many | Seconds | MB |\n|---|---|---|")
     for what, make in GROWTH.items():
-        few, many = (run(make(n), "infer", "--json", "-o", "out") for n in (10_000, 40_000))
+        few, many = (run(make(n), "infer", "--json", "-o", "out") for n in (2500, 10_000))
         assert few.status == many.status <= 1, (what, few.status, many.status)
-        print(
-            f"| {what} | {few.seconds:.2f}, {many.seconds:.2f} "
-            f"| {few.megabytes:.0f}, {many.megabytes:.0f} |",
-            flush=True,
-        )
+        figures = (f"{done.seconds:.2f} s, {done.megabytes:.0f} MB" for done in (few, many))
+        print(f"2,500 and 10,000 {what}:", "; ".join(figures), flush=True)
 
 
 if __name__ == "__main__":
