@@ -22,9 +22,10 @@ function(anfer_precompile target)
 endfunction()
 
 # anfer_guide_fuzzer(TARGET): libFuzzer follows the branches of TARGET, which must then be quick.
+# Options after the target's name are added.
 function(anfer_guide_fuzzer target)
   if(ANFER_BUILD_FUZZERS)
-    target_compile_options(${target} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+    target_compile_options(${target} PRIVATE -O1 -fsanitize=fuzzer-no-link ${ARGN})
   endif()
 endfunction()
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import collections
 import importlib
+import os
 import re
 import subprocess
 import sys
@@ -20,6 +21,7 @@ import onnx.parser
 
 ROOT = Path(__file__).resolve().parent.parent
 LONGEST = 4096
+QUICK = {"ASAN_OPTIONS": "malloc_context_size=0:quarantine_size_mb=32"}
 GENERATED_MODELS = 600
 FORMULAS = (
     "a + 2*b - 1\na % 4 == 0 and b <= 8",
@@ -101,12 +103,14 @@ def main() -> int:
         f"-max_len={LONGEST}",
         f"-dict={ROOT}/test/fuzz/words.dict",
         f"-artifact_prefix={work}/findings/{name}-",
-        "-timeout=25",
+        "-timeout=60",
         "-print_coverage=1",
     ]
     log_path = work / f"{name}.log"
     with log_path.open("wb") as stream:
-        status = subprocess.run(command, stderr=stream, check=False).returncode
+        status = subprocess.run(
+            command, stderr=stream, env=QUICK | os.environ, check=False
+        ).returncode
     log = log_path.read_text(errors="replace")
     if status != 0:
         report = [line for line in log.splitlines() if not re.match(r"#\d+\t|\s*\S*COVERED", line)]

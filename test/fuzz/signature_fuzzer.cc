@@ -10,10 +10,10 @@ constexpr char kProgram[] = R"(
 graph @main(%x: f32[b, s, 128], %y: f32[b, t, 128], %n: i64[4], %any: f16[*], %one: f32[]) {
   %a = my::A(%x, %y) {heads = 2}
   %b = my::B(%x) {k = -3, big = 9223372036854775807}
-  %c, %d = my::C(NonZero(%x), none, %n)
+  %c = my::C(NonZero(%x), none, %n) -> 2
   %e = my::D(%any, %one)
   %f = my::A(%a, Relu(%b))
-  return (Shape(%f), Concat(%c, %d) {axis = 0}, %e, my::E())
+  return (Shape(%f), Concat(getitem(%c, 0), getitem(%c, 1)) {axis = 0}, %e, my::E())
 })";
 
 }  // namespace
