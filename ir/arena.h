@@ -44,10 +44,12 @@ class Arena {
   static constexpr size_t kLargestBlock = size_t{64} * 1024;
 
   void Grow(size_t needed) {
-    left_ = std::max(needed, std::clamp(bytes_, kFirstBlock, kLargestBlock));
-    blocks_.push_back(std::make_unique_for_overwrite<std::byte[]>(left_));
+    const size_t size = std::max(needed, std::clamp(bytes_, kFirstBlock, kLargestBlock));
+    // Nothing changes until the allocation has succeeded.
+    blocks_.push_back(std::make_unique_for_overwrite<std::byte[]>(size));
     next_ = blocks_.back().get();
-    bytes_ += left_;
+    left_ = size;
+    bytes_ += size;
   }
 
   std::vector<std::unique_ptr<std::byte[]>> blocks_;
