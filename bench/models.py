@@ -96,25 +96,27 @@ def confined(seconds: float) -> Iterator[None]:
             os.chdir(home)
 
 
-def milliseconds(contestant: Contestant, model: bytes) -> float | None:
-    """CPU time, of all threads; None if the contestant gives up."""
-    start = time.process_time()
+def milliseconds(
+    contestant: Contestant, model: bytes, clock: Callable[[], float] = time.perf_counter
+) -> float | None:
+    """None if the contestant gives up."""
+    start = clock()
     try:
         contestant(model)
     except Exception:  # The peers' errors share no narrower base class.
         return None
-    return 1e3 * (time.process_time() - start)
+    return 1e3 * (clock() - start)
 
 
 def race(model: bytes, patience: float) -> dict[str, float | None]:
-    """Give each one's least time. A slow peer runs once, and gets infinity past `patience`."""
+    """Give each one's least time. A slow peer runs once, in CPU time, and up to `patience`."""
     onnx.load_from_string(with_floor(model))
     rounds = [{key: milliseconds(run, model) for key, run in FAST.items()} for _ in range(ROUNDS)]
     times = {key: min(filter(None, (each[key] for each in rounds)), default=None) for key in FAST}
     for name, run in SLOW.items() if patience > 0 else ():
         try:
             with confined(patience):
-                times[name] = milliseconds(run, model)
+                times[name] = milliseconds(run, model, time.process_time)
         except TooSlow:
             times[name] = math.inf
     return times

@@ -34,7 +34,8 @@ Graphs Layers() {
              %b = @apply(@right, %x)
              %c = @apply(@other, %x)
              %d = @ring(%x, %go)
-             return (%a, %b, %c, %d) })"},
+             %all = (%a, %b, %c, %d)
+             return %all })"},
           {"apply", "graph @apply(%f, %x) { return %f(%x) }"},
           {"left", "graph @left(%x) { return @leaf(Relu(%x)) }"},
           {"right", "graph @right(%x) { return Pad(%x, i64[2]{0, 1}) }"},

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from support import anfer, field, parse, report, run_in_onnxruntime, save, varint
+from support import anfer, annotate, field, parse, report, run_in_onnxruntime, save, shapes, varint
 
 RESHAPE = "g (float[n, 6] x) => (float[?, ?, ?] y) { y = Reshape(x, target) }"
 TARGET = np.array([-1, 2, 3])
@@ -200,3 +200,24 @@ def test_external_weights_are_not_needed(tmp_path):
     (tmp_path / "w.bin").unlink()
     found = report(tmp_path / "m.onnx")
     assert (found["outputs"]["y"]["shape"], found["diagnostics"]) == (["n", 32], [])
+
+
+def test_giving_back_the_pages_of_a_large_model_loses_no_byte(tmp_path):
+    body = " ".join(f"x{at + 1} = MatMul(x{at}, w{at})" for at in range(20))
+    model = parse(f"g (float[n, 1024] x0) => (float[] x20) {{ {body} }}")
+    for at in range(20):
+        weights = np.full((1024, 1024), at + 1, np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, f"w{at}"))
+    anfer(
+        "infer",
+        "-",
+        "-o",
+        tmp_path / "piped.onnx",
+        input=model.SerializeToString(),
+        text=False,
+        errors=None,
+    )
+    for annotated in annotate(model, tmp_path), onnx.load(tmp_path / "piped.onnx"):
+        assert shapes(annotated.graph)["x20"] == ["n", 1024]
+        pairs = zip(annotated.graph.initializer, model.graph.initializer, strict=True)
+        assert all(kept.raw_data == given.raw_data for kept, given in pairs)
