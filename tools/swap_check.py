@@ -11,6 +11,7 @@ import argparse
 import collections
 import contextlib
 import functools
+import io
 import logging
 import sys
 import tempfile
@@ -71,7 +72,8 @@ def rewritten(tool: str, model: Path) -> onnx.GraphProto | Exception:
         source, target = Path(folder, "in.onnx"), Path(folder, "out.onnx")
         source.write_bytes(model.read_bytes())
         try:
-            TOOLS[tool](source, target)
+            with contextlib.redirect_stdout(io.StringIO()):
+                TOOLS[tool](source, target)
         except Exception as error:  # The tools share no narrower base class.
             return error
         return onnx.load(target).graph

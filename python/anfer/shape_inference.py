@@ -14,6 +14,7 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 
 import onnx
+from google.protobuf.message import DecodeError
 from onnx import helper
 from onnx.shape_inference import InferenceError
 from onnx.shape_inference import infer_shapes as _infer_with_onnx
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 _UNREADABLE = frozenset({"not-onnx", "truncated", "damaged", "cannot-read", "cannot-write"})
+_NAME = re.compile(r"[^\W\d]\w*")
 _UNKNOWN_OPERATOR = re.compile(r"no rule for the operator (?:(.*)::)?(.*) at version")
 
 
@@ -59,16 +61,60 @@ def _needs_a_registered_schema(result: _core.Result) -> bool:
     return any(onnx.defs.has(operator[2], operator[1] or "") for operator in unknown)
 
 
-def _infer(model: bytes, check_type: bool, strict_mode: bool) -> bytes:
-    result = _analyze(model, strict_mode)
+def _dims(type_: onnx.TypeProto) -> Iterable[onnx.TensorShapeProto.Dimension]:
+    kind = type_.WhichOneof("value")
+    if kind in ("sequence_type", "optional_type"):
+        return _dims(getattr(type_, kind).elem_type)
+    return getattr(type_, kind).shape.dim if kind in ("tensor_type", "sparse_tensor_type") else ()
+
+
+def _stated_dims(*lists: Iterable[onnx.ValueInfoProto]) -> list[onnx.TensorShapeProto.Dimension]:
+    return [dim for infos in lists for info in infos for dim in _dims(info.type)]
+
+
+def _mark_made_up_names(inferred: onnx.GraphProto, given: onnx.GraphProto, names: set[str]) -> None:
+    """Tools that infer node by node know by onnx's prefix which names last for one call only."""
+    taken = {dim.dim_param for dim in _stated_dims(given.input)}
+    if names <= taken:
+        return
+    taken |= {dim.dim_param for dim in _stated_dims(given.value_info, given.output)}
+    prefix = "unk__"
+    while any(prefix + name in taken for name in names):
+        prefix += "_"
+    made_up = names - taken
+    for dim in _stated_dims(inferred.input, inferred.value_info, inferred.output):
+        if dim.dim_param and dim.dim_param not in taken:
+            dim.dim_param = _NAME.sub(lambda m: prefix * (m[0] in made_up) + m[0], dim.dim_param)
+
+
+def _without_repeats(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Tools that wrap one node list an operand as often as the node uses it, and onnx lets them."""
+    for field in ("input", "initializer"):
+        entries = getattr(model.graph, field)
+        if len(last := {entry.name: at for at, entry in enumerate(entries)}) < len(entries):
+            model = onnx.ModelProto.FromString(model.SerializeToString())
+            for at in sorted(set(range(len(entries))) - set(last.values()), reverse=True):
+                del getattr(model.graph, field)[at]
+    return model
+
+
+def _infer(model: onnx.ModelProto, check_type: bool, strict_mode: bool) -> onnx.ModelProto:
+    encoded = _without_repeats(model).SerializeToString()
+    result = _analyze(encoded, strict_mode) if model.HasField("graph") else None
+    if result is not None and _needs_a_registered_schema(result):
+        # Only onnx can run the inference functions that were registered with it.
+        encoded = _infer_with_onnx(result.annotated(), check_type, strict_mode).SerializeToString()
+        result = _analyze(encoded, strict_mode)
     if result is None:
-        return model
-    if not _needs_a_registered_schema(result):
-        return result.annotated()
-    # Only onnx can run the inference functions that were registered with it.
-    typed = _infer_with_onnx(result.annotated(), check_type, strict_mode).SerializeToString()
-    result = _analyze(typed, strict_mode)
-    return typed if result is None else result.annotated()
+        return onnx.ModelProto.FromString(encoded)
+    inferred: onnx.ModelProto = onnx.ModelProto.FromString(result.annotated())
+    names, _, integers = result.sizes().arguments()
+    _mark_made_up_names(inferred.graph, model.graph, {*names, *integers})
+    # As in onnx, an output that came without a type is among the value_info too.
+    for given, typed in zip(model.graph.output, inferred.graph.output, strict=True):
+        if typed.type.WhichOneof("value") and not given.type.WhichOneof("value"):
+            inferred.graph.value_info.append(typed)
+    return inferred
 
 
 def infer_shapes(
@@ -81,21 +127,15 @@ def infer_shapes(
     if not isinstance(model, onnx.ModelProto | bytes):
         hint = "; for a path, use infer_shapes_path" if isinstance(model, str | os.PathLike) else ""
         raise TypeError(f"expected a ModelProto or bytes, not {type(model).__name__}{hint}")
-    if strict_mode and isinstance(model, onnx.ModelProto):
-        for info in model.graph.input:
-            if info.type.HasField("tensor_type") and not info.type.tensor_type.elem_type:
-                raise InferenceError(f"the input {info.name!r} has no element type")
-    encoded = model if isinstance(model, bytes) else model.SerializeToString()
-    is_blank = isinstance(model, onnx.ModelProto) and not model.HasField("graph")
-    inferred = onnx.ModelProto.FromString(
-        encoded if is_blank else _infer(encoded, check_type, strict_mode)
-    )
-    if isinstance(model, onnx.ModelProto):
-        # As in onnx, an output that came without a type is among the value_info too.
-        for given, typed in zip(model.graph.output, inferred.graph.output, strict=True):
-            if typed.type.WhichOneof("value") and not given.type.WhichOneof("value"):
-                inferred.graph.value_info.append(typed)
-    return inferred
+    if isinstance(model, bytes):
+        try:
+            model = onnx.load_from_string(model)
+        except DecodeError as error:
+            raise ValueError(f"the bytes are not an ONNX model: {error}") from error
+    for info in model.graph.input if strict_mode else ():
+        if info.type.HasField("tensor_type") and not info.type.tensor_type.elem_type:
+            raise InferenceError(f"the input {info.name!r} has no element type")
+    return _infer(model, check_type, strict_mode)
 
 
 def infer_shapes_path(
@@ -119,13 +159,6 @@ def infer_shapes_path(
         shutil.copyfile(model_path, target)
 
 
-def _dims(type_: onnx.TypeProto) -> Iterable[onnx.TensorShapeProto.Dimension]:
-    kind = type_.WhichOneof("value")
-    if kind in ("sequence_type", "optional_type"):
-        return _dims(getattr(type_, kind).elem_type)
-    return getattr(type_, kind).shape.dim if kind in ("tensor_type", "sparse_tensor_type") else ()
-
-
 def _output_types(
     model: onnx.ModelProto, node: onnx.NodeProto, inputs: Mapping[str, onnx.TypeProto]
 ) -> dict[str, onnx.TypeProto]:
@@ -139,7 +172,7 @@ def _output_types(
     # A name that one call makes up would mean another size in the next call.
     given = {dim.dim_param for type_ in inputs.values() for dim in _dims(type_)}
     for dim in (dim for type_ in types.values() for dim in _dims(type_)):
-        used = set(re.findall(r"[^\W\d]\w*", dim.dim_param)) - {"min", "max"}
+        used = set(_NAME.findall(dim.dim_param)) - {"min", "max"}
         if dim.dim_param not in given and not used <= given:
             dim.ClearField("dim_param")
     return types

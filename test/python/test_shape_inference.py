@@ -57,6 +57,12 @@ def test_every_difference_in_onnx_s_own_tests_is_sorted():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_a_wrapped_node_may_repeat_an_input_and_gets_marked_names(module):
+    model = parse("g (float[?] x, float[?] x) => () { t = Mul(x, x)  y = NonZero(t) }")
+    rank, count = shapes(module.infer_shapes(model).graph)["y"]
+    assert (rank, count[:5]) == (1, "unk__")
+
+
 def test_a_path_is_annotated_in_place(module, tmp_path):
     path = save(STATIC, tmp_path)
     module.infer_shapes_path(path)
