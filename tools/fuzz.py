@@ -104,6 +104,7 @@ def main() -> int:
         f"-dict={ROOT}/test/fuzz/words.dict",
         f"-artifact_prefix={work}/findings/{name}-",
         "-timeout=60",
+        "-entropic=0",  # With so many features, its bookkeeping takes most of the time.
         "-print_coverage=1",
     ]
     log_path = work / f"{name}.log"

@@ -33,8 +33,10 @@ def facts_of_graph(graph: onnx.GraphProto) -> Facts:
     """Give the stated dtypes and ranks, and the sizes that are numbers or the inputs' names."""
     names = {dim.dim_param for info in graph.input for dim in info.type.tensor_type.shape.dim}
     names.discard("")
+    # Readers take an output's own type, whatever a value_info of its name says.
+    types = {info.name: info.type for info in (*graph.value_info, *graph.output)}
     return {
-        (info.name, part): fact
-        for info in (*graph.value_info, *graph.output)
-        for part, fact in _facts_of_type(info.type, names)
+        (name, part): fact
+        for name, type_ in types.items()
+        for part, fact in _facts_of_type(type_, names)
     }
