@@ -32,6 +32,7 @@ __all__ = [
 ]
 
 _UNREADABLE = frozenset({"not-onnx", "truncated", "damaged", "cannot-read", "cannot-write"})
+_MOST_COMPARED = 64
 _NAME = re.compile(r"[^\W\d]\w*")
 _UNKNOWN_OPERATOR = re.compile(r"no rule for the operator (?:(.*)::)?(.*) at version")
 
@@ -72,8 +73,12 @@ def _stated_dims(*lists: Iterable[onnx.ValueInfoProto]) -> list[onnx.TensorShape
     return [dim for infos in lists for info in infos for dim in _dims(info.type)]
 
 
-def _mark_made_up_names(inferred: onnx.GraphProto, given: onnx.GraphProto, names: set[str]) -> None:
+def _mark_made_up_names(
+    inferred: onnx.GraphProto, given: onnx.GraphProto, sizes: _core.Sizes
+) -> None:
     """Tools that infer node by node know by onnx's prefix which names last for one call only."""
+    known, _, integers = sizes.arguments()
+    names = {*known, *integers}
     taken = {dim.dim_param for dim in _stated_dims(given.input)}
     if names <= taken:
         return
@@ -82,6 +87,12 @@ def _mark_made_up_names(inferred: onnx.GraphProto, given: onnx.GraphProto, names
     while any(prefix + name in taken for name in names):
         prefix += "_"
     made_up = names - taken
+    # A requirement may have put a made-up name in the place of the author's.
+    own = sorted(names & taken) if len(names) <= _MOST_COMPARED else []
+    equals = {new: old for new in made_up for old in own if sizes.equal(new, old)}
+    for dim in _stated_dims(inferred.value_info, inferred.output) if equals else ():
+        if dim.dim_param in equals:
+            dim.dim_param = equals[dim.dim_param]
     for dim in _stated_dims(inferred.input, inferred.value_info, inferred.output):
         if dim.dim_param and dim.dim_param not in taken:
             dim.dim_param = _NAME.sub(lambda m: prefix * (m[0] in made_up) + m[0], dim.dim_param)
@@ -108,8 +119,7 @@ def _infer(model: onnx.ModelProto, check_type: bool, strict_mode: bool) -> onnx.
     if result is None:
         return onnx.ModelProto.FromString(encoded)
     inferred: onnx.ModelProto = onnx.ModelProto.FromString(result.annotated())
-    names, _, integers = result.sizes().arguments()
-    _mark_made_up_names(inferred.graph, model.graph, {*names, *integers})
+    _mark_made_up_names(inferred.graph, model.graph, result.sizes())
     # As in onnx, an output that came without a type is among the value_info too.
     for given, typed in zip(model.graph.output, inferred.graph.output, strict=True):
         if typed.type.WhichOneof("value") and not given.type.WhichOneof("value"):

@@ -92,6 +92,14 @@ def test_one_node_makes_up_no_names(module):
     assert module.infer_node_outputs(schema, node, {"x": given}) == {"y": given}
 
 
+def test_one_node_keeps_a_name_that_an_unnamed_size_must_equal(module):
+    node = helper.make_node("RNN", ["x", "w", "r", "", "", "first"], ["y"], hidden_size=3)
+    given = {"x": [5, "batch", 2], "w": [1, 3, 2], "r": [1, 3, 3], "first": [None] * 3}
+    types = {key: helper.make_tensor_type_proto(1, shape) for key, shape in given.items()}
+    found = module.infer_node_outputs(onnx.defs.get_schema("RNN"), node, types)
+    assert found == {"y": helper.make_tensor_type_proto(1, [5, 1, "batch", 3])}
+
+
 def test_one_function(module):
     function = onnx.parser.parse_function(
         '<domain: "my", opset_import: ["" : 19]> F <to> (p) => (q) { q = Cast<to: int = @to>(p) }'
