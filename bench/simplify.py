@@ -39,7 +39,7 @@ def race(path: Path) -> None:
     """Everyone turns a ModelProto into a ModelProto."""
     model = onnx.load(path)
     ours = min(seconds(lambda: anfer.simplify(model)) for _ in range(ROUNDS))
-    left = count_nodes(anfer.simplify(model))
+    left = count_nodes(onnx.load_from_string(anfer.simplify(path)))
     print(f"{path.stem}: anfer {ours:.3f} s, {left} of {count_nodes(model)} nodes", end="")
     for peer, name in PEERS.items():
         function, copy = getattr(importlib.import_module(peer), name), onnx.load(path)

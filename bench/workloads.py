@@ -116,16 +116,16 @@ class Workload:
 
 
 WORKLOADS = {
-    make.__name__: Workload(make, nodes)
-    for make, nodes in [
-        (flat, 10),
-        (growing, 10),
-        (wide, 40),
-        (tree, 40),
-        (chain, 2),
-        (closures, 4),
-        (loops, 10),
-        (recursive, 8),
+    workload.make.__name__: workload
+    for workload in [
+        Workload(flat, 10),
+        Workload(growing, 10),
+        Workload(wide, 40),
+        Workload(tree, 40),
+        Workload(chain, 2),
+        Workload(closures, 4),
+        Workload(loops, 10),
+        Workload(recursive, 8),
     ]
 }
 

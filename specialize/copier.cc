@@ -92,6 +92,7 @@ void Copier::Fill(GraphId original_id, GraphId copy_id) {
                                fallback.valid() ? Map(fallback) : fallback});
   }
   copy.body.reserve(original.body.size());
+  nodes_.reserve(nodes_.size() + original.body.size());
   for (const NodeId node : original.body) copy.body.push_back(CopyApply(node, copy_id));
   copy.result = Map(original.result);
 }
@@ -104,6 +105,7 @@ void Copier::Finish() {
 
 TypedModule Compacted(const TypedModule& program) {
   TypedModule compact = program.CloneWithoutGraphs();
+  compact.module().Reserve(program.module().node_count());
   Copier copier(program, compact);
   compact.module().SetEntry(copier.MapGraph(program.module().entry()));
   copier.Finish();

@@ -41,15 +41,16 @@ std::optional<Buffer> MapFile(int file, size_t size) {
   return Buffer{{start, size}, std::move(owner)};
 }
 
-void Trail::Release(const char* position) {
-  const char* from = std::exchange(kept_, position);
+void GiveBack(std::string_view bytes) {
+  const char* from = bytes.data();
+  const char* end = from + bytes.size();
   Mappings& mappings = AllMappings();
   const std::lock_guard lock(mappings.mutex);
   auto found = mappings.ends.upper_bound(from);
-  if (found == mappings.ends.begin() || std::less<>()((--found)->second, position)) return;
+  if (found == mappings.ends.begin() || std::less<>()((--found)->second, end)) return;
   const ptrdiff_t page = sysconf(_SC_PAGESIZE);
   char* first = found->first + (from - found->first) / page * page;
-  madvise(first, (position - first) / page * page, MADV_DONTNEED);
+  madvise(first, (end - first) / page * page, MADV_DONTNEED);
 }
 
 }  // namespace anfer::formats::io

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "formats/io/system.h"
 
@@ -11,9 +12,13 @@ namespace anfer::formats::io {
 // The open file's first `size` bytes, mapped for reading.
 std::optional<Buffer> MapFile(int file, size_t size);
 
-// Follows a reader that skips through a mapped file, and gives back the pages behind it. The system
-// maps megabytes around each byte that is touched, so reading only the headers of the weights would
-// otherwise make half of them resident. It leaves all other memory alone.
+// Lets the system take back the pages of these bytes, if they lie in a mapped file. They can still
+// be read. All other memory is left alone.
+void GiveBack(std::string_view bytes);
+
+// Follows a reader that skips through a file, and gives back the pages behind it. The system maps
+// megabytes around each byte that is touched, so reading only the headers of the weights would
+// otherwise make half of them resident.
 class Trail {
  public:
   // Nothing is given back of fewer bytes than this.
@@ -22,12 +27,10 @@ class Trail {
   explicit Trail(std::string_view bytes) : kept_(bytes.data()) {}
 
   void Reach(const char* position) {
-    if (position - kept_ >= kStride) Release(position);
+    if (position - kept_ >= kStride) GiveBack({std::exchange(kept_, position), position});
   }
 
  private:
-  void Release(const char* position);
-
   const char* kept_;
 };
 

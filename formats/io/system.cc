@@ -72,7 +72,10 @@ void WritePieces(int file, std::span<const std::string_view> pieces, const std::
       pending.clear();
     }
     if (piece.size() > kChunkBytes) {
-      WriteAll(file, piece, path);
+      for (size_t at = 0; at < piece.size(); at += Trail::kStride) {
+        WriteAll(file, piece.substr(at, Trail::kStride), path);
+        GiveBack(piece.substr(at, Trail::kStride));
+      }
     } else {
       pending += piece;
     }
