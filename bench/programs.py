@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import importlib.util
 import io
 import signal
@@ -26,7 +27,7 @@ import anfer
 
 TURNS = 15
 # jax unrolls a long loop over constants for minutes. Such a program counts as not accepted.
-JAX_SECONDS = 3
+JAX_SECONDS = 5
 
 
 def fib(n: int) -> int:
@@ -95,16 +96,16 @@ def once(function: Callable[..., Any], arguments: tuple[Any, ...]) -> float:
 
 
 def best_of_both(
-    first: Callable[..., Any], second: Callable[..., Any], arguments: tuple[Any, ...]
+    first: Callable[..., Any], second: Callable[..., Any], calls: list[tuple[Any, ...]]
 ) -> tuple[float, float]:
     """They take turns, in batches of about a millisecond, so that both meet the same machine."""
-    count = max(1, int(1e-3 / once(first, arguments)))
+    count = max(1, int(1e-3 / sum(once(first, arguments) for arguments in calls)))
 
     def batch(function: Callable[..., Any]) -> float:
         start = time.process_time()
-        for _ in range(count):
+        for arguments in calls * count:
             function(*arguments)
-        return (time.process_time() - start) / count
+        return (time.process_time() - start) / (count * len(calls))
 
     pairs = [(batch(first), batch(second)) for _ in range(TURNS)]
     return min(a for a, _ in pairs), min(b for _, b in pairs)
@@ -124,8 +125,8 @@ def jax_timer(path: Path) -> Callable[[str, tuple[Any, ...]], float | None] | No
     jax.jit(lambda x: jax.numpy.tanh(x) @ x)(np.ones(2)).block_until_ready()
 
     def first_call(name: str, arguments: tuple[Any, ...]) -> float | None:
-        signal.signal(signal.SIGVTALRM, give_up)
-        signal.setitimer(signal.ITIMER_VIRTUAL, JAX_SECONDS)
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, JAX_SECONDS)
         try:
             return once(
                 lambda *given: jax.block_until_ready(jax.jit(getattr(twin, name))(*given)),
@@ -134,7 +135,7 @@ def jax_timer(path: Path) -> Callable[[str, tuple[Any, ...]], float | None] | No
         except (TypeError, IndexError, ValueError, RecursionError, TimeoutError):
             return None
         finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
 
     return first_call
 
@@ -148,17 +149,19 @@ def main() -> None:
     # Both compilers have started before the first program is timed.
     anfer.jit(lambda x: np.tanh(x) @ x)(np.ones(2))
     jax_first_call = jax_timer(path)
+    # A collection of all that jax has imported would fall into somebody's first call.
+    gc.freeze()
     speedups, leads = [], []
     print(
         f"{'program':26}{'first call ms':>14}{'jax / anfer':>12}"
         f"{'call us':>11}{'CPython / anfer':>16}"
     )
     for function, argument_lists in load(path).CASES:
-        arguments, compiled = argument_lists[-1], anfer.jit(function)
+        arguments, compiled = argument_lists[0], anfer.jit(function)
         with contextlib.redirect_stdout(io.StringIO()):
             first = once(compiled, arguments)
             theirs = jax_first_call and jax_first_call(function.__name__, arguments)
-            plain, ours = best_of_both(function, compiled, arguments)
+            plain, ours = best_of_both(function, compiled, argument_lists)
         speedups.append(plain / ours)
         leads += [theirs / first] if theirs else []
         lead = f"{theirs / first:.1f}" if theirs else "-"

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <utility>
 
 #include "vm/checker.h"
@@ -14,96 +16,68 @@ namespace {
 using Kind = Value::Kind;
 
 constexpr uint32_t kCallsBetweenPolls = 1 << 12;
-constexpr size_t kLeastStack = 48;
+constexpr size_t kLeastStack = 24;
 
-template <typename T>
-[[gnu::always_inline]] inline bool OnEither(ScalarOp op, T a, T b, Value& target) {
-  switch (op) {
-    case ScalarOp::kEqual:
-      target = Value::Bool(a == b);
-      return true;
-    case ScalarOp::kLess:
-      target = Value::Bool(a < b);
-      return true;
-    case ScalarOp::kLessOrEqual:
-      target = Value::Bool(a <= b);
-      return true;
-    case ScalarOp::kGreater:
-      target = Value::Bool(a > b);
-      return true;
-    case ScalarOp::kGreaterOrEqual:
-      target = Value::Bool(a >= b);
-      return true;
-    case ScalarOp::kToFloat:
-      target = Value::Float(static_cast<double>(a));
-      return true;
-    default:
-      return false;
-  }
+// A slot that an instruction writes holds no object, so there is nothing to release.
+[[gnu::always_inline]] inline bool Set(Value* slot, Value value) {
+  std::construct_at(slot, std::move(value));
+  return true;
 }
 
 // The commonest cases, without a call. False leaves the rest, and every error, to ApplyScalarOp.
-[[gnu::always_inline]] inline bool OnIntegers(ScalarOp op, int64_t a, int64_t b, Value& target) {
-  int64_t result = 0;
+[[gnu::always_inline]] inline bool Compute(ScalarOp op, const Value& a, const Value& b,
+                                           Value* slot) {
+  const bool are_integers = a.kind() == Kind::kInt && b.kind() == Kind::kInt;
+  const auto are_floats = [&] { return a.kind() == Kind::kFloat && b.kind() == Kind::kFloat; };
+  const int64_t x = a.integer();
+  const int64_t y = b.integer();
+  const auto on_floats = [&](auto operation) {
+    return are_floats() && Set(slot, Value::Float(operation(a.real(), b.real())));
+  };
+  const auto compare = [&](auto test) {
+    if (are_integers) return Set(slot, Value::Bool(test(x, y)));
+    return are_floats() && Set(slot, Value::Bool(test(a.real(), b.real())));
+  };
+  // Dividing 32 bits takes a third of the time.
+  const auto on_words = [&](auto operation) {
+    return are_integers && y != 0 && ((x | y) >> 32) == 0 &&
+           Set(slot, Value::Int(operation(static_cast<uint32_t>(x), static_cast<uint32_t>(y))));
+  };
+  int64_t exact = 0;
   switch (op) {
     case ScalarOp::kAdd:
-      if (__builtin_add_overflow(a, b, &result)) return false;
-      break;
+      if (!are_integers) return on_floats(std::plus());
+      return !__builtin_add_overflow(x, y, &exact) && Set(slot, Value::Int(exact));
     case ScalarOp::kSub:
-      if (__builtin_sub_overflow(a, b, &result)) return false;
-      break;
+      if (!are_integers) return on_floats(std::minus());
+      return !__builtin_sub_overflow(x, y, &exact) && Set(slot, Value::Int(exact));
     case ScalarOp::kMul:
-      if (__builtin_mul_overflow(a, b, &result)) return false;
-      break;
-    case ScalarOp::kMod:
-    case ScalarOp::kFloorDiv:
-      // Dividing 32 bits takes a third of the time.
-      if (b == 0 || ((a | b) >> 32) != 0) return false;
-      result = op == ScalarOp::kMod ? static_cast<uint32_t>(a) % static_cast<uint32_t>(b)
-                                    : static_cast<uint32_t>(a) / static_cast<uint32_t>(b);
-      break;
-    default:
-      return OnEither(op, a, b, target);
-  }
-  target = Value::Int(result);
-  return true;
-}
-
-[[gnu::always_inline]] inline bool OnFloats(ScalarOp op, double a, double b, Value& target) {
-  double result = 0;
-  switch (op) {
-    case ScalarOp::kAdd:
-      result = a + b;
-      break;
-    case ScalarOp::kSub:
-      result = a - b;
-      break;
-    case ScalarOp::kMul:
-      result = a * b;
-      break;
+      if (!are_integers) return on_floats(std::multiplies());
+      return !__builtin_mul_overflow(x, y, &exact) && Set(slot, Value::Int(exact));
     case ScalarOp::kDiv:
     case ScalarOp::kDivide:
-      if (b == 0) return false;
-      result = a / b;
-      break;
+      return b.real() != 0 && on_floats(std::divides());
+    case ScalarOp::kMod:
+      return on_words(std::modulus());
+    case ScalarOp::kFloorDiv:
+      return on_words(std::divides());
+    case ScalarOp::kEqual:
+      return compare(std::equal_to());
+    case ScalarOp::kLess:
+      return compare(std::less());
+    case ScalarOp::kLessOrEqual:
+      return compare(std::less_equal());
+    case ScalarOp::kGreater:
+      return compare(std::greater());
+    case ScalarOp::kGreaterOrEqual:
+      return compare(std::greater_equal());
+    case ScalarOp::kNot:
+      return a.kind() == Kind::kBool && Set(slot, Value::Bool(x == 0));
+    case ScalarOp::kToFloat:
+      return Set(slot, Value::Float(a.real()));
     default:
-      return OnEither(op, a, b, target);
+      return false;
   }
-  target = Value::Float(result);
-  return true;
-}
-
-[[gnu::always_inline]] inline void Compute(ScalarOp op, const Value& a, const Value& b,
-                                           Value& target) {
-  if (a.kind() == Kind::kInt && b.kind() == Kind::kInt) {
-    if (OnIntegers(op, a.integer(), b.integer(), target)) return;
-  } else if (a.kind() == Kind::kFloat && b.kind() == Kind::kFloat) {
-    if (OnFloats(op, a.real(), b.real(), target)) return;
-  } else if (op == ScalarOp::kNot && a.kind() == Kind::kBool) {
-    target = Value::Bool(a.integer() == 0);
-    return;
-  }
-  target = ApplyScalarOp(op, a, b);
 }
 
 class Machine {
@@ -203,14 +177,27 @@ class Machine {
     }
   }
 
+  // Gives the first instruction that is not one of Compute's.
+  [[gnu::always_inline]] const Instruction* RunScalars(Value* frame,
+                                                       const Instruction* next) const {
+    const Value* const constants = code_.constants.data();
+    const auto peek = [&](Operand operand) -> const Value& {
+      return (operand.is_constant != 0 ? constants : frame)[operand.index];
+    };
+    while (next->opcode == Opcode::kScalar &&
+           Compute(next->scalar, peek(next->a), peek(next->b), frame + next->target))
+      ++next;
+    return next;
+  }
+
   [[gnu::always_inline]] void Select(Value* frame, const Instruction& select) const {
     const Value& condition = Peek(frame, select.a);
     const bool holds =
         condition.kind() == Kind::kBool ? condition.integer() != 0 : AsCondition(condition);
     frame[select.target] = Peek(frame, holds ? select.b : select.c);
-    for (const Operand operand : {select.a, select.b, select.c}) {
-      if (operand.is_last != 0) frame[operand.index] = {};
-    }
+    if (select.a.is_last != 0) frame[select.a.index] = {};
+    if (select.b.is_last != 0) frame[select.b.index] = {};
+    if (select.c.is_last != 0) frame[select.c.index] = {};
   }
 
   void RunSegment(Value* frame, const Instruction& instruction) {
@@ -268,7 +255,7 @@ class Machine {
     Value* above = frame + slots;
     for (const Value& value : bound) *above++ = value;
     const Operand* operands = code_.operands.data() + call.first;
-    for (uint32_t at = 0; at < call.count; ++at) above[at] = Take(frame, operands[at]);
+    for (uint32_t at = 0; at < call.count; ++at) Set(above + at, Take(frame, operands[at]));
     if (++calls_ % kCallsBetweenPolls == 0 && context_.should_stop && context_.should_stop()) {
       Fail(call.node, "cancelled", "the run was cancelled");
     }
@@ -283,7 +270,11 @@ class Machine {
       current = next;
       switch (now.opcode) {
         case Opcode::kScalar:
-          Compute(now.scalar, Peek(frame, now.a), Peek(frame, now.b), frame[now.target]);
+          next = RunScalars(frame, next);
+          if (next->opcode != Opcode::kScalar) continue;
+          current = next;
+          frame[next->target] =
+              ApplyScalarOp(next->scalar, Peek(frame, next->a), Peek(frame, next->b));
           break;
         case Opcode::kBranch:
           if (const Value& flag = Peek(frame, now.a); flag.kind() == Kind::kBool) {

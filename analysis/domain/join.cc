@@ -20,6 +20,21 @@ bool AreOfOneType(const Value& a, const Value& b) {
   return a.dtype == b.dtype && a.is_scalar == b.is_scalar && a.tag == b.tag;
 }
 
+// A loose join of a number and an array has no rank. Its tag notes the array's from this bit on, so
+// that code which needs one can check for it.
+constexpr int kLikelyRankShift = 8;
+
+uint32_t LikelyRankTag(const Value& a, const Value& b) {
+  const auto rank_of = [](const Value& value) {
+    const auto likely = static_cast<int64_t>(value.tag >> kLikelyRankShift);
+    return value.has_rank ? std::ssize(value.dims) : likely > 0 ? likely : -1;
+  };
+  const int64_t lower = std::min(rank_of(a), rank_of(b));
+  const int64_t higher = std::max(rank_of(a), rank_of(b));
+  const bool is_known = a.has_rank && b.has_rank && lower == higher;
+  return !is_known && (lower == 0 || (lower == higher && lower > 0)) ? higher << kLikelyRankShift : 0;
+}
+
 ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
   return {a.lowest == b.lowest ? a.lowest : SizeId{}, a.highest == b.highest ? a.highest : SizeId{},
           a.lowest_attained && b.lowest_attained, a.highest_attained && b.highest_attained};
@@ -140,7 +155,7 @@ ValueId Joiner::JoinLoosely(const Value& left, const Value& right, bool many) {
     if (is_mixed) draft.ForgetContents();
     draft.head.dtype = dtype;
     draft.head.is_scalar = left.is_scalar && right.is_scalar;
-    draft.head.tag = left.tag | right.tag | (is_mixed ? kMixedTag : 0);
+    draft.head.tag = ((left.tag | right.tag) & (kStrongTag | kMixedTag)) | (is_mixed ? kMixedTag : 0) | LikelyRankTag(left, right);
     if (!draft.head.is_scalar) draft.head.tag &= ~kStrongTag;
     converted[at] = draft.InternIn(domain_.values);
   }

@@ -18,7 +18,7 @@ namespace {
 
 // A gradient keeps a frame for each trip of a loop.
 constexpr size_t kMaxDepth = 4'000'000;
-constexpr size_t kUsualSlots = 48;
+constexpr size_t kUsualSlots = 24;
 constexpr int kMaxPlainDepth = 8;
 
 // Taking the GIL from a busy thread takes milliseconds, so signals are looked at seldom.

@@ -286,6 +286,8 @@ void BindResults(nb::module_& module) {
 }
 
 void Bind(nb::module_& module) {
+  // A user's cycle or traceback may keep objects until the interpreter ends, which is no fault.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(RaiseAsPython);
   module.attr("version") = Version();
   module.def("main", [](const nb::list& arguments) {

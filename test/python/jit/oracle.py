@@ -4,12 +4,17 @@ import contextlib
 import copy
 import dataclasses
 import io
+import itertools
+import linecache
+import math
+import operator
 
 import numpy as np
 
 import anfer
 
 BACKENDS = ["native", "onnxruntime"]
+_NUMBERS = itertools.count()
 
 
 def assert_alike(got, want, tolerance=1e-9):
@@ -34,6 +39,15 @@ def assert_alike(got, want, tolerance=1e-9):
         assert want.dtype.kind == "f" or np.array_equal(got, want)
     else:
         assert got == want
+
+
+def defined(text):
+    """The function `f` of this text, with a source that can be found."""
+    path = f"<generated {next(_NUMBERS)}>"
+    linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+    namespace = {"np": np, "math": math, "operator": operator, "itertools": itertools}
+    exec(compile(text, path, "exec"), namespace)
+    return namespace["f"]
 
 
 def observed(function, arguments):

@@ -437,6 +437,61 @@ def nearest_neighbours(points, labels, queries, k):
     return np.array([np.bincount(labels[row], minlength=3).argmax() for row in nearest])
 
 
+@dataclass(frozen=True)
+class Graph:
+    degrees: np.ndarray
+
+    def __post_init__(self):
+        assert self.degrees.ndim == 1
+
+    @classmethod
+    def of_edges(cls, edges, count):
+        degrees = np.zeros(count)
+        np.add.at(degrees, edges.ravel(), 1)
+        return cls(degrees)
+
+
+@tried_with((np.array([[0, 1], [1, 2], [0, 1]]), 4))
+def laplacian(edges, count):
+    matrix = np.zeros((count, count))
+    matrix[edges[:, 0], edges[:, 1]] = -1
+    with np.errstate(divide="ignore"):
+        np.fill_diagonal(matrix, 1 / Graph.of_edges(edges, count).degrees)
+    others = [1, 2, 3]
+    others.remove(2)
+    return matrix[others]
+
+
+@tried_with((normal(7).tolist(),))
+def merge_sort(items):
+    if len(items) <= 1:
+        return items
+    left, right = merge_sort(items[: len(items) // 2]), merge_sort(items[len(items) // 2 :])
+    merged, i, j = [], 0, 0
+    while i < len(left) and j < len(right):
+        if left[i] <= right[j]:
+            merged.append(left[i])
+            i += 1
+        else:
+            merged.append(right[j])
+            j += 1
+    return merged + left[i:] + right[j:]
+
+
+@tried_with((3,), (0,))
+def permutations(n):
+    def orders(items):
+        if not items:
+            return [[]]
+        return [
+            [x, *rest]
+            for at, x in enumerate(items)
+            for rest in orders(items[:at] + items[at + 1 :])
+        ]
+
+    return orders(list(range(n)))
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(("function", "argument_lists"), PROGRAMS)
 def test_it_agrees_with_cpython(function, argument_lists, backend):

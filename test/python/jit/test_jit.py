@@ -107,6 +107,21 @@ def test_loops_over_constants_are_unrolled_where_types_need_it():
     agrees(shrink, (np.ones((2, 3, 4, 2)),))
 
 
+def test_a_sum_from_zero_is_an_array_once_anything_is_added():
+    def centre(m, reads):
+        total = 0
+        for row in m:
+            total = total + row
+        half = total / 2 + 1
+        return (half @ half + half[0]) * half if reads else half
+
+    compiled = anfer.jit(centre)
+    agrees(centre, (np.eye(3), True), (np.eye(3), False))
+    assert compiled(np.ones((0, 3)), False) == 1
+    with pytest.raises(anfer.Error):
+        compiled(np.ones((0, 3)), True)
+
+
 def test_local_functions_may_call_each_other_and_use_later_variables():
     def parity(n):
         def even(k):
@@ -314,6 +329,20 @@ def test_swapping_rows_which_numpy_would_not():
     a = np.eye(2)
     a[0], a[1] = a[1], a[0]  # here
     return a
+
+
+@refused(code="unsupported")
+def test_a_change_to_a_constant_that_would_be_lost():
+    settings = {"a": 1}
+    settings.setdefault("b", 2)  # here
+    return settings
+
+
+@refused(ONES, code="shared-mutation")
+def test_changing_a_conversion_that_may_be_no_copy(x):
+    y = x.astype(float, copy=False)
+    y[0] = 2  # here
+    return y
 
 
 @refused(ONES, code="cannot-join")

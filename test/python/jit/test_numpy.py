@@ -2,16 +2,14 @@
 
 import ast
 import itertools
-import linecache
 import math
-import operator
 import random
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
-from oracle import BACKENDS, agrees, assert_alike, gradient_agrees
+from oracle import BACKENDS, agrees, assert_alike, defined, gradient_agrees
 
 import anfer
 from anfer._jit.library import prelude, table
@@ -42,14 +40,6 @@ def function_of(expression):
     used = {node.id for node in ast.walk(ast.parse(expression)) if isinstance(node, ast.Name)}
     names = [name for name in ARGUMENTS if name in used]
     return defined(f"def f({', '.join(names)}):\n    return {expression}\n"), names
-
-
-def defined(text, numbers=itertools.count()):  # noqa: B008
-    path = f"<generated {next(numbers)}>"
-    linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
-    namespace = {"np": np, "math": math, "operator": operator, "__name__": __name__}
-    exec(compile(text, path, "exec"), namespace)
-    return namespace["f"]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")

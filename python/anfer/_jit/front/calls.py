@@ -139,18 +139,29 @@ def _call_plainly(graph: Graph, callee: Any, arguments: Arguments) -> int:
         return _call_function(
             graph, function, [], constants.defaults_of(graph, function), arguments
         )
-    if is_record_class(callee) and not arguments.packed:
-        # A default that is a function can be made here, and not by a composite.
-        left = layout_of(callee).keys[len(arguments.positional) :]
-        defaults = containers.field_defaults(callee).items()
-        omitted = {
-            key: each for key, each in defaults if key in left and key not in arguments.named
-        }
-        named = {key: constants.constant(graph, each) for key, each in omitted.items()}
-        arguments = Arguments(arguments.positional, {**arguments.named, **named})
+    if is_record_class(callee):
+        return _construct(graph, callee, arguments)
     if (spell := constants.spelling_of(graph, callee)) is not None:
         return arguments.spell(graph, spell, callee.__name__)
     return call_value(graph, constants.callee(graph, callee), arguments)
+
+
+def _construct(graph: Graph, cls: type, arguments: Arguments) -> int:
+    layout = layout_of(cls)
+    graph.program.classes.note(layout)
+    if member_of(cls, "__init__") or member_of(cls, "__new__"):
+        raise NotCompilable(f"{cls.__name__} cannot be made here, since it has its own constructor")
+    # A default that is a function can be made here, and not by a composite.
+    defaults = {
+        key: constants.constant(graph, each) for key, each in containers.field_defaults(cls).items()
+    }
+    fallback = graph.record(Layout(dict, tuple(defaults)), list(defaults.values()))
+    made = graph.spell(
+        containers.construct, *arguments.pack(graph), fallback, _label=cls.__name__, layout=layout
+    )
+    if member := member_of(cls, "__post_init__"):
+        call_object(graph, member, Arguments([made]))
+    return made
 
 
 def _call_function(
@@ -184,6 +195,10 @@ def _bound_at_once(
 
 
 def call_value(graph: Graph, callee: int, arguments: Arguments) -> int:
+    return _dispatch(graph, objects.CONSTRUCTOR, callee, arguments, _call_instance)
+
+
+def _call_instance(graph: Graph, callee: int, arguments: Arguments) -> int:
     return _dispatch(graph, "__call__", callee, arguments, _call_function_value)
 
 
@@ -239,6 +254,8 @@ def _dispatch(
 def _member(
     member: Any, cls: type, reads: bool, graph: Graph, receiver: int, arguments: Arguments
 ) -> int:
+    if member is None:
+        return call_object(graph, cls, arguments)
     if isinstance(member, property):
         found = call_object(graph, member.fget, Arguments([receiver]))
         return found if reads else call_value(graph, found, arguments)

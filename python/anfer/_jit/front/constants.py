@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from anfer._jit.front import calls
 from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import NOWHERE, Graph
-from anfer._jit.library import containers, gradients, objects, prelude
+from anfer._jit.library import gradients, objects, prelude
 from anfer._jit.library.table import entry_of
 from anfer._jit.library.values import is_supported, settled
 from anfer._jit.markers import Layout, is_record_class, layout_of, record_of
@@ -42,6 +43,7 @@ def constant(graph: Graph, value: Any, depth: int = 0) -> int:
     if is_static(value):
         if is_record_class(value):
             program.classes.note(layout_of(value))
+            program.classes.passed[value] = None
         return graph.literal(program.markers.text_of(value))
     record = record_of(value)
     if record is None and type(value) not in (tuple, list):
@@ -106,15 +108,8 @@ def defaults_of(graph: Graph, function: Function) -> list[Callable[[], int]]:
 
 def spelling_of(graph: Graph, value: Any) -> Callable[..., Any] | None:
     """Give the composite that a call of the object is, if it is one."""
-    program = graph.program
-    if is_record_class(value):
-        program.classes.note(layout_of(value))
-        made: Callable[..., Any] = program.once(
-            value, lambda: functools.partial(containers.construct, _class=value)
-        )
-        return made
     entry = entry_of(value)
-    return entry and program.once(entry, lambda: functools.partial(objects.call_entry, entry))
+    return entry and graph.program.once(entry, lambda: functools.partial(objects.call_entry, entry))
 
 
 def closure(graph: Graph, code: Graph, *bound: int) -> int:
@@ -144,11 +139,12 @@ def function_value(graph: Graph, value: Any) -> int:
         return partial_of(graph, function_value(graph, value.__func__), bound, graph.literal(None))
     if (function := python_function(graph, value)) is not None:
         return closure(graph, function.adapter, *(make() for make in defaults_of(graph, function)))
-    spell = spelling_of(graph, value)
-    if spell is None:
+    if not (
+        entry_of(value) or is_record_class(value) or any(value is each for each in calls.FORMS)
+    ):
         raise NotCompilable(f"{name_of_object(value)} is not supported in compiled code")
     code, packed = _callable(graph, value.__name__)
-    code.finish(code.spell(objects.call_packed, *packed, _label=value.__name__, spell=spell))
+    code.finish(calls.call_object(code, value, calls.Arguments(packed=packed)))
     return code.function
 
 

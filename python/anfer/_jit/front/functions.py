@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from anfer._jit.front import source as sources
 from anfer._jit.front.flow import Flow
 from anfer._jit.front.program import NOWHERE, Graph, Program
@@ -133,18 +135,25 @@ class Function:
         return graph.items(values, len(signature.parameters))
 
     def static(self, node: ast.AST) -> Any:
-        """Give the object that a global name stands for, or an attribute of a module or a class."""
+        """Give a global name's object, or an attribute of a module, class or ufunc."""
         if isinstance(node, ast.Name):
             return DYNAMIC if self.scope.variable(node.id) else self._global(node)
         owner = self.static(node.value) if isinstance(node, ast.Attribute) else DYNAMIC
-        if not isinstance(node, ast.Attribute) or not isinstance(owner, ModuleType | type):
+        if not isinstance(node, ast.Attribute) or not isinstance(
+            owner, ModuleType | type | np.ufunc
+        ):
             return DYNAMIC
         if not hasattr(owner, node.attr):
             raise Unsupported(node, f"{owner.__name__} has no attribute {node.attr!r}")
-        is_ours = self.home.place is not None or owner.__name__.partition(".")[0] in (
-            "numpy",
-            "math",
-            "anfer",
+        is_ours = (
+            self.home.place is not None
+            or isinstance(owner, np.ufunc)
+            or owner.__name__.partition(".")[0]
+            in (
+                "numpy",
+                "math",
+                "anfer",
+            )
         )
         if not is_ours:
             self.program.read((owner, node.attr), vars(owner).get, node.attr)

@@ -13,6 +13,7 @@ from typing import Any
 from anfer import _core
 from anfer._jit.front.source import Source
 from anfer._jit.library.expander import Composite
+from anfer._jit.library.objects import CONSTRUCTOR
 from anfer._jit.markers import Layout, Markers, is_users_class
 
 NOWHERE = 2**32 - 1
@@ -21,17 +22,20 @@ Reading = tuple[Callable[[], Any], Any]
 
 
 class Classes:
-    """The users' classes that the program may have instances of."""
+    """The users' classes that the program may have instances of, and those that it passes on."""
 
     def __init__(self) -> None:
         self._layouts: dict[Layout, None] = {}
         self._answers: dict[str, tuple[bool, tuple[type, ...]]] = {}
+        self.passed: dict[type, None] = {}
 
     def note(self, layout: Layout) -> None:
         if is_users_class(layout.kind):
             self._layouts[layout] = None
 
     def _find(self, name: str) -> tuple[bool, tuple[type, ...]]:
+        if name == CONSTRUCTOR:
+            return False, tuple(self.passed)
         classes = dict.fromkeys(layout.kind for layout in self._layouts)
         is_field = any(name in layout.keys for layout in self._layouts)
         return is_field, tuple(cls for cls in classes if member_of(cls, name) is not None)

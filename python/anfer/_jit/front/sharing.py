@@ -242,7 +242,8 @@ class Sharing:
         if callee in _COPIES or callee in _HOLDERS:
             return self._walked(node, callee, given)
         if isinstance(callee, Entry):
-            return _anywhere(atoms) if callee.shares else self._new(node)
+            shares = callee.shares or any(each.arg in ("copy", None) for each in node.keywords)
+            return _anywhere(atoms) if shares else self._new(node)
         return _anywhere(atoms | _OUTSIDE | self._origin(node.func).all)
 
     def _walked(self, node: ast.Call, callee: Any, given: list[Origin]) -> Origin:

@@ -193,6 +193,30 @@ class _Lowering(ast.NodeTransformer):
             target.elts[at] = make.store(value)
         return [node, *_flattened(stores)]
 
+    def visit_With(self, node: ast.With) -> Any:
+        """Compiled code gives no warnings that np.errstate could hide."""
+        for each in node.items:
+            call: Any = each.context_expr
+            is_errstate = isinstance(call, ast.Call) and ast.unparse(call.func).endswith(
+                ".errstate"
+            )
+            if not is_errstate or each.optional_vars or "raise" in ast.unparse(call):
+                return self.generic_visit(node)
+        return _flattened(map(self.visit, node.body))
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        """Each of these becomes a method of what it changes."""
+        call, make = node.value, _Maker(node)
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.args:
+            owner, name = call.func.value, call.func.attr
+            if name == "remove" and isinstance(owner, ast.Name):
+                index = make(ast.Attribute, value=owner, attr="index", ctx=ast.Load())
+                call.args = [make(ast.Call, func=index, args=call.args, keywords=[])]
+                call.func.attr = "pop"
+            elif name == "fill_diagonal" or (name == "at" and getattr(owner, "attr", "") == "add"):
+                call.func.value, call.func.attr = call.args.pop(0), f"np.{name}"
+        return self.generic_visit(node)
+
     def visit_Assert(self, node: ast.Assert) -> Any:
         make = _Maker(node)
         message = f"AssertionError: {_text_of(node.msg) or 'the assertion fails'}"

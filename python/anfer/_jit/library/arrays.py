@@ -12,6 +12,7 @@ import numpy as np
 from anfer._jit.library.values import (
     FLOAT,
     INT,
+    LIKELY_RANK,
     SCALAR_DTYPES,
     STRONG,
     NotStatic,
@@ -60,7 +61,14 @@ def inexact(dtype: DType) -> DType:
 
 
 def shape_in(x: Any) -> tuple[int | None, ...]:
-    """The sizes as far as they are known numbers."""
+    """The sizes as far as they are known numbers.
+
+    A sum that starts from 0 is an array once anything was added. A run fails here if it is not.
+    """
+    if type(x) is Value and x.tag >= LIKELY_RANK:
+        sizes = [emit("anfer::Dim", x, axis=axis) for axis in range(x.tag // LIKELY_RANK)]
+        array = reshaped(x, sizes)
+        x.handle, x.shape, x.tag = array.handle, array.shape, 0
     shape: tuple[int | None, ...] | None = getattr(x, "shape", ())
     if shape is None:
         raise NotStatic("the number of this array's axes differs from one path to another")

@@ -43,7 +43,7 @@ from anfer._jit.library.values import (
     usable,
     wrap,
 )
-from anfer._jit.markers import Layout, Record, is_named_tuple, layout_of
+from anfer._jit.markers import Layout, Record, is_named_tuple
 
 # Longer tuples and lists are walked through by a loop, which needs items of one type.
 MAX_UNROLLED_ITEMS = 200
@@ -273,20 +273,20 @@ def field_defaults(cls: Any) -> dict[str, Any]:
     }
 
 
-def construct(*arguments: Any, _class: Any, **keywords: Any) -> Record:
+def construct(arguments: Any, keywords: Any, defaults: Any, *, layout: Layout) -> Record:
     """Make an instance of a named tuple or a dataclass."""
-    layout = layout_of(_class)
-    if hasattr(_class, "__post_init__"):
-        raise Refusal("a dataclass with __post_init__ cannot be made in compiled code")
+    arguments, keywords = opened(arguments), opened(keywords) or {}
     given = dict(zip(layout.keys, arguments, strict=False))
-    values = field_defaults(_class) | given | keywords
+    values = opened(defaults) | given | keywords
     if len(arguments) > len(given) or given.keys() & keywords or values.keys() != set(layout.keys):
-        raise TypeError(f"{_class.__name__} takes the fields {', '.join(layout.keys)}")
+        raise TypeError(f"{layout.kind.__name__} takes the fields {', '.join(layout.keys)}")
     return Record(layout, tuple(values[key] for key in layout.keys))
 
 
 def replaced(record: Any, /, **changes: Any) -> Record:
     layout, items = opened(record)
+    if hasattr(layout.kind, "__post_init__"):
+        raise Refusal("replace() cannot run __post_init__ in compiled code; call the class")
     if unknown := changes.keys() - set(layout.keys):
         raise TypeError(f"{layout.kind.__name__} has no field {min(unknown)!r}")
     return Record(layout, tuple(map(changes.get, layout.keys, items)))

@@ -44,16 +44,16 @@ implements(asarray, np.ascontiguousarray, shares=True)(asarray)
 
 
 @implements(np.copy, method="copy")
-def array(x: Any, dtype: Any = None) -> Any:
-    return copied(asarray(x, dtype))
+def array(x: Any, dtype: Any = None, *, copy: Any = True) -> Any:
+    return copied(asarray(x, dtype)) if copy else asarray(x, dtype)
 
 
 implements(array)(array)
 
 
 @implements(np.astype, method="astype")
-def astype(x: Any, dtype: Any) -> Any:
-    return array(x, dtype)
+def astype(x: Any, dtype: Any, *, copy: Any = True) -> Any:
+    return array(x, dtype, copy=copy)
 
 
 for (
@@ -99,7 +99,9 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
 
 
 @implements(np.linspace)
-def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: Any = None) -> Any:
+def linspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None
+) -> Any:
     num = integer(num)
     span = ew.subtract(as_floats(stop), as_floats(start))
     steps = unsqueezed(iota(num), range(1, rank(span) + 1))

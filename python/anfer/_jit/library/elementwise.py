@@ -27,6 +27,7 @@ from anfer._jit.library.values import (
     BOOL,
     FLOAT,
     INT,
+    LIKELY_RANK,
     SCALAR_DTYPES,
     STRONG,
     Value,
@@ -51,7 +52,12 @@ def compute(name: str, dtype: DType, *operands: Any, **attributes: Any) -> Any:
         x if has_array and type(x) is Value and x.kind == "scalar" else cast(x, dtype)
         for x in operands
     ]
-    return emit(name, *given, **attributes)
+    result = emit(name, *given, **attributes)
+    if result.shape is not None:
+        return result
+    ranks = [x.tag // LIKELY_RANK if x.shape is None else len(x.shape) for x in operands if kind_of(x) == "array"]
+    is_likely = all(x.tag for x in operands if getattr(x, "shape", ()) is None)
+    return tagged(result, max(ranks) * LIKELY_RANK) if is_likely else result
 
 
 def ufunc(*functions: Any, method: str = "") -> Callable[[Operation], Operation]:

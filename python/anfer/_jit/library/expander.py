@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from anfer._jit.markers import Markers
 
 # These may be what the program means to happen in some run, so only such a run fails.
 _RUN_TIME_ERRORS = (ArithmeticError, LookupError, ValueError)
+# Python names the library's own function where the arguments do not fit it.
+_OWN_NAME = re.compile(r"^\S+\(\) (?=got|takes|missing)")
 
 
 class Composite(NamedTuple):
@@ -41,6 +44,6 @@ class Expander:
         except _RUN_TIME_ERRORS as error:
             return "failure", f"{type(error).__name__}: {error}"
         except (TypeError, AttributeError) as error:
-            return "type", str(error)
+            return "type", _OWN_NAME.sub("in compiled code this function ", str(error))
         finally:
             values.current.reset(outer)

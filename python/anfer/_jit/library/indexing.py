@@ -20,6 +20,7 @@ from anfer._jit.library.arrays import (
     iota,
     minus,
     rank,
+    shape_in,
     times,
     transposed,
     unsqueezed,
@@ -158,6 +159,7 @@ def _leading_integers(parts: list[Any]) -> int:
 
 
 def read(x: Value, parts: list[Any]) -> Any:
+    shape_in(x)
     count = _leading_integers(parts)
     if count > 0:
         x = emit("anfer::Item", x, *parts[:count])

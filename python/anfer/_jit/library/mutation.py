@@ -17,7 +17,9 @@ from anfer._jit.library.arrays import (
     as_array,
     below,
     cast,
+    dims,
     integer,
+    iota,
     least,
     most,
     plus,
@@ -37,9 +39,6 @@ from anfer._jit.library.values import (
     usable,
 )
 
-METHODS = frozenset(
-    {"append", "extend", "insert", "pop", "reverse", "sort", "clear", "fill", "update"}
-)
 _LISTS = ("list", "open list")
 
 
@@ -218,6 +217,17 @@ def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
     return emit("anfer::Pick", items, order), None
 
 
+def _add_at(x: Any, index: Any, value: Any) -> tuple[Any, None]:
+    return indexing.scattered(x, indexing.parts_of(index), as_array(value), "add"), None
+
+
+def _fill_diagonal(x: Any, value: Any) -> tuple[Any, None]:
+    if rank(x) != 2:
+        raise TypeError("np.fill_diagonal takes a matrix here")
+    places = iota(least(*dims(x)))
+    return indexing.written(x, [places, places], value), None
+
+
 def _pop_key(mapping: Any, key: Any, *default: Any) -> tuple[Any, Any]:
     items = opened(mapping)
     return items, items.pop(containers.key_of(key), *default)
@@ -243,7 +253,10 @@ _CHANGES: dict[tuple[str, str], Callable[..., tuple[Any, Any]]] = {
     ("list", "clear"): lambda items: ([], None),
     ("array", "sort"): lambda x, axis=-1: (reductions.sort(x, axis), None),
     ("array", "fill"): lambda x, value: (indexing.written(x, [], value), None),
+    ("array", "np.at"): _add_at,
+    ("array", "np.fill_diagonal"): _fill_diagonal,
     ("dict", "pop"): _pop_key,
     ("dict", "update"): _update,
     ("dict", "clear"): lambda mapping: ({}, None),
 }
+METHODS = frozenset(name for _, name in _CHANGES)

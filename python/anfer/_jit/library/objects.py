@@ -10,6 +10,7 @@ import numpy as np
 
 from anfer._jit.library import containers, creation, layout, operators
 from anfer._jit.library.arrays import dims, dtype_of, rank, strong
+from anfer._jit.library.guards import is_mutable
 from anfer._jit.library.table import ARRAY_METHODS, Entry
 from anfer._jit.library.values import (
     Refusal,
@@ -29,6 +30,8 @@ from anfer._jit.library.values import (
 )
 from anfer._jit.markers import is_users_class
 
+# The member that a call of a class itself is dispatched by.
+CONSTRUCTOR = "<new>"
 _ARRAY_ATTRIBUTES: dict[str, Any] = {
     "shape": dims,
     "ndim": rank,
@@ -78,7 +81,7 @@ def method(receiver: Any, /, *arguments: Any, _name: str, **keywords: Any) -> An
     receiver = usable(receiver)
     if is_numeric(receiver) and _name in ARRAY_METHODS:
         return call_entry(ARRAY_METHODS[_name], strong(receiver), *arguments, **keywords)
-    if _name == "copy":
+    if _name == "copy" and is_mutable(receiver):
         return receiver
     if _name == "_replace":
         return containers.replaced(receiver, **keywords)
@@ -92,7 +95,7 @@ def method(receiver: Any, /, *arguments: Any, _name: str, **keywords: Any) -> An
     if type(items) is str and _name == "format":
         return _format(items, arguments, keywords)
     known = (unfolded(receiver), *map(unfolded, arguments))
-    if is_constant(known) and hasattr(known[0], _name):
+    if is_constant(known) and hasattr(known[0], _name) and type(known[0]) not in (list, dict):
         return settled(getattr(known[0], _name)(*known[1:], **keywords))
     raise Refusal(f"the method {_name!r} of {describe(receiver)} is not supported")
 
@@ -111,6 +114,10 @@ def _format(template: str, arguments: tuple[Any, ...], keywords: dict[str, Any])
 
 def choose(receiver: Any, *, classes: tuple[type, ...], name: str) -> int:
     """Give 1 if the name is a field's, from 2 on the place of the receiver's class, or else 0."""
+    if name == CONSTRUCTOR:
+        return (
+            2 + classes.index(receiver) if isinstance(receiver, type) and receiver in classes else 0
+        )
     if kind_of(receiver) == "optional":
         receiver = example(receiver)
     record = layout_in(receiver)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +24,7 @@ from anfer._jit.library.values import (
 )
 
 PRELUDE: dict[Any, Any] = {}
+_SHARING = (min, max, filter, np.asarray, itertools.product, itertools.chain, itertools.pairwise)
 _KINDS = (type, type(len), type(np.convolve))
 
 
@@ -39,9 +42,13 @@ def replacement_of(function: Any) -> Any:
 
 def summary_of(function: Any) -> Entry | None:
     """Tell whether the result of one of these may share anything with its arguments."""
-    if replacement_of(function) is None or function in (map, functools.reduce):
+    if replacement_of(function) is None or function in (
+        map,
+        functools.reduce,
+        itertools.accumulate,
+    ):
         return None
-    return Entry(function, unfolds=False, shares=function in (min, max, filter, np.asarray))
+    return Entry(function, unfolds=False, shares=function in _SHARING)
 
 
 def composite(spell: Function) -> Function:
@@ -112,8 +119,8 @@ METHODS = {"tolist": to_nested_list, "count": count, "index": index}
 
 
 @stands_for(np.array)
-def array(x: Any, dtype: Any = None) -> Any:
-    return creation.array([array(row) for row in x] if _has_open_rows(x) else x, dtype)
+def array(x: Any, dtype: Any = None, *, copy: Any = True) -> Any:
+    return creation.array([array(row) for row in x] if _has_open_rows(x) else x, dtype, copy=copy)
 
 
 @stands_for(np.asarray)
@@ -214,6 +221,42 @@ def in_order(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
         order, merged = merged, order
         width *= 2
     return [items[at] for at in order]
+
+
+@stands_for(itertools.product)
+def product(*sources: Any) -> Any:
+    if not sources:
+        return [()]
+    return [(first, *rest) for first in sources[0] for rest in product(*sources[1:])]
+
+
+@stands_for(itertools.chain)
+def chain(*sources: Any) -> Any:
+    return [each for source in sources for each in source]
+
+
+@stands_for(itertools.pairwise)
+def pairwise(items: Any) -> Any:
+    return list(zip(list(items), list(items)[1:]))  # noqa: B905
+
+
+@stands_for(itertools.accumulate)
+def accumulate(items: Any, func: Any = operator.add) -> Any:
+    rest = list(items)
+    totals = rest[:1]
+    for each in rest[1:]:
+        totals.append(func(totals[-1], each))
+    return totals
+
+
+@stands_for(np.maximum.accumulate)
+def running_maximum(x: Any) -> Any:
+    return np.array(accumulate(x, np.maximum), x.dtype)
+
+
+@stands_for(np.minimum.accumulate)
+def running_minimum(x: Any) -> Any:
+    return np.array(accumulate(x, np.minimum), x.dtype)
 
 
 @stands_for(math.gcd)

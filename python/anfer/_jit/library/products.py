@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import string
 from typing import Any
@@ -36,6 +37,8 @@ from anfer._jit.library.values import emit
 @implements(np.matmul)
 def matmul(a: Any, b: Any) -> Any:
     a, b = as_array(a), as_array(b)
+    if rank(a) == 0 or rank(b) == 0:
+        raise ValueError("@ takes arrays, and no numbers")
     dtype = result_type(a, b)
     return cast(emit("MatMul", widened(cast(a, dtype)), widened(cast(b, dtype))), dtype)
 
@@ -54,6 +57,15 @@ implements(np.vdot)(lambda a, b: matmul(flat(as_array(a)), flat(as_array(b))))
 @implements(np.outer)
 def outer(a: Any, b: Any) -> Any:
     return ew.multiply(unsqueezed(flat(as_array(a)), [1]), flat(as_array(b)))
+
+
+def _outer_of(operation: Any, a: Any, b: Any) -> Any:
+    a, b = as_array(a), as_array(b)
+    return operation(unsqueezed(a, range(rank(a), rank(a) + rank(b))), b)
+
+
+for _name in ("add", "subtract", "multiply", "maximum", "minimum", "equal"):
+    implements(getattr(np, _name).outer)(functools.partial(_outer_of, getattr(ew, _name)))
 
 
 @implements(np.kron)

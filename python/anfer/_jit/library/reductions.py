@@ -31,6 +31,7 @@ from anfer._jit.library.arrays import (
     rank,
     reshaped,
     sliced,
+    transposed,
     unsqueezed,
     vector,
     widened,
@@ -280,3 +281,29 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
     if abs(ord) == np.inf:
         return (greatest if ord > 0 else smallest)(ew.absolute(x), axis, keepdims=keepdims)
     return ew.power(total(ew.power(ew.absolute(x), ord), axis, keepdims=keepdims), 1 / ord)
+
+
+@implements(np.cov)
+def cov(m: Any, *, rowvar: Any = True, ddof: Any = 1) -> Any:
+    x = as_array(m, FLOAT)
+    if rank(x) == 1:
+        return var(x, ddof=ddof)
+    x = x if rowvar else transposed(x, [1, 0])
+    centred = ew.subtract(x, mean(x, 1, keepdims=True))
+    products = emit("MatMul", centred, transposed(centred, [1, 0]))
+    # NumPy would give a number, and no matrix, for a single variable.
+    check(below(1, dim(x, 0)), "ValueError: np.cov needs a vector, or two variables or more here")
+    return ew.divide(products, ew.maximum(ew.subtract(dim(x, 1), ddof), 0))
+
+
+for _ufunc, _reduction in {
+    np.add: total,
+    np.multiply: prod,
+    np.maximum: greatest,
+    np.minimum: smallest,
+}.items():
+    implements(_ufunc.reduce)(
+        functools.partial(lambda f, x, axis=0, **more: f(x, axis, **more), _reduction)
+    )
+implements(np.add.accumulate)(lambda x, axis=0: cumsum(x, axis))
+implements(np.multiply.accumulate)(lambda x, axis=0: cumprod(x, axis))

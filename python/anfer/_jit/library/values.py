@@ -16,7 +16,9 @@ from anfer._jit.markers import DTYPES, Layout, Markers, Record, is_named_tuple, 
 
 # Back ends are surer to know this operator set than the newest.
 OPSET = 21
-STRONG, MIXED = 1, 2
+# The bits of a value's tag. From the last on it holds the rank that a value of no one rank has
+# wherever it is no number.
+STRONG, MIXED, LIKELY_RANK = 1, 2, 256
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 SCALAR_DTYPES = (BOOL, INT, FLOAT)
 
@@ -186,7 +188,7 @@ def usable(value: Any) -> Any:
     if value.kind not in ("scalar", "array") or not value.tag & MIXED:
         return value
     cast = emit("Cast", value, to=code_of(value.dtype))
-    return tagged(cast, STRONG) if value.tag & STRONG else cast
+    return tagged(cast, value.tag & ~MIXED) if value.tag != MIXED else cast
 
 
 def opened(value: Any, each: Callable[[Any], Any] = lambda item: item) -> Any:
