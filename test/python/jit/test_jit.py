@@ -267,6 +267,32 @@ def test_a_passed_closure_after_a_rebinding_in_a_branch(x):
     return holder[0]()  # here
 
 
+@refused(1.0, code="rebound-capture")
+def test_a_closure_that_another_made(x):
+    def make():
+        return lambda: x
+
+    made = make()
+    x = 2.0
+    return made()  # here
+
+
+@refused(1.0, code="rebound-capture")
+def test_a_named_closure_that_was_put_away(x):
+    def get():
+        return x
+
+    kept = [get]
+    x = 2.0
+    return kept[0]()  # here
+
+
+@refused(1.0, code="rebound-capture")
+def test_a_closure_made_while_its_variable_is_assigned(x):
+    x, get = 2.0, [lambda: x for _ in range(1)]
+    return get[0]()  # here
+
+
 @refused(ONES, code="shared-mutation")
 def test_changing_an_argument(x):
     x += 1  # here
@@ -314,11 +340,10 @@ def test_changing_what_a_helper_hands_back(x):
 
 @refused(code="shared-mutation")
 def test_changing_a_captured_array():
-    a = np.zeros(2)
-
     def first():
         return a[0]
 
+    a = np.zeros(2)
     peek = [first]
     a[0] = 1  # here
     return peek[0]()

@@ -79,6 +79,7 @@ EXPRESSIONS = {
         "(lambda v: v * {f})",
         "(lambda v, w={A}: v + w)",
         "(lambda v: v - {a})",
+        "(lambda: lambda v: v * {i})()",
         "({P} if {C} else {P})",
     ],
 }
@@ -141,7 +142,7 @@ def unless_refused(compiled, arguments):
     try:
         return observed(compiled, arguments)
     except anfer.Error as error:
-        if error.code not in ("shared-mutation", "rebound-capture", "not-static"):
+        if error.code not in ("shared-mutation", "rebound-capture"):
             raise
         return None
 

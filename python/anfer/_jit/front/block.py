@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from anfer._jit.front.functions import Function
 from anfer._jit.front.program import Graph
@@ -20,7 +21,7 @@ class Block:
         self.function, self.graph, self.scope = function, graph, function.scope
         self.values = {variable: graph.parameter(name_of(variable)) for variable in variables}
         self.unsure = set(unsure)
-        self.statement: ast.stmt | None = None
+        self._rebound: list[tuple[str, tuple[int, ...], Any]] = []
 
     def at(self, node: ast.AST) -> Graph:
         self.graph.place = self.function.place_of(node)
@@ -29,9 +30,7 @@ class Block:
     def inner(self, role: str, variables: Sequence[str], assigned: Iterable[str] = ()) -> Block:
         """Start a block that takes these variables, of which `assigned` surely have a value."""
         graph = Graph(self.graph.program, f"{self.scope.name}.{role}", self.graph.place)
-        block = Block(self.function, graph, variables, self._unsure_of(variables, assigned))
-        block.statement = self.statement
-        return block
+        return Block(self.function, graph, variables, self._unsure_of(variables, assigned))
 
     def _unsure_of(self, variables: Iterable[str], assigned: Iterable[str]) -> set[str]:
         return {each for each in variables if each in self.unsure or each not in self.values} - set(
@@ -85,7 +84,7 @@ class Block:
     def touched(self, nodes: Sequence[ast.AST]) -> frozenset[str]:
         """Give the variables that a block for these nodes must be given, for its checks too."""
         effect = self.function.flow.of_all(nodes)
-        if any(self._capturing(variable) for variable in effect.assigns):
+        if any(map(self.scope.closures_over, effect.assigns)):
             return frozenset(self.values)
         sharing = self.function.sharing
         if sharing is None or not any(sharing.witnesses.values()):
@@ -93,41 +92,31 @@ class Block:
         witnesses = (sharing.witnesses.get(each, ()) for node in nodes for each in own_nodes(node))
         return effect.reads.union(effect.assigns, *witnesses)
 
-    def _capturing(self, variable: str) -> list[Function]:
-        scopes = [each for each in self.scope.children.values() if variable in each.captures]
-        return [self.function.nested(each) for each in scopes if not each.is_inline]
-
     def rebind(self, variable: str, value: int, node: ast.AST) -> None:
-        """Assign a variable, unless a closure that has captured it may still be called."""
-        named = self.scope.named.values()
-        graphs = [
-            (each.token if each.scope in named else each.adapter).id
-            for each in self._capturing(variable)
-            if each.scope not in named
-            or (variable in self.values and variable not in self.scope.named)
-        ]
-        if graphs and self.statement is not None:
-            self._forbid(tuple(graphs), variable, node)
+        """Assign a variable. `check_closures` must follow, once its statement has assigned all."""
+        closures = list(map(self.function.nested, self.scope.closures_over(variable)))
+        graphs = [each.adapter.id for each in closures]
+        # A function that is called by its name captures only then, so a first value is in time.
+        if variable in self.values and variable not in self.scope.named:
+            graphs += [each.token.id for each in closures]
+        if graphs:
+            self._rebound.append((variable, tuple(graphs), node))
         self.store(variable, value)
 
-    def _forbid(self, graphs: tuple[int, ...], variable: str, node: ast.AST) -> None:
-        assert self.statement is not None
-        flow, line = self.function.flow, node.lineno  # type: ignore[attr-defined]
-        message = (
-            f"this closure is used after {name_of(variable)!r}, which it captures, was assigned"
-            f" again in line {line}; pass it as an argument or as a default"
-        )
-        effect = flow.of(self.statement)
-        is_simple = not isinstance(self.statement, ast.If | ast.While)
-        needed = (
-            flow.after[self.statement] - effect.assigns
-            if is_simple
-            else flow.before[self.statement]
-        )
+    def check_closures(self, needed: frozenset[str]) -> None:
+        """Refuse a closure in one of these variables that has captured what was just assigned."""
         place = self.graph.place
-        for holder in sorted(needed & self.values.keys()):
-            graph = self.at(self._next_use(holder, line) or node)
-            graph.spell(guards.forbid_closures, self.values[holder], graphs=graphs, message=message)
+        while self._rebound:
+            variable, graphs, node = self._rebound.pop()
+            message = (
+                f"this closure is used after {name_of(variable)!r}, which it captures, was assigned"
+                f" again in line {node.lineno}; pass it as an argument or as a default"
+            )
+            for holder in sorted(needed & self.values.keys()):
+                graph = self.at(self._next_use(holder, node.lineno) or node)
+                graph.spell(
+                    guards.forbid_closures, self.values[holder], graphs=graphs, message=message
+                )
         self.graph.place = place
 
     def _next_use(self, variable: str, line: int) -> ast.Name | None:

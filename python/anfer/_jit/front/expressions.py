@@ -261,6 +261,7 @@ def _spelled(block: Block, node: Spelled) -> int:
 def _named_expression(block: Block, node: ast.NamedExpr) -> int:
     result = value(block, node.value)
     assign(block, node.target, result)
+    block.check_closures(frozenset(block.values))
     return result
 
 

@@ -116,6 +116,12 @@ class Scope:
     def function_named(self, variable: str) -> Scope | None:
         return self.named.get(variable) or (self.parent and self.parent.function_named(variable))
 
+    def closures_over(self, variable: str) -> list[Scope]:
+        """Give the functions at any depth inside that capture the variable and can be kept."""
+        inner = [child for child in self.children.values() if variable in child.captures]
+        deeper = [each for child in inner for each in child.closures_over(variable)]
+        return [child for child in inner if not child.is_inline] + deeper
+
     @functools.cached_property
     def signature(self) -> inspect.Signature:
         return signature_of(self.node)

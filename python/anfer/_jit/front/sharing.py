@@ -170,7 +170,10 @@ class Sharing:
 
     def _origin(self, node: Any) -> Origin:
         if isinstance(node, ast.Name):
-            return self._variable(self._scope.variable(node.id))
+            variable = self._scope.variable(node.id)
+            function = self._scope.function_named(variable) if variable else None
+            captured = [_anywhere(self._captured(function))] if function else []
+            return _either([self._variable(variable), *captured])
         if isinstance(node, ast.Call | Inline):
             return self._call(node)
         if isinstance(node, Definition):
@@ -232,13 +235,8 @@ class Sharing:
             given.insert(0, receiver)
             callee = name if name in (*_COPIES, *_HOLDERS) else ARRAY_METHODS.get(name)
         atoms = _EMPTY.union(*(each.all for each in given))
-        if isinstance(node.func, ast.Name) and (variable := self._scope.variable(node.func.id)):
-            function = self._scope.function_named(variable)
-            atoms |= self._variable(variable).all | (
-                self._captured(function) if function else _EMPTY
-            )
         if isinstance(callee, Summary):
-            return self._summarised(node, callee, atoms)
+            return self._summarised(node, callee, atoms | self._origin(node.func).all)
         if callee in _COPIES or callee in _HOLDERS:
             return self._walked(node, callee, given)
         if isinstance(callee, Entry):

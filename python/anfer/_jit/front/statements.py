@@ -41,7 +41,6 @@ def translate(function: Function) -> None:
 def _run(statements: Sequence[ast.stmt], exits: Exits, block: Block) -> None:
     flow = block.function.flow
     for at, node in enumerate(statements):
-        block.statement = node
         graph = block.at(node)
         if isinstance(node, ast.Return):
             result = expressions.value(block, node.value) if node.value else graph.literal(None)
@@ -52,6 +51,7 @@ def _run(statements: Sequence[ast.stmt], exits: Exits, block: Block) -> None:
             return jump(block)
         if not isinstance(node, ast.If | ast.While):
             _simple(block, node)
+            block.check_closures(flow.after[node])
         elif flow.of(node).exits.keys() == {NEXT}:
             _enclosed(block, node)
         else:

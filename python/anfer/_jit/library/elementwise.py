@@ -55,7 +55,11 @@ def compute(name: str, dtype: DType, *operands: Any, **attributes: Any) -> Any:
     result = emit(name, *given, **attributes)
     if result.shape is not None:
         return result
-    ranks = [x.tag // LIKELY_RANK if x.shape is None else len(x.shape) for x in operands if kind_of(x) == "array"]
+    ranks = [
+        x.tag // LIKELY_RANK if x.shape is None else len(x.shape)
+        for x in operands
+        if kind_of(x) == "array"
+    ]
     is_likely = all(x.tag for x in operands if getattr(x, "shape", ()) is None)
     return tagged(result, max(ranks) * LIKELY_RANK) if is_likely else result
 
