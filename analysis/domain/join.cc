@@ -32,7 +32,8 @@ uint32_t LikelyRankTag(const Value& a, const Value& b) {
   const int64_t lower = std::min(rank_of(a), rank_of(b));
   const int64_t higher = std::max(rank_of(a), rank_of(b));
   const bool is_known = a.has_rank && b.has_rank && lower == higher;
-  return !is_known && (lower == 0 || (lower == higher && lower > 0)) ? higher << kLikelyRankShift : 0;
+  return !is_known && (lower == 0 || (lower == higher && lower > 0)) ? higher << kLikelyRankShift
+                                                                     : 0;
 }
 
 ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
@@ -155,7 +156,8 @@ ValueId Joiner::JoinLoosely(const Value& left, const Value& right, bool many) {
     if (is_mixed) draft.ForgetContents();
     draft.head.dtype = dtype;
     draft.head.is_scalar = left.is_scalar && right.is_scalar;
-    draft.head.tag = ((left.tag | right.tag) & (kStrongTag | kMixedTag)) | (is_mixed ? kMixedTag : 0) | LikelyRankTag(left, right);
+    draft.head.tag = ((left.tag | right.tag) & (kStrongTag | kMixedTag)) |
+                     (is_mixed ? kMixedTag : 0) | LikelyRankTag(left, right);
     if (!draft.head.is_scalar) draft.head.tag &= ~kStrongTag;
     converted[at] = draft.InternIn(domain_.values);
   }
