@@ -99,7 +99,12 @@ void Scheduler::Step(Worker& worker) {
   const auto place = static_cast<ptrdiff_t>(worker.ready.size());
   if (context.frame == nullptr) context.frame = std::make_unique<Frame>(program_, cache_, context);
   const Frame::State state = context.frame->Advance(worker);
-  if (state == Frame::State::kYielded) worker.ready.insert(worker.ready.begin() + place, &context);
+  if (state == Frame::State::kYielded) {
+    // Among threads it goes on first, so that they get few large shares rather than many small
+    // ones.
+    worker.ready.insert(max_tasks_ > 1 ? worker.ready.end() : worker.ready.begin() + place,
+                        &context);
+  }
   if (state == Frame::State::kFinished) Finish(context, worker);
   if (worker.statistics.nodes + worker.statistics.contexts >= kWorkBetweenReports) Report(worker);
 }
