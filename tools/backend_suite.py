@@ -13,6 +13,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import numpy_helper
 from onnx.backend.test import loader
@@ -31,6 +32,13 @@ def read_value(path: Path, declared: onnx.TypeProto) -> Any:
     return numpy_helper.to_array(onnx.TensorProto.FromString(path.read_bytes()))
 
 
+def flattened(values: Any) -> list[Any]:
+    """onnx's comparison cannot take a sequence of scalars, so lengths and items go one by one."""
+    if not isinstance(values, list | tuple):
+        return [np.asarray([] if values is None else values)]
+    return [np.array(len(values)), *(each for value in values for each in flattened(value))]
+
+
 def outcome(test: Any, backend: str) -> tuple[str, str]:
     """Give "pass", "refused" for an error of anfer's, or "wrong", and the message."""
     folder = Path(test.model_dir)
@@ -46,7 +54,8 @@ def outcome(test: Any, backend: str) -> tuple[str, str]:
                 ]
                 for role, values in (("input", model.graph.input), ("output", model.graph.output))
             )
-            Runner.assert_similar_outputs(wanted, prepared.run(inputs), test.rtol, test.atol)
+            got = flattened(prepared.run(inputs))
+            Runner.assert_similar_outputs(flattened(wanted), got, test.rtol, test.atol)
     except anfer.Error as error:
         return "refused", error.diagnostics[0].message
     except AssertionError as error:

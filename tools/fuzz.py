@@ -52,7 +52,7 @@ def programs() -> Iterator[bytes]:
     for path in sorted([*ROOT.glob("test/**/*.anf"), *ROOT.glob("examples/*.anf")]):
         for case in path.read_bytes().split(b"// -----"):
             yield re.sub(rb"(?m)^//.*\n", b"", case)
-    command = [ROOT / "build/release/anfer", "opt", "-", "--passes", "dead-code"]
+    command = [str(ROOT / "build/release/anfer"), "opt", "-", "--passes", "dead-code"]
     for model in models():
         if len(model) <= LONGEST:
             printed = subprocess.run(command, input=model, capture_output=True, check=False).stdout

@@ -62,7 +62,7 @@ def facts_of(infer: Any, call: Call) -> Facts | None:
 
 def runnable(original: onnx.ModelProto) -> onnx.ModelProto:
     """Make inputs of the values that a test seeds, and outputs of all others."""
-    model = onnx.ModelProto.FromString(original.SerializeToString())
+    model: onnx.ModelProto = onnx.ModelProto.FromString(original.SerializeToString())
     graph = model.graph
     seeds = {node.output[0] for node in graph.node if "SEED_" in "".join(node.input[:1])}
     nodes = [node for node in graph.node if not seeds.intersection(node.output)]
@@ -160,7 +160,7 @@ class Swap:
     def pytest_configure(self) -> None:
         for name in anfer.shape_inference.__all__:
             setattr(onnx.shape_inference, name, getattr(anfer.shape_inference, name))
-        onnx.shape_inference.infer_shapes = self.infer_shapes  # type: ignore[assignment]
+        onnx.shape_inference.infer_shapes = self.infer_shapes
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "setup":

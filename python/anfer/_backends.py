@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
@@ -50,23 +51,24 @@ class Backend(Protocol):
         """Make the function from a segment's inputs to its outputs."""
 
 
-def array_of(dtype: str, shape: Sequence[int], data: bytes) -> Array:
+def array_of(dtype: str, shape: Sequence[int], data: bytes) -> Array | None:
+    """Make a NumPy array for the extension module. It has no form for a tensor of strings."""
     import numpy as np
 
-    if (
-        dtype in np.sctypeDict
-        and np.dtype(dtype).kind in "biufc"
-        and np.dtype(dtype).isbuiltin == 1
-    ):
+    if dtype == "string":
+        return None
+    if is_numpys_own(dtype):
         return np.frombuffer(bytearray(data), dtype).reshape(shape)
     import onnx
 
-    code = next(
-        c
-        for c in onnx.helper.get_all_tensor_dtypes()
-        if onnx.helper.tensor_dtype_to_np_dtype(c).name.replace("_", "") == dtype.replace("_", "")
-    )
+    code = onnx.TensorProto.DataType.Value(dtype.replace("_", "").upper())
     return onnx.numpy_helper.to_array(onnx.TensorProto(data_type=code, dims=shape, raw_data=data))
+
+
+def is_numpys_own(dtype: str | None) -> bool:
+    return (
+        re.fullmatch(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex\d+", dtype or "") is not None
+    )
 
 
 def check(backend: str | Backend) -> None:

@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 from onnx import helper
 
-from anfer._backends import Array, Operator, Segment, Step
+from anfer._backends import Array, Operator, Segment, Step, is_numpys_own
 from anfer._types import Type
 
 _IR_VERSION = 10
@@ -22,8 +22,6 @@ _DIFFERENT_FOR_FLOATS = ("ArgMax", "ArgMin", "Mod", "ReduceMax", "ReduceMean", "
 
 
 def _code(type_: Type) -> int:
-    if type_.dtype == "bfloat16":
-        return int(onnx.TensorProto.BFLOAT16)
     return int(helper.np_dtype_to_tensor_dtype(np.dtype(type_.dtype)))
 
 
@@ -93,12 +91,13 @@ def _session(model: bytes) -> Any:
 
 
 @functools.lru_cache(maxsize=4096)
-def _loads(model: bytes) -> bool:
+def _gives_an_array(model: bytes) -> bool:
     try:
-        _session(model)
+        (output,) = _session(model).get_outputs()
     except Exception:  # ONNX Runtime's exceptions have no narrower base.
         return False
-    return True
+    dtype = output.type.removeprefix("tensor(").removesuffix(")")
+    return dtype in ("float", "double") or is_numpys_own(dtype)
 
 
 class _Runner:
@@ -145,9 +144,8 @@ class OnnxRuntime:
     def supports(self, operator: Operator, operands: Sequence[Type]) -> bool:
         """Only trying tells which types ONNX Runtime has a kernel for."""
         given = [each for each in operands if each.kind == "tensor"]
-        if any(
-            each.dtype not in np.sctypeDict or np.dtype(each.dtype).isbuiltin != 1 for each in given
-        ):
+        has_strings = any(value is None for value in operator.attributes.values())
+        if has_strings or not all(is_numpys_own(each.dtype) for each in given):
             return False
         is_float = bool(given) and np.dtype(given[0].dtype).kind == "f"
         if operator.name in (_DIFFERENT_FOR_FLOATS if is_float else _DIFFERENT_FOR_INTEGERS):
@@ -166,7 +164,7 @@ class OnnxRuntime:
             [_node(step, len(given))], "probe", inputs, [onnx.ValueInfoProto(name=f"v{len(given)}")]
         )
         opset = helper.make_opsetid(_domain(operator), operator.version)
-        return _loads(
+        return _gives_an_array(
             helper.make_model(
                 graph, opset_imports=[opset], ir_version=_IR_VERSION
             ).SerializeToString()

@@ -116,9 +116,11 @@ def _infer(model: onnx.ModelProto, check_type: bool, strict_mode: bool) -> onnx.
         # Only onnx can run the inference functions that were registered with it.
         encoded = _infer_with_onnx(result.annotated(), check_type, strict_mode).SerializeToString()
         result = _analyze(encoded, strict_mode)
+    inferred: onnx.ModelProto = onnx.ModelProto.FromString(
+        encoded if result is None else result.annotated()
+    )
     if result is None:
-        return onnx.ModelProto.FromString(encoded)
-    inferred: onnx.ModelProto = onnx.ModelProto.FromString(result.annotated())
+        return inferred
     _mark_made_up_names(inferred.graph, model.graph, result.sizes())
     # As in onnx, an output that came without a type is among the value_info too.
     for given, typed in zip(model.graph.output, inferred.graph.output, strict=True):

@@ -53,8 +53,14 @@ Backend::Function FunctionOf(const nb::object& callable) {
   return [function = SharedWithoutGil<nb::object>(callable)](const std::vector<Tensor>& inputs) {
     const nb::gil_scoped_acquire gil;
     std::vector<Tensor> outputs;
-    for (const nb::handle output : (*function)(ArraysOf(inputs)))
-      outputs.push_back(TensorFrom(output));
+    try {
+      for (const nb::handle output : (*function)(ArraysOf(inputs)))
+        outputs.push_back(TensorFrom(output));
+    } catch (const nb::python_error& error) {
+      // The run's failure would hide Ctrl-C, so that is signalled again.
+      if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+      throw std::runtime_error(StringFrom(nb::repr(error.value())));
+    }
     return outputs;
   };
 }

@@ -49,7 +49,9 @@ def test_onnxs_own_runner_drives_it():
         "OnnxBackendNodeModelTest"
     ]
     names = [
-        name for name in dir(case) if re.match(r"test_(loop11|if|matmul_[234]d|scan9_sum)_cpu", name)
+        name
+        for name in dir(case)
+        if re.match(r"test_(loop11|if|matmul_[234]d|scan9_sum)_cpu", name)
     ]
     result = unittest.TestResult()
     unittest.TestSuite(map(case, names)).run(result)

@@ -80,7 +80,11 @@ def _has_open_rows(x: Any) -> bool:
 
 _all_items = composite(containers.all_items)
 _contains = composite(operators.contains)
-_sorted_constants = composite(lambda items, reverse: sorted(unfolded(items), reverse=bool(reverse)))
+
+
+@composite
+def _sorted_constants(items: Any, reverse: Any) -> Any:
+    return sorted(unfolded(items), reverse=bool(reverse))
 
 
 @stands_for(list)
