@@ -8,19 +8,13 @@
 namespace anfer::formats::report {
 namespace {
 
-// Members keep their order. Objects of this type insert in linear time, so only small ones use it.
-using Json = nlohmann::ordered_json;
 using Kind = ir::Type::Kind;
 
 constexpr int kVersion = 1;
 
-std::string Dump(const Json& json) {
-  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
-}
-
-Json JsonOf(const ir::Dim& dim) {
-  if (dim.kind == ir::Dim::Kind::kUnknown) return nullptr;
-  return dim.kind == ir::Dim::Kind::kNumber ? Json(dim.number) : Json(dim.text);
+std::string JsonOf(const ir::Dim& dim) {
+  if (dim.kind == ir::Dim::Kind::kUnknown) return "null";
+  return dim.kind == ir::Dim::Kind::kNumber ? std::to_string(dim.number) : JsonString(dim.text);
 }
 
 std::string_view NameOf(Kind kind) {
@@ -29,50 +23,59 @@ std::string_view NameOf(Kind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-Json JsonOf(const ir::Type& type) {
-  Json json = {{"dtype", nullptr}, {"shape", nullptr}};
-  if (type.dtype != ir::DType::kUnknown) json["dtype"] = ir::LongName(type.dtype);
-  if (type.has_rank || type.kind == Kind::kScalar) json["shape"] = Json::array();
-  for (const ir::Dim& dim : type.dims) json["shape"].push_back(JsonOf(dim));
-  if (type.kind != Kind::kTensor) json["kind"] = NameOf(type.kind);
-  for (const ir::Type& child : type.children) json["items"].push_back(JsonOf(child));
-  return json;
+template <typename Item>
+std::string ArrayOf(const std::vector<Item>& items, std::string (*spell)(const Item&)) {
+  std::string text = "[";
+  for (const Item& item : items) text.append(&item == items.data() ? "" : ",").append(spell(item));
+  return text + "]";
 }
 
-void AddPlace(Json& json, const ir::Place& place) {
-  json["node"] = place.node.empty() ? Json() : Json(place.node);
-  if (place.line == 0) return;
-  json["line"] = place.line;
-  json["column"] = place.column;
+std::string JsonOf(const ir::Type& type) {
+  std::string text = fmt::format(
+      R"({{"dtype":{},"shape":{})",
+      type.dtype == ir::DType::kUnknown ? "null" : JsonString(ir::LongName(type.dtype)),
+      type.has_rank || type.kind == Kind::kScalar ? ArrayOf(type.dims, JsonOf) : "null");
+  if (type.kind != Kind::kTensor) text += fmt::format(R"(,"kind":"{}")", NameOf(type.kind));
+  if (!type.children.empty()) text.append(R"(,"items":)").append(ArrayOf(type.children, JsonOf));
+  return text + "}";
 }
 
-Json JsonOf(const ir::Diagnostic& diagnostic) {
-  Json json = {{"severity", diagnostic.severity == ir::Severity::kError ? "error" : "warning"},
-               {"code", diagnostic.code}};
-  AddPlace(json, diagnostic.place);
-  json["message"] = diagnostic.message;
-  for (const ir::Note& note : diagnostic.notes) {
-    Json entry;
-    AddPlace(entry, note.place);
-    entry["message"] = note.message;
-    json["notes"].push_back(std::move(entry));
-  }
-  return json;
+std::string MembersOf(const ir::Place& place, const std::string& message) {
+  return fmt::format(
+      R"("node":{}{},"message":{})", place.node.empty() ? "null" : JsonString(place.node),
+      place.line == 0 ? "" : fmt::format(R"(,"line":{},"column":{})", place.line, place.column),
+      JsonString(message));
 }
 
-Json JsonOf(const Claim& claim) { return {{"condition", claim.condition}, {"node", claim.node}}; }
+std::string JsonOf(const ir::Note& note) {
+  return fmt::format("{{{}}}", MembersOf(note.place, note.message));
+}
 
-Json JsonOf(const Unknown& unknown) {
-  return {{"name", unknown.name},
-          {"node", unknown.node},
-          {"bounds", Json::array({JsonOf(unknown.lower), JsonOf(unknown.upper)})}};
+std::string JsonOf(const ir::Diagnostic& diagnostic) {
+  std::string text =
+      fmt::format(R"({{"severity":"{}","code":{},{})",
+                  diagnostic.severity == ir::Severity::kError ? "error" : "warning",
+                  JsonString(diagnostic.code), MembersOf(diagnostic.place, diagnostic.message));
+  if (!diagnostic.notes.empty())
+    text.append(R"(,"notes":)").append(ArrayOf(diagnostic.notes, JsonOf));
+  return text + "}";
+}
+
+std::string JsonOf(const Claim& claim) {
+  return fmt::format(R"({{"condition":{},"node":{}}})", JsonString(claim.condition),
+                     JsonString(claim.node));
+}
+
+std::string JsonOf(const Unknown& unknown) {
+  return fmt::format(R"({{"name":{},"node":{},"bounds":[{},{}]}})", JsonString(unknown.name),
+                     JsonString(unknown.node), JsonOf(unknown.lower), JsonOf(unknown.upper));
 }
 
 class Writer {
  public:
   Writer(const Report& report, bool one_line)
       : report_(report), outer_(one_line ? "" : "\n  "), inner_(one_line ? "" : "\n    ") {
-    for (const ir::Type& type : report.types) types_.push_back(Dump(JsonOf(type)));
+    for (const ir::Type& type : report.types) types_.push_back(JsonOf(type));
     text_ = fmt::format("{{{}\"version\":{}", outer_, kVersion);
   }
 
@@ -110,7 +113,7 @@ class Writer {
 
   template <typename Item>
   void List(std::string_view name, const std::vector<Item>& items) {
-    Group(name, "[]", items, [](const Item& item) { return Dump(JsonOf(item)); });
+    Group(name, "[]", items, [](const Item& item) { return JsonOf(item); });
   }
 
   const Report& report_;
@@ -122,7 +125,12 @@ class Writer {
 
 }  // namespace
 
-std::string JsonString(std::string_view text) { return Dump(text); }
+// Only strings go through the library: its arrays and objects allocate in their destructors, which
+// ends the process when memory is short.
+std::string JsonString(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/false,
+                                   nlohmann::json::error_handler_t::replace);
+}
 
 std::string ToJson(const Report& report) { return Writer(report, false).Finish(); }
 
