@@ -28,3 +28,8 @@ set_source_files_properties(infer/engine.cc PROPERTIES
 # For the command line and the tests, which may also see what lies behind the public handles.
 add_library(anfer_api INTERFACE)
 target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_formats)
+
+if(ANFER_BUILD_FUZZERS)
+  # The parser of signatures guides its fuzzer too.
+  set_source_files_properties(infer/signature.cc PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+endif()

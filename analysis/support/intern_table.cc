@@ -81,13 +81,17 @@ struct InternIndex::Writers {
   // Gives the lane a block of indices, which lies within one chunk.
   void Refill(Lane& lane, InternIndex& index) {
     constexpr uint32_t kBlock = 1U << kFirstChunkBits;
-    const uint32_t first = reserved.fetch_add(kBlock, std::memory_order_relaxed);
-    const int chunk = std::bit_width(first / kBlock + 1) - 1;
-    if (index.chunks_[chunk].load(std::memory_order_acquire) == nullptr) {
-      auto* fresh = static_cast<std::byte*>(::operator new(record_size* kBlock << chunk));
-      std::byte* expected = nullptr;
-      if (!index.chunks_[chunk].compare_exchange_strong(expected, fresh)) ::operator delete(fresh);
-    }
+    // The block is taken only once its memory is there, since an allocation may fail.
+    uint32_t first = reserved.load(std::memory_order_relaxed);
+    do {
+      const int chunk = std::bit_width(first / kBlock + 1) - 1;
+      if (index.chunks_[chunk].load(std::memory_order_acquire) == nullptr) {
+        auto* fresh = static_cast<std::byte*>(::operator new(record_size* kBlock << chunk));
+        std::byte* expected = nullptr;
+        if (!index.chunks_[chunk].compare_exchange_strong(expected, fresh))
+          ::operator delete(fresh);
+      }
+    } while (!reserved.compare_exchange_weak(first, first + kBlock, std::memory_order_relaxed));
     lane.next = first;
     lane.end = first + kBlock;
   }

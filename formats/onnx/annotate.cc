@@ -169,9 +169,15 @@ Splice Annotate(const Model& model, const analysis::Inference& inference,
   ir::HashMap<const char*, Instances> graphs;
   for (const GraphLayout& layout : model.layouts) graphs[layout.message.data()].push_back(&layout);
   Annotator annotator(model, inference, options);
-  for (const auto& [message, instances] : graphs) annotator.AnnotateGraph(instances);
-  if (!options.facts.empty()) annotator.RecordFacts(options.facts);
-  return std::move(annotator).Finish();
+  try {
+    for (const auto& [message, instances] : graphs) annotator.AnnotateGraph(instances);
+    if (!options.facts.empty()) annotator.RecordFacts(options.facts);
+    return std::move(annotator).Finish();
+  } catch (const protozero::exception&) {
+    // The reader passes over the annotations and metadata that inference does not need.
+    throw ir::InputError("damaged", model.module.PlaceOf(ir::LocationId{}),
+                         "an annotation's encoding is damaged");
+  }
 }
 
 }  // namespace anfer::formats::onnx
