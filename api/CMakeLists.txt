@@ -31,5 +31,6 @@ target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_fo
 
 if(ANFER_BUILD_FUZZERS)
   # The parser of signatures guides its fuzzer too.
-  set_source_files_properties(infer/signature.cc PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  set_source_files_properties(infer/signature.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                              COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
