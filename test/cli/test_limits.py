@@ -1,14 +1,23 @@
 """Past a limit comes an error that names it; below, a small stack and a cap on memory suffice."""
 
 import pytest
-from hostile import GROWTH, LIMITS, huge_constant, many_contexts, nested_branches, nested_calls, run
+from hostile import (
+    GROWTH,
+    LIMITS,
+    distinct_contexts,
+    huge_constant,
+    nested_branches,
+    nested_calls,
+    run,
+)
 
 # The sanitizers need more address space and stack than these runs get.
 pytestmark = pytest.mark.slow
 
 
 def limits(keep):
-    return pytest.mark.parametrize("limit", filter(keep, LIMITS), ids=lambda limit: limit.what)
+    kept = list(filter(keep, LIMITS))
+    return pytest.mark.parametrize("limit", kept, ids=lambda limit: limit.what)
 
 
 @limits(lambda limit: limit.size)
@@ -27,8 +36,10 @@ def test_the_flag_moves_the_limit(limit):
 
 
 def test_contexts():
-    done = run(many_contexts(100), "infer", "--max-contexts", "5000")
+    six_thousand = distinct_contexts(3)
+    done = run(six_thousand, "infer", "--max-contexts", "5000")
     assert (done.status, "--max-contexts raises the limit" in done.message) == (1, True)
+    assert run(six_thousand, "infer", "--max-contexts", "7000").status == 0
 
 
 def test_a_huge_constant_is_not_folded():
