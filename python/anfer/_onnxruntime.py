@@ -21,8 +21,17 @@ _DIFFERENT_FOR_INTEGERS = ("Div", "Mod", "Pow", "ReduceMean", "ReduceProd", "Red
 _DIFFERENT_FOR_FLOATS = ("ArgMax", "ArgMin", "Mod", "ReduceMax", "ReduceMean", "ReduceMin")
 
 
-def _code(type_: Type) -> int:
-    return int(helper.np_dtype_to_tensor_dtype(np.dtype(type_.dtype)))
+def _declared(value: int, type_: Type) -> onnx.ValueInfoProto:
+    code = helper.np_dtype_to_tensor_dtype(np.dtype(type_.dtype))
+    return helper.make_tensor_value_info(f"v{value}", code, None)
+
+
+def _serialized(graph: onnx.GraphProto, steps: Sequence[Step]) -> bytes:
+    versions = {_domain(step.operator): step.operator.version for step in steps}
+    opsets = [helper.make_opsetid(*each) for each in versions.items()]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+    encoded: bytes = model.SerializeToString()
+    return encoded
 
 
 def _node(step: Step, result: int) -> onnx.NodeProto:
@@ -41,40 +50,26 @@ def _node(step: Step, result: int) -> onnx.NodeProto:
 def _model(segment: Segment, steps: range, outputs: Sequence[int]) -> tuple[bytes, list[int]]:
     """Give a model of some steps, and the values that it must be fed."""
     first = len(segment.inputs) + len(segment.constants)
-    types = [
-        *segment.inputs,
-        *[None] * len(segment.constants),
-        *(each.type for each in segment.steps),
-    ]
-    used = sorted(
-        {
-            each
-            for at in steps
-            for each in segment.steps[at].operands
-            if 0 <= each < first + steps.start
-        }
-    )
-
-    def declared(value: int) -> onnx.ValueInfoProto:
-        return helper.make_tensor_value_info(f"v{value}", _code(types[value]), None)  # type: ignore[arg-type]
-
-    fed = [each for each in used if types[each] is not None]
+    # The constants have none.
+    types = dict(enumerate(segment.inputs))
+    types.update(enumerate((step.type for step in segment.steps), first))
+    chosen = segment.steps[steps.start : steps.stop]
+    operands = {each for step in chosen for each in step.operands}
+    used = sorted(each for each in operands if 0 <= each < first + steps.start)
+    fed = [each for each in used if each in types]
     constants = [
         onnx.numpy_helper.from_array(segment.constants[each - len(segment.inputs)], f"v{each}")
         for each in used
-        if types[each] is None
+        if each not in types
     ]
-    nodes = [_node(segment.steps[at], first + at) for at in steps]
     graph = helper.make_graph(
-        nodes, "segment", list(map(declared, fed)), list(map(declared, outputs)), constants
+        [_node(segment.steps[at], first + at) for at in steps],
+        "segment",
+        [_declared(each, types[each]) for each in fed],
+        [_declared(each, types[each]) for each in outputs],
+        constants,
     )
-    versions = {
-        _domain(segment.steps[at].operator): segment.steps[at].operator.version for at in steps
-    }
-    opsets = [helper.make_opsetid(*each) for each in versions.items()]
-    return helper.make_model(
-        graph, opset_imports=opsets, ir_version=_IR_VERSION
-    ).SerializeToString(), fed
+    return _serialized(graph, chosen), fed
 
 
 def _domain(operator: Operator) -> str:
@@ -156,19 +151,11 @@ class OnnxRuntime:
             [next(places) if each.kind == "tensor" else -1 for each in operands],
             Type(None, None),
         )
-        inputs = [
-            helper.make_tensor_value_info(f"v{at}", _code(each), None)
-            for at, each in enumerate(given)
-        ]
+        inputs = [_declared(at, each) for at, each in enumerate(given)]
         graph = helper.make_graph(
             [_node(step, len(given))], "probe", inputs, [onnx.ValueInfoProto(name=f"v{len(given)}")]
         )
-        opset = helper.make_opsetid(_domain(operator), operator.version)
-        return _gives_an_array(
-            helper.make_model(
-                graph, opset_imports=[opset], ir_version=_IR_VERSION
-            ).SerializeToString()
-        )
+        return _gives_an_array(_serialized(graph, [step]))
 
     def convert(self, segment: Segment) -> Callable[[list[Array]], Sequence[Array]]:
         return _Runner(segment)
