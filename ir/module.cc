@@ -25,7 +25,10 @@ struct Module::Indexes {
   std::vector<NodeId> cloned_inputs;
 };
 
-Module::Module() : arena_(std::make_shared<Arena>()), indexes_(std::make_unique<Indexes>()) {}
+Module::Module()
+    : arena_(std::make_shared<Arena>()),
+      indexes_(std::make_unique<Indexes>()),
+      graphs_(std::make_unique<std::deque<Graph>>()) {}
 Module::Module(Module&&) noexcept = default;
 Module& Module::operator=(Module&&) noexcept = default;
 Module::~Module() = default;
@@ -49,7 +52,7 @@ Module Module::Clone() const {
   Module clone = CloneWithoutGraphs();
   clone.indexes_->constants = indexes_->constants;
   clone.nodes_ = nodes_;
-  clone.graphs_ = graphs_;
+  *clone.graphs_ = *graphs_;
   clone.constants_ = constants_;
   clone.hints_ = hints_;
   clone.entry_ = entry_;
@@ -107,7 +110,7 @@ PrimitiveId Module::AddPrimitive(Primitive primitive) {
 }
 
 GraphId Module::AddGraph(std::string_view name, GraphId parent, LocationId location) {
-  return Append<GraphId>(graphs_, Graph{.name = name, .parent = parent, .location = location});
+  return Append<GraphId>(*graphs_, Graph{.name = name, .parent = parent, .location = location});
 }
 
 NodeId Module::AddParameter(GraphId graph, std::string_view name, TypeId type,

@@ -139,8 +139,8 @@ class Module {
 
   const Node& operator[](NodeId id) const { return nodes_[id.index]; }
   Node& operator[](NodeId id) { return nodes_[id.index]; }
-  const Graph& operator[](GraphId id) const { return graphs_[id.index]; }
-  Graph& operator[](GraphId id) { return graphs_[id.index]; }
+  const Graph& operator[](GraphId id) const { return (*graphs_)[id.index]; }
+  Graph& operator[](GraphId id) { return (*graphs_)[id.index]; }
   const Primitive& operator[](PrimitiveId id) const { return *primitives_[id.index]; }
   const TensorLiteral& operator[](TensorId id) const { return tensors_[id.index]; }
   const Type& operator[](TypeId id) const { return types_[id.index]; }
@@ -150,7 +150,7 @@ class Module {
   GraphId entry() const { return entry_; }
   TypeId HintOf(NodeId node) const { return hints_.Get(node); }
   uint32_t node_count() const { return nodes_.size(); }
-  uint32_t graph_count() const { return graphs_.size(); }
+  uint32_t graph_count() const { return graphs_->size(); }
   uint32_t constant_count() const { return constants_.size(); }
   uint32_t primitive_count() const { return primitives_.size(); }
 
@@ -182,7 +182,7 @@ class Module {
   std::shared_ptr<const TensorLoader> loader_;
   std::unique_ptr<Indexes> indexes_;
   std::vector<Node> nodes_;
-  std::deque<Graph> graphs_;
+  std::unique_ptr<std::deque<Graph>> graphs_;  // Moving the deque itself would allocate.
   std::vector<Constant> constants_;
   std::vector<std::shared_ptr<const Primitive>> primitives_;
   std::vector<TensorLiteral> tensors_;

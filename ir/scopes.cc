@@ -12,15 +12,14 @@ bool Earlier(NodeId a, NodeId b) { return a.index < b.index; }
 
 }  // namespace
 
-Scopes::Scopes(const Module& module)
-    : captures_(module.graph_count()), mentions_(module.graph_count()) {
-  std::vector<std::vector<GraphId>> users(module.graph_count());
+Scopes::Scopes(const Module& module) {
+  Groups<GraphId, GraphId>::Entries mentions;
+  Groups<GraphId, NodeId>::Entries captures;
   HashSet<std::pair<GraphId, NodeId>> known;
-  std::vector<std::pair<GraphId, NodeId>> pending;
   const auto need = [&](GraphId graph, NodeId node) {
-    if (module[node].owner == graph || !known.emplace(graph, node).second) return;
-    captures_[graph.index].push_back(node);
-    pending.emplace_back(graph, node);
+    if (module[node].owner != graph && known.emplace(graph, node).second) {
+      captures.emplace_back(graph, node);
+    }
   };
 
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
@@ -29,18 +28,28 @@ Scopes::Scopes(const Module& module)
       if (constant == nullptr) {
         need(graph, use);
       } else if (constant->kind == Constant::Kind::kGraph) {
-        mentions_[graph.index].push_back(constant->graph());
-        std::vector<GraphId>& known_users = users[constant->graph().index];
-        if (known_users.empty() || known_users.back() != graph) known_users.push_back(graph);
+        mentions.emplace_back(graph, constant->graph());
       }
     });
   }
-  while (!pending.empty()) {
-    const auto [graph, node] = pending.back();
-    pending.pop_back();
-    for (const GraphId user : users[graph.index]) need(user, node);
+  mentions_ = {module.graph_count(), mentions};
+
+  if (!captures.empty()) {
+    for (auto& [user, used] : mentions) std::swap(user, used);
+    const Groups<GraphId, GraphId> users(module.graph_count(), mentions);
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows.
+    for (size_t next = 0; next < captures.size(); ++next) {
+      const auto [graph, node] = captures[next];
+      GraphId previous;
+      for (const GraphId user : users[graph]) {
+        if (user != previous) need(user, node);
+        previous = user;
+      }
+    }
+    std::sort(captures.begin(), captures.end(),
+              [](const auto& a, const auto& b) { return Earlier(a.second, b.second); });
   }
-  for (std::vector<NodeId>& nodes : captures_) std::sort(nodes.begin(), nodes.end(), Earlier);
+  captures_ = {module.graph_count(), captures};
 }
 
 size_t Scopes::CaptureIndex(GraphId graph, NodeId node) const {

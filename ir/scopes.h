@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "ir/groups.h"
 #include "ir/module.h"
 
 namespace anfer::ir {
@@ -27,15 +28,15 @@ class Scopes {
   explicit Scopes(const Module& module);
 
   // The nodes of other graphs that `graph` needs, itself or through the graphs it mentions, by id.
-  std::span<const NodeId> Captures(GraphId graph) const { return captures_[graph.index]; }
+  std::span<const NodeId> Captures(GraphId graph) const { return captures_[graph]; }
   // The position of `node` among Captures(graph), where it must be.
   size_t CaptureIndex(GraphId graph, NodeId node) const;
   // One entry for each use of a graph constant.
-  std::span<const GraphId> Mentions(GraphId graph) const { return mentions_[graph.index]; }
+  std::span<const GraphId> Mentions(GraphId graph) const { return mentions_[graph]; }
 
  private:
-  std::vector<std::vector<NodeId>> captures_;
-  std::vector<std::vector<GraphId>> mentions_;
+  Groups<GraphId, NodeId> captures_;
+  Groups<GraphId, GraphId> mentions_;
 };
 
 // The graphs that `start` mentions, transitively, after `start` itself.

@@ -1,5 +1,5 @@
-// Whichever allocation of an analysis or a report fails, the call throws std::bad_alloc and the
-// engine goes on working.
+// Whichever allocation of a reader, an analysis or a report fails, the call throws std::bad_alloc
+// and the engine goes on working.
 
 #include <gtest/gtest.h>
 
@@ -30,19 +30,19 @@ void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory)
 namespace anfer {
 namespace {
 
-std::string Everything(const Engine& engine, const Program& program) {
-  const Result result = engine.Infer(program);
+std::string Everything(const Engine& engine, const std::string& path) {
+  const Result result = engine.Infer(Program::Load(path));
   return result.ToJson() + result.ToSummary() + result.Annotated();
 }
 
 class FailedAllocation : public testing::TestWithParam<const char*> {};
 
 TEST_P(FailedAllocation, LeavesTheEngineUsable) {
-  const Program program = Program::Load(std::string(ANFER_ROOT) + GetParam());
-  const std::string expected = Everything(Engine({.threads = 1}), program);
+  const std::string path = std::string(ANFER_ROOT) + GetParam();
+  const std::string expected = Everything(Engine({.threads = 1}), path);
   constexpr int64_t kPlenty = int64_t{1} << 40;
   allocations_left = kPlenty;
-  Everything(Engine({.threads = 1}), program);
+  Everything(Engine({.threads = 1}), path);
   const int64_t count = kPlenty - allocations_left;
   ASSERT_GT(count, 100);
 
@@ -54,13 +54,13 @@ TEST_P(FailedAllocation, LeavesTheEngineUsable) {
     const Engine engine({.threads = 1});
     try {
       allocations_left = doomed;
-      const std::string found = Everything(engine, program);
+      const std::string found = Everything(engine, path);
       // Counts vary a little with the addresses that tables hash.
       ASSERT_GT(allocations_left, 0) << "the failure of allocation " << doomed << " was swallowed";
       allocations_left = -1;
       ASSERT_EQ(found, expected);
     } catch (const std::bad_alloc&) {
-      ASSERT_EQ(Everything(engine, program), expected) << "after allocation " << doomed;
+      ASSERT_EQ(Everything(engine, path), expected) << "after allocation " << doomed;
     }
   }
 }
