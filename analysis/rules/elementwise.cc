@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/reals.h"
 
@@ -13,7 +14,6 @@ namespace {
 
 using ir::DType;
 
-constexpr Failure kDivisionByZero = {"division-by-zero", "division by zero"};
 constexpr Failure kOverflow = {"overflow", "the result does not fit in 64 bits"};
 
 using IntegerOperation = Size (*)(Size, Size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/domain/join.h"
+#include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
 
 namespace anfer::analysis {
@@ -10,9 +11,7 @@ namespace {
 
 using ir::DType;
 
-constexpr Failure kOutOfRange = {"index-range", "index {} is out of range for size {}"};
 constexpr Failure kTooManyIndices = {"index-range", "{} indices are too many for rank {}"};
-constexpr Failure kDivisionByZero = {"division-by-zero", "division by zero"};
 
 Tensor& ReturnScalar(OpContext& op, DType dtype) {
   Tensor& result = op.Return({});
@@ -50,7 +49,8 @@ void InferVector(OpContext& op) {
 }
 
 void RequireIndex(OpContext& op, Size index, Size size) {
-  if (!index.has_data()) op.Require(index >= -size && index < size, kOutOfRange, {index, size});
+  if (!index.has_data())
+    op.Require(index >= -size && index < size, kIndexOutOfRange, {index, size});
 }
 
 // The shape that is left after the indices, which are the operands from `first` on.
@@ -146,7 +146,7 @@ void InferAt(OpContext& op) {
   const Value& list = op.values()[op.ValueOf(0)];
   const Size index = op.Single(1);
   const Size length = LengthOf(op, 0);
-  if (length.Is(0)) op.Fail(kOutOfRange, {index, length});
+  if (length.Is(0)) op.Fail(kIndexOutOfRange, {index, length});
   RequireIndex(op, index, length);
   if (list.kind == ValueKind::kOpenList || !index.number() || !length.number()) {
     return op.ReturnValue(CommonItem(op, {0}));

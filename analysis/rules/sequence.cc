@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/domain/value_table.h"
+#include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/shared_rules.h"
 #include "analysis/symbolic/size_table.h"
@@ -15,7 +16,6 @@ namespace {
 using ir::DType;
 
 constexpr Failure kNoSuchItem = {"index-range", "position {} is out of range for {} items"};
-constexpr Failure kPiecesDiffer = {"split-sizes", "pieces of {} in all cannot make up size {}"};
 constexpr Failure kPieceTooShort = {"split-sizes", "a piece cannot have length {}"};
 
 // Longer sequences are described by one item that stands for all.

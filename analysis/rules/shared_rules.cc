@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include "analysis/rules/failures.h"
 
 namespace anfer::analysis {
 namespace {
 
 constexpr Failure kConcatSizes = {"concat-sizes",
                                   "cannot concatenate: sizes {} and {} differ off the axis"};
-constexpr Failure kIndexOutOfRange = {"index-range", "index {} is out of range for size {}"};
 
 // Exporters build the indices of GatherND by putting one column for each axis side by side.
 std::vector<Extent> ColumnsOf(std::span<const Tensor* const> parts) {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/shared_rules.h"
 
@@ -9,7 +10,6 @@ namespace anfer::analysis {
 namespace {
 
 constexpr Failure kZeroStep = {"slice-step", "a step cannot be 0"};
-constexpr Failure kPiecesDiffer = {"split-sizes", "pieces of {} in all cannot make up size {}"};
 constexpr Failure kTooManyPieces = {"split-sizes", "cannot cut size {} into {} pieces"};
 
 // Exporters write "to the end" as a number that no size reaches.
