@@ -1,5 +1,6 @@
 #include "specialize/behaviour.h"
 
+#include "analysis/rules/intrinsics.h"
 #include "analysis/rules/rule.h"
 #include "ir/hash_tables.h"
 
@@ -12,11 +13,9 @@ using ir::NodeId;
 // Of an unknown operator nothing is known, not even that it gives the same result twice.
 Conduct ConductOf(const ir::Primitive& primitive) {
   const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
-  // Two variables of one value are still two.
-  const bool is_variable = primitive.domain == ir::kIntrinsics && primitive.name == "Variable";
   return {ir::EffectsOf(primitive.builtin), false,
-          is_operator &&
-              (is_variable || ir::IsRandom(primitive) || analysis::FindRule(primitive) == nullptr)};
+          is_operator && (analysis::HasIdentity(primitive) || ir::IsRandom(primitive) ||
+                          analysis::FindRule(primitive) == nullptr)};
 }
 
 }  // namespace

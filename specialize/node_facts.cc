@@ -6,6 +6,7 @@
 
 #include "analysis/domain/describe.h"
 #include "analysis/result/entry_view.h"
+#include "analysis/rules/intrinsics.h"
 #include "analysis/symbolic/format.h"
 #include "specialize/entry_checks.h"
 
@@ -25,9 +26,6 @@ constexpr std::array<std::string_view, 34> kTotalOperators = {
     "Min",      "Mul",       "Neg",         "Not",   "Or",      "Relu",
     "Shape",    "Sigmoid",   "Sin",         "Size",  "Sqrt",    "Sub",
     "Tanh",     "Transpose", "Where",       "Xor"};
-
-constexpr std::array<std::string_view, 10> kTotalIntrinsics = {
-    "Copy", "Detach", "Dim", "Divide", "Length", "List", "Opaque", "Same", "Variable", "Vector"};
 
 bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId node) {
   auto claim = std::partition_point(
@@ -63,9 +61,7 @@ bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primit
                          [&](ValueId each) { return test(domain[each]); });
   };
   if (primitive.domain == ir::kIntrinsics) {
-    const bool is_whole = primitive.name == "Item" && operands.size() == 1;
-    return !is_whole &&
-           !std::binary_search(kTotalIntrinsics.begin(), kTotalIntrinsics.end(), primitive.name);
+    return analysis::IntrinsicMayFail(primitive, operands.size());
   }
   // No requirement can be stated of a size without a name.
   if (count(IsWellKnown) < std::ssize(operands) ||

@@ -1,6 +1,9 @@
 // anfer's own operators: what Python programs and their gradients need beyond ONNX.
 
+#include "analysis/rules/intrinsics.h"
+
 #include <algorithm>
+#include <array>
 
 #include "analysis/domain/join.h"
 #include "analysis/rules/failures.h"
@@ -189,35 +192,72 @@ void ReturnShaped(OpContext& op, DType dtype) {
 void InferOrZeros(OpContext& op) { ReturnShaped(op, op.DTypeAttribute("to", DType::kFloat64)); }
 void InferSumTo(OpContext& op) { ReturnShaped(op, op.In(0).dtype); }
 
-constexpr OpRule kRules[] = {
-    {"Accumulate", InferAccumulate, ir::kIntrinsics},
-    {"At", InferAt, ir::kIntrinsics},
-    {"Check", InferCheck, ir::kIntrinsics},
-    {"Copy Detach", InferCopy, ir::kIntrinsics},
-    {"Dim", InferDim, ir::kIntrinsics},
-    {"Divide", InferDivide, ir::kIntrinsics},
-    {"Extents", InferExtents, ir::kIntrinsics},
-    {"Fill", InferFill, ir::kIntrinsics},
-    {"FloorDiv", InferFloorDiv, ir::kIntrinsics},
-    {"Gradient", InferGradient, ir::kIntrinsics},
-    {"Item", InferItem, ir::kIntrinsics},
-    {"Length", InferLength, ir::kIntrinsics},
-    {"List", InferList, ir::kIntrinsics},
-    {"Opaque Variable", InferOpaque, ir::kIntrinsics},
-    {"OrZeros", InferOrZeros, ir::kIntrinsics},
-    {"Pick", InferPick, ir::kIntrinsics},
-    {"Put", InferPut, ir::kIntrinsics},
-    {"Same", InferSame, ir::kIntrinsics},
-    {"ShiftLeft ShiftRight", InferShift, ir::kIntrinsics},
-    {"Splice", InferSplice, ir::kIntrinsics},
-    {"Spread Unpick", InferAnything, ir::kIntrinsics},
-    {"SumTo", InferSumTo, ir::kIntrinsics},
-    {"Unwrap", InferUnwrap, ir::kIntrinsics},
-    {"Vector", InferVector, ir::kIntrinsics},
+enum class Fails : uint8_t { kPossibly, kWithIndices, kNever };
+
+struct Intrinsic {
+  std::string_view name;
+  void (*infer)(OpContext& op);
+  Fails fails = Fails::kPossibly;
+  bool has_identity = false;
 };
+
+constexpr Intrinsic kIntrinsics[] = {
+    {"Accumulate", InferAccumulate},
+    {"At", InferAt},
+    {"Check", InferCheck},
+    {"Copy", InferCopy, Fails::kNever},
+    {"Detach", InferCopy, Fails::kNever},
+    {"Dim", InferDim, Fails::kNever},
+    {"Divide", InferDivide, Fails::kNever},
+    {"Extents", InferExtents},
+    {"Fill", InferFill},
+    {"FloorDiv", InferFloorDiv},
+    {"Gradient", InferGradient},
+    {"Item", InferItem, Fails::kWithIndices},
+    {"Length", InferLength, Fails::kNever},
+    {"List", InferList, Fails::kNever},
+    {"Opaque", InferOpaque, Fails::kNever},
+    {"OrZeros", InferOrZeros},
+    {"Pick", InferPick},
+    {"Put", InferPut},
+    {"Same", InferSame, Fails::kNever},
+    {"ShiftLeft", InferShift},
+    {"ShiftRight", InferShift},
+    {"Splice", InferSplice},
+    {"Spread", InferAnything},
+    {"SumTo", InferSumTo},
+    {"Unpick", InferAnything},
+    {"Unwrap", InferUnwrap},
+    {"Variable", InferOpaque, Fails::kNever, /*has_identity=*/true},
+    {"Vector", InferVector, Fails::kNever},
+};
+
+constexpr auto kRules = [] {
+  std::array<OpRule, std::size(kIntrinsics)> rules{};
+  for (size_t at = 0; at < rules.size(); ++at) {
+    rules[at] = {kIntrinsics[at].name, kIntrinsics[at].infer, ir::kIntrinsics};
+  }
+  return rules;
+}();
+
+// The defaults, for an operator that is not in the table.
+Intrinsic RowOf(const ir::Primitive& primitive) {
+  if (primitive.domain != ir::kIntrinsics) return {};
+  for (const Intrinsic& row : kIntrinsics) {
+    if (row.name == primitive.name) return row;
+  }
+  return {};
+}
 
 }  // namespace
 
 std::span<const OpRule> IntrinsicRules() { return kRules; }
+
+bool IntrinsicMayFail(const ir::Primitive& intrinsic, size_t operand_count) {
+  const Fails fails = RowOf(intrinsic).fails;
+  return fails == Fails::kWithIndices ? operand_count != 1 : fails == Fails::kPossibly;
+}
+
+bool HasIdentity(const ir::Primitive& primitive) { return RowOf(primitive).has_identity; }
 
 }  // namespace anfer::analysis
