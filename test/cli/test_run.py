@@ -113,3 +113,8 @@ def test_segments_are_drawn_as_boxes(tmp_path):
     drawn = subprocess.run(["dot", "-Tsvg", tmp_path / "g.dot"], capture_output=True, check=True)
     assert b"segment 0, native" in drawn.stdout
     assert b"f32[n, 2]" in drawn.stdout
+
+
+def test_an_integer_in_a_newer_operator_set_is_not_folded_wrongly(tmp_path):
+    path = program(tmp_path, "opset 999\ngraph @main() { return Floor(i64[1]{-3}) }")
+    assert "i64[1]{-3}" in anfer("run", path, "--check").stdout
