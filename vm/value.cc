@@ -139,6 +139,7 @@ Tensor AsTensor(const Value& value) {
 }
 
 Value AsScalar(const Tensor& tensor) {
+  if (tensor.count() == 0) throw KernelError(tensor.TypeText() + " holds no element");
   const ir::TensorLiteral literal = tensor.literal();
   if (const std::optional<double> real = literal.FloatAt(0)) return Value::Float(*real);
   if (tensor.dtype() == DType::kBool) return Value::Bool(literal.IntegerAt(0) != 0);

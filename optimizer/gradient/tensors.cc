@@ -49,9 +49,9 @@ void PullSumTo(const Step& step) {
 void PullTranspose(const Step& step) {
   std::vector<ir::Attribute> attributes;
   if (const auto* order = std::get_if<Ints>(step.primitive.Find("perm"))) {
-    Ints inverse(order->size());
-    for (size_t axis = 0; axis < order->size(); ++axis)
-      inverse.at((*order)[axis]) = static_cast<int64_t>(axis);
+    const int64_t rank = std::ssize(*order);
+    Ints inverse(rank);
+    for (int64_t axis = 0; axis < rank; ++axis) inverse.at(((*order)[axis] + rank) % rank) = axis;
     attributes.push_back({"perm", inverse});
   }
   step.sweep.AddDense(step[0],

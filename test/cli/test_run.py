@@ -118,3 +118,23 @@ def test_segments_are_drawn_as_boxes(tmp_path):
 def test_an_integer_in_a_newer_operator_set_is_not_folded_wrongly(tmp_path):
     path = program(tmp_path, "opset 999\ngraph @main() { return Floor(i64[1]{-3}) }")
     assert "i64[1]{-3}" in anfer("run", path, "--check").stdout
+
+
+@pytest.mark.parametrize(
+    "operation",
+    ["Split(%x) -> 0", "anfer::Fill(f32[0]{}, 1.0)", "anfer::Accumulate(1.0, f32[0]{})"],
+)
+def test_an_operation_on_nothing_fails_the_run(tmp_path, operation):
+    path = program(tmp_path, f"graph @main(%x: f32[n]) {{ return {operation} }}")
+    assert "[run-failed]" in anfer("run", path, "--arg", "x=f32[2]{1, 2}", status=1).stderr
+
+
+@pytest.mark.parametrize("perm", ["[1, 0]", "[-1, 0]"])
+def test_a_gradient_passes_through_a_transpose(tmp_path, perm):
+    text = """graph @main(%x: f64[2, 2]) {
+      %v = anfer::Variable(%x)
+      %weighted = Mul(Transpose(%v) {perm = PERM}, f64[2, 2]{1, 2, 3, 4})
+      return anfer::Gradient(ReduceSum(%weighted) {keepdims = 0}, %v)
+    }"""
+    path = program(tmp_path, text.replace("PERM", perm))
+    assert "{1, 3, 2, 4}" in anfer("run", path, "--arg", "x=f64[2,2]{0, 0, 0, 0}").stdout

@@ -97,6 +97,7 @@ void Split(const Call& call) {
   const int64_t axis = Axis(call.Int("axis", 0), call[0].rank());
   const int64_t extent = call[0].dims()[axis];
   const auto parts = static_cast<int64_t>(call.output_count());
+  if (parts == 0) Fail("needs an output");
   Dims lengths = call.Ints("split", 1).value_or(Dims());
   if (lengths.empty()) {
     if (extent % parts != 0 && !call.HasAttribute("num_outputs")) {
