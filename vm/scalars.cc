@@ -2,51 +2,49 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <string_view>
+#include <utility>
 
 namespace anfer::vm {
 namespace {
 
-// In the order of ScalarOp.
-constexpr std::string_view kNames[] = {"",
-                                       "Add",
-                                       "Sub",
-                                       "Mul",
-                                       "Div",
-                                       "Mod",
-                                       "",
-                                       "Pow",
-                                       "Min",
-                                       "Max",
-                                       "anfer::FloorDiv",
-                                       "anfer::Divide",
-                                       "BitwiseAnd",
-                                       "BitwiseOr",
-                                       "BitwiseXor",
-                                       "anfer::ShiftLeft",
-                                       "anfer::ShiftRight",
-                                       "Equal",
-                                       "Less",
-                                       "LessOrEqual",
-                                       "Greater",
-                                       "GreaterOrEqual",
-                                       "And",
-                                       "Or",
-                                       "Xor",
-                                       "Neg",
-                                       "Abs",
-                                       "Not",
-                                       "",
-                                       "",
-                                       "",
-                                       "Sqrt",
-                                       "Exp",
-                                       "Log",
-                                       "Sin",
-                                       "Cos",
-                                       "Tanh",
-                                       "Floor"};
+// ScalarOpOf adds those that an attribute chooses.
+constexpr std::pair<std::string_view, ScalarOp> kByName[] = {
+    {"Add", ScalarOp::kAdd},
+    {"Sum", ScalarOp::kAdd},
+    {"Sub", ScalarOp::kSub},
+    {"Mul", ScalarOp::kMul},
+    {"Div", ScalarOp::kDiv},
+    {"Mod", ScalarOp::kMod},
+    {"Pow", ScalarOp::kPow},
+    {"Min", ScalarOp::kMin},
+    {"Max", ScalarOp::kMax},
+    {"anfer::FloorDiv", ScalarOp::kFloorDiv},
+    {"anfer::Divide", ScalarOp::kDivide},
+    {"BitwiseAnd", ScalarOp::kBitwiseAnd},
+    {"BitwiseOr", ScalarOp::kBitwiseOr},
+    {"BitwiseXor", ScalarOp::kBitwiseXor},
+    {"anfer::ShiftLeft", ScalarOp::kShiftLeft},
+    {"anfer::ShiftRight", ScalarOp::kShiftRight},
+    {"Equal", ScalarOp::kEqual},
+    {"Less", ScalarOp::kLess},
+    {"LessOrEqual", ScalarOp::kLessOrEqual},
+    {"Greater", ScalarOp::kGreater},
+    {"GreaterOrEqual", ScalarOp::kGreaterOrEqual},
+    {"And", ScalarOp::kAnd},
+    {"Or", ScalarOp::kOr},
+    {"Xor", ScalarOp::kXor},
+    {"Neg", ScalarOp::kNeg},
+    {"Abs", ScalarOp::kAbs},
+    {"Not", ScalarOp::kNot},
+    {"Sqrt", ScalarOp::kSqrt},
+    {"Exp", ScalarOp::kExp},
+    {"Log", ScalarOp::kLog},
+    {"Sin", ScalarOp::kSin},
+    {"Cos", ScalarOp::kCos},
+    {"Tanh", ScalarOp::kTanh},
+    {"Floor", ScalarOp::kFloor},
+};
 
 // Those from kSqrt on.
 constexpr double (*kFunctions[])(double) = {std::sqrt, std::exp,  std::log,  std::sin,
@@ -197,7 +195,6 @@ ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
     const auto* number = std::get_if<int64_t>(primitive.Find(name));
     return number != nullptr ? *number : 0;
   };
-  if (qualified == "Sum") return ScalarOp::kAdd;
   if (qualified == "Mod" && attribute("fmod") != 0) return ScalarOp::kTruncatedMod;
   if (qualified == "Cast") {
     const auto to = ir::DTypeFromCode(attribute("to"));
@@ -205,8 +202,10 @@ ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
     if (to == ir::DType::kInt64) return ScalarOp::kToInt;
     return to == ir::DType::kFloat64 ? ScalarOp::kToFloat : ScalarOp::kNone;
   }
-  const auto* found = std::find(std::begin(kNames), std::end(kNames), qualified);
-  return found == std::end(kNames) ? ScalarOp::kNone : static_cast<ScalarOp>(found - kNames);
+  for (const auto& [name, op] : kByName) {
+    if (name == qualified) return op;
+  }
+  return ScalarOp::kNone;
 }
 
 Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b) {
