@@ -9,6 +9,7 @@
 #include "optimizer/passes/passes.h"
 #include "specialize/copier.h"
 #include "specialize/node_facts.h"
+#include "specialize/prune.h"
 #include "specialize/specializer.h"
 
 namespace anfer::optimizer {
@@ -19,7 +20,7 @@ PassManager::PassManager()
               {"inline", Inline},
               {"tuples", SimplifyTuples},
               {"cse", MergeCommonSubexpressions},
-              {"dead-code", RemoveDeadCode},
+              {"dead-code", specialize::RemoveDeadCode},
               {"closures", ConvertClosures},
               {"lower-loops", LowerLoops},
               {"grad", Differentiate},

@@ -47,4 +47,11 @@ bool RemoveDeadNodes(TypedModule& program) {
   return removed > 0;
 }
 
+bool RemoveDeadCode(TypedModule& program) {
+  const bool had_dead_nodes = RemoveDeadNodes(program);
+  if (!RemoveUnreadResults(program)) return had_dead_nodes;
+  RemoveDeadNodes(program);
+  return true;
+}
+
 }  // namespace anfer::specialize

@@ -11,4 +11,7 @@ bool RemoveDeadNodes(TypedModule& program);
 // Removes the elements of returned tuples that no caller reads.
 bool RemoveUnreadResults(TypedModule& program);
 
+// Both, and then the nodes that only those elements used.
+bool RemoveDeadCode(TypedModule& program);
+
 }  // namespace anfer::specialize

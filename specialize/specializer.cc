@@ -140,8 +140,7 @@ TypedModule Specialize(analysis::Analysis& analysis, const SpecializeOptions& op
   DeclareInputs(analysis, program);
   if (options.asserts_facts) AssertFacts(analysis, program);
   if (options.folds) {
-    RemoveDeadNodes(program);
-    if (RemoveUnreadResults(program)) RemoveDeadNodes(program);
+    RemoveDeadCode(program);
     RestoreTailCalls(program);
   }
   return Compacted(program);

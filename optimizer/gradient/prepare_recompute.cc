@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/hash_tables.h"
+#include "optimizer/nesting.h"
 #include "optimizer/passes/passes.h"
 
 namespace anfer::optimizer {
@@ -21,11 +22,6 @@ using specialize::TypedModule;
 
 // The constant indices that are still to be applied to a value, the first at the back.
 using Path = std::vector<int64_t>;
-
-bool IsWithin(const ir::Module& module, GraphId graph, GraphId scope) {
-  while (graph.valid() && graph != scope) graph = module[graph].parent;
-  return graph.valid();
-}
 
 bool IsPlumbing(const ir::Module& module, NodeId node) {
   const ir::Primitive* primitive = module.AppliedPrimitive(node);

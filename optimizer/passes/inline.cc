@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/call_graph.h"
+#include "optimizer/nesting.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
 #include "specialize/copier.h"
@@ -41,14 +42,6 @@ std::vector<bool> ChooseGraphs(const ir::Module& module) {
   return chosen;
 }
 
-// Whether the call is from within the callee, whose copy would then hold the call again.
-bool IsFromWithin(const ir::Module& module, GraphId callee, GraphId caller) {
-  for (GraphId scope = caller; scope.valid(); scope = module[scope].parent) {
-    if (scope == callee) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 NodeId InlineCall(Rewriter& rewriter, GraphId id) {
@@ -81,9 +74,9 @@ bool Inline(TypedModule& program) {
   return rewriter.Run([&](NodeId call) -> NodeId {
     const std::span<const NodeId> arguments = module[call].arguments();
     const GraphId id = module.AsGraph(module[call].callee());
+    // The copy of a graph that the call is within would hold the call again.
     if (id.index >= chosen.size() || !chosen[id.index] ||
-        !signatures.TakesPlainly(id, arguments.size()) ||
-        IsFromWithin(module, id, rewriter.graph())) {
+        !signatures.TakesPlainly(id, arguments.size()) || IsWithin(module, rewriter.graph(), id)) {
       return {};
     }
     return InlineCall(rewriter, id);

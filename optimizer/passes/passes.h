@@ -15,7 +15,6 @@ bool SimplifyTuples(specialize::TypedModule& program);
 // The part of SimplifyTuples that leaves every result a tuple of its items, as ONNX needs.
 bool ReadTupleItems(specialize::TypedModule& program);
 bool MergeCommonSubexpressions(specialize::TypedModule& program);
-bool RemoveDeadCode(specialize::TypedModule& program);
 bool ConvertClosures(specialize::TypedModule& program);
 bool LowerLoops(specialize::TypedModule& program);
 // Throws ir::InputError for a program with effects whose signatures only the specializer can fix.
