@@ -56,18 +56,13 @@ fs::path Resolve(const fs::path& model, std::string_view path) {
 
 ExternalLocation ExternalLocation::Of(std::string_view tensor) {
   ExternalLocation location;
-  for (Fields fields(tensor); fields.Next();) {
-    if (fields.key() != tensor_key::kExternalData) {
-      fields.Skip();
-      continue;
-    }
-    const std::string_view entry = fields.View();
+  ForEachBytes(tensor, tensor_key::kExternalData, [&](std::string_view entry) {
     const std::string_view key = FindBytes(entry, entry_key::kKey);
     const std::string_view value = FindBytes(entry, entry_key::kValue);
     if (key == "location") location.path = value;
     if (key == "offset") location.offset = ParseNumber(key, value);
     if (key == "length") location.length = ParseNumber(key, value);
-  }
+  });
   return location;
 }
 

@@ -43,14 +43,9 @@ void Originals::AddGraph(const GraphMessage& graph, int depth) {
 void Originals::AddNodes(const std::vector<std::string_view>& nodes, int depth) {
   for (const std::string_view node : nodes) {
     entries_.push_back({{node, Kind::kNode}});
-    for (Fields fields(node); fields.Next();) {
-      if (fields.key() != node_key::kAttribute) {
-        fields.Skip();
-        continue;
-      }
-      const std::string_view attribute = fields.View();
+    ForEachBytes(node, node_key::kAttribute, [&](std::string_view attribute) {
       const std::string_view graph = FindBytes(attribute, attribute_key::kGraph);
-      if (graph.empty() && FindBytes(attribute, attribute_key::kGraphs).empty()) continue;
+      if (graph.empty() && FindBytes(attribute, attribute_key::kGraphs).empty()) return;
       const OperationMessage operation(node);
       const std::string_view name = operation.op_type;
       if (!operation.domain.empty() ||
@@ -60,7 +55,7 @@ void Originals::AddNodes(const std::vector<std::string_view>& nodes, int depth) 
                    " holds a graph");
       }
       AddGraph(GraphMessage::Parse(graph), depth + 1);
-    }
+    });
   }
 }
 

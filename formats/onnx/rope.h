@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -69,11 +68,7 @@ class Rope {
 
 // Appends the fields of `message` that have none of these keys.
 inline void CopyOtherFields(std::string_view message, std::initializer_list<Key> keys, Rope& out) {
-  for (Fields fields(message); fields.Next();) {
-    const bool is_kept = std::find(keys.begin(), keys.end(), fields.key()) == keys.end();
-    fields.Skip();
-    if (is_kept) out.AppendView(fields.Raw());
-  }
+  ForEachOtherField(message, keys, [&](std::string_view field) { out.AppendView(field); });
 }
 
 }  // namespace anfer::formats::onnx

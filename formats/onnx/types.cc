@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <initializer_list>
 #include <vector>
 
@@ -35,13 +34,7 @@ ir::Dim DecodeDim(std::string_view bytes) {
 
 std::vector<std::string_view> DimsOf(std::string_view shape) {
   std::vector<std::string_view> dims;
-  for (Fields fields(shape); fields.Next();) {
-    if (fields.key() == type_key::kDim) {
-      dims.push_back(fields.View());
-    } else {
-      fields.Skip();
-    }
-  }
+  ForEachBytes(shape, type_key::kDim, [&](std::string_view dim) { dims.push_back(dim); });
   return dims;
 }
 
@@ -100,11 +93,7 @@ ir::Type Decode(std::string_view bytes, int depth) {
 }
 
 void KeepOtherFields(std::string& out, std::string_view old, std::initializer_list<Key> replaced) {
-  for (Fields fields(old); fields.Next();) {
-    const Key key = fields.key();
-    fields.Skip();
-    if (std::find(replaced.begin(), replaced.end(), key) == replaced.end()) out += fields.Raw();
-  }
+  ForEachOtherField(old, replaced, [&](std::string_view field) { out += field; });
 }
 
 std::string EncodeShape(const std::vector<ir::Dim>& dims, std::string_view old) {

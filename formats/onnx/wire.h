@@ -6,8 +6,10 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/varint.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 #include <iterator>
 #include <string>
 #include <string_view>
@@ -64,17 +66,33 @@ class Fields {
   const char* start_;
 };
 
-// The last field of `message` with this length-delimited key. Its data() is null if there is none.
-inline std::string_view FindBytes(std::string_view message, Key key) {
-  std::string_view found;
+// Passes each field of `message` with this length-delimited key to `use`.
+template <typename Use>
+void ForEachBytes(std::string_view message, Key key, Use use) {
   for (Fields fields(message); fields.Next();) {
     if (fields.key() == key) {
-      found = fields.View();
+      use(fields.View());
     } else {
       fields.Skip();
     }
   }
+}
+
+// The last of those. Its data() is null if there is none.
+inline std::string_view FindBytes(std::string_view message, Key key) {
+  std::string_view found;
+  ForEachBytes(message, key, [&](std::string_view bytes) { found = bytes; });
   return found;
+}
+
+// Passes each whole field of `message` that has none of these keys to `use`.
+template <typename Use>
+void ForEachOtherField(std::string_view message, std::initializer_list<Key> keys, Use use) {
+  for (Fields fields(message); fields.Next();) {
+    const Key key = fields.key();
+    fields.Skip();
+    if (std::find(keys.begin(), keys.end(), key) == keys.end()) use(fields.Raw());
+  }
 }
 
 inline void PutVarint(std::string& out, uint64_t value) {
