@@ -19,8 +19,6 @@ namespace {
 using analysis::ValueId;
 using Instances = absl::InlinedVector<const GraphLayout*, 1>;
 
-constexpr std::string_view kFactsKey = "anfer.assume";
-
 char* WriteVarint(char* out, uint64_t value) {
   return out + protozero::add_varint_to_buffer(out, value);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "formats/onnx/attribute_type.h"
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/types.h"
@@ -12,23 +13,6 @@
 
 namespace anfer::formats::onnx {
 namespace {
-
-// AttributeProto.AttributeType.
-enum AttributeType : int64_t {
-  kUndefined = 0,
-  kFloat = 1,
-  kInt = 2,
-  kString = 3,
-  kTensor = 4,
-  kGraph = 5,
-  kFloats = 6,
-  kInts = 7,
-  kStrings = 8,
-  kTensors = 9,
-  kGraphs = 10,
-  kSparseTensor = 11,
-  kTypeProto = 13,
-};
 
 struct AttributeMessage {
   explicit AttributeMessage(std::string_view bytes) {

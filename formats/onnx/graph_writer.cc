@@ -13,8 +13,6 @@ using ir::Builtin;
 using ir::GraphId;
 using ir::NodeId;
 
-constexpr int64_t kGraphAttribute = 5;
-
 // The graph that a call or an If runs, or a loop's body; invalid for an operator.
 GraphId FirstGraphOf(const ir::Module& module, NodeId id) {
   const ir::Node& node = module[id];
@@ -258,7 +256,7 @@ Rope GraphWriter::Subgraph(std::string_view attribute, GraphId id) {
   const std::vector<NodeId> results = ResultsOf(id);
   for (size_t at = 0; at < outputs.size(); ++at)
     PutValueInfo(graph, graph_key::kOutput, outputs[at], results[at]);
-  Rope out = AttributeHeader(attribute, kGraphAttribute);
+  Rope out = AttributeHeader(attribute, AttributeType::kGraph);
   out.AppendMessage(attribute_key::kGraph, std::move(graph));
   return out;
 }

@@ -1,10 +1,17 @@
 #pragma once
 
-// The fields of onnx.proto that anfer reads or writes.
+// The fields of onnx.proto that anfer reads or writes, and the values that mean something in them.
 
 #include "formats/onnx/wire.h"
 
 namespace anfer::formats::onnx {
+
+// From this IR version on an initializer need not be an input, and one that is, is its default.
+inline constexpr int64_t kFreeInitializers = 4;
+// TensorProto.DataLocation.
+inline constexpr int64_t kExternalLocation = 1;
+// The entry of the model's metadata that holds the user's facts.
+inline constexpr std::string_view kFactsKey = "anfer.assume";
 
 namespace model_key {
 inline constexpr Key kIrVersion = Varint(1), kGraph = Bytes(7), kOpsetImport = Bytes(8),
@@ -27,9 +34,10 @@ inline constexpr Key kNode = Bytes(1), kName = Bytes(2), kInitializer = Bytes(5)
 }
 
 namespace function_key {
-inline constexpr Key kName = Bytes(1), kInput = Bytes(4), kOutput = Bytes(5), kNode = Bytes(7),
-                     kOpsetImport = Bytes(9), kDomain = Bytes(10), kDefault = Bytes(11),
-                     kValueInfo = Bytes(12), kOverload = Bytes(13);
+inline constexpr Key kName = Bytes(1), kInput = Bytes(4), kOutput = Bytes(5),
+                     kAttributeName = Bytes(6), kNode = Bytes(7), kOpsetImport = Bytes(9),
+                     kDomain = Bytes(10), kDefault = Bytes(11), kValueInfo = Bytes(12),
+                     kOverload = Bytes(13);
 }
 
 namespace node_key {

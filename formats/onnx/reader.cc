@@ -11,6 +11,7 @@
 #include "formats/onnx/attributes.h"
 #include "formats/onnx/foreign_files.h"
 #include "formats/onnx/functions.h"
+#include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/node_order.h"
 #include "formats/onnx/types.h"
@@ -28,8 +29,7 @@ using Role = GraphLayout::Role;
 
 // Longer operations hold weights, which are not worth hashing.
 constexpr size_t kMaxCachedOperationBytes = 512;
-// From this IR version on, an initializer that is also an input is only its default.
-constexpr int64_t kOverridableInitializers = 4;
+// From this IR version on, a model must import its operator sets.
 constexpr int64_t kMandatoryOpsets = 3;
 
 // Nearly all files are sorted, and are read in one pass. This abandons that pass.
@@ -203,7 +203,7 @@ class GraphReader {
       NodeId initializer;
       if (const auto found = scope_.find(input.name);
           found != scope_.end() && module_.AsConstant(found->second.node) != nullptr) {
-        if (shared_.message.ir_version < kOverridableInitializers) continue;
+        if (shared_.message.ir_version < kFreeInitializers) continue;
         initializer = found->second.node;
         scope_.erase(found);
       }

@@ -12,11 +12,11 @@ namespace anfer::formats::onnx {
 namespace {
 
 constexpr size_t kLargeTensor = 1024;
-constexpr int64_t kExternal = 1;
 // Runtimes map the data file, and want each tensor aligned.
 constexpr size_t kDataAlignment = 64;
-// AttributeProto's types, in the order of ir::AttributeValue's alternatives.
-constexpr std::array<int64_t, 9> kAttributeTypes = {2, 1, 3, 4, 13, 7, 6, 8, 9};
+// In the order of ir::AttributeValue's alternatives.
+constexpr std::array kAttributeTypes = {kInt,  kFloat,  kString,  kTensor, kTypeProto,
+                                        kInts, kFloats, kStrings, kTensors};
 
 void PutEntry(std::string& out, std::string_view key, std::string_view value) {
   std::string entry;
@@ -40,7 +40,7 @@ void PutStrings(std::string& out, std::string_view bytes) {
 
 }  // namespace
 
-Rope AttributeHeader(std::string_view name, int64_t type) {
+Rope AttributeHeader(std::string_view name, AttributeType type) {
   Rope out;
   PutBytes(out.text(), attribute_key::kName, name);
   PutInteger(out.text(), attribute_key::kType, type);
@@ -54,7 +54,7 @@ void TensorWriter::Move(std::string_view bytes, std::shared_ptr<const void> owne
   PutEntry(message.text(), "location", placement_.file);
   PutEntry(message.text(), "offset", std::to_string(data_size_ + padding));
   PutEntry(message.text(), "length", std::to_string(bytes.size()));
-  PutInteger(message.text(), tensor_key::kDataLocation, kExternal);
+  PutInteger(message.text(), tensor_key::kDataLocation, kExternalLocation);
   data_size_ += padding + bytes.size();
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/onnx/attribute_type.h"
 #include "formats/onnx/rope.h"
 #include "ir/module.h"
 
@@ -38,7 +39,7 @@ class TensorWriter {
   size_t data_size_ = 0;
 };
 
-// The start of an AttributeProto, whose type is numbered as in onnx.proto.
-Rope AttributeHeader(std::string_view name, int64_t type);
+// The start of an AttributeProto.
+Rope AttributeHeader(std::string_view name, AttributeType type);
 
 }  // namespace anfer::formats::onnx

@@ -76,7 +76,7 @@ struct TensorMessage {
           plain = fields.View();
           break;
         case tensor_key::kDataLocation:
-          external = fields.Integer() == 1;
+          external = fields.Integer() == kExternalLocation;
           break;
         case Packed(tensor_key::kFloatData):
         case Packed(tensor_key::kDoubleData):

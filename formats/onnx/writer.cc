@@ -10,10 +10,6 @@
 namespace anfer::formats::onnx {
 namespace {
 
-// From this version on an initializer need not be an input.
-constexpr int64_t kFreeInitializers = 4;
-constexpr std::string_view kFactsKey = "anfer.assume";
-
 int VersionIn(const std::vector<OpsetImport>& opsets, std::string_view domain) {
   const auto found = std::find_if(opsets.rbegin(), opsets.rend(),
                                   [&](const OpsetImport& each) { return each.domain == domain; });
@@ -102,12 +98,12 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
                version != 0 ? version : VersionIn(message.opsets, domain));
       needed.try_emplace(domain, version);
     }
-    constexpr Key kAttributeName = Bytes(6);
-    CopyOtherFields(definition->body.bytes,
-                    {function_key::kName, function_key::kInput, function_key::kOutput,
-                     function_key::kNode, function_key::kOpsetImport, function_key::kDefault,
-                     function_key::kValueInfo, function_key::kOverload, kAttributeName},
-                    function);
+    CopyOtherFields(
+        definition->body.bytes,
+        {function_key::kName, function_key::kInput, function_key::kOutput, function_key::kNode,
+         function_key::kOpsetImport, function_key::kDefault, function_key::kValueInfo,
+         function_key::kOverload, function_key::kAttributeName},
+        function);
     out.AppendMessage(model_key::kFunction, std::move(function));
   }
   for (const auto& [domain, version] : needed) {
