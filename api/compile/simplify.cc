@@ -10,6 +10,7 @@
 #include "api/compile/values.h"
 #include "api/convert.h"
 #include "formats/onnx/external_data.h"
+#include "formats/onnx/operator_counts.h"
 #include "optimizer/simplify/interface.h"
 #include "vm/folder.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/onnx/originals.h"
-#include "formats/onnx/value_names.h"
+#include "formats/onnx/unique_names.h"
 #include "formats/onnx/writer.h"
 #include "formats/stated_type.h"
 #include "ir/hash_tables.h"

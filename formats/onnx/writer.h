@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -30,8 +29,5 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
 // The version of ai.onnx that the model imports. Throws ir::InputError if it could not be written
 // back.
 int WritableOpset(const Model& model);
-
-// How often each operator stands in the module, a function's once for each call.
-std::map<std::string, uint64_t> CountOperators(const ir::Module& module);
 
 }  // namespace anfer::formats::onnx
