@@ -11,6 +11,7 @@
 #include "api/convert.h"
 #include "cli/batch.h"
 #include "cli/commands.h"
+#include "formats/io/paths.h"
 #include "formats/io/system.h"
 
 namespace anfer::cli {
@@ -29,11 +30,6 @@ class Stopwatch {
  private:
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
 };
-
-bool InOneFolder(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  return fs::equivalent(fs::absolute(a).parent_path(), fs::absolute(b).parent_path(), error);
-}
 
 Diagnostic About(const std::string& file, ir::Severity severity, std::string code,
                  std::string message) {
@@ -114,7 +110,8 @@ class Infer final : public Command {
     outcome.ok = result.ok();
     if (!output.empty() && result.ok()) {
       result.SaveAnnotated(output);
-      if (program.has_external_data() && output != "-" && !InOneFolder(input, output)) {
+      if (program.has_external_data() && output != "-" &&
+          !formats::io::InOneFolder(input, output)) {
         outcome.diagnostics.push_back(
             About(output, ir::Severity::kWarning, "external-data",
                   "the model's external data stay beside the input; copy or link them here"));

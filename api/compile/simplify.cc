@@ -9,6 +9,7 @@
 #include "api/compile/simplified_state.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
+#include "formats/io/paths.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/operator_counts.h"
 #include "optimizer/simplify/interface.h"
@@ -22,6 +23,10 @@ namespace onnx = formats::onnx;
 using detail::SimplifiedState;
 
 constexpr size_t kMaxProtobufBytes = INT32_MAX;
+
+[[noreturn]] void FailAsTooLarge() {
+  detail::Fail("too-large", "the model is over 2 GiB, and must be saved to a file");
+}
 
 void RequireStatic(const analysis::Inference& inference, const std::vector<std::string>& dropped) {
   const ir::Module& module = inference.module();
@@ -153,8 +158,7 @@ const std::vector<Diagnostic>& Simplified::warnings() const { return state_->war
 
 std::string Simplified::Bytes() const {
   const onnx::WrittenModel written = detail::Guarded([&] { return Write(*state_, {}); });
-  if (written.model.size() > kMaxProtobufBytes)
-    detail::Fail("too-large", "the model is over 2 GiB, and must be saved to a file");
+  if (written.model.size() > kMaxProtobufBytes) FailAsTooLarge();
   std::string bytes;
   bytes.reserve(written.model.size());
   for (const std::string_view piece : written.model.Views()) bytes += piece;
@@ -164,17 +168,13 @@ std::string Simplified::Bytes() const {
 void Simplified::Save(const std::string& path) const {
   detail::Guarded([&] {
     onnx::DataPlacement placement{.source_path = state_->program->name};
-    std::error_code missing;
     if (path != "-" && state_->program->model.has_external_data) {
       placement.file = DataFileFor(*state_, path);
-      placement.moves_external =
-          !fs::equivalent(fs::absolute(placement.source_path, missing).parent_path(),
-                          fs::absolute(path, missing).parent_path(), missing);
+      placement.moves_external = !formats::io::InOneFolder(placement.source_path, path);
     }
     onnx::WrittenModel written = Write(*state_, placement);
     if (written.model.size() > kMaxProtobufBytes) {
-      if (path == "-")
-        detail::Fail("too-large", "the model is over 2 GiB, and must be saved to a file");
+      if (path == "-") FailAsTooLarge();
       placement.file = DataFileFor(*state_, path);
       placement.moves_large = true;
       written = Write(*state_, placement);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything that anfer asks of the operating system. A port replaces system.cc alone.
+// Files and terminals. A port replaces system.cc and mapping.cc, which alone call the system.
 // Failures throw ir::InputError, naming the path and the cause.
 
 #include <cstdint>
