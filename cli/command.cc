@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdio>
 
-#include "formats/io/system.h"
-
 namespace anfer::cli {
+
+Result Session::Infer(const Program& program) const {
+  Result result = engine.Infer(program, options);
+  PrintDiagnostics(result.diagnostics());
+  return result;
+}
 
 void Print(std::string_view text) { formats::io::WriteFile("-", text); }
 

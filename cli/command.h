@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "anfer/anfer.h"
+#include "formats/io/system.h"
 
 namespace anfer::cli {
 
@@ -33,6 +34,13 @@ class Flags {
 // What the flags that every command takes have said.
 struct Session {
   Program Load(const std::string& path) const { return Program::Load(path, limits); }
+  // Also prints the diagnostics.
+  Result Infer(const Program& program) const;
+  // Writes the drawing, if one was asked for.
+  template <typename Drawable>
+  void Draw(const Drawable& drawable) const {
+    if (!dot.empty()) formats::io::WriteFile(dot, drawable.ToDot());
+  }
 
   Limits limits;
   Engine engine;

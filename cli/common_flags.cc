@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 #include <utility>
 
 #include "formats/io/system.h"
@@ -71,6 +72,15 @@ uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fal
     throw UsageError(fmt::format("{} wants a number up to {}, and got '{}'", name, highest, text));
   }
   return number;
+}
+
+std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    std::istringstream stream(list);
+    for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
+  }
+  return names;
 }
 
 void CommonFlags::Declare(Flags& flags) {

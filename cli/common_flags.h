@@ -11,6 +11,9 @@ namespace anfer::cli {
 uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fallback,
                     uint32_t highest = UINT32_MAX - 1);
 
+// The names in the values of a repeated flag, each like "a,b, c".
+std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists);
+
 // The flags that every command takes.
 class CommonFlags {
  public:

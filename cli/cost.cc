@@ -6,7 +6,6 @@
 
 #include "cli/commands.h"
 #include "cli/cost_model.h"
-#include "formats/io/system.h"
 #include "formats/report/json.h"
 #include "ir/diagnostic.h"
 
@@ -75,9 +74,8 @@ class CostCommand final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.engine.Infer(session.Load(input_), session.options);
-    PrintDiagnostics(result.diagnostics());
-    if (!session.dot.empty()) formats::io::WriteFile(session.dot, result.ToDot());
+    const Result result = session.Infer(session.Load(input_));
+    session.Draw(result);
     if (!result.ok()) return kInputAtFault;
     const Cost cost = CostOf(result);
     Print(json_ ? JsonOf(cost) : TableOf(cost));

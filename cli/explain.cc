@@ -13,8 +13,8 @@ class Explain final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.engine.Infer(session.Load(input_), session.options);
-    PrintDiagnostics(result.diagnostics());
+    const Result result = session.Infer(session.Load(input_));
+    session.Draw(result);
     Print(result.Explain(value_));
     return result.ok() ? kDone : kInputAtFault;
   }

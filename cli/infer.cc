@@ -12,7 +12,6 @@
 #include "cli/batch.h"
 #include "cli/commands.h"
 #include "formats/io/paths.h"
-#include "formats/io/system.h"
 
 namespace anfer::cli {
 namespace {
@@ -122,7 +121,7 @@ class Infer final : public Command {
     } else if (output.empty()) {
       outcome.output = result.ToSummary();
     }
-    if (!session.dot.empty()) formats::io::WriteFile(session.dot, result.ToDot());
+    session.Draw(result);
     if (!stats_) return;
     const Statistics counts = result.statistics();
     const std::string text = fmt::format(

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <sstream>
 
 #include "anfer/compile.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 #include "formats/io/system.h"
 
 namespace anfer::cli {
@@ -30,26 +30,19 @@ class Opt final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.engine.Infer(session.Load(input_), session.options);
-    PrintDiagnostics(result.diagnostics());
+    const Result result = session.Infer(session.Load(input_));
     if (!result.ok()) return kInputAtFault;
     const TypedProgram program = Optimize(result);
     PrintDiagnostics(program.warnings());
     formats::io::WriteFile(output_, program.ToText());
-    if (!session.dot.empty()) formats::io::WriteFile(session.dot, program.ToDot());
+    session.Draw(program);
     return kDone;
   }
 
  private:
   std::vector<std::string> PassNames() const {
     if (only_specializes_) return {"specialize"};
-    if (passes_.empty()) return Compiler::UsualPasses();
-    std::vector<std::string> names;
-    for (const std::string& list : passes_) {
-      std::istringstream stream(list);
-      for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
-    }
-    return names;
+    return passes_.empty() ? Compiler::UsualPasses() : SplitAtCommas(passes_);
   }
 
   ParallelMode Mode() const {

@@ -7,7 +7,6 @@
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/data_flags.h"
-#include "formats/io/system.h"
 
 namespace anfer::cli {
 namespace {
@@ -61,12 +60,11 @@ class RunCommand final : public Command {
     }
     // Code must be right on every input, but a check is of what `infer` would state.
     if (!options_.check) session.options.may_assume = false;
-    const Result result = session.engine.Infer(program, session.options);
-    PrintDiagnostics(result.diagnostics());
+    const Result result = session.Infer(program);
     if (!result.ok()) return kInputAtFault;
 
     const Executable code = Compiler().Compile(result, options_);
-    if (!session.dot.empty()) formats::io::WriteFile(session.dot, code.ToDot());
+    session.Draw(code);
     const std::vector<NamedDatum> outputs = code.Run(arguments, run);
     if (!output_.empty()) {
       SaveNpz(output_, outputs);

@@ -9,22 +9,10 @@
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/data_flags.h"
-#include "formats/io/system.h"
 #include "ir/diagnostic.h"
 
 namespace anfer::cli {
 namespace {
-
-std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
-  std::vector<std::string> items;
-  for (const std::string& list : lists) {
-    for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-      end = list.find(',', start);
-      items.push_back(list.substr(start, end - start));
-    }
-  }
-  return items;
-}
 
 std::string Table(const Simplified& simplified) {
   std::string text = fmt::format("{:<28}{:>8}{:>8}\n", "operator", "before", "after");
@@ -72,8 +60,7 @@ class Simplify final : public Command {
     std::string report = Table(simplified);
     if (checks_) report += fmt::format("outputs agree on {} samples\n", simplified.Check());
     if (!session.dot.empty()) {
-      formats::io::WriteFile(session.dot,
-                             session.engine.Infer(Program::FromOnnx(simplified.Bytes())).ToDot());
+      session.Draw(session.engine.Infer(Program::FromOnnx(simplified.Bytes())));
     }
     if (!output_.empty()) simplified.Save(output_);
     if (output_ == "-") {

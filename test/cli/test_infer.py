@@ -153,6 +153,14 @@ def test_odd_names_stay_text(tmp_path):
     assert b"&lt;b&gt;" in drawn.stdout
 
 
+@pytest.mark.parametrize(
+    "command", [["infer"], ["explain", "tokens"], ["cost"], ["specialize"], ["opt"], ["simplify"]]
+)
+def test_every_command_draws(tmp_path, command):
+    anfer(command[0], EXAMPLE, *command[1:], "--dot", tmp_path / "g.dot")
+    assert "Conv" in (tmp_path / "g.dot").read_text()
+
+
 def make_folder(root):
     (root / "models" / "deeper").mkdir(parents=True)
     save(b"junk", root / "models", "a.onnx")
