@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = "npt.NDArray[Any]"
 _NAMES = ("native", "onnxruntime", "reference")
+_NUMPYS_OWN = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex\d+")
 
 
 class Operator(NamedTuple):
@@ -51,24 +52,23 @@ class Backend(Protocol):
         """Make the function from a segment's inputs to its outputs."""
 
 
-def array_of(dtype: str, shape: Sequence[int], data: bytes) -> Array | None:
-    """Make a NumPy array for the extension module. It has no form for a tensor of strings."""
+def array_of(dtype: str, shape: Sequence[int], data: bytearray) -> Array | None:
+    """Make a NumPy array over the extension module's bytes; None for a tensor of strings."""
     import numpy as np
 
     if dtype == "string":
         return None
     if is_numpys_own(dtype):
-        return np.frombuffer(bytearray(data), dtype).reshape(shape)
+        return np.frombuffer(data, dtype).reshape(shape)
     import onnx
 
     code = onnx.TensorProto.DataType.Value(dtype.replace("_", "").upper())
-    return onnx.numpy_helper.to_array(onnx.TensorProto(data_type=code, dims=shape, raw_data=data))
+    tensor = onnx.TensorProto(data_type=code, dims=shape, raw_data=bytes(data))
+    return onnx.numpy_helper.to_array(tensor)
 
 
 def is_numpys_own(dtype: str | None) -> bool:
-    return (
-        re.fullmatch(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex\d+", dtype or "") is not None
-    )
+    return _NUMPYS_OWN.fullmatch(dtype or "") is not None
 
 
 def check(backend: str | Backend) -> None:

@@ -13,16 +13,23 @@ namespace {
 
 nb::object Helper(const char* name) { return nb::module_::import_("anfer._backends").attr(name); }
 
-nb::object ArrayOf(const Tensor& tensor) {
-  return Helper("array_of")(ToPython(NameOf(tensor.dtype)), tensor.shape,
-                            nb::bytes(tensor.bytes.data(), tensor.bytes.size()));
-}
+// Makes NumPy arrays, each with one copy of its tensor's bytes.
+class ArrayMaker {
+ public:
+  nb::object operator()(const Tensor& tensor) const {
+    return array_of_(ToPython(NameOf(tensor.dtype)), tensor.shape,
+                     nb::bytearray(tensor.bytes.data(), tensor.bytes.size()));
+  }
 
-nb::list ArraysOf(const std::vector<Tensor>& tensors) {
-  nb::list arrays;
-  for (const Tensor& tensor : tensors) arrays.append(ArrayOf(tensor));
-  return arrays;
-}
+  nb::list operator()(const std::vector<Tensor>& tensors) const {
+    nb::list arrays;
+    for (const Tensor& tensor : tensors) arrays.append((*this)(tensor));
+    return arrays;
+  }
+
+ private:
+  nb::object array_of_ = Helper("array_of");
+};
 
 nb::list TypesOf(const std::vector<Type>& types) {
   const nb::object type_class = Helper("Type");
@@ -35,7 +42,7 @@ nb::object OperatorOf(const Operator& op) {
   nb::dict attributes = AttributesToPython(op, Helper("Type"));
   for (const auto& [name, value] : op.attributes) {
     if (const auto* tensor = std::get_if<Tensor>(&value))
-      attributes[name.c_str()] = ArrayOf(*tensor);
+      attributes[name.c_str()] = ArrayMaker()(*tensor);
   }
   return Helper("Operator")(op.name, attributes, op.version);
 }
@@ -45,16 +52,24 @@ nb::object SegmentOf(const Segment& segment) {
   for (const Segment::Step& step : segment.steps) {
     steps.append(Helper("Step")(OperatorOf(step.op), step.operands, TypesOf({step.type})[0]));
   }
-  return Helper("Segment")(TypesOf(segment.inputs), ArraysOf(segment.constants), steps,
+  return Helper("Segment")(TypesOf(segment.inputs), ArrayMaker()(segment.constants), steps,
                            segment.outputs);
 }
 
+// A segment as Python has converted it.
+struct Converted {
+  explicit Converted(nb::object function) : function(std::move(function)) {}
+
+  nb::object function;
+  ArrayMaker make_array;
+};
+
 Backend::Function FunctionOf(const nb::object& callable) {
-  return [function = SharedWithoutGil<nb::object>(callable)](const std::vector<Tensor>& inputs) {
+  return [converted = SharedWithoutGil<Converted>(callable)](const std::vector<Tensor>& inputs) {
     const nb::gil_scoped_acquire gil;
     std::vector<Tensor> outputs;
     try {
-      for (const nb::handle output : (*function)(ArraysOf(inputs)))
+      for (const nb::handle output : converted->function(converted->make_array(inputs)))
         outputs.push_back(TensorFrom(output));
     } catch (const nb::python_error& error) {
       // The run's failure would hide Ctrl-C, so that is signalled again.
@@ -88,9 +103,9 @@ Datum DatumFrom(nb::handle value) {
   return list;
 }
 
-nb::object ObjectOf(const Datum& datum) {
+nb::object ObjectOf(const Datum& datum, const ArrayMaker& make_array) {
   nb::list items;
-  for (const Datum& item : datum.items) items.append(ObjectOf(item));
+  for (const Datum& item : datum.items) items.append(ObjectOf(item, make_array));
   switch (datum.kind) {
     case Datum::Kind::kNone:
       return nb::none();
@@ -103,7 +118,7 @@ nb::object ObjectOf(const Datum& datum) {
     case Datum::Kind::kString:
       return ToPython(std::string_view(datum.text));
     case Datum::Kind::kTensor:
-      return ArrayOf(datum.tensor);
+      return make_array(datum.tensor);
     default:
       return items;
   }
@@ -117,8 +132,9 @@ nb::list Run(const Executable& code, const nb::dict& given) {
     const nb::gil_scoped_release released;
     results = code.Run(arguments);
   }
+  const ArrayMaker make_array;
   nb::list outputs;
-  for (const NamedDatum& result : results) outputs.append(ObjectOf(result.datum));
+  for (const NamedDatum& result : results) outputs.append(ObjectOf(result.datum, make_array));
   return outputs;
 }
 
