@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <memory>
 
 namespace anfer::python {
 namespace {
@@ -94,6 +95,20 @@ double RealFrom(nb::handle number) {
   return value;
 }
 
+// In row-major order, and in the machine's byte order.
+std::string BytesOf(nb::handle array, nb::handle dtype) {
+  if (!nb::cast<bool>(dtype.attr("isnative"))) {
+    return StringFrom(array.attr("byteswap")().attr("tobytes")());
+  }
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_SIMPLE) != 0) {
+    PyErr_Clear();  // Its elements have gaps or another order.
+    return StringFrom(array.attr("tobytes")());
+  }
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&buffer, PyBuffer_Release);
+  return {static_cast<const char*>(buffer.buf), static_cast<size_t>(buffer.len)};
+}
+
 bool IsText(nb::handle value) {
   return nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value);
 }
@@ -180,9 +195,10 @@ Operand OperandFrom(nb::handle operand) {
 }
 
 Tensor TensorFrom(nb::handle value) {
-  return Tensor{DTypeFrom(nb::object(value.attr("dtype").attr("name"))),
+  const nb::object dtype = value.attr("dtype");
+  return Tensor{DTypeFrom(nb::object(dtype.attr("name"))),
                 VectorFrom<int64_t>(nb::object(value.attr("shape")), IntegerFrom),
-                StringFrom(value.attr("tobytes")())};
+                BytesOf(value, dtype)};
 }
 
 Attribute AttributeFrom(nb::handle value) {

@@ -21,7 +21,7 @@ nb::object ToPython(const Size& size);
 // An instance of `type_class`, which is anfer.Type; None for an operand that is left out.
 nb::object ToPython(const Operand& operand, nb::handle type_class);
 nb::dict AttributesToPython(const Operator& op, nb::handle type_class);
-// The fields of anfer.Diagnostic, and then the rendered text.
+// The fields of anfer.Diagnostic.
 nb::tuple ToPython(const Diagnostic& diagnostic);
 
 std::string StringFrom(nb::handle text);

@@ -30,6 +30,13 @@ def test_inputs_go_by_position_or_name_and_outputs_by_both(backend):
         prepared.run([x.astype(int), np.array(True)])
 
 
+def test_an_input_may_have_any_layout():
+    prepared = anfer.backend.prepare(parse("g (float[a, b] x) => (y) { y = Neg (x) }"))
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    for given in (x, x.T, x[:, ::2], x[:0], x.astype(">f4"), x.astype(">f4").T):
+        np.testing.assert_array_equal(prepared.run([given]).y, -given)
+
+
 def test_onnxruntime_supplies_the_kernels_that_the_vm_lacks():
     model = parse("g (float[1, 2, 2, 2] x) => (y) { y = LRN <size = 1> (x) }")
     assert not anfer.backend.is_compatible(model)
