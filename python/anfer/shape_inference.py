@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import onnx
 from google.protobuf.message import DecodeError
@@ -32,9 +32,9 @@ __all__ = [
 ]
 
 _UNREADABLE = frozenset({"not-onnx", "truncated", "damaged", "cannot-read", "cannot-write"})
+_AGAINST_THE_SCHEMA = frozenset({"arity", "attribute", "dtype"})
 _MOST_COMPARED = 64
 _NAME = re.compile(r"[^\W\d]\w*")
-_UNKNOWN_OPERATOR = re.compile(r"no rule for the operator (?:(.*)::)?(.*) at version")
 
 
 def _analyze(model: bytes | Path, strict_mode: bool) -> _core.Result | None:
@@ -50,16 +50,30 @@ def _analyze(model: bytes | Path, strict_mode: bool) -> _core.Result | None:
             raise InferenceError(str(error)) from error
         return None
     diagnostics = (Diagnostic(*fields) for fields in result.diagnostics())
-    faults = [d.text for d in diagnostics if d.severity == "error" or d.code == "stale-hint"]
+    faults = [d for d in diagnostics if d.severity == "error" or d.code == "stale-hint"]
     if faults and strict_mode:
-        raise InferenceError("\n".join(faults))
+        cause = Error(*faults)
+        raise InferenceError(str(cause)) from cause
     return result
 
 
-def _needs_a_registered_schema(result: _core.Result) -> bool:
-    messages = (Diagnostic(*fields).message for fields in result.diagnostics())
-    unknown = filter(None, map(_UNKNOWN_OPERATOR.match, messages))
-    return any(onnx.defs.has(operator[2], operator[1] or "") for operator in unknown)
+def _nodes_within(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            yield from _nodes_within(attribute.g.node)
+
+
+def _needs_a_registered_schema(model: onnx.ModelProto, result: _core.Result) -> bool:
+    diagnostics = (Diagnostic(*fields) for fields in result.diagnostics())
+    unknown = {each.node for each in diagnostics if each.code == "unknown-operator"}
+    return bool(unknown) and any(
+        # A diagnostic calls a node without a name by its first output.
+        (node.name or next(iter(node.output), "")) in unknown
+        and onnx.defs.has(node.op_type, node.domain)
+        for body in (model.graph, *model.functions)
+        for node in _nodes_within(body.node)
+    )
 
 
 def _dims(type_: onnx.TypeProto) -> Iterable[onnx.TensorShapeProto.Dimension]:
@@ -112,7 +126,7 @@ def _without_repeats(model: onnx.ModelProto) -> onnx.ModelProto:
 def _infer(model: onnx.ModelProto, check_type: bool, strict_mode: bool) -> onnx.ModelProto:
     encoded = _without_repeats(model).SerializeToString()
     result = _analyze(encoded, strict_mode) if model.HasField("graph") else None
-    if result is not None and _needs_a_registered_schema(result):
+    if result is not None and _needs_a_registered_schema(model, result):
         # Only onnx can run the inference functions that were registered with it.
         encoded = _infer_with_onnx(result.annotated(), check_type, strict_mode).SerializeToString()
         result = _analyze(encoded, strict_mode)
@@ -222,7 +236,8 @@ def infer_node_outputs(
     try:
         return _output_types(model, node, input_types)
     except InferenceError as error:
-        if re.search(r"\[(arity|attribute|dtype)\]$", str(error), re.MULTILINE):
+        faults = error.__cause__.diagnostics if isinstance(error.__cause__, Error) else ()
+        if any(fault.code in _AGAINST_THE_SCHEMA for fault in faults):
             raise onnx.checker.ValidationError(str(error)) from error
         raise
 

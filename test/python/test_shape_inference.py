@@ -85,6 +85,38 @@ def test_one_node(module):
         module.infer_node_outputs(schema, node, {})
 
 
+def test_one_node_that_breaks_its_schema_is_invalid(module):
+    types = {"x": helper.make_tensor_type_proto(TensorProto.FLOAT, [2, 3])}
+    schema = onnx.defs.get_schema("MatMul")
+    with pytest.raises(onnx.checker.ValidationError):
+        module.infer_node_outputs(schema, helper.make_node("MatMul", ["x"], ["y"]), types)
+    with pytest.raises(onnx.shape_inference.InferenceError):
+        module.infer_node_outputs(schema, helper.make_node("MatMul", ["x", "x"], ["y"]), types)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "t = my.Same(x)",
+        "[named] t = my.Same(x)",
+        """t = If(c) <then_branch = a () => (r) { r = my.Same(x) },
+                      else_branch = b () => (s) { s = Neg(x) }>""",
+    ],
+)
+def test_a_schema_that_was_registered_with_onnx_is_used(module, nodes):
+    formal = onnx.defs.OpSchema.FormalParameter("x", "tensor(float)")
+    schema = onnx.defs.OpSchema("Same", "my", 1, inputs=[formal], outputs=[formal])
+    schema.set_type_and_shape_inference_function(
+        lambda context: context.set_output_type(0, context.get_input_type(0))
+    )
+    model = parse(f"g (float[2, 3] x, bool c) => () {{ {nodes}  y = Transpose(t) }}")
+    onnx.defs.register_schema(schema)
+    try:
+        assert shapes(module.infer_shapes(model).graph)["y"] == [3, 2]
+    finally:
+        onnx.defs.deregister_schema("Same", 1, "my")
+
+
 def test_one_node_makes_up_no_names(module):
     node = helper.make_node("Concat", ["x", "x"], ["y"], axis=0)
     given = helper.make_tensor_type_proto(TensorProto.FLOAT, [None, None, "n"])
