@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from anfer._backends import Backend, Operator, Segment, Step
 from anfer._core import RuleCall
 from anfer._core import version as __version__
-from anfer._engine import Engine, Options, Rule, SimplifyOptions, analyze, infer_shapes, simplify
+from anfer._engine import Engine, analyze, infer_shapes, simplify
 from anfer._errors import Diagnostic, Error, InferenceWarning
+from anfer._options import Options, Rule, SimplifyOptions
 from anfer._report import Condition, Report, Unknown
 from anfer._types import Size, Type
 

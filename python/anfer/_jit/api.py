@@ -20,6 +20,7 @@ from anfer._jit.front import calls, constants
 from anfer._jit.front.functions import NotCompilable
 from anfer._jit.front.program import Graph
 from anfer._jit.transforms import Compiled, Gradient, Recomputed, target_of
+from anfer._options import listed
 from anfer._report import Report, report_of
 
 # Past this many signatures of one function, the oldest code is dropped.
@@ -222,7 +223,7 @@ def analyze(
         (name, arguments.declared_signature(each)) for name, each in (keywords or {}).items()
     )
     sizes = compiler.Sizes(
-        [assume] if isinstance(assume, str) else list(assume),
+        listed(assume),
         [(name, str(each)) for name, each in (dims or {}).items()],
     )
     signature = compiler.Signature(tuple(map(arguments.declared_signature, types)), named)

@@ -1,0 +1,136 @@
+"""The keyword arguments of the engine's calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from anfer import _core
+from anfer._types import Operand, Type
+
+Rule: TypeAlias = Callable[[_core.RuleCall], Type | str | Sequence[Operand]]
+"""Gives a custom operator's output, or a list of its outputs."""
+
+
+class OperatorOptions(TypedDict, total=False):
+    """The keyword arguments of `Engine.infer_operator`.
+
+    Attributes:
+        assume: Conditions that are taken as true, such as ``"height % 32 == 0"``.
+        no_assume: Leaves unknown the sizes that need an assumption.
+        signatures: One-line signatures of custom operators.
+        rules: Functions for custom operators, by ``"domain::Name"``.
+    """
+
+    assume: str | Sequence[str]
+    no_assume: bool
+    signatures: str | Sequence[str]
+    rules: Mapping[str, Rule]
+
+
+class Options(OperatorOptions, total=False):
+    """The keyword arguments of `analyze` and `infer_shapes`: `OperatorOptions` and these.
+
+    Attributes:
+        dims: Binds names of sizes to numbers or formulas.
+        inputs: Replaces the declared types of inputs.
+        strict: Makes an unknown operator an error.
+        trust_defaults: Reads overridable initializers as constants.
+        trust_annotations: Takes from the model's annotations what inference cannot find.
+        max_contexts: How many distinct calls are analysed before `Error` is raised.
+        timeout: Seconds after which the analysis raises `Error`.
+    """
+
+    dims: Mapping[str, int | str]
+    inputs: Mapping[str, Type | str]
+    strict: bool
+    trust_defaults: bool
+    trust_annotations: bool
+    max_contexts: int
+    timeout: float
+
+
+class FunctionOptions(TypedDict, total=False):
+    """The keyword arguments of `analyze` for a function.
+
+    Attributes:
+        assume: Conditions that are taken as true.
+        dims: Binds names of sizes to numbers or formulas.
+        keywords: The function's own keyword arguments.
+    """
+
+    assume: str | Sequence[str]
+    dims: Mapping[str, int | str]
+    keywords: Mapping[str, Any]
+
+
+class SimplifyOptions(Options, total=False):
+    """The keyword arguments of `simplify`, beside those of `Options`.
+
+    Attributes:
+        values: NumPy arrays to which inputs are fixed.
+        freeze_defaults: Makes constants of the initializers that are listed as inputs.
+        inline_functions: Inlines the model's local functions.
+        drop_unread_inputs: Removes the inputs that nothing reads.
+        from_values: Values of the main graph that become inputs.
+        to_values: Values of the main graph that replace the outputs.
+        static: Raises `Error` unless every size in the result is a number.
+        skip: Names of passes that do not run.
+        max_growth: The bytes that a folded constant may add.
+        check: Compares both models' outputs on sample inputs.
+    """
+
+    values: Mapping[str, object]
+    freeze_defaults: bool
+    inline_functions: bool
+    drop_unread_inputs: bool
+    from_values: Sequence[str]
+    to_values: Sequence[str]
+    static: bool
+    skip: Sequence[str]
+    max_growth: int
+    check: bool
+
+
+SIMPLIFY_DEFAULTS: SimplifyOptions = {
+    "values": {},
+    "freeze_defaults": False,
+    "inline_functions": False,
+    "drop_unread_inputs": False,
+    "from_values": (),
+    "to_values": (),
+    "static": False,
+    "skip": (),
+    "max_growth": 64 << 10,
+    "check": False,
+}
+
+
+def listed(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def native_options(options: Options) -> _core.Options:
+    """Give the options to the extension module. An unknown one raises TypeError."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    native = _core.Options(
+        not options.get("no_assume"),
+        bool(options.get("strict")),
+        bool(options.get("trust_defaults")),
+        bool(options.get("trust_annotations")),
+        listed(options.get("assume") or ()),
+    )
+    for name, size in (options.get("dims") or {}).items():
+        native.set_dim(name, size)
+    for name, type_ in (options.get("inputs") or {}).items():
+        native.set_input(name, type_)
+    for signature in listed(options.get("signatures") or ()):
+        native.add_signatures(signature)
+    for name, rule in (options.get("rules") or {}).items():
+        native.add_rule(name, rule, Type)
+    if (most := options.get("max_contexts")) is not None:
+        native.set_max_contexts(most)
+    if (timeout := options.get("timeout")) is not None:
+        native.set_timeout(timeout)
+    return native
