@@ -161,11 +161,9 @@ def _comparison(block: Block, node: ast.Compare, at: int = 0) -> int:
 def _unary(block: Block, node: ast.UnaryOp) -> int:
     if isinstance(node.op, ast.Not):
         return block.graph.spell(operators.negation, condition(block, node.operand))
-    if isinstance(node.op, ast.USub) and type(number := getattr(node.operand, "value", None)) in (
-        int,
-        float,
-    ):
-        return constants.constant(block.graph, -number)  # type: ignore[operator]
+    number: Any = getattr(node.operand, "value", None)
+    if isinstance(node.op, ast.USub) and type(number) in (int, float):
+        return constants.constant(block.graph, -number)
     return calls.operate(block.graph, _NAMES[type(node.op)], value(block, node.operand))
 
 

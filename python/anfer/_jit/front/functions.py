@@ -13,17 +13,20 @@ import numpy as np
 
 from anfer._jit.front import source as sources
 from anfer._jit.front.flow import Flow
+from anfer._jit.front.lowering import lowered
 from anfer._jit.front.program import NOWHERE, Graph, Program
 from anfer._jit.front.scopes import Scope, name_of
 from anfer._jit.front.sharing import Sharing, changes_anything
 from anfer._jit.front.source import Source, Unsupported
-from anfer._jit.front.syntax import Inline, lowered
+from anfer._jit.front.syntax import Inline
 from anfer._jit.library import objects, prelude
 from anfer._jit.library.table import entry_of
 
 # What a name stands for is not known before the program runs.
 DYNAMIC = object()
 _MISSING = object()
+# Compiled code does not watch their attributes.
+_UNCHANGING_PACKAGES = ("numpy", "math", "anfer")
 
 
 class NotCompilable(Exception):
@@ -148,12 +151,7 @@ class Function:
         is_ours = (
             self.home.place is not None
             or isinstance(owner, np.ufunc)
-            or owner.__name__.partition(".")[0]
-            in (
-                "numpy",
-                "math",
-                "anfer",
-            )
+            or owner.__name__.partition(".")[0] in _UNCHANGING_PACKAGES
         )
         if not is_ours:
             self.program.read((owner, node.attr), vars(owner).get, node.attr)

@@ -12,7 +12,7 @@ from anfer._jit.front.flow import BREAK, CONTINUE, NEXT, Flow
 from anfer._jit.front.scopes import Scope, name_of, own_nodes
 from anfer._jit.front.source import Definition
 from anfer._jit.front.syntax import Inline, Spelled, changed_by, root_of
-from anfer._jit.library import containers
+from anfer._jit.library import containers, loops
 from anfer._jit.library.guards import DEEPEST, LEVELS, VIEW, Guard, Witness
 from anfer._jit.library.table import ARRAY_METHODS, Entry
 
@@ -205,7 +205,7 @@ class Sharing:
         return _either(inner) if isinstance(node, ast.IfExp | ast.BoolOp) else self._new(node)
 
     def _spelled(self, node: Spelled, inner: list[Origin]) -> Origin:
-        if node.spell is containers.loop_start:
+        if node.spell is loops.loop_start:
             return Origin(inner[0].levels, [inner[0], self._new(node), self._new(node)])
         if node.spell is containers.appended:
             return self._new(node, inner[0], _holder_of(inner[1]))
@@ -213,7 +213,7 @@ class Sharing:
             return self._new(node, _item_of(inner[0]))
         return (
             _item_of(inner[0])
-            if node.spell in (containers.loop_item, containers.element)
+            if node.spell in (loops.loop_item, containers.element)
             else self._new(node)
         )
 

@@ -16,7 +16,7 @@ from anfer._jit.front.block import Block
 from anfer._jit.front.flow import NEXT
 from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.source import Unsupported
-from anfer._jit.library import containers
+from anfer._jit.library import loops
 
 Ending = Callable[[Block], None]
 
@@ -139,7 +139,7 @@ def _loop(block: Block, node: ast.While, given: frozenset[str], exits: Exits) ->
     position = block.scope.variable(getattr(node, "position", ""))
     progress = block.arguments([position] if position else [])
     arguments = [
-        block.graph.spell(containers.varied, value, *progress)
+        block.graph.spell(loops.varied, value, *progress)
         if variable in assigned and variable != position
         else value
         for variable, value in zip(variables, block.arguments(variables), strict=True)

@@ -1,0 +1,359 @@
+"""Rewrites a copy of a function into the few kinds of statement that are translated.
+
+Names that start with a dot are made here, and no user's can clash with them.
+"""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from anfer._jit.front.source import Definition, Unsupported
+from anfer._jit.front.syntax import Inline, Spelled, changed_by
+from anfer._jit.library import containers, loops, operators
+from anfer._jit.library.arrays import below, plus
+from anfer._jit.library.values import check
+
+Node = TypeVar("Node", bound=ast.AST)
+
+_WALKERS = ("enumerate", "zip")
+
+_UNSUPPORTED: dict[type[ast.AST], str] = {
+    ast.AsyncFor: "async",
+    ast.AsyncFunctionDef: "async",
+    ast.AsyncWith: "async",
+    ast.Await: "await",
+    ast.ClassDef: "a class definition",
+    ast.Delete: "del",
+    ast.Global: "global",
+    ast.Import: "import",
+    ast.ImportFrom: "import",
+    ast.Match: "match",
+    ast.Nonlocal: "nonlocal",
+    ast.Set: "a set",
+    ast.SetComp: "a set",
+    ast.Try: "try",
+    ast.With: "with",
+    ast.Yield: "yield",
+    ast.YieldFrom: "yield",
+}
+
+
+class _Maker:
+    """Makes nodes that stand at the place of another."""
+
+    def __init__(self, like: ast.AST) -> None:
+        self._like = like
+
+    def __call__(self, kind: type[Node], **fields: Any) -> Node:
+        node = kind.__new__(kind)
+        vars(node).update(fields)
+        return ast.copy_location(node, self._like)
+
+    def load(self, name: str) -> ast.Name:
+        return self(ast.Name, id=name, ctx=ast.Load())
+
+    def store(self, name: str) -> ast.Name:
+        return self(ast.Name, id=name, ctx=ast.Store())
+
+    def constant(self, value: Any) -> ast.Constant:
+        return self(ast.Constant, value=value)
+
+    def assign(self, target: ast.expr | str, value: ast.expr) -> ast.Assign:
+        stored = self.store(target) if isinstance(target, str) else target
+        return self(ast.Assign, targets=[stored], value=value)
+
+    def spelled(self, spell: Callable[..., Any], *args: ast.expr | str, **settings: Any) -> Spelled:
+        operands = [self.load(each) if isinstance(each, str) else each for each in args]
+        return self(Spelled, args=operands, spell=spell, settings=settings)
+
+
+def _is_walked_while_changed(loop: ast.For) -> bool:
+    """Whether the body changes a variable that the loop walks through, as Python lets it."""
+    sources = [loop.iter]
+    if isinstance(loop.iter, ast.Call) and getattr(loop.iter.func, "id", "") in _WALKERS:
+        sources = loop.iter.args
+    names = {getattr(each, "id", None) for each in sources}
+    if None in names:
+        return False
+    nodes = [node for statement in [loop.target, *loop.body] for node in ast.walk(statement)]
+    if any(
+        isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id in names for n in nodes
+    ):
+        return False
+    return any(root.id in names for root in map(changed_by, nodes) if root is not None)
+
+
+def _text_of(message: ast.expr | None) -> str:
+    """Give a message with the source of whatever is formatted into it."""
+    if isinstance(message, ast.JoinedStr):
+        return "".join(map(_text_of, message.values))
+    if isinstance(message, ast.Constant):
+        return str(message.value)
+    return "" if message is None else ast.unparse(message)
+
+
+class _Lowering(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._numbers = itertools.count()
+        self._in_comprehension = False
+
+    def _hidden(self, stem: str) -> str:
+        return f".{stem}{next(self._numbers)}"
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        what = _UNSUPPORTED.get(type(node), "try" if type(node).__name__ == "TryStar" else None)
+        if what is not None:
+            raise Unsupported(node, f"{what} is not supported in compiled code")
+        return super().generic_visit(node)
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return node
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        node.annotation = None
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns = None
+        return self.generic_visit(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if isinstance(node.ctx, ast.Store):
+            raise Unsupported(node, "an attribute cannot be assigned; use dataclasses.replace()")
+        return self.generic_visit(node)
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
+        if self._in_comprehension:
+            raise Unsupported(node, ":= is not supported in a comprehension")
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+        make = _Maker(node)
+        return (
+            make(ast.Pass)
+            if node.value is None
+            else self.visit(make.assign(node.target, node.value))
+        )
+
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        """Where items are among several targets, the values wait in variables."""
+        self.generic_visit(node)
+        make, (target, *others) = _Maker(node), node.targets
+        is_single = not others and not isinstance(target, ast.Tuple | ast.List)
+        if is_single or not any(changed_by(n) for each in node.targets for n in ast.walk(each)):
+            return node
+        if others or not isinstance(target, ast.Tuple | ast.List):
+            value = self._hidden("value")
+            stores = [self.visit(make.assign(each, make.load(value))) for each in node.targets]
+            return [make.assign(value, node.value), *_flattened(stores)]
+        stores = []
+        for at, each in enumerate(target.elts):
+            if isinstance(each, ast.Starred):
+                raise Unsupported(each, "a starred target cannot stand beside an item")
+            value = self._hidden("value")
+            stores.append(self.visit(make.assign(each, make.load(value))))
+            target.elts[at] = make.store(value)
+        return [node, *_flattened(stores)]
+
+    def visit_With(self, node: ast.With) -> Any:
+        """Compiled code gives no warnings that np.errstate could hide."""
+        for each in node.items:
+            call: Any = each.context_expr
+            is_errstate = isinstance(call, ast.Call) and ast.unparse(call.func).endswith(
+                ".errstate"
+            )
+            if not is_errstate or each.optional_vars or "raise" in ast.unparse(call):
+                return self.generic_visit(node)
+        return _flattened(map(self.visit, node.body))
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        """Each of these becomes a method of what it changes."""
+        call, make = node.value, _Maker(node)
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.args:
+            owner, name = call.func.value, call.func.attr
+            if name == "remove" and isinstance(owner, ast.Name):
+                index = make(ast.Attribute, value=owner, attr="index", ctx=ast.Load())
+                call.args = [make(ast.Call, func=index, args=call.args, keywords=[])]
+                call.func.attr = "pop"
+            elif name == "fill_diagonal" or (name == "at" and getattr(owner, "attr", "") == "add"):
+                call.func.value, call.func.attr = call.args.pop(0), f"np.{name}"
+        return self.generic_visit(node)
+
+    def visit_Assert(self, node: ast.Assert) -> Any:
+        make = _Maker(node)
+        message = f"AssertionError: {_text_of(node.msg) or 'the assertion fails'}"
+        holds = make.spelled(operators.truth, self.visit(node.test))
+        return make(ast.Expr, value=make.spelled(check, holds, message=message))
+
+    def visit_Raise(self, node: ast.Raise) -> Any:
+        make = _Maker(node)
+        if node.exc is None:
+            raise Unsupported(node, "raise needs an exception in compiled code")
+        kind, given = (
+            (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
+        )
+        message = f"{ast.unparse(kind).rpartition('.')[2]}: {_text_of(given[0] if given else None)}"
+        return make(ast.Return, value=make.spelled(check, make.constant(False), message=message))
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        parts: list[ast.expr] = []
+        template = self._template(node, parts)
+        return _Maker(node).spelled(operators.formatted, *parts, template=template)
+
+    def _template(self, node: Any, parts: list[ast.expr]) -> str:
+        text = ""
+        for piece in node.values:
+            if isinstance(piece, ast.Constant):
+                text += str(piece.value).replace("{", "{{").replace("}", "}}")
+                continue
+            parts.append(self.visit(piece.value))
+            conversion = "" if piece.conversion < 0 else f"!{chr(piece.conversion)}"
+            spec = self._template(piece.format_spec, parts) if piece.format_spec else ""
+            text += f"{{{conversion}:{spec}}}"
+        return text
+
+    def visit_For(self, node: ast.For) -> Any:
+        make = _Maker(node.iter)
+        source, position, limit = map(self._hidden, ("source", "position", "limit"))
+        if _is_walked_while_changed(node):
+            items = self.visit(node.iter)
+            start = make.assign(position, make.spelled(loops.varied, make.constant(0)))
+            test = make.spelled(below, position, make.spelled(containers.length, items))
+            item = make.spelled(containers.element, items, position)
+            advanced = make.spelled(plus, position, make.constant(1))
+        else:
+            state = make(
+                ast.Tuple, elts=list(map(make.store, (source, position, limit))), ctx=ast.Store()
+            )
+            is_eager = getattr(node, "is_eager", False)
+            start = make.assign(
+                state, make.spelled(loops.loop_start, self.visit(node.iter), is_eager=is_eager)
+            )
+            test = make.spelled(loops.loop_has_more, source, position, limit)
+            item = make.spelled(loops.loop_item, source, position)
+            advanced = make.spelled(loops.loop_advance, source, position)
+        head = [
+            self.visit(_Maker(node.target).assign(node.target, item)),
+            make.assign(position, advanced),
+        ]
+        body, orelse = (_flattened(map(self.visit, each)) for each in (node.body, node.orelse))
+        loop = _Maker(node)(
+            ast.While, test=test, body=_flattened(head) + body, orelse=orelse, position=position
+        )
+        return [start, loop]
+
+    def _comprehension(
+        self, node: Any, first: list[ast.stmt], step: ast.stmt, last: ast.stmt
+    ) -> Inline:
+        make = _Maker(node)
+        for generator in reversed(node.generators):
+            for test in reversed(generator.ifs):
+                step = make(ast.If, test=test, body=[step], orelse=[])
+            items = (
+                _Maker(generator.iter).load(".items")
+                if generator is node.generators[0]
+                else generator.iter
+            )
+            step = make(
+                ast.For, target=generator.target, iter=items, body=[step], orelse=[], is_eager=True
+            )
+        parameters = ast.arguments(
+            [], [make(ast.arg, arg=".items", annotation=None)], None, [], [], None, []
+        )
+        function = make(
+            ast.FunctionDef,
+            name="<comprehension>",
+            args=parameters,
+            body=[*first, step, last],
+            decorator_list=[],
+        )
+        argument = self.visit(node.generators[0].iter)
+        outer, self._in_comprehension = self._in_comprehension, True
+        self.visit(function)
+        self._in_comprehension = outer
+        return make(Inline, function=function, argument=argument)
+
+    def _listed(self, node: Any, item: ast.expr) -> Inline:
+        make = _Maker(node)
+        first = make.assign(".list", make(ast.List, elts=[], ctx=ast.Load()))
+        step = make.assign(".list", make.spelled(containers.appended, ".list", item))
+        return self._comprehension(node, [first], step, make(ast.Return, value=make.load(".list")))
+
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> ast.AST:
+        return self._listed(node, node.elt)
+
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
+        return self._listed(node, node.elt)
+
+    def visit_DictComp(self, node: ast.DictComp) -> ast.AST:
+        make = _Maker(node)
+        pair = make(ast.Tuple, elts=[node.key, node.value], ctx=ast.Load())
+        return make.spelled(containers.mapping_of, self._listed(node, pair))
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """any(), all() and next() stop a generator at the item that decides."""
+        name = getattr(node.func, "id", "")
+        if (
+            name not in ("any", "all", "next")
+            or not node.args
+            or not isinstance(node.args[0], ast.GeneratorExp)
+        ):
+            return self.generic_visit(node)
+        make, generator = _Maker(node), node.args[0]
+        if name == "next":
+            missing = make.spelled(
+                check, make.constant(False), message="StopIteration: there is no item"
+            )
+            default = node.args[1] if len(node.args) > 1 else missing
+            return self._comprehension(
+                generator,
+                [],
+                make(ast.Return, value=generator.elt),
+                make(ast.Return, value=default),
+            )
+        test = (
+            generator.elt
+            if name == "any"
+            else make(ast.UnaryOp, op=ast.Not(), operand=generator.elt)
+        )
+        found, last = (
+            make(ast.Return, value=make.constant(name == each)) for each in ("any", "all")
+        )
+        return self._comprehension(
+            generator, [], make(ast.If, test=test, body=[found], orelse=[]), last
+        )
+
+
+def _flattened(statements: Any) -> list[ast.stmt]:
+    return [each for part in statements for each in (part if isinstance(part, list) else [part])]
+
+
+def _copied(node: Any) -> Any:
+    if isinstance(node, list):
+        return list(map(_copied, node))
+    if (
+        not isinstance(node, ast.AST)
+        or isinstance(node, ast.Name | ast.Constant)
+        or not node._fields
+    ):
+        return node
+    copy = type(node).__new__(type(node))
+    vars(copy).update(vars(node), **{name: _copied(each) for name, each in ast.iter_fields(node)})
+    return copy
+
+
+def lowered(node: Definition) -> Definition:
+    """Leaves alone the decorators and defaults, which Python has evaluated already."""
+    copy: Any = _copied(node)
+    lowering = _Lowering()
+    is_lambda = isinstance(copy, ast.Lambda)
+    copy.body = (
+        lowering.visit(copy.body) if is_lambda else _flattened(map(lowering.visit, copy.body))
+    )
+    return cast(Definition, copy)
