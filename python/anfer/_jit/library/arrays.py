@@ -36,6 +36,8 @@ from anfer._jit.library.values import (
 from anfer._jit.markers import Record
 
 DType = np.dtype[Any]
+# As the limits of a slice, these lie beyond either end of any axis.
+FIRST, LAST = -(2**63), 2**63 - 1
 _WEAK = {"b": False, "i": 0, "f": 0.0}
 
 
@@ -102,6 +104,10 @@ def dims(x: Any) -> tuple[Any, ...]:
     return tuple(dim(x, axis) for axis in range(rank(x)))
 
 
+def element_count(x: Any) -> Any:
+    return emit("anfer::Item", emit("Size", x))
+
+
 def integer(x: Any) -> Any:
     """Give an index or a size as a Python integer."""
     x = usable(x)
@@ -157,7 +163,13 @@ def flat(x: Any) -> Any:
     return x if getattr(x, "shape", None) and rank(x) == 1 else emit("Reshape", x, vector([-1]))
 
 
-def sliced(x: Any, axis: int, start: Any, stop: Any = 2**63 - 1, step: Any = 1) -> Any:
+def along(x: Any, axis: Any) -> tuple[Any, int]:
+    """Give an array and one of its axes. As in NumPy, None is the one axis of its elements."""
+    x = as_array(x)
+    return (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
+
+
+def sliced(x: Any, axis: int, start: Any, stop: Any = LAST, step: Any = 1) -> Any:
     return emit("Slice", x, vector([start]), vector([stop]), vector([axis]), vector([step]))
 
 
@@ -203,8 +215,7 @@ def number(x: Any, dtype: DType) -> Any:
 def only_element(x: Any, purpose: str) -> Any:
     if is_number(x):
         return x
-    size = emit("anfer::Item", emit("Size", x))
-    check(equals(size, 1), f"ValueError: {purpose} needs an array of one element")
+    check(equals(element_count(x), 1), f"ValueError: {purpose} needs an array of one element")
     return reshaped(x, [])
 
 

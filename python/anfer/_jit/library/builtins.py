@@ -162,9 +162,8 @@ _math(math.pow, ew.power)
 _math(math.erf, lambda x: ew.compute("Erf", FLOAT, x))
 _math(math.radians, lambda x: ew.multiply(x, math.pi / 180))
 _math(math.degrees, lambda x: ew.multiply(x, 180 / math.pi))
-for (
-    _name
-) in "exp expm1 sin cos tan sinh cosh tanh hypot copysign fmod isnan isinf isfinite".split():  # noqa: SIM905
+_NAMED_AS_IN_NUMPY = "exp expm1 sin cos tan sinh cosh tanh hypot copysign fmod isnan isinf isfinite"
+for _name in _NAMED_AS_IN_NUMPY.split():
     _math(getattr(math, _name), getattr(ew, _name))
 
 raw(math.floor)(lambda x: to_int(ew.floor(strong(usable(x)))))

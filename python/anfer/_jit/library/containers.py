@@ -23,6 +23,7 @@ from anfer._jit.library.arrays import (
     vector,
 )
 from anfer._jit.library.values import (
+    LISTS,
     NotStatic,
     Refusal,
     Value,
@@ -148,7 +149,7 @@ def _sliced(sequence: Any, part: slice) -> Any:
         return range(*items.items)[part]
     if type(items) is str or type(items) is tuple or (type(items) is list and is_known):
         return items[part]
-    if kind_of(items) not in ("list", "open list"):
+    if kind_of(items) not in LISTS:
         raise Refusal(f"{describe(sequence)} cannot be sliced here")
     return emit("anfer::Pick", items, positions(part, length(items)))
 

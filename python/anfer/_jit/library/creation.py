@@ -18,6 +18,7 @@ from anfer._jit.library.arrays import (
     dims,
     dtype_from,
     dtype_of,
+    element_count,
     filled,
     flat,
     integer,
@@ -34,6 +35,7 @@ from anfer._jit.library.arrays import (
 )
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import FLOAT, INT, emit
+from anfer._jit.markers import DTYPES
 
 
 def asarray(x: Any, dtype: Any = None) -> Any:
@@ -56,10 +58,8 @@ def astype(x: Any, dtype: Any, *, copy: Any = True) -> Any:
     return array(x, dtype, copy=copy)
 
 
-for (
-    _name
-) in "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split():  # noqa: SIM905
-    implements(np.dtype(_name).type)(functools.partial(array, dtype=_name))
+for _dtype in DTYPES.values():
+    implements(_dtype.type)(functools.partial(array, dtype=_dtype.name))
 
 
 @implements(np.full)
@@ -186,7 +186,7 @@ def size(x: Any, axis: Any = None) -> Any:
     x = as_array(x)
     if axis is not None:
         return dim(x, axis_in(axis, rank(x)))
-    return emit("anfer::Item", emit("Size", x))
+    return element_count(x)
 
 
 @implements(np.result_type)

@@ -121,24 +121,25 @@ def divide(a: Any, b: Any) -> Any:
     return compute("anfer::Divide" if is_ieee else "Div", dtype, a, b)
 
 
-def _division_type(a: Any, b: Any) -> DType:
+def _number_type(a: Any, b: Any) -> DType:
+    """For the operations that NumPy lacks on booleans, and does on int8."""
     dtype = _arithmetic_type(a, b)
     return np.dtype(np.int8) if dtype == BOOL else dtype
 
 
 @ufunc(np.remainder)
 def remainder(a: Any, b: Any) -> Any:
-    return compute("Mod", _division_type(a, b), a, b)
+    return compute("Mod", _number_type(a, b), a, b)
 
 
 @ufunc(np.fmod)
 def fmod(a: Any, b: Any) -> Any:
-    return compute("Mod", _division_type(a, b), a, b, fmod=1)
+    return compute("Mod", _number_type(a, b), a, b, fmod=1)
 
 
 @ufunc(np.floor_divide)
 def floor_divide(a: Any, b: Any) -> Any:
-    dtype = _division_type(a, b)
+    dtype = _number_type(a, b)
     if dtype in SCALAR_DTYPES and is_number(a) and is_number(b):
         return compute("anfer::FloorDiv", dtype, a, b)
     if dtype.kind == "f":
@@ -150,7 +151,7 @@ def floor_divide(a: Any, b: Any) -> Any:
 
 @ufunc(np.power)
 def power(a: Any, b: Any) -> Any:
-    dtype = _division_type(a, b)
+    dtype = _number_type(a, b)
     if type(b) is int and b < 0 and is_weak(a):
         dtype = FLOAT
     elif type(b) in (int, float) and b == 2:
@@ -218,7 +219,7 @@ def invert(x: Any) -> Any:
 
 
 def _shift(a: Any, b: Any, direction: str) -> Any:
-    dtype = _division_type(a, b)
+    dtype = _number_type(a, b)
     if dtype.kind == "f":
         raise TypeError("only integers can be shifted")
     if dtype == INT and is_number(a) and is_number(b):

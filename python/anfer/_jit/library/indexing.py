@@ -8,6 +8,8 @@ import numpy as np
 
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
+    FIRST,
+    LAST,
     as_array,
     as_operand,
     below,
@@ -42,7 +44,6 @@ from anfer._jit.library.values import (
     unfolded,
 )
 
-_FIRST, _LAST = -(2**63), 2**63 - 1
 _ALL = slice(None)
 
 
@@ -113,8 +114,8 @@ def slice_limits(part: slice, size: Any) -> tuple[Any, Any, Any]:
             return emit("Where", below(0, step), forwards, backwards)
         return forwards if step > 0 else backwards
 
-    start = by_direction(0, _LAST) if part.start is None else integer(part.start)
-    stop = by_direction(_LAST, _FIRST) if part.stop is None else integer(part.stop)
+    start = by_direction(0, LAST) if part.start is None else integer(part.start)
+    stop = by_direction(LAST, FIRST) if part.stop is None else integer(part.stop)
     may_be_before = part.start is not None and (type(start) is Value or start < -1)
     if may_be_before and (type(step) is Value or step < 0):
         is_empty = ew.bitwise_and(below(start, minus(0, size())), below(step, 0))

@@ -11,6 +11,8 @@ import numpy as np
 
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
+    FIRST,
+    along,
     as_array,
     as_operand,
     axes_in,
@@ -53,8 +55,6 @@ from anfer._jit.library.values import (
     kind_of,
     plain,
 )
-
-_FIRST = -(2**63)
 
 
 @implements(np.reshape, shares=True)
@@ -219,7 +219,7 @@ def split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
 def flip(x: Any, axis: Any = None) -> Any:
     x = as_array(x)
     for each in range(rank(x)) if axis is None else axes_in(axis, rank(x)):
-        x = sliced(x, each, -1, _FIRST, -1)
+        x = sliced(x, each, -1, FIRST, -1)
     return x
 
 
@@ -234,10 +234,10 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Any:
         return reshaped(roll(flat(x), shift, 0), dims(x))
     shifts, axes = sizes_from(shift), sizes_from(axis)
     for at in range(max(len(shifts), len(axes))):
-        along = axis_in(axes[at % len(axes)], rank(x))
-        size = dim(x, along)
+        rolled = axis_in(axes[at % len(axes)], rank(x))
+        size = dim(x, rolled)
         places = ew.remainder(ew.subtract(iota(size), shifts[at % len(shifts)]), most(size, 1))
-        x = emit("Gather", x, places, axis=along)
+        x = emit("Gather", x, places, axis=rolled)
     return x
 
 
@@ -250,8 +250,7 @@ def tile(x: Any, reps: Any) -> Any:
 
 @implements(np.repeat, method="repeat")
 def repeat(x: Any, repeats: Any, axis: Any = None) -> Any:
-    x = as_array(x)
-    x, axis = (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
+    x, axis = along(x, axis)
     if is_number(repeats):
         count = integer(repeats)
         places = emit("Div", iota(times(dim(x, axis), count)), most(count, 1))
@@ -298,15 +297,14 @@ def _pad_axis(x: Any, axis: int, before: Any, after: Any, mode: str, fill: Any) 
 
 @implements(np.take, method="take")
 def take(x: Any, indices: Any, axis: Any = None) -> Any:
-    x = as_array(x)
-    x, axis = (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
+    x, axis = along(x, axis)
     return emit("Gather", x, as_array(indices, INT), axis=axis)
 
 
 @implements(np.take_along_axis)
 def take_along_axis(x: Any, indices: Any, axis: Any = -1) -> Any:
-    x, indices = as_array(x), as_array(indices, INT)
-    x, axis = (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
+    x, axis = along(x, axis)
+    indices = as_array(indices, INT)
 
     def stretched(own: Any, other: Any) -> Any:
         sizes = [1 if at == axis else dim(other, at) for at in range(rank(other))]
@@ -346,8 +344,7 @@ def diff(x: Any, n: Any = 1, axis: Any = -1) -> Any:
 
 @implements(np.delete)
 def delete(x: Any, obj: Any, axis: Any = None) -> Any:
-    x = as_array(x)
-    x, axis = (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
+    x, axis = along(x, axis)
     places = flat(as_array(obj))
     if places.dtype.kind == "b":
         return emit("Compress", x, ew.logical_not(places), axis=axis)

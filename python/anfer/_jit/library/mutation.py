@@ -28,6 +28,7 @@ from anfer._jit.library.arrays import (
 )
 from anfer._jit.library.guards import DEEPEST, VIEW, Guard, is_mutable
 from anfer._jit.library.values import (
+    LISTS,
     Refusal,
     describe,
     emit,
@@ -38,8 +39,6 @@ from anfer._jit.library.values import (
     unfolded,
     usable,
 )
-
-_LISTS = ("list", "open list")
 
 
 class Field(NamedTuple):
@@ -63,13 +62,13 @@ def _stored(container: Any, key: Any, value: Any) -> Any:
     items, key = opened(container), unfolded(key)
     if type(items) is dict:
         return items | {containers.key_of(key): value}
-    if type(key) is slice and kind_of(items) in _LISTS:
+    if type(key) is slice and kind_of(items) in LISTS:
         return _with_slice(items, key, value)
     if type(items) in (list, tuple) and type(key) is int:
         changed = list(items)
         changed[key] = value
         return type(items)(changed)
-    if kind_of(items) not in _LISTS:
+    if kind_of(items) not in LISTS:
         raise TypeError(f"{describe(container)} has no items that can be assigned")
     position = containers.position_in(key, containers.length(container))
     return emit("anfer::Splice", container, position, plus(position, 1), (value,))
@@ -156,7 +155,7 @@ def augment(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: st
     old = usable(functools.reduce(_read, keys, root))
     if keys or is_mutable(old):
         _check(guard, operands, root, keys if is_mutable(old) else keys[:-1])
-    if kind_of(old) in _LISTS and name == "add":
+    if kind_of(old) in LISTS and name == "add":
         value = _as_list(value)
     new = operators.apply(old, value, name=name)
     if kind_of(old) == "array" and not is_number(old):
@@ -183,7 +182,7 @@ def call(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) 
     results = []
 
     def change(receiver: Any) -> Any:
-        kind = "list" if kind_of(receiver) in _LISTS else kind_of(opened(receiver))
+        kind = "list" if kind_of(receiver) in LISTS else kind_of(opened(receiver))
         if (kind, name) not in _CHANGES:
             raise AttributeError(f"{describe(receiver)} has no method {name!r}")
         changed, result = _CHANGES[kind, name](

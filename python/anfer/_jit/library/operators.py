@@ -24,6 +24,7 @@ from anfer._jit.library.arrays import (
 from anfer._jit.library.values import (
     BOOL,
     INT,
+    LISTS,
     MIXED,
     STRONG,
     Refusal,
@@ -70,7 +71,6 @@ ON_NUMBERS: dict[str, Any] = {
     "abs": ew.absolute,
 }
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
-_LISTS = ("list", "open list")
 # A greater exponent or shift gives no integer of 64 bits, and folding it may take long.
 _MAX_EXPONENT = 64
 
@@ -105,7 +105,7 @@ def _on_containers(name: str, left: Any, right: Any) -> Any:
         return formatted(left, right, template="{}{}")
     if name == "add" and kinds == ("tuple", "tuple"):
         return a + b
-    if name == "add" and kinds[0] in _LISTS and kinds[1] in _LISTS:
+    if name == "add" and kinds[0] in LISTS and kinds[1] in LISTS:
         return containers.concatenated(a, b)
     if name == "or" and kinds == ("dict", "dict"):
         return a | b
@@ -121,7 +121,7 @@ def _is_text(value: Any) -> bool:
 
 def _repeated(items: Any, count: Any) -> Any:
     is_short = type(count) is int and count <= containers.MAX_UNROLLED_ITEMS
-    if kind_of(items) not in _LISTS or (type(items) is list and (is_short or not items)):
+    if kind_of(items) not in LISTS or (type(items) is list and (is_short or not items)):
         return items * operator.index(count)
     size = containers.length(items)
     return emit("anfer::Pick", items, ew.remainder(iota(times(size, count)), most(size, 1)))

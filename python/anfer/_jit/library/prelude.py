@@ -25,6 +25,7 @@ from anfer._jit.library.values import (
 
 PRELUDE: dict[Any, Any] = {}
 _SHARING = (min, max, filter, np.asarray, itertools.product, itertools.chain, itertools.pairwise)
+_PASSING_ON_RESULTS = (map, functools.reduce, itertools.accumulate)
 _KINDS = (type, type(len), type(np.convolve))
 
 
@@ -42,11 +43,7 @@ def replacement_of(function: Any) -> Any:
 
 def summary_of(function: Any) -> Entry | None:
     """Tell whether the result of one of these may share anything with its arguments."""
-    if replacement_of(function) is None or function in (
-        map,
-        functools.reduce,
-        itertools.accumulate,
-    ):
+    if replacement_of(function) is None or function in _PASSING_ON_RESULTS:
         return None
     return Entry(function, unfolds=False, shares=function in _SHARING)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
+    along,
     as_array,
     as_floats,
     axes_in,
@@ -18,6 +19,7 @@ from anfer._jit.library.arrays import (
     dim,
     dims,
     dtype_from,
+    element_count,
     equals,
     filled,
     flat,
@@ -54,7 +56,7 @@ def _reduce(name: str, x: Any, axis: Any, keepdims: Any) -> Any:
 
 def _count(x: Any, axis: Any) -> Any:
     if axis is None:
-        return emit("anfer::Item", emit("Size", x))
+        return element_count(x)
     return product([dim(x, each) for each in axes_in(axis, rank(x))])
 
 
@@ -88,8 +90,8 @@ def average(x: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = Fa
         return mean(x, axis, keepdims=keepdims)
     x, weights = as_floats(x), as_array(weights)
     if rank(weights) < rank(x):
-        along = axis_in(axis, rank(x))
-        weights = unsqueezed(weights, [each for each in range(rank(x)) if each != along])
+        kept = axis_in(axis, rank(x))
+        weights = unsqueezed(weights, [each for each in range(rank(x)) if each != kept])
     parts = (total(each, axis, keepdims=keepdims) for each in (ew.multiply(x, weights), weights))
     return ew.divide(*parts)
 
@@ -163,20 +165,15 @@ def array_equal(a: Any, b: Any) -> Any:
     return emit("anfer::Item", same)
 
 
-def _along(x: Any, axis: Any) -> tuple[Any, int]:
-    x = as_array(x)
-    return (flat(x), 0) if axis is None else (x, axis_in(axis, rank(x)))
-
-
 @implements(np.cumsum, method="cumsum")
 def cumsum(x: Any, axis: Any = None, dtype: Any = None) -> Any:
-    x, axis = _along(x, axis)
+    x, axis = along(x, axis)
     return _accumulated(lambda x: emit("CumSum", x, np.array(axis)), x, dtype)
 
 
 @implements(np.cumprod, method="cumprod")
 def cumprod(x: Any, axis: Any = None, dtype: Any = None) -> Any:
-    x, axis = _along(x, axis)
+    x, axis = along(x, axis)
     return _accumulated(
         lambda x: emit("CumProd", x, np.array(axis), version=_CUMPROD_OPSET), x, dtype
     )
@@ -190,20 +187,20 @@ def trace(x: Any, offset: Any = 0) -> Any:
 @implements(np.argsort, method="argsort")
 def argsort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     """Always stable, whatever is asked for."""
-    x, axis = _along(x, axis)
+    x, axis = along(x, axis)
     both = emit("TopK", widened(x), vector([dim(x, axis)]), axis=axis, largest=0, outputs=2)
     return emit("anfer::At", both, 1)
 
 
 @implements(np.sort)
 def sort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    x, axis = _along(x, axis)
+    x, axis = along(x, axis)
     return emit("GatherElements", x, argsort(x, axis), axis=axis)
 
 
 @implements(np.quantile)
 def quantile(x: Any, q: Any, axis: Any = None) -> Any:
-    x, axis = _along(as_floats(x), axis)
+    x, axis = along(as_floats(x), axis)
     if rank(q):
         raise Refusal("only one quantile can be taken at a time")
     last = minus(dim(x, axis), 1)
@@ -222,7 +219,7 @@ implements(np.percentile)(lambda x, q, axis=None: quantile(x, ew.divide(q, 100),
 
 @implements(np.median)
 def median(x: Any, axis: Any = None) -> Any:
-    x, axis = _along(as_floats(x), axis)
+    x, axis = along(as_floats(x), axis)
     size, ordered = dim(x, axis), sort(x, axis)
     places = (over(minus(size, 1), 2), over(size, 2), -1)
     a, b, top = (emit("Gather", ordered, at, axis=axis) for at in places)

@@ -21,6 +21,8 @@ OPSET = 21
 STRONG, MIXED, LIKELY_RANK = 1, 2, 256
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 SCALAR_DTYPES = (BOOL, INT, FLOAT)
+# The kinds of a list: its items are known one by one, or all at once.
+LISTS = ("list", "open list")
 
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
 
