@@ -254,7 +254,7 @@ def positive(x: Any) -> Any:
     return multiply(x, 1)
 
 
-@ufunc(np.abs, np.fabs)
+@ufunc(np.abs)
 def absolute(x: Any) -> Any:
     dtype = _arithmetic_type(x)
     return bitwise_or(x, x) if dtype == BOOL else compute("Abs", dtype, x)
@@ -437,6 +437,7 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 
 square = ufunc(np.square)(lambda x: power(x, 2))
 ufunc(np.reciprocal)(lambda x: cast(divide(1, x), x.dtype))
+ufunc(np.fabs)(lambda x: absolute(*_as_inexact(x)))
 ufunc(np.exp2)(lambda x: power(2.0, *_as_inexact(x)))
 ufunc(np.cbrt)(lambda x: copysign(power(absolute(*_as_inexact(x)), 1 / 3), x))
 ufunc(np.deg2rad, np.radians)(lambda x: multiply(*_as_inexact(x), math.pi / 180))
