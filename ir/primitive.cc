@@ -56,7 +56,12 @@ class Encoder {
   template <typename Items>
   void PutAll(const Items& items) {
     Put(items.size());
-    for (const auto& item : items) Put(item);
+    if constexpr (std::is_arithmetic_v<typename Items::value_type>) {
+      if (items.empty()) return;
+      bytes_.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof items[0]);
+    } else {
+      for (const auto& item : items) Put(item);
+    }
   }
 
   std::string bytes_;

@@ -16,7 +16,6 @@ using ir::DType;
 // Longer integer tensors are taken for weights, and not read.
 constexpr int64_t kMaxScannedIntegers = 1 << 16;
 
-// By bits: 0.0 and -0.0 differ, and a NaN equals itself.
 template <typename T>
 bool Same(std::span<const T> a, std::span<const T> b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end());

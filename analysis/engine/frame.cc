@@ -144,18 +144,19 @@ ValueId Frame::Evaluate(ir::NodeId id) {
   const ir::Node& node = module_[id];
   const ir::Constant* constant = module_.AsConstant(node.callee());
   const bool is_direct = constant != nullptr && constant->kind == ir::Constant::Kind::kPrimitive;
-  operands_.clear();
+  std::vector<ValueId>& operands = worker_->operands;
+  operands.clear();
   ValueId missing = kNone;
   for (const ir::NodeId input : node.inputs.subspan(is_direct ? 1 : 0)) {
-    operands_.push_back(ValueOf(input));
-    if (!HasResult(operands_.back()) && missing != kFailed) missing = operands_.back();
+    operands.push_back(ValueOf(input));
+    if (!HasResult(operands.back()) && missing != kFailed) missing = operands.back();
   }
   if (missing != kNone) return missing;
 
   Evaluator evaluator(program_, *this, context_, worker_->statistics, id);
   const Evaluator::Mark start = evaluator.Here();
   const size_t member_calls = member_calls_.size();
-  const ValueId value = is_direct ? evaluator.ApplyPrimitive(constant->primitive(), operands_)
+  const ValueId value = is_direct ? evaluator.ApplyPrimitive(constant->primitive(), operands)
                                   : EvaluateCall(node.callee(), evaluator);
   if (value != kPending) return Complete(id, value, evaluator);
   evaluator.Rewind(start);
@@ -164,12 +165,13 @@ ValueId Frame::Evaluate(ir::NodeId id) {
 }
 
 ValueId Frame::EvaluateCall(ir::NodeId callee, Evaluator& evaluator) const {
-  const std::span<const ValueId> arguments = std::span(operands_).subspan(1);
+  const ValueId function = worker_->operands[0];
+  const std::span<const ValueId> arguments = std::span(worker_->operands).subspan(1);
   if (module_[callee].owner != context_.graph || !module_.Applies(callee, ir::Builtin::kSwitch)) {
-    return evaluator.Call(operands_[0], arguments);
+    return evaluator.Call(function, arguments);
   }
   const std::span<const ir::NodeId> choice = module_[callee].arguments();
-  return evaluator.CallSwitched(operands_[0], arguments, ValueOf(choice[0]), ValueOf(choice[1]),
+  return evaluator.CallSwitched(function, arguments, ValueOf(choice[0]), ValueOf(choice[1]),
                                 ValueOf(choice[2]));
 }
 

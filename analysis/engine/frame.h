@@ -14,6 +14,7 @@ namespace anfer::analysis {
 struct Worker {
   std::vector<Context*> ready;  // Taken from the back.
   Statistics statistics;
+  std::vector<ValueId> operands;  // Of the node that it evaluates.
 };
 
 // One evaluation of a context's graph. It lives on the heap, so that no thread blocks and no native
@@ -62,11 +63,10 @@ class Frame final : public Callees {
   Context& context_;
   Worker* worker_ = nullptr;
 
-  size_t next_ = 0;                  // In the graph's body.
-  std::vector<ir::NodeId> woken_;    // To visit before going on.
-  std::vector<ir::NodeId> stalled_;  // Waiting for callees.
-  std::vector<Wait> waits_;          // By slot; empty until a node stalls.
-  std::vector<ValueId> operands_;
+  size_t next_ = 0;                             // In the graph's body.
+  absl::InlinedVector<ir::NodeId, 4> woken_;    // To visit before going on.
+  absl::InlinedVector<ir::NodeId, 4> stalled_;  // Waiting for callees.
+  std::vector<Wait> waits_;                     // By slot; empty until a node stalls.
   std::vector<MemberCall> member_calls_;
   ValueId lowest_ = kNone;  // kFailed or kBottom, if any node is.
   uint32_t new_contexts_ = 0;

@@ -143,7 +143,6 @@ class LoopEvaluator {
   }
 
  private:
-  // The attribute's `at`th integer, or the attribute itself if it is one integer; else 0.
   bool IsOptionalNumber(ValueId id, DType dtype) const {
     if (id == kNone || id == kUnknown) return true;
     const Value& value = domain_[id];

@@ -123,14 +123,16 @@ bool Recursion::Update(Member& member) {
   const ValueId wider = WidenedResult(program_.domain(), context.result, member.result);
   const bool was_sound = !member.fault;
   if (was_sound && !wider.valid()) {
-    member.fault = {.kind = Problem::Kind::kError,
-                    .code = "cannot-join",
-                    .message = "a recursive call cannot give both {} and {}",
-                    .values = {context.result, member.result}};
+    member.fault =
+        std::make_unique<Problem>(Problem{.kind = Problem::Kind::kError,
+                                          .code = "cannot-join",
+                                          .message = "a recursive call cannot give both {} and {}",
+                                          .values = {context.result, member.result}});
   } else if (was_sound && IsOvergrown(wider)) {
     // The cycle runs through whichever member asked for this one last.
     const uint32_t caller = member.callers.empty() ? context.member : member.callers.back();
-    member.fault = EndlessGrowth(*members_[caller].context, context.graph);
+    member.fault =
+        std::make_unique<Problem>(EndlessGrowth(*members_[caller].context, context.graph));
   }
   if (!member.fault) return std::exchange(context.result, wider) != wider;
   member.fault->node = program_.module()[context.graph].result;

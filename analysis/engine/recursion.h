@@ -57,7 +57,7 @@ class Recursion {
     std::vector<MemberCall> calls;
     bool is_due = false;
     // Why the estimate is frozen, if it is.
-    std::optional<Problem> fault;
+    std::unique_ptr<Problem> fault;
   };
 
   uint32_t Admit(uint32_t caller, const MemberCall& call);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/support/hash.h"
+#include "analysis/support/hash_bytes.h"
 
 namespace anfer::analysis {
 namespace {
@@ -61,7 +62,7 @@ const RuleMemo::Remarks* CopyRemarks(const RuleOutcome& outcome, ir::Arena& aren
 uint32_t RuleMemo::NumberOf(const ir::Primitive& primitive) {
   const std::string fingerprint = primitive.Fingerprint();
   return fingerprints_.Intern(
-      MixBytes(0, fingerprint), [&](std::string_view known) { return known == fingerprint; },
+      HashBytes(fingerprint), [&](std::string_view known) { return known == fingerprint; },
       [&](ir::Arena& arena) { return arena.Copy(fingerprint); });
 }
 

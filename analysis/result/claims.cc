@@ -1,5 +1,6 @@
 #include "analysis/result/claims.h"
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -18,6 +19,8 @@ constexpr size_t kMaxEarlierFacts = 64;
 
 std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryView& view) {
   using Visit = std::pair<const Summary*, SizeList>;
+  const auto claims_nothing = [](const Summary* summary) { return summary->claims.empty(); };
+  if (std::all_of(view.summaries().begin(), view.summaries().end(), claims_nothing)) return {};
   const Domain& domain = analysis.program().domain();
   std::vector<RawClaim> found;
   ir::HashSet<ConditionId> known = {kAlways, ConditionId{}};
@@ -41,6 +44,7 @@ std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryV
     }
     for (const CallEdge& call : visit.first->calls) {
       if (call.callee == nullptr || call.is_conditional || seen.size() >= max_visits) continue;
+      if (call.callee->claims.empty() && call.callee->calls.empty()) continue;
       Visit next{call.callee, call.actuals};
       for (SizeId& size : next.second) size = domain.algebra.Substitute(size, in_inputs_terms);
       if (seen.insert(next).second) pending.push_back(std::move(next));

@@ -7,13 +7,13 @@
 namespace anfer::analysis {
 
 EntryView::EntryView(const Analysis& analysis)
-    : analysis_(analysis),
-      domain_(analysis.program().domain()),
-      summaries_(analysis.Reachable()),
-      by_graph_(analysis.program().module().graph_count()) {
+    : analysis_(analysis), domain_(analysis.program().domain()), summaries_(analysis.Reachable()) {
+  decltype(by_graph_)::Entries contexts;
+  contexts.reserve(summaries_.size());
+  for (const Summary* summary : summaries_) contexts.emplace_back(summary->graph, summary);
+  by_graph_ = {analysis.program().module().graph_count(), contexts};
   instances_.reserve(summaries_.size());
   for (const Summary* summary : summaries_) {
-    by_graph_[summary->graph.index].push_back(summary);
     instances_.try_emplace(summary);
     for (const CallEdge& call : summary->calls) {
       if (call.callee != nullptr) ++instances_[call.callee].callers;
@@ -26,7 +26,7 @@ EntryView::EntryView(const Analysis& analysis)
 void EntryView::Propagate() {
   Instance& entry = instances_.at(summaries_[0]);
   entry.is_reached = true;
-  entry.is_sole = by_graph_[summaries_[0]->graph.index].size() == 1 && entry.callers == 0;
+  entry.is_sole = by_graph_[summaries_[0]->graph].size() == 1 && entry.callers == 0;
   for (std::deque<const Summary*> pending = {summaries_[0]}; !pending.empty();
        pending.pop_front()) {
     const Instance& caller = instances_.at(pending.front());
@@ -43,7 +43,7 @@ void EntryView::Propagate() {
       if (callee.is_reached && parameters == callee.parameters) continue;
       callee.parameters = std::move(parameters);
       callee.is_sole =
-          caller.is_sole && callee.callers == 1 && by_graph_[call.callee->graph.index].size() == 1;
+          caller.is_sole && callee.callers == 1 && by_graph_[call.callee->graph].size() == 1;
       callee.is_reached = true;
       pending.push_back(call.callee);
     }
@@ -52,7 +52,7 @@ void EntryView::Propagate() {
 
 const Summary* EntryView::SoleContextOf(ir::GraphId graph) const {
   if (graph == summaries_[0]->graph) return summaries_[0];
-  const std::vector<const Summary*>& contexts = by_graph_[graph.index];
+  const std::span<const Summary* const> contexts = by_graph_[graph];
   return !contexts.empty() && instances_.at(contexts[0]).is_sole ? contexts[0] : nullptr;
 }
 
@@ -83,7 +83,7 @@ ValueId EntryView::ValueOf(ir::NodeId id) const {
   if (node.owner == summaries_[0]->graph) return summaries_[0]->values[node.slot];
   if (node.kind == ir::NodeKind::kConstant) return analysis_.program().ValueOfConstant(id);
   ValueId common = kBottom;
-  for (const Summary* summary : by_graph_[node.owner.index]) {
+  for (const Summary* summary : by_graph_[node.owner]) {
     common = Common(common, Translate(*summary, summary->values[node.slot]));
   }
   return common;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/engine/analysis.h"
+#include "ir/groups.h"
 #include "ir/hash_tables.h"
 
 namespace anfer::analysis {
@@ -45,7 +46,7 @@ class EntryView {
   const Analysis& analysis_;
   const Domain& domain_;
   std::vector<const Summary*> summaries_;
-  std::vector<std::vector<const Summary*>> by_graph_;
+  ir::Groups<ir::GraphId, const Summary*> by_graph_;
   ir::HashMap<const Summary*, Instance> instances_;
 };
 

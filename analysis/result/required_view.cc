@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/result/claims.h"
+#include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/periodic_set.h"
 
 namespace anfer::analysis {
@@ -100,6 +101,7 @@ bool RequiredView::IsOpen(ValueId id) const {
 
 bool RequiredView::MayGainFromFacts() const {
   if (!simplifies_ || requirements_.empty()) return false;
+  if (algebra_.facts()->AreOnlyChoices(domain_.sizes())) return false;
   const auto is_open = [&](ValueId value) { return value.valid() && IsOpen(value); };
   for (const auto& [value, simplified] : simplified_) {
     if (is_open(simplified)) return true;

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "absl/container/inlined_vector.h"
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/op_context.h"
 
@@ -49,10 +50,11 @@ struct Binding {
   bool is_open = false;  // Some operand's dtype is not known.
 
   DType Resolve(TypeSet allowed) const {
-    if (std::has_single_bit(allowed) && weak == DType::kUnknown && allowed <= kTensorTypes) {
-      return strong != DType::kUnknown ? strong : static_cast<DType>(std::countr_zero(allowed));
+    if (weak == DType::kUnknown) {
+      const bool is_implied =
+          strong == DType::kUnknown && allowed <= kTensorTypes && std::has_single_bit(allowed);
+      return is_implied ? static_cast<DType>(std::countr_zero(allowed)) : strong;
     }
-    if (weak == DType::kUnknown) return strong;
     if (strong != DType::kUnknown) return ir::PromoteWeak(strong, weak);
     if (is_open) return DType::kUnknown;
     // As in Python, a bool counts as an integer and an integer as a float.
@@ -127,7 +129,10 @@ std::string_view DescribeType(char letter) {
 }  // namespace
 
 void OpContext::CheckAttributes(const Signature& signature, bool is_strict) {
-  std::vector<std::string_view> found;
+  if (primitive_.attributes.empty() && signature.attributes.find('!') == std::string_view::npos) {
+    return;
+  }
+  absl::InlinedVector<std::string_view, 8> found;
   for (std::string_view rest = signature.attributes; !rest.empty();) {
     const std::string_view word = TakeWord(rest);
     const std::string_view name = word.substr(0, word.find(':'));
@@ -196,6 +201,7 @@ void OpContext::Check(const OpDef& row) {
   std::array<DType, Signature::kMaxVariables> dtypes{};
   for (size_t variable = 0; variable < bindings.size(); ++variable) {
     const TypeSet allowed = signature.types[variable];
+    if (allowed == 0) continue;
     const DType dtype = dtypes[variable] = bindings[variable].Resolve(allowed);
     if (is_strict && dtype != DType::kUnknown && (allowed & TypeSetOf(dtype)) == 0) {
       Refuse("dtype", fmt::format("an operand is {}, but opset {} allows only {}",

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/inlined_vector.h"
 #include "analysis/domain/value_table.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/samples.h"
@@ -74,11 +75,13 @@ Tensor OpContext::Decode(ValueId id) const {
   if (value.kind != ValueKind::kTensor) return {};
   const auto decode = [&](std::span<const SizeId> ids) {
     Shape sizes;
+    if (ids.empty()) return sizes;
     sizes.reserve(ids.size());
     for (const SizeId size : ids) sizes.emplace_back(*algebra_, size);
     return sizes;
   };
   const auto extent_of = [&](const ElementRange& range) {
+    if (range == ElementRange{}) return Extent{};
     return Extent{{*algebra_, range.lowest},
                   {*algebra_, range.highest},
                   range.lowest_attained,
@@ -99,8 +102,7 @@ Tensor OpContext::Decode(ValueId id) const {
 
 ValueId OpContext::Encode(const Tensor& tensor) const {
   SizeTable& table = algebra_->table();
-  std::vector<SizeId> ids;
-  ids.reserve(tensor.shape.size() + tensor.elements.size());
+  absl::InlinedVector<SizeId, 16> ids;
   for (const Size dim : tensor.shape) ids.push_back(dim.Id(table));
   Value value = {.kind = ValueKind::kTensor,
                  .dtype = tensor.dtype,
@@ -122,8 +124,8 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
     columns.push_back(Encode({.dtype = tensor.dtype, .extent = column}));
   }
   value.children = columns;
-  value.dims = std::span(ids).first(tensor.shape.size());
-  value.elements = std::span(ids).subspan(tensor.shape.size());
+  value.dims = std::span<const SizeId>(ids).first(tensor.shape.size());
+  value.elements = std::span<const SizeId>(ids).subspan(tensor.shape.size());
   return values().Intern(value);
 }
 
@@ -145,7 +147,7 @@ RuleOutcome OpContext::Run(const std::function<void(OpContext&)>& rule) {
 // to it, because arithmetic on an element may wrap while that on a size may not.
 void OpContext::SettleDims(Tensor& tensor) {
   for (Size& dim : tensor.shape) {
-    if (!dim.known()) continue;
+    if (!dim.known() || dim.number() >= 0) continue;
     if (!SurelyAtMost(0, dim)) Require(dim >= 0, kNegativeSize, {dim});
     if (!dim.has_data()) continue;
     const Interval bounds = dim.bounds();

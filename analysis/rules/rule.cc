@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/op_def.h"
+#include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
@@ -22,13 +22,16 @@ Signature OpenSignature(std::string_view domain, std::string_view name) {
   return {domain, name, 1, "a? b?", "a~", {kAnything, kAnything}};
 }
 
+using Name = std::pair<std::string_view, std::string_view>;  // With the domain first.
+
 struct Table {
   std::vector<OpDef> rows;
+  ir::HashMap<Name, std::span<const OpDef>> versions;
   std::deque<Signature> open_signatures;
 };
 
 Table BuildTable() {
-  std::map<std::pair<std::string_view, std::string_view>, const OpRule*> rules;
+  ir::HashMap<Name, const OpRule*> rules;
   for (const std::span<const OpRule> family :
        {AttentionRules(),      CastRules(),         ConvolutionRules(), ElementwiseRules(),
         FusedAttentionRules(), GeneratorRules(),    ImageRules(),       IndexingRules(),
@@ -43,43 +46,46 @@ Table BuildTable() {
     }
   }
   Table table;
-  std::set<std::pair<std::string_view, std::string_view>> with_schema;
   for (const bool is_standard : {true, false}) {
     for (const Signature& signature : is_standard ? StandardSignatures() : RuntimeSignatures()) {
       const auto found = rules.find({signature.domain, signature.name});
       if (found == rules.end()) continue;
       table.rows.push_back({&signature, found->second, is_standard});
-      with_schema.insert(found->first);
+      table.versions.try_emplace(found->first);
     }
   }
-  for (const auto& [key, rule] : rules) {
-    if (with_schema.contains(key)) continue;
-    table.open_signatures.push_back(OpenSignature(key.first, key.second));
+  for (const auto& [name, rule] : rules) {
+    if (table.versions.contains(name)) continue;
+    table.open_signatures.push_back(OpenSignature(name.first, name.second));
     table.rows.push_back({&table.open_signatures.back(), rule, false});
   }
-  std::sort(table.rows.begin(), table.rows.end(),
-            [](const OpDef& a, const OpDef& b) { return KeyOf(a) < KeyOf(b); });
+  // Merging is quick on the signatures, which come nearly in order.
+  std::stable_sort(table.rows.begin(), table.rows.end(),
+                   [](const OpDef& a, const OpDef& b) { return KeyOf(a) < KeyOf(b); });
+  for (const OpDef& row : table.rows) {
+    std::span<const OpDef>& rows = table.versions[Name(row.signature->domain, row.signature->name)];
+    rows = {rows.empty() ? &row : rows.data(), rows.size() + 1};
+  }
+  return table;
+}
+
+const Table& TheTable() {
+  static const Table table = BuildTable();
   return table;
 }
 
 }  // namespace
 
-std::span<const OpDef> OperatorTable() {
-  static const Table table = BuildTable();
-  return table.rows;
-}
+std::span<const OpDef> OperatorTable() { return TheTable().rows; }
 
 const OpDef* FindRule(const ir::Primitive& primitive) {
-  const std::span<const OpDef> table = OperatorTable();
-  const std::tuple<std::string_view, std::string_view, int> key(primitive.domain, primitive.name,
-                                                                primitive.version);
-  const auto after = std::partition_point(table.begin(), table.end(),
-                                          [&](const OpDef& row) { return KeyOf(row) <= key; });
-  if (after == table.begin()) return nullptr;
-  const OpDef& row = after[-1];
-  const bool is_it =
-      row.signature->name == primitive.name && row.signature->domain == primitive.domain;
-  return is_it ? &row : nullptr;
+  const auto found = TheTable().versions.find(Name(primitive.domain, primitive.name));
+  if (found == TheTable().versions.end()) return nullptr;
+  const OpDef* newest = nullptr;
+  for (const OpDef& row : found->second) {
+    if (row.signature->since <= primitive.version) newest = &row;
+  }
+  return newest;
 }
 
 int NewestKnownVersion(std::string_view domain) {

@@ -120,7 +120,7 @@ uint32_t InternIndex::Insert(uint64_t hash, absl::FunctionRef<bool(uint32_t)> ma
   const std::lock_guard shared(shard.lock);
   if (const std::optional<uint32_t> found = Probe(hash, matches)) return *found;
   Bucket* buckets = buckets_[number].load(std::memory_order_relaxed);
-  if (uint64_t{shard.count} * 2 >= shard.capacity) {
+  if (uint64_t{shard.count} * 4 >= shard.capacity * 3) {
     buckets = writers_->Grown(shard, buckets, lane);
     buckets_[number].store(buckets, std::memory_order_release);
   }

@@ -31,6 +31,15 @@ std::optional<Wide> Combine(Kind kind, Wide a, Wide b) {
   }
 }
 
+bool FactsMayChange(const Algebra& algebra, SizeId atom) {
+  const SizeTable& table = algebra.table();
+  if (algebra.facts() == nullptr || !algebra.facts()->MayConcern(table, atom)) return false;
+  if (ConstantDivisorOf(table, atom) == 0) return true;
+  // Such a quotient can only turn into a number.
+  const Interval seen = SampledRange(algebra, {table, atom});
+  return seen.lower >= seen.upper;
+}
+
 }  // namespace
 
 SizeId Algebra::Add(SizeId a, SizeId b) const {
@@ -85,8 +94,8 @@ SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
     operands.push_back(replace(operand));
     if (!operands.back().valid()) return {};
   }
-  const bool knows_more = facts_ != nullptr && facts_->MayConcern(*table_, atom);
-  if (!knows_more && std::equal(operands.begin(), operands.end(), node.operands.begin())) {
+  if (std::equal(operands.begin(), operands.end(), node.operands.begin()) &&
+      !FactsMayChange(*this, atom)) {
     return atom;
   }
   if (node.kind == Kind::kFloorDiv) return FloorDiv(operands[0], operands[1]);

@@ -12,7 +12,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Test = Truth (*)(const Algebra&, const Polynomial&);
+using Kind = ConditionNode::Kind;
 
 Truth IsNonNegative(const Algebra& algebra, const Polynomial& p) {
   if (IsAtLeast(algebra, p, 0)) return Truth::kYes;
@@ -32,11 +32,13 @@ Truth IsZero(const Algebra& algebra, const Polynomial& p) {
   return is_zero ? Truth::kYes : Truth::kUnknown;
 }
 
-// Tries the test on each form that the facts give the polynomial.
-Truth Decide(const Algebra& algebra, const Polynomial& p, Test test) {
+// Compares with 0 each form that the facts give the polynomial.
+Truth Decide(const Algebra& algebra, const Polynomial& p, Kind kind) {
+  const auto test = kind == Kind::kZero ? IsZero : IsNonNegative;
   const Facts* facts = algebra.facts();
   Truth truth = test(algebra, p);
   if (truth != Truth::kUnknown || facts == nullptr || !facts->rewrites()) return truth;
+  if (IsSeenBothWays(algebra, kind, p)) return truth;
   SizeTable& table = algebra.table();
   const SizeId size = p.Intern(table);
   const SizeId rewritten = facts->Rewrite(algebra, size);
@@ -64,8 +66,9 @@ Truth Algebra::IsEqual(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return Truth::kUnknown;
   if (a == b) return Truth::kYes;
   if (table_->AsConstant(a) && table_->AsConstant(b)) return Truth::kNo;
-  return Recall(world_, Question::kIsEqual, a.index, b.index,
-                [&] { return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), IsZero); });
+  return Recall(world_, Question::kIsEqual, a.index, b.index, [&] {
+    return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), Kind::kZero);
+  });
 }
 
 Truth Algebra::IsLessEqual(SizeId a, SizeId b) const {
@@ -75,7 +78,7 @@ Truth Algebra::IsLessEqual(SizeId a, SizeId b) const {
   if (left && right) return *left <= *right ? Truth::kYes : Truth::kNo;
   if (left && *left <= table_->BoundsOf(b).lower && *left != Interval::kNoLower) return Truth::kYes;
   return Recall(world_, Question::kIsLessEqual, a.index, b.index, [&] {
-    return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), IsNonNegative);
+    return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), Kind::kNonNegative);
   });
 }
 

@@ -210,9 +210,10 @@ class Simplifier {
 
   // Simplifies each part by what holds wherever that part matters.
   ConditionId Tidied(const Algebra& algebra, ConditionId given, int depth = 0) {
-    if (table_[given].weight > Facts::kMaxWeight || --tidyings_left_ < 0) return given;
+    if (--tidyings_left_ < 0) return given;
     const ConditionId condition = algebra.Simplify(given);
     const ConditionNode& node = table_[condition];
+    if (table_[given].weight > Facts::kMaxWeight && node.weight > Facts::kMaxWeight) return given;
     if (node.size.valid()) {
       const ConditionId sides = BySides(algebra, condition);
       return sides != condition && sides.valid() ? sides : WithoutBroadcast(algebra, condition);

@@ -11,6 +11,7 @@
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
 #include "analysis/symbolic/recall.h"
+#include "analysis/symbolic/samples.h"
 
 namespace anfer::analysis {
 namespace {
@@ -110,8 +111,11 @@ SizeId DivideByConstant(const Algebra& algebra, Polynomial dividend, int64_t div
     whole.Add(TakeMultiples(table, dividend, divisor), -1);
   }
   const SizeId rest = dividend.Intern(table);
-  if (const auto quotient = ConstantQuotient(algebra.Bounds(rest), divisor)) {
-    return whole.Add(table.Constant(*quotient), sign).Intern(table);
+  const Interval seen = SampledRange(algebra, dividend);
+  if (seen.lower > seen.upper || ConstantQuotient(seen, divisor)) {
+    if (const auto quotient = ConstantQuotient(algebra.Bounds(rest), divisor)) {
+      return whole.Add(table.Constant(*quotient), sign).Intern(table);
+    }
   }
   const SizeId atom = InternAtom(table, Kind::kFloorDiv, {{rest, table.Constant(divisor)}});
   return whole.Add(atom, sign).Intern(table);

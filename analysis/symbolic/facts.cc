@@ -24,6 +24,10 @@ constexpr size_t kMaxInequalities = 32;
 constexpr size_t kMaxEquations = 64;
 constexpr size_t kMaxOthers = 48;
 
+bool IsOneSymbol(const SizeTable& table, const Polynomial& p) {
+  return p.terms().size() == 1 && table.AsSymbol(p.terms()[0].monomial) != nullptr;
+}
+
 // The atom that an equation `p == 0` is best read as defining, or the invalid id.
 SizeId ChooseDefined(SizeTable& table, const Polynomial& p) {
   SizeId best;
@@ -120,9 +124,10 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
   std::vector<ConditionId> pending(conditions.begin(), conditions.end());
   for (int round = 1; !pending.empty(); ++round) {
     facts->has_news_ = false;
+    facts->interim_world_ = NewWorld();
     const size_t solved = facts->one_symbol_.size();
     for (const ConditionId condition : pending) facts->Add(algebra, condition);
-    if (facts->one_symbol_.size() != solved) facts->SolveSingleSymbols(algebra);
+    if (facts->one_symbol_.size() != solved || facts->has_news_) facts->SolveSingleSymbols(algebra);
     if (!facts->has_news_ || facts->contradictory_ || round == kMaxRounds) break;
     pending = facts->TakeUnsettled(algebra);
   }
@@ -156,7 +161,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (table[condition].kind != Kind::kAnd && table[condition].weight > kMaxWeight) return;
   if (table[condition].kind != Kind::kAnd) {
     Algebra for_now = algebra;  // Nothing changes the facts while this is in use.
-    for_now.world_ = NewWorld();
+    for_now.world_ = interim_world_;
     condition = for_now.Simplify(condition);
   }
   if (condition == kNever) contradictory_ = true;
@@ -166,11 +171,20 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
     for (const ConditionId part : node.parts) Add(algebra, part, depth + 1);
     return;
   }
+  interim_world_ = NewWorld();
   if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
-  table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
-  const std::pair single(SoleSymbol(table, condition), condition);
-  if (single.first.valid() && !absl::c_linear_search(one_symbol_, single))
+  std::pair single(SizeId{}, condition);
+  bool has_several = false;
+  table.ForEachSymbol(condition, [&](SizeId symbol) {
+    mentioned_parts_ |= table[symbol].parts;
+    has_several = has_several || (single.first.valid() && single.first != symbol);
+    single.first = symbol;
+  });
+  const bool is_bound = node.kind == Kind::kNonNegative && IsOneSymbol(table, {table, node.size});
+  if (single.first.valid() && !has_several && !is_bound &&
+      !absl::c_linear_search(one_symbol_, single)) {
     one_symbol_.push_back(single);
+  }
   if (node.kind == Kind::kNonNegative) {
     AddInequality(algebra, node.size);
   } else if (node.kind == Kind::kZero) {
@@ -191,8 +205,7 @@ void Facts::AddInequality(const Algebra& algebra, SizeId size) {
            term.coefficient > 0 ? Interval{.lower = CeilQuotient(-rest.upper, term.coefficient)}
                                 : Interval{.upper = FloorQuotient(rest.upper, -term.coefficient)});
   }
-  const bool is_bound = p.terms().size() == 1 && table.AsSymbol(p.terms()[0].monomial) != nullptr;
-  if (!is_bound && !p.IsConstant() && inequalities_.size() < kMaxInequalities) {
+  if (!IsOneSymbol(table, p) && !p.IsConstant() && inequalities_.size() < kMaxInequalities) {
     inequalities_.push_back(size);
   }
 }
@@ -281,6 +294,11 @@ void Facts::AddPeriod(SizeTable& table, SizeId symbol, const PeriodicSet& values
     *known = period;
   }
   has_news_ = true;
+}
+
+bool Facts::AreOnlyChoices(const SizeTable& table) const {
+  return bounds_.empty() && inequalities_.empty() && !rewrites() && one_symbol_.empty() &&
+         absl::c_all_of(others_, [&](ConditionId id) { return table[id].kind == Kind::kOr; });
 }
 
 Interval Facts::BoundsOf(SizeId monomial) const {

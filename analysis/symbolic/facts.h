@@ -29,6 +29,8 @@ class Facts {
   // How many facts each further one is held against.
   size_t size() const { return equations_.size() + inequalities_.size() + others_.size(); }
   bool rewrites() const { return !equations_.empty() || !periods_.empty(); }
+  // Whether each is a choice between cases, such as that of a broadcast, which settles no formula.
+  bool AreOnlyChoices(const SizeTable& table) const;
   // Formulas of several terms that are never negative.
   std::span<const SizeId> inequalities() const { return inequalities_; }
   // If not, they mention nothing that the formula depends on.
@@ -83,11 +85,12 @@ class Facts {
   std::vector<Equation> equations_;
   std::vector<SizeId> inequalities_;
   std::vector<ConditionId> others_;  // Disjunctions and inequations.
-  std::vector<std::pair<SizeId, ConditionId>>
-      one_symbol_;  // Those facts that mention a single symbol.
+  // Those facts that mention a single symbol, and are more than a bound.
+  std::vector<std::pair<SizeId, ConditionId>> one_symbol_;
   ir::HashMap<SizeId, Solved> solved_;
   std::vector<Period> periods_;
   SamplePoints witnesses_ = kAllSamples;
+  World interim_world_ = World::kUnsettled;  // While digesting: lasts until the next change.
   bool has_news_ = false;
   bool complete_ = false;
   bool contradictory_ = false;

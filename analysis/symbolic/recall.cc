@@ -6,8 +6,12 @@
 namespace anfer::analysis {
 
 World NewWorld() {
-  static std::atomic<uint64_t> count = 0;
-  return World{count.fetch_add(1, std::memory_order_relaxed) + 1};
+  // A thread takes numbers by the block, so that threads do not pass the counter to and fro.
+  constexpr uint64_t kBlock = 1 << 12;
+  static std::atomic<uint64_t> taken = kBlock;
+  thread_local uint64_t next = 0;
+  if (next % kBlock == 0) next = taken.fetch_add(kBlock, std::memory_order_relaxed);
+  return World{next++};
 }
 
 RecentAnswer* RecentAnswers() {

@@ -12,6 +12,18 @@ SamplePoints PointsOf(const Algebra& algebra) {
   return algebra.facts() == nullptr ? kAllSamples : algebra.facts()->witnesses();
 }
 
+SamplePoints PointsWhere(ConditionNode::Kind kind, const Samples& samples) {
+  SamplePoints points = 0;
+  for (int point = 0; point < kSampleCount; ++point) {
+    const int64_t value = samples.values[point];
+    const bool holds = kind == ConditionNode::Kind::kNonNegative
+                           ? value >= 0
+                           : (value == 0) == (kind == ConditionNode::Kind::kZero);
+    points |= static_cast<SamplePoints>(holds) << point;
+  }
+  return points & samples.defined;
+}
+
 }  // namespace
 
 SamplePoints PointsWhere(const SizeTable& table, ConditionId condition) {
@@ -23,16 +35,7 @@ SamplePoints PointsWhere(const SizeTable& table, ConditionId condition) {
     const SamplePoints own = PointsWhere(table, part);
     points = is_and ? points & own : points | own;
   }
-  if (!node.size.valid()) return points;
-  const Samples samples = SamplesOf(table, node.size);
-  for (int point = 0; point < kSampleCount; ++point) {
-    const int64_t value = samples.values[point];
-    const bool holds = node.kind == ConditionNode::Kind::kNonNegative
-                           ? value >= 0
-                           : (value == 0) == (node.kind == ConditionNode::Kind::kZero);
-    if (holds) points |= 1U << point;
-  }
-  return points & samples.defined;
+  return node.size.valid() ? PointsWhere(node.kind, SamplesOf(table, node.size)) : points;
 }
 
 bool HasWitness(const Algebra& algebra, std::span<const ConditionId> conditions) {
@@ -51,6 +54,15 @@ Interval SampledRange(const Algebra& algebra, const Polynomial& polynomial) {
       range = Hull(range, Exactly(samples.values[point]));
   }
   return range;
+}
+
+bool IsSeenBothWays(const Algebra& algebra, ConditionNode::Kind kind,
+                    const Polynomial& polynomial) {
+  if (!polynomial.ok()) return false;
+  const Samples samples = SamplesOfSum(algebra.table(), polynomial.constant(), polynomial.terms());
+  const SamplePoints all = PointsOf(algebra) & samples.defined;
+  const SamplePoints holding = all & PointsWhere(kind, samples);
+  return holding != 0 && holding != all;
 }
 
 }  // namespace anfer::analysis

@@ -22,4 +22,7 @@ bool HasWitness(const Algebra& algebra, std::span<const ConditionId> conditions)
 // upper if there is no such point.
 Interval SampledRange(const Algebra& algebra, const Polynomial& polynomial);
 
+// Whether the comparison with 0 holds at one point where the facts do, and fails at another.
+bool IsSeenBothWays(const Algebra& algebra, ConditionNode::Kind kind, const Polynomial& polynomial);
+
 }  // namespace anfer::analysis
