@@ -20,6 +20,9 @@ IdType Append(Store& store, T&& item) {
 struct Module::Indexes {
   HashMap<std::string, PrimitiveId> primitives;
   HashMap<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId> constants;
+  // The constants that are functions, which a large program has many of.
+  SideTable<GraphId, NodeId> graph_constants;
+  SideTable<PrimitiveId, NodeId> primitive_constants;
   std::vector<std::vector<uint32_t>> line_ends;  // Of each source.
   // Not in the arena, which every later clone would keep alive.
   std::vector<NodeId> cloned_inputs;
@@ -51,6 +54,8 @@ Module Module::CloneWithoutGraphs() const {
 Module Module::Clone() const {
   Module clone = CloneWithoutGraphs();
   clone.indexes_->constants = indexes_->constants;
+  clone.indexes_->graph_constants = indexes_->graph_constants;
+  clone.indexes_->primitive_constants = indexes_->primitive_constants;
   clone.nodes_ = nodes_;
   *clone.graphs_ = *graphs_;
   clone.constants_ = constants_;
@@ -70,7 +75,8 @@ Module Module::Clone() const {
 
 void Module::Reserve(size_t nodes) {
   nodes_.reserve(nodes);
-  locations_.reserve(nodes);
+  // The nodes of a clone get the locations that it has already.
+  if (locations_.empty()) locations_.reserve(nodes);
 }
 
 SourceId Module::AddSource(Source source) {
@@ -121,13 +127,20 @@ NodeId Module::AddParameter(GraphId graph, std::string_view name, TypeId type,
 }
 
 NodeId Module::AddConstant(const Constant& constant, std::string_view name) {
-  if (constant.kind != Constant::Kind::kTensor) {
-    const auto [entry, added] = indexes_->constants.try_emplace(
-        {constant.kind, constant.dtype, constant.bits, constant.text}, NodeId{node_count()});
-    if (!added) return entry->second;
+  NodeId unshared;
+  NodeId* node = &unshared;
+  if (constant.kind == Constant::Kind::kGraph && constant.graph().index < graph_count()) {
+    node = &indexes_->graph_constants[constant.graph()];
+  } else if (constant.kind == Constant::Kind::kPrimitive &&
+             constant.primitive().index < primitive_count()) {
+    node = &indexes_->primitive_constants[constant.primitive()];
+  } else if (constant.kind != Constant::Kind::kTensor) {
+    node = &indexes_->constants[{constant.kind, constant.dtype, constant.bits, constant.text}];
   }
+  if (node->valid()) return *node;
   constants_.push_back(constant);
-  return AddNode({.kind = NodeKind::kConstant, .slot = constant_count() - 1, .name = name});
+  *node = AddNode({.kind = NodeKind::kConstant, .slot = constant_count() - 1, .name = name});
+  return *node;
 }
 
 NodeId Module::AddApply(GraphId graph, NodeId callee, std::span<const NodeId> arguments,

@@ -59,11 +59,14 @@ size_t Scopes::CaptureIndex(GraphId graph, NodeId node) const {
 
 std::vector<GraphId> ReachableGraphs(const Module& module, GraphId start) {
   std::vector<GraphId> reached = {start};
-  HashSet<GraphId> seen = {start};
+  std::vector<bool> is_reached(module.graph_count());
+  is_reached[start.index] = true;
   for (size_t next = 0; next < reached.size(); ++next) {
     ForEachUse(module, reached[next], [&](NodeId use) {
       const GraphId graph = module.AsGraph(use);
-      if (graph.valid() && seen.insert(graph).second) reached.push_back(graph);
+      if (!graph.valid() || is_reached[graph.index]) return;
+      is_reached[graph.index] = true;
+      reached.push_back(graph);
     });
   }
   return reached;

@@ -28,14 +28,16 @@ NodeId Rewriter::Emit(ir::Builtin builtin, std::span<const NodeId> arguments, No
 
 bool Rewriter::Run(Visitor visit) {
   std::vector<GraphId> graphs = {module().entry()};
-  ir::HashSet<GraphId> seen = {module().entry()};
+  ir::SideTable<GraphId, uint8_t> is_seen;
+  is_seen[module().entry()] = 1;
   for (size_t next = 0; next < graphs.size(); ++next) {
     graph_ = graphs[next];
     RewriteGraph(visit);
     for (const std::function<void()>& task : std::exchange(tasks_, {})) task();
     ir::ForEachUse(module(), graph_, [&](NodeId use) {
       const GraphId mentioned = module().AsGraph(use);
-      if (mentioned.valid() && seen.insert(mentioned).second) graphs.push_back(mentioned);
+      if (mentioned.valid() && std::exchange(is_seen[mentioned], 1) == 0)
+        graphs.push_back(mentioned);
     });
   }
   return has_changed_;
@@ -49,16 +51,16 @@ void Rewriter::RewriteGraph(Visitor visit) {
     if (!module().Applies(node, ir::Builtin::kOrder)) continue;
     pinned.insert(module()[node].inputs.begin(), module()[node].inputs.end());
   }
-  std::vector<NodeId> pending(graph.body.rbegin(), graph.body.rend());
-  while (!pending.empty()) {
-    root_ = pending.back();
-    pending.pop_back();
+  pending_.assign(graph.body.rbegin(), graph.body.rend());
+  while (!pending_.empty()) {
+    root_ = pending_.back();
+    pending_.pop_back();
     for (NodeId& input : module()[root_].inputs) input = Resolve(input);
     const NodeId replacement = pinned.contains(root_) ? NodeId{} : visit(root_);
     if (replacement.valid()) {
       Inherit(replacement);
       Forward(root_, replacement);
-      pending.insert(pending.end(), emitted_.rbegin(), emitted_.rend());
+      pending_.insert(pending_.end(), emitted_.rbegin(), emitted_.rend());
       has_changed_ = true;
     } else {
       has_changed_ |= !emitted_.empty();
@@ -67,7 +69,8 @@ void Rewriter::RewriteGraph(Visitor visit) {
     }
     emitted_.clear();
   }
-  graph.body = std::exchange(body_, {});
+  graph.body = body_;
+  body_.clear();
   graph.result = Resolve(graph.result);
 }
 

@@ -56,7 +56,8 @@ class Rewriter {
   TypedModule& program_;
   ir::GraphId graph_;
   ir::NodeId root_;
-  std::vector<ir::NodeId> body_;  // What is done of the graph.
+  std::vector<ir::NodeId> body_;     // What is done of the graph.
+  std::vector<ir::NodeId> pending_;  // The rest, from the back.
   std::vector<ir::NodeId> emitted_;
   ir::SideTable<ir::NodeId, ir::NodeId> forward_;
   std::vector<std::function<void()>> tasks_;

@@ -2,7 +2,7 @@
 
 #include "analysis/rules/intrinsics.h"
 #include "analysis/rules/rule.h"
-#include "ir/hash_tables.h"
+#include "ir/groups.h"
 
 namespace anfer::specialize {
 namespace {
@@ -31,7 +31,8 @@ Behaviour::Behaviour(const TypedModule& program)
     conduct = conduct | primitives_[node] | Conduct{.may_fail = true};
   }
 
-  ir::HashMap<uint32_t, std::vector<uint32_t>> callers;
+  using Family = ir::Id<Families>;
+  ir::Groups<Family, uint32_t>::Entries calls;
   std::vector<uint32_t> open_calls(families_.count(), 0);
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
     const uint32_t family = families_.Of(graph);
@@ -39,31 +40,34 @@ Behaviour::Behaviour(const TypedModule& program)
       by_family_[family] = by_family_[family] | OwnConductOf(node);
       const NodeId called = CalledBy(module, node);
       if (!called.valid()) continue;
-      callers[families_.Of(called)].push_back(family);
+      calls.emplace_back(Family{families_.Of(called)}, family);
       ++open_calls[family];
     }
+  }
+  if (calls.empty()) return;
+  const ir::Groups<Family, uint32_t> callers(families_.count(), calls);
+  std::vector<uint32_t> callees;
+  for (uint32_t family = 0; family < families_.count(); ++family) {
+    if (!callers[{family}].empty()) callees.push_back(family);
   }
 
   // The families that are left when the leaves have been peeled off can get into a recursion.
   std::vector<uint32_t> pending;
-  for (const auto& entry : callers) {
-    if (open_calls[entry.first] == 0) pending.push_back(entry.first);
+  for (const uint32_t callee : callees) {
+    if (open_calls[callee] == 0) pending.push_back(callee);
   }
   while (!pending.empty()) {
     const uint32_t callee = pending.back();
     pending.pop_back();
-    for (const uint32_t caller : callers[callee]) {
+    for (const uint32_t caller : callers[{callee}]) {
       if (--open_calls[caller] == 0) pending.push_back(caller);
     }
   }
-  for (const auto& entry : callers) {
-    by_family_[entry.first].may_fail |= open_calls[entry.first] > 0;
-    pending.push_back(entry.first);
-  }
-  while (!pending.empty()) {
+  for (const uint32_t callee : callees) by_family_[callee].may_fail |= open_calls[callee] > 0;
+  for (pending = std::move(callees); !pending.empty();) {
     const uint32_t callee = pending.back();
     pending.pop_back();
-    for (const uint32_t caller : callers[callee]) {
+    for (const uint32_t caller : callers[{callee}]) {
       const Conduct wider = by_family_[caller] | by_family_[callee];
       if (wider != by_family_[caller]) pending.push_back(caller);
       by_family_[caller] = wider;

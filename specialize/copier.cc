@@ -12,11 +12,11 @@ using ir::NodeId;
 
 NodeId Copier::Map(NodeId use) {
   if (resolve_) use = resolve_(use);
-  if (const auto found = nodes_.find(use); found != nodes_.end()) return found->second;
+  if (const NodeId known = nodes_.Get(use); known.valid()) return known;
   // In another module it names no node, which the verifier reports.
   if (from_.module().AsConstant(use) == nullptr) return &from_ == &to_ ? use : NodeId{};
   const NodeId copy = MapConstant(use);
-  nodes_[use] = copy;
+  Bind(use, copy);
   return copy;
 }
 
@@ -45,10 +45,11 @@ NodeId Copier::MapConstant(NodeId original) {
 }
 
 GraphId Copier::MapGraph(GraphId original) {
-  if (&from_ == &to_ && !scopes_.contains(from_.module()[original].parent)) return original;
-  GraphId& copy = graphs_[original];
+  if (&from_ == &to_ && !scopes_.Get(from_.module()[original].parent).valid()) return original;
+  GraphId copy = graphs_.Get(original);
   if (!copy.valid()) {
     copy = to_.module().AddGraph({});
+    graphs_.Set(original, copy);
     CopyGraph(original, copy);
   }
   return copy;
@@ -75,13 +76,14 @@ NodeId Copier::CopyApply(NodeId apply, GraphId graph) {
 void Copier::Fill(GraphId original_id, GraphId copy_id) {
   const ir::Graph& original = from_.module()[original_id];
   ir::Graph& copy = to_.module()[copy_id];
-  const auto parent = scopes_.find(original.parent);
+  const GraphId parent = scopes_.Get(original.parent);
   copy.name = original.name;
-  copy.parent = parent == scopes_.end() ? original.parent : parent->second;
+  copy.parent = parent.valid() ? parent : original.parent;
   copy.location = Kept(original.location);
   copy.result_names = original.result_names;
   copy.fused = original.fused;
   copy.recomputes = original.recomputes;
+  copy.parameters.reserve(original.parameters.size());
   for (const ir::Parameter& parameter : original.parameters) {
     const ir::Node node = from_.module()[parameter.node];
     const NodeId twin = to_.NewParameter(copy_id, node.name, from_.ValueOf(parameter.node));
@@ -92,7 +94,6 @@ void Copier::Fill(GraphId original_id, GraphId copy_id) {
                                fallback.valid() ? Map(fallback) : fallback});
   }
   copy.body.reserve(original.body.size());
-  nodes_.reserve(nodes_.size() + original.body.size());
   for (const NodeId node : original.body) copy.body.push_back(CopyApply(node, copy_id));
   copy.result = Map(original.result);
 }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "ir/hash_tables.h"
+#include "specialize/id_map.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::specialize {
@@ -23,9 +23,9 @@ class Copier {
   // For a `to` that shares nothing: copies primitives and loads tensors, and drops places and
   // types.
   void ImportConstants() { imports_ = true; }
-  void Bind(ir::NodeId original, ir::NodeId copy) { nodes_[original] = copy; }
+  void Bind(ir::NodeId original, ir::NodeId copy) { nodes_.Set(original, copy); }
   // Graphs nested in `original` will be nested in `copy`.
-  void BindScope(ir::GraphId original, ir::GraphId copy) { scopes_[original] = copy; }
+  void BindScope(ir::GraphId original, ir::GraphId copy) { scopes_.Set(original, copy); }
   // What stands for a node in the copy.
   ir::NodeId Map(ir::NodeId use);
   // A copy that the caller will place in the graph's body.
@@ -45,9 +45,9 @@ class Copier {
   TypedModule& to_;
   Resolve resolve_;
   bool imports_ = false;
-  ir::HashMap<ir::NodeId, ir::NodeId> nodes_;
-  ir::HashMap<ir::GraphId, ir::GraphId> graphs_;
-  ir::HashMap<ir::GraphId, ir::GraphId> scopes_;
+  IdMap<ir::NodeId> nodes_{from_.module().node_count()};
+  IdMap<ir::GraphId> graphs_{from_.module().graph_count()};
+  IdMap<ir::GraphId> scopes_{from_.module().graph_count()};
   // In order of first mention, so a graph is filled after those that enclose it.
   std::deque<std::pair<ir::GraphId, ir::GraphId>> unfilled_;
 };

@@ -94,16 +94,15 @@ class Unifier {
   }
 
   void Unite(uint32_t first, uint32_t second) {
-    std::vector<std::pair<uint32_t, uint32_t>> pending = {{first, second}};
-    while (!pending.empty()) {
-      const uint32_t a = sets_.Find(pending.back().first);
-      const uint32_t b = sets_.Find(pending.back().second);
-      pending.pop_back();
+    for (pending_.emplace_back(first, second); !pending_.empty();) {
+      const uint32_t a = sets_.Find(pending_.back().first);
+      const uint32_t b = sets_.Find(pending_.back().second);
+      pending_.pop_back();
       if (a == b) continue;
       sets_.Merge(a, b);
       for (const End end : {kArguments, kResult}) {
         if (ends_[b][end] == kNone) ends_[b][end] = ends_[a][end];
-        if (ends_[a][end] != kNone) pending.emplace_back(ends_[a][end], ends_[b][end]);
+        if (ends_[a][end] != kNone) pending_.emplace_back(ends_[a][end], ends_[b][end]);
       }
     }
   }
@@ -112,6 +111,7 @@ class Unifier {
   const ir::Module& module_;
   DisjointSets sets_;
   std::vector<std::array<uint32_t, 2>> ends_;  // Of a set of functions, by its representative.
+  std::vector<std::pair<uint32_t, uint32_t>> pending_;  // Sets to unite.
 };
 
 }  // namespace
@@ -129,6 +129,7 @@ Families::Families(const TypedModule& program) : node_count_(program.module().no
   Unifier unifier(program);
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) unifier.Visit(graph);
   count_ = unifier.sets().size();
+  families_.reserve(node_count_ + module.graph_count());
   for (NodeId node{0}; node.index < node_count_; ++node.index) {
     families_.push_back(unifier.SetOf(node));
   }

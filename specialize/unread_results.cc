@@ -1,10 +1,9 @@
-
 #include <algorithm>
+#include <deque>
 #include <optional>
 #include <vector>
 
 #include "ir/builder.h"
-#include "ir/hash_tables.h"
 #include "ir/scopes.h"
 #include "specialize/disjoint_sets.h"
 #include "specialize/families.h"
@@ -26,7 +25,8 @@ class ResultPruner {
         graphs_(ir::ReachableGraphs(module_, module_.entry())),
         families_(program),
         groups_(families_.count()),
-        uses_(module_.node_count(), 0) {}
+        uses_(module_.node_count(), 0),
+        places_(families_.count(), 0) {}
 
   bool Run() {
     for (const GraphId graph : graphs_) {
@@ -49,7 +49,14 @@ class ResultPruner {
     std::vector<int64_t> read;  // Sorted.
   };
 
-  Group& GroupOf(uint32_t family) { return found_[groups_.Find(family)]; }
+  Group& GroupOf(uint32_t family) {
+    uint32_t& place = places_[groups_.Find(family)];
+    if (place == 0) {
+      found_.emplace_back();
+      place = found_.size();
+    }
+    return found_[place - 1];
+  }
   Group& GroupOfCall(NodeId call) { return GroupOf(families_.Of(module_[call].callee())); }
 
   bool IsCall(NodeId node) const {
@@ -147,13 +154,23 @@ class ResultPruner {
   Families families_;
   DisjointSets groups_;
   std::vector<uint32_t> uses_;
-  ir::HashMap<uint32_t, Group> found_;
+  std::vector<uint32_t> places_;  // In `found_`, from 1.
+  std::deque<Group> found_;
   std::vector<std::pair<NodeId, int64_t>> renumbered_;
   std::vector<NodeId> calls_;
 };
 
 }  // namespace
 
-bool RemoveUnreadResults(TypedModule& program) { return ResultPruner(program).Run(); }
+bool RemoveUnreadResults(TypedModule& program) {
+  const ir::Module& module = program.module();
+  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+    const NodeId result = module[graph].result;
+    if (graph != module.entry() && result.valid() && module.Applies(result, Builtin::kTuple)) {
+      return ResultPruner(program).Run();
+    }
+  }
+  return false;
+}
 
 }  // namespace anfer::specialize

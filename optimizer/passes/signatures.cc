@@ -12,6 +12,9 @@ using ir::GraphId;
 using ir::NodeId;
 
 bool Uses(const ir::Module& module, ir::Builtin builtin) {
+  ir::PrimitiveId id{0};
+  while (id.index < module.primitive_count() && module[id].builtin != builtin) ++id.index;
+  if (id.index == module.primitive_count()) return false;
   for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
     if (module.Applies(node, builtin)) return true;
   }
