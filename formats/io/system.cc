@@ -18,6 +18,8 @@ namespace anfer::formats::io {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 18;
+// A smaller file is read sooner than it is mapped, and unmapping it would interrupt other threads.
+constexpr size_t kLeastMappedBytes = size_t{1} << 18;
 constexpr int kMaxLinkChain = 40;
 
 [[noreturn]] void Fail(std::string_view verb, const std::string& path, int error = errno) {
@@ -41,11 +43,12 @@ class Descriptor {
   int number_;
 };
 
-Buffer ReadToEnd(int file, const std::string& path) {
-  std::string bytes;
+Buffer ReadToEnd(int file, const std::string& path, size_t expected = kChunkBytes) {
+  // One byte more finds the end without growing.
+  std::string bytes(expected + 1, '\0');
   for (size_t used = 0;;) {
-    bytes.resize(used + kChunkBytes);
-    const ssize_t count = read(file, bytes.data() + used, kChunkBytes);
+    if (used == bytes.size()) bytes.resize(used + kChunkBytes);
+    const ssize_t count = read(file, bytes.data() + used, bytes.size() - used);
     if (count < 0 && errno != EINTR) Fail("read", path);
     if (count > 0) used += count;
     if (count == 0) {
@@ -145,9 +148,10 @@ Buffer ReadFile(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) Fail("read", path);
+  if (!S_ISREG(status.st_mode)) return ReadToEnd(file.get(), path);
   const size_t size = status.st_size;
-  std::optional<Buffer> mapped =
-      S_ISREG(status.st_mode) && size > 0 ? MapFile(file.get(), size) : std::nullopt;
+  if (size < kLeastMappedBytes) return ReadToEnd(file.get(), path, size);
+  std::optional<Buffer> mapped = MapFile(file.get(), size);
   return mapped ? *std::move(mapped) : ReadToEnd(file.get(), path);
 }
 

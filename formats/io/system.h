@@ -19,8 +19,8 @@ struct Buffer {
   static Buffer Own(std::string bytes);
 };
 
-// Maps a regular file, so that only the parts that are looked at are read. Pipes are read to their
-// end, and "-" is standard input.
+// Maps a large file, so that only the parts that are looked at are read. Small files and pipes are
+// read to their end, and "-" is standard input.
 Buffer ReadFile(const std::string& path);
 
 // Replaces the file by the concatenation of `pieces`, whole or not at all. A symbolic link is

@@ -7,6 +7,7 @@
 
 #include "formats/io/mapping.h"
 #include "formats/onnx/keys.h"
+#include "formats/onnx/read_ahead.h"
 #include "ir/diagnostic.h"
 #include "ir/limits.h"
 
@@ -95,10 +96,12 @@ ValueInfoMessage ValueInfoMessage::Parse(std::string_view bytes) {
 GraphMessage GraphMessage::Parse(std::string_view bytes) {
   GraphMessage graph{.bytes = bytes};
   io::Trail trail(bytes);
+  ReadAhead ahead(bytes);
   for (Fields fields(bytes); fields.Next();) {
     switch (fields.key()) {
       case graph_key::kNode:
         graph.nodes.push_back(fields.View());
+        ahead.Reach(graph.nodes.back().data());
         break;
       case graph_key::kName:
         graph.name = fields.View();
@@ -118,6 +121,7 @@ GraphMessage GraphMessage::Parse(std::string_view bytes) {
         break;
       case graph_key::kValueInfo:
         graph.value_infos.push_back(ValueInfoMessage::Parse(fields.View()));
+        ahead.Reach(graph.value_infos.back().bytes.data());
         break;
       default:
         fields.Skip();

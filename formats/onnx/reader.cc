@@ -14,6 +14,7 @@
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/node_order.h"
+#include "formats/onnx/read_ahead.h"
 #include "formats/onnx/types.h"
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
@@ -149,6 +150,10 @@ class GraphReader {
   GraphId graph() const { return builder_.graph(); }
 
   NodeId Find(std::string_view name) const {
+    // Half of all operands are the value before.
+    if (!layout_.values.empty() && layout_.values.back().name == name) {
+      return layout_.values.back().node;
+    }
     for (const GraphReader* reader = this; reader != nullptr; reader = reader->outer_) {
       const auto found = reader->scope_.find(name);
       if (found != reader->scope_.end()) return found->second.node;
@@ -233,8 +238,10 @@ class GraphReader {
   }
 
   void ReadNodes(std::span<const std::string_view> nodes) {
+    ReadAhead ahead(message_.bytes);
     try {
       for (const std::string_view bytes : nodes) {
+        ahead.Reach(bytes.data());
         node_.Parse(bytes);
         if (node_.outputs.size() > 1) shared_.Count(node_.outputs.size() - 1);
         ReadNode();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/onnx/read_ahead.h"
 #include "formats/onnx/wire.h"
 
 namespace anfer::formats::onnx {
@@ -34,6 +35,7 @@ void Splice::Rewrite(std::string_view message) {
     if (own->kind == Edit::Kind::kReplace) return Add(own->bytes);
   }
   const char* copied = message.data();
+  ReadAhead ahead(message);
   for (Fields fields(message); has_edit(message) && fields.Next();) {
     if (!fields.HoldsBytes()) {
       fields.Skip();
@@ -41,6 +43,7 @@ void Splice::Rewrite(std::string_view message) {
     }
     const Key key = fields.key();
     const std::string_view payload = fields.View();
+    ahead.Reach(payload.data());
     if (!has_edit(payload)) continue;
     Add({copied, fields.Raw().data()});
     copied = EndOf(payload);
