@@ -66,19 +66,19 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
   // A function that is called with different attributes has become several, which need names.
   const std::vector<FunctionMessage> definitions(message.functions.begin(),
                                                  message.functions.end());
+  // A graph's name is a view of its function's, which tells namesakes in two domains apart.
+  ir::HashMap<const void*, const FunctionMessage*> by_name;
+  for (const FunctionMessage& each : definitions) by_name[each.body.name.data()] = &each;
   std::vector<std::pair<ir::GraphId, const FunctionMessage*>> functions;
   UniqueNames names;
   const ir::CallGraph calls(module, ir::Scopes(module));
   for (const ir::GraphId graph : calls.BottomUp()) {
     if (graph == module.entry() || module[graph].parent.valid()) continue;
-    const auto definition = std::find_if(
-        definitions.begin(), definitions.end(),
-        [&](const FunctionMessage& each) { return each.body.name == module[graph].name; });
-    if (definition == definitions.end())
-      Refuse("unsupported", {}, "a graph is no function of the model");
+    const FunctionMessage* definition = by_name[module[graph].name.data()];
+    if (definition == nullptr) Refuse("unsupported", {}, "a graph is no function of the model");
     shared.functions[graph] = {definition->domain,
                                names.Claim(module[graph].name, module[graph].name)};
-    functions.emplace_back(graph, &*definition);
+    functions.emplace_back(graph, definition);
   }
 
   Rope out;

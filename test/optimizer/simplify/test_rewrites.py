@@ -248,6 +248,16 @@ def test_loop_bodies_and_functions_are_rewritten():
     assert operators(inlined.graph) == "Loop Concat"
 
 
+def test_functions_of_one_name_keep_their_domains():
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 19, "left" : 1, "right" : 1]>
+        g (float[N] x) => (float[?] y) { a = left.F(x)  y = right.F(a) }
+        <domain: "left", opset_import: ["" : 19]> F (a) => (b) { b = Neg(a) }
+        <domain: "right", opset_import: ["" : 19]> F (a) => (b) { b = Abs(a) }""")
+    bodies = {function.domain: operators(function) for function in simplified(model).functions}
+    assert bodies == {"left": "Neg", "right": "Abs"}
+
+
 def test_a_skipped_pass_does_not_run():
     model = parse("g (float[N] x) => (float[?] y) { a = Cast<to = 1>(x)  y = Neg(a) }")
     assert operators(simplified(model, skip=["idle"]).graph) == "Cast Neg"
