@@ -81,7 +81,14 @@ int Dispatch(const std::vector<std::string>& arguments) {
   for (const auto& [subcommand, command] : commands) {
     if (!subcommand->parsed()) continue;
     Session session = common.MakeSession();
-    return command->Run(session);
+    try {
+      return command->Run(session);
+    } catch (const Error& error) {
+      // Only the library knows which passes and back ends there are.
+      const std::string& code = error.diagnostic().code;
+      if (code != "unknown-pass" && code != "unknown-backend") throw;
+      throw UsageError(error.diagnostic().message);
+    }
   }
   return Complain(kWrongUsage, app.help());
 }

@@ -62,12 +62,7 @@ class Opt final : public Command {
                    changed ? "" : "  no change");
       if (print_ && changed) fmt::print(stderr, "// After {}:\n{}\n", pass, program.ToText());
     };
-    try {
-      return Compiler().Optimize(result, PassNames(), {verify_, observe, Mode()});
-    } catch (const Error& error) {
-      if (error.diagnostic().code == "unknown-pass") throw UsageError(error.diagnostic().message);
-      throw;
-    }
+    return Compiler().Optimize(result, PassNames(), {verify_, observe, Mode()});
   }
 
   const bool only_specializes_;

@@ -225,10 +225,14 @@ Tensor Dense(const Value& cotangent, DType dtype, const Dims& dims) {
 
 Value OrZeros(const Call& call, Operands operands) {
   const DType dtype = call.ElementType("to", DType::kFloat64);
-  if (operands[0].kind() == Kind::kTensor && operands[0].tensor().dtype() == dtype) {
-    return std::move(operands[0]);
+  const Dims dims = kernels::IntegersOf(AsTensor(operands[1]));
+  Value dense = operands[0].kind() == Kind::kTensor && operands[0].tensor().dtype() == dtype
+                    ? std::move(operands[0])
+                    : Value::Of(Dense(operands[0], dtype, dims));
+  if (dense.tensor().dims() != dims) {
+    Fail("the cotangent {} has another shape than its value", dense.tensor().TypeText());
   }
-  return Value::Of(Dense(operands[0], dtype, kernels::IntegersOf(AsTensor(operands[1]))));
+  return dense;
 }
 
 Value Filled(const Value& cotangent, const Value& like) {

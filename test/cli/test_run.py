@@ -115,6 +115,18 @@ def test_segments_are_drawn_as_boxes(tmp_path):
     assert b"f32[n, 2]" in drawn.stdout
 
 
+@pytest.mark.parametrize("flags", [("run", "--backend"), ("opt", "--passes")])
+def test_a_name_that_the_library_lacks_is_wrong_usage(tmp_path, flags):
+    path = program(tmp_path, "graph @main() { return 1 }")
+    assert "'nothing'" in anfer(flags[0], path, flags[1], "nothing", status=2).stderr
+
+
+def test_a_cotangent_of_another_shape_fails_the_run(tmp_path):
+    text = "graph @main(%x: f64[2]) { return anfer::OrZeros(%x, i64[1]{5}) }"
+    said = anfer("run", program(tmp_path, text), "--arg", "x=f64[2]{1, 2}", status=1).stderr
+    assert "another shape" in said
+
+
 def test_an_integer_in_a_newer_operator_set_is_not_folded_wrongly(tmp_path):
     path = program(tmp_path, "opset 999\ngraph @main() { return Floor(i64[1]{-3}) }")
     assert "i64[1]{-3}" in anfer("run", path, "--check").stdout
