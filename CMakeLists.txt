@@ -32,9 +32,7 @@ if(ANFER_BUILD_BENCHMARKS)
 endif()
 
 foreach(folder ${folders})
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(ANFER_INSTALL AND NOT SKBUILD)

@@ -2,12 +2,8 @@
 
 include(CMakePackageConfigHelpers)
 
-set(libraries anfer_infer)
-set(layers anfer_ir anfer_analysis anfer_formats)
-if(TARGET anfer_compile)
-  list(APPEND libraries anfer_compile)
-  list(APPEND layers anfer_specialize anfer_optimizer anfer_vm)
-endif()
+set(libraries anfer_infer anfer_compile)
+set(layers anfer_ir anfer_analysis anfer_formats anfer_specialize anfer_optimizer anfer_vm)
 
 # A shared library holds its layers. A static one needs them, and their dependencies, beside it.
 set(ANFER_STATIC OFF)
@@ -55,6 +51,4 @@ function(anfer_pkg_config name libs static_libs)
 endfunction()
 
 anfer_pkg_config(anfer -lanfer_infer "-lanfer_formats -lanfer_analysis -lanfer_ir -lstdc++ -lm")
-if(TARGET anfer_compile)
-  anfer_pkg_config(anfer-compile -lanfer_compile "-lanfer_vm -lanfer_optimizer -lanfer_specialize" anfer)
-endif()
+anfer_pkg_config(anfer-compile -lanfer_compile "-lanfer_vm -lanfer_optimizer -lanfer_specialize" anfer)

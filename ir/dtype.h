@@ -53,6 +53,10 @@ bool IsSignedInteger(DType dtype);
 bool IsUnsignedInteger(DType dtype);
 bool IsInteger(DType dtype);
 bool IsFloat(DType dtype);
+// Whether a scalar can have it.
+constexpr bool HasScalarForm(DType dtype) {
+  return dtype == DType::kBool || dtype == DType::kInt64 || dtype == DType::kFloat64;
+}
 
 // The values that an integer or boolean type holds, cut to those of int64.
 struct IntegerLimits {

@@ -164,28 +164,6 @@ void Module::SetInputs(NodeId apply, std::span<const NodeId> inputs) {
   (*this)[apply].inputs = arena_->Copy(inputs);
 }
 
-GraphId Module::AsGraph(NodeId id) const {
-  const Constant* constant = AsConstant(id);
-  if (constant == nullptr || constant->kind != Constant::Kind::kGraph) return {};
-  return constant->graph();
-}
-
-const Primitive* Module::AsPrimitive(NodeId id) const {
-  const Constant* constant = AsConstant(id);
-  if (constant == nullptr || constant->kind != Constant::Kind::kPrimitive) return nullptr;
-  return &(*this)[constant->primitive()];
-}
-
-const Primitive* Module::AppliedPrimitive(NodeId id) const {
-  const Node& node = (*this)[id];
-  return node.kind == NodeKind::kApply ? AsPrimitive(node.callee()) : nullptr;
-}
-
-bool Module::Applies(NodeId id, Builtin builtin) const {
-  const Primitive* primitive = AppliedPrimitive(id);
-  return primitive != nullptr && primitive->builtin == builtin;
-}
-
 TensorLiteral Module::Load(const TensorLiteral& tensor, std::string& storage) const {
   if (!tensor.deferred) return tensor;
   storage = loader_->Load(tensor);

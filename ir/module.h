@@ -159,11 +159,25 @@ class Module {
     const Node& node = nodes_[id.index];
     return node.kind == NodeKind::kConstant ? &constants_[node.slot] : nullptr;
   }
-  GraphId AsGraph(NodeId id) const;
-  const Primitive* AsPrimitive(NodeId id) const;
+  GraphId AsGraph(NodeId id) const {
+    const Constant* constant = AsConstant(id);
+    if (constant == nullptr || constant->kind != Constant::Kind::kGraph) return {};
+    return constant->graph();
+  }
+  const Primitive* AsPrimitive(NodeId id) const {
+    const Constant* constant = AsConstant(id);
+    if (constant == nullptr || constant->kind != Constant::Kind::kPrimitive) return nullptr;
+    return &(*this)[constant->primitive()];
+  }
   // The primitive that `id` applies directly, or null.
-  const Primitive* AppliedPrimitive(NodeId id) const;
-  bool Applies(NodeId id, Builtin builtin) const;
+  const Primitive* AppliedPrimitive(NodeId id) const {
+    const Node& node = (*this)[id];
+    return node.kind == NodeKind::kApply ? AsPrimitive(node.callee()) : nullptr;
+  }
+  bool Applies(NodeId id, Builtin builtin) const {
+    const Primitive* primitive = AppliedPrimitive(id);
+    return primitive != nullptr && primitive->builtin == builtin;
+  }
 
   // `tensor` with its elements in the plain layout, fetched into `storage` if it was deferred.
   TensorLiteral Load(const TensorLiteral& tensor, std::string& storage) const;

@@ -76,6 +76,11 @@ const AttributeValue* Primitive::Find(std::string_view attribute) const {
   return nullptr;
 }
 
+int64_t Primitive::Int(std::string_view attribute, int64_t otherwise) const {
+  const auto* number = std::get_if<int64_t>(Find(attribute));
+  return number != nullptr ? *number : otherwise;
+}
+
 int64_t Primitive::IntAt(std::string_view attribute, size_t at) const {
   const AttributeValue* value = Find(attribute);
   if (const auto* one = std::get_if<int64_t>(value)) return *one;

@@ -75,6 +75,7 @@ struct Primitive {
   Builtin builtin = Builtin::kOperator;
 
   const AttributeValue* Find(std::string_view attribute) const;
+  int64_t Int(std::string_view attribute, int64_t otherwise = 0) const;
   // An integer attribute, or item `at` of a list of them; 0 if there is none.
   int64_t IntAt(std::string_view attribute, size_t at) const;
   // "Relu" or "com.microsoft::FastGelu".

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/domain/constants.h"
+#include "analysis/domain/dispatch.h"
 #include "analysis/engine/keys.h"
 #include "specialize/families.h"
 #include "specialize/node_facts.h"
@@ -183,22 +184,6 @@ class Drafter {
              selector.name)};
   }
 
-  // What `dispatch`, as the source has it, makes of a callable.
-  ValueId Dispatched(NodeId dispatch, ValueId callable) const {
-    const std::span<const NodeId> operands = module_[dispatch].arguments();
-    const auto graph_of = [&](NodeId node) {
-      return domain_[domain_[ValueOf(node)].children[0]].tag;
-    };
-    analysis::ValueDraft draft(domain_[callable]);
-    for (size_t at = 1; at < operands.size() && draft.head.kind == analysis::ValueKind::kClosure;
-         at += 2) {
-      if (graph_of(operands[at]) != draft.head.tag) continue;
-      draft.head.tag = graph_of(operands[at + 1]);
-      break;
-    }
-    return draft.InternIn(domain_.values);
-  }
-
   Operand CopyApply(NodeId id) {
     const ir::Node& node = module_[id];
     const ValueId value = ValueOf(id);
@@ -210,8 +195,12 @@ class Drafter {
       return Use(branch);
     if (const CalleeShape::Leaf leaf = RetaggedBy(analysis_, summary(), id); leaf.base.valid()) {
       const bool is_partial = module_.Applies(id, Builtin::kPartial);
+      analysis::ValueList table;
+      for (size_t at = 2; at < node.inputs.size() && !is_partial; ++at) {
+        table.push_back(ValueOf(node.inputs[at]));
+      }
       return Bind(Redirected(leaf, [&](ValueId callable) {
-        return plan_.HeadOf(is_partial ? callable : Dispatched(id, callable));
+        return plan_.HeadOf(Dispatched(domain_.values, callable, table));
       }));
     }
 

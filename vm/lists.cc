@@ -13,11 +13,6 @@ namespace {
 using Kind = Value::Kind;
 using Operands = std::span<Value>;
 
-int64_t Attribute(const ir::Primitive& primitive, std::string_view name, int64_t fallback) {
-  const auto* number = std::get_if<int64_t>(primitive.Find(name));
-  return number != nullptr ? *number : fallback;
-}
-
 bool Has(Operands operands, size_t at) {
   return at < operands.size() && operands[at].kind() != Kind::kNone;
 }
@@ -87,11 +82,11 @@ Value Erase(const ir::Primitive& /*primitive*/, Operands operands) {
 }
 
 Value Concatenate(const ir::Primitive& primitive, Operands operands) {
-  const int64_t axis = Attribute(primitive, "axis", 0);
+  const int64_t axis = primitive.Int("axis", 0);
   std::vector<Tensor> pieces;
   for (const Value& item : List(operands).items()) {
     Tensor& piece = pieces.emplace_back(AsTensor(item));
-    if (Attribute(primitive, "new_axis", 0) == 0) continue;
+    if (primitive.Int("new_axis", 0) == 0) continue;
     Dims dims = piece.dims();
     dims.insert(dims.begin() + AxisOf(axis, piece.rank() + 1), 1);
     piece = piece.Reshaped(dims);
@@ -111,7 +106,7 @@ Value Concatenate(const ir::Primitive& primitive, Operands operands) {
 
 Value Split(const ir::Primitive& primitive, Operands operands) {
   const Tensor whole = AsTensor(Operand(operands, 0));
-  const size_t axis = AxisOf(Attribute(primitive, "axis", 0), whole.rank());
+  const size_t axis = AxisOf(primitive.Int("axis", 0), whole.rank());
   Tensor lengths =
       Has(operands, 1) ? Cast(AsTensor(operands[1]), ir::DType::kInt64) : Tensor::OfInteger(1);
   if (lengths.rank() == 0) {
@@ -122,7 +117,7 @@ Value Split(const ir::Primitive& primitive, Operands operands) {
       all.push_back(std::min(left, step));
     lengths = Tensor::OfIntegers(all);
   }
-  const bool drops_axis = !Has(operands, 1) && Attribute(primitive, "keepdims", 1) == 0;
+  const bool drops_axis = !Has(operands, 1) && primitive.Int("keepdims", 1) == 0;
   std::vector<Value> items;
   for (const Tensor& piece :
        RunKernel("Split", static_cast<int64_t>(axis), {whole, lengths}, lengths.count())) {

@@ -72,11 +72,8 @@ class KernelOperation final : public Operation {
         items.push_back(output.valid() ? Value::Of(std::move(output)) : Value());
       return Value::Of(Kind::kTuple, std::move(items));
     }
-    const DType dtype = outputs[0].dtype();
-    const bool has_scalar_form =
-        dtype == DType::kBool || dtype == DType::kInt64 || dtype == DType::kFloat64;
-    return gives_scalar && has_scalar_form ? AsScalar(outputs[0])
-                                           : Value::Of(std::move(outputs[0]));
+    return gives_scalar && HasScalarForm(outputs[0].dtype()) ? AsScalar(outputs[0])
+                                                             : Value::Of(std::move(outputs[0]));
   }
 
  private:

@@ -191,13 +191,9 @@ bool Compare(ScalarOp op, T a, T b) {
 
 ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
   const std::string qualified = primitive.QualifiedName();
-  const auto attribute = [&](std::string_view name) {
-    const auto* number = std::get_if<int64_t>(primitive.Find(name));
-    return number != nullptr ? *number : 0;
-  };
-  if (qualified == "Mod" && attribute("fmod") != 0) return ScalarOp::kTruncatedMod;
+  if (qualified == "Mod" && primitive.Int("fmod") != 0) return ScalarOp::kTruncatedMod;
   if (qualified == "Cast") {
-    const auto to = ir::DTypeFromCode(attribute("to"));
+    const auto to = ir::DTypeFromCode(primitive.Int("to"));
     if (to == ir::DType::kBool) return ScalarOp::kToBool;
     if (to == ir::DType::kInt64) return ScalarOp::kToInt;
     return to == ir::DType::kFloat64 ? ScalarOp::kToFloat : ScalarOp::kNone;

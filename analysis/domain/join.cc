@@ -20,10 +20,6 @@ bool AreOfOneType(const Value& a, const Value& b) {
   return a.dtype == b.dtype && a.is_scalar == b.is_scalar && a.tag == b.tag;
 }
 
-// A loose join of a number and an array has no rank. Its tag notes the array's from this bit on, so
-// that code which needs one can check for it.
-constexpr int kLikelyRankShift = 8;
-
 uint32_t LikelyRankTag(const Value& a, const Value& b) {
   const auto rank_of = [](const Value& value) {
     const auto likely = static_cast<int64_t>(value.tag >> kLikelyRankShift);

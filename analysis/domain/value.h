@@ -95,6 +95,9 @@ struct ElementRange {
 inline constexpr uint32_t kStrongTag = 1;
 // On some paths it is a scalar of a narrower type, and must be cast before it is used.
 inline constexpr uint32_t kMixedTag = 2;
+// A loose join of a number and an array has no rank. Its tag notes the array's from this bit on, so
+// that code which needs one can check for it.
+inline constexpr int kLikelyRankShift = 8;
 
 // What is known of a run-time value. One flat record serves every kind, so that interning and
 // renaming need no case for each; fields that a kind does not use keep their defaults.

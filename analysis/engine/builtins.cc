@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/domain/dispatch.h"
 #include "analysis/engine/evaluator.h"
 
 namespace anfer::analysis {
@@ -73,7 +74,7 @@ ValueId Select(Evaluator& evaluator, ValueId sequence, ValueId index) {
     if (joined == kFailed) return kFailed;
   }
   if (joined == kBottom) {
-    return evaluator.Fail("index-out-of-range", "the index {} is outside {}", {index, sequence});
+    return evaluator.Fail("index-range", "the index {} is outside {}", {index, sequence});
   }
   evaluator.Require(domain.algebra.LessEqual(SmallSize(-count), selector.element));
   evaluator.Require(domain.algebra.Less(selector.element, SmallSize(count)));
@@ -125,13 +126,7 @@ ValueId Dispatch(Evaluator& evaluator, Operands operands) {
   }
   ValueList members;
   for (const ValueId callable : domain[operands[0]].children) {
-    ValueDraft member(domain[callable]);
-    for (size_t at = 1; at < operands.size() && member.head.kind == ValueKind::kClosure; at += 2) {
-      if (graph_of(operands[at]).index != member.head.tag) continue;
-      member.head.tag = graph_of(operands[at + 1]).index;
-      break;
-    }
-    members.push_back(member.InternIn(domain.values));
+    members.push_back(Dispatched(domain.values, callable, operands.subspan(1)));
   }
   return FunctionOf(evaluator, members);
 }

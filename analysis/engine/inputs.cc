@@ -148,9 +148,8 @@ void Inputs::Bind(const Options& options) {
     if (!size.valid() || algebra_.Bounds(size).upper < 0) {
       Refuse(fmt::format("'{}={}' is not a size: it is negative or undefined", name, formula));
     }
-    bool is_circular = false;
-    algebra_.table().ForEachSymbol(size, [&](SizeId used) { is_circular |= used == symbol; });
-    if (is_circular) Refuse(fmt::format("'{}={}' defines a size by itself", name, formula));
+    if (algebra_.table().Mentions(size, symbol))
+      Refuse(fmt::format("'{}={}' defines a size by itself", name, formula));
     for (auto& entry : sizes_) {
       entry.second = algebra_.Substitute(entry.second,
                                          [&](SizeId used) { return used == symbol ? size : used; });

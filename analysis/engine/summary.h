@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/domain/value_draft.h"
+#include "analysis/rules/message.h"
 #include "ir/id.h"
 
 namespace anfer::analysis {
@@ -47,17 +48,11 @@ struct Problem {
 
   template <typename SizeText, typename ValueText>
   std::string Text(const SizeText& size_text, const ValueText& value_text) const {
-    std::string text = message;
-    size_t at = 0;
-    const auto fill = [&](const std::string& part) {
-      at = text.find("{}", at);
-      if (at == std::string::npos) return;
-      text.replace(at, 2, part);
-      at += part.size();
-    };
-    for (const SizeId size : sizes) fill(size_text(size));
-    for (const ValueId value : values) fill(value_text(value));
-    return text;
+    std::vector<std::string> parts;
+    parts.reserve(sizes.size() + values.size());
+    for (const SizeId size : sizes) parts.push_back(size_text(size));
+    for (const ValueId value : values) parts.push_back(value_text(value));
+    return Filled(message, parts);
   }
 };
 

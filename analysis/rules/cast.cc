@@ -34,8 +34,7 @@ void ReturnCast(OpContext& op, DType to) {
   const Tensor& source = op.In(0);
   Tensor& result = op.ReturnLike(0);
   result.dtype = to;
-  result.is_scalar =
-      result.is_scalar && (to == DType::kBool || to == DType::kInt64 || to == DType::kFloat64);
+  result.is_scalar = result.is_scalar && HasScalarForm(to);
   for (int64_t at = 0; at < result.TrackedCount().value_or(0); ++at) {
     if (result.is_integral()) {
       result.elements.push_back(CastElement(op, at, to));

@@ -8,6 +8,7 @@
 #include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/reals.h"
+#include "analysis/rules/shared_rules.h"
 
 namespace anfer::analysis {
 namespace {
@@ -348,7 +349,6 @@ void InferMath(OpContext& op) {
   if (IsConstant(x)) result.reals = {Real::Of(kFunction(x.constant))};
 }
 
-void InferSameShape(OpContext& op) { op.ReturnLike(0); }
 void InferBroadcast(OpContext& op) { ReturnBroadcast(op); }
 
 void InferBitShift(OpContext& op) {

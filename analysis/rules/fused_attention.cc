@@ -136,8 +136,6 @@ void InferGemmaRotaryEmbedding(OpContext& op) {
   op.ReturnLike(3, 1);
 }
 
-void InferSameShape(OpContext& op) { op.ReturnLike(0); }
-
 constexpr OpRule kRules[] = {
     {"Attention QAttention", InferAttention, kMicrosoft},
     {"DecoderMaskedMultiHeadAttention MultiHeadAttention", InferMultiHeadAttention, kMicrosoft},

@@ -70,8 +70,7 @@ void InferItem(OpContext& op) {
   op.Out().dtype = source.dtype;
   Tensor& result = op.Return(Indexed(op, 1));
   if (result.rank() > 0) return;
-  result.is_scalar = source.dtype == DType::kBool || source.dtype == DType::kInt64 ||
-                     source.dtype == DType::kFloat64;
+  result.is_scalar = HasScalarForm(source.dtype);
   if (source.rank() > 1 || !source.TrackedCount()) return;
   const std::optional<int64_t> index = source.rank() == 0 ? 0 : op.Single(1).number();
   if (index) result.Append(source, *index < 0 ? *index + *source.TrackedCount() : *index);

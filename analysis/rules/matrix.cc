@@ -91,8 +91,6 @@ void InferCDist(OpContext& op) {
   op.Return({a[0], b[0]});
 }
 
-void InferExperts(OpContext& op) { op.ReturnLike(0); }
-
 class Einsum {
  public:
   explicit Einsum(OpContext& op) : op_(op), equation_(op.String("equation")) {
@@ -186,7 +184,7 @@ constexpr OpRule kRules[] = {
     {"MatMulBnb4 MatMulNBits", InferPackedMatMul, kMicrosoft},
     {"Inverse", InferInverse, kMicrosoft},
     {"CDist", InferCDist, kMicrosoft},
-    {"MoE QMoE", InferExperts, kMicrosoft},
+    {"MoE QMoE", InferSameShape, kMicrosoft},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/rules/op_context.h"
+#include "analysis/rules/shared_rules.h"
 
 namespace anfer::analysis {
 namespace {
@@ -16,8 +17,6 @@ void InferAlongAxis(OpContext& op) {
   const int64_t axis = op.Int("axis", flattens ? 1 : -1);
   if (!flattens || axis != rank) op.Axis(axis, rank);
 }
-
-void InferSameShape(OpContext& op) { op.ReturnLike(0); }
 
 void InferBatchNormalization(OpContext& op) {
   op.ReturnLike(0);

@@ -10,6 +10,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/inlined_vector.h"
 #include "analysis/domain/value_table.h"
+#include "analysis/rules/message.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/samples.h"
 #include "ir/diagnostic.h"
@@ -211,11 +212,7 @@ void OpContext::Fail(const Failure& problem, std::initializer_list<Size> sizes) 
 }
 
 void OpContext::Refuse(std::string_view code, std::string_view message) {
-  std::string text = ir::Printable(message);
-  for (size_t at = text.find("{}"); at != std::string::npos; at = text.find("{}", at)) {
-    text.insert(at + 1, " ");
-  }
-  Fail({code, text});
+  Fail({code, WithoutGaps(ir::Printable(message))});
 }
 
 void OpContext::Require(Condition condition, const Failure& problem,

@@ -39,7 +39,6 @@ void InferDynamicQuantizeLinear(OpContext& op) {
   op.Return(2, {});
 }
 
-void InferUnary(OpContext& op) { op.ReturnLike(0); }
 void InferBinary(OpContext& op) { op.Return(op.Broadcast(op.ShapeOf(0), op.ShapeOf(3))); }
 
 void InferQLinearWhere(OpContext& op) {
@@ -59,7 +58,7 @@ constexpr OpRule kRules[] = {
     {"DequantizeLinear", InferDequantizeLinear},
     {"DequantizeLinear", InferDequantizeLinear, kMicrosoft},
     {"DynamicQuantizeLinear", InferDynamicQuantizeLinear},
-    {"QLinearLeakyRelu QLinearSigmoid QLinearSoftmax", InferUnary, kMicrosoft},
+    {"QLinearLeakyRelu QLinearSigmoid QLinearSoftmax", InferSameShape, kMicrosoft},
     {"QLinearAdd QLinearMul", InferBinary, kMicrosoft},
     {"QLinearWhere", InferQLinearWhere, kMicrosoft},
     {"QLinearConcat", InferQLinearConcat, kMicrosoft},

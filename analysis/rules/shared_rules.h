@@ -13,6 +13,8 @@ inline constexpr Failure kInnerDimsDiffer = {
 
 inline constexpr Failure kOneEach = {"operand-length", "expected {} numbers, not {}"};
 
+inline void InferSameShape(OpContext& op) { op.ReturnLike(0); }
+
 // Returns the tensors put end to end.
 void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int64_t axis);
 

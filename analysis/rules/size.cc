@@ -30,13 +30,12 @@ bool IsSmallest(Size a) { return a.Is(INT64_MIN); }
 
 }  // namespace
 
-Size::Size(const Algebra& algebra, SizeId id) {
-  if (const std::optional<int64_t> constant = algebra.table().AsConstant(id)) {
-    *this = *constant;
-  } else if (id.valid()) {
-    algebra_ = &algebra;
-    id_ = id;
-  }
+Size Size::OfStored(const Algebra& algebra, SizeId id) {
+  if (const std::optional<int64_t> constant = algebra.table().AsConstant(id)) return *constant;
+  Size formula;
+  formula.algebra_ = &algebra;
+  formula.id_ = id;
+  return formula;
 }
 
 bool Size::has_data() const { return algebra_ != nullptr && algebra_->table().HasData(id_); }
@@ -47,7 +46,7 @@ Interval Size::bounds() const {
   return algebra_ != nullptr ? algebra_->Bounds(id_) : Interval{};
 }
 
-SizeId Size::Id(SizeTable& table) const { return is_number_ ? table.Constant(number_) : id_; }
+SizeId Size::IdOfNumber(SizeTable& table) const { return table.Constant(number_); }
 
 Size operator+(Size a, Size b) {
   return Apply(&Algebra::Add, a, b, [](Wide x, Wide y) { return x + y; });
@@ -61,6 +60,7 @@ Size operator-(Size a) { return 0 - a; }
 
 Size operator*(Size a, Size b) {
   if (a.Is(0) || b.Is(0)) return 0;
+  if (a.Is(1) || b.Is(1)) return a.Is(1) ? b : a;
   return Apply(&Algebra::Mul, a, b, [](Wide x, Wide y) { return x * y; });
 }
 

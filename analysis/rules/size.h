@@ -19,7 +19,9 @@ class Size {
  public:
   Size() = default;
   Size(int64_t value) : number_(value), is_number_(true) {}
-  Size(const Algebra& algebra, SizeId id);
+  Size(const Algebra& algebra, SizeId id) {
+    if (id.valid()) *this = IsSmallSize(id) ? Size(NumberOfSmall(id)) : OfStored(algebra, id);
+  }
 
   bool known() const { return is_number_ || algebra_ != nullptr; }
   std::optional<int64_t> number() const {
@@ -37,9 +39,12 @@ class Size {
 
   // Null unless this is a formula.
   const Algebra* algebra() const { return algebra_; }
-  SizeId Id(SizeTable& table) const;
+  SizeId Id(SizeTable& table) const { return is_number_ ? IdOfNumber(table) : id_; }
 
  private:
+  static Size OfStored(const Algebra& algebra, SizeId id);
+  SizeId IdOfNumber(SizeTable& table) const;
+
   const Algebra* algebra_ = nullptr;
   int64_t number_ = 0;
   SizeId id_;

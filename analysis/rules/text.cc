@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "analysis/rules/op_context.h"
+#include "analysis/rules/shared_rules.h"
 
 namespace anfer::analysis {
 namespace {
 
-void InferRegexFullMatch(OpContext& op) { op.ReturnLike(0); }
 void InferStringConcat(OpContext& op) { op.Return(op.Broadcast(op.ShapeOf(0), op.ShapeOf(1))); }
 
 void InferStringSplit(OpContext& op) {
@@ -36,7 +36,7 @@ void InferTfIdfVectorizer(OpContext& op) {
 }
 
 constexpr OpRule kRules[] = {
-    {"RegexFullMatch", InferRegexFullMatch},   {"StringConcat", InferStringConcat},
+    {"RegexFullMatch", InferSameShape},        {"StringConcat", InferStringConcat},
     {"StringSplit", InferStringSplit},         {"StringNormalizer", InferStringNormalizer},
     {"TfIdfVectorizer", InferTfIdfVectorizer},
 };

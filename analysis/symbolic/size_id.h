@@ -25,4 +25,12 @@ struct Interval {
 
 enum class Truth : uint8_t { kNo, kYes, kUnknown };
 
+// Small constants live in the id itself, so they are the same in every table.
+inline constexpr int64_t kSmallSizeLimit = (int64_t{1} << 30) - 1;
+constexpr SizeId SmallSize(int64_t value) {
+  return {static_cast<uint32_t>(value + (int64_t{3} << 30))};
+}
+constexpr bool IsSmallSize(SizeId id) { return id.valid() && id.index >= uint32_t{1} << 31; }
+constexpr int64_t NumberOfSmall(SizeId id) { return int64_t{id.index} - (int64_t{3} << 30); }
+
 }  // namespace anfer::analysis

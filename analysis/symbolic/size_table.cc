@@ -165,12 +165,6 @@ const ConditionNode& SizeTable::operator[](ConditionId id) const {
   return id == kNever ? kNeverNode : conditions_[id.index];
 }
 
-Interval SizeTable::BoundsOf(SizeId id) const {
-  if (IsStored(id)) return (*this)[id].bounds;
-  const std::optional<int64_t> constant = AsConstant(id);
-  return constant ? Exactly(*constant) : Interval{};
-}
-
 void SizeTable::ForEachSymbol(SizeId id, absl::FunctionRef<void(SizeId)> visit) const {
   if (!IsStored(id)) return;
   const SizeNode& node = (*this)[id];

@@ -14,13 +14,6 @@
 
 namespace anfer::analysis {
 
-// Small constants live in the id itself, so they are the same in every table.
-inline constexpr int64_t kSmallSizeLimit = (int64_t{1} << 30) - 1;
-constexpr SizeId SmallSize(int64_t value) {
-  return {static_cast<uint32_t>(value + (int64_t{3} << 30))};
-}
-constexpr bool IsSmallSize(SizeId id) { return id.valid() && id.index >= uint32_t{1} << 31; }
-
 // Every table gives these conditions these ids. The invalid id is a condition that is not known.
 inline constexpr ConditionId kAlways{UINT32_MAX - 1};
 inline constexpr ConditionId kNever{UINT32_MAX - 2};
@@ -95,7 +88,7 @@ class SizeTable {
                                                                 : Intern({.constant = value});
   }
   std::optional<int64_t> AsConstant(SizeId id) const {
-    if (IsSmallSize(id)) return int64_t{id.index} - (int64_t{3} << 30);
+    if (IsSmallSize(id)) return NumberOfSmall(id);
     if (!id.valid()) return std::nullopt;
     const SizeNode& node = sizes_[id.index];
     if (node.kind != SizeNode::Kind::kSum || !node.terms.empty()) return std::nullopt;
@@ -129,7 +122,10 @@ class SizeTable {
   uint32_t WeightOf(SizeId id) const { return IsStored(id) ? (*this)[id].weight : 1; }
 
   // What the symbols' own bounds give by interval arithmetic; Algebra::Bounds is tighter.
-  Interval BoundsOf(SizeId id) const;
+  Interval BoundsOf(SizeId id) const {
+    if (IsStored(id)) return (*this)[id].bounds;
+    return id.valid() ? Interval{NumberOfSmall(id), NumberOfSmall(id)} : Interval{};
+  }
 
   World world() const { return world_; }
   uint64_t NanosecondsWaited() const {

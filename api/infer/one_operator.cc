@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/domain/value_draft.h"
+#include "analysis/rules/message.h"
 #include "analysis/rules/rule.h"
 #include "api/convert.h"
 #include "api/infer/operand_text.h"
@@ -25,15 +26,12 @@ std::vector<std::string> Show(OperandText& text, const std::vector<analysis::Con
 }
 
 std::string Show(OperandText& text, const analysis::RuleProblem& problem) {
-  std::string message = problem.message;
-  size_t at = 0;
+  std::vector<std::string> parts;
   for (const analysis::SizeId id : problem.sizes) {
-    if ((at = message.find("{}", at)) == std::string::npos) break;
     const Size size = text.Show(id);
-    message.replace(at, 2, size.known() ? size.text() : "?");
-    at += size.text().size();
+    parts.push_back(size.known() ? size.text() : "?");
   }
-  return message;
+  return analysis::Filled(problem.message, parts);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "analysis/domain/renaming.h"
+#include "analysis/rules/message.h"
 #include "api/convert.h"
 #include "api/infer/operand_text.h"
 
@@ -90,11 +91,9 @@ analysis::RuleOutcome Apply(const Rule& rule, const ir::Primitive& primitive,
   } catch (...) {
     // The default message says all that is known.
   }
-  // A problem's "{}" stands for a size.
-  for (size_t at = 0; (at = message.find("{}", at)) != std::string::npos;)
-    message.insert(++at, " ");
-  return analysis::RuleOutcome{.result = analysis::kFailed,
-                               .problem = analysis::RuleProblem{"custom-rule", std::move(message)}};
+  return analysis::RuleOutcome{
+      .result = analysis::kFailed,
+      .problem = analysis::RuleProblem{"custom-rule", analysis::WithoutGaps(std::move(message))}};
 }
 
 }  // namespace

@@ -180,11 +180,8 @@ void Prepare(TypedModule& program, GraphId scope, bool slices_activations) {
   std::vector<GraphId> members;
   for (const NodeId output : OutputFinder(module, scope).Run()) {
     const ir::Primitive* primitive = module.AppliedPrimitive(output);
-    const auto* slices =
-        primitive != nullptr ? std::get_if<int64_t>(primitive->Find("_slice_activation")) : nullptr;
-    AddMarks(
-        program, output,
-        {.is_kept = true, .is_sliced = slices_activations && slices != nullptr && *slices != 0});
+    const bool slices = primitive != nullptr && primitive->Int("_slice_activation") != 0;
+    AddMarks(program, output, {.is_kept = true, .is_sliced = slices_activations && slices});
     has_outputs |= primitive != nullptr;
     outputs.insert(output);
     members.push_back(module[output].owner);

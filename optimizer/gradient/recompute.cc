@@ -22,9 +22,9 @@ using specialize::TypedModule;
 bool IsWanted(const TypedModule& program, NodeId node) {
   const specialize::Marks marks = program.FactsOf(node).marks;
   const ir::Primitive* primitive = program.module().AppliedPrimitive(node);
-  const auto* choice =
-      primitive != nullptr ? std::get_if<int64_t>(primitive->Find("_recompute")) : nullptr;
-  return choice != nullptr ? *choice != 0 && !marks.is_kept : marks.is_in_scope && !marks.is_kept;
+  const int64_t usual = marks.is_in_scope ? 1 : 0;
+  return !marks.is_kept &&
+         (primitive != nullptr ? primitive->Int("_recompute", usual) : usual) != 0;
 }
 
 // In a compact program, a node's operands have lower ids than it has.

@@ -18,8 +18,7 @@ constexpr int kOpset = 21;
 }  // namespace
 
 int64_t Step::Int(std::string_view attribute, int64_t otherwise) const {
-  const auto* number = std::get_if<int64_t>(primitive.Find(attribute));
-  return number != nullptr ? *number : otherwise;
+  return primitive.Int(attribute, otherwise);
 }
 
 NodeId Sweep::Callee(std::string_view name, std::vector<ir::Attribute> attributes,

@@ -1,0 +1,16 @@
+#pragma once
+
+// A problem's message has a "{}" for each size or value, which gets its text only when it is shown.
+
+#include <span>
+#include <string>
+
+namespace anfer::analysis {
+
+// A message that says just this.
+std::string WithoutGaps(std::string text);
+
+// The message with the parts in its gaps, in order.
+std::string Filled(std::string message, std::span<const std::string> parts);
+
+}  // namespace anfer::analysis
