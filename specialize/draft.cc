@@ -160,7 +160,7 @@ class Drafter {
 
   Operands Callee(NodeId call) {
     const CalleeShape shape = ShapeOf(analysis_, summary(), CalledBy(module_, call));
-    const auto target = [&](ValueId callable) { return plan_.TargetOf(summary(), call, callable); };
+    const auto target = [&](ValueId callable) { return plan_.TargetOf(code_, call, callable); };
     if (!shape.selector.valid()) return Redirected(shape.leaves[0], target);
 
     Operands branches;

@@ -1,6 +1,7 @@
 #include "specialize/plan.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "analysis/engine/keys.h"
 #include "ir/hash_tables.h"
@@ -62,8 +63,13 @@ Plan::Uses& Plan::UsesOf(ValueId callable) {
   return uses_[entry->second];
 }
 
-uint32_t Plan::TargetOf(const Summary& summary, NodeId call, ValueId callable) const {
-  return targets_.at({&summary, call, TagOf(callable)});
+uint32_t Plan::TargetOf(const Code& caller, NodeId call, ValueId callable) const {
+  const std::pair sought(module_[call].slot, TagOf(callable));
+  const auto end = targets_.begin() + caller.end_of_targets;
+  const auto found = std::partition_point(targets_.begin() + caller.first_target, end,
+                                          [&](const Target& each) { return each.call < sought; });
+  if (found == end || found->call != sought) throw std::logic_error("a call has no target");
+  return found->code;
 }
 
 uint32_t Plan::HeadOf(ValueId callable) const {
@@ -99,6 +105,7 @@ void Plan::SurveyNewCopies() {
   for (; surveyed_ < codes_.size(); ++surveyed_) {
     if (codes_[surveyed_].kind != Code::Kind::kCopy) continue;
     const Summary& summary = *codes_[surveyed_].summary;
+    const uint32_t first = targets_.size();
     for (const NodeId node : module_[summary.graph].body) {
       const bool has_result = HasResult(summary.values[module_[node].slot]);
       if (!has_result && CallsAt(module_, summary, node).empty()) break;
@@ -111,17 +118,27 @@ void Plan::SurveyNewCopies() {
       if (IsKnownWithoutValue(module_, domain_, base, set)) continue;
       for (const ValueId callable : set.children) UsesOf(callable).needs_tag = true;
     }
+    std::sort(targets_.begin() + first, targets_.end(),
+              [](const Target& a, const Target& b) { return a.call < b.call; });
+    codes_[surveyed_].first_target = first;
+    codes_[surveyed_].end_of_targets = targets_.size();
   }
 }
 
 void Plan::SurveyCall(const Summary& summary, NodeId call) {
   const CalleeShape shape = ShapeOf(analysis_, summary, CalledBy(module_, call));
+  ir::HashMap<Tag, uint32_t> known;
   for (const CalleeShape::Leaf& leaf : shape.leaves) {
     const Value& set = domain_[analysis_.ValueOf(summary, leaf.base)];
     if (set.kind != ValueKind::kFunction) continue;
     for (const ValueId callable : set.children) {
-      const uint32_t target =
-          AddTarget(summary, call, WithBound(analysis_, summary, callable, leaf));
+      const ValueId bound = WithBound(analysis_, summary, callable, leaf);
+      const auto [entry, is_new] = known.try_emplace(TagOf(bound));
+      if (is_new) {
+        entry->second = AddTarget(summary, call, bound);
+        targets_.push_back({{module_[call].slot, entry->first}, entry->second});
+      }
+      const uint32_t target = entry->second;
       if (!IsKnownWithoutValue(module_, domain_, leaf.base, set))
         UsesOf(callable).targets.push_back(target);
     }
@@ -130,16 +147,12 @@ void Plan::SurveyCall(const Summary& summary, NodeId call) {
 
 uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) {
   const Tag tag = TagOf(callable);
-  if (const auto known = targets_.find({&summary, call, tag}); known != targets_.end()) {
-    return known->second;
-  }
-  const auto remember = [&](uint32_t target) { return targets_[{&summary, call, tag}] = target; };
   const std::span<const CallEdge> edges = CallsAt(module_, summary, call);
   const auto edge = std::find_if(edges.begin(), edges.end(),
                                  [&](const CallEdge& each) { return TagOf(each.callable) == tag; });
   const bool has_edge = edge != edges.end();
   const bool is_loop = module_.AppliedPrimitive(call) != nullptr;
-  if (has_edge && edge->callee != nullptr && is_loop) return remember(AddCopy(*edge->callee));
+  if (has_edge && edge->callee != nullptr && is_loop) return AddCopy(*edge->callee);
 
   const Value& function = domain_[has_edge ? edge->callable : callable];
   analysis::ValueList given(function.children.begin(), function.children.end());
@@ -157,7 +170,7 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
     const uint32_t copy = AddCopy(*edge->callee);
     if (captures + binding.sources.size() == given.size() &&
         std::is_sorted(binding.sources.begin(), binding.sources.end())) {
-      return remember(copy);
+      return copy;
     }
     glue.kind = Code::Kind::kAdapter;
     glue.summary = edge->callee;
@@ -172,14 +185,14 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
     value = output_.Portable(value);
     glue.parameters.push_back(output_.Erased(value));
   }
-  if (glue.kind == Code::Kind::kFailure) return remember(Add(std::move(glue)));
+  if (glue.kind == Code::Kind::kFailure) return Add(std::move(glue));
 
   glue.result = output_.Portable(output_.Erased(edge->result));
   const ValueId signature = domain_.values.Compound(function.kind, given, function.tag);
   const auto [entry, is_new] =
       glue_.try_emplace({glue.summary, signature, glue.result}, codes_.size());
   if (is_new) Add(std::move(glue));
-  return remember(entry->second);
+  return entry->second;
 }
 
 // The one key that the keys of all its targets broaden to, if there is one.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "ir/hash_tables.h"
@@ -30,6 +31,9 @@ struct Code {
   ValueId result = analysis::kUnknown;
   std::vector<uint32_t> sources;  // As in analysis::ArgumentBinding.
   std::string message;
+  // Of a copy: its run of the plan's targets.
+  uint32_t first_target = 0;
+  uint32_t end_of_targets = 0;
 };
 
 // Decides which graphs the specialized program has, and what each function value points to.
@@ -45,7 +49,7 @@ class Plan {
   const std::vector<Code>& codes() const { return codes_; }
   uint32_t CopyOf(const analysis::Summary* summary) const { return copies_.at(summary); }
   // What the node runs for this callable, which includes the values that the node's partials bind.
-  uint32_t TargetOf(const analysis::Summary& summary, ir::NodeId call, ValueId callable) const;
+  uint32_t TargetOf(const Code& caller, ir::NodeId call, ValueId callable) const;
   // The code that a run-time value of this callable holds, or kDead.
   uint32_t HeadOf(ValueId callable) const;
   bool IsPolymorphic(ValueId callable) const;
@@ -53,6 +57,10 @@ class Plan {
  private:
   // What a callable keeps through every join and renaming.
   using Tag = std::tuple<analysis::ValueKind, uint32_t, size_t, uint64_t>;
+  struct Target {
+    std::pair<uint32_t, Tag> call;  // The node's slot, and which function it calls.
+    uint32_t code;
+  };
   struct Uses {
     ValueId example;
     std::vector<uint32_t> targets;
@@ -79,7 +87,7 @@ class Plan {
   std::vector<Code> codes_;
   size_t surveyed_ = 0;
   ir::HashMap<const analysis::Summary*, uint32_t> copies_;
-  ir::HashMap<std::tuple<const analysis::Summary*, ir::NodeId, Tag>, uint32_t> targets_;
+  std::vector<Target> targets_;  // Sorted within each copy's run.
   ir::HashMap<std::tuple<const analysis::Summary*, ValueId, ValueId>, uint32_t> glue_;
   ir::HashMap<Tag, uint32_t> tags_;
   std::vector<Uses> uses_;

@@ -1,5 +1,6 @@
 #include "specialize/specializer.h"
 
+#include <algorithm>
 #include <string>
 
 #include "analysis/domain/constants.h"
@@ -19,12 +20,20 @@ using ir::NodeId;
 
 // Threads are worth starting for this many graphs.
 constexpr size_t kCodesBeforeThreads = 256;
+// So few drafts are still in the cache when they are assembled.
+constexpr uint32_t kCodesPerBatch = 1024;
 
 // Puts drafts into a module, in the plan's order, so that ids depend on no schedule.
 class Assembler {
  public:
   Assembler(const analysis::Program& source, const Plan& plan, TypedModule& output)
       : source_(source), output_(output), module_(output.module()) {
+    size_t nodes = 0;
+    for (const Code& code : plan.codes()) {
+      nodes += 1 + (code.kind == Code::Kind::kCopy ? code.summary->values.size() : 0);
+    }
+    // Constants and the copies' glue take the rest.
+    module_.Reserve(nodes + nodes / 2);
     for (const Code& code : plan.codes()) {
       const bool is_tag = code.kind == Code::Kind::kTag;
       const ir::GraphId graph = module_.AddGraph(
@@ -123,18 +132,17 @@ void RestoreTailCalls(TypedModule& program) {
 TypedModule Specialize(analysis::Analysis& analysis, const SpecializeOptions& options) {
   TypedModule program = EmptyLike(analysis);
   const Plan plan(analysis, program);
-  std::vector<Draft> drafts(plan.codes().size());
-  const auto draft = [&](size_t index) {
-    drafts[index] = DraftOf(analysis, plan, program, plan.codes()[index], options.folds);
-  };
+  const std::span<const Code> codes = plan.codes();
   analysis::ThreadPool serial(1);
-  const bool is_wide = drafts.size() >= kCodesBeforeThreads ||
-                       analysis.program().options().nodes_before_threads == 0;
-  (is_wide ? analysis.threads() : serial).ForEach(drafts.size(), draft);
-
+  const bool is_wide =
+      codes.size() >= kCodesBeforeThreads || analysis.program().options().nodes_before_threads == 0;
   Assembler assembler(analysis.program(), plan, program);
-  for (ir::GraphId graph{0}; graph.index < drafts.size(); ++graph.index) {
-    assembler.Add(graph, std::exchange(drafts[graph.index], {}));
+  for (uint32_t first = 0; first < codes.size(); first += kCodesPerBatch) {
+    std::vector<Draft> drafts(std::min<size_t>(kCodesPerBatch, codes.size() - first));
+    (is_wide ? analysis.threads() : serial).ForEach(drafts.size(), [&](size_t at) {
+      drafts[at] = DraftOf(analysis, plan, program, codes[first + at], options.folds);
+    });
+    for (uint32_t at = 0; at < drafts.size(); ++at) assembler.Add({first + at}, drafts[at]);
   }
   assembler.KeepInterface(ir::GraphId{0});
   DeclareInputs(analysis, program);
