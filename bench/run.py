@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,20 @@ Row = dict[str, Any]
 Section = Callable[[argparse.Namespace, Path], Iterator[Row]]
 PHASES = ("analyse", "specialize", "passes")
 THREADED_NODES = 100_000
+GROWTH_TURNS = 2
 
 
 def measure(*arguments: object) -> dict[str, float]:
     command = [str(models.BUILD / "bench" / "measure"), *map(str, arguments)]
     figures: dict[str, float] = json.loads(subprocess.check_output(command))
     return figures
+
+
+def measure_beside_a_twin(*arguments: object) -> dict[str, float]:
+    """Give the mean time of two processes that run at once, which share only the machine."""
+    with ThreadPoolExecutor() as pool:
+        twins = [pool.submit(measure, *arguments) for _ in range(2)]
+        return {"analyse_ms": sum(twin.result()["analyse_ms"] for twin in twins) / 2}
 
 
 def model_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
@@ -51,11 +60,12 @@ def model_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
 def growth(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
     """Each phase on one thread, and the peak of memory after the analysis and after the passes."""
     for name, workload in WORKLOADS.items():
-        for power in range(3, round(math.log10(args.nodes)) + 1):
-            path = workload.write(10**power, folder)
-            # A process each, so that no size finds memory that an earlier round has touched.
-            turns = [measure("--compile", path) for _ in range(2)]
-            figures = {key: min(turn[key] for turn in turns) for key in turns[0]}
+        powers = range(3, round(math.log10(args.nodes)) + 1)
+        paths = [workload.write(10**power, folder) for power in powers]
+        # A process each, so that no size finds memory that an earlier round has touched.
+        turns = [[measure("--compile", path) for path in paths] for _ in range(GROWTH_TURNS)]
+        for runs in zip(*turns, strict=True):
+            figures = {key: min(run[key] for run in runs) for key in runs[0]}
             yield {
                 "workload": name,
                 "nodes": int(figures["nodes"]),
@@ -76,8 +86,13 @@ def threads(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
     jobs["profiles"] = ["--profiles", nodes // 200, model]
     jobs["models"] = [*(args.models or [model] * 40)] * 5
     for name, job in jobs.items():
-        turns = [[measure("--threads", n, *job) for n in (1, 2)] for _ in range(args.turns)]
-        one, two = (min(runs, key=lambda f: f["analyse_ms"]) for runs in zip(*turns, strict=True))
+        turns = [
+            (measure(*job), measure("--threads", 2, *job), measure_beside_a_twin(*job))
+            for _ in range(args.turns)
+        ]
+        one, two, twins = (
+            min(runs, key=lambda f: f["analyse_ms"]) for runs in zip(*turns, strict=True)
+        )
         whole = 2 * two["analyse_ms"]
         is_batch = "work" not in two
         yield {
@@ -85,6 +100,7 @@ def threads(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
             "1 thread ms": one["analyse_ms"],
             "2 threads ms": two["analyse_ms"],
             "speed-up": one["analyse_ms"] / two["analyse_ms"],
+            "two processes": 2 * one["analyse_ms"] / twins["analyse_ms"],
             "work/span": None if is_batch else two["work"] / two["span"],
             "serial %": None if is_batch else 100 * (whole / 2 - two["shared_ms"]) / whole,
             "idle %": None if is_batch else 100 * (2 * two["shared_ms"] - two["busy_ms"]) / whole,
