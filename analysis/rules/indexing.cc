@@ -20,18 +20,17 @@ int64_t FromFront(Size index, Size size) {
   return (index.number().value_or(0) < 0 ? index + size : index).number().value_or(-1);
 }
 
-Tensor& ReturnGathered(OpContext& op, const Shape& data, int axis) {
-  const Shape shape =
-      Joined(Joined(Part(data, 0, axis), op.ShapeOf(1)), Part(data, axis + 1, op.In(0).rank()));
-  RequireIndicesWithin(op, op.In(1).FindExtent(), data[axis], shape);
-  return op.Return(shape);
+Shape GatheredShape(OpContext& op, const Shape& data, int axis) {
+  return Joined(Joined(Part(data, 0, axis), op.ShapeOf(1)), Part(data, axis + 1, op.In(0).rank()));
 }
 
 void InferGather(OpContext& op) {
   const Tensor& data = op.In(0);
   const Tensor& indices = op.In(1);
   const int axis = op.Axis(op.Int("axis"), static_cast<int>(op.ShapeOfAtLeast(0, 1).size()));
-  Tensor& result = ReturnGathered(op, data.shape, axis);
+  Tensor& result = op.Return(GatheredShape(op, data.shape, axis));
+  // The indices are checked even if the other axes leave nothing to copy.
+  RequireIndicesWithin(op, indices.FindExtent(), data.shape[axis], indices.shape);
   result.extent = data.extent.Loosened();
   if (!data.has_contents()) return;
   std::vector<int64_t> source;
@@ -168,7 +167,8 @@ void InferGatherBlockQuantized(OpContext& op) {
   const int axis = op.Axis(op.Int("gather_axis"), op.In(0).rank());
   if (op.In(0).dtype == ir::DType::kUnknown) data.back() = {};
   if (op.In(0).dtype == ir::DType::kUInt8) data.back() = data.back() * (8 / op.Positive("bits", 4));
-  ReturnGathered(op, data, axis);
+  const Shape& shape = op.Return(GatheredShape(op, data, axis)).shape;
+  RequireIndicesWithin(op, op.In(1).FindExtent(), data[axis], shape);
 }
 
 constexpr OpRule kRules[] = {

@@ -19,9 +19,9 @@ LOPSIDED = PYRAMID.replace("DOWN", "Conv<strides = [2], pads = [1, 0]>").replace
 POOLED = PYRAMID.replace("DOWN", "MaxPool<kernel_shape = [2], strides = [2]>").replace(" INTO", "")
 
 
-def runs(model, height):
+def runs(model, *shape):
     try:
-        run_in_onnxruntime(model, {"x": np.zeros((1, 1, height), np.float32)})
+        run_in_onnxruntime(model, {"x": np.zeros(shape, np.float32)})
     except Exception:  # ONNX Runtime's errors share no narrower base class.
         return False
     return True
@@ -32,12 +32,40 @@ def test_requirements_say_exactly_which_sizes_run(text, tmp_path):
     model = parse(text)
     conditions = [each["condition"] for each in report(save(model, tmp_path))["requirements"]]
     for height in range(1, 50):
-        assert all(eval(each, {"height": height}) for each in conditions) == runs(model, height)
+        assert all(eval(each, {"height": height}) for each in conditions) == runs(
+            model, 1, 1, height
+        )
+
+
+@pytest.mark.parametrize("operation", ["Gather<axis = 1>(x, at)", "Gather<axis = 1>(x, none)"])
+def test_a_gather_checks_its_indices_even_in_an_empty_batch(operation, tmp_path):
+    model = parse(f"""g (float[batch, n] x) => (float[] y) <int64 at = {{2}}, int64[0] none = {{}}> {{
+        y = {operation} }}""")
+    conditions = [each["condition"] for each in report(save(model, tmp_path))["requirements"]]
+    for batch, n in np.ndindex(2, 5):
+        is_accepted = all(eval(each, {"batch": batch, "n": n}) for each in conditions)
+        assert is_accepted == runs(model, batch, n)
+
+
+def test_a_heavy_requirement_that_plain_ones_imply_is_not_stated(tmp_path):
+    """Dividing towards zero, an export rebuilds each side as max((side + 3) // 4, 1)."""
+    model = parse("""g (float[b, 1, h, w] x) => (float[] y)
+    <float[1, 1, 1, 1] k = {1}, int64[2] ones = {1, 1}, int64[2] fours = {4, 4}> {
+        small = Conv<strides = [4, 4]>(x, k)
+        sides = Shape<start = 2>(x)  less = Sub(sides, ones)  steps = Div(less, fours)
+        rebuilt = Add(steps, ones)  batch = Shape<end = 1>(x)
+        target = Concat<axis = 0>(batch, rebuilt)
+        flat = Flatten(small)
+        y = Reshape<allowzero = 1>(flat, target)
+        pooled = MaxPool<kernel_shape = [8, 8]>(x)  used = Conv(pooled, k) }""")
+    conditions = [each["condition"] for each in report(save(model, tmp_path))["requirements"]]
+    assert conditions == ["h >= 8", "w >= 8"]
+    assert [runs(model, 1, 1, h, 9) for h in (7, 8)] == [False, True]
 
 
 def test_a_refused_size_names_the_requirement_and_its_neighbours(tmp_path):
     model = parse(POOLED)
-    assert [height for height in range(19, 25) if runs(model, height)] == [19, 24]
+    assert [height for height in range(19, 25) if runs(model, 1, 1, height)] == [19, 24]
     done = anfer("infer", save(model, tmp_path), "--dim", "height=21", status=1)
     assert "height=21 breaks the requirement height % 8 <= 3" in done.stderr
     assert "the nearest accepted values of height are 19 and 24" in done.stderr
