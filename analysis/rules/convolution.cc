@@ -226,15 +226,20 @@ void InferCol2Im(OpContext& op) {
 
 // The state is the last inputs that a later window will need.
 void InferCausalConv(OpContext& op) {
-  const bool is_extended = op.Int("ndim", 1) != 1 || op.Flag("channels_last") ||
-                           op.Flag("state_channels_last") || op.Flag("state_window") ||
+  const int64_t state_layout = op.Int("state_channels_last", -1);
+  const bool has_own_layout = state_layout != -1 && state_layout != op.Int("channels_last");
+  const bool is_extended = op.Int("ndim", 1) != 1 || has_own_layout || op.Flag("state_window") ||
                            op.Flag("state_length") || op.Flag("input_channels");
   if (op.IsIn("")) op.Choice("activation", "none silu swish");
   if (is_extended) return;
-  const Shape x = op.ShapeOf(0, 3);
+  // Channels that come last may take several axes.
+  const bool is_last = IsChannelsLast(op);
+  const Shape x = is_last ? op.ShapeOfAtLeast(0, 3) : op.ShapeOf(0, 3);
   const Shape weights = op.ShapeOf(1, 3);
-  const Size channels = op.RequireEqual(x[1], weights[0], kChannelsDiffer);
-  const Shape state = {x[0], channels, (weights[2] - 1) * op.Positive("dilation", 1)};
+  const Size given = is_last ? Product(Part(x, 2, op.In(0).rank())) : x[1];
+  const Size channels = op.RequireEqual(given, weights[0], kChannelsDiffer);
+  Shape state = is_last ? x : Shape{x[0], channels, Size()};
+  state[is_last ? 1 : 2] = (weights[2] - 1) * op.Positive("dilation", 1);
   op.RequireShape(2, {channels});
   op.RequireShape(3, state);
   op.Return(x);

@@ -24,7 +24,7 @@ void InferAttention(OpContext& op) {
   op.Return({x[0], x[1], width});
   Shape cache = {2, x[0], heads, op.Has(past) ? op.ShapeOf(past, 5)[3] : 0, width / heads};
   op.RequireShape(past, cache);
-  if (!op.Flag("past_present_share_buffer")) {
+  if (!op.Has(past) || !op.Flag("past_present_share_buffer")) {
     cache[3] = cache[3] + x[1];
     if (op.In(mask).rank() == 2) op.RequireBroadcastsTo(mask, {x[0], cache[3]});
   }

@@ -111,7 +111,13 @@ void InferAffineGrid(OpContext& op) {
 }
 
 void InferRoiAlign(OpContext& op) {
-  op.Choice("mode", "avg max");
+  // ONNX Runtime ignores the case.
+  const auto is_mode = [mode = op.String("mode")](std::string_view name) {
+    return std::equal(
+        mode.begin(), mode.end(), name.begin(), name.end(),
+        [](char given, char lower) { return given == lower || given == lower - 'a' + 'A'; });
+  };
+  if (!is_mode("avg") && !is_mode("max")) op.Choice("mode", "avg max");
   const Size regions = op.RequireEqual(op.ShapeOf(1, 2)[0], op.ShapeOf(2, 1)[0]);
   op.RequireShape(1, {Size(), 4});
   op.Return({regions, op.ShapeOf(0, 4)[1], op.Positive("output_height", 1),

@@ -161,14 +161,14 @@ void InferOneHot(OpContext& op) {
   op.Return(std::move(shape));
 }
 
-// Data of 2 or 4 bits may be packed into uint8, along the last axis.
+// Data of 2 or 4 bits may be packed into uint8, along the last axis. An index that is out of
+// range gives zeros.
 void InferGatherBlockQuantized(OpContext& op) {
   Shape data = op.ShapeOfAtLeast(0, 1);
   const int axis = op.Axis(op.Int("gather_axis"), op.In(0).rank());
   if (op.In(0).dtype == ir::DType::kUnknown) data.back() = {};
   if (op.In(0).dtype == ir::DType::kUInt8) data.back() = data.back() * (8 / op.Positive("bits", 4));
-  const Shape& shape = op.Return(GatheredShape(op, data, axis)).shape;
-  RequireIndicesWithin(op, op.In(1).FindExtent(), data[axis], shape);
+  op.Return(GatheredShape(op, data, axis));
 }
 
 constexpr OpRule kRules[] = {

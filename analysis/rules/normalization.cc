@@ -38,9 +38,9 @@ void InferGroupNormalization(OpContext& op) {
 
 void InferLayerNormalization(OpContext& op) {
   const bool has_own_type = op.name() == "RMSNormalization" || op.name().starts_with("Simplified");
-  op.ReturnLike(0).dtype = op.In(has_own_type ? 1 : 0).dtype;
-  // Before opset 17 the statistics of a double are doubles.
+  // Before opset 17 the result has the scale's type, and the statistics of a double are doubles.
   const bool is_standard = op.version() >= 17 && !has_own_type;
+  op.ReturnLike(0).dtype = op.In(is_standard ? 0 : 1).dtype;
   const DType stash = is_standard || op.In(0).dtype == DType::kFloat32
                           ? op.DTypeAttribute("stash_type", DType::kFloat32)
                           : DType::kUnknown;
@@ -60,9 +60,13 @@ void InferLayerNormalization(OpContext& op) {
 void InferSkipLayerNormalization(OpContext& op) {
   op.ReturnLike(0);
   op.ReturnLike(0, 3);
-  op.RequireShape(2, {op.ShapeOfAtLeast(0, 2).back()});
+  Shape shape = op.ShapeOfAtLeast(0, 2);
+  op.RequireShape(2, {shape.back()});
   // The skip repeats over the batch, whatever its own is.
-  if (op.In(1).rank() > 0) op.RequireEqual(op.ShapeOf(1).back(), op.ShapeOf(0).back());
+  if (op.In(1).rank() > 0) op.RequireEqual(op.ShapeOf(1).back(), shape.back());
+  shape.back() = 1;
+  op.Return(1, shape);
+  op.Return(2, shape);
 }
 
 void InferGroupNorm(OpContext& op) {

@@ -1,5 +1,7 @@
 // Operators that combine the elements along axes, and the losses.
 
+#include <algorithm>
+
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/reals.h"
 
@@ -14,6 +16,26 @@ Shape Reduced(const Shape& x, const std::vector<bool>& reduced, bool keeps_axes)
   return shape;
 }
 
+// How far from 0 a term may be. Sizes are taken to be small, so theirs is the least distance.
+double Magnitude(Size term) {
+  const Interval bounds = term.bounds();
+  const auto lower = static_cast<double>(bounds.lower);
+  const auto upper = static_cast<double>(bounds.upper);
+  return term.has_data() ? std::max({-lower, upper, 1.0}) : std::max({lower, -upper, 1.0});
+}
+
+// ONNX Runtime adds and multiplies integers as doubles, in an order of its own.
+Size Accumulate(OpContext& op, std::span<const Size> terms, bool multiplies) {
+  constexpr double kExactLimit = 0x1p53;
+  Size total = multiplies ? 1 : 0;
+  double reach = multiplies ? 1 : 0;
+  for (const Size term : terms) {
+    total = multiplies ? total * term : total + term;
+    reach = multiplies ? reach * Magnitude(term) : reach + Magnitude(term);
+  }
+  return reach < kExactLimit ? FitInteger(op, total, op.In(0).dtype) : Size();
+}
+
 // The value of a reduction of all elements.
 Size ReduceAll(OpContext& op) {
   const Tensor& x = op.In(0);
@@ -26,15 +48,9 @@ Size ReduceAll(OpContext& op) {
     return is_max ? extent.highest : extent.lowest;
   }
   if (name != "ReduceSum" && name != "ReduceProd") return {};
-  if (x.elements.empty()) {
-    const bool is_known = name == "ReduceSum" && x.extent.is_uniform();
-    return is_known ? FitInteger(op, x.extent.lowest * x.count(), x.dtype) : Size();
-  }
-  Size total = name == "ReduceSum" ? 0 : 1;
-  for (const Size element : x.elements) {
-    total = name == "ReduceSum" ? total + element : total * element;
-  }
-  return FitInteger(op, total, x.dtype);
+  if (!x.elements.empty()) return Accumulate(op, x.elements, name == "ReduceProd");
+  if (name != "ReduceSum" || !x.extent.is_uniform()) return {};
+  return Accumulate(op, Shape{x.extent.lowest, x.count()}, true);
 }
 
 // The order in which a longer sum or product is rounded is the runtime's choice.
@@ -111,7 +127,7 @@ void InferLoss(OpContext& op) {
   if (!is_reduced) op.ReturnLike(1);
   op.ReturnLike(0, 1);
   Shape labels = op.ShapeOfAtLeast(0, 2);
-  op.RequireShape(2, {labels[1]});
+  op.ShapeOf(2, 1);  // ONNX Runtime needs weights only for the classes that occur.
   labels.erase(labels.begin() + 1);
   op.ShapeOf(1, static_cast<int>(labels.size()));
   if (!is_reduced && !op.In(1).has_rank) op.Return(Unknowns(labels.size()));

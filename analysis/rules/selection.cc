@@ -33,7 +33,8 @@ void InferNonZero(OpContext& op) {
 }
 
 void InferCompress(OpContext& op) {
-  const Size flags = op.ShapeOf(1, 1)[0];
+  // ONNX Runtime flattens a condition of any rank.
+  const Size flags = op.In(1).count();
   const bool has_axis = op.HasAttribute("axis");
   Shape shape = has_axis ? op.ShapeOf(0) : Shape{op.In(0).count()};
   Size& size = shape[op.Axis(op.Int("axis"), static_cast<int>(shape.size()))];

@@ -26,6 +26,8 @@ RUNTIME_CASES = [
     y = Attention<num_heads = 2, qkv_hidden_sizes = [4, 4, 12]>(x, w, c, mask)""",
     """float[b, n, 8] x, float[8, 24] w, float[24] c, int32[b, p+n] mask, float[2, b, 2, p, 4] old |
     y, new = Attention<num_heads = 2, unidirectional = 1>(x, w, c, mask, old)""",
+    """float[b, n, 8] x, float[8, 24] w, float[24] c |
+    y, new = Attention<num_heads = 2, past_present_share_buffer = 1>(x, w, c)""",
     """uint8[b, n, 8] x, uint8[8, 24] w, float[24] c, float s, uint8 z, float[2, b, 2, p, 4] old |
     y, new = QAttention<num_heads = 2>(x, w, c, s, s, "", z, z, old)""",
     """float[b, n, 8] q, float[b, p, 8] k, float[b, p, 12] v |
@@ -62,6 +64,8 @@ RUNTIME_CASES = [
     y = QMoE<k = 2, activation_type = "swiglu", swiglu_fusion = 1, expert_weight_bits = 4>
         (x, router, up, s, "", down, t)""",
     """float[b, n, 8] x, float[8] g | y, "", "", sum = SkipLayerNormalization(x, x, g, g, g)""",
+    "float[b, n, 8] x, float[8] g | y, mean, spread = SkipLayerNormalization(x, x, g)",
+    "float[n, 8] x, float[8] g | y, mean, spread = SkipSimplifiedLayerNormalization(x, x, g)",
     "float[b, n, 8] x, float[n, 8] skip, float[8] g | y = SkipLayerNormalization(x, skip, g)",
     """float[b, n, 8] x, float[8] g | y, "", "", sum = SkipSimplifiedLayerNormalization(x, x, g)""",
     """int32[b, n] ids, float[9, 8] words, float[16, 8] places, float[8] g |
@@ -76,6 +80,12 @@ RUNTIME_CASES = [
     y = FusedGemm<transA = 1, activation = "Relu">(x, w, c)""",
     """float[b, 2, n+2, p+2] x, float[3, 2, 3, 3] w |
     y = FusedConv<strides = [2, 1], activation = "Relu">(x, w)""",
+    "float[b, 6, n] x, float[6, 1, 3] w | y, state = CausalConvWithState<dilation = 2>(x, w)",
+    """float[b, n, 6] x, float[6, 1, 3] w |
+    y, state = CausalConvWithState<channels_last = 1, dilation = 2>(x, w)""",
+    """float[b, n, 2, 3] x, float[6, 1, 5] w, float[6] c, float[b, 4, 2, 3] before |
+    y, state = CausalConvWithState<channels_last = 1, state_channels_last = -1>
+        (x, w, c, before)""",
     f"float[b, n, 4] x, uint8[4, 3] w, {Q} | y = DynamicQuantizeMatMul(x, w, s, z)",
     f"uint8[b, n, 4] x, uint8[4, p] w, {Q} | y = MatMulIntegerToFloat(x, w, s, s, z, z)",
     "int16[n, p] x, int16[p, 3] w | y = MatMulInteger16(x, w)",
@@ -144,6 +154,8 @@ OLD_CASES = [
     (8, "float[b, 2, n+1] x | y, at = MaxPool<kernel_shape = [2], strides = [2]>(x)"),
     (8, "float[b, 1] x, float[n] w | y = Max(x, w)"),
     (7, "float[b, n, 8] x, float[8] g | y, mean, spread = LayerNormalization(x, g, g)"),
+    (16, "float16[b, n, 8] x, float[8] g | y = LayerNormalization(x, g)"),
+    (16, "float[b, n, 8] x, float16[8] g | y = LayerNormalization(x, g)"),
     (7, "float[b, n, 8] x, float[8] g | y = SimplifiedLayerNormalization(x, g)"),
 ]
 
@@ -202,3 +214,59 @@ def test_an_operator_of_the_runtime(case):
 @pytest.mark.parametrize(("opset", "case"), OLD_CASES, ids=[name_of(c) for _, c in OLD_CASES])
 def test_an_operator_of_an_old_opset(opset, case):
     check_case(case, opset, "")
+
+
+def assert_agrees_with_a_run(graph):
+    """For a graph of fixed sizes. Returns whether the shape of `y` is stated in full."""
+    header = '<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>'
+    model = onnx.parser.parse_model(header + graph)
+    feed = {
+        each.name: np.ones(
+            [dim.dim_value for dim in each.type.tensor_type.shape.dim],
+            onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type),
+        )
+        for each in model.graph.input
+    }
+    (y,) = open_session(model.SerializeToString()).run(["y"], feed)
+    report = anfer.analyze(model)
+    counts = Counter()
+    assert not list(contradictions(report, {}, {"y": y}, counts))
+    assert counts["sizes checked"] == y.ndim > 0
+    return report["y"].shape == y.shape
+
+
+LENIENT_CASES = [
+    """g (uint8[9, 16] table, float[9, 2] s) => (y) <int64[2] at = {-20, 20}>
+    { y = com.microsoft.GatherBlockQuantized<block_size = 16>(table, at, s) }""",
+    "g (float[2, 3] x) => (y) <bool[2, 2] c = {1, 0, 1, 1}> { y = Compress(x, c) }",
+    "g (float[2, 3] x) => (y) <bool c = {1}> { y = Compress<axis = 1>(x, c) }",
+    """g (float[2, 2, 5, 5] x, float[3, 4] boxes, int64[3] at) => (y)
+    { y = RoiAlign<mode = "AVG">(x, boxes, at) }""",
+    """g (float[2, 3] x, int64[2] labels, float[4] w) => (y)
+    { y = NegativeLogLikelihoodLoss<reduction = "none">(x, labels, w) }""",
+    """g (float[2, 3] x, int64[2] labels, float[2] w) => (y)
+    { y = SoftmaxCrossEntropyLoss<reduction = "none">(x, labels, w) }""",
+]
+
+
+@pytest.mark.parametrize("graph", LENIENT_CASES, ids=lambda g: re.search(r"y = ([\w.]+)", g)[1])
+def test_what_the_runtime_lets_through_is_no_error(graph):
+    assert assert_agrees_with_a_run(graph)
+
+
+@pytest.mark.parametrize(
+    ("name", "terms", "is_exact"),
+    [
+        ("ReduceSum", [2**52, 5], True),
+        ("ReduceSum", [2**53 + 1, 2], False),
+        ("ReduceSum", [2**60, 1, -(2**60)], False),
+        ("ReduceProd", [2**26 + 1, 2**26 + 1], True),
+        ("ReduceProd", [94906267, 94906267], False),
+    ],
+)
+def test_integers_are_reduced_as_doubles(name, terms, is_exact):
+    states_it = assert_agrees_with_a_run(
+        f"""g () => (y) <int64[{len(terms)}] x = {{{str(terms)[1:-1]}}}, int64[1] m = {{13}}>
+        {{ total = {name}(x) size = Mod(total, m) y = ConstantOfShape(size) }}"""
+    )
+    assert states_it == is_exact
