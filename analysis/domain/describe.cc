@@ -11,6 +11,7 @@ namespace anfer::analysis {
 namespace {
 
 constexpr size_t kMaxLength = 2000;
+constexpr int kMaxShownDepth = 12;
 constexpr size_t kMaxShownElements = 8;
 
 class Describer {
@@ -70,14 +71,16 @@ class Describer {
   void AddAll(std::string_view open, std::span<const ValueId> items, std::string_view close,
               std::string_view separator = ", ") {
     Add(open);
+    ++depth_;
     for (size_t at = 0; at < items.size(); ++at) {
       if (at > 0) Add(separator);
-      if (text_.size() > kMaxLength) {
+      if (text_.size() > kMaxLength || depth_ > kMaxShownDepth) {
         Add("...");
         break;
       }
       Add(items[at]);
     }
+    --depth_;
     Add(close);
   }
 
@@ -118,6 +121,7 @@ class Describer {
   const ir::Module& module_;
   absl::FunctionRef<std::string(SizeId)> format_size_;
   std::string text_;
+  int depth_ = 0;
 };
 
 }  // namespace
