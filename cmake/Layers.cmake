@@ -50,6 +50,9 @@ function(anfer_test name pattern)
   target_compile_options(${name}_test PRIVATE ${ANFER_WARNINGS})
   # Test bodies take longer to optimize than to run.
   target_compile_options(${name}_test PRIVATE -O0)
+  if(ANFER_SANITIZE)
+    target_compile_definitions(${name}_test PRIVATE ANFER_SANITIZED)
+  endif()
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 

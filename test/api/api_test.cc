@@ -148,7 +148,7 @@ TEST(Engine, StopsWhenAskedAndStaysUsable) {
 }
 
 TEST(Engine, MemoryStaysFlatOverTenThousandAnalyses) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__GLIBC__)
+#if defined(ANFER_SANITIZED) || !defined(__GLIBC__)
   GTEST_SKIP() << "needs glibc's own allocator";
 #else
   const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };

@@ -39,8 +39,8 @@ def test_requirements_say_exactly_which_sizes_run(text, tmp_path):
 
 @pytest.mark.parametrize("operation", ["Gather<axis = 1>(x, at)", "Gather<axis = 1>(x, none)"])
 def test_a_gather_checks_its_indices_even_in_an_empty_batch(operation, tmp_path):
-    model = parse(f"""g (float[batch, n] x) => (float[] y) <int64 at = {{2}}, int64[0] none = {{}}> {{
-        y = {operation} }}""")
+    model = parse(f"""g (float[batch, n] x) => (float[] y)
+        <int64 at = {{2}}, int64[0] none = {{}}> {{ y = {operation} }}""")
     conditions = [each["condition"] for each in report(save(model, tmp_path))["requirements"]]
     for batch, n in np.ndindex(2, 5):
         is_accepted = all(eval(each, {"batch": batch, "n": n}) for each in conditions)

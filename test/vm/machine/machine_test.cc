@@ -93,8 +93,8 @@ constexpr const char* kSum = R"(
   })";
 
 TEST_F(Machine, LoopsInConstantSpaceUnderEitherEncoding) {
-#ifdef __SANITIZE_THREAD__
-  constexpr int64_t kTrips = 1'000;  // It runs on one thread, and a hundred times slower here.
+#ifdef ANFER_SANITIZED
+  constexpr int64_t kTrips = 1'000;  // It runs a hundred times slower here.
 #else
   constexpr int64_t kTrips = 1'000'000;
 #endif
