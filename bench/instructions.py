@@ -19,13 +19,13 @@ MAX_GROWTH = 12
 # Instructions for each of NODES nodes: to read and analyse, and to specialize and run the passes
 # too. They are about 30% above what g++ 12 gives, since the C library's share varies with the CPU.
 BUDGETS = {
-    "flat": (2_600, 25_000),
-    "growing": (13_000, 36_000),
-    "wide": (4_600, 32_000),
-    "chain": (19_000, 54_000),
-    "closures": (26_000, 87_000),
-    "loops": (39_000, 245_000),
-    "recursive": (17_000, 64_000),
+    "flat": (2_500, 19_000),
+    "growing": (12_500, 29_000),
+    "wide": (4_400, 25_000),
+    "chain": (17_000, 41_000),
+    "closures": (25_000, 65_000),
+    "loops": (39_000, 178_000),
+    "recursive": (16_000, 46_000),
 }
 
 
