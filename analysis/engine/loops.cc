@@ -56,8 +56,9 @@ class LoopEvaluator {
 
     ValueList outputs = CarriedAfter(iteration, trips, Operands(given).subspan(1));
     outputs.erase(outputs.begin());
-    for (const ValueId each : trip.collected) {
-      outputs.push_back(Stack(iteration.Invariant(each), trips, 0));
+    for (size_t at = 0; at < trip.collected.size(); ++at) {
+      outputs.push_back(Stack(iteration.Invariant(trip.collected[at]), trips, 0,
+                              DeclaresAxes(trip.carried.size() + at)));
     }
     return Pack(outputs);
   }
@@ -156,16 +157,29 @@ class LoopEvaluator {
                                                                           : SizeId{};
   }
 
+  const ir::Graph* BodyGraph() const {
+    const Value& set = domain_[body_];
+    if (set.kind != ValueKind::kFunction || set.children.empty()) return nullptr;
+    const Value& callable = domain_[set.children[0]];
+    if (callable.kind != ValueKind::kClosure) return nullptr;
+    return &evaluator_.program().module()[ir::GraphId{callable.tag}];
+  }
+
+  bool DeclaresAxes(size_t output) const {
+    const ir::Module& module = evaluator_.program().module();
+    const ir::Graph* body = BodyGraph();
+    if (body == nullptr || !module.Applies(body->result, ir::Builtin::kTuple)) return false;
+    const std::span<const ir::NodeId> outputs = module[body->result].arguments();
+    const ir::TypeId type = output < outputs.size() ? module.HintOf(outputs[output]) : ir::TypeId{};
+    return type.valid() && !module[type].dims.empty();
+  }
+
   // ONNX Runtime passes the index and the condition with the rank that the body declares.
   bool DeclaresVector(size_t parameter) const {
     const ir::Module& module = evaluator_.program().module();
-    const Value& set = domain_[body_];
-    if (set.kind != ValueKind::kFunction || set.children.empty()) return false;
-    const Value& callable = domain_[set.children[0]];
-    if (callable.kind != ValueKind::kClosure) return false;
-    const std::vector<ir::Parameter>& parameters = module[ir::GraphId{callable.tag}].parameters;
-    if (parameter >= parameters.size()) return false;
-    const ir::Parameter& declared = parameters[parameter];
+    const ir::Graph* body = BodyGraph();
+    if (body == nullptr || parameter >= body->parameters.size()) return false;
+    const ir::Parameter& declared = body->parameters[parameter];
     const ir::TypeId type = declared.type.valid() ? declared.type : module.HintOf(declared.node);
     return type.valid() && !module[type].dims.empty();
   }
@@ -268,15 +282,16 @@ class LoopEvaluator {
   }
 
   // After no trip at all, ONNX Runtime gives 0 for every size of the item that its own inference
-  // did not find, and rank 1 if it found no rank. Only its usual answer has a formula.
-  ValueId Stack(ValueId item, SizeId count, int64_t axis) {
+  // did not find, and rank 1 if it found no rank. Only its usual answer has a formula. It believes
+  // a body that declares axes for a scalar.
+  ValueId Stack(ValueId item, SizeId count, int64_t axis, bool declares_axes = false) {
     if (item == kUnknown) return domain_.values.UnrankedTensor(DType::kUnknown);
     const Value& value = domain_[item];
     const auto rank = static_cast<int64_t>(value.dims.size()) + 1;
     if (value.kind != ValueKind::kTensor) return BadAxis(axis, item);
     if (!value.has_rank) return domain_.values.UnrankedTensor(value.dtype);
     if (axis < -rank || axis >= rank) return BadAxis(axis, item);
-    if (primitive_.builtin == ir::Builtin::kLoop && rank > 1 &&
+    if (primitive_.builtin == ir::Builtin::kLoop && (rank > 1 || declares_axes) &&
         !evaluator_.Assume(algebra_.LessEqual(SmallSize(1), count))) {
       return domain_.values.UnrankedTensor(value.dtype);
     }

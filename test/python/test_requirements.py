@@ -96,3 +96,18 @@ def test_a_model_that_runs_only_outside_an_assumption_is_not_refused(target, tmp
     size = 1 if "minus" in target else 2
     assert run_in_onnxruntime(model, {"x": np.zeros(size, np.float32)})["y"].shape == (1, size)
     assert report(save(model, tmp_path))["diagnostics"] == []
+
+
+def test_a_loop_whose_body_declares_a_false_shape_is_assumed_to_run(tmp_path):
+    model = parse("""g (float[n] x) => (float[] y) <bool go = {1}> {
+        trips = Size(x)
+        y = Loop(trips, go) <body = b (int64 i, bool c) => (bool d, float[2] total) {
+            d = Identity(c)  sum = ReduceSum<keepdims = 0>(x)
+            sizes = Shape(x)  zero = Sub(sizes, sizes)  none = Slice(sizes, zero, zero)
+            total = Reshape(sum, none) }> }""")
+    found = report(save(model, tmp_path))
+    assert found["values"]["y"]["shape"] == ["n"]
+    for n in range(3):
+        shape = run_in_onnxruntime(model, {"x": np.zeros(n, np.float32)})["y"].shape
+        is_covered = all(eval(each["condition"], {"n": n}) for each in found["assumptions"])
+        assert is_covered == (shape == (n,))
