@@ -76,7 +76,6 @@ Tensor OpContext::Decode(ValueId id) const {
   if (value.kind != ValueKind::kTensor) return {};
   const auto decode = [&](std::span<const SizeId> ids) {
     Shape sizes;
-    if (ids.empty()) return sizes;
     sizes.reserve(ids.size());
     for (const SizeId size : ids) sizes.emplace_back(*algebra_, size);
     return sizes;

@@ -78,10 +78,10 @@ Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b) {
   return result;
 }
 
-void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& result) {
+void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& visited) {
   const auto require = [&](Size index, bool is_attained, Condition fits) {
     if (!is_attained || index.has_data() || fits.holds()) return;
-    op.Require(IsEmpty(result) || fits, kIndexOutOfRange, {index, size});
+    op.Require(IsEmpty(visited) || fits, kIndexOutOfRange, {index, size});
   };
   require(extent.highest, extent.highest_attained, extent.highest < size);
   require(extent.lowest, extent.lowest_attained, extent.lowest >= -size);

@@ -24,7 +24,7 @@ std::vector<int> AxesOrAll(OpContext& op, std::span<const int64_t> given, int ra
 // As numpy.matmul.
 Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b);
 
-// Requires indices of this extent to lie in [-size, size), unless the result is empty.
-void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& result);
+// Requires indices of this extent to lie in [-size, size), unless `visited` is empty.
+void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& visited);
 
 }  // namespace anfer::analysis

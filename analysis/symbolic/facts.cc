@@ -173,16 +173,10 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   }
   interim_world_ = NewWorld();
   if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
-  std::pair single(SizeId{}, condition);
-  bool has_several = false;
-  table.ForEachSymbol(condition, [&](SizeId symbol) {
-    mentioned_parts_ |= table[symbol].parts;
-    has_several = has_several || (single.first.valid() && single.first != symbol);
-    single.first = symbol;
-  });
+  table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
+  const std::pair single(SoleSymbol(table, condition), condition);
   const bool is_bound = node.kind == Kind::kNonNegative && IsOneSymbol(table, {table, node.size});
-  if (single.first.valid() && !has_several && !is_bound &&
-      !absl::c_linear_search(one_symbol_, single)) {
+  if (single.first.valid() && !is_bound && !absl::c_linear_search(one_symbol_, single)) {
     one_symbol_.push_back(single);
   }
   if (node.kind == Kind::kNonNegative) {
