@@ -8,6 +8,7 @@ option(ANFER_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ANFER_BUILD_PYTHON "Build the Python extension module" OFF)
 option(ANFER_BUILD_FUZZERS "Link the fuzz targets with libFuzzer (clang)" OFF)
 option(ANFER_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(ANFER_UNITY_BUILD "Compile the sources of each folder as one translation unit" ON)
 option(ANFER_WERROR "Treat compiler warnings as errors" OFF)
 set(ANFER_SANITIZE "" CACHE STRING "Sanitizers, as in -fsanitize=: 'address,undefined' or 'thread'")
 

@@ -8,7 +8,7 @@ function(anfer_library name)
   target_include_directories(anfer_${name} PUBLIC
                              $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  anfer_precompile(anfer_${name})
+  anfer_unite(anfer_${name})
   target_compile_features(anfer_${name} PUBLIC cxx_std_20)
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
   target_link_libraries(anfer_${name} PRIVATE $<BUILD_INTERFACE:anfer_api_headers> ${ARGN})
@@ -22,8 +22,7 @@ anfer_expose_headers(anfer_api_headers api INTERFACE)
 anfer_library(infer anfer_formats)
 anfer_library(compile anfer_formats anfer_vm)
 target_link_libraries(anfer_compile PUBLIC anfer_infer)
-set_source_files_properties(infer/engine.cc PROPERTIES
-                            COMPILE_DEFINITIONS ANFER_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(anfer_infer PRIVATE ANFER_VERSION="${PROJECT_VERSION}")
 
 # For the command line and the tests, which may also see what lies behind the public handles.
 add_library(anfer_api INTERFACE)
@@ -31,6 +30,5 @@ target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_fo
 
 if(ANFER_BUILD_FUZZERS)
   # The parser of signatures guides its fuzzer too.
-  set_source_files_properties(infer/signature.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                              COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  set_source_files_properties(infer/signature.cc PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()

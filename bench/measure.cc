@@ -4,7 +4,7 @@
 //
 // Several programs, or N profiles that bind `sequence` to 1 to N, share one engine and its threads.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <ctime>

@@ -3,6 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(anfer_cli STATIC ${sources})
 anfer_expose_headers(anfer_cli cli)
+anfer_unite(anfer_cli)
 target_link_libraries(anfer_cli PUBLIC anfer_api anfer_compile PRIVATE anfer_cli11 Threads::Threads)
 target_compile_options(anfer_cli PRIVATE ${ANFER_WARNINGS})
 # CLI11 takes far longer to optimize than to run.

@@ -1,6 +1,6 @@
 // anfer cost
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // anfer infer
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 // anfer specialize and anfer opt
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 // anfer run
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "anfer/compile.h"
 #include "api/state.h"

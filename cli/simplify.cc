@@ -2,7 +2,7 @@
 
 #include "anfer/simplify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

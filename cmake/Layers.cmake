@@ -12,13 +12,18 @@ function(anfer_expose_headers target folder)
   target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${view}>)
 endfunction()
 
-# anfer_precompile(TARGET): unoptimized builds spend half their time parsing these.
-function(anfer_precompile target)
-  if(ANFER_SANITIZE)
-    target_precompile_headers(${target} PRIVATE <absl/container/flat_hash_map.h>
-                              <absl/container/flat_hash_set.h> <absl/container/inlined_vector.h>
-                              <fmt/core.h> <deque> <map> <mutex> <span> <variant>)
-  endif()
+# anfer_unite(TARGET [SOURCE...]): compiles the sources of TARGET as one translation unit for each
+# folder, except those named. Most of a small file's time goes to the headers and templates that its
+# neighbours need too.
+function(anfer_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ANFER_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # anfer_guide_fuzzer(TARGET): libFuzzer follows the branches of TARGET, which must then be quick.
@@ -29,14 +34,15 @@ function(anfer_guide_fuzzer target)
   endif()
 endfunction()
 
-# anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...]): every source below folder NAME, as anfer_NAME.
+# anfer_layer(NAME [PUBLIC lib...] [PRIVATE lib...] [APART source...]): every source below folder
+# NAME, as anfer_NAME. The sources after APART are compiled alone.
 function(anfer_layer name)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;APART" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.h)
   add_library(anfer_${name} STATIC ${sources})
   set_target_properties(anfer_${name} PROPERTIES LINKER_LANGUAGE CXX)
   anfer_expose_headers(anfer_${name} ${name})
-  anfer_precompile(anfer_${name})
+  anfer_unite(anfer_${name} ${ARG_APART})
   target_link_libraries(anfer_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
 endfunction()
@@ -46,6 +52,7 @@ function(anfer_test name pattern)
   file(GLOB sources CONFIGURE_DEPENDS ${pattern})
   add_executable(${name}_test ${sources})
   anfer_expose_headers(${name}_test test)
+  anfer_unite(${name}_test)
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_compile_options(${name}_test PRIVATE ${ANFER_WARNINGS})
   # Test bodies take longer to optimize than to run.

@@ -9,9 +9,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 set(ANFER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
-# GCC takes the unused part of an absl::InlinedVector for an uninitialized read.
+# GCC takes the unused part of an absl::InlinedVector for an uninitialized read, and a source that a
+# unity build includes for a header.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND ANFER_WARNINGS -Wno-maybe-uninitialized)
+  list(APPEND ANFER_WARNINGS -Wno-maybe-uninitialized -Wno-subobject-linkage)
 endif()
 if(ANFER_WERROR)
   list(APPEND ANFER_WARNINGS -Werror)
@@ -30,8 +31,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 
   find_program(ANFER_CCACHE ccache)
-  # It cannot cache what uses precompiled headers.
-  if(ANFER_CCACHE AND NOT ANFER_SANITIZE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  if(ANFER_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${ANFER_CCACHE})
   endif()
 

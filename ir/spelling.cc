@@ -1,6 +1,6 @@
 #include "ir/spelling.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace anfer::ir {
 

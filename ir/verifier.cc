@@ -1,6 +1,6 @@
 #include "ir/verifier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "optimizer/pass_manager.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

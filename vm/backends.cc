@@ -1,6 +1,6 @@
 #include "vm/backends.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

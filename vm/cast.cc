@@ -1,6 +1,6 @@
 // vm::Cast. Every type is read into, or written from, one of four wide types.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

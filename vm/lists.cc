@@ -17,18 +17,18 @@ bool Has(Operands operands, size_t at) {
   return at < operands.size() && operands[at].kind() != Kind::kNone;
 }
 
-Value& Operand(Operands operands, size_t at) {
+Value& RequiredOperand(Operands operands, size_t at) {
   if (!Has(operands, at)) throw KernelError("an operand is missing");
   return operands[at];
 }
 
-Value& List(Operands operands) {
-  if (Operand(operands, 0).kind() != Kind::kList)
+Value& ListOperand(Operands operands) {
+  if (RequiredOperand(operands, 0).kind() != Kind::kList)
     throw KernelError(ToText(operands[0], 0) + " is not a list");
   return operands[0];
 }
 
-Value Item(Value value) {
+Value AsItem(Value value) {
   return value.is_scalar() ? Value::Of(AsTensor(value)) : std::move(value);
 }
 
@@ -48,34 +48,35 @@ std::vector<Tensor> RunKernel(std::string name, int64_t axis, const std::vector<
 
 Value Construct(const ir::Primitive& /*primitive*/, Operands operands) {
   std::vector<Value> items;
-  for (Value& operand : operands) items.push_back(Item(std::move(operand)));
+  for (Value& operand : operands) items.push_back(AsItem(std::move(operand)));
   return Value::Of(Kind::kList, std::move(items));
 }
 
-Value At(const ir::Primitive& /*primitive*/, Operands operands) {
-  const std::span<const Value> items = List(operands).items();
-  return items[AsPosition(Operand(operands, 1), items.size())];
+Value SequenceAt(const ir::Primitive& /*primitive*/, Operands operands) {
+  const std::span<const Value> items = ListOperand(operands).items();
+  return items[AsPosition(RequiredOperand(operands, 1), items.size())];
 }
 
-Value Length(const ir::Primitive& /*primitive*/, Operands operands) {
-  return Value::Of(Tensor::OfInteger(std::ssize(List(operands).items())));
+Value SequenceLength(const ir::Primitive& /*primitive*/, Operands operands) {
+  return Value::Of(Tensor::OfInteger(std::ssize(ListOperand(operands).items())));
 }
 
 // In place when nothing else holds the list, so that a loop appends in constant time.
 Value Insert(const ir::Primitive& /*primitive*/, Operands operands) {
-  std::vector<Value>& items = List(operands).OwnItems();
+  std::vector<Value>& items = ListOperand(operands).OwnItems();
   size_t at = items.size();
   if (Has(operands, 2)) {
     const Tensor position = AsTensor(operands[2]);
     const bool is_end = position.count() == 1 && AsScalar(position).integer() == std::ssize(items);
     if (!is_end) at = AsPosition(operands[2], items.size());
   }
-  items.insert(items.begin() + static_cast<ptrdiff_t>(at), Item(std::move(Operand(operands, 1))));
+  items.insert(items.begin() + static_cast<ptrdiff_t>(at),
+               AsItem(std::move(RequiredOperand(operands, 1))));
   return std::move(operands[0]);
 }
 
 Value Erase(const ir::Primitive& /*primitive*/, Operands operands) {
-  std::vector<Value>& items = List(operands).OwnItems();
+  std::vector<Value>& items = ListOperand(operands).OwnItems();
   const size_t at = AsPosition(Has(operands, 1) ? operands[1] : Value::Int(-1), items.size());
   items.erase(items.begin() + static_cast<ptrdiff_t>(at));
   return std::move(operands[0]);
@@ -84,7 +85,7 @@ Value Erase(const ir::Primitive& /*primitive*/, Operands operands) {
 Value Concatenate(const ir::Primitive& primitive, Operands operands) {
   const int64_t axis = primitive.Int("axis", 0);
   std::vector<Tensor> pieces;
-  for (const Value& item : List(operands).items()) {
+  for (const Value& item : ListOperand(operands).items()) {
     Tensor& piece = pieces.emplace_back(AsTensor(item));
     if (primitive.Int("new_axis", 0) == 0) continue;
     Dims dims = piece.dims();
@@ -105,7 +106,7 @@ Value Concatenate(const ir::Primitive& primitive, Operands operands) {
 }
 
 Value Split(const ir::Primitive& primitive, Operands operands) {
-  const Tensor whole = AsTensor(Operand(operands, 0));
+  const Tensor whole = AsTensor(RequiredOperand(operands, 0));
   const size_t axis = AxisOf(primitive.Int("axis", 0), whole.rank());
   Tensor lengths =
       Has(operands, 1) ? Cast(AsTensor(operands[1]), ir::DType::kInt64) : Tensor::OfInteger(1);
@@ -130,7 +131,7 @@ Value Split(const ir::Primitive& primitive, Operands operands) {
 
 Value Wrap(const ir::Primitive& /*primitive*/, Operands operands) {
   std::vector<Value> content;
-  if (Has(operands, 0)) content.push_back(Item(std::move(operands[0])));
+  if (Has(operands, 0)) content.push_back(AsItem(std::move(operands[0])));
   return Value::Of(Kind::kOptional, std::move(content));
 }
 
@@ -143,14 +144,14 @@ Value HasElement(const ir::Primitive& /*primitive*/, Operands operands) {
   return Value::Of(AsTensor(Value::Bool(HoldsElement(operands))));
 }
 
-Value Unwrap(const ir::Primitive& /*primitive*/, Operands operands) {
+Value OptionalGetElement(const ir::Primitive& /*primitive*/, Operands operands) {
   if (!HoldsElement(operands)) throw KernelError("the optional value is empty");
   return operands[0].kind() == Kind::kOptional ? operands[0].items()[0]
-                                               : Item(std::move(operands[0]));
+                                               : AsItem(std::move(operands[0]));
 }
 
 Value Identity(const ir::Primitive& /*primitive*/, Operands operands) {
-  return std::move(Operand(operands, 0));
+  return std::move(RequiredOperand(operands, 0));
 }
 
 using Function = Value (*)(const ir::Primitive&, Operands);
@@ -158,15 +159,15 @@ using Function = Value (*)(const ir::Primitive&, Operands);
 constexpr std::array<std::pair<std::string_view, Function>, 12> kFunctions = {{
     {"SequenceEmpty", Construct},
     {"SequenceConstruct", Construct},
-    {"SequenceAt", At},
-    {"SequenceLength", Length},
+    {"SequenceAt", SequenceAt},
+    {"SequenceLength", SequenceLength},
     {"SequenceInsert", Insert},
     {"SequenceErase", Erase},
     {"ConcatFromSequence", Concatenate},
     {"SplitToSequence", Split},
     {"Optional", Wrap},
     {"OptionalHasElement", HasElement},
-    {"OptionalGetElement", Unwrap},
+    {"OptionalGetElement", OptionalGetElement},
     {"Identity", Identity},
 }};
 

@@ -1,6 +1,6 @@
 #include "vm/operation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -47,8 +47,8 @@ constexpr std::pair<std::string_view, ScalarOp> kByName[] = {
 };
 
 // Those from kSqrt on.
-constexpr double (*kFunctions[])(double) = {std::sqrt, std::exp,  std::log,  std::sin,
-                                            std::cos,  std::tanh, std::floor};
+constexpr double (*kMathFunctions[])(double) = {std::sqrt, std::exp,  std::log,  std::sin,
+                                                std::cos,  std::tanh, std::floor};
 
 int64_t Checked(bool has_overflowed, int64_t result) {
   if (has_overflowed) throw KernelError("the integer overflows 64 bits");
@@ -210,7 +210,7 @@ Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b) {
       a.kind() == Value::Kind::kFloat || (!IsUnary(op) && b.kind() == Value::Kind::kFloat);
   if (op >= ScalarOp::kSqrt) {
     return Value::Float(
-        kFunctions[static_cast<int>(op) - static_cast<int>(ScalarOp::kSqrt)](a.real()));
+        kMathFunctions[static_cast<int>(op) - static_cast<int>(ScalarOp::kSqrt)](a.real()));
   }
   if (op == ScalarOp::kDivide) return Value::Float(a.real() / b.real());
   if (op == ScalarOp::kToFloat) return Value::Float(a.real());

@@ -1,6 +1,6 @@
 #include "vm/segment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 #include <utility>

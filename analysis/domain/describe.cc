@@ -1,6 +1,6 @@
 #include "analysis/domain/describe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // ONNX's Loop, Scan and SequenceMap.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "analysis/result/inference.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -12,7 +12,7 @@ namespace anfer::analysis {
 namespace {
 
 constexpr size_t kMaxSteps = 24;
-constexpr size_t kMaxShownOperands = 6;
+constexpr size_t kMaxTracedOperands = 6;
 
 // Every formula in a value, the dims first.
 SizeList SizesIn(const ValueTable& values, ValueId id) {
@@ -120,7 +120,7 @@ class Tracer {
     }
     std::vector<std::string> operands;
     for (const ir::NodeId operand : node.arguments()) {
-      const bool is_last = operands.size() == kMaxShownOperands;
+      const bool is_last = operands.size() == kMaxTracedOperands;
       operands.push_back(is_last ? "..." : inference_.Format(inference_.ValueOf(operand)));
       if (is_last) break;
     }

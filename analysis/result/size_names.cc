@@ -1,6 +1,6 @@
 #include "analysis/result/size_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ir/hash_tables.h"
 

@@ -88,7 +88,7 @@ void InferRotaryEmbedding(OpContext& op) {
   op.RequireShape(3, {x[0], x[x.size() - 2]});
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kAttentionRules[] = {
     {"Attention", InferAttention},
     {"FlexAttention", InferFlexAttention, "ai.onnx.preview"},
     {"LinearAttention", InferLinearAttention},
@@ -98,6 +98,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> AttentionRules() { return kRules; }
+std::span<const OpRule> AttentionRules() { return kAttentionRules; }
 
 }  // namespace anfer::analysis

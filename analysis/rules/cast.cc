@@ -61,7 +61,7 @@ void InferBitCast(OpContext& op) {
   }
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kCastRules[] = {
     {.names = "Cast", .infer = InferCast, .is_elementwise = true},
     {.names = "CastLike", .infer = InferCastLike, .is_elementwise = true},
     {"BitCast", InferBitCast},
@@ -69,6 +69,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> CastRules() { return kRules; }
+std::span<const OpRule> CastRules() { return kCastRules; }
 
 }  // namespace anfer::analysis

@@ -246,7 +246,7 @@ void InferCausalConv(OpContext& op) {
   op.Return(1, state);
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kConvolutionRules[] = {
     {"Conv", InferConv},
     {"ConvInteger", InferConvInteger},
     {"QLinearConv", InferQLinearConv},
@@ -266,6 +266,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> ConvolutionRules() { return kRules; }
+std::span<const OpRule> ConvolutionRules() { return kConvolutionRules; }
 
 }  // namespace anfer::analysis

@@ -218,7 +218,7 @@ Condition Compare(std::string_view name, T a, T b) {
 }
 
 // A formula for a test on a tensor's elements would be long and decide nothing.
-Size Truth(Condition condition, bool has_data) {
+Size Indicator(Condition condition, bool has_data) {
   return has_data && !condition.holds() && !condition.fails() ? Size() : Indicator(condition);
 }
 
@@ -234,7 +234,7 @@ void InferComparison(OpContext& op) {
       const Size x = IntegerAt(op, 0, at);
       const Size y = IntegerAt(op, 1, at);
       const bool is_data = !result.is_scalar && (x.has_data() || y.has_data());
-      result.elements.push_back(Truth(Compare(op.name(), x, y), is_data));
+      result.elements.push_back(Indicator(Compare(op.name(), x, y), is_data));
       return;
     }
     const Real x = RealAt(op, reals, 0, at);
@@ -387,7 +387,7 @@ constexpr OpRule Elementwise(std::string_view names, void (*infer)(OpContext&)) 
   return {.names = names, .infer = infer, .is_elementwise = true};
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kElementwiseRules[] = {
     Elementwise("Add Sum", InferAdd),
     Elementwise("Sub", InferSub),
     Elementwise("Mul", InferMul),
@@ -433,6 +433,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> ElementwiseRules() { return kRules; }
+std::span<const OpRule> ElementwiseRules() { return kElementwiseRules; }
 
 }  // namespace anfer::analysis

@@ -15,7 +15,7 @@ Size ValueWidth(OpContext& op, Size input_width) {
 }
 
 // The cache is [2, batch, heads, length, head size].
-void InferAttention(OpContext& op) {
+void InferFusedAttention(OpContext& op) {
   const int past = op.name() == "QAttention" ? 8 : 4;
   const int mask = op.name() == "QAttention" ? 5 : 3;
   const Shape x = op.ShapeOf(0, 3);
@@ -136,8 +136,8 @@ void InferGemmaRotaryEmbedding(OpContext& op) {
   op.ReturnLike(3, 1);
 }
 
-constexpr OpRule kRules[] = {
-    {"Attention QAttention", InferAttention, kMicrosoft},
+constexpr OpRule kFusedAttentionRules[] = {
+    {"Attention QAttention", InferFusedAttention, kMicrosoft},
     {"DecoderMaskedMultiHeadAttention MultiHeadAttention", InferMultiHeadAttention, kMicrosoft},
     {"GroupQueryAttention SparseAttention", InferGroupQueryAttention, kMicrosoft},
     {"PagedAttention", InferPagedAttention, kMicrosoft},
@@ -153,6 +153,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> FusedAttentionRules() { return kRules; }
+std::span<const OpRule> FusedAttentionRules() { return kFusedAttentionRules; }
 
 }  // namespace anfer::analysis

@@ -11,7 +11,7 @@ namespace {
 
 using ir::DType;
 
-constexpr Failure kZeroStep = {"range-step", "a step cannot be 0"};
+constexpr Failure kZeroDelta = {"range-step", "a step cannot be 0"};
 
 void InferConstant(OpContext& op) {
   for (const std::string_view name : {"value", "sparse_value"}) {
@@ -55,7 +55,7 @@ void InferConstantOfShape(OpContext& op) {
 Size CountFloatSteps(OpContext& op, const Real& start, const Real& limit, const Real& step) {
   const DType dtype = op.Out().dtype;
   const Reals own(op, dtype == DType::kFloat64 ? dtype : DType::kFloat32);
-  if (IsConstant(step) && step.constant == 0) op.Fail(kZeroStep);
+  if (IsConstant(step) && step.constant == 0) op.Fail(kZeroDelta);
   const Real span = own.Sub(limit, start);
   const Size count = own.ToInteger(own.Div(span, step), Rounding::kUp);
   if (!IsConstant(start) || !IsConstant(limit) || !IsConstant(step)) return count;
@@ -75,7 +75,7 @@ void InferRange(OpContext& op) {
     op.Return({Max(CountFloatSteps(op, op.In(0).RealAt(0), op.In(1).RealAt(0), delta), 0)});
     return;
   }
-  if (!step.has_data()) op.Require(step != 0, kZeroStep);
+  if (!step.has_data()) op.Require(step != 0, kZeroDelta);
   const Size steps = CeilDiv(limit - start, step);
   Tensor& result = op.Return({Max(steps, 0)});
   for (int64_t at = 0; at < result.TrackedCount().value_or(0); ++at) {
@@ -105,7 +105,7 @@ void InferMultinomial(OpContext& op) {
   op.Return({op.ShapeOf(0, 2)[0], op.Int("sample_size", 1)});
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kGeneratorRules[] = {
     {"Constant", InferConstant},
     {"ConstantOfShape", InferConstantOfShape},
     {"Range", InferRange},
@@ -118,6 +118,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> GeneratorRules() { return kRules; }
+std::span<const OpRule> GeneratorRules() { return kGeneratorRules; }
 
 }  // namespace anfer::analysis

@@ -137,7 +137,7 @@ void InferImageDecoder(OpContext& op) {
   op.Return({op.Fresh("image_height"), op.Fresh("image_width"), is_gray ? 1 : 3});
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kImageRules[] = {
     {"Resize", InferResize},         {"Upsample", InferUpsample},
     {"GridSample", InferGridSample}, {"GridSample", InferGridSample, kMicrosoft},
     {"AffineGrid", InferAffineGrid}, {"RoiAlign", InferRoiAlign},
@@ -146,6 +146,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> ImageRules() { return kRules; }
+std::span<const OpRule> ImageRules() { return kImageRules; }
 
 }  // namespace anfer::analysis

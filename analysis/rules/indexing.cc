@@ -171,7 +171,7 @@ void InferGatherBlockQuantized(OpContext& op) {
   op.Return(GatheredShape(op, data, axis));
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kIndexingRules[] = {
     {"Gather", InferGather},
     {"GatherElements", InferGatherElements},
     {"GatherND", InferGatherND},
@@ -185,6 +185,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> IndexingRules() { return kRules; }
+std::span<const OpRule> IndexingRules() { return kIndexingRules; }
 
 }  // namespace anfer::analysis

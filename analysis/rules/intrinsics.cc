@@ -231,7 +231,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"Vector", InferVector, Fails::kNever},
 };
 
-constexpr auto kRules = [] {
+constexpr auto kIntrinsicRules = [] {
   std::array<OpRule, std::size(kIntrinsics)> rules{};
   for (size_t at = 0; at < rules.size(); ++at) {
     rules[at] = {kIntrinsics[at].name, kIntrinsics[at].infer, ir::kIntrinsics};
@@ -250,7 +250,7 @@ Intrinsic RowOf(const ir::Primitive& primitive) {
 
 }  // namespace
 
-std::span<const OpRule> IntrinsicRules() { return kRules; }
+std::span<const OpRule> IntrinsicRules() { return kIntrinsicRules; }
 
 bool IntrinsicMayFail(const ir::Primitive& intrinsic, size_t operand_count) {
   const Fails fails = RowOf(intrinsic).fails;

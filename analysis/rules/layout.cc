@@ -130,7 +130,7 @@ void InferReverseSequence(OpContext& op) {
   op.Return(x);
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kLayoutRules[] = {
     {"Concat", InferConcat},
     {"Transpose", InferTranspose},
     {"Expand", InferExpand},
@@ -146,6 +146,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> LayoutRules() { return kRules; }
+std::span<const OpRule> LayoutRules() { return kLayoutRules; }
 
 }  // namespace anfer::analysis

@@ -170,7 +170,7 @@ class Einsum {
 
 void InferEinsum(OpContext& op) { op.Return(Einsum(op).Infer()); }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kMatrixRules[] = {
     {"MatMul MatMulInteger", InferMatMul},
     {"QLinearMatMul", InferQLinearMatMul},
     {"Gemm", InferGemm},
@@ -189,6 +189,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> MatrixRules() { return kRules; }
+std::span<const OpRule> MatrixRules() { return kMatrixRules; }
 
 }  // namespace anfer::analysis

@@ -1,6 +1,6 @@
 // The operators of classical machine learning, ai.onnx.ml.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 
@@ -155,7 +155,7 @@ void InferZipMap(OpContext& op) {
   op.ReturnValue(values.OpenList(map, SampleCount(op).Id(values.sizes())));
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kMlRules[] = {
     {"LinearClassifier", InferLinearClassifier, kMl},
     {"SVMClassifier", InferSvmClassifier, kMl},
     {"TreeEnsembleClassifier", InferTreeClassifier, kMl},
@@ -175,6 +175,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> MlRules() { return kRules; }
+std::span<const OpRule> MlRules() { return kMlRules; }
 
 }  // namespace anfer::analysis

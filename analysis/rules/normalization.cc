@@ -89,7 +89,7 @@ void InferEmbedLayerNormalization(OpContext& op) {
   op.Return(2, shape);
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kNormalizationRules[] = {
     {"Hardmax LogSoftmax LpNormalization Softmax", InferAlongAxis},
     {"LRN MeanVarianceNormalization", InferSameShape},
     {"BatchNormalization", InferBatchNormalization},
@@ -104,6 +104,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> NormalizationRules() { return kRules; }
+std::span<const OpRule> NormalizationRules() { return kNormalizationRules; }
 
 }  // namespace anfer::analysis

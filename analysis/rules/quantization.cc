@@ -52,7 +52,7 @@ void InferQLinearConcat(OpContext& op) {
   ReturnConcatenated(op, parts, op.Int("axis"));
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kQuantizationRules[] = {
     {"QuantizeLinear", InferQuantizeLinear},
     {"QuantizeLinear", InferQuantizeLinear, kMicrosoft},
     {"DequantizeLinear", InferDequantizeLinear},
@@ -66,6 +66,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> QuantizationRules() { return kRules; }
+std::span<const OpRule> QuantizationRules() { return kQuantizationRules; }
 
 }  // namespace anfer::analysis

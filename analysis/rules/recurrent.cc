@@ -37,13 +37,13 @@ void InferRecurrent(OpContext& op) {
   op.Return(2, state);
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kRecurrentRules[] = {
     {"GRU LSTM RNN", InferRecurrent},
     {"DynamicQuantizeLSTM", InferRecurrent, kMicrosoft},
 };
 
 }  // namespace
 
-std::span<const OpRule> RecurrentRules() { return kRules; }
+std::span<const OpRule> RecurrentRules() { return kRecurrentRules; }
 
 }  // namespace anfer::analysis

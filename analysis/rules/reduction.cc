@@ -133,7 +133,7 @@ void InferLoss(OpContext& op) {
   if (!is_reduced && !op.In(1).has_rank) op.Return(Unknowns(labels.size()));
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kReductionRules[] = {
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
      "ReduceSum ReduceSumSquare",
      InferReduce},
@@ -145,6 +145,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> ReductionRules() { return kRules; }
+std::span<const OpRule> ReductionRules() { return kReductionRules; }
 
 }  // namespace anfer::analysis

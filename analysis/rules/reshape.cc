@@ -228,7 +228,7 @@ void InferShape(OpContext& op) {
 
 void InferSize(OpContext& op) { op.Return({}).elements = {op.In(0).count()}; }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kReshapeRules[] = {
     {"Reshape", InferReshape},   {"Flatten", InferFlatten},
     {"Squeeze", InferSqueeze},   {"Unsqueeze", InferUnsqueeze},
     {"Identity", InferIdentity}, {"Shape", InferShape},
@@ -237,6 +237,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> ReshapeRules() { return kRules; }
+std::span<const OpRule> ReshapeRules() { return kReshapeRules; }
 
 }  // namespace anfer::analysis

@@ -77,7 +77,7 @@ void InferNonMaxSuppression(OpContext& op) {
   op.Return({op.Fresh("box_count", scores[0] * scores[1] * each), 3});
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kSelectionRules[] = {
     {"NonZero", InferNonZero},
     {"Compress", InferCompress},
     {"Unique", InferUnique},
@@ -87,6 +87,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> SelectionRules() { return kRules; }
+std::span<const OpRule> SelectionRules() { return kSelectionRules; }
 
 }  // namespace anfer::analysis

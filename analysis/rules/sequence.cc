@@ -68,7 +68,7 @@ void ReturnList(OpContext& op, std::span<const ValueId> items, DType dtype) {
                                      .children = items}));
 }
 
-void ReturnOpenList(OpContext& op, const Tensor& item, Size length) {
+void ReturnOpenSequence(OpContext& op, const Tensor& item, Size length) {
   op.ReturnValue(op.values().OpenList(op.Encode(item), length.Id(op.values().sizes())));
 }
 
@@ -133,7 +133,7 @@ void InferSequenceInsert(OpContext& op) {
   const Size length = items.length();
   const Size position = op.Has(2) ? PositionIn(op, op.Single(2), length, 1) : length;
   if (!items.is_listed() || !position.number() || length.number() >= kMaxListedItems) {
-    return ReturnOpenList(op, items.Common(AsItem(op, 1)), length + 1);
+    return ReturnOpenSequence(op, items.Common(AsItem(op, 1)), length + 1);
   }
   std::vector<ValueId> list = items.List();
   list.insert(list.begin() + *position.number(), AsItem(op, 1));
@@ -144,7 +144,7 @@ void InferSequenceErase(OpContext& op) {
   const Items items(op, 0);
   const Size position = PositionIn(op, op.Has(1) ? op.Single(1) : -1, items.length(), 0);
   if (!items.is_listed() || !position.number()) {
-    return ReturnOpenList(op, items.Common(), Max(items.length() - 1, 0));
+    return ReturnOpenSequence(op, items.Common(), Max(items.length() - 1, 0));
   }
   std::vector<ValueId> list = items.List();
   list.erase(list.begin() + *position.number());
@@ -171,7 +171,7 @@ void ReturnPieces(OpContext& op, Tensor item, int axis, const Shape& lengths, bo
 
 void InferSplitToSequence(OpContext& op) {
   Tensor item = {.dtype = op.In(0).dtype};
-  ReturnOpenList(op, item, {});
+  ReturnOpenSequence(op, item, {});
   item.shape = op.ShapeOfAtLeast(0, 1);
   item.has_rank = true;
   const ValueId whole = op.Encode(item);
@@ -185,7 +185,7 @@ void InferSplitToSequence(OpContext& op) {
     const std::optional<Shape> lengths = is_vector ? op.Vector(1) : std::nullopt;
     if (lengths && !lengths->empty()) return ReturnPieces(op, item, axis, *lengths, true);
     item.shape[axis] = {};
-    return ReturnOpenList(op, item, {});
+    return ReturnOpenSequence(op, item, {});
   }
 
   Size piece = op.Has(1) ? op.Single(1) : 1;
@@ -278,7 +278,7 @@ void InferOptionalGetElement(OpContext& op) {
   op.ReturnValue(value.kind == ValueKind::kOptional ? value.children[0] : op.ValueOf(0));
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kSequenceRules[] = {
     {"SequenceEmpty", InferSequenceEmpty},
     {"SequenceConstruct", InferSequenceConstruct},
     {"SequenceLength", InferSequenceLength},
@@ -294,6 +294,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> SequenceRules() { return kRules; }
+std::span<const OpRule> SequenceRules() { return kSequenceRules; }
 
 }  // namespace anfer::analysis

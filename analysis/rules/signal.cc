@@ -47,7 +47,7 @@ void InferStft(OpContext& op) {
              op.Flag("onesided", true) ? frame / 2 + 1 : frame, 2});
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kSignalRules[] = {
     {"BlackmanWindow HammingWindow HannWindow", InferWindow},
     {"MelWeightMatrix", InferMelWeightMatrix},
     {"DFT", InferDft},
@@ -56,6 +56,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> SignalRules() { return kRules; }
+std::span<const OpRule> SignalRules() { return kSignalRules; }
 
 }  // namespace anfer::analysis

@@ -152,10 +152,10 @@ void InferSplit(OpContext& op) {
   }
 }
 
-constexpr OpRule kRules[] = {{"Slice", InferSlice}, {"Split", InferSplit}};
+constexpr OpRule kSliceRules[] = {{"Slice", InferSlice}, {"Split", InferSplit}};
 
 }  // namespace
 
-std::span<const OpRule> SliceRules() { return kRules; }
+std::span<const OpRule> SliceRules() { return kSliceRules; }
 
 }  // namespace anfer::analysis

@@ -35,7 +35,7 @@ void InferTfIdfVectorizer(OpContext& op) {
   op.Return(x.size() == 2 ? Shape{x[0], width} : Shape{width});
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kTextRules[] = {
     {"RegexFullMatch", InferSameShape},        {"StringConcat", InferStringConcat},
     {"StringSplit", InferStringSplit},         {"StringNormalizer", InferStringNormalizer},
     {"TfIdfVectorizer", InferTfIdfVectorizer},
@@ -43,6 +43,6 @@ constexpr OpRule kRules[] = {
 
 }  // namespace
 
-std::span<const OpRule> TextRules() { return kRules; }
+std::span<const OpRule> TextRules() { return kTextRules; }
 
 }  // namespace anfer::analysis

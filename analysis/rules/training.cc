@@ -23,20 +23,20 @@ void InferOptimizer(OpContext& op) {
   }
 }
 
-void InferGradient(OpContext& op) {
+void InferTrainingGradient(OpContext& op) {
   for (int output = 0; output < op.output_count(); ++output) {
     op.ReturnLike(output, output).dtype = op.In(output).dtype;
   }
 }
 
-constexpr OpRule kRules[] = {
+constexpr OpRule kTrainingRules[] = {
     {"Adagrad Momentum", InferOptimizer<3>, kTraining},
     {"Adam", InferOptimizer<4>, kTraining},
-    {"Gradient", InferGradient, kTraining},
+    {"Gradient", InferTrainingGradient, kTraining},
 };
 
 }  // namespace
 
-std::span<const OpRule> TrainingRules() { return kRules; }
+std::span<const OpRule> TrainingRules() { return kTrainingRules; }
 
 }  // namespace anfer::analysis

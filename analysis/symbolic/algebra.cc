@@ -13,17 +13,17 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 
-std::optional<Wide> Combine(Kind kind, Wide a, Wide b) {
+std::optional<Wide> Combine(SizeKind kind, Wide a, Wide b) {
   switch (kind) {
-    case Kind::kProduct:
+    case SizeKind::kProduct:
       return a * b;
-    case Kind::kFloorDiv:
+    case SizeKind::kFloorDiv:
       return b == 0 ? std::nullopt : std::optional(FloorQuotient(a, b));
-    case Kind::kMod:
+    case SizeKind::kMod:
       return b == 0 ? std::nullopt : std::optional(FloorRemainder(a, b));
-    case Kind::kMin:
+    case SizeKind::kMin:
       return std::min(a, b);
     default:
       if (a < 0 || b < 0 || (a != b && a != 1 && b != 1)) return std::nullopt;
@@ -67,7 +67,7 @@ SizeId Algebra::Mul(SizeId a, SizeId b) const {
 SizeId Algebra::ReplaceAtoms(SizeId size, Replacer replace) const {
   if (!SizeTable::IsStored(size)) return size;
   const SizeNode& node = (*table_)[size];
-  if (node.kind == Kind::kProduct) {
+  if (node.kind == SizeKind::kProduct) {
     SizeList factors;
     for (const SizeId atom : node.operands) factors.push_back(replace(atom));
     if (std::equal(factors.begin(), factors.end(), node.operands.begin())) return size;
@@ -75,7 +75,7 @@ SizeId Algebra::ReplaceAtoms(SizeId size, Replacer replace) const {
     for (const SizeId factor : factors) product = Mul(product, factor);
     return product;
   }
-  if (node.kind != Kind::kSum) return replace(size);
+  if (node.kind != SizeKind::kSum) return replace(size);
   SizeList parts;
   for (const Term& term : node.terms) parts.push_back(ReplaceAtoms(term.monomial, replace));
   const auto is_kept = [](SizeId part, const Term& term) { return part == term.monomial; };
@@ -88,7 +88,7 @@ SizeId Algebra::ReplaceAtoms(SizeId size, Replacer replace) const {
 
 SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
   const SizeNode& node = (*table_)[atom];
-  if (node.kind == Kind::kSymbol) return atom;
+  if (node.kind == SizeKind::kSymbol) return atom;
   SizeList operands;
   for (const SizeId operand : node.operands) {
     operands.push_back(replace(operand));
@@ -98,9 +98,9 @@ SizeId Algebra::ReplaceOperands(SizeId atom, Replacer replace) const {
       !FactsMayChange(*this, atom)) {
     return atom;
   }
-  if (node.kind == Kind::kFloorDiv) return FloorDiv(operands[0], operands[1]);
-  if (node.kind == Kind::kMod) return Mod(operands[0], operands[1]);
-  if (node.kind == Kind::kMin)
+  if (node.kind == SizeKind::kFloorDiv) return FloorDiv(operands[0], operands[1]);
+  if (node.kind == SizeKind::kMod) return Mod(operands[0], operands[1]);
+  if (node.kind == SizeKind::kMin)
     return operands.size() == 2 ? Min(operands[0], operands[1]) : Min(operands);
   SizeId result = SmallSize(1);
   for (const SizeId operand : operands) result = Broadcast(result, operand);
@@ -117,7 +117,7 @@ SizeId Algebra::Substitute(SizeId size, Replacer replace) const {
 std::optional<int64_t> Algebra::Evaluate(SizeId size, Valuation value_of) const {
   if (!SizeTable::IsStored(size)) return table_->AsConstant(size);
   const SizeNode& node = (*table_)[size];
-  if (node.kind == Kind::kSymbol) return value_of(size);
+  if (node.kind == SizeKind::kSymbol) return value_of(size);
   Wide result = node.constant;
   for (const Term& term : node.terms) {
     const std::optional<int64_t> value = Evaluate(term.monomial, value_of);

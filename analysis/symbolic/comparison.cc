@@ -12,7 +12,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = ConditionNode::Kind;
+using ConditionKind = ConditionNode::Kind;
 
 Truth IsNonNegative(const Algebra& algebra, const Polynomial& p) {
   if (IsAtLeast(algebra, p, 0)) return Truth::kYes;
@@ -33,8 +33,8 @@ Truth IsZero(const Algebra& algebra, const Polynomial& p) {
 }
 
 // Compares with 0 each form that the facts give the polynomial.
-Truth Decide(const Algebra& algebra, const Polynomial& p, Kind kind) {
-  const auto test = kind == Kind::kZero ? IsZero : IsNonNegative;
+Truth Decide(const Algebra& algebra, const Polynomial& p, ConditionKind kind) {
+  const auto test = kind == ConditionKind::kZero ? IsZero : IsNonNegative;
   const Facts* facts = algebra.facts();
   Truth truth = test(algebra, p);
   if (truth != Truth::kUnknown || facts == nullptr || !facts->rewrites()) return truth;
@@ -67,7 +67,7 @@ Truth Algebra::IsEqual(SizeId a, SizeId b) const {
   if (a == b) return Truth::kYes;
   if (table_->AsConstant(a) && table_->AsConstant(b)) return Truth::kNo;
   return Recall(world_, Question::kIsEqual, a.index, b.index, [&] {
-    return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), Kind::kZero);
+    return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), ConditionKind::kZero);
   });
 }
 
@@ -78,7 +78,7 @@ Truth Algebra::IsLessEqual(SizeId a, SizeId b) const {
   if (left && right) return *left <= *right ? Truth::kYes : Truth::kNo;
   if (left && *left <= table_->BoundsOf(b).lower && *left != Interval::kNoLower) return Truth::kYes;
   return Recall(world_, Question::kIsLessEqual, a.index, b.index, [&] {
-    return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), Kind::kNonNegative);
+    return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), ConditionKind::kNonNegative);
   });
 }
 

@@ -15,7 +15,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = ConditionNode::Kind;
+using ConditionKind = ConditionNode::Kind;
 using ConditionList = absl::InlinedVector<ConditionId, 6>;
 
 constexpr uint32_t kFormulasPerCondition = 4;
@@ -23,7 +23,7 @@ constexpr int kMaxSplitMinima = 3;
 
 ConditionId Known(Truth truth) { return truth == Truth::kYes ? kAlways : kNever; }
 
-ConditionId Compare(SizeTable& table, Kind kind, SizeId size) {
+ConditionId Compare(SizeTable& table, ConditionKind kind, SizeId size) {
   return size.valid() ? table.InternCondition({.kind = kind, .size = size}) : ConditionId{};
 }
 
@@ -38,7 +38,7 @@ class Normalizer {
     const SizeId size = p.Intern(table_);
     const Truth truth = algebra_.IsLessEqual(SmallSize(0), size);
     if (truth != Truth::kUnknown) return Known(truth);
-    if (--steps_left_ < 0) return Compare(table_, Kind::kNonNegative, size);
+    if (--steps_left_ < 0) return Compare(table_, ConditionKind::kNonNegative, size);
 
     if (const SizeId atom = p.CommonAtom(); IsNaturalFactor(p, atom)) {
       const Polynomial factor(table_, atom);
@@ -61,10 +61,10 @@ class Normalizer {
     if (CountDivisions(p) == 1) {
       if (const Polynomial cleared = WithoutDivision(p); cleared.ok()) return NonNegative(cleared);
       // An inequality that leaves a remainder one value, or all but one.
-      if (IsAtLeast(algebra_, p.Negated(), 0)) return Equation(Kind::kZero, p);
-      if (IsAtLeast(algebra_, p, -1)) return Equation(Kind::kNonZero, p.AddConstant(1));
+      if (IsAtLeast(algebra_, p.Negated(), 0)) return Equation(ConditionKind::kZero, p);
+      if (IsAtLeast(algebra_, p, -1)) return Equation(ConditionKind::kNonZero, p.AddConstant(1));
     }
-    return Compare(table_, Kind::kNonNegative, size);
+    return Compare(table_, ConditionKind::kNonNegative, size);
   }
 
   ConditionId Zero(Polynomial p) {
@@ -72,7 +72,7 @@ class Normalizer {
     if (truth != Truth::kUnknown) return Known(truth);
     if (!p.ok()) return {};
     p.Divide(p.Content());
-    if (--steps_left_ < 0) return Equation(Kind::kZero, p);
+    if (--steps_left_ < 0) return Equation(ConditionKind::kZero, p);
 
     if (const SizeId atom = p.CommonAtom(); p.constant() == 0 && IsProperFactor(p, atom)) {
       return algebra_.Or(Zero({table_, atom}), Zero(p.SplitBy(table_, atom).with));
@@ -85,11 +85,11 @@ class Normalizer {
     if (is_lone && (CountDivisions(p) == 1 || MinimumToSplit(p) != nullptr)) {
       return algebra_.And(NonNegative(p), NonNegative(p.Negated()));
     }
-    return Equation(Kind::kZero, p);
+    return Equation(ConditionKind::kZero, p);
   }
 
  private:
-  ConditionId Equation(Kind kind, const Polynomial& p) {
+  ConditionId Equation(ConditionKind kind, const Polynomial& p) {
     const bool flip = p.terms().back().coefficient < 0;
     return Compare(table_, kind, (flip ? p.Negated() : p).Intern(table_));
   }
@@ -139,13 +139,14 @@ class Normalizer {
 
 // Merges two bounds on one formula into `kept`. Returns false if they are not such a pair or do
 // not merge.
-bool MergeBounds(SizeTable& table, Kind junction, ConditionId& kept, ConditionId other) {
+bool MergeBounds(SizeTable& table, ConditionKind junction, ConditionId& kept, ConditionId other) {
   const ConditionNode& a = table[kept];
   const ConditionNode& b = table[other];
   if (!a.size.valid() || !b.size.valid()) return false;
-  const bool is_and = junction == Kind::kAnd;
-  if (a.kind != Kind::kNonNegative || b.kind != Kind::kNonNegative) {
-    if (a.size != b.size || a.kind == Kind::kNonNegative || b.kind == Kind::kNonNegative) {
+  const bool is_and = junction == ConditionKind::kAnd;
+  if (a.kind != ConditionKind::kNonNegative || b.kind != ConditionKind::kNonNegative) {
+    if (a.size != b.size || a.kind == ConditionKind::kNonNegative ||
+        b.kind == ConditionKind::kNonNegative) {
       return false;
     }
     kept = is_and ? kNever : kAlways;
@@ -167,12 +168,13 @@ bool MergeBounds(SizeTable& table, Kind junction, ConditionId& kept, ConditionId
   point.AddConstant(is_and ? 0 : 1);
   if (point.terms().back().coefficient < 0) point.Scale(-1);
   if (!point.Intern(table).valid()) return false;
-  kept = Compare(table, is_and ? Kind::kZero : Kind::kNonZero, point.Intern(table));
+  kept =
+      Compare(table, is_and ? ConditionKind::kZero : ConditionKind::kNonZero, point.Intern(table));
   return true;
 }
 
-ConditionId Join(SizeTable& table, Kind junction, std::span<const ConditionId> parts) {
-  const ConditionId decisive = junction == Kind::kAnd ? kNever : kAlways;
+ConditionId Join(SizeTable& table, ConditionKind junction, std::span<const ConditionId> parts) {
+  const ConditionId decisive = junction == ConditionKind::kAnd ? kNever : kAlways;
   if (absl::c_linear_search(parts, decisive)) return decisive;
   ConditionList flat;
   for (const ConditionId part : parts) {
@@ -198,7 +200,7 @@ ConditionId Join(SizeTable& table, Kind junction, std::span<const ConditionId> p
     if (weight > kFormulasPerCondition * table.limits().formula) return {};
   }
   if (absl::c_linear_search(kept, decisive)) return decisive;
-  if (kept.empty()) return junction == Kind::kAnd ? kAlways : kNever;
+  if (kept.empty()) return junction == ConditionKind::kAnd ? kAlways : kNever;
   absl::c_sort(kept, before);
   kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
   return kept.size() == 1 ? kept[0] : table.InternCondition({.kind = junction, .parts = kept});
@@ -207,8 +209,8 @@ ConditionId Join(SizeTable& table, Kind junction, std::span<const ConditionId> p
 // Three-valued `and` or `or`.
 template <typename Judge>
 Truth JudgeParts(const ConditionNode& node, const Judge& judge) {
-  const Truth decisive = node.kind == Kind::kAnd ? Truth::kNo : Truth::kYes;
-  Truth result = node.kind == Kind::kAnd ? Truth::kYes : Truth::kNo;
+  const Truth decisive = node.kind == ConditionKind::kAnd ? Truth::kNo : Truth::kYes;
+  Truth result = node.kind == ConditionKind::kAnd ? Truth::kYes : Truth::kNo;
   for (const ConditionId part : node.parts) {
     const Truth truth = judge(part);
     if (truth == decisive) return truth;
@@ -238,25 +240,25 @@ ConditionId Algebra::Not(ConditionId condition) const {
   if (condition == kAlways || condition == kNever) return condition == kNever ? kAlways : kNever;
   const ConditionNode& node = (*table_)[condition];
   switch (node.kind) {
-    case Kind::kNonNegative:
-      return Compare(*table_, Kind::kNonNegative, Sub(SmallSize(-1), node.size));
-    case Kind::kZero:
-      return Compare(*table_, Kind::kNonZero, node.size);
-    case Kind::kNonZero:
-      return Compare(*table_, Kind::kZero, node.size);
+    case ConditionKind::kNonNegative:
+      return Compare(*table_, ConditionKind::kNonNegative, Sub(SmallSize(-1), node.size));
+    case ConditionKind::kZero:
+      return Compare(*table_, ConditionKind::kNonZero, node.size);
+    case ConditionKind::kNonZero:
+      return Compare(*table_, ConditionKind::kZero, node.size);
     default:
       ConditionList parts;
       for (const ConditionId part : node.parts) parts.push_back(Not(part));
-      return node.kind == Kind::kAnd ? Or(parts) : And(parts);
+      return node.kind == ConditionKind::kAnd ? Or(parts) : And(parts);
   }
 }
 
 ConditionId Algebra::And(std::span<const ConditionId> parts) const {
-  return Join(*table_, Kind::kAnd, parts);
+  return Join(*table_, ConditionKind::kAnd, parts);
 }
 
 ConditionId Algebra::Or(std::span<const ConditionId> parts) const {
-  const ConditionId result = Join(*table_, Kind::kOr, parts);
+  const ConditionId result = Join(*table_, ConditionKind::kOr, parts);
   return facts_ != nullptr && result.valid() && facts_->Covers(*table_, result) ? kAlways : result;
 }
 
@@ -272,11 +274,11 @@ Truth Algebra::Decide(ConditionId condition) const {
   if (!condition.valid()) return Truth::kUnknown;
   const ConditionNode& node = (*table_)[condition];
   switch (node.kind) {
-    case Kind::kNonNegative:
+    case ConditionKind::kNonNegative:
       return IsLessEqual(SmallSize(0), node.size);
-    case Kind::kZero:
+    case ConditionKind::kZero:
       return IsEqual(node.size, SmallSize(0));
-    case Kind::kNonZero: {
+    case ConditionKind::kNonZero: {
       const Truth zero = IsEqual(node.size, SmallSize(0));
       if (zero == Truth::kUnknown) return zero;
       return zero == Truth::kYes ? Truth::kNo : Truth::kYes;
@@ -294,12 +296,13 @@ ConditionId Algebra::ReplaceSizes(ConditionId condition, Replacer replace) const
     const SizeId size = replace(node.size);
     if (size == node.size && (facts_ == nullptr || !facts_->MayConcern(*table_, size)))
       return condition;
-    if (node.kind == Kind::kNonNegative) return LessEqual(SmallSize(0), size);
-    return node.kind == Kind::kZero ? Equal(size, SmallSize(0)) : NotEqual(size, SmallSize(0));
+    if (node.kind == ConditionKind::kNonNegative) return LessEqual(SmallSize(0), size);
+    return node.kind == ConditionKind::kZero ? Equal(size, SmallSize(0))
+                                             : NotEqual(size, SmallSize(0));
   }
   ConditionList parts;
   for (const ConditionId part : node.parts) parts.push_back(ReplaceSizes(part, replace));
-  return node.kind == Kind::kAnd ? And(parts) : Or(parts);
+  return node.kind == ConditionKind::kAnd ? And(parts) : Or(parts);
 }
 
 ConditionId Algebra::Substitute(ConditionId condition, Replacer replace) const {
@@ -314,8 +317,9 @@ Truth Algebra::Evaluate(ConditionId condition, Valuation value_of) const {
   }
   const std::optional<int64_t> value = Evaluate(node.size, value_of);
   if (!value) return Truth::kUnknown;
-  const bool holds =
-      node.kind == Kind::kNonNegative ? *value >= 0 : (*value == 0) == (node.kind == Kind::kZero);
+  const bool holds = node.kind == ConditionKind::kNonNegative
+                         ? *value >= 0
+                         : (*value == 0) == (node.kind == ConditionKind::kZero);
   return holds ? Truth::kYes : Truth::kNo;
 }
 

@@ -14,7 +14,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = ConditionNode::Kind;
+using ConditionKind = ConditionNode::Kind;
 using Conjuncts = std::vector<Conjunct>;
 
 constexpr int kMaxRounds = 4;
@@ -24,7 +24,8 @@ constexpr size_t kMaxTidiedParts = 8;
 constexpr int kMaxTidyings = 1000;
 constexpr int64_t kMaxAreaFactor = 1 << 16;
 
-std::vector<ConditionId> PartsOf(const SizeTable& table, ConditionId condition, Kind junction) {
+std::vector<ConditionId> PartsOf(const SizeTable& table, ConditionId condition,
+                                 ConditionKind junction) {
   const ConditionNode& node = table[condition];
   if (node.kind != junction) return {condition};
   return {node.parts.begin(), node.parts.end()};
@@ -75,7 +76,7 @@ class Simplifier {
     Conjuncts flat;
     ir::HashSet<ConditionId> seen;
     for (const Conjunct& each : given) {
-      for (const ConditionId part : PartsOf(table_, each.condition, Kind::kAnd)) {
+      for (const ConditionId part : PartsOf(table_, each.condition, ConditionKind::kAnd)) {
         if (seen.insert(part).second) flat.push_back({part, each.source});
       }
     }
@@ -89,7 +90,7 @@ class Simplifier {
   // Splits a disjunction into its heaviest alternative, with those on the same symbol, and the
   // rest.
   std::optional<Group> AsGroup(Conjunct each) const {
-    const std::vector<ConditionId> parts = PartsOf(table_, each.condition, Kind::kOr);
+    const std::vector<ConditionId> parts = PartsOf(table_, each.condition, ConditionKind::kOr);
     const SizeId symbol = parts.empty() ? SizeId{} : SoleSymbol(table_, parts.back());
     if (!symbol.valid()) return std::nullopt;
     std::vector<ConditionId> body;
@@ -135,7 +136,7 @@ class Simplifier {
     const ConditionId whole = values ? values->Describe(algebra_, group.symbol) : ConditionId{};
     if (!whole.valid()) return group.bodies;
     Conjuncts described;
-    for (const ConditionId part : PartsOf(table_, whole, Kind::kAnd)) {
+    for (const ConditionId part : PartsOf(table_, whole, ConditionKind::kAnd)) {
       const auto is_too_early = [&](const ConditionId& last) {
         const ConditionId known = algebra_.And(std::span(bodies.data(), &last + 1));
         const auto escapes = Solve(algebra_.And(known, algebra_.Not(part)), group.symbol);
@@ -176,9 +177,10 @@ class Simplifier {
   ConditionId BySides(const Algebra& algebra, ConditionId comparison) const {
     const ConditionNode& node = table_[comparison];
     Polynomial p(table_, node.size);
-    if (node.kind == Kind::kNonZero || p.terms().size() != 2 || p.constant() != 0)
+    if (node.kind == ConditionKind::kNonZero || p.terms().size() != 2 || p.constant() != 0)
       return comparison;
-    if (node.kind != Kind::kZero && algebra.IsLessEqual(node.size, SmallSize(0)) != Truth::kYes) {
+    if (node.kind != ConditionKind::kZero &&
+        algebra.IsLessEqual(node.size, SmallSize(0)) != Truth::kYes) {
       return comparison;
     }
     if (p.terms()[1].coefficient < 0) p.Scale(-1);
@@ -219,7 +221,7 @@ class Simplifier {
       return sides != condition && sides.valid() ? sides : WithoutBroadcast(algebra, condition);
     }
     if (node.parts.size() > kMaxTidiedParts || depth == 2) return condition;
-    const bool is_and = node.kind == Kind::kAnd;
+    const bool is_and = node.kind == ConditionKind::kAnd;
     std::vector<ConditionId> parts(node.parts.begin(), node.parts.end());
     for (size_t at = parts.size(); at-- > 0;) {
       std::vector<ConditionId> others;

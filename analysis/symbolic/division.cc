@@ -16,7 +16,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 
 SizeId DivideByConstant(const Algebra& algebra, Polynomial dividend, int64_t divisor);
 
@@ -38,7 +38,7 @@ Polynomial TakeMultiples(const SizeTable& table, Polynomial& dividend, int64_t d
 std::optional<SizeId> DivideMinimum(const Algebra& algebra, const Polynomial& dividend,
                                     int64_t divisor) {
   const SizeTable& table = algebra.table();
-  const auto is_minimum = [&](Term term) { return table[term.monomial].kind == Kind::kMin; };
+  const auto is_minimum = [&](Term term) { return table[term.monomial].kind == SizeKind::kMin; };
   if (absl::c_count_if(dividend.terms(), is_minimum) != 1) return std::nullopt;
   const Term term = *absl::c_find_if(dividend.terms(), is_minimum);
   if (term.coefficient % divisor == 0) return std::nullopt;
@@ -117,7 +117,7 @@ SizeId DivideByConstant(const Algebra& algebra, Polynomial dividend, int64_t div
       return whole.Add(table.Constant(*quotient), sign).Intern(table);
     }
   }
-  const SizeId atom = InternAtom(table, Kind::kFloorDiv, {{rest, table.Constant(divisor)}});
+  const SizeId atom = InternAtom(table, SizeKind::kFloorDiv, {{rest, table.Constant(divisor)}});
   return whole.Add(atom, sign).Intern(table);
 }
 
@@ -229,8 +229,8 @@ SizeId Quotient(const Algebra& algebra, SizeId a, SizeId b) {
   if (table.AsConstant(fraction.divisor))
     return algebra.FloorDiv(fraction.dividend, fraction.divisor);
   if (IsProper(algebra, fraction)) return fraction.whole;
-  return algebra.Add(fraction.whole,
-                     InternAtom(table, Kind::kFloorDiv, {{fraction.dividend, fraction.divisor}}));
+  return algebra.Add(fraction.whole, InternAtom(table, SizeKind::kFloorDiv,
+                                                {{fraction.dividend, fraction.divisor}}));
 }
 
 SizeId Remainder(const Algebra& algebra, SizeId a, SizeId b) {
@@ -242,7 +242,7 @@ SizeId Remainder(const Algebra& algebra, SizeId a, SizeId b) {
   }
   if (IsProper(algebra, fraction)) return algebra.Mul(fraction.common, fraction.dividend);
   return algebra.Mul(fraction.common,
-                     InternAtom(table, Kind::kMod, {{fraction.dividend, fraction.divisor}}));
+                     InternAtom(table, SizeKind::kMod, {{fraction.dividend, fraction.divisor}}));
 }
 
 }  // namespace

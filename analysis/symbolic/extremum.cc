@@ -15,7 +15,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 using Candidates = absl::InlinedVector<Polynomial, 3>;
 
 constexpr size_t kMaxOperands = 12;
@@ -44,7 +44,7 @@ void Offer(const Algebra& algebra, const Polynomial& offered, Candidates& candid
 void OfferFlattened(const Algebra& algebra, const Polynomial& offered, Candidates& candidates) {
   const SizeTable& table = algebra.table();
   const auto is_minimum = [&](Term term) {
-    return term.coefficient > 0 && table[term.monomial].kind == Kind::kMin;
+    return term.coefficient > 0 && table[term.monomial].kind == SizeKind::kMin;
   };
   if (absl::c_count_if(offered.terms(), is_minimum) != 1) {
     Offer(algebra, offered, candidates);
@@ -123,7 +123,7 @@ SizeId Extremum(const Algebra& algebra, std::span<const SizeId> sizes, int64_t s
   SizeList operands;
   for (const Polynomial& candidate : candidates) operands.push_back(candidate.Intern(table));
   absl::c_sort(operands, [&](SizeId a, SizeId b) { return table.Before(a, b); });
-  result.Add(algebra.Mul(factor, InternAtom(table, Kind::kMin, operands)));
+  result.Add(algebra.Mul(factor, InternAtom(table, SizeKind::kMin, operands)));
   return result.Scale(sign).Intern(table);
 }
 
@@ -153,8 +153,8 @@ SizeId BroadcastOfFormulas(const Algebra& algebra, SizeId a, SizeId b) {
   SizeList offered;
   for (const SizeId size : {a, b}) {
     const SizeNode& node = table[size];
-    if (node.kind != Kind::kBroadcast) offered.push_back(size);
-    if (node.kind == Kind::kBroadcast) {
+    if (node.kind != SizeKind::kBroadcast) offered.push_back(size);
+    if (node.kind == SizeKind::kBroadcast) {
       offered.insert(offered.end(), node.operands.begin(), node.operands.end());
     }
   }
@@ -175,7 +175,7 @@ SizeId BroadcastOfFormulas(const Algebra& algebra, SizeId a, SizeId b) {
     kept.push_back(size);
   }
   if (kept.size() > kMaxOperands) return {};
-  return kept.size() == 1 ? kept[0] : InternAtom(table, Kind::kBroadcast, kept);
+  return kept.size() == 1 ? kept[0] : InternAtom(table, SizeKind::kBroadcast, kept);
 }
 
 }  // namespace

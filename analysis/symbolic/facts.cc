@@ -15,9 +15,9 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = ConditionNode::Kind;
+using ConditionKind = ConditionNode::Kind;
 
-constexpr int kMaxRounds = 4;
+constexpr int kMaxSolvingRounds = 4;
 constexpr int kMaxRewriteDepth = 8;
 // More would slow every comparison down.
 constexpr size_t kMaxInequalities = 32;
@@ -128,7 +128,7 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
     const size_t solved = facts->one_symbol_.size();
     for (const ConditionId condition : pending) facts->Add(algebra, condition);
     if (facts->one_symbol_.size() != solved || facts->has_news_) facts->SolveSingleSymbols(algebra);
-    if (!facts->has_news_ || facts->contradictory_ || round == kMaxRounds) break;
+    if (!facts->has_news_ || facts->contradictory_ || round == kMaxSolvingRounds) break;
     pending = facts->TakeUnsettled(algebra);
   }
   algebra.world_ = NewWorld();
@@ -141,7 +141,7 @@ std::vector<ConditionId> Facts::TakeUnsettled(const Algebra& algebra) {
   const Algebra plain(table);
   std::vector<ConditionId> taken;
   for (const SizeId size : std::exchange(inequalities_, {})) {
-    taken.push_back(table.InternCondition({.kind = Kind::kNonNegative, .size = size}));
+    taken.push_back(table.InternCondition({.kind = ConditionKind::kNonNegative, .size = size}));
   }
   for (const Equation& equation : std::exchange(equations_, {})) {
     if (table.AsSymbol(equation.atom) != nullptr) {
@@ -158,8 +158,8 @@ std::vector<ConditionId> Facts::TakeUnsettled(const Algebra& algebra) {
 void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (contradictory_ || !condition.valid() || depth == kMaxRewriteDepth) return;
   const SizeTable& table = algebra.table();
-  if (table[condition].kind != Kind::kAnd && table[condition].weight > kMaxWeight) return;
-  if (table[condition].kind != Kind::kAnd) {
+  if (table[condition].kind != ConditionKind::kAnd && table[condition].weight > kMaxWeight) return;
+  if (table[condition].kind != ConditionKind::kAnd) {
     Algebra for_now = algebra;  // Nothing changes the facts while this is in use.
     for_now.world_ = interim_world_;
     condition = for_now.Simplify(condition);
@@ -167,7 +167,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (condition == kNever) contradictory_ = true;
   if (condition == kNever || condition == kAlways) return;
   const ConditionNode& node = table[condition];
-  if (node.kind == Kind::kAnd) {
+  if (node.kind == ConditionKind::kAnd) {
     for (const ConditionId part : node.parts) Add(algebra, part, depth + 1);
     return;
   }
@@ -175,13 +175,14 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
   table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
   const std::pair single(SoleSymbol(table, condition), condition);
-  const bool is_bound = node.kind == Kind::kNonNegative && IsOneSymbol(table, {table, node.size});
+  const bool is_bound =
+      node.kind == ConditionKind::kNonNegative && IsOneSymbol(table, {table, node.size});
   if (single.first.valid() && !is_bound && !absl::c_linear_search(one_symbol_, single)) {
     one_symbol_.push_back(single);
   }
-  if (node.kind == Kind::kNonNegative) {
+  if (node.kind == ConditionKind::kNonNegative) {
     AddInequality(algebra, node.size);
-  } else if (node.kind == Kind::kZero) {
+  } else if (node.kind == ConditionKind::kZero) {
     AddEquation(algebra, node.size);
   } else if (others_.size() < kMaxOthers) {
     others_.push_back(condition);
@@ -292,7 +293,8 @@ void Facts::AddPeriod(SizeTable& table, SizeId symbol, const PeriodicSet& values
 
 bool Facts::AreOnlyChoices(const SizeTable& table) const {
   return bounds_.empty() && inequalities_.empty() && !rewrites() && one_symbol_.empty() &&
-         absl::c_all_of(others_, [&](ConditionId id) { return table[id].kind == Kind::kOr; });
+         absl::c_all_of(others_,
+                        [&](ConditionId id) { return table[id].kind == ConditionKind::kOr; });
 }
 
 Interval Facts::BoundsOf(SizeId monomial) const {
@@ -308,16 +310,17 @@ bool Facts::ExcludesZero(const Algebra& algebra, const Polynomial& polynomial) c
   if (primitive.terms().back().coefficient < 0) primitive.Scale(-1);
   const SizeId size = primitive.Intern(table);
   return absl::c_any_of(others_, [&](ConditionId known) {
-    return table[known].kind == Kind::kNonZero && table[known].size == size;
+    return table[known].kind == ConditionKind::kNonZero && table[known].size == size;
   });
 }
 
 bool Facts::Covers(const SizeTable& table, ConditionId condition) const {
   const ConditionNode& node = table[condition];
-  if (node.kind != Kind::kOr) return false;
+  if (node.kind != ConditionKind::kOr) return false;
   const auto is_offered = [&](ConditionId part) { return absl::c_linear_search(node.parts, part); };
   return absl::c_any_of(others_, [&](ConditionId known) {
-    return table[known].kind == Kind::kOr && absl::c_all_of(table[known].parts, is_offered);
+    return table[known].kind == ConditionKind::kOr &&
+           absl::c_all_of(table[known].parts, is_offered);
   });
 }
 

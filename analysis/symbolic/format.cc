@@ -2,6 +2,7 @@
 
 #include "analysis/symbolic/format.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,7 +19,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 
 // How tightly a text binds.
 enum class Level : uint8_t { kSum, kQuotient, kProduct, kAtom };
@@ -34,8 +35,6 @@ struct Summand {
   Text factor;
 };
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 std::string Magnitude(int64_t value) {
   return fmt::to_string(value < 0 ? 0 - static_cast<uint64_t>(value) : value);
 }
@@ -44,8 +43,8 @@ std::string Magnitude(int64_t value) {
 bool ReadsBefore(const Text& a, const Text& b) {
   const auto key = [](std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of("(-"), text.size()));
-    return std::tuple(absl::c_all_of(text, IsDigit), text.find('(') != std::string_view::npos,
-                      text);
+    return std::tuple(absl::c_all_of(text, absl::ascii_isdigit),
+                      text.find('(') != std::string_view::npos, text);
   };
   return key(a.text) < key(b.text);
 }
@@ -122,17 +121,17 @@ class Printer {
   Text Monomial(SizeId id) const {
     const SizeNode& node = table_[id];
     switch (node.kind) {
-      case Kind::kSymbol: {
+      case SizeKind::kSymbol: {
         const std::string name = NameOf(id);
         return {IsPlainName(name) ? name : "(" + name + ")"};
       }
-      case Kind::kFloorDiv:
-      case Kind::kMod:
-        return Divided({table_, node.operands[0]}, node.kind == Kind::kMod ? "%" : "//",
+      case SizeKind::kFloorDiv:
+      case SizeKind::kMod:
+        return Divided({table_, node.operands[0]}, node.kind == SizeKind::kMod ? "%" : "//",
                        Sum({table_, node.operands[1]}));
-      case Kind::kMin:
+      case SizeKind::kMin:
         return {fmt::format("min({})", Arguments(OperandsOf(node)))};
-      case Kind::kBroadcast: {
+      case SizeKind::kBroadcast: {
         const std::string list = Arguments(OperandsOf(node));
         if (spelling_ == Spelling::kReport) return {fmt::format("broadcast({})", list)};
         return {fmt::format("max({0})*min({0}, 1)", list), Level::kProduct};
@@ -208,7 +207,7 @@ class Printer {
 
   // x - min(x, 2) is max(x - 2, 0).
   std::optional<Summand> FoldExtremum(Term term, Polynomial& rest) const {
-    if (table_[term.monomial].kind != Kind::kMin) return std::nullopt;
+    if (table_[term.monomial].kind != SizeKind::kMin) return std::nullopt;
     const int64_t factor = std::abs(term.coefficient);
     const std::vector<Polynomial> operands = OperandsOf(table_[term.monomial]);
     uint32_t best_cost = Cost(rest);
@@ -332,10 +331,10 @@ std::string FormatCondition(const SizeTable& table, ConditionId condition, const
 
 bool IsPlainName(std::string_view name) {
   const auto is_word = [](char c) {
-    return c == '_' || IsDigit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    return c == '_' || absl::ascii_isdigit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
   };
-  return !name.empty() && !IsDigit(name[0]) && absl::c_all_of(name, is_word) && name != "and" &&
-         name != "or" && name != "not" && name != "True" && name != "False";
+  return !name.empty() && !absl::ascii_isdigit(name[0]) && absl::c_all_of(name, is_word) &&
+         name != "and" && name != "or" && name != "not" && name != "True" && name != "False";
 }
 
 }  // namespace anfer::analysis

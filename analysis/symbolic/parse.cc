@@ -1,5 +1,6 @@
 #include "analysis/symbolic/parse.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <charconv>
@@ -21,9 +22,8 @@ struct Operand {
   size_t start = 0;
 };
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsWordCharacter(char c) {
-  return c == '_' || IsDigit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+  return c == '_' || absl::ascii_isdigit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
          static_cast<uint8_t>(c) >= 0x80;
 }
 
@@ -185,7 +185,7 @@ class Parser {
     const size_t start = at_;
     if (Take("+")) return Of(AsSize(Nested(&Parser::Signed)), start);
     if (!Take("-")) return Primary();
-    if (at_ < text_.size() && IsDigit(text_[at_])) return Number(start);
+    if (at_ < text_.size() && absl::ascii_isdigit(text_[at_])) return Number(start);
     return Of(algebra_.Neg(AsSize(Nested(&Parser::Signed))), start);
   }
 
@@ -237,7 +237,7 @@ class Parser {
     if (Take("(")) return Parenthesised(start);
     if (Take("True")) return Of(kAlways, start);
     if (Take("False")) return Of(kNever, start);
-    if (at_ < text_.size() && IsDigit(text_[at_])) return Number(start);
+    if (at_ < text_.size() && absl::ascii_isdigit(text_[at_])) return Number(start);
     while (at_ < text_.size() && IsWordCharacter(text_[at_])) ++at_;
     const std::string_view name = text_.substr(start, at_ - start);
     if (name.empty()) Fail(start, "expected a name or a number");

@@ -10,12 +10,12 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 
 // The x of min(x, 1), if that is 0 or 1.
 SizeId IndicatedBy(const SizeTable& table, SizeId atom) {
   const SizeNode& node = table[atom];
-  if (node.kind != Kind::kMin || node.operands.size() != 2 || node.bounds.lower < 0) return {};
+  if (node.kind != SizeKind::kMin || node.operands.size() != 2 || node.bounds.lower < 0) return {};
   if (node.operands[0] == SmallSize(1)) return node.operands[1];
   return node.operands[1] == SmallSize(1) ? node.operands[0] : SizeId{};
 }
@@ -24,7 +24,7 @@ SizeId IndicatedBy(const SizeTable& table, SizeId atom) {
 
 SizeList FactorsOf(const SizeTable& table, SizeId monomial) {
   const SizeNode& node = table[monomial];
-  if (node.kind != Kind::kProduct) return {monomial};
+  if (node.kind != SizeKind::kProduct) return {monomial};
   return {node.operands.begin(), node.operands.end()};
 }
 
@@ -39,15 +39,15 @@ SizeId ProductOf(SizeTable& table, SizeList atoms) {
     }
   }
   if (atoms.empty()) return SmallSize(1);
-  return atoms.size() == 1 ? atoms[0] : InternAtom(table, Kind::kProduct, atoms);
+  return atoms.size() == 1 ? atoms[0] : InternAtom(table, SizeKind::kProduct, atoms);
 }
 
 int64_t ConstantDivisorOf(const SizeTable& table, SizeId monomial) {
   const SizeNode& node = table[monomial];
-  return node.kind == Kind::kFloorDiv ? table.AsConstant(node.operands[1]).value_or(0) : 0;
+  return node.kind == SizeKind::kFloorDiv ? table.AsConstant(node.operands[1]).value_or(0) : 0;
 }
 
-SizeId InternAtom(SizeTable& table, Kind kind, std::span<const SizeId> operands) {
+SizeId InternAtom(SizeTable& table, SizeKind kind, std::span<const SizeId> operands) {
   uint32_t weight = 1;
   for (const SizeId operand : operands) {
     if (!operand.valid()) return {};
@@ -60,7 +60,7 @@ SizeId InternAtom(SizeTable& table, Kind kind, std::span<const SizeId> operands)
 Polynomial::Polynomial(const SizeTable& table, SizeId size) : table_(&table), ok_(size.valid()) {
   if (!SizeTable::IsStored(size)) {
     constant_ = table.AsConstant(size).value_or(0);
-  } else if (const SizeNode& node = table[size]; node.kind == Kind::kSum) {
+  } else if (const SizeNode& node = table[size]; node.kind == SizeKind::kSum) {
     constant_ = node.constant;
     for (const Term& term : node.terms) terms_.push_back(term);
   } else {
@@ -149,7 +149,7 @@ Polynomial& Polynomial::Add(SizeId size, int64_t factor) {
   if (!SizeTable::IsStored(size)) {
     ok_ = ok_ && size.valid();
     AddSum(table_->AsConstant(size).value_or(0), {}, factor);
-  } else if (const SizeNode& node = (*table_)[size]; node.kind == Kind::kSum) {
+  } else if (const SizeNode& node = (*table_)[size]; node.kind == SizeKind::kSum) {
     AddSum(node.constant, node.terms, factor);
   } else {
     AddTerm({factor, size});
@@ -208,7 +208,7 @@ Polynomial::Split Polynomial::SplitBy(SizeTable& table, SizeId atom) const {
       split.with.AddConstant(term.coefficient);
       continue;
     }
-    if (table[term.monomial].kind != Kind::kProduct) {
+    if (table[term.monomial].kind != SizeKind::kProduct) {
       split.without.terms_.push_back(term);
       continue;
     }

@@ -15,7 +15,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 constexpr int64_t kNoLower = Interval::kNoLower;
 
 class Prover {
@@ -74,13 +74,14 @@ class Prover {
       if (atoms.size() > 1) factors.insert(factors.end(), atoms.begin(), atoms.end());
       for (const SizeId atom : atoms) {
         const SizeNode& node = table_[atom];
-        if (node.kind == Kind::kSymbol && (!node.symbol->at_most.valid() || term.coefficient > 0)) {
+        if (node.kind == SizeKind::kSymbol &&
+            (!node.symbol->at_most.valid() || term.coefficient > 0)) {
           continue;
         }
         if (!choice.heaviest.valid() || table_.Before(choice.heaviest, atom)) {
           choice.heaviest = atom;
         }
-        if (node.kind == Kind::kMin && term.coefficient > 0) choice.first = atom;
+        if (node.kind == SizeKind::kMin && term.coefficient > 0) choice.first = atom;
       }
     }
     if (table_.Mentions(choice.heaviest, choice.first)) choice.first = {};
@@ -126,15 +127,15 @@ class Prover {
     const int sign = SignOf(split.with);
     const auto with = [&](SizeId size) { return Replaced(split, {table_, size}, goal); };
 
-    if (node.kind == Kind::kSymbol) return sign < 0 ? with(node.symbol->at_most) : kNoLower;
-    if (node.kind == Kind::kMin && sign < 0) {
+    if (node.kind == SizeKind::kSymbol) return sign < 0 ? with(node.symbol->at_most) : kNoLower;
+    if (node.kind == SizeKind::kMin && sign < 0) {
       int64_t best = kNoLower;
       for (const SizeId operand : node.operands) {
         if (best < goal) best = std::max(best, with(operand));
       }
       return best;
     }
-    if (node.kind == Kind::kMin || node.kind == Kind::kBroadcast) {
+    if (node.kind == SizeKind::kMin || node.kind == SizeKind::kBroadcast) {
       int64_t worst = Interval::kNoUpper;
       for (const SizeId operand : node.operands) {
         if (worst == kNoLower || (worst < goal && wanted_ == Wanted::kGoal)) return kNoLower;
@@ -151,9 +152,9 @@ class Prover {
     Polynomial divisor(table_, node.operands[1]);
     if (Lower(divisor, 0) < 0) return kNoLower;
     const bool is_natural = Lower(dividend, 0) >= 0;
-    if (sign > 0) return is_natural || node.kind == Kind::kMod ? with(SmallSize(0)) : kNoLower;
+    if (sign > 0) return is_natural || node.kind == SizeKind::kMod ? with(SmallSize(0)) : kNoLower;
     const int64_t bound = is_natural ? Replaced(split, dividend, goal) : kNoLower;
-    if (node.kind != Kind::kMod) return bound;
+    if (node.kind != SizeKind::kMod) return bound;
     return std::max(bound, Replaced(split, divisor.AddConstant(-1), goal));
   }
 
@@ -236,7 +237,7 @@ Interval RoughBounds(const Algebra& algebra, SizeId size) {
   if (facts == nullptr || !facts->MayBound(node)) return node.bounds;
   const Interval own =
       BoundsFromParts(node, [&](SizeId part) { return RoughBounds(algebra, part); });
-  return node.kind == Kind::kSum ? own : Intersection(own, facts->BoundsOf(size));
+  return node.kind == SizeKind::kSum ? own : Intersection(own, facts->BoundsOf(size));
 }
 
 Interval RoughBounds(const Algebra& algebra, const Polynomial& polynomial) {

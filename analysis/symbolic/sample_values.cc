@@ -8,13 +8,13 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 
 // Larger values count as undefined, so that one more operation cannot overflow.
-constexpr int64_t kLargest = int64_t{1} << 61;
+constexpr int64_t kLargestSample = int64_t{1} << 61;
 
 void Set(Samples& samples, int point, Wide value) {
-  const bool fits = value > -kLargest && value < kLargest;
+  const bool fits = value > -kLargestSample && value < kLargestSample;
   samples.values[point] = fits ? static_cast<int64_t>(value) : 0;
   if (!fits) samples.defined &= ~(1U << point);
 }
@@ -35,28 +35,29 @@ Samples OfSymbol(const SizeTable& table, const SizeNode& node) {
     const bool turns = symbol.bounds.lower < 0 && point % 3 == 2;
     const int64_t value =
         std::min(std::max(turns ? -wanted : wanted, symbol.bounds.lower), symbol.bounds.upper);
-    Set(samples, point, symbol.at_most.valid() && value > limit.values[point] ? kLargest : value);
+    Set(samples, point,
+        symbol.at_most.valid() && value > limit.values[point] ? kLargestSample : value);
   }
   return samples;
 }
 
-Wide Combine(Kind kind, int64_t a, int64_t b) {
+Wide CombineSamples(SizeKind kind, int64_t a, int64_t b) {
   switch (kind) {
-    case Kind::kProduct:
+    case SizeKind::kProduct:
       return Wide{a} * b;
-    case Kind::kFloorDiv:
-      return b == 0 ? kLargest : FloorQuotient(a, b);
-    case Kind::kMod:
-      return b == 0 ? kLargest : FloorRemainder(a, b);
-    case Kind::kMin:
+    case SizeKind::kFloorDiv:
+      return b == 0 ? kLargestSample : FloorQuotient(a, b);
+    case SizeKind::kMod:
+      return b == 0 ? kLargestSample : FloorRemainder(a, b);
+    case SizeKind::kMin:
       return std::min(a, b);
     default:
-      if (a < 0 || b < 0 || (a != b && a != 1 && b != 1)) return kLargest;
+      if (a < 0 || b < 0 || (a != b && a != 1 && b != 1)) return kLargestSample;
       return a == 1 ? b : a;
   }
 }
 
-// Whether the sum stays below kLargest at every point, whatever the order of its terms.
+// Whether the sum stays below kLargestSample at every point, whatever the order of its terms.
 bool IsSmallSum(const SizeTable& table, int64_t constant, std::span<const Term> terms) {
   constexpr int64_t kSmallFactor = 1 << 20;
   const auto is_small = [](int64_t n) { return n > -kSmallFactor && n < kSmallFactor; };
@@ -69,12 +70,12 @@ bool IsSmallSum(const SizeTable& table, int64_t constant, std::span<const Term> 
 
 Samples SamplesOfMonomial(const SizeTable& table, const SizeNode& node) {
   Samples result =
-      node.kind == Kind::kSymbol ? OfSymbol(table, node) : SamplesOf(table, node.operands[0]);
+      node.kind == SizeKind::kSymbol ? OfSymbol(table, node) : SamplesOf(table, node.operands[0]);
   for (size_t at = 1; at < node.operands.size(); ++at) {
     const Samples next = SamplesOf(table, node.operands[at]);
     result.defined &= next.defined;
     for (int point = 0; point < kSampleCount; ++point) {
-      Set(result, point, Combine(node.kind, result.values[point], next.values[point]));
+      Set(result, point, CombineSamples(node.kind, result.values[point], next.values[point]));
     }
   }
   result.are_small = std::all_of(result.values.begin(), result.values.end(), [](int64_t value) {
@@ -107,10 +108,11 @@ Samples SamplesOfSum(const SizeTable& table, int64_t constant, std::span<const T
 
 Samples SamplesOf(const SizeTable& table, SizeId size) {
   if (!SizeTable::IsStored(size)) {
-    return SamplesOfSum(table, table.AsConstant(size).value_or(kLargest), {});
+    return SamplesOfSum(table, table.AsConstant(size).value_or(kLargestSample), {});
   }
   const SizeNode& node = table[size];
-  return node.kind == Kind::kSum ? SamplesOfSum(table, node.constant, node.terms) : *node.samples;
+  return node.kind == SizeKind::kSum ? SamplesOfSum(table, node.constant, node.terms)
+                                     : *node.samples;
 }
 
 }  // namespace anfer::analysis

@@ -10,7 +10,7 @@
 namespace anfer::analysis {
 namespace {
 
-using Kind = SizeNode::Kind;
+using SizeKind = SizeNode::Kind;
 
 constexpr ConditionNode kAlwaysNode = {.kind = ConditionNode::Kind::kAnd, .hash = 1};
 constexpr ConditionNode kNeverNode = {.kind = ConditionNode::Kind::kOr, .hash = 2};
@@ -58,8 +58,8 @@ void DeriveMonomial(const SizeTable& table, SizeNode& node, ir::Arena& arena) {
 }  // namespace
 
 Interval BoundsFromParts(const SizeNode& node, absl::FunctionRef<Interval(SizeId)> bounds_of) {
-  if (node.kind == Kind::kSymbol) return node.symbol->bounds;
-  if (node.kind == Kind::kSum) {
+  if (node.kind == SizeKind::kSymbol) return node.symbol->bounds;
+  if (node.kind == SizeKind::kSum) {
     Interval sum = Exactly(node.constant);
     for (const Term& term : node.terms) {
       sum = sum + Scaled(bounds_of(term.monomial), term.coefficient);
@@ -70,16 +70,16 @@ Interval BoundsFromParts(const SizeNode& node, absl::FunctionRef<Interval(SizeId
   for (const SizeId operand : node.operands.subspan(1)) {
     const Interval next = bounds_of(operand);
     switch (node.kind) {
-      case Kind::kProduct:
+      case SizeKind::kProduct:
         result = result * next;
         break;
-      case Kind::kFloorDiv:
+      case SizeKind::kFloorDiv:
         result = QuotientBounds(result, next);
         break;
-      case Kind::kMod:
+      case SizeKind::kMod:
         result = RemainderBounds(result, next);
         break;
-      case Kind::kMin:
+      case SizeKind::kMin:
         result = {std::min(result.lower, next.lower), std::min(result.upper, next.upper)};
         break;
       default:
@@ -101,7 +101,7 @@ SizeId SizeTable::OfSymbol(const Symbol& symbol) {
   return {sizes_.Intern(hash, matches, [&](ir::Arena& arena) {
     Symbol& copy = arena.Copy(std::span<const Symbol>(&symbol, 1))[0];
     copy.name = arena.Copy(symbol.name);
-    SizeNode node{.kind = Kind::kSymbol,
+    SizeNode node{.kind = SizeKind::kSymbol,
                   .symbol = &copy,
                   .has_local = symbol.kind != Symbol::Kind::kInput,
                   .has_data = symbol.is_data,
@@ -124,8 +124,8 @@ SizeId SizeTable::Intern(SizeNode node) {
   };
   return {sizes_.Intern(node.hash, matches, [&](ir::Arena& arena) {
     node.weight = 1;
-    node.is_partial = node.kind == Kind::kBroadcast || node.kind == Kind::kMod ||
-                      (node.kind == Kind::kFloorDiv && !AsConstant(node.operands[1]));
+    node.is_partial = node.kind == SizeKind::kBroadcast || node.kind == SizeKind::kMod ||
+                      (node.kind == SizeKind::kFloorDiv && !AsConstant(node.operands[1]));
     ForEachPart(node, [&](SizeId part) {
       node.weight += WeightOf(part);
       node.has_local |= HasLocal(part);
@@ -133,7 +133,7 @@ SizeId SizeTable::Intern(SizeNode node) {
       node.is_partial |= IsPartial(part);
       if (IsStored(part)) node.parts |= (*this)[part].parts;
     });
-    if (node.kind != Kind::kSum) DeriveMonomial(*this, node, arena);
+    if (node.kind != SizeKind::kSum) DeriveMonomial(*this, node, arena);
     node.bounds = BoundsFromParts(node, [&](SizeId part) { return BoundsOf(part); });
     node.terms = arena.Copy(node.terms);
     node.operands = arena.Copy(node.operands);
@@ -168,7 +168,7 @@ const ConditionNode& SizeTable::operator[](ConditionId id) const {
 void SizeTable::ForEachSymbol(SizeId id, absl::FunctionRef<void(SizeId)> visit) const {
   if (!IsStored(id)) return;
   const SizeNode& node = (*this)[id];
-  if (node.kind == Kind::kSymbol) visit(id);
+  if (node.kind == SizeKind::kSymbol) visit(id);
   ForEachPart(node, [&](SizeId part) { ForEachSymbol(part, visit); });
 }
 

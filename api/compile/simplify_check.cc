@@ -1,6 +1,6 @@
 // Compares a simplified model with its original on sample inputs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // Engine::InferOperator.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/domain/value_draft.h"
 #include "analysis/rules/message.h"

@@ -1,6 +1,6 @@
 #include "api/infer/operand_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

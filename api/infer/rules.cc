@@ -1,6 +1,6 @@
 #include "api/infer/rules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 

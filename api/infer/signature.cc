@@ -1,6 +1,6 @@
 // Rules::AddSignatures. A signature becomes an ordinary custom rule.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

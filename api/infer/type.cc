@@ -1,6 +1,6 @@
 #include "anfer/type.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/convert.h"
 #include "formats/text/parser.h"

@@ -1,6 +1,6 @@
 #include "formats/onnx/attributes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <string>

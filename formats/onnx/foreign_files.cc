@@ -1,6 +1,6 @@
 #include "formats/onnx/foreign_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

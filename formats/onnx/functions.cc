@@ -1,6 +1,6 @@
 #include "formats/onnx/functions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

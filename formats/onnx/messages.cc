@@ -1,6 +1,6 @@
 #include "formats/onnx/messages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 #include <utility>

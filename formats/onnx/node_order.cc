@@ -1,6 +1,6 @@
 #include "formats/onnx/node_order.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"

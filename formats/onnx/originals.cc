@@ -8,7 +8,7 @@
 namespace anfer::formats::onnx {
 namespace {
 
-bool Holds(std::string_view whole, const char* place) {
+bool PointsInto(std::string_view whole, const char* place) {
   return std::less_equal()(whole.data(), place) && std::less()(place, whole.data() + whole.size());
 }
 
@@ -24,7 +24,7 @@ Originals::Originals(const ModelMessage& model, uint32_t max_nesting) : max_nest
   std::vector<size_t> open;
   for (size_t at = 0; at < entries_.size(); ++at) {
     while (!open.empty() &&
-           !Holds(entries_[open.back()].message.bytes, entries_[at].message.bytes.data()))
+           !PointsInto(entries_[open.back()].message.bytes, entries_[at].message.bytes.data()))
       open.pop_back();
     entries_[at].outer = open.empty() ? at : open.back();
     open.push_back(at);
@@ -66,7 +66,7 @@ Originals::Message Originals::Around(std::string_view part) const {
       });
   if (part.empty() || after == entries_.begin()) return {};
   for (size_t at = after - entries_.begin() - 1;; at = entries_[at].outer) {
-    if (Holds(entries_[at].message.bytes, part.data())) return entries_[at].message;
+    if (PointsInto(entries_[at].message.bytes, part.data())) return entries_[at].message;
     if (entries_[at].outer == at) return {};
   }
 }

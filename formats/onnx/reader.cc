@@ -1,6 +1,6 @@
 #include "formats/onnx/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <protozero/exception.hpp>
 
 #include <algorithm>
@@ -25,7 +25,7 @@ namespace {
 using ir::Builtin;
 using ir::GraphId;
 using ir::NodeId;
-using Kind = GraphLayout::Kind;
+using GraphKind = GraphLayout::Kind;
 using Role = GraphLayout::Role;
 
 // Longer operations hold weights, which are not worth hashing.
@@ -68,7 +68,7 @@ struct Environment {
   ir::HashMap<OperationKey, Operation, BytesHash> operations;
 };
 
-size_t CountOf(const GraphMessage& graph) {
+size_t CountNodes(const GraphMessage& graph) {
   return graph.nodes.size() + graph.initializers.size() + graph.inputs.size();
 }
 
@@ -108,7 +108,7 @@ struct ModelReader {
 class GraphReader {
  public:
   GraphReader(ModelReader& shared, Environment& environment, const GraphMessage& message,
-              GraphId graph, Kind kind, const GraphReader* outer = nullptr)
+              GraphId graph, GraphKind kind, const GraphReader* outer = nullptr)
       : shared_(shared),
         environment_(environment),
         message_(message),
@@ -124,7 +124,7 @@ class GraphReader {
   void Read(Builtin owner = Builtin::kOperator) {
     const size_t place = shared_.model.layouts.size();
     shared_.model.layouts.emplace_back();
-    shared_.Count(CountOf(message_));
+    shared_.Count(CountNodes(message_));
     scope_.reserve(message_.nodes.size() + message_.initializers.size() + message_.inputs.size());
     layout_.values.reserve(message_.nodes.size());
     module_[graph()].body.reserve(message_.nodes.size());
@@ -214,13 +214,13 @@ class GraphReader {
       }
       NodeId node = module_.AddParameter(graph(), input.name);
       const size_t position = module_[graph()].parameters.size() - 1;
-      if (layout_.kind == Kind::kMain) {
+      if (layout_.kind == GraphKind::kMain) {
         module_[graph()].parameters.back() = {node, shared_.TypeOf(input.type), initializer};
       }
       if (owner == Builtin::kLoop && position < 2) {
         // Runtimes give the counter and the condition the rank that the body declares, 0 or 1.
         if (module_[shared_.TypeOf(input.type)].dims.size() == 1) node = AsVector(node);
-      } else if (layout_.kind != Kind::kFunction) {
+      } else if (layout_.kind != GraphKind::kFunction) {
         layout_.descriptions.push_back({input.bytes, node, Role::kInput});
       }
       Define(input.name, {node});
@@ -385,7 +385,7 @@ class GraphReader {
     const GraphMessage message = GraphMessage::Parse(bytes);
     const GraphId nested =
         module_.AddGraph(message.name.empty() ? name : message.name, graph(), location);
-    GraphReader(shared_, environment_, message, nested, Kind::kSubgraph, this).Read(owner);
+    GraphReader(shared_, environment_, message, nested, GraphKind::kSubgraph, this).Read(owner);
     return {builder_.Function(nested), static_cast<uint32_t>(module_[nested].parameters.size()),
             static_cast<uint32_t>(message.outputs.size())};
   }
@@ -446,7 +446,7 @@ class GraphReader {
     for (const ValueInfoMessage& output : message_.outputs) {
       const NodeId node = Describe(output, Role::kOutput);
       operands_.push_back(node.valid() ? node : Use(output.name, "the graph's output"));
-      if (layout_.kind == Kind::kMain) module_[graph()].result_names.push_back(output.name);
+      if (layout_.kind == GraphKind::kMain) module_[graph()].result_names.push_back(output.name);
     }
     const bool single = operands_.size() == 1 && !ir::IsHigherOrder(owner);
     builder_.At(module_[graph()].location);
@@ -474,7 +474,7 @@ Model Translate(const io::Buffer& buffer, const std::string& name, const std::st
   const GraphMessage main = GraphMessage::Parse(message.graph);
 
   Model model{.bytes = buffer.bytes, .limits = limits};
-  CheckNodeCount(CountOf(main), limits);
+  CheckNodeCount(CountNodes(main), limits);
   ir::Module& module = model.module;
   const auto tensors = std::make_shared<Tensors>(name, path);
   module.KeepAlive(buffer.owner);
@@ -486,10 +486,11 @@ Model Translate(const io::Buffer& buffer, const std::string& name, const std::st
   ModelReader shared(message, model, *tensors, sorts);
   const Attributes unbound;
   Environment top{{}, unbound};
-  GraphReader(shared, top, main, module.entry(), Kind::kMain).Read();
+  GraphReader(shared, top, main, module.entry(), GraphKind::kMain).Read();
   while (const Functions::Instance* instance = shared.functions.NextQueued()) {
     Environment environment{VersionsOf(instance->function->opsets), instance->bound};
-    GraphReader(shared, environment, instance->function->body, instance->graph, Kind::kFunction)
+    GraphReader(shared, environment, instance->function->body, instance->graph,
+                GraphKind::kFunction)
         .Read();
   }
   model.has_external_data = tensors->saw_external();

@@ -1,7 +1,7 @@
 #include "formats/onnx/tensors.h"
 
 #include <absl/container/inlined_vector.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "formats/onnx/types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <initializer_list>
 #include <vector>
@@ -11,7 +11,7 @@
 namespace anfer::formats::onnx {
 namespace {
 
-using Kind = ir::Type::Kind;
+using TypeKind = ir::Type::Kind;
 
 ir::Dim DecodeDim(std::string_view bytes) {
   ir::Dim dim;
@@ -50,7 +50,7 @@ ir::DType DTypeIn(std::string_view message) {
   return ir::DTypeFromCode(code).value_or(ir::DType::kUnknown);
 }
 
-ir::Type DecodeTensor(Kind kind, std::string_view bytes) {
+ir::Type DecodeTensor(TypeKind kind, std::string_view bytes) {
   const std::string_view shape = FindBytes(bytes, type_key::kShape);
   ir::Type type{kind, DTypeIn(bytes), shape.data() != nullptr};
   for (const std::string_view dim : DimsOf(shape)) type.dims.push_back(DecodeDim(dim));
@@ -61,9 +61,9 @@ ir::Type Decode(std::string_view bytes, int depth) {
   if (depth >= ir::kMaxTypeDepth) {
     Refuse("limit", {}, fmt::format("a type is nested more than {} deep", ir::kMaxTypeDepth));
   }
-  const auto container = [depth](Kind kind, std::string_view message) {
-    ir::Type type{kind, kind == Kind::kMap ? DTypeIn(message) : ir::DType::kUnknown};
-    const Key item = kind == Kind::kMap ? type_key::kMapValue : type_key::kItem;
+  const auto container = [depth](TypeKind kind, std::string_view message) {
+    ir::Type type{kind, kind == TypeKind::kMap ? DTypeIn(message) : ir::DType::kUnknown};
+    const Key item = kind == TypeKind::kMap ? type_key::kMapValue : type_key::kItem;
     type.children.push_back(Decode(FindBytes(message, item), depth + 1));
     return type;
   };
@@ -71,19 +71,19 @@ ir::Type Decode(std::string_view bytes, int depth) {
   for (Fields fields(bytes); fields.Next();) {
     switch (fields.key()) {
       case type_key::kTensor:
-        type = DecodeTensor(Kind::kTensor, fields.View());
+        type = DecodeTensor(TypeKind::kTensor, fields.View());
         break;
       case type_key::kSparseTensor:
-        type = DecodeTensor(Kind::kSparseTensor, fields.View());
+        type = DecodeTensor(TypeKind::kSparseTensor, fields.View());
         break;
       case type_key::kSequence:
-        type = container(Kind::kList, fields.View());
+        type = container(TypeKind::kList, fields.View());
         break;
       case type_key::kOptional:
-        type = container(Kind::kOptional, fields.View());
+        type = container(TypeKind::kOptional, fields.View());
         break;
       case type_key::kMap:
-        type = container(Kind::kMap, fields.View());
+        type = container(TypeKind::kMap, fields.View());
         break;
       default:
         fields.Skip();
@@ -114,15 +114,15 @@ std::string EncodeShape(const std::vector<ir::Dim>& dims, std::string_view old) 
   return shape;
 }
 
-Key KeyOf(Kind kind) {
+Key KeyOf(TypeKind kind) {
   switch (kind) {
-    case Kind::kSparseTensor:
+    case TypeKind::kSparseTensor:
       return type_key::kSparseTensor;
-    case Kind::kList:
+    case TypeKind::kList:
       return type_key::kSequence;
-    case Kind::kOptional:
+    case TypeKind::kOptional:
       return type_key::kOptional;
-    case Kind::kMap:
+    case TypeKind::kMap:
       return type_key::kMap;
     default:
       return type_key::kTensor;
@@ -135,14 +135,14 @@ ir::Type DecodeType(std::string_view bytes) { return Decode(bytes, 0); }
 
 bool CanEncode(const ir::Type& type) {
   switch (type.kind) {
-    case Kind::kScalar:
-    case Kind::kTensor:
-    case Kind::kSparseTensor:
+    case TypeKind::kScalar:
+    case TypeKind::kTensor:
+    case TypeKind::kSparseTensor:
       return type.dtype != ir::DType::kUnknown;
-    case Kind::kMap:
+    case TypeKind::kMap:
       return type.dtype != ir::DType::kUnknown && CanEncode(type.children[0]);
-    case Kind::kList:
-    case Kind::kOptional:
+    case TypeKind::kList:
+    case TypeKind::kOptional:
       return CanEncode(type.children[0]);
     default:
       return false;
@@ -159,7 +159,7 @@ std::string EncodeType(const ir::Type& type, std::string_view old) {
   if (!type.children.empty()) {
     const Key item = key == type_key::kMap ? type_key::kMapValue : type_key::kItem;
     PutBytes(body, item, EncodeType(type.children[0], FindBytes(old_body, item)));
-  } else if (type.has_rank || type.kind == Kind::kScalar) {
+  } else if (type.has_rank || type.kind == TypeKind::kScalar) {
     PutBytes(body, type_key::kShape, EncodeShape(type.dims, FindBytes(old_body, type_key::kShape)));
   }
   KeepOtherFields(body, old_body, {type_key::kDType, type_key::kItem, type_key::kShape});

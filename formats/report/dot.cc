@@ -1,6 +1,6 @@
 #include "formats/report/dot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

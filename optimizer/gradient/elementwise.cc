@@ -137,7 +137,7 @@ Term OfSqrt(Term g, Term /*x*/, Term y) { return 0.5 * g / y; }
 Term OfTan(Term g, Term /*x*/, Term y) { return g * (1.0 + y * y); }
 Term OfTanh(Term g, Term /*x*/, Term y) { return g * (1.0 - y * y); }
 
-constexpr Derivative kDerivatives[] = {
+constexpr Derivative kElementwiseDerivatives[] = {
     {"Abs", PullUnary<OfAbs>},
     {"Acos", PullUnary<OfAcos>},
     {"Acosh", PullUnary<OfAcosh>},
@@ -182,6 +182,6 @@ constexpr Derivative kDerivatives[] = {
 
 }  // namespace
 
-std::span<const Derivative> ElementwiseDerivatives() { return kDerivatives; }
+std::span<const Derivative> ElementwiseDerivatives() { return kElementwiseDerivatives; }
 
 }  // namespace anfer::optimizer::gradient

@@ -1,6 +1,6 @@
 // Turns each recompute scope's flag into marks on its nodes, and marks its real outputs as kept.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

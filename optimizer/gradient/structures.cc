@@ -91,7 +91,7 @@ void PullAccumulate(const Step& step) {
   for (const NodeId operand : step.operands) step.sweep.AddLazy(operand, g);
 }
 
-constexpr Derivative kDerivatives[] = {
+constexpr Derivative kStructureDerivatives[] = {
     {"Identity", PullFirst},      {"anfer::Accumulate", PullAccumulate},
     {"anfer::At", PullGetItem},   {"anfer::Copy", PullFirst},
     {"anfer::Fill", PullFirst},   {"anfer::List", PullTuple},
@@ -119,6 +119,6 @@ void Distribute(Sweep& sweep, NodeId cotangents, NodeId function,
                                   sweep.Op("anfer::Length", {cotangents})));
 }
 
-std::span<const Derivative> StructureDerivatives() { return kDerivatives; }
+std::span<const Derivative> StructureDerivatives() { return kStructureDerivatives; }
 
 }  // namespace anfer::optimizer::gradient

@@ -325,7 +325,7 @@ void PullSoftmax(const Step& step) {
   sweep.AddDense(step[0], sweep.Op("Sub", {weighted, sweep.Op("Mul", {shares, total})}));
 }
 
-constexpr Derivative kDerivatives[] = {
+constexpr Derivative kTensorDerivatives[] = {
     {"Compress", PullSelection},
     {"Concat", PullConcat},
     {"ConcatFromSequence", PullConcatFromSequence},
@@ -361,6 +361,6 @@ constexpr Derivative kDerivatives[] = {
 
 }  // namespace
 
-std::span<const Derivative> TensorDerivatives() { return kDerivatives; }
+std::span<const Derivative> TensorDerivatives() { return kTensorDerivatives; }
 
 }  // namespace anfer::optimizer::gradient

@@ -12,11 +12,11 @@ namespace {
 
 using ir::Builtin;
 using ir::NodeId;
-using Nodes = std::span<const NodeId>;
+using NodeSpan = std::span<const NodeId>;
 
 struct Branch {
   ir::GraphId graph;
-  Nodes bound;
+  NodeSpan bound;
 };
 
 // The branches and the arguments of a call, once no branch binds anything.
@@ -32,10 +32,11 @@ Branch BranchOf(const ir::Module& module, NodeId node) {
   return {module.AsGraph(module[node].inputs[1]), module[node].arguments().subspan(1)};
 }
 
-Unbound Unbind(TypedModule& program, Signatures& signatures, Nodes selected, Nodes arguments) {
+Unbound Unbind(TypedModule& program, Signatures& signatures, NodeSpan selected,
+               NodeSpan arguments) {
   const ir::Module& module = program.module();
   std::vector<Branch> branches;
-  Nodes longest;
+  NodeSpan longest;
   for (const NodeId node : selected) {
     const Branch& branch = branches.emplace_back(BranchOf(module, node));
     if (!signatures.TakesPlainly(branch.graph, branch.bound.size() + arguments.size())) return {};

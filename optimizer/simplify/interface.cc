@@ -1,6 +1,6 @@
 #include "optimizer/simplify/interface.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "optimizer/simplify/simplifier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -12,7 +12,7 @@ constexpr size_t kDType = 0, kShape = 1, kKind = 2, kItems = 3, kElements = 4, k
 
 constexpr std::string_view kKinds[] = {"unknown",  "scalar",   "tensor", "sparse",   "tuple",
                                        "sequence", "optional", "map",    "reference"};
-constexpr int kMaxDepth = 32;
+constexpr int kMaxValueDepth = 32;
 
 template <typename Item, typename Convert>
 nb::tuple TupleOf(const std::vector<Item>& items, Convert convert) {
@@ -61,7 +61,7 @@ DType DTypeFrom(nb::handle name) {
 
 Type TypeAt(nb::handle type, int depth) {
   if (nb::isinstance<nb::str>(type)) return Type::Parse(ViewOf(type));
-  if (!nb::isinstance<nb::tuple>(type) || nb::len(type) != kFieldCount || depth > kMaxDepth) {
+  if (!nb::isinstance<nb::tuple>(type) || nb::len(type) != kFieldCount || depth > kMaxValueDepth) {
     throw nb::type_error("expected an anfer.Type, or text such as 'float32[n, 3]'");
   }
   const auto fields = nb::borrow<nb::tuple>(type);

@@ -160,7 +160,7 @@ void RotaryEmbedding(const Call& call) {
   call.Give(call[0].rank() == 3 ? MergeHeads(result) : result);
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kAttentionKernels[] = {
     {"Attention", Attention},
     {"RotaryEmbedding", RotaryEmbedding},
     {"com.microsoft::Attention", FusedAttention,
@@ -171,6 +171,6 @@ constexpr KernelRow kRows[] = {
 
 }  // namespace
 
-KernelTable AttentionKernels() { return kRows; }
+KernelTable AttentionKernels() { return kAttentionKernels; }
 
 }  // namespace anfer::vm::kernels

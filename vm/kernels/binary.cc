@@ -135,7 +135,7 @@ void Binary(const Call& call) {
   call.Give(is_old ? kOperation(call[0], SecondOperand(call)) : kOperation(call[0], call[1]));
 }
 
-Tensor Fold(const Call& call, Tensor (*operation)(const Tensor&, const Tensor&)) {
+Tensor FoldOperands(const Call& call, Tensor (*operation)(const Tensor&, const Tensor&)) {
   Tensor result = call[0];
   for (size_t i = 1; i < call.input_count(); ++i) result = operation(result, call[i]);
   return result;
@@ -143,11 +143,12 @@ Tensor Fold(const Call& call, Tensor (*operation)(const Tensor&, const Tensor&))
 
 template <Tensor (*kOperation)(const Tensor&, const Tensor&)>
 void Variadic(const Call& call) {
-  call.Give(Fold(call, kOperation));
+  call.Give(FoldOperands(call, kOperation));
 }
 
 void Mean(const Call& call) {
-  call.Give(Div(Fold(call, Add), ScalarLike(call[0], static_cast<double>(call.input_count()))));
+  call.Give(
+      Div(FoldOperands(call, Add), ScalarLike(call[0], static_cast<double>(call.input_count()))));
 }
 
 void Mod(const Call& call) {
@@ -173,7 +174,7 @@ void BitShift(const Call& call) {
   call.Give((left ? CombineBits<ShiftedLeft> : CombineBits<ShiftedRight>)(call[0], call[1]));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kBinaryKernels[] = {
     {"Add", Binary<Add>},
     {"And", Binary<CombineBits<std::bit_and<>>>},
     {"BitShift", BitShift},
@@ -227,6 +228,6 @@ Tensor Where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   return result;
 }
 
-KernelTable BinaryKernels() { return kRows; }
+KernelTable BinaryKernels() { return kBinaryKernels; }
 
 }  // namespace anfer::vm::kernels

@@ -2,7 +2,7 @@
 
 // What kernels are written against.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <span>

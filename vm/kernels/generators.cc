@@ -104,7 +104,7 @@ void Random(const Call& call) {
   call.Give(Cast(result, call.ElementType("dtype", kLike ? call[0].dtype() : DType::kFloat32)));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kGeneratorKernels[] = {
     {"Constant", Constant},
     {"ConstantOfShape", ConstantOfShape},
     {"EyeLike", EyeLike},
@@ -125,6 +125,6 @@ Tensor Iota(int64_t start, int64_t count) {
   return result;
 }
 
-KernelTable GeneratorKernels() { return kRows; }
+KernelTable GeneratorKernels() { return kGeneratorKernels; }
 
 }  // namespace anfer::vm::kernels

@@ -160,7 +160,7 @@ void ScatterElements(const Call& call) {
                 call.String("reduction", "none")));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kIndexingKernels[] = {
     {"Compress", Compress},
     {"Gather", [](const Call& call) { call.Give(Gather(call[0], call[1], AxisOf(call))); }},
     {"GatherElements",
@@ -196,6 +196,6 @@ Tensor GatherElements(const Tensor& x, const Tensor& indices, int64_t axis) {
   return Take(x, ElementSlices(x, indices, axis));
 }
 
-KernelTable IndexingKernels() { return kRows; }
+KernelTable IndexingKernels() { return kIndexingKernels; }
 
 }  // namespace anfer::vm::kernels

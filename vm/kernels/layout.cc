@@ -227,7 +227,7 @@ void SpaceToDepth(const Call& call) {
   call.Give(moved.Reshaped({d[0], d[1] * block * block, d[2] / block, d[3] / block}));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kLayoutKernels[] = {
     {"Concat", RunConcat},
     {"DepthToSpace", DepthToSpace},
     {"Expand",
@@ -332,6 +332,6 @@ Tensor Concat(std::span<const Tensor> parts, int64_t axis) {
   return result;
 }
 
-KernelTable LayoutKernels() { return kRows; }
+KernelTable LayoutKernels() { return kLayoutKernels; }
 
 }  // namespace anfer::vm::kernels

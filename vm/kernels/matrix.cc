@@ -150,7 +150,7 @@ void Einsum(const Call& call) {
   call.Give(result.Arranged(output));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kMatrixKernels[] = {
     {"Einsum", Einsum},
     {"Gemm", Gemm},
     {"MatMul", [](const Call& call) { call.Give(MatMul(call[0], call[1])); }},
@@ -194,6 +194,6 @@ Tensor MatMul(const Tensor& a, const Tensor& b) {
   return Cast(result, a.dtype());
 }
 
-KernelTable MatrixKernels() { return kRows; }
+KernelTable MatrixKernels() { return kMatrixKernels; }
 
 }  // namespace anfer::vm::kernels

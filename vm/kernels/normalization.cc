@@ -90,7 +90,7 @@ void EmbedLayerNormalization(const Call& call) {
   call.Give(sum, 2);
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kNormalizationKernels[] = {
     {"BatchNormalization", BatchNormalization,
      [](const Call& call) { return call.output_count() == 1 && !call.Flag("training_mode"); }},
     {"GroupNormalization", GroupNormalization},
@@ -113,6 +113,6 @@ Standardized Standardize(const Tensor& x, int64_t first, double epsilon) {
   return {Mul(centred, factor), mean, factor};
 }
 
-KernelTable NormalizationKernels() { return kRows; }
+KernelTable NormalizationKernels() { return kNormalizationKernels; }
 
 }  // namespace anfer::vm::kernels

@@ -67,7 +67,7 @@ void MatMulInteger(const Call& call) {
   call.Give(Cast(MatMul(centred(0), centred(1)), DType::kInt32));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kQuantizationKernels[] = {
     {"DequantizeLinear", DequantizeLinear},
     {"DynamicQuantizeLinear", DynamicQuantizeLinear},
     {"MatMulInteger", MatMulInteger},
@@ -76,6 +76,6 @@ constexpr KernelRow kRows[] = {
 
 }  // namespace
 
-KernelTable QuantizationKernels() { return kRows; }
+KernelTable QuantizationKernels() { return kQuantizationKernels; }
 
 }  // namespace anfer::vm::kernels

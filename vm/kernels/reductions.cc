@@ -283,7 +283,7 @@ void LpNormalization(const Call& call) {
   call.Give(Div(x, Where(Cast(norm, DType::kBool), norm, ScalarLike(x, 1))));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kReductionKernels[] = {
     {"ArgMax", ArgExtreme<true>},
     {"ArgMin", ArgExtreme<false>},
     {"CumProd", Cumulative<true>},
@@ -323,6 +323,6 @@ Tensor Softmax(const Tensor& x, int64_t axis) {
   });
 }
 
-KernelTable ReductionKernels() { return kRows; }
+KernelTable ReductionKernels() { return kReductionKernels; }
 
 }  // namespace anfer::vm::kernels

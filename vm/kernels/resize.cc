@@ -135,10 +135,11 @@ bool IsSupported(const Call& call) {
          call.String("keep_aspect_ratio_policy", "stretch") == "stretch";
 }
 
-constexpr KernelRow kRows[] = {{"Resize", Resize, IsSupported}, {"Upsample", Resize, IsSupported}};
+constexpr KernelRow kResizeKernels[] = {{"Resize", Resize, IsSupported},
+                                        {"Upsample", Resize, IsSupported}};
 
 }  // namespace
 
-KernelTable ResizeKernels() { return kRows; }
+KernelTable ResizeKernels() { return kResizeKernels; }
 
 }  // namespace anfer::vm::kernels

@@ -180,7 +180,7 @@ bool CastsToComputable(const Call& call) {
   return ir::IsInteger(to) || to == DType::kBool || (ir::IsFloat(to) && ir::BitWidth(to) >= 16);
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kUnaryKernels[] = {
     {"Abs", Abs},
     {"Acos", Real<std::acos>},
     {"Acosh", Real<std::acosh>},
@@ -247,6 +247,6 @@ Tensor Round(const Tensor& x) {
   return MapReal(x, [](double value) { return std::nearbyint(value); });
 }
 
-KernelTable UnaryKernels() { return kRows; }
+KernelTable UnaryKernels() { return kUnaryKernels; }
 
 }  // namespace anfer::vm::kernels

@@ -245,7 +245,7 @@ void AveragePool(const Call& call) {
       AsImages(call, windows, Cast(Div(sums, Max(counts, ScalarLike(x, 1))), call[0].dtype())));
 }
 
-constexpr KernelRow kRows[] = {
+constexpr KernelRow kWindowKernels[] = {
     {"AveragePool", AveragePool},
     {"Conv", Conv},
     {"ConvTranspose", ConvTranspose},
@@ -255,6 +255,6 @@ constexpr KernelRow kRows[] = {
 
 }  // namespace
 
-KernelTable WindowKernels() { return kRows; }
+KernelTable WindowKernels() { return kWindowKernels; }
 
 }  // namespace anfer::vm::kernels
