@@ -8,8 +8,10 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <thread>
 
+#include "formats/io/paths.h"
 #include "formats/io/system.h"
 
 namespace anfer::cli {
@@ -81,6 +83,23 @@ std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths) {
               [](const BatchFile& a, const BatchFile& b) { return a.path < b.path; });
   }
   return files;
+}
+
+void RequireSeparateOutputs(const std::vector<BatchFile>& files, const fs::path& folder) {
+  using formats::io::Destination;
+  std::set<fs::path> inputs;
+  std::set<fs::path> outputs;
+  for (const BatchFile& file : files) inputs.insert(Destination(file.path));
+  for (const BatchFile& file : files) {
+    const std::string output = (folder / file.name).string();
+    const fs::path destination = Destination(output);
+    if (!outputs.insert(destination).second)
+      throw UsageError(fmt::format("two inputs would both be written to '{}'", output));
+    if (inputs.contains(destination) && destination != Destination(file.path)) {
+      throw UsageError(
+          fmt::format("'{}' would be written to '{}', which is another input", file.path, output));
+    }
+  }
 }
 
 bool RunBatch(const std::vector<BatchFile>& files, int threads,

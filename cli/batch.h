@@ -17,6 +17,10 @@ struct BatchFile {
 // The files themselves, and every .onnx and .anf file below the folders, in order of their paths.
 std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths);
 
+// Throws UsageError if, written to `folder`, a file would land on another's output or input.
+void RequireSeparateOutputs(const std::vector<BatchFile>& files,
+                            const std::filesystem::path& folder);
+
 struct BatchOutcome {
   std::string output;
   std::vector<Diagnostic> diagnostics;

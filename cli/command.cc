@@ -4,7 +4,38 @@
 
 #include <cstdio>
 
+#include "formats/io/paths.h"
+#include "ir/diagnostic.h"
+
 namespace anfer::cli {
+namespace {
+
+void RequireApart(const std::string& output, const std::vector<std::string>& needed,
+                  std::string_view reason) {
+  for (const std::string& file : needed) {
+    if (formats::io::IsSameFile(output, file))
+      throw ir::InputError("cannot-write", {.file = output},
+                           fmt::format("{}; choose another output", reason));
+  }
+}
+
+}  // namespace
+
+Program Session::Load(const std::string& path, const Output& output) const {
+  Program program = Program::Load(path, limits);
+  const auto protect_inputs = [&](const Output& each) {
+    if (each.path.empty()) return;
+    RequireApart(each.path, flag_files, "a flag reads this file");
+    if (each.may_replace_input) return;  // The library's own saving protects the weights.
+    RequireApart(each.path, {path}, "this file is the input");
+    RequireApart(each.path, program.ExternalFiles(), "the model keeps its weights in this file");
+  };
+  protect_inputs(output);
+  protect_inputs({dot});
+  if (!output.path.empty())
+    RequireApart(dot, {output.path, output.path + ".data"}, "both -o and --dot need this file");
+  return program;
+}
 
 Result Session::Infer(const Program& program) const {
   Result result = engine.Infer(program, options);

@@ -31,9 +31,16 @@ class Flags {
                       const std::string& placeholder, const std::string& help) = 0;
 };
 
+// Where a command is going to write.
+struct Output {
+  std::string path;                // Empty for nowhere.
+  bool may_replace_input = false;  // It is the input again, rewritten in the same format.
+};
+
 // What the flags that every command takes have said.
 struct Session {
-  Program Load(const std::string& path) const { return Program::Load(path, limits); }
+  // Refuses an output or a drawing that would replace a file that the command needs.
+  Program Load(const std::string& path, const Output& output = {}) const;
   // Also prints the diagnostics.
   Result Infer(const Program& program) const;
   // Writes the drawing, if one was asked for.
@@ -45,8 +52,9 @@ struct Session {
   Limits limits;
   Engine engine;
   Options options;
-  int threads = 0;  // 0 for one a core.
-  std::string dot;  // Where to write a drawing, if anywhere.
+  int threads = 0;                      // 0 for one a core.
+  std::string dot;                      // Where to write a drawing, if anywhere.
+  std::vector<std::string> flag_files;  // The files that flags have read.
 };
 
 class Command {

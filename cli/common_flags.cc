@@ -112,7 +112,8 @@ Limits CommonFlags::ReadLimits() const {
 Session CommonFlags::MakeSession() const {
   const auto threads = static_cast<int>(ReadNumber("-j", threads_, 0, kMaxThreads));
   const Limits limits = ReadLimits();
-  Session session{limits, Engine({.threads = threads, .limits = limits}), {}, threads, dot_};
+  Session session{
+      limits, Engine({.threads = threads, .limits = limits}), {}, threads, dot_, signature_files_};
   for (const std::string& flag : dims_) {
     auto [name, size] = ReadDim(flag);
     session.options.dims[name] = std::move(size);

@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "cli/command.h"
-
 namespace anfer::cli {
 
-std::map<std::string, Datum> ReadData(const std::string& name,
+std::map<std::string, Datum> ReadData(Session& session, const std::string& name,
                                       const std::vector<std::string>& flags) {
   std::map<std::string, Datum> arguments;
   for (const std::string& flag : flags) {
@@ -19,6 +17,7 @@ std::map<std::string, Datum> ReadData(const std::string& name,
     const std::string value = flag.substr(equals + 1);
     if (value.ends_with(".npy")) {
       datum = Datum::LoadNpy(value);
+      session.flag_files.push_back(value);
       continue;
     }
     try {

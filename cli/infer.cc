@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <set>
 
 #include "api/convert.h"
 #include "cli/batch.h"
@@ -64,13 +63,7 @@ class Infer final : public Command {
     if (!session.dot.empty() || output_ == "-") {
       throw UsageError("--dot and '-o -' take a single input");
     }
-    std::set<fs::path> names;
-    for (const BatchFile& file : files) {
-      if (!output_.empty() && !names.insert(file.name).second) {
-        throw UsageError(fmt::format("two inputs would both be written to '{}'",
-                                     (output_ / file.name).string()));
-      }
-    }
+    if (!output_.empty()) RequireSeparateOutputs(files, output_);
     return RunBatch(files, session.threads, [&](const BatchFile& file) {
       const fs::path output = output_.empty() ? fs::path() : output_ / file.name;
       std::error_code reported_by_the_write;
@@ -92,6 +85,8 @@ class Infer final : public Command {
       Analyze(session, input, output, is_batch, outcome);
     } catch (const Error& error) {
       fail(error.diagnostic());
+    } catch (const ir::InputError& error) {
+      fail(detail::ToPublic(error.diagnostic()));
     } catch (const std::bad_alloc&) {
       fail(About(input, ir::Severity::kError, "out-of-memory", "out of memory"));
     }
@@ -101,7 +96,7 @@ class Infer final : public Command {
   void Analyze(const Session& session, const std::string& input, const std::string& output,
                bool is_batch, BatchOutcome& outcome) const {
     Stopwatch watch;
-    const Program program = session.Load(input);
+    const Program program = session.Load(input, {output, /*may_replace_input=*/true});
     const double reading = watch.Lap();
     const Result result = session.engine.Infer(program, session.options);
     const double inferring = watch.Lap();

@@ -1,5 +1,6 @@
 // anfer specialize and anfer opt
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,7 +31,8 @@ class Opt final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    const Result result = session.Infer(session.Load(input_));
+    const bool is_text = absl::EndsWithIgnoreCase(input_, ".anf");
+    const Result result = session.Infer(session.Load(input_, {output_, is_text}));
     if (!result.ok()) return kInputAtFault;
     const TypedProgram program = Optimize(result);
     PrintDiagnostics(program.warnings());

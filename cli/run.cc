@@ -46,8 +46,8 @@ class RunCommand final : public Command {
   ExitStatus Run(Session& session) override {
     RunOptions run{.print = [](const std::string& line) { Print(ir::Printable(line) + "\n"); }};
     run.max_depth = ReadNumber("--max-depth", max_depth_, run.max_depth);
-    const std::map<std::string, Datum> arguments = ReadData("--arg", arguments_);
-    const Program program = session.Load(input_);
+    const std::map<std::string, Datum> arguments = ReadData(session, "--arg", arguments_);
+    const Program program = session.Load(input_, {output_});
     // A parameter that declares no type takes its argument's.
     const ir::Module& module = detail::ModuleOf(program);
     for (const ir::Parameter& parameter : module[module.entry()].parameters) {

@@ -53,8 +53,8 @@ class Simplify final : public Command {
     settings_.max_growth =
         static_cast<int64_t>(ReadNumber("--max-growth", max_growth_, settings_.max_growth));
     settings_.skip = SplitAtCommas(settings_.skip);
-    const Program model = session.Load(input_);
-    settings_.values = ReadData("--value", values_);
+    settings_.values = ReadData(session, "--value", values_);
+    const Program model = session.Load(input_, {output_, /*may_replace_input=*/true});
     const Simplified simplified(session.engine, model, session.options, settings_);
     PrintDiagnostics(simplified.warnings());
     std::string report = Table(simplified);

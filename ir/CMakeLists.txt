@@ -1,2 +1,3 @@
-anfer_layer(ir PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
+anfer_layer(ir PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings
+            fmt::fmt)
 anfer_guide_fuzzer(anfer_ir)

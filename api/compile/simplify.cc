@@ -3,30 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "analysis/domain/value_table.h"
 #include "api/compile/simplified_state.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
-#include "formats/io/paths.h"
-#include "formats/onnx/external_data.h"
 #include "formats/onnx/operator_counts.h"
+#include "formats/onnx/saving.h"
 #include "optimizer/simplify/interface.h"
 #include "vm/folder.h"
 
 namespace anfer {
 namespace {
 
-namespace fs = std::filesystem;
 namespace onnx = formats::onnx;
 using detail::SimplifiedState;
-
-constexpr size_t kMaxProtobufBytes = INT32_MAX;
-
-[[noreturn]] void FailAsTooLarge() {
-  detail::Fail("too-large", "the model is over 2 GiB, and must be saved to a file");
-}
 
 void RequireStatic(const analysis::Inference& inference, const std::vector<std::string>& dropped) {
   const ir::Module& module = inference.module();
@@ -90,30 +81,6 @@ onnx::WrittenModel Write(const SimplifiedState& state, const onnx::DataPlacement
   return WriteModel(state.program->model, *state.after.inference, options);
 }
 
-// "model.onnx.data", unless the input still needs a file of that name.
-std::string DataFileFor(const SimplifiedState& state, const fs::path& output) {
-  const ir::Module& module = state.program->module();
-  std::vector<fs::path> needed = {state.program->name};
-  for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
-    const ir::Constant* constant = module.AsConstant(node);
-    if (constant == nullptr || constant->kind != ir::Constant::Kind::kTensor ||
-        !module[constant->tensor()].deferred)
-      continue;
-    const fs::path file =
-        needed[0].parent_path() / onnx::ExternalLocation::Of(module[constant->tensor()].bytes).path;
-    if (file != needed.back()) needed.push_back(file);
-  }
-  for (int attempt = 0;; ++attempt) {
-    std::string name =
-        output.filename().string() + (attempt == 0 ? "" : fmt::format(".{}", attempt)) + ".data";
-    std::error_code missing;
-    const auto is_same = [&](const fs::path& file) {
-      return fs::equivalent(file, output.parent_path() / name, missing);
-    };
-    if (std::none_of(needed.begin(), needed.end(), is_same)) return name;
-  }
-}
-
 }  // namespace
 
 Simplified::Simplified(const Engine& engine, const Program& model, const Options& options,
@@ -158,7 +125,7 @@ const std::vector<Diagnostic>& Simplified::warnings() const { return state_->war
 
 std::string Simplified::Bytes() const {
   const onnx::WrittenModel written = detail::Guarded([&] { return Write(*state_, {}); });
-  if (written.model.size() > kMaxProtobufBytes) FailAsTooLarge();
+  detail::Guarded([&] { RequireLoadableSize(written); });
   std::string bytes;
   bytes.reserve(written.model.size());
   for (const std::string_view piece : written.model.Views()) bytes += piece;
@@ -167,23 +134,8 @@ std::string Simplified::Bytes() const {
 
 void Simplified::Save(const std::string& path) const {
   detail::Guarded([&] {
-    onnx::DataPlacement placement{.source_path = state_->program->name};
-    if (path != "-" && state_->program->model.has_external_data) {
-      placement.file = DataFileFor(*state_, path);
-      placement.moves_external = !formats::io::InOneFolder(placement.source_path, path);
-    }
-    onnx::WrittenModel written = Write(*state_, placement);
-    if (written.model.size() > kMaxProtobufBytes) {
-      if (path == "-") FailAsTooLarge();
-      placement.file = DataFileFor(*state_, path);
-      placement.moves_large = true;
-      written = Write(*state_, placement);
-    }
-    if (written.data.size() > 0) {
-      formats::io::WriteFile((fs::path(path).parent_path() / placement.file).string(),
-                             written.data.Views());
-    }
-    formats::io::WriteFile(path, written.model.Views());
+    SaveModel(state_->program->model, state_->program->name, path,
+              [&](const onnx::DataPlacement& placement) { return Write(*state_, placement); });
   });
 }
 

@@ -1,5 +1,7 @@
 #include "anfer/program.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <cctype>
 #include <utility>
@@ -7,6 +9,7 @@
 #include "api/convert.h"
 #include "api/state.h"
 #include "formats/io/system.h"
+#include "formats/onnx/external_data.h"
 #include "formats/text/parser.h"
 #include "formats/text/printer.h"
 
@@ -23,13 +26,6 @@ Program ReadOnnx(const Buffer& buffer, const std::string& name, const Limits& li
     return Access::Wrap<Program>(std::make_shared<const ProgramState>(ProgramState{
         formats::onnx::ReadModel(buffer, name, path, detail::ToInternal(limits)), name}));
   });
-}
-
-bool HasTextSuffix(std::string_view path) {
-  constexpr std::string_view kSuffix = ".anf";
-  return path.size() >= kSuffix.size() &&
-         std::equal(kSuffix.rbegin(), kSuffix.rend(), path.rbegin(),
-                    [](char a, unsigned char b) { return a == std::tolower(b); });
 }
 
 // Every model holds control characters, as the keys of its fields.
@@ -51,7 +47,7 @@ Program Program::Load(const std::string& path, const Limits& limits) {
   const Buffer buffer = detail::Guarded([&] { return formats::io::ReadFile(path); });
   const bool is_piped = path == "-";
   const std::string name = is_piped ? "<stdin>" : path;
-  if (is_piped ? LooksLikeText(buffer.bytes) : HasTextSuffix(path)) {
+  if (is_piped ? LooksLikeText(buffer.bytes) : absl::EndsWithIgnoreCase(path, ".anf")) {
     return FromText(std::string(buffer.bytes), name, limits);
   }
   return ReadOnnx(buffer, name, limits, is_piped ? "" : path);
@@ -73,6 +69,10 @@ Program Program::FromText(std::string text, const std::string& name, const Limit
 }
 
 bool Program::has_external_data() const { return state_->model.has_external_data; }
+
+std::vector<std::string> Program::ExternalFiles() const {
+  return formats::onnx::ExternalFiles(state_->model.bytes, state_->name);
+}
 
 std::string Program::ToText() const {
   return detail::Guarded([this] { return formats::text::Print(state_->module()); });

@@ -8,6 +8,7 @@
 #include "api/state.h"
 #include "formats/io/system.h"
 #include "formats/onnx/annotate.h"
+#include "formats/onnx/saving.h"
 #include "formats/report/dot.h"
 #include "formats/report/json.h"
 #include "formats/report/summary.h"
@@ -203,6 +204,7 @@ void Result::Annotated(const std::function<char*(size_t)>& allocate) const {
 
 void Result::SaveAnnotated(const std::string& path) const {
   Annotate(*state_, [&](std::span<const std::string_view> pieces, size_t /*size*/) {
+    ProtectExternalData(state_->program->model, state_->program->name, path);
     formats::io::WriteFile(path, pieces);
   });
 }

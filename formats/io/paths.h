@@ -1,16 +1,22 @@
 #pragma once
 
+// Which file a path stands for. None of these files needs to exist.
+
 #include <filesystem>
-#include <system_error>
 
 namespace anfer::formats::io {
 
-// Whether two files, which need not exist, lie in one folder. If not, a model that is written as
-// one does not find the external data beside the other.
-inline bool InOneFolder(const std::filesystem::path& a, const std::filesystem::path& b) {
-  std::error_code missing;
-  return std::filesystem::equivalent(std::filesystem::absolute(a, missing).parent_path(),
-                                     std::filesystem::absolute(b, missing).parent_path(), missing);
-}
+// The end of a chain of symbolic links.
+std::filesystem::path FollowLinks(const std::filesystem::path& path);
+// The one spelling of what a write to `path` would replace.
+std::filesystem::path Destination(const std::filesystem::path& path);
+std::filesystem::path FolderOf(const std::filesystem::path& path);
+
+// Whether the path is "-", a device or a pipe, where a write replaces nothing.
+bool IsStream(const std::filesystem::path& path);
+// Whether two paths lead to one file, by any spelling or link. No stream is the same as another.
+bool IsSameFile(const std::filesystem::path& a, const std::filesystem::path& b);
+// If not, a model that is written as one does not find the external data beside the other.
+bool InOneFolder(const std::filesystem::path& a, const std::filesystem::path& b);
 
 }  // namespace anfer::formats::io

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "formats/io/mapping.h"
+#include "formats/io/paths.h"
 #include "ir/diagnostic.h"
 
 namespace anfer::formats::io {
@@ -20,7 +21,6 @@ namespace {
 constexpr size_t kChunkBytes = size_t{1} << 18;
 // A smaller file is read sooner than it is mapped, and unmapping it would interrupt other threads.
 constexpr size_t kLeastMappedBytes = size_t{1} << 18;
-constexpr int kMaxLinkChain = 40;
 
 [[noreturn]] void Fail(std::string_view verb, const std::string& path, int error = errno) {
   throw ir::InputError(
@@ -86,18 +86,6 @@ void WritePieces(int file, std::span<const std::string_view> pieces, const std::
   WriteAll(file, pending, path);
 }
 
-// The end of a chain of symbolic links, which need not exist yet.
-std::filesystem::path FollowLinks(const std::string& path) {
-  std::filesystem::path target = path;
-  for (int links = 0; links < kMaxLinkChain; ++links) {
-    std::error_code not_a_link;
-    const std::filesystem::path next = std::filesystem::read_symlink(target, not_a_link);
-    if (not_a_link) return target;
-    target = target.parent_path() / next;
-  }
-  Fail("write", path, ELOOP);
-}
-
 // A file that has no name until it is complete, so that even a killed process leaves nothing.
 int OpenUnnamed([[maybe_unused]] const std::filesystem::path& folder) {
 #ifdef O_TMPFILE
@@ -108,35 +96,65 @@ int OpenUnnamed([[maybe_unused]] const std::filesystem::path& folder) {
   return -1;
 }
 
-void Replace(const std::string& path, const struct stat* old,
-             std::span<const std::string_view> pieces) {
-  const std::filesystem::path target = FollowLinks(path);
-  const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
-  const std::filesystem::path draft =
-      folder / fmt::format(".anfer-{}-{:08x}", getpid(), std::random_device()());
-  const int unnamed = OpenUnnamed(folder);
-  const Descriptor file(
-      unnamed >= 0 ? unnamed : open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
-  if (file.get() < 0) Fail("write", path);
-  try {
-    WritePieces(file.get(), pieces, path);
-    if (old != nullptr) {
-      // Some file systems have no permissions to keep.
-      static_cast<void>(fchmod(file.get(), old->st_mode & 0777));
-      if (fsync(file.get()) != 0 && errno != EINVAL) Fail("write", path);
-    }
-    if (unnamed >= 0 && linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", unnamed).c_str(), AT_FDCWD,
-                               draft.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      Fail("write", path);
-    }
-    if (rename(draft.c_str(), target.c_str()) != 0) Fail("write", path);
-  } catch (...) {
-    unlink(draft.c_str());
-    throw;
+}  // namespace
+
+struct Draft::File {
+  explicit File(const std::string& path)
+      : path(path),
+        target(FollowLinks(path)),
+        name(FolderOf(target) / fmt::format(".anfer-{}-{:08x}", getpid(), std::random_device()())),
+        unnamed(OpenUnnamed(FolderOf(target))),
+        descriptor(unnamed >= 0
+                       ? unnamed
+                       : open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)) {
+    if (descriptor.get() < 0) Fail("write", path);
   }
+  ~File() { unlink(name.c_str()); }
+
+  bool LinkAs(const std::filesystem::path& other) const {
+    const std::string own = unnamed >= 0 ? fmt::format("/proc/self/fd/{}", unnamed) : name.string();
+    return linkat(AT_FDCWD, own.c_str(), AT_FDCWD, other.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  }
+
+  void Sync() const {
+    if (fsync(descriptor.get()) != 0 && errno != EINVAL) Fail("write", path);
+  }
+
+  const std::string path;
+  const std::filesystem::path target;
+  const std::filesystem::path name;  // Its own, until it takes the target's.
+  const int unnamed;
+  const Descriptor descriptor;
+};
+
+Draft::Draft(const std::string& path, std::span<const std::string_view> pieces) {
+  struct stat old {};
+  const bool replaces = stat(path.c_str(), &old) == 0;
+  if (!replaces && errno != ENOENT) Fail("write", path);
+  if (replaces && !S_ISREG(old.st_mode))
+    Fail("write", path, S_ISDIR(old.st_mode) ? EISDIR : EEXIST);
+  if (replaces && access(path.c_str(), W_OK) != 0) Fail("write", path);
+  file_ = std::make_unique<File>(path);
+  WritePieces(file_->descriptor.get(), pieces, path);
+  if (!replaces) return;
+  // Some file systems have no permissions to keep.
+  static_cast<void>(fchmod(file_->descriptor.get(), old.st_mode & 0777));
+  file_->Sync();
 }
 
-}  // namespace
+Draft::~Draft() = default;
+
+bool Draft::LinkAs(const std::string& path) const {
+  file_->Sync();
+  return file_->LinkAs(path);
+}
+
+void Draft::Commit() {
+  if ((file_->unnamed >= 0 && !file_->LinkAs(file_->name)) ||
+      rename(file_->name.c_str(), file_->target.c_str()) != 0) {
+    Fail("write", file_->path);
+  }
+}
 
 Buffer Buffer::Own(std::string bytes) {
   auto owner = std::make_shared<const std::string>(std::move(bytes));
@@ -157,12 +175,7 @@ Buffer ReadFile(const std::string& path) {
 
 void WriteFile(const std::string& path, std::span<const std::string_view> pieces) {
   if (path == "-") return WritePieces(STDOUT_FILENO, pieces, path);
-  struct stat old {};
-  if (stat(path.c_str(), &old) != 0) return Replace(path, nullptr, pieces);
-  if (S_ISREG(old.st_mode)) {
-    if (access(path.c_str(), W_OK) != 0) Fail("write", path);
-    return Replace(path, &old, pieces);
-  }
+  if (!IsStream(path)) return Draft(path, pieces).Commit();
   const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   if (device.get() < 0) Fail("write", path);
   WritePieces(device.get(), pieces, path);

@@ -30,6 +30,21 @@ inline void WriteFile(const std::string& path, std::string_view bytes) {
   WriteFile(path, std::span(&bytes, 1));
 }
 
+// A complete file that waits to replace the one at `path`. It leaves nothing unless committed.
+class Draft {
+ public:
+  Draft(const std::string& path, std::span<const std::string_view> pieces);
+  ~Draft();
+
+  // Gives it a further name, which must be free. False if the file system has no hard links.
+  bool LinkAs(const std::string& path) const;
+  void Commit();
+
+ private:
+  struct File;
+  std::unique_ptr<File> file_;
+};
+
 bool StandardErrorIsTerminal();
 
 }  // namespace anfer::formats::io

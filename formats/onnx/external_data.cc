@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <set>
 
+#include "formats/io/paths.h"
 #include "formats/io/system.h"
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
@@ -40,7 +42,7 @@ fs::path Resolve(const fs::path& model, std::string_view path) {
   if (relative.has_root_path()) RefuseFile(path, "has an absolute path");
   if (*relative.lexically_normal().begin() == "..") RefuseFile(path, "leaves the model's folder");
   if (model.empty()) RefuseFile(path, "cannot be found, since the model came without a path");
-  const fs::path folder = model.has_parent_path() ? model.parent_path() : ".";
+  const fs::path folder = io::FolderOf(model);
   std::error_code error;
   fs::path file = fs::canonical(folder / relative, error);
   if (error) RefuseFile(path, "cannot be read: " + error.message());
@@ -52,7 +54,85 @@ fs::path Resolve(const fs::path& model, std::string_view path) {
   return file;
 }
 
+// The messages through which a model can reach a tensor.
+enum class Holder : uint8_t {
+  kModel,
+  kTraining,
+  kFunction,
+  kGraph,
+  kNode,
+  kAttribute,
+  kSparseTensor,
+  kTensor
+};
+
+struct Nesting {
+  Holder outer;
+  Key key;
+  Holder inner;
+};
+
+constexpr Nesting kNestings[] = {
+    {Holder::kNode, node_key::kAttribute, Holder::kAttribute},
+    {Holder::kGraph, graph_key::kNode, Holder::kNode},
+    {Holder::kGraph, graph_key::kInitializer, Holder::kTensor},
+    {Holder::kGraph, graph_key::kSparseInitializer, Holder::kSparseTensor},
+    {Holder::kAttribute, attribute_key::kTensor, Holder::kTensor},
+    {Holder::kAttribute, attribute_key::kTensors, Holder::kTensor},
+    {Holder::kAttribute, attribute_key::kGraph, Holder::kGraph},
+    {Holder::kAttribute, attribute_key::kGraphs, Holder::kGraph},
+    {Holder::kAttribute, attribute_key::kSparseTensor, Holder::kSparseTensor},
+    {Holder::kAttribute, attribute_key::kSparseTensors, Holder::kSparseTensor},
+    {Holder::kSparseTensor, sparse_key::kValues, Holder::kTensor},
+    {Holder::kSparseTensor, sparse_key::kIndices, Holder::kTensor},
+    {Holder::kModel, model_key::kGraph, Holder::kGraph},
+    {Holder::kModel, model_key::kFunction, Holder::kFunction},
+    {Holder::kModel, model_key::kTrainingInfo, Holder::kTraining},
+    {Holder::kFunction, function_key::kNode, Holder::kNode},
+    {Holder::kFunction, function_key::kDefault, Holder::kAttribute},
+    {Holder::kTraining, training_key::kInitialization, Holder::kGraph},
+    {Holder::kTraining, training_key::kAlgorithm, Holder::kGraph},
+};
+
+std::set<std::string_view> LocationsIn(std::string_view model) {
+  std::set<std::string_view> locations;
+  std::vector<std::pair<Holder, std::string_view>> pending = {{Holder::kModel, model}};
+  while (!pending.empty()) {
+    const auto [holder, message] = pending.back();
+    pending.pop_back();
+    try {
+      for (Fields fields(message); fields.Next();) {
+        if (!fields.HoldsBytes()) {
+          fields.Skip();
+          continue;
+        }
+        const Key key = fields.key();
+        const std::string_view field = fields.View();
+        if (holder == Holder::kTensor && key == tensor_key::kExternalData &&
+            FindBytes(field, entry_key::kKey) == "location") {
+          locations.insert(FindBytes(field, entry_key::kValue));
+        }
+        for (const Nesting& nesting : kNestings) {
+          if (nesting.outer == holder && nesting.key == key)
+            pending.emplace_back(nesting.inner, field);
+        }
+      }
+    } catch (const protozero::exception&) {
+      // Damage in a part that the reader had no need of hides nothing that a runtime could load.
+      continue;
+    }
+  }
+  return locations;
+}
+
 }  // namespace
+
+std::vector<std::string> ExternalFiles(std::string_view model, const std::string& model_path) {
+  std::vector<std::string> files;
+  for (const std::string_view location : LocationsIn(model))
+    files.push_back((io::FolderOf(model_path) / location).string());
+  return files;
+}
 
 ExternalLocation ExternalLocation::Of(std::string_view tensor) {
   ExternalLocation location;

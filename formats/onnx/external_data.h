@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/io/system.h"
 
@@ -23,5 +24,8 @@ struct ExternalLocation {
 // download caches link both into a folder of blobs. Throws ir::InputError.
 io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& location,
                        uint64_t size);
+
+// Every file that a tensor anywhere in the ModelProto names, beside the model at `model_path`.
+std::vector<std::string> ExternalFiles(std::string_view model, const std::string& model_path);
 
 }  // namespace anfer::formats::onnx

@@ -15,7 +15,11 @@ inline constexpr std::string_view kFactsKey = "anfer.assume";
 
 namespace model_key {
 inline constexpr Key kIrVersion = Varint(1), kGraph = Bytes(7), kOpsetImport = Bytes(8),
-                     kMetadata = Bytes(14), kFunction = Bytes(25);
+                     kMetadata = Bytes(14), kTrainingInfo = Bytes(20), kFunction = Bytes(25);
+}
+
+namespace training_key {
+inline constexpr Key kInitialization = Bytes(1), kAlgorithm = Bytes(2);
 }
 
 namespace opset_key {
@@ -50,7 +54,7 @@ inline constexpr Key kName = Bytes(1), kFloat = Fixed32(2), kInt = Varint(3), kS
                      kTensor = Bytes(5), kGraph = Bytes(6), kFloats = Fixed32(7), kInts = Varint(8),
                      kStrings = Bytes(9), kTensors = Bytes(10), kGraphs = Bytes(11),
                      kTypeProto = Bytes(14), kType = Varint(20), kReference = Bytes(21),
-                     kSparseTensor = Bytes(22);
+                     kSparseTensor = Bytes(22), kSparseTensors = Bytes(23);
 }
 
 namespace value_info_key {

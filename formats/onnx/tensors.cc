@@ -183,6 +183,8 @@ NamedTensor Tensors::ReadSparse(std::string_view message, ir::Module& module) {
     }
   }
   CountOf(values.name, dims, values.dtype);
+  saw_external_ = saw_external_ || values.external ||
+                  !ExternalLocation::Of(FindBytes(message, sparse_key::kIndices)).path.empty();
   sparse_.insert(message.data());
   return {values.name, {values.dtype, module.Save(dims), message, true}};
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "anfer/export.h"
 #include "anfer/limits.h"
@@ -32,6 +33,8 @@ class ANFER_API Program {
 
   // Whether it keeps tensors in other files, which it names relative to its own folder.
   bool has_external_data() const;
+  // The files that hold those data, whether they exist or not.
+  std::vector<std::string> ExternalFiles() const;
   // The program in the text format.
   std::string ToText() const;
 
