@@ -24,6 +24,7 @@ struct Stop {};
 constexpr Failure kNoBroadcast = {"broadcast", "sizes {} and {} do not broadcast"};
 constexpr Failure kNoBroadcastTo = {"broadcast", "size {} does not broadcast to {}"};
 constexpr Failure kNegativeSize = {"negative-size", "the result would have a size of {}"};
+constexpr Failure kSizeOverflow = {"overflow", "a size of the result does not fit in 64 bits"};
 constexpr Failure kContradiction = {"contradiction",
                                     "no sizes meet all of this operator's requirements"};
 
@@ -147,6 +148,7 @@ RuleOutcome OpContext::Run(const std::function<void(OpContext&)>& rule) {
 // to it, because arithmetic on an element may wrap while that on a size may not.
 void OpContext::SettleDims(Tensor& tensor) {
   for (Size& dim : tensor.shape) {
+    if (dim.is_too_large()) Fail(kSizeOverflow);
     if (!dim.known() || dim.number() >= 0) continue;
     if (!SurelyAtMost(0, dim)) Require(dim >= 0, kNegativeSize, {dim});
     if (!dim.has_data()) continue;

@@ -21,7 +21,15 @@ Size Apply(SizeId (Algebra::*operation)(SizeId, SizeId) const, Size a, Size b, c
     return {*algebra, (algebra->*operation)(a.Id(algebra->table()), b.Id(algebra->table()))};
   }
   const Wide result = fold(Wide{*a.number()}, Wide{*b.number()});
-  return FitsInt64(result) ? Size(static_cast<int64_t>(result)) : Size();
+  if (FitsInt64(result)) return static_cast<int64_t>(result);
+  return result > 0 ? Size::TooLarge() : Size();
+}
+
+// Whether one operand is too large, and the other is at least `neutral` and so keeps it that way.
+bool StaysTooLarge(Size a, Size b, int64_t neutral) {
+  if (!a.is_too_large() && !b.is_too_large()) return false;
+  const Size other = a.is_too_large() ? b : a;
+  return other.is_too_large() || other.bounds().lower >= neutral;
 }
 
 // No integer in a program passes these, so comparing with them changes nothing.
@@ -49,6 +57,7 @@ Interval Size::bounds() const {
 SizeId Size::IdOfNumber(SizeTable& table) const { return table.Constant(number_); }
 
 Size operator+(Size a, Size b) {
+  if (StaysTooLarge(a, b, 0)) return Size::TooLarge();
   return Apply(&Algebra::Add, a, b, [](Wide x, Wide y) { return x + y; });
 }
 
@@ -61,6 +70,7 @@ Size operator-(Size a) { return 0 - a; }
 Size operator*(Size a, Size b) {
   if (a.Is(0) || b.Is(0)) return 0;
   if (a.Is(1) || b.Is(1)) return a.Is(1) ? b : a;
+  if (StaysTooLarge(a, b, 1)) return Size::TooLarge();
   return Apply(&Algebra::Mul, a, b, [](Wide x, Wide y) { return x * y; });
 }
 

@@ -23,6 +23,14 @@ class Size {
     if (id.valid()) *this = IsSmallSize(id) ? Size(NumberOfSmall(id)) : OfStored(algebra, id);
   }
 
+  // Unknown, because its value is above every int64. No tensor can have such a size.
+  static Size TooLarge() {
+    Size size;
+    size.is_too_large_ = true;
+    return size;
+  }
+
+  bool is_too_large() const { return is_too_large_; }
   bool known() const { return is_number_ || algebra_ != nullptr; }
   std::optional<int64_t> number() const {
     return is_number_ ? std::optional(number_) : std::nullopt;
@@ -49,6 +57,7 @@ class Size {
   int64_t number_ = 0;
   SizeId id_;
   bool is_number_ = false;
+  bool is_too_large_ = false;
 };
 
 using Shape = std::vector<Size>;

@@ -227,3 +227,21 @@ def test_stats_go_to_standard_error():
     done = anfer("infer", EXAMPLE, "--stats", "--json")
     assert json.loads(done.stdout)
     assert "in 1 contexts" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Tile(x, large)",
+        "Pad(x, pads)",
+        "Concat<axis = 0>(long, long, long)",
+        "Flatten<axis = 0>(square)",
+    ],
+)
+def test_a_size_beyond_64_bits_is_an_error(tmp_path, node):
+    model = parse(f"""g (float[4] x, float[{2**62}] long, float[{2**32}, {2**32}] square)
+        => (float[] y)
+        <int64[1] large = {{{2**62}}}, int64[2] pads = {{{2**62}, {2**62}}}> {{ y = {node} }}""")
+    error = anfer("infer", save(model, tmp_path), status=1).stderr
+    assert "does not fit in 64 bits" in error
+    assert node[:3] in error
