@@ -6,73 +6,10 @@
 #include <span>
 #include <stdexcept>
 
+#include "cli/cost_formulas.h"
+
 namespace anfer::cli {
 namespace {
-
-// The canonical spelling, or the given one if that would be too large.
-Size Simplest(const Size& size, const Sizes& sizes) {
-  constexpr size_t kLongest = 1 << 16;
-  try {
-    const Size simple = sizes.Simplify(size);
-    return simple.known() ? simple : size;
-  } catch (const Error&) {
-    if (size.text().size() > kLongest) throw;
-    return size;
-  }
-}
-
-// A sum of formulas, with equal ones collected.
-class Sum {
- public:
-  void Add(const Size& term, int64_t times) {
-    if ((terms_[term.text()] += times) == 0) terms_.erase(term.text());
-  }
-
-  Size Total(const Sizes& sizes) const {
-    std::string text = "0";
-    for (const auto& [term, times] : terms_)
-      text += "+" + std::to_string(times) + "*(" + term + ")";
-    return Simplest(text, sizes);
-  }
-
- private:
-  std::map<std::string, int64_t> terms_;
-};
-
-// The greatest of many formulas, without those that are provably exceeded.
-class Peak {
- public:
-  void Add(const Size& size, const Sizes& sizes) {
-    if (!seen_.insert(size.text()).second) return;
-    const auto at_most = [&](const Size& a, const Size& b) {
-      if (a.number() && b.number()) return *a.number() <= *b.number();
-      try {
-        return sizes.Provably("(" + a.text() + ") <= (" + b.text() + ")");
-      } catch (const Error&) {
-        return false;  // They are too large to compare.
-      }
-    };
-    if (std::any_of(front_.rbegin(), front_.rend(),
-                    [&](const Size& other) { return at_most(size, other); })) {
-      return;
-    }
-    std::erase_if(front_, [&](const Size& other) { return at_most(other, size); });
-    front_.push_back(size);
-  }
-
-  const std::vector<Size>& front() const { return front_; }
-
-  Size Value() const {
-    if (front_.size() <= 1) return front_.empty() ? Size(0) : front_[0];
-    std::string text;
-    for (const Size& size : front_) text += (text.empty() ? "max(" : ", ") + size.text();
-    return text + ")";
-  }
-
- private:
-  std::set<std::string> seen_;
-  std::vector<Size> front_;
-};
 
 struct Tally {
   int64_t nodes = 0;
@@ -201,13 +138,13 @@ class Counter {
     return 0;
   }
 
-  void CountMemoryInside(const Operation& operation, const Sum& around, ScopeCost& cost) {
+  void CountMemoryInside(const Operation& operation, LiveBytes& live) {
     for (const uint32_t body : operation.bodies) {
       for (const auto& [name, tally] : scopes_[body].operators) {
         for (const Size& inside : tally.peak.front()) {
-          Sum live = around;
           live.Add(inside, 1);
-          cost.operators[name].peak.Add(live.Total(sizes_), sizes_);
+          live.Observe(name);
+          live.Add(inside, -1);
         }
       }
     }
@@ -220,7 +157,7 @@ class Counter {
       for (const Operation::Port& port : operation.outputs) last_use[port.id] = &operation;
       for (const Operation::Port& port : operation.inputs) last_use[port.id] = &operation;
     }
-    Sum live;
+    LiveBytes live;
     if (operations[0].scope == 0) {
       for (const Value& input : result_.inputs()) {
         if (!weights_.contains(input.name)) live.Add(BytesOf(input, input.name), 1);
@@ -230,16 +167,17 @@ class Counter {
     for (const Operation& operation : operations) {
       // The results of a call or a branch are its outputs. A loop's hold what earlier trips gave.
       const bool is_loop = operation.kind == Operation::Kind::kLoop;
-      if (!is_loop) CountMemoryInside(operation, live, cost);
+      if (!is_loop) CountMemoryInside(operation, live);
       for (const Operation::Port& output : operation.outputs) {
         const Size bytes = BytesOf(output, operation.node);
         live.Add(bytes, 1);
         if (!output.is_result) freed_after[last_use[output.id]].push_back(bytes);
       }
-      if (is_loop) CountMemoryInside(operation, live, cost);
-      cost.operators[operation.op.name].peak.Add(live.Total(sizes_), sizes_);
+      if (is_loop) CountMemoryInside(operation, live);
+      live.Observe(operation.op.name);
       for (const Size& bytes : freed_after[&operation]) live.Add(bytes, -1);
     }
+    for (auto& [name, peak] : live.Peaks(sizes_)) cost.operators[name].peak = std::move(peak);
   }
 
   const Result& result_;

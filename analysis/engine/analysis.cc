@@ -25,7 +25,7 @@ Analysis::~Analysis() = default;
 std::shared_ptr<Analysis> Analysis::With(std::span<const ConditionId> facts,
                                          const Predecessor* earlier) const {
   const Algebra plain(program_.domain().sizes());
-  if (!plain.And(program_.facts(), plain.And(facts)).valid()) return nullptr;
+  if (!plain.And(facts).valid()) return nullptr;
   return std::make_shared<Analysis>(program_.module(), program_.options(), program_.generation(),
                                     threads_, facts, earlier);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "analysis/symbolic/format.h"
 #include "analysis/symbolic/parse.h"
@@ -76,16 +77,18 @@ void Inputs::ChooseTypes(const Options& options) {
   for (const ir::Parameter& parameter : parameters) {
     types_.push_back(parameter.type.valid() ? module_[parameter.type] : ir::Type{});
   }
+  if (options.inputs.empty()) return;
+  ir::HashMap<std::string_view, size_t> positions;
+  for (size_t at = 0; at < parameters.size(); ++at)
+    positions.try_emplace(module_[parameters[at].node].name, at);
   for (const auto& given : options.inputs) {
-    const auto found = std::find_if(
-        parameters.begin(), parameters.end(),
-        [&](const ir::Parameter& each) { return module_[each.node].name == given.first; });
-    if (found == parameters.end()) {
+    const auto found = positions.find(given.first);
+    if (found == positions.end()) {
       std::vector<std::string> names;
       for (const ir::Parameter& each : parameters) names.emplace_back(module_[each.node].name);
       Refuse(fmt::format("there is no input '{}'; the inputs are {}", given.first, Listed(names)));
     }
-    ir::Type& type = types_[found - parameters.begin()];
+    ir::Type& type = types_[found->second];
     const ir::DType declared = type.dtype;
     type = given.second;
     if (type.dtype == ir::DType::kUnknown) type.dtype = declared;
@@ -137,6 +140,8 @@ void Inputs::Bind(const Options& options) {
     });
     if (parsed.error) Refuse(fmt::format("in '{}={}': {}", name, formula, parsed.error->message));
   }
+  // The sizes that may mention each symbol, beside the one of its own name.
+  ir::HashMap<SizeId, ir::HashSet<std::string_view>> dependents;
   for (const auto& [name, formula] : options.dims) {
     const SizeId symbol = algebra_.table().OfSymbol({.name = name});
     if (!sizes_.contains(name))
@@ -150,9 +155,12 @@ void Inputs::Bind(const Options& options) {
     }
     if (algebra_.table().Mentions(size, symbol))
       Refuse(fmt::format("'{}={}' defines a size by itself", name, formula));
-    for (auto& entry : sizes_) {
-      entry.second = algebra_.Substitute(entry.second,
-                                         [&](SizeId used) { return used == symbol ? size : used; });
+    ir::HashSet<std::string_view> changed = std::move(dependents[symbol]);
+    changed.insert(name);
+    for (const std::string_view each : changed) {
+      SizeId& bound = sizes_[std::string(each)];
+      bound = algebra_.Substitute(bound, [&](SizeId used) { return used == symbol ? size : used; });
+      algebra_.table().ForEachSymbol(size, [&](SizeId used) { dependents[used].insert(each); });
     }
   }
   for (const auto& [name, formula] : options.dims) {
@@ -163,6 +171,7 @@ void Inputs::Bind(const Options& options) {
 }
 
 void Inputs::ReadFacts(const Options& options) {
+  std::vector<std::string_view> texts;
   for (const std::string& fact : options.facts) {
     const Parsed<ConditionId> parsed =
         ParseCondition(algebra_, fact, [&](std::string_view name) { return SizeNamed(name); });
@@ -170,11 +179,18 @@ void Inputs::ReadFacts(const Options& options) {
       Refuse(fmt::format("in the fact '{}', column {}: {}; {}", fact, parsed.error->column,
                          parsed.error->message, KnownNames()));
     }
-    if (parsed.id != kAlways) facts_.push_back(parsed.id);
-    if (parsed.id == kNever || algebra_.With(facts_).IsContradictory()) {
-      Refuse(fmt::format("the fact '{}' cannot hold, given the sizes and facts before it", fact));
-    }
+    if (!parsed.id.valid()) Refuse(fmt::format("the fact '{}' is undefined or too large", fact));
+    if (parsed.id == kAlways) continue;
+    facts_.push_back(parsed.id);
+    texts.push_back(fact);
   }
+  const auto may_hold_up_to = [&](const ConditionId& last) {
+    return !algebra_.With({std::as_const(facts_).data(), &last + 1}).IsContradictory();
+  };
+  if (facts_.empty() || may_hold_up_to(facts_.back())) return;
+  const auto culprit = std::partition_point(facts_.cbegin(), facts_.cend() - 1, may_hold_up_to);
+  Refuse(fmt::format("the fact '{}' cannot hold, given the sizes and facts before it",
+                     texts[culprit - facts_.cbegin()]));
 }
 
 SizeId Inputs::SizeNamed(std::string_view name) const {

@@ -1,12 +1,42 @@
 #include "analysis/engine/iteration.h"
 
+#include <algorithm>
+
 #include "ir/hash_tables.h"
 
 namespace anfer::analysis {
 namespace {
 
 // Widening ends every chain of sizes. Only closures that wrap each other go on for longer.
-constexpr int kMaxPasses = 1000;
+constexpr size_t kMaxPasses = 1000;
+
+// A change may move on by one carried value in each pass, so that wide loops would take quadratic
+// time. After this many passes their sizes are given up, and after twice as many their types.
+size_t ExactPasses(size_t carried_count) {
+  constexpr size_t kCarriedValuesInAllPasses = 1 << 15;
+  return std::clamp<size_t>(kCarriedValuesInAllPasses / std::max<size_t>(carried_count, 1), 16,
+                            kMaxPasses / 4);
+}
+
+// Functions stay, since every call of one must be analysed.
+ValueId Vaguer(ValueTable& values, ValueId state, bool keeps_types) {
+  ValueList carried(values[state].children.begin(), values[state].children.end());
+  for (ValueId& id : carried) {
+    const Value& value = values[id];
+    if (value.has_functions) continue;
+    if (keeps_types && value.kind == ValueKind::kTensor) {
+      ValueDraft draft(value);
+      draft.ForgetContents();
+      draft.children.clear();
+      draft.dims.assign(value.dims.size(), SizeId{});
+      id = draft.InternIn(values);
+    } else if (!keeps_types && value.kind != ValueKind::kReference &&
+               value.kind != ValueKind::kToken) {
+      id = kUnknown;
+    }
+  }
+  return values.Tuple(carried);
+}
 
 }  // namespace
 
@@ -18,7 +48,8 @@ Iteration::Iteration(Evaluator& evaluator, std::span<const ValueId> initial, Bod
       state_(initial_) {
   FreshSizes& fresh = evaluator.fresh();
   const Evaluator::Mark start = evaluator.Here();
-  for (int pass = 0;; ++pass) {
+  const size_t exact_passes = ExactPasses(initial.size());
+  for (size_t pass = 0;; ++pass) {
     evaluator.Rewind(start);
     trip_ = body(domain_[state_].children);
     if (!trip_.status.valid() || !HasResult(trip_.status)) return;
@@ -44,7 +75,8 @@ Iteration::Iteration(Evaluator& evaluator, std::span<const ValueId> initial, Bod
       return renumber.Make(symbol);
     });
     if (state == state_) return;
-    state_ = state;
+    const bool gives_up = pass == exact_passes || pass == 2 * exact_passes;
+    state_ = gives_up ? Vaguer(domain_.values, state, pass == exact_passes) : state;
     fresh.next = renumber.next;
   }
 }

@@ -14,6 +14,15 @@ using ir::GraphId;
 // A program with many calls gets more exact paths, so that one level of wide fan-out stays exact.
 constexpr uint64_t kExactPathsPerMention = 4;
 
+// Unlike Algebra::And, this takes any number of facts, and keeps their order, on which it depends
+// which of them an Algebra forgets.
+ConditionId KeyOfFacts(SizeTable& sizes, std::vector<ConditionId> facts,
+                       std::span<const ConditionId> more) {
+  facts.insert(facts.end(), more.begin(), more.end());
+  if (facts.empty()) return kAlways;
+  return sizes.InternCondition({.kind = ConditionNode::Kind::kAnd, .parts = facts});
+}
+
 }  // namespace
 
 Program::Program(const ir::Module& module, Options options, std::shared_ptr<Generation> generation,
@@ -26,12 +35,9 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
       inputs_(module, options_, generation_->sizes),
       algebra_(Algebra(generation_->sizes, inputs_.facts()).With(more_facts)),
       domain_{generation_->values, algebra_, options_.joins_loosely},
-      facts_(algebra_.And(algebra_.And(inputs_.facts()), algebra_.And(more_facts))),
+      facts_(KeyOfFacts(generation_->sizes, inputs_.facts(), more_facts)),
       operators_(module.primitive_count()),
       constants_(module.constant_count()) {
-  if (!facts_.valid()) {
-    throw ir::InputError("limit", module.PlaceOf(ir::LocationId{}), "there are too many facts");
-  }
   for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
     if (module[id].builtin != ir::Builtin::kOperator) continue;
     const OpDef* rule = FindRule(module[id]);

@@ -43,6 +43,7 @@ class Program {
   RuleMemo& memo() const { return generation_->memo; }
   // The outcomes of custom rules hold for this program alone.
   RuleMemo& MemoOf(const Operator& known) const { return known.custom ? *custom_memo_ : memo(); }
+  // Equal for programs with the same facts. It is a key, and not in canonical form.
   ConditionId facts() const { return facts_; }
   const Operator& OperatorOf(ir::PrimitiveId id) const { return operators_[id.index]; }
 

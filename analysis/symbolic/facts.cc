@@ -23,6 +23,7 @@ constexpr int kMaxRewriteDepth = 8;
 constexpr size_t kMaxInequalities = 32;
 constexpr size_t kMaxEquations = 64;
 constexpr size_t kMaxOthers = 48;
+constexpr size_t kMaxSingleSymbolFacts = 1024;
 
 bool IsOneSymbol(const SizeTable& table, const Polynomial& p) {
   return p.terms().size() == 1 && table.AsSymbol(p.terms()[0].monomial) != nullptr;
@@ -177,7 +178,8 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   const std::pair single(SoleSymbol(table, condition), condition);
   const bool is_bound =
       node.kind == ConditionKind::kNonNegative && IsOneSymbol(table, {table, node.size});
-  if (single.first.valid() && !is_bound && !absl::c_linear_search(one_symbol_, single)) {
+  if (single.first.valid() && !is_bound && one_symbol_.size() < kMaxSingleSymbolFacts &&
+      !absl::c_linear_search(one_symbol_, single)) {
     one_symbol_.push_back(single);
   }
   if (node.kind == ConditionKind::kNonNegative) {
@@ -237,8 +239,9 @@ void Facts::Narrow(const Algebra& algebra, SizeId monomial, Interval bounds) {
   bounded_parts_ |= algebra.table()[monomial].own_bit();
   has_news_ = true;
   const auto defines = [&](const Equation& equation) { return equation.atom == monomial; };
+  // Without its equation, a symbol is still replaced by its bounds.
   if (IsPoint(bounds) && algebra.table().AsSymbol(monomial) != nullptr &&
-      absl::c_none_of(equations_, defines)) {
+      equations_.size() < kMaxEquations && absl::c_none_of(equations_, defines)) {
     equations_.push_back({monomial, algebra.Constant(bounds.lower)});
   }
 }

@@ -41,7 +41,9 @@ OperatorResult Engine::InferOperator(const Operator& op, const std::vector<Opera
   const std::shared_ptr<detail::EngineState::Scratch> scratch = state_->CurrentScratch();
   analysis::Algebra algebra(scratch->sizes);
   OperandText text(scratch->values, algebra, OperandText::Author::kHost);
-  for (const std::string& fact : options.facts) algebra = algebra.With(text.ReadCondition(fact));
+  std::vector<analysis::ConditionId> facts;
+  for (const std::string& fact : options.facts) facts.push_back(text.ReadCondition(fact));
+  algebra = algebra.With(facts);
   analysis::ValueList operands;
   for (const Operand& input : inputs) operands.push_back(text.Read(input));
 

@@ -115,3 +115,30 @@ def test_a_loop_counts_each_trip(tmp_path, nodes, trips):
     assert at(found["total"]["multiply_adds"], n=3, k=7) == (trips or 1) * 3 * 4 * 4
     missing = [entry["what"] for entry in found["uncounted"]]
     assert missing == ([] if trips else ["all but one trip of Loop"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_peak_of_many_sizes_is_that_of_a_simulation(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    count = 150
+    sizes = {f"n{i}": int(random.integers(0, 1000)) for i in range(count)}
+    bytes_of = {f"v{i}": 4 * sizes[f"n{i}"] for i in range(count)}
+    nodes = []
+    for i in range(count, 3 * count):
+        operator, arity = [("Relu", 1), ("Neg", 1), ("Concat<axis = 0>", 2)][random.integers(3)]
+        operands = [f"v{k}" for k in random.integers(i, size=arity)]
+        bytes_of[f"v{i}"] = sum(bytes_of[name] for name in operands)
+        nodes.append((f"v{i}", operator, operands))
+    inputs = ", ".join(f"float[n{i}] v{i}" for i in range(count))
+    body = "\n".join(f"{y} = {operator}({', '.join(xs)})" for y, operator, xs in nodes)
+    found = cost(f"g ({inputs}) => (float[?] {nodes[-1][0]}) {{ {body} }}", {}, tmp_path)
+
+    peaks = {}
+    for step, (made, operator, _) in enumerate(nodes):
+        needed = {made, *(name for _, _, operands in nodes[step:] for name in operands)}
+        live = [f"v{i}" for i in range(count + step + 1) if i < count or f"v{i}" in needed]
+        name = operator.partition("<")[0]
+        peaks[name] = max(peaks.get(name, 0), sum(bytes_of[value] for value in live))
+    stated = {name: at(row["peak_bytes"], **sizes) for name, row in found["operators"].items()}
+    assert stated == peaks
+    assert at(found["total"]["peak_bytes"], **sizes) == max(peaks.values())

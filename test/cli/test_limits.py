@@ -2,14 +2,19 @@
 
 import pytest
 from hostile import (
+    FLAGS,
     GROWTH,
     LIMITS,
+    chain,
     distinct_contexts,
+    each,
     huge_constant,
     nested_branches,
     nested_calls,
     run,
+    run_with_flags,
 )
+from support import parse, report, save
 
 # The sanitizers need more address space and stack than these runs get.
 pytestmark = pytest.mark.slow
@@ -57,3 +62,43 @@ def test_the_deepest_nesting_fits_the_stack(make, command):
 def test_a_large_input_fits_the_caps(what):
     done = run(GROWTH[what](3000), "infer", "--json", "-o", "out", "--dot", "drawing")
     assert done.status == ("errors" in what), done.message[:500]
+
+
+@pytest.mark.parametrize("what", ["own sizes", "operands of one `Concat`", "carried values"])
+def test_the_cost_of_a_wide_input_fits_the_caps(what):
+    assert run(GROWTH[what](3000), "cost").status == 0
+
+
+@pytest.mark.parametrize("flag", FLAGS)
+def test_many_flags_fit_the_caps(flag):
+    done = run_with_flags(flag, 6000)
+    assert done.status == 0, done.message[:500]
+
+
+def test_the_first_fact_that_cannot_hold_is_named():
+    facts = [f"--assume=n >= {least}" for least in range(100)]
+    facts.insert(60, "--assume=n <= 70")
+    assert "'n >= 71' cannot hold" in run(chain(1), "infer", *facts).message
+
+
+@pytest.mark.parametrize("count", [3, 40, 400])
+@pytest.mark.parametrize(
+    ("step", "rank"), [("Concat<axis = 0>(last, x)", 1), ("Unsqueeze(last, zero)", None)]
+)
+def test_a_change_that_moves_through_all_carried_values_is_seen(tmp_path, count, step, rank):
+    def listed(pattern):
+        return each(pattern, count, ", ")
+
+    model = parse(f"""g (int64 trips, float[1] x) => (float[] y0) <int64[1] zero = {{0}}> {{
+        {listed("y{i}")} = Loop(trips, "", {listed("x")}) <body = b
+            (int64 i, bool go, {listed("float[] c{i}")})
+            => (bool again, {listed("float[] o{i}")}) {{
+                again = Identity(go)
+                {each("o{i} = Identity(c{next}) ", count - 1)}
+                last = Identity(c{count - 1})
+                o{count - 1} = {step}
+        }}> }}""")
+    stated = report(save(model, tmp_path))["outputs"]["y0"]["shape"]
+    # The first value is x for `count` - 1 trips, and then changes in each.
+    assert (stated and len(stated)) == rank
+    assert not any(isinstance(size, int) for size in stated or [])

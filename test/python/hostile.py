@@ -208,6 +208,22 @@ def accumulated(operator, count, attributes=""):
     return main_of(steps, f"%v{count}", "%v0: f32[n], " + each("%x{i}: f32[d{i}]", count, ", "))
 
 
+def own_sizes(count):
+    steps = each("%y{i} = Neg(Relu(%x{i}))\n", count)
+    return main_of(steps, f"({each('%y{i}', count, ', ')})", each("%x{i}: f32[d{i}]", count, ", "))
+
+
+def shifting_loop(count):
+    """Each trip moves the carried values on by one place, and the last one grows."""
+    shifted = each("%c{next}, ", count - 1)
+    body = f"""graph @body(%i, %go, {each("%c{i}", count, ", ")}) {{
+      return (%go, {shifted}Concat(%c{count - 1}, %x) {{axis = 0}})
+    }}"""
+    return main_of(
+        body, f"Loop(@body, %trips, none, {each('%x', count, ', ')})", "%x: f32[1], %trips: i64[]"
+    )
+
+
 def names(count):
     return [f"v{i}" for i in range(count)]
 
@@ -260,7 +276,23 @@ GROWTH = {
         "%v0 = SequenceEmpty()\n" + each("%v{next} = SequenceInsert(%v{i}, %x)\n", n)
     ),
     "contexts": lambda n: many_contexts(int(n**0.5)),
+    "own sizes": own_sizes,
+    "carried values": shifting_loop,
 }
+
+FLAGS = [
+    "--assume=d{i} <= d{next}",
+    "--assume=d{i} == 3",
+    "--assume=d{i} % 2 == 0",
+    "--dim=d{i}=3",
+    "--input=x{i}:f32[e{i}]",
+]
+
+
+def run_with_flags(flag, count):
+    flags = each(flag, count - 1, "\n").splitlines()
+    # The stack's size limits that of the arguments.
+    return run(own_sizes(count), "infer", *flags, stack=8 << 20)
 
 
 # Too slow for the tests, or no refusal.
@@ -281,6 +313,11 @@ OTHERS = [
 ]
 
 
+def print_growth(what, few, many):
+    figures = (f"{done.seconds:.2f} s, {done.megabytes:.0f} MB" for done in (few, many))
+    print(f"2,500 and 10,000 {what}:", "; ".join(figures), flush=True)
+
+
 def main():
     for limit in LIMITS + OTHERS:
         if limit.size:
@@ -292,8 +329,10 @@ def main():
     for what, make in GROWTH.items():
         few, many = (run(make(n), "infer", "--json", "-o", "out") for n in (2500, 10_000))
         assert few.status == many.status <= 1, (what, few.status, many.status)
-        figures = (f"{done.seconds:.2f} s, {done.megabytes:.0f} MB" for done in (few, many))
-        print(f"2,500 and 10,000 {what}:", "; ".join(figures), flush=True)
+        print_growth(what, few, many)
+    print_growth("own sizes, in `cost`", *(run(own_sizes(n), "cost") for n in (2500, 10_000)))
+    for flag in FLAGS:
+        print_growth(flag, *(run_with_flags(flag, n) for n in (2500, 10_000)))
 
 
 if __name__ == "__main__":
