@@ -12,10 +12,6 @@ constexpr std::array<std::string_view, 20> kBuiltinNames = {
     "ref",  "load",  "assign",  "print",      "assert",  "depend", "update_state", "order",
     "fail", "Loop",  "Scan",    "SequenceMap"};
 
-constexpr std::array<std::string_view, 7> kRandomOperators = {
-    "Bernoulli",        "Dropout",       "Multinomial",      "RandomNormal",
-    "RandomNormalLike", "RandomUniform", "RandomUniformLike"};
-
 // A prefix-free encoding, so that equal bytes mean equal contents.
 class Encoder {
  public:
@@ -130,11 +126,6 @@ Effects EffectsOf(Builtin builtin) {
 
 bool IsHigherOrder(Builtin builtin) {
   return builtin == Builtin::kLoop || builtin == Builtin::kScan || builtin == Builtin::kSequenceMap;
-}
-
-bool IsRandom(const Primitive& primitive) {
-  return std::find(kRandomOperators.begin(), kRandomOperators.end(), primitive.name) !=
-         kRandomOperators.end();
 }
 
 }  // namespace anfer::ir

@@ -1,7 +1,7 @@
 #include "specialize/behaviour.h"
 
 #include "analysis/rules/intrinsics.h"
-#include "analysis/rules/rule.h"
+#include "analysis/rules/listing.h"
 #include "ir/groups.h"
 
 namespace anfer::specialize {
@@ -15,7 +15,7 @@ Conduct ConductOf(const ir::Primitive& primitive) {
   const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
   return {ir::EffectsOf(primitive.builtin), false,
           is_operator && (analysis::HasIdentity(primitive) || ir::IsRandom(primitive) ||
-                          analysis::FindRule(primitive) == nullptr)};
+                          !analysis::IsListed(primitive))};
 }
 
 }  // namespace

@@ -130,9 +130,8 @@ def coverage_text() -> str:
         "",
         "Every operator below has a shape rule at every version. `tools/operator_table.py` writes "
         "this",
-        "page. A newer operator set gives a warning and the newest rules; an operator that is not "
-        "listed",
-        "gives a warning and unknown outputs. See [Adding an operator](adding-an-operator.md).",
+        "page. An operator that is not listed, or is of a newer operator set, gives a warning and",
+        "unknown outputs. See [Adding an operator](adding-an-operator.md).",
     ]
     for domain, rows in itertools.groupby(standard_signatures(), lambda each: each.domain):
         lines += [

@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "analysis/rules/listing.h"
 #include "vm/kernels/kernel.h"
 #include "vm/operation.h"
 
@@ -189,7 +190,7 @@ class ListOperation final : public Operation {
 
 std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive) {
   for (const auto& [name, function] : kFunctions) {
-    if (name == primitive.name && primitive.domain.empty())
+    if (name == primitive.name && primitive.domain.empty() && analysis::IsListed(primitive))
       return std::make_unique<ListOperation>(primitive, function);
   }
   return nullptr;

@@ -17,6 +17,10 @@ bool MustBeNamedDirectly(ir::Builtin builtin) {
 // A condition tells two functions apart only if neither operand can be the other's too.
 bool IsOneCallee(const Value& function) { return function.children.size() == 1; }
 
+ValueId UnknownResults(ValueTable& values, const ir::Primitive& primitive) {
+  return primitive.outputs == 1 ? kUnknown : values.Tuple(ValueList(primitive.outputs, kUnknown));
+}
+
 }  // namespace
 
 Evaluator::Mark Evaluator::Here() const {
@@ -78,20 +82,28 @@ ValueId Evaluator::Join(ValueId left, ValueId right, ir::NodeId left_origin,
 ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> operands) {
   const ir::Primitive& primitive = program_.module()[id];
   if (primitive.builtin == ir::Builtin::kOperator) return ApplyOperator(id, operands);
-  if (ir::IsHigherOrder(primitive.builtin)) return EvaluateLoop(*this, primitive, operands);
-  return EvaluateBuiltin(*this, primitive.builtin, operands);
+  if (!ir::IsHigherOrder(primitive.builtin))
+    return EvaluateBuiltin(*this, primitive.builtin, operands);
+  // Nothing is stated of the results of a loop of an unknown version.
+  const ValueId result = EvaluateLoop(*this, primitive, operands);
+  const bool is_known = primitive.version <= ir::kNewestOpset;
+  return is_known || result == kPending || !HasResult(result)
+             ? result
+             : UnknownResults(domain_.values, primitive);
 }
 
 ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> operands) {
   const ir::Primitive& primitive = program_.module()[id];
   const Program::Operator& known = program_.OperatorOf(id);
   if (!known.HasRule()) {
+    const bool is_extended =
+        FindRule({primitive.domain, primitive.name, primitive.version}) != nullptr;
     Report({.kind = Problem::Kind::kWarning,
             .code = "unknown-operator",
-            .message = fmt::format("no rule for the operator {} at version {}",
-                                   primitive.QualifiedName(), primitive.version)});
-    if (primitive.outputs == 1) return kUnknown;
-    return domain_.values.Tuple(ValueList(primitive.outputs, kUnknown));
+            .message = fmt::format("no rule for the operator {} at version {}{}",
+                                   primitive.QualifiedName(), primitive.version,
+                                   is_extended ? " with these attributes" : "")});
+    return UnknownResults(domain_.values, primitive);
   }
 
   const bool may_assume = program_.options().may_assume;

@@ -106,10 +106,10 @@ void CheckVersions(const ir::Module& module, std::vector<Finding>& findings) {
     findings.push_back(
         {{},
          {ir::Severity::kWarning, "newer-opset", module.PlaceOf(ir::LocationId{}),
-          fmt::format(
-              "version {} of {} is newer than anfer knows; the rules of version {} are used",
-              primitive.version, primitive.domain.empty() ? "ai.onnx" : primitive.domain,
-              newest)}});
+          fmt::format("version {} of {} is newer than {}, the last that anfer knows; its operators "
+                      "count as unknown",
+                      primitive.version, primitive.domain.empty() ? "ai.onnx" : primitive.domain,
+                      newest)}});
   }
 }
 

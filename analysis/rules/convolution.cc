@@ -228,8 +228,9 @@ void InferCol2Im(OpContext& op) {
 void InferCausalConv(OpContext& op) {
   const int64_t state_layout = op.Int("state_channels_last", -1);
   const bool has_own_layout = state_layout != -1 && state_layout != op.Int("channels_last");
-  const bool is_extended = op.Int("ndim", 1) != 1 || has_own_layout || op.Flag("state_window") ||
-                           op.Flag("state_length") || op.Flag("input_channels");
+  const bool is_extended = op.Int("ndim", 1) != 1 || has_own_layout ||
+                           op.Int("state_window") != 0 || op.Int("state_length") != 0 ||
+                           op.Int("input_channels") != 0;
   if (op.IsIn("")) op.Choice("activation", "none silu swish");
   if (is_extended) return;
   // Channels that come last may take several axes.

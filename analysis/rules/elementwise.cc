@@ -304,7 +304,6 @@ Size UnaryInteger(OpContext& op, Size x) {
   if (name == "Relu") return Max(x, 0);
   if (name == "Sign") return Min(Max(x, -1), 1);
   if (name == "BitwiseNot") return Fit(op, -1 - x);
-  // The others take integers only in an operator set that is newer than the rules.
   if (name != "Neg" && name != "Abs") return {};
   if (x.Is(INT64_MIN) && op.Out().is_scalar) op.Fail(kOverflow);
   return Fit(op, name == "Neg" ? -x : Max(x, -x));

@@ -85,7 +85,7 @@ void InferGroupQueryAttention(OpContext& op) {
     if (op.Has(past)) {
       op.RequireShape(past, {cache[0], cache[1], Size(), Size()});
       cache = op.ShapeOf(past, 4);
-      if (!is_sparse && !op.Flag("sliding_window_cache")) cache[2] = Max(cache[2], total);
+      if (!is_sparse && op.Int("sliding_window_cache") == 0) cache[2] = Max(cache[2], total);
     }
     op.Return(output, cache).dtype = op.In(op.Has(past) ? past : 0).dtype;
   }

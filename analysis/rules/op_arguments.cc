@@ -86,7 +86,10 @@ int64_t OpContext::Int(std::string_view name, int64_t otherwise) const {
 }
 
 bool OpContext::Flag(std::string_view name, bool otherwise) const {
-  return Int(name, otherwise ? 1 : 0) != 0;
+  const int64_t value = Int(name, otherwise ? 1 : 0);
+  // Runtimes disagree on whether any other number is true.
+  if (value != 0 && value != 1) GiveUp();
+  return value != 0;
 }
 
 int64_t OpContext::Positive(std::string_view name, int64_t otherwise) {
@@ -141,7 +144,6 @@ ir::DType OpContext::DTypeAttribute(std::string_view name, ir::DType otherwise) 
     dtype = ir::ParseDType(text);
   }
   if (dtype) return *dtype == ir::DType::kUnknown ? otherwise : *dtype;
-  if (version() > ir::kNewestOpset) return ir::DType::kUnknown;
   Refuse("attribute", fmt::format("attribute '{}' is no element type", name));
 }
 

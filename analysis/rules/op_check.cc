@@ -160,7 +160,7 @@ void OpContext::CheckAttributes(const Signature& signature, bool is_strict) {
 
 void OpContext::Check(const OpDef& row) {
   const Signature& signature = *row.signature;
-  const bool is_strict = row.is_standard && version() <= NewestKnownVersion(signature.domain);
+  const bool is_strict = row.is_standard;
   CheckAttributes(signature, is_strict);
 
   std::array<Binding, Signature::kMaxVariables> bindings;

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/rules/listing.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/op_def.h"
 #include "ir/hash_tables.h"
@@ -16,10 +17,12 @@ auto KeyOf(const OpDef& row) {
   return std::tuple(row.signature->domain, row.signature->name, row.signature->since);
 }
 
+constexpr std::string_view kOpenOutputs = "a~";
+
 // For a rule whose operator has no schema: any operands, and results of the first one's dtype.
 Signature OpenSignature(std::string_view domain, std::string_view name) {
   constexpr TypeSet kAnything = ~TypeSet{0};
-  return {domain, name, 1, "a? b?", "a~", {kAnything, kAnything}};
+  return {domain, name, 1, "a? b?", kOpenOutputs, {kAnything, kAnything}};
 }
 
 using Name = std::pair<std::string_view, std::string_view>;  // With the domain first.
@@ -80,12 +83,19 @@ std::span<const OpDef> OperatorTable() { return TheTable().rows; }
 
 const OpDef* FindRule(const ir::Primitive& primitive) {
   const auto found = TheTable().versions.find(Name(primitive.domain, primitive.name));
-  if (found == TheTable().versions.end()) return nullptr;
+  if (found == TheTable().versions.end() ||
+      primitive.version > NewestKnownVersion(primitive.domain)) {
+    return nullptr;
+  }
   const OpDef* newest = nullptr;
   for (const OpDef& row : found->second) {
     if (row.signature->since <= primitive.version) newest = &row;
   }
-  return newest;
+  // ONNX Runtime's operators gain attributes without a new version, and any may change a shape.
+  const bool is_extended = newest != nullptr && !newest->is_standard &&
+                           newest->signature->outputs != kOpenOutputs &&
+                           !NamesEveryAttribute(*newest->signature, primitive);
+  return is_extended ? nullptr : newest;
 }
 
 int NewestKnownVersion(std::string_view domain) {

@@ -127,9 +127,9 @@ def test_a_cotangent_of_another_shape_fails_the_run(tmp_path):
     assert "another shape" in said
 
 
-def test_an_integer_in_a_newer_operator_set_is_not_folded_wrongly(tmp_path):
+def test_an_operator_of_a_newer_operator_set_is_not_run(tmp_path):
     path = program(tmp_path, "opset 999\ngraph @main() { return Floor(i64[1]{-3}) }")
-    assert "i64[1]{-3}" in anfer("run", path, "--check").stdout
+    assert "no-kernel" in anfer("run", path, "--check", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,15 @@ void Attention(const Call& call) {
   }
   stages[1] = scores;
   if (call.Has(3)) scores = Masked(scores, call.Ranked(3, 1, 4));
-  if (call.Flag("is_causal")) scores = Causal(scores, past, kMinusInfinity);
-  if (call.Has(6))
-    scores = KeepKeysBefore(scores, call[6].Reshaped({call[6].count(), 1, 1, 1}), kMinusInfinity);
+  if (call.Has(6)) {
+    // The queries are the last of the keys that are no padding.
+    const int64_t queries = scores.dims()[2];
+    Tensor ends = call[6].Reshaped({call[6].count(), 1, 1, 1});
+    if (call.Flag("is_causal")) ends = Add(ends, Iota(1 - queries, queries).Reshaped({queries, 1}));
+    scores = KeepKeysBefore(scores, ends, kMinusInfinity);
+  } else if (call.Flag("is_causal")) {
+    scores = Causal(scores, past, kMinusInfinity);
+  }
   stages[2] = scores;
   // A query that may see no key gets zeros.
   stages[3] = Where(Less(ScalarLike(scores, kMinusInfinity), ReduceMax(scores, {3})),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/rules/listing.h"
 #include "vm/kernels/call.h"
 
 namespace anfer::vm {
@@ -46,6 +47,7 @@ bool Supports(const KernelRow& row, const ir::Primitive& primitive) {
 }  // namespace
 
 std::unique_ptr<Kernel> PrepareKernel(const ir::Primitive& primitive) {
+  if (!analysis::IsListed(primitive)) return nullptr;
   const std::string name = primitive.QualifiedName();
   for (const auto table : kTables) {
     for (const KernelRow& row : table()) {

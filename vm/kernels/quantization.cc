@@ -71,7 +71,10 @@ constexpr KernelRow kQuantizationKernels[] = {
     {"DequantizeLinear", DequantizeLinear},
     {"DynamicQuantizeLinear", DynamicQuantizeLinear},
     {"MatMulInteger", MatMulInteger},
-    {"QuantizeLinear", QuantizeLinear},
+    {"QuantizeLinear", QuantizeLinear,
+     [](const Call& call) {
+       return call.ElementType("precision", DType::kFloat32) == DType::kFloat32;
+     }},
 };
 
 }  // namespace

@@ -175,6 +175,13 @@ void Dropout(const Call& call) {
   call.Give(Expand(Tensor::OfInteger(1, mask), call[0].dims()), 1);
 }
 
+// Runtimes round, rather than cut, on the way to the 2- and 4-bit types.
+void RunCast(const Call& call, DType to) {
+  if (ir::IsFloat(call[0].dtype()) && ir::BitWidth(to) < 8)
+    Fail("casting floats to {} is not supported", ir::LongName(to));
+  call.Give(Cast(call[0], to));
+}
+
 bool CastsToComputable(const Call& call) {
   const DType to = call.ElementType("to");
   return ir::IsInteger(to) || to == DType::kBool || (ir::IsFloat(to) && ir::BitWidth(to) >= 16);
@@ -189,9 +196,8 @@ constexpr KernelRow kUnaryKernels[] = {
     {"Atan", Real<std::atan>},
     {"Atanh", Real<std::atanh>},
     {"BitwiseNot", BitwiseNot},
-    {"Cast", [](const Call& call) { call.Give(Cast(call[0], call.ElementType("to"))); },
-     CastsToComputable},
-    {"CastLike", [](const Call& call) { call.Give(Cast(call[0], call[1].dtype())); }},
+    {"Cast", [](const Call& call) { RunCast(call, call.ElementType("to")); }, CastsToComputable},
+    {"CastLike", [](const Call& call) { RunCast(call, call[1].dtype()); }},
     {"Ceil", Rounding<std::ceil>},
     {"Celu", Celu},
     {"Clip", Clip},

@@ -28,9 +28,17 @@ TEST(OperatorTable, FindsTheNewestVersionThatIsNotNewer) {
     return row == nullptr ? 0 : row->signature->since;
   };
   EXPECT_EQ(since("Gemm", 12), 11);
-  EXPECT_EQ(since("Gemm", 99), 13);
+  EXPECT_EQ(since("Gemm", ir::kNewestOpset), 13);
+  EXPECT_EQ(since("Gemm", ir::kNewestOpset + 1), 0);
   EXPECT_EQ(since("Gelu", 19), 0);
   EXPECT_EQ(since("Nothing", 19), 0);
+}
+
+TEST(OperatorTable, OnlyWhatIsListedAsRepeatableIsNotRandom) {
+  EXPECT_FALSE(ir::IsRandom({"", "Gelu", 20}));
+  EXPECT_FALSE(ir::IsRandom({"com.microsoft", "Gelu", 1}));
+  EXPECT_TRUE(ir::IsRandom({"com.microsoft", "BiasDropout", 1}));
+  EXPECT_TRUE(ir::IsRandom({"vendor", "Gelu", 1}));
 }
 
 // Applications that fit their signatures but are otherwise nonsense.

@@ -164,6 +164,25 @@ def test_agreement_with_onnx_runtime(tmp_path, name, inputs, attributes):
     assert_same(run_in_anfer(model, feed, tmp_path), run_in_onnxruntime(model, feed))
 
 
+def test_causal_attention_ends_at_the_last_key_that_is_no_padding(tmp_path):
+    inputs = [reals(2, 1, 2, 4), reals(2, 1, 5, 4), reals(2, 1, 5, 3), None, None, None, ints(4, 2)]
+    model, feed = one_node("Attention", inputs, {"is_causal": 1})
+    model.opset_import[0].version = 24
+    assert_same(run_in_anfer(model, feed, tmp_path), run_in_onnxruntime(model, feed))
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "attributes"),
+    [
+        ("Gelu", [reals(2)], {"approximate": "sigmoid"}),
+        ("LpNormalization", [reals(2)], {"p": 3}),
+        ("com.microsoft::FastGelu", [reals(2)], {"later": 1}),
+    ],
+)
+def test_an_attribute_that_nobody_listed_has_no_kernel(tmp_path, name, inputs, attributes):
+    assert "no-kernel" in run_in_anfer(*one_node(name, inputs, attributes), tmp_path, status=1)
+
+
 @pytest.mark.parametrize(
     ("name", "inputs", "attributes"),
     [
