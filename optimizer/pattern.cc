@@ -52,6 +52,7 @@ bool Match::Try(const ir::Module& module, const Pattern& pattern, NodeId id) {
       (primitive->name != pattern.name || !primitive->domain.empty())) {
     return false;
   }
+  if (is_open_ != nullptr && !(*is_open_)(id)) return false;
   std::span<const NodeId> operands = node.inputs.subspan(primitive == nullptr ? 0 : 1);
   if (IsCommutative(pattern) && operands.size() == 2) {
     const Match before = *this;
@@ -71,9 +72,9 @@ bool Match::Try(const ir::Module& module, const Pattern& pattern, NodeId id) {
   return operands.empty();
 }
 
-NodeId ApplyFirst(Rewriter& rewriter, std::span<const Rule> rules) {
+NodeId ApplyFirst(Rewriter& rewriter, std::span<const Rule> rules, Match::Filter is_open) {
   for (const Rule& rule : rules) {
-    Match match;
+    Match match(is_open);
     if (!match.Try(rewriter.module(), rule.from, rewriter.root())) continue;
     if (rule.when && !rule.when(match)) continue;
     const auto* pattern = std::get_if<Pattern>(&rule.to);

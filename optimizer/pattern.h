@@ -64,12 +64,18 @@ Pattern Op(std::string_view name, const Parts&... parts) {
 // What a pattern's variables stand for. Matching only reads.
 class Match {
  public:
+  // Whether a pattern may look into an application. If null, it may look into all.
+  using Filter = const std::function<bool(ir::NodeId)>*;
+
+  explicit Match(Filter is_open = nullptr) : is_open_(is_open) {}
+
   ir::NodeId operator[](const Pattern& one) const { return nodes_[one.variable]; }
   std::span<const ir::NodeId> All(const Pattern& many) const { return lists_[many.variable]; }
 
   bool Try(const ir::Module& module, const Pattern& pattern, ir::NodeId id);
 
  private:
+  Filter is_open_;
   std::array<ir::NodeId, Pattern::kMaxVariables> nodes_;
   std::array<std::span<const ir::NodeId>, Pattern::kMaxVariables> lists_;
 };
@@ -84,7 +90,8 @@ struct Rule {
 };
 
 // The replacement that the first rule to apply gives for the rewriter's root, or the invalid id.
-ir::NodeId ApplyFirst(Rewriter& rewriter, std::span<const Rule> rules);
+ir::NodeId ApplyFirst(Rewriter& rewriter, std::span<const Rule> rules,
+                      Match::Filter is_open = nullptr);
 // Applies the rules throughout the program. Whether any applied.
 bool ApplyRules(Rewriter& rewriter, std::span<const Rule> rules);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/domain/value_table.h"
+#include "api/compile/named_values.h"
 #include "api/compile/simplified_state.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
@@ -20,6 +21,7 @@ namespace onnx = formats::onnx;
 using detail::SimplifiedState;
 
 void RequireStatic(const analysis::Inference& inference, const std::vector<std::string>& dropped) {
+  const ir::HashSet<std::string_view> is_dropped(dropped.begin(), dropped.end());
   const ir::Module& module = inference.module();
   for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
     const analysis::ValueId id = inference.ValueOf(node);
@@ -27,8 +29,7 @@ void RequireStatic(const analysis::Inference& inference, const std::vector<std::
     const bool is_dynamic = value.kind == analysis::ValueKind::kTensor
                                 ? !inference.values().StaticCount(value)
                                 : id == analysis::kUnknown;
-    if (is_dynamic &&
-        std::find(dropped.begin(), dropped.end(), module[node].name) == dropped.end()) {
+    if (is_dynamic && !is_dropped.contains(module[node].name)) {
       throw ir::InputError(
           "not-static", module.PlaceOf(node),
           fmt::format("'{}' is {}, which is not static", module[node].name, inference.Format(id)));
@@ -36,43 +37,69 @@ void RequireStatic(const analysis::Inference& inference, const std::vector<std::
   }
 }
 
-vm::Tensor ValueFor(const ir::Module& model, const std::string& input, const Datum& datum) {
+vm::Tensor ValueFor(const std::string& input, const ir::Type* type, const Datum& datum) {
   try {
     const vm::Value value = detail::ToInternal(datum);
     vm::Tensor tensor = AsTensor(value);
-    for (const ir::Parameter& parameter : model[model.entry()].parameters) {
-      if (model[parameter.node].name != input || !value.is_scalar()) continue;
-      const ir::Type& type = model[parameter.type];
-      const bool is_weak = type.dtype == ir::DType::kBool ||
-                           ir::PromoteWeak(type.dtype, tensor.dtype()) == type.dtype;
-      tensor = Cast(tensor, is_weak ? type.dtype : tensor.dtype())
-                   .Reshaped(vm::Dims(type.dims.size(), 1));
-    }
-    return tensor;
+    if (type == nullptr || !value.is_scalar()) return tensor;
+    const bool is_weak = type->dtype == ir::DType::kBool ||
+                         ir::PromoteWeak(type->dtype, tensor.dtype()) == type->dtype;
+    return Cast(tensor, is_weak ? type->dtype : tensor.dtype())
+        .Reshaped(vm::Dims(type->dims.size(), 1));
   } catch (const vm::KernelError& error) {
     detail::Fail("bad-option",
                  fmt::format("the value for '{}' cannot be used: {}", input, error.what()));
   }
 }
 
-void Prepare(SimplifiedState& state, const SimplifyOptions& settings) {
+void FixValues(SimplifiedState& state, const std::map<std::string, Datum>& values) {
+  ir::Module& module = state.before;
+  ir::HashMap<std::string_view, const ir::Type*> types;
+  for (const ir::Parameter& input : module[module.entry()].parameters)
+    types[module[input.node].name] = &module[input.type];
+  std::map<std::string, ir::TensorLiteral> literals;
+  for (const auto& [name, datum] : values) {
+    const auto tensor = std::make_shared<const vm::Tensor>(ValueFor(name, types[name], datum));
+    module.KeepAlive(tensor);
+    literals[name] = tensor->literal();
+    state.writing.dropped_inputs.push_back(name);
+  }
+  optimizer::FixInputs(module, literals);
+}
+
+// Changes the model's interface as was asked, and says how the rest is to be simplified.
+optimizer::SimplifyOptions Prepare(SimplifiedState& state, const SimplifyOptions& settings) {
+  constexpr int64_t kMostGrowth = int64_t{1} << 48;
+  optimizer::SimplifyOptions simplifying{.opsets = WritableOpsets(state.program->model),
+                                         .inlines_functions = settings.inline_functions,
+                                         .max_growth = std::min(settings.max_growth, kMostGrowth),
+                                         .skipped = settings.skip,
+                                         .is_cut = !settings.from.empty() || !settings.to.empty(),
+                                         .limits = state.program->model.limits};
   const ir::Module& original = state.program->module();
-  const bool is_cut = !settings.from.empty() || !settings.to.empty();
-  state.before = is_cut ? optimizer::Extract(analysis::Inference(detail::EngineOf(state.engine),
-                                                                 original, state.options),
-                                             settings.from, settings.to)
-                        : original.Clone();
-  std::vector<std::string>& dropped = state.writing.dropped_inputs;
-  for (const auto& [name, datum] : settings.values) {
-    const auto tensor = std::make_shared<const vm::Tensor>(ValueFor(state.before, name, datum));
-    state.before.KeepAlive(tensor);
-    optimizer::FixInput(state.before, name, tensor->literal());
-    dropped.push_back(name);
+  state.before = simplifying.is_cut
+                     ? optimizer::Extract(analysis::Inference(detail::EngineOf(state.engine),
+                                                              original, state.options),
+                                          settings.from, settings.to)
+                     : original.Clone();
+  FixValues(state, settings.values);
+  const bool freezes =
+      std::exchange(state.options.trust_defaults, false) || settings.freeze_defaults;
+  detail::KeepNamedValues(state, freezes, simplifying);
+  if (freezes) {
+    for (std::string& name : optimizer::FreezeDefaults(state.before, state.writing.unlisted_inputs))
+      state.writing.dropped_inputs.push_back(std::move(name));
   }
-  if (settings.freeze_defaults || std::exchange(state.options.trust_defaults, false)) {
-    const std::vector<std::string> frozen = optimizer::FreezeDefaults(state.before);
-    dropped.insert(dropped.end(), frozen.begin(), frozen.end());
-  }
+  return simplifying;
+}
+
+// An input that something outside the graph names counts as read.
+void DropUnreadInputs(SimplifiedState& state) {
+  onnx::WriteOptions& writing = state.writing;
+  const ir::HashSet<std::string_view> kept(writing.kept_names.begin(), writing.kept_names.end());
+  writing.dropped_inputs = optimizer::UnreadInputs(*state.after.module);
+  std::erase_if(writing.dropped_inputs,
+                [&](const std::string& name) { return kept.contains(name); });
 }
 
 onnx::WrittenModel Write(const SimplifiedState& state, const onnx::DataPlacement& placement) {
@@ -90,19 +117,13 @@ Simplified::Simplified(const Engine& engine, const Program& model, const Options
   if (!state->program->is_onnx())
     detail::Fail("bad-option", "only an ONNX model can be simplified");
   if (settings.max_growth < 0) detail::Fail("bad-option", "the allowed growth is negative");
-  constexpr int64_t kMostGrowth = int64_t{1} << 48;
   detail::Guarded([&] {
-    const int opset = WritableOpset(state->program->model);
     state->options = detail::ToInternal(options, state->program->module());
     state->writing.facts = options.facts;
-    Prepare(*state, settings);
+    const optimizer::SimplifyOptions simplifying = Prepare(*state, settings);
     state->after = Simplify(detail::EngineOf(engine), state->before.Clone(), state->options,
-                            vm::KernelFolder(),
-                            {opset, settings.inline_functions,
-                             std::min(settings.max_growth, kMostGrowth), settings.skip});
-    if (settings.drop_unread_inputs || !settings.from.empty() || !settings.to.empty()) {
-      state->writing.dropped_inputs = optimizer::UnreadInputs(*state->after.module);
-    }
+                            vm::KernelFolder(), simplifying);
+    if (settings.drop_unread_inputs || simplifying.is_cut) DropUnreadInputs(*state);
     if (settings.require_static)
       RequireStatic(*state->after.inference, state->writing.dropped_inputs);
   });

@@ -90,8 +90,9 @@ void RefuseRandomOperators(const ir::Module& module) {
   for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
     const ir::Primitive* primitive = module.AppliedPrimitive(node);
     if (primitive == nullptr || !ir::IsRandom(*primitive)) continue;
-    throw ir::InputError("cannot-check", module.PlaceOf(node),
-                         "two runs cannot be compared, since " + primitive->name + " is random");
+    throw ir::InputError(
+        "cannot-check", module.PlaceOf(node),
+        "two runs cannot be compared, since " + primitive->name + " may be random");
   }
 }
 

@@ -147,12 +147,14 @@ ExternalLocation ExternalLocation::Of(std::string_view tensor) {
 }
 
 io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& location,
-                       uint64_t size) {
-  if (location.length.value_or(size) != size) {
+                       std::optional<uint64_t> expected) {
+  if (expected && location.length.value_or(*expected) != *expected) {
     RefuseFile(location.path,
-               fmt::format("gives {} bytes to a tensor of {}", *location.length, size));
+               fmt::format("gives {} bytes to a tensor of {}", *location.length, *expected));
   }
   const io::Buffer file = io::ReadFile(Resolve(model_path, location.path).string());
+  const uint64_t rest = file.bytes.size() - std::min<uint64_t>(location.offset, file.bytes.size());
+  const uint64_t size = expected.value_or(location.length.value_or(rest));
   if (location.offset > file.bytes.size() || size > file.bytes.size() - location.offset) {
     RefuseFile(location.path, fmt::format("has {} bytes, too few for {} at offset {}",
                                           file.bytes.size(), size, location.offset));

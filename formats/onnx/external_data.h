@@ -19,11 +19,12 @@ struct ExternalLocation {
   std::optional<uint64_t> length;
 };
 
-// Maps `size` bytes of a tensor that lies beside the model at `model_path`, as it was given. The
-// file must resolve to a place within the folder of that path, or of the file that it resolves to:
-// download caches link both into a folder of blobs. Throws ir::InputError.
+// Maps the `expected` bytes of a tensor that lies beside the model at `model_path`, as it was
+// given. The file must resolve to a place within the folder of that path, or of the file that it
+// resolves to: download caches link both into a folder of blobs. Without them, the location's
+// length holds, or else the file's end. Throws ir::InputError.
 io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& location,
-                       uint64_t size);
+                       std::optional<uint64_t> expected);
 
 // Every file that a tensor anywhere in the ModelProto names, beside the model at `model_path`.
 std::vector<std::string> ExternalFiles(std::string_view model, const std::string& model_path);

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "analysis/domain/value_table.h"
+#include "analysis/rules/listing.h"
 #include "formats/onnx/keys.h"
+#include "formats/onnx/node_notes.h"
+#include "formats/onnx/outside_names.h"
 #include "formats/onnx/types.h"
 
 namespace anfer::formats::onnx {
@@ -71,11 +74,21 @@ const std::string& GraphWriter::EncodedType(NodeId node) {
   return entry->second;
 }
 
+// What the file said of a value of a subgraph's interface, or of an unknown operator's output.
+std::string GraphWriter::DeclaredType(NodeId node) const {
+  if (const ir::TypeId hint = module_.HintOf(node); hint.valid())
+    return CanEncode(module_[hint]) ? EncodeType(module_[hint]) : "";
+  const Originals::Message input = shared_.originals.Around(module_[node].name);
+  return std::string(
+      input.kind == Originals::Kind::kInput ? FindBytes(input.bytes, value_info_key::kType) : "");
+}
+
 void GraphWriter::PutValueInfo(Rope& out, Key key, std::string_view name, NodeId node) {
-  const std::string& type = EncodedType(node);
-  const bool is_unstated =
-      std::find(shared_.unstated.begin(), shared_.unstated.end(), node) != shared_.unstated.end();
-  if ((type.empty() || is_unstated) && key == graph_key::kValueInfo) return;
+  const bool is_inner = key == graph_key::kValueInfo;
+  std::string type = EncodedType(node);
+  if (type.empty() && (!is_inner || shared_.inference.ValueOf(node) == analysis::kUnknown))
+    type = DeclaredType(node);
+  if (is_inner && (type.empty() || shared_.unstated.contains(node))) return;
   std::string info;
   PutBytes(info, value_info_key::kName, name);
   if (!type.empty()) PutBytes(info, value_info_key::kType, type);
@@ -84,11 +97,10 @@ void GraphWriter::PutValueInfo(Rope& out, Key key, std::string_view name, NodeId
 
 // An input or output of the model keeps what its author declared, where inference knows no better.
 void GraphWriter::PutInterface(Rope& out, Key key, std::string_view name, NodeId node,
-                               const std::vector<ValueInfoMessage>& originals) {
-  const auto original =
-      std::find_if(originals.begin(), originals.end(),
-                   [&](const ValueInfoMessage& each) { return each.name == name; });
-  if (original == originals.end()) return PutValueInfo(out, key, name, node);
+                               const Infos& originals) {
+  const auto found = originals.find(name);
+  if (found == originals.end()) return PutValueInfo(out, key, name, node);
+  const ValueInfoMessage* original = found->second;
   const ir::Type type = shared_.types.Of(shared_.inference.ValueOf(node));
   const ir::Type declared = DecodeType(original->type);
   const bool says_less =
@@ -101,23 +113,33 @@ void GraphWriter::PutInterface(Rope& out, Key key, std::string_view name, NodeId
   out.AppendMessage(key, std::move(info));
 }
 
-void GraphWriter::PutOperation(Rope& out, NodeId callee) {
+// An operator that nobody listed keeps the attributes that the IR does not hold as they were.
+void GraphWriter::PutOperation(Rope& out, NodeId callee, std::string_view original) {
   const ir::Primitive* primitive = module_.AsPrimitive(callee);
   const Callee named = primitive != nullptr ? Callee{primitive->domain, primitive->name}
                                             : shared_.functions.at(module_.AsGraph(callee));
   int& version = opsets_[std::string(named.domain)];
   if (primitive != nullptr) version = std::max(version, primitive->version);
-  const auto [entry, is_new] = shared_.operations.try_emplace(callee);
-  if (is_new) {
+  const bool is_own = primitive != nullptr && FindBytes(original, node_key::kOpType) == named.name;
+  const VerbatimFields verbatim = is_own ? VerbatimFieldsOf(original) : VerbatimFields();
+  const auto encode = [&](std::string& text) {
     Rope fields;
     PutBytes(fields.text(), node_key::kOpType, named.name);
     for (size_t at = 0; primitive != nullptr && at < primitive->attributes.size(); ++at) {
+      if (verbatim.attributes.contains(primitive->attributes[at].name)) continue;
       fields.AppendMessage(node_key::kAttribute,
                            shared_.tensors.Attribute(primitive->attributes[at]));
     }
     if (!named.domain.empty()) PutBytes(fields.text(), node_key::kDomain, named.domain);
-    for (const std::string_view piece : fields.Views()) entry->second += piece;
+    for (const std::string_view piece : fields.Views()) text += piece;
+  };
+  if (!verbatim.bytes.empty()) {
+    encode(out.text());
+    out.text() += verbatim.bytes;
+    return;
   }
+  const auto [entry, is_new] = shared_.operations.try_emplace(callee);
+  if (is_new) encode(entry->second);
   out.text() += entry->second;
 }
 
@@ -129,9 +151,9 @@ Rope GraphWriter::Node(NodeId id, std::span<const std::string_view> outputs) {
   const std::span<const NodeId> choice =
       is_if ? module_[node.callee()].arguments() : std::span<const NodeId>();
   Rope out;
-  for (const NodeId input : is_if ? choice.first(1) : node.arguments().subspan(is_loop ? 1 : 0)) {
-    PutBytes(out.text(), node_key::kInput, NameOf(input));
-  }
+  absl::InlinedVector<std::string_view, 8> inputs;
+  for (const NodeId input : is_if ? choice.first(1) : node.arguments().subspan(is_loop ? 1 : 0))
+    PutBytes(out.text(), node_key::kInput, inputs.emplace_back(NameOf(input)));
   for (const std::string_view output : outputs) PutBytes(out.text(), node_key::kOutput, output);
 
   // Of the nodes that one was rewritten into, the first takes its name and its notes.
@@ -144,15 +166,18 @@ Rope GraphWriter::Node(NodeId id, std::span<const std::string_view> outputs) {
     PutBytes(out.text(), node_key::kOpType, "If");
     out.AppendMessage(node_key::kAttribute, Subgraph("then_branch", module_.AsGraph(choice[1])));
     out.AppendMessage(node_key::kAttribute, Subgraph("else_branch", module_.AsGraph(choice[2])));
+    out.text() += VerbatimFieldsOf(original).bytes;
   } else {
-    PutOperation(out, node.callee());
+    PutOperation(out, node.callee(), original);
     if (is_loop)
       out.AppendMessage(node_key::kAttribute, Subgraph("body", module_.AsGraph(node.inputs[1])));
   }
+  PutDeviceConfigurations(out.text(), original, inputs, outputs);
   if (claimed == name) {
     CopyOtherFields(original,
                     {node_key::kInput, node_key::kOutput, node_key::kName, node_key::kOpType,
-                     node_key::kAttribute, node_key::kDomain, node_key::kOverload},
+                     node_key::kAttribute, node_key::kDomain, node_key::kOverload,
+                     node_key::kDeviceConfiguration},
                     out);
   }
   return out;
@@ -164,6 +189,11 @@ std::vector<std::string_view> GraphWriter::OutputsOf(NodeId node, const Items& i
   const ir::Primitive* primitive = module_.AppliedPrimitive(node);
   const size_t count =
       primitive != nullptr ? primitive->outputs : ResultsOf(FirstGraphOf(module_, node)).size();
+  // The reader gives an output to an unknown operator that has none.
+  if (count == 1 && module_[node].name.empty() && primitive != nullptr &&
+      primitive->builtin == Builtin::kOperator && !analysis::IsListed(*primitive)) {
+    return {};
+  }
   if (count == 1) return {NameOf(node)};
   NodeMessage original;
   const ir::LocationId location = module_[node].location;
@@ -183,23 +213,42 @@ std::vector<std::string_view> GraphWriter::OutputsOf(NodeId node, const Items& i
   return outputs;
 }
 
-// A node that gives a constant or another value a name of its own.
-Rope GraphWriter::Copy(NodeId source, std::string_view name) {
+// Whether the operator surely cannot give the value at the model's opset.
+bool GraphWriter::Lacks(std::string_view name, NodeId value) const {
+  const analysis::Inference& inference = shared_.inference;
+  const auto own = opsets_.find("");
+  const int opset = own != opsets_.end() && own->second != 0 ? own->second : shared_.opset;
+  return analysis::TakesValue(name, opset != 0 ? opset : ir::kNewestOpset, inference.values(),
+                              inference.ValueOf(value)) == analysis::Truth::kNo;
+}
+
+Rope GraphWriter::ConstantNode(NodeId constant, std::string_view name) {
   Rope out;
-  const ir::Constant* constant = module_.AsConstant(source);
-  const bool is_tensor = constant != nullptr && constant->kind == ir::Constant::Kind::kTensor;
-  constexpr int64_t kMaxRepeatedElements = 64;
-  const bool is_repeated =
-      is_tensor && (top_ != module_.entry() ||
-                    module_[constant->tensor()].ElementCount() <= kMaxRepeatedElements);
-  if (!is_repeated) PutBytes(out.text(), node_key::kInput, NameOf(source));
   PutBytes(out.text(), node_key::kOutput, name);
-  PutBytes(out.text(), node_key::kOpType, is_repeated ? "Constant" : "Identity");
-  if (is_repeated)
-    out.AppendMessage(node_key::kAttribute,
-                      shared_.tensors.Attribute({"value", module_[constant->tensor()]}));
+  PutBytes(out.text(), node_key::kOpType, "Constant");
+  out.AppendMessage(
+      node_key::kAttribute,
+      shared_.tensors.Attribute({"value", module_[module_.AsConstant(constant)->tensor()]}));
   opsets_.try_emplace("");
   return out;
+}
+
+// Gives a constant or another value a name of its own.
+void GraphWriter::PutCopy(Rope& out, Key key, NodeId source, std::string_view name) {
+  constexpr int64_t kMaxRepeatedElements = 64;
+  const ir::Constant* constant = module_.AsConstant(source);
+  if (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor) {
+    const bool is_small = module_[constant->tensor()].ElementCount() <= kMaxRepeatedElements;
+    if (top_ != module_.entry() || (is_small && !Lacks("Constant", source)) ||
+        Lacks("Identity", source))
+      return out.AppendMessage(key, ConstantNode(source, name));
+  }
+  Rope copy;
+  PutBytes(copy.text(), node_key::kInput, NameOf(source));
+  PutBytes(copy.text(), node_key::kOutput, name);
+  PutBytes(copy.text(), node_key::kOpType, "Identity");
+  opsets_.try_emplace("");
+  out.AppendMessage(key, std::move(copy));
 }
 
 std::vector<std::string_view> GraphWriter::PutBody(Rope& out, Key key, GraphId id) {
@@ -217,20 +266,28 @@ std::vector<std::string_view> GraphWriter::PutBody(Rope& out, Key key, GraphId i
     out.AppendMessage(key, Node(node, outputs));
   }
 
-  // Each output needs a name of its own, which a node of this graph gives.
+  // Each output needs a name of its own, which a node of this graph gives. A value that Identity
+  // does not take was never merged with another, and stands as it did in the file.
   const std::vector<NodeId> results = ResultsOf(id);
   std::vector<std::string_view> names;
+  ir::HashSet<std::string_view> given;
   for (size_t at = 0; at < results.size(); ++at) {
     const ir::Node& result = module_[results[at]];
-    const std::string_view own = result.kind == ir::NodeKind::kConstant ? "" : NameOf(results[at]);
-    const bool is_fit = result.kind == ir::NodeKind::kApply && result.owner == id &&
-                        std::find(names.begin(), names.end(), own) == names.end();
+    const bool is_constant = result.kind == ir::NodeKind::kConstant;
+    const std::string_view own = is_constant ? "" : NameOf(results[at]);
+    const bool is_fit =
+        (result.kind == ir::NodeKind::kApply && result.owner == id && !given.contains(own)) ||
+        (!is_constant && Lacks("Identity", results[at]));
     const std::string_view name = id == module_.entry() ? graph.result_names[at]
                                   : is_fit              ? own
                                                         : values_.Claim("", "output");
-    if (name != own && std::find(names.begin(), names.end(), name) == names.end())
-      out.AppendMessage(key, Copy(results[at], name));
     names.push_back(name);
+    if (!given.insert(name).second || name == own) continue;
+    if (is_constant && id == module_.entry() && Lacks("Identity", results[at])) {
+      constant_outputs_.emplace_back(results[at], name);
+    } else {
+      PutCopy(out, key, results[at], name);
+    }
   }
   if (key != graph_key::kNode || top_ != module_.entry()) return names;
   for (const NodeId node : graph.body) {
@@ -238,10 +295,8 @@ std::vector<std::string_view> GraphWriter::PutBody(Rope& out, Key key, GraphId i
     const bool is_first = !module_.Applies(node, Builtin::kGetItem) ||
                           items.at({module_[node].inputs[1],
                                     module_.AsConstant(module_[node].inputs[2])->bits}) == node;
-    if (name != names_.end() && is_first &&
-        std::find(names.begin(), names.end(), name->second) == names.end()) {
+    if (name != names_.end() && is_first && !given.contains(name->second))
       PutValueInfo(out, graph_key::kValueInfo, name->second, node);
-    }
   }
   return names;
 }
@@ -261,50 +316,87 @@ Rope GraphWriter::Subgraph(std::string_view attribute, GraphId id) {
   return out;
 }
 
-Rope GraphWriter::Main(const GraphMessage& original,
-                       const std::vector<std::string>& dropped_inputs) {
+// Gives out the names that are fixed, and returns the parameters that stay.
+std::vector<ir::Parameter> GraphWriter::NameInterface(const WriteOptions& options) {
   const ir::Graph& graph = module_[top_];
-  const std::vector<NodeId> results = ResultsOf(top_);
+  const ir::HashSet<std::string_view> dropped(options.dropped_inputs.begin(),
+                                              options.dropped_inputs.end());
   std::vector<ir::Parameter> inputs;
   for (const ir::Parameter& parameter : graph.parameters) {
     const std::string_view name = module_[parameter.node].name;
     names_[parameter.node] = name;
-    if (std::find(dropped_inputs.begin(), dropped_inputs.end(), name) != dropped_inputs.end())
-      continue;
+    if (dropped.contains(name)) continue;
     values_.Reserve(name);
     inputs.push_back(parameter);
   }
+  // An inlined function may have brought a namesake, which lies elsewhere in the file.
+  ir::HashSet<const char*> kept;
+  for (const std::string_view name : options.kept_names) kept.insert(name.data());
+  for (const NodeId node : graph.body) {
+    if (kept.contains(module_[node].name.data()) && values_.Reserve(module_[node].name))
+      names_[node] = module_[node].name;
+  }
+  const std::vector<NodeId> results = ResultsOf(top_);
   for (size_t at = 0; at < results.size(); ++at) {
     const bool is_free = values_.Reserve(graph.result_names[at]);
     if (is_free && module_[results[at]].kind == ir::NodeKind::kApply)
       names_.try_emplace(results[at], graph.result_names[at]);
   }
-  ReserveNames(top_);
+  for (const std::string_view name : options.reserved_names) values_.Reserve(name);
+  return inputs;
+}
 
+void GraphWriter::PutInitializer(Rope& out, NodeId constant, std::string_view name) {
+  const ir::TensorLiteral& tensor = module_[module_.AsConstant(constant)->tensor()];
+  const Originals::Message source = shared_.originals.Around(module_[constant].name);
+  if (source.kind == Originals::Kind::kSparseTensor && name == module_[constant].name &&
+      !shared_.tensors.MovesPartOf(source.bytes)) {
+    return PutBytes(out.text(), graph_key::kSparseInitializer, source.bytes);
+  }
+  const bool is_initializer = source.kind == Originals::Kind::kTensor;
+  out.AppendMessage(graph_key::kInitializer,
+                    shared_.tensors.Tensor(tensor, name, is_initializer ? source.bytes : ""));
+}
+
+Rope GraphWriter::Main(const GraphMessage& original, const WriteOptions& options) {
+  const std::vector<ir::Parameter> inputs = NameInterface(options);
+  ReserveNames(top_);
   Rope out;
-  PutBody(out, graph_key::kNode, top_);
-  const auto put_initializer = [&](NodeId constant, std::string_view name) {
-    const ir::TensorLiteral& tensor = module_[module_.AsConstant(constant)->tensor()];
-    const Originals::Message source = shared_.originals.Around(module_[constant].name);
-    if (source.kind == Originals::Kind::kSparseTensor && name == module_[constant].name) {
-      return PutBytes(out.text(), graph_key::kSparseInitializer, source.bytes);
-    }
-    const bool is_initializer = source.kind == Originals::Kind::kTensor;
-    out.AppendMessage(graph_key::kInitializer,
-                      shared_.tensors.Tensor(tensor, name, is_initializer ? source.bytes : ""));
+  const std::vector<std::string_view> outputs = PutBody(out, graph_key::kNode, top_);
+  for (const NodeId constant : constants_) PutInitializer(out, constant, names_.at(constant));
+  for (const auto& [constant, name] : constant_outputs_) PutInitializer(out, constant, name);
+
+  const auto by_name = [](const std::vector<ValueInfoMessage>& list) {
+    Infos infos;
+    for (const ValueInfoMessage& info : list) infos.try_emplace(info.name, &info);
+    return infos;
   };
-  for (const NodeId constant : constants_) put_initializer(constant, names_.at(constant));
+  const Infos original_inputs = by_name(original.inputs);
+  const ir::HashSet<std::string_view> unlisted(options.unlisted_inputs.begin(),
+                                               options.unlisted_inputs.end());
   for (const ir::Parameter& input : inputs) {
-    if (input.default_value.valid()) put_initializer(input.default_value, names_.at(input.node));
-    PutInterface(out, graph_key::kInput, names_.at(input.node), input.node, original.inputs);
+    const std::string_view name = names_.at(input.node);
+    if (input.default_value.valid()) PutInitializer(out, input.default_value, name);
+    if (!unlisted.contains(name))
+      PutInterface(out, graph_key::kInput, name, input.node, original_inputs);
   }
-  for (size_t at = 0; at < results.size(); ++at) {
-    PutInterface(out, graph_key::kOutput, graph.result_names[at], results[at], original.outputs);
-  }
-  CopyOtherFields(original.bytes,
-                  {graph_key::kNode, graph_key::kInitializer, graph_key::kSparseInitializer,
-                   graph_key::kInput, graph_key::kOutput, graph_key::kValueInfo},
-                  out);
+  const Infos original_outputs = by_name(original.outputs);
+  const std::vector<NodeId> results = ResultsOf(top_);
+  for (size_t at = 0; at < results.size(); ++at)
+    PutInterface(out, graph_key::kOutput, outputs[at], results[at], original_outputs);
+
+  const ir::HashSet<std::string_view> kept(options.kept_names.begin(), options.kept_names.end());
+  ForEachBytes(
+      original.bytes, graph_key::kQuantizationAnnotation, [&](std::string_view annotation) {
+        const std::vector<std::string_view> names = NamesInAnnotation(annotation);
+        if (std::all_of(names.begin(), names.end(), [&](auto name) { return kept.contains(name); }))
+          PutBytes(out.text(), graph_key::kQuantizationAnnotation, annotation);
+      });
+  CopyOtherFields(
+      original.bytes,
+      {graph_key::kNode, graph_key::kInitializer, graph_key::kSparseInitializer, graph_key::kInput,
+       graph_key::kOutput, graph_key::kValueInfo, graph_key::kQuantizationAnnotation},
+      out);
   return out;
 }
 
@@ -317,7 +409,7 @@ Rope GraphWriter::Function() {
   for (const std::string_view name : PutBody(body, function_key::kNode, top_))
     PutBytes(out.text(), function_key::kOutput, name);
   for (const NodeId constant : constants_)
-    out.AppendMessage(function_key::kNode, Copy(constant, names_.at(constant)));
+    out.AppendMessage(function_key::kNode, ConstantNode(constant, names_.at(constant)));
   out.Append(std::move(body));
   return out;
 }

@@ -19,7 +19,8 @@ inline constexpr Key kIrVersion = Varint(1), kGraph = Bytes(7), kOpsetImport = B
 }
 
 namespace training_key {
-inline constexpr Key kInitialization = Bytes(1), kAlgorithm = Bytes(2);
+inline constexpr Key kInitialization = Bytes(1), kAlgorithm = Bytes(2),
+                     kInitializationBinding = Bytes(3), kUpdateBinding = Bytes(4);
 }
 
 namespace opset_key {
@@ -34,7 +35,12 @@ inline constexpr Key kKey = Bytes(1), kValue = Bytes(2);
 namespace graph_key {
 inline constexpr Key kNode = Bytes(1), kName = Bytes(2), kInitializer = Bytes(5),
                      kInput = Bytes(11), kOutput = Bytes(12), kValueInfo = Bytes(13),
-                     kSparseInitializer = Bytes(15);
+                     kQuantizationAnnotation = Bytes(14), kSparseInitializer = Bytes(15);
+}
+
+// Of TensorAnnotation.
+namespace annotation_key {
+inline constexpr Key kTensorName = Bytes(1), kParameter = Bytes(2);
 }
 
 namespace function_key {
@@ -46,7 +52,13 @@ inline constexpr Key kName = Bytes(1), kInput = Bytes(4), kOutput = Bytes(5),
 
 namespace node_key {
 inline constexpr Key kInput = Bytes(1), kOutput = Bytes(2), kName = Bytes(3), kOpType = Bytes(4),
-                     kAttribute = Bytes(5), kDomain = Bytes(7), kOverload = Bytes(8);
+                     kAttribute = Bytes(5), kDomain = Bytes(7), kOverload = Bytes(8),
+                     kDeviceConfiguration = Bytes(10);
+}
+
+// Of NodeDeviceConfigurationProto, and of the ShardingSpecProtos in it.
+namespace device_key {
+inline constexpr Key kSharding = Bytes(2), kShardedTensor = Bytes(1);
 }
 
 namespace attribute_key {

@@ -73,7 +73,11 @@ struct FunctionMessage {
 struct NodeMessage {
   void Parse(std::string_view bytes);
   // What messages call the node.
-  std::string_view Label() const { return name.empty() && !outputs.empty() ? outputs[0] : name; }
+  std::string_view Label() const {
+    std::string_view label = name;
+    for (size_t at = 0; label.empty() && at < outputs.size(); ++at) label = outputs[at];
+    return label;
+  }
 
   std::string_view name;
   absl::InlinedVector<std::string_view, 8> inputs;

@@ -37,6 +37,8 @@ void Originals::AddGraph(const GraphMessage& graph, int depth) {
     entries_.push_back({{tensor, Kind::kTensor}});
   for (const std::string_view tensor : graph.sparse_initializers)
     entries_.push_back({{tensor, Kind::kSparseTensor}});
+  for (const ValueInfoMessage& input : graph.inputs)
+    entries_.push_back({{input.bytes, Kind::kInput}});
   AddNodes(graph.nodes, depth);
 }
 

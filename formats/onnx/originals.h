@@ -11,7 +11,7 @@ namespace anfer::formats::onnx {
 // views, so what the IR does not hold of a node or a tensor can be carried into a rewritten model.
 class Originals {
  public:
-  enum class Kind : uint8_t { kNode, kTensor, kSparseTensor };
+  enum class Kind : uint8_t { kNode, kTensor, kSparseTensor, kInput };
   struct Message {
     std::string_view bytes;
     Kind kind = Kind::kNode;

@@ -74,14 +74,18 @@ Rope TensorWriter::Tensor(const ir::TensorLiteral& tensor, std::string_view name
     CopyOtherFields(original, {tensor_key::kName}, out);
     return out;
   }
-  for (const int64_t dim : tensor.dims) PutInteger(out.text(), tensor_key::kDims, dim);
-  PutInteger(out.text(), tensor_key::kDataType, static_cast<int64_t>(tensor.dtype));
   if (is_external) {
+    // Of an unknown dtype, only the file can tell the size.
     const io::Buffer mapped =
-        MapExternal(placement_.source_path, ExternalLocation::Of(original), size);
+        MapExternal(placement_.source_path, ExternalLocation::Of(original),
+                    ir::BitWidth(tensor.dtype) != 0 ? std::optional<uint64_t>(size) : std::nullopt);
+    CopyOtherFields(original,
+                    {tensor_key::kName, tensor_key::kExternalData, tensor_key::kDataLocation}, out);
     Move(mapped.bytes, mapped.owner, out);
     return out;
   }
+  for (const int64_t dim : tensor.dims) PutInteger(out.text(), tensor_key::kDims, dim);
+  PutInteger(out.text(), tensor_key::kDataType, static_cast<int64_t>(tensor.dtype));
   const auto storage = tensor.deferred ? std::make_shared<std::string>() : nullptr;
   const std::string_view bytes =
       tensor.deferred ? module_.Load(tensor, *storage).bytes : tensor.bytes;
@@ -95,6 +99,14 @@ Rope TensorWriter::Tensor(const ir::TensorLiteral& tensor, std::string_view name
     out.AppendView(bytes, storage);
   }
   return out;
+}
+
+bool TensorWriter::MovesPartOf(std::string_view sparse) const {
+  const auto is_external = [&](Key part) {
+    return !ExternalLocation::Of(FindBytes(sparse, part)).path.empty();
+  };
+  return placement_.moves_external &&
+         (is_external(sparse_key::kValues) || is_external(sparse_key::kIndices));
 }
 
 Rope TensorWriter::Attribute(const ir::Attribute& attribute) {

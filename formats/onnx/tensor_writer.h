@@ -28,6 +28,8 @@ class TensorWriter {
   Rope Tensor(const ir::TensorLiteral& tensor, std::string_view name,
               std::string_view original = {});
   Rope Attribute(const ir::Attribute& attribute);
+  // Whether the SparseTensorProto has external data that cannot stay where they are.
+  bool MovesPartOf(std::string_view sparse) const;
   Rope TakeData() { return std::move(data_); }
 
  private:

@@ -47,10 +47,13 @@ void PutMetadata(Rope& out, const ModelMessage& model, const std::vector<std::st
 
 }  // namespace
 
-int WritableOpset(const Model& model) {
+std::map<std::string, int, std::less<>> WritableOpsets(const Model& model) {
   const ModelMessage message(model.bytes);
   const Originals refuses_unknown_graphs(message, model.limits.nesting);
-  return std::max(VersionIn(message.opsets, ""), 1);
+  std::map<std::string, int, std::less<>> opsets;
+  for (const OpsetImport& each : message.opsets)
+    opsets[std::string(each.domain)] = std::max(each.version, 1);
+  return opsets;
 }
 
 WrittenModel WriteModel(const Model& original, const analysis::Inference& inference,
@@ -59,9 +62,13 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
   const ModelMessage message(original.bytes);
   const Originals originals(message, original.limits.nesting);
   TensorWriter tensors(module, options.placement);
-  GraphWriter::Shared shared{inference, originals, tensors,
+  const std::vector<ir::NodeId> unstated = ValuesToLeaveUnstated(module);
+  GraphWriter::Shared shared{inference,
+                             originals,
+                             tensors,
                              StatedTypes(inference, analysis::Spelling::kOnnx),
-                             ValuesToLeaveUnstated(module)};
+                             {unstated.begin(), unstated.end()},
+                             VersionIn(message.opsets, "")};
 
   // A function that is called with different attributes has become several, which need names.
   const std::vector<FunctionMessage> definitions(message.functions.begin(),
@@ -71,6 +78,9 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
   for (const FunctionMessage& each : definitions) by_name[each.body.name.data()] = &each;
   std::vector<std::pair<ir::GraphId, const FunctionMessage*>> functions;
   UniqueNames names;
+  for (const FunctionMessage& each : definitions) {
+    if (options.keeps_functions) names.Reserve(each.body.name);
+  }
   const ir::CallGraph calls(module, ir::Scopes(module));
   for (const ir::GraphId graph : calls.BottomUp()) {
     if (graph == module.entry() || module[graph].parent.valid()) continue;
@@ -84,11 +94,16 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
   Rope out;
   PutInteger(out.text(), model_key::kIrVersion, std::max(message.ir_version, kFreeInitializers));
   GraphWriter main(shared, module.entry());
-  out.AppendMessage(model_key::kGraph,
-                    main.Main(GraphMessage::Parse(message.graph), options.dropped_inputs));
-  CopyOtherFields(
-      original.bytes,
-      {model_key::kIrVersion, model_key::kGraph, model_key::kFunction, model_key::kMetadata}, out);
+  out.AppendMessage(model_key::kGraph, main.Main(GraphMessage::Parse(message.graph), options));
+  CopyOtherFields(original.bytes,
+                  {model_key::kIrVersion, model_key::kGraph, model_key::kFunction,
+                   model_key::kMetadata, model_key::kTrainingInfo},
+                  out);
+  for (const Key key : {model_key::kTrainingInfo, model_key::kFunction}) {
+    if (key == model_key::kFunction ? !options.keeps_functions : options.drops_training) continue;
+    ForEachBytes(original.bytes, key,
+                 [&](std::string_view bytes) { PutBytes(out.text(), key, bytes); });
+  }
   std::map<std::string, int> needed = main.opsets();
   for (const auto& [graph, definition] : functions) {
     GraphWriter writer(shared, graph);

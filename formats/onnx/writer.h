@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,14 @@
 namespace anfer::formats::onnx {
 
 struct WriteOptions {
-  std::vector<std::string> dropped_inputs;  // Parameters that nothing reads.
-  std::vector<std::string> facts;           // For the metadata.
+  std::vector<std::string> dropped_inputs;   // Parameters that nothing reads.
+  std::vector<std::string> unlisted_inputs;  // Parameters that are written as initializers alone.
+  // Values of the main graph that keep their names, each as the view that its node has.
+  std::vector<std::string_view> kept_names;
+  std::vector<std::string_view> reserved_names;  // No new value gets one of these.
+  bool drops_training = false;
+  bool keeps_functions = false;    // The original definitions stay too, for the training graphs.
+  std::vector<std::string> facts;  // For the metadata.
   DataPlacement placement;
 };
 
@@ -26,8 +33,8 @@ struct WrittenModel {
 WrittenModel WriteModel(const Model& original, const analysis::Inference& inference,
                         const WriteOptions& options);
 
-// The version of ai.onnx that the model imports. Throws ir::InputError if it could not be written
-// back.
-int WritableOpset(const Model& model);
+// The version of each operator set that the model imports. Throws ir::InputError if it could not be
+// written back.
+std::map<std::string, int, std::less<>> WritableOpsets(const Model& model);
 
 }  // namespace anfer::formats::onnx

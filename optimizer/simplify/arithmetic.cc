@@ -10,6 +10,8 @@ using ir::DType;
 using ir::NodeId;
 
 constexpr int kFirstWithBroadcasting = 8;
+// Each stretched operand costs a copy of the whole node.
+constexpr size_t kMaxUnstretchedOperands = 8;
 
 bool IsWideFloat(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kFloat64; }
 
@@ -92,7 +94,8 @@ NodeId BeforeStretching(Editor& editor, std::span<const NodeId> operands) {
       "Expand", {editor.Redo(root, small), editor.Operand(*stretched, name == "Expand" ? 1 : 0)});
 }
 
-// (x * a) * b  =>  x * (a * b), for two numbers whose product is an ordinary one.
+// (x * a) * b  =>  x * (a * b), for two ordinary numbers. Both must grow x, or both shrink it, so
+// that the same values overflow and underflow.
 NodeId WithOneFactor(Editor& editor, NodeId x, NodeId inner, NodeId a, NodeId b) {
   constexpr double kOrdinary = 1e6;
   const DType dtype = editor.TypeOf(x).dtype;
@@ -101,9 +104,12 @@ NodeId WithOneFactor(Editor& editor, NodeId x, NodeId inner, NodeId a, NodeId b)
     const bool is_ordinary = std::fabs(value) < kOrdinary && std::fabs(value) > 1 / kOrdinary;
     return !is_ordinary ? 0 : editor.OperatorOf(op) == "Div" ? 1 / value : value;
   };
-  const double product = factor(inner, a) * factor(editor.root(), b);
-  if (product == 0 || !IsWideFloat(dtype) || !editor.IsSingleUse(inner) ||
-      !editor.AreAlike(x, editor.root()))
+  const double first = factor(inner, a);
+  const double second = factor(editor.root(), b);
+  const double product = first * second;
+  const bool is_one_way = (std::fabs(first) - 1) * (std::fabs(second) - 1) >= 0;
+  if (product == 0 || !is_one_way || !editor.MayRound() || !IsWideFloat(dtype) ||
+      !editor.IsSingleUse(inner) || !editor.AreAlike(x, editor.root()))
     return {};
   return editor.Op("Mul", {x, editor.Filled(dtype, {}, product)});
 }
@@ -121,16 +127,20 @@ void AddArithmeticRules(Editor& editor, std::vector<Rule>& rules) {
   using M = const Match&;
   const auto frees_inner = [=, &editor](M m) { return editor.IsSingleUse(m[inner]); };
   const auto divide = [=, &editor](M m) { return editor.Op("Div", {m[x], m[y]}); };
-  const auto is_reciprocal = [=, &editor](M m) {
-    return frees_inner(m) && IsWideFloat(editor.TypeOf(m[y]).dtype) && editor.FillOf(m[a]) == 1 &&
-           editor.AreAlike(m[inner], m[y]);
+  // The reciprocal of a root neither overflows nor underflows; that of another number may.
+  const auto inverts_root = [=, &editor](M m) {
+    return frees_inner(m) && editor.MayRound() && editor.OperatorOf(m[y]) == "Sqrt";
   };
+  const auto is_reciprocal = [=, &editor](M m) {
+    return inverts_root(m) && editor.FillOf(m[a]) == 1 && editor.AreAlike(m[inner], m[y]);
+  };
+  const auto has_few_operands = [=](M m) { return m.All(all).size() <= kMaxUnstretchedOperands; };
   const auto one_factor = [=, &editor](M m) {
     return WithOneFactor(editor, m[x], m[inner], m[a], m[b]);
   };
 
   rules.insert(rules.end(), {
-                                {Op("Mul", x, Op("Reciprocal", y).As(inner)), divide, frees_inner},
+                                {Op("Mul", x, Op("Reciprocal", y).As(inner)), divide, inverts_root},
                                 {Op("Mul", x, Op("Div", a, y).As(inner)), divide, is_reciprocal},
                                 {Op("Add", x, Op("Neg", y).As(inner)),
                                  [=, &editor](M m) {
@@ -150,11 +160,13 @@ void AddArithmeticRules(Editor& editor, std::vector<Rule>& rules) {
   for (const std::string_view name :
        {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "LessOrEqual",
         "Greater", "GreaterOrEqual", "Min", "Max", "Where", "MatMul"}) {
-    rules.push_back(
-        {Op(name, all), [=, &editor](M m) { return WithoutStretching(editor, m.All(all)); }});
+    rules.push_back({Op(name, all),
+                     [=, &editor](M m) { return WithoutStretching(editor, m.All(all)); },
+                     has_few_operands});
     if (name == "MatMul") continue;
     rules.push_back({Op(name, all),
-                     [=, &editor](M m) { return WithoutStretchingToPartner(editor, m.All(all)); }});
+                     [=, &editor](M m) { return WithoutStretchingToPartner(editor, m.All(all)); },
+                     has_few_operands});
   }
   for (const std::string_view name :
        {"Add", "Sub", "Mul", "Equal", "Less", "Greater", "Not", "Neg", "Where"}) {

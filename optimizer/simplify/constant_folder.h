@@ -17,13 +17,19 @@ class ConstantFolder {
     std::vector<ir::TensorLiteral> outputs;
     std::shared_ptr<const void> owner;  // Of all that they point to.
   };
+  struct Demands {
+    int64_t max_bytes;  // In use at once.
+    bool may_round;     // Otherwise floats must be those of every runtime, to the last bit.
+  };
 
   virtual ~ConstantFolder() = default;
-  // An omitted input is null, and none is deferred. Nothing if there is no kernel, if it fails, or
-  // if it needs more than `max_bytes` at once.
+  // Whether it does for any operands.
+  virtual bool Folds(const ir::Primitive& primitive) const = 0;
+  // An omitted input is null, and none is deferred. Nothing if the demands cannot be met, or if a
+  // runtime might give another result.
   virtual std::optional<Result> Fold(const ir::Primitive& primitive,
                                      std::span<const ir::TensorLiteral* const> inputs,
-                                     int64_t max_bytes) const = 0;
+                                     const Demands& demands) const = 0;
 };
 
 }  // namespace anfer::optimizer

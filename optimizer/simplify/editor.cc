@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
 #include "ir/scopes.h"
+#include "optimizer/simplify/deciding_floats.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -39,29 +40,67 @@ std::optional<double> CommonNumber(const ir::TensorLiteral& tensor) {
   return first;
 }
 
+// Narrower floats and integers saturate or round in ways of their own, and few kernels take them.
+bool IsUsualDType(const analysis::Value& value) {
+  return !value.is_sparse && value.dtype <= DType::kBFloat16 && value.dtype != DType::kComplex64 &&
+         value.dtype != DType::kComplex128;
+}
+
 }  // namespace
 
-Editor::Editor(TypedModule& program, int opset, const analysis::Algebra& algebra)
-    : Rewriter(program), opset_(opset), algebra_(algebra) {
+Editor::Editor(TypedModule& program, int opset, const analysis::Algebra& algebra,
+               const Fences& fences)
+    : Rewriter(program),
+      opset_(opset),
+      algebra_(algebra),
+      fences_(fences),
+      is_open_([this](NodeId node) { return !OperatorOf(node).empty(); }) {
   for (ir::GraphId graph{0}; graph.index < module().graph_count(); ++graph.index) {
     ir::ForEachUse(module(), graph, [&](NodeId use) { ++uses_[Canonical(use)]; });
   }
+  const std::vector<bool> deciding = FindDecidingFloats(program);
+  for (NodeId node{0}; node.index < deciding.size(); ++node.index)
+    may_round_[node] = deciding[node.index] ? 0 : 1;
 }
 
 bool Editor::RunRules(std::span<const Rule> rules, Visitor other) {
   ir::HashMap<std::string_view, std::vector<const Rule*>> by_operator;
   for (const Rule& rule : rules) by_operator[rule.from.name].push_back(&rule);
-  return Run([&](NodeId node) {
+  return Run([&](NodeId node) -> NodeId {
     for (NodeId& input : module()[node].inputs) input = Canonical(input);
-    NodeId replacement = other(node);
+    if (fences_.Holds(node) || !fences_.IsOpen(graph())) return {};
     const auto found = by_operator.find(OperatorOf(node));
-    for (size_t at = 0;
-         found != by_operator.end() && at < found->second.size() && !replacement.valid(); ++at) {
-      replacement = ApplyFirst(*this, {found->second[at], 1});
-    }
+    const NodeId replacement = Replacement(
+        found != by_operator.end() ? found->second : std::span<const Rule* const>(), other);
     if (replacement.valid()) Account(replacement);
     return replacement;
   });
+}
+
+NodeId Editor::Replacement(std::span<const Rule* const> rules, Visitor other) {
+  const auto is_fit = [&](NodeId node) { return node.valid() && !unfit_.contains(node); };
+  if (const NodeId item = ItemOfTuple(); item.valid()) return item;
+  if (const NodeId replacement = other(root()); is_fit(replacement)) return replacement;
+  for (const Rule* rule : rules) {
+    const NodeId replacement = ApplyFirst(*this, {rule, 1}, &is_open_);
+    if (is_fit(replacement)) return replacement;
+  }
+  return {};
+}
+
+// Otherwise each folded node with several outputs would hold up what follows it for a round.
+NodeId Editor::ItemOfTuple() const {
+  if (!module().Applies(root(), ir::Builtin::kGetItem)) return {};
+  const std::span<const NodeId> operands = module()[root()].arguments();
+  if (!module().Applies(operands[0], ir::Builtin::kTuple)) return {};
+  return module()[operands[0]].arguments()[module().AsConstant(operands[1])->bits];
+}
+
+void Editor::Bypass(NodeId replacement) {
+  if (unfit_.contains(replacement)) return;
+  const int32_t moved = std::exchange(uses_[root()], 0);
+  uses_[Canonical(replacement)] += moved;
+  Forward(root(), replacement);
 }
 
 // Moves the root's uses to its replacement, and takes back those that only the root made.
@@ -100,11 +139,22 @@ bool Editor::AreAlike(NodeId a, NodeId b) const {
          TypeOf(a).dtype != DType::kUnknown && AreEqual(*left, *right);
 }
 
+bool Editor::IsRewritable(NodeId node) const {
+  const auto has_usual_dtype = [&](NodeId value) { return IsUsualDType(TypeOf(value)); };
+  const std::span<const NodeId> operands = module()[node].arguments();
+  return !fences_.Holds(node) && !unfit_.contains(node) && has_usual_dtype(node) &&
+         std::all_of(operands.begin(), operands.end(), has_usual_dtype);
+}
+
 std::string_view Editor::OperatorOf(NodeId node) const {
   const ir::Primitive* primitive = module().AppliedPrimitive(node);
-  const bool is_standard = primitive != nullptr && primitive->builtin == ir::Builtin::kOperator &&
-                           primitive->domain.empty();
-  return is_standard ? std::string_view(primitive->name) : std::string_view();
+  if (primitive == nullptr || primitive->builtin != ir::Builtin::kOperator ||
+      !primitive->domain.empty()) {
+    return {};
+  }
+  std::optional<bool>& is_rewritable = is_rewritable_[node];
+  if (!is_rewritable) is_rewritable = IsRewritable(node);
+  return *is_rewritable ? std::string_view(primitive->name) : std::string_view();
 }
 
 NodeId Editor::Operand(NodeId node, size_t at) const {
@@ -134,6 +184,28 @@ const ir::TensorLiteral* Editor::TensorOf(NodeId node) const {
              : nullptr;
 }
 
+std::optional<ir::TensorLiteral> Editor::Load(NodeId node, std::string& storage) const {
+  const ir::TensorLiteral* tensor = TensorOf(node);
+  if (tensor == nullptr) return std::nullopt;
+  try {
+    return module().Load(*tensor, storage);
+  } catch (const ir::InputError&) {
+    return std::nullopt;  // Its file is missing; the reference to it is kept.
+  }
+}
+
+Magnitudes Editor::MagnitudesOf(NodeId node) const {
+  const auto [entry, is_new] = magnitudes_.try_emplace(node);
+  if (!is_new) return entry->second;
+  std::string storage;
+  const std::optional<ir::TensorLiteral> tensor = Load(node, storage);
+  Magnitudes found;
+  if (!tensor) found.Add(NAN);
+  for (int64_t at = 0, count = tensor ? tensor->ElementCount() : 0; at < count; ++at)
+    found.Add(tensor->FloatAt(at).value_or(NAN));
+  return entry->second = found;
+}
+
 std::optional<Ints> Editor::IntsOf(NodeId node) const {
   if (!node.valid()) return std::nullopt;
   const analysis::Value& type = TypeOf(node);
@@ -150,7 +222,11 @@ std::optional<Ints> Editor::IntsOf(NodeId node) const {
 
 std::optional<double> Editor::FillOf(NodeId node) const {
   if (!node.valid()) return std::nullopt;
-  if (const ir::TensorLiteral* tensor = TensorOf(node)) return CommonNumber(*tensor);
+  if (const ir::TensorLiteral* tensor = TensorOf(node)) {
+    const auto [entry, is_new] = fills_.try_emplace(node);
+    if (is_new) entry->second = CommonNumber(*tensor);
+    return entry->second;
+  }
   if (OperatorOf(node) == "Expand")
     return TensorOf(Operand(node, 0)) != nullptr ? FillOf(Operand(node, 0)) : std::nullopt;
   if (OperatorOf(node) != "ConstantOfShape") return std::nullopt;
@@ -174,12 +250,21 @@ ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> op
 
 NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   while (!operands.empty() && !operands.back().valid()) operands.pop_back();
+  bool is_fit = true;
   for (NodeId& operand : operands) {
     if (!operand.valid()) operand = ir::Builder(module(), graph()).None();
     ++uses_[operand];
+    is_fit =
+        is_fit && !unfit_.contains(operand) &&
+        (program().ValueOf(operand) == analysis::kNone || TypeOf(operand).dtype != DType::kUnknown);
   }
   ++uses_[callee];
-  return Emit(callee, operands, {Infer(*module().AsPrimitive(callee), operands), false});
+  // The rule holds the node against its signature.
+  const ValueId value = Infer(*module().AsPrimitive(callee), operands);
+  const NodeId node = Emit(callee, operands, {value, false});
+  if (!is_fit || !analysis::HasResult(value) || value == analysis::kUnknown) unfit_.insert(node);
+  may_round_[node] = may_round_.Get(root());
+  return node;
 }
 
 NodeId Editor::Op(std::string_view name, std::vector<NodeId> operands,
@@ -192,28 +277,23 @@ NodeId Editor::Redo(NodeId node, std::vector<NodeId> operands) {
   return Apply(module()[node].callee(), std::move(operands));
 }
 
-NodeId Editor::Item(NodeId tuple, int64_t index) {
-  const std::array operands = {tuple, ir::Builder(module(), graph()).Int(index)};
-  const std::span<const ValueId> items = TypeOf(tuple).children;
-  ++uses_[tuple];
-  return Emit(ir::Builtin::kGetItem, operands,
-              {index < std::ssize(items) ? items[index] : analysis::kUnknown, false});
-}
-
 NodeId Editor::Canonical(NodeId node) {
   const ir::TensorLiteral* tensor = TensorOf(node);
   if (tensor == nullptr || tensor->deferred) return node;
   if (const NodeId known = canonical_.Get(node); known.valid()) return known;
-  uint64_t hash = analysis::MixBytes(static_cast<uint64_t>(tensor->dtype),
-                                     tensor->bytes.substr(0, kHashedBytes));
-  for (const int64_t dim : tensor->dims) hash = analysis::Mix(hash, dim);
-  std::vector<NodeId>& alike = constants_[hash];
-  const auto twin = std::find_if(alike.begin(), alike.end(), [&](NodeId other) {
+  const auto is_twin = [&](NodeId other) {
     const ir::TensorLiteral& known = *TensorOf(other);
     return known.dtype == tensor->dtype && known.bytes == tensor->bytes &&
            std::equal(known.dims.begin(), known.dims.end(), tensor->dims.begin(),
                       tensor->dims.end());
-  });
+  };
+  uint64_t hash = analysis::MixBytes(static_cast<uint64_t>(tensor->dtype),
+                                     tensor->bytes.substr(0, kHashedBytes));
+  for (const int64_t dim : tensor->dims) hash = analysis::Mix(hash, dim);
+  if (const std::vector<NodeId>& first = constants_[hash]; !first.empty() && !is_twin(first[0]))
+    hash = analysis::MixBytes(hash, tensor->bytes);
+  std::vector<NodeId>& alike = constants_[hash];
+  const auto twin = std::find_if(alike.begin(), alike.end(), is_twin);
   return canonical_[node] = twin != alike.end() ? *twin : alike.emplace_back(node);
 }
 

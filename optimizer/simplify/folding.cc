@@ -11,34 +11,61 @@ namespace {
 
 using ir::NodeId;
 
+constexpr int64_t kMostBytes = int64_t{1} << 56;
+
 int64_t BytesOf(ir::DType dtype, int64_t count) {
-  return count > INT64_MAX / 256 ? INT64_MAX / 2 : count * ir::BitWidth(dtype) / 8;
+  return count > kMostBytes / 16 ? kMostBytes : count * ir::BitWidth(dtype) / 8;
 }
 
-// Judged by the result's shape, before anything is computed. Where the data decide that shape, the
-// folder's own limit applies.
-bool WouldGrow(const Editor& editor, const analysis::Value& result, int64_t allowance) {
-  if (result.kind == analysis::ValueKind::kTensor) {
-    return BytesOf(result.dtype, editor.values().StaticCount(result).value_or(0)) > allowance;
+// The bytes of the root's results, by their shapes. Nothing where the analysis states no shape
+// though it knows the operands, which is where the specification and a runtime disagree.
+std::optional<int64_t> ExpectedBytes(const Editor& editor, const analysis::Value& result) {
+  if (result.kind == analysis::ValueKind::kTuple) {
+    int64_t total = 0;
+    for (const analysis::ValueId item : result.children) {
+      const std::optional<int64_t> bytes = ExpectedBytes(editor, editor.values()[item]);
+      if (!bytes) return std::nullopt;
+      total = std::min(total + *bytes, kMostBytes);
+    }
+    return total;
   }
-  return std::any_of(result.children.begin(), result.children.end(), [&](analysis::ValueId item) {
-    return WouldGrow(editor, editor.values()[item], allowance);
-  });
+  if (result.kind != analysis::ValueKind::kTensor) return std::nullopt;
+  if (const std::optional<int64_t> count = editor.values().StaticCount(result))
+    return BytesOf(result.dtype, *count);
+  // The data decide these shapes, and the folder's own limit applies.
+  const std::string_view name = editor.OperatorOf(editor.root());
+  const bool selects = name == "Compress" ||
+                       (name == "NonZero" && editor.RankOf(editor.Operand(editor.root(), 0)) > 0);
+  return selects ? std::optional<int64_t>(0) : std::nullopt;
 }
 
 }  // namespace
 
-NodeId FoldConstant(Editor& editor, const ConstantFolder& folder, int64_t max_growth) {
+Folding::Folding(const ConstantFolder& folder, const ir::Module& module, int64_t max_growth)
+    : folder_(folder), max_growth_(max_growth) {
+  constexpr int64_t kTimesEachWeight = 32;
+  constexpr int64_t kBytesPerNode = 4 << 10;
+  constexpr int64_t kLargestFolds = 4096;
+  constexpr int64_t kLeastGrowth = 64 << 10;
+  int64_t weights = 0;
+  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
+    const ir::Constant* constant = module.AsConstant(node);
+    if (constant == nullptr || constant->kind != ir::Constant::Kind::kTensor) continue;
+    const ir::TensorLiteral& tensor = module[constant->tensor()];
+    weights = std::min(weights + BytesOf(tensor.dtype, tensor.ElementCount()), kMostBytes);
+  }
+  bytes_left_ = kTimesEachWeight * weights + kBytesPerNode * module.node_count() +
+                kLargestFolds * std::max(max_growth, kLeastGrowth);
+}
+
+NodeId Folding::Visit(Editor& editor) {
   ir::Module& module = editor.module();
   const NodeId root = editor.root();
   if (editor.TypeOf(root).kind == analysis::ValueKind::kTensor &&
       IsLiteral(editor.values(), editor.program().ValueOf(root))) {
     return editor.Canonical(AddLiteral(editor.values(), editor.program().ValueOf(root), module));
   }
-  // A dequantized weight would be four times the size, and no longer quantized.
-  const std::string_view name = editor.OperatorOf(root);
-  if (name.empty() || name == "DequantizeLinear" || ir::IsRandom(editor.PrimitiveOf(root)))
-    return {};
+  if (editor.OperatorOf(root).empty()) return {};
 
   const size_t count = module[root].arguments().size();
   int64_t given = 0;
@@ -48,32 +75,37 @@ NodeId FoldConstant(Editor& editor, const ConstantFolder& folder, int64_t max_gr
     if (!operand.valid()) continue;
     const ir::TensorLiteral* tensor = editor.TensorOf(operand);
     if (tensor == nullptr) return {};
-    given += BytesOf(tensor->dtype, tensor->ElementCount());
-    if (editor.IsSingleUse(operand)) freed += BytesOf(tensor->dtype, tensor->ElementCount());
+    const int64_t bytes = BytesOf(tensor->dtype, tensor->ElementCount());
+    given = std::min(given + bytes, kMostBytes);
+    if (editor.IsSingleUse(operand)) freed = std::min(freed + bytes, kMostBytes);
   }
-  if (WouldGrow(editor, editor.TypeOf(root), freed + max_growth)) return {};
+  if (!folder_.Folds(editor.PrimitiveOf(root))) return {};
+  std::optional<int64_t> expected = ExpectedBytes(editor, editor.TypeOf(root));
+  if (!expected) {
+    expected = ExpectedBytes(
+        editor, editor.values()[editor.Infer(editor.PrimitiveOf(root), module[root].arguments())]);
+  }
+  if (!expected || *expected > freed + max_growth_ || given + *expected > bytes_left_) return {};
+  bytes_left_ -= given + *expected;
 
   std::deque<std::string> storage;
   std::deque<ir::TensorLiteral> loaded;
   std::vector<const ir::TensorLiteral*> inputs;
-  try {
-    for (size_t at = 0; at < count; ++at) {
-      const ir::TensorLiteral* tensor = editor.TensorOf(editor.Operand(root, at));
-      inputs.push_back(tensor == nullptr
-                           ? nullptr
-                           : &loaded.emplace_back(module.Load(*tensor, storage.emplace_back())));
-    }
-  } catch (const ir::InputError&) {
-    return {};  // Its file is missing; the reference to it is kept.
+  for (size_t at = 0; at < count; ++at) {
+    const NodeId operand = editor.Operand(root, at);
+    const std::optional<ir::TensorLiteral> tensor = editor.Load(operand, storage.emplace_back());
+    if (operand.valid() && !tensor) return {};
+    inputs.push_back(tensor ? &loaded.emplace_back(*tensor) : nullptr);
   }
   // Kernels may need copies of their operands, and wider temporaries.
   constexpr int64_t kWorkingRoom = 8;
-  const std::optional<ConstantFolder::Result> result = folder.Fold(
-      editor.PrimitiveOf(root), inputs, kWorkingRoom * (given + max_growth) + (1 << 16));
+  const std::optional<ConstantFolder::Result> result =
+      folder_.Fold(editor.PrimitiveOf(root), inputs,
+                   {kWorkingRoom * (given + max_growth_) + (1 << 16), editor.MayRound()});
   if (!result) return {};
   int64_t made = 0;
   for (const ir::TensorLiteral& output : result->outputs) made += std::ssize(output.bytes);
-  if (made > freed + max_growth) return {};
+  if (made > freed + max_growth_) return {};
 
   module.KeepAlive(result->owner);
   std::vector<NodeId> outputs;
@@ -89,7 +121,9 @@ NodeId FoldBranch(Editor& editor) {
   if (!module.Applies(selector, ir::Builtin::kSwitch)) return {};
   const std::optional<Ints> condition = editor.IntsOf(module[selector].inputs[1]);
   if (!condition || condition->size() != 1) return {};
-  return InlineCall(editor, module.AsGraph(module[selector].inputs[(*condition)[0] != 0 ? 2 : 3]));
+  const ir::GraphId branch = module.AsGraph(module[selector].inputs[(*condition)[0] != 0 ? 2 : 3]);
+  return InlinesWithoutCopies(editor.program(), branch, editor.opset()) ? InlineCall(editor, branch)
+                                                                        : NodeId{};
 }
 
 }  // namespace anfer::optimizer

@@ -22,6 +22,11 @@ bool IsAbout(const Editor& editor, NodeId node, double number) {
          std::fabs(editor.FillOf(node).value_or(NAN) - number) <= kTolerance * std::fabs(number);
 }
 
+// For an exponent, which gives NaN on a negative base unless it is whole.
+bool IsExactly(const Editor& editor, NodeId node, double number) {
+  return editor.TensorOf(node) != nullptr && editor.FillOf(node) == number;
+}
+
 // Whether the ReduceMean keeps the last axis as 1, and no other.
 bool AveragesLastAxis(const Editor& editor, NodeId mean) {
   const std::optional<Ints> axes = editor.ListOf(mean, "axes", 1);
@@ -57,7 +62,7 @@ void AddNormRules(Editor& editor, std::vector<Rule>& rules) {
     return Op("Sqrt", Op("Add", Op("ReduceMean", squares, axes).As(spread), epsilon));
   };
   const auto is_mean_square = [=, &editor](M m) {
-    return AveragesLastAxis(editor, m[spread]) && (!m[two].valid() || IsAbout(editor, m[two], 2));
+    return AveragesLastAxis(editor, m[spread]) && (!m[two].valid() || IsExactly(editor, m[two], 2));
   };
   for (const Pattern& squares : {Op("Pow", centred, two), Op("Mul", centred, centred)}) {
     rules.push_back(
@@ -126,7 +131,7 @@ void AddGeluRules(Editor& editor, std::vector<Rule>& rules) {
       [=, &editor](M m) { return IsAbout(editor, m[factor], 1 / std::numbers::sqrt2); });
   add(Op("Tanh", Op("Mul", Op("Add", x, Op("Mul", Op("Pow", x, three), cubic)), factor)), "tanh",
       [=, &editor](M m) {
-        return IsAbout(editor, m[three], 3) && IsAbout(editor, m[cubic], kCubic) &&
+        return IsExactly(editor, m[three], 3) && IsAbout(editor, m[cubic], kCubic) &&
                IsAbout(editor, m[factor], std::sqrt(2 / std::numbers::pi));
       });
 }

@@ -14,6 +14,8 @@ bool AllAre(const std::optional<Ints>& numbers, bool (*test)(int64_t)) {
 
 // Concat(a, empty, b)  =>  Concat(a, b), and Concat(a, Concat(b, c))  =>  Concat(a, b, c)
 NodeId Flattened(Editor& editor, std::span<const NodeId> operands) {
+  // Each link of a chain would otherwise copy the operands of all those before it.
+  constexpr size_t kMaxNestedOperands = 64;
   const NodeId root = editor.root();
   const int rank = editor.RankOf(root);
   if (operands.size() == 1) return operands[0];
@@ -27,7 +29,8 @@ NodeId Flattened(Editor& editor, std::span<const NodeId> operands) {
     const bool is_empty = editor.RankOf(operand) == rank &&
                           editor.NumberOf(editor.TypeOf(operand).dims[axis_of(root)]) == 0;
     const bool is_nested = editor.OperatorOf(operand) == "Concat" && editor.IsSingleUse(operand) &&
-                           axis_of(operand) == axis_of(root);
+                           axis_of(operand) == axis_of(root) &&
+                           editor.module()[operand].arguments().size() <= kMaxNestedOperands;
     has_changed |= is_empty || is_nested;
     if (is_empty) continue;
     const std::span<const NodeId> parts =

@@ -17,14 +17,27 @@ void AddIdleRules(Editor& editor, std::vector<Rule>& rules);
 void AddLayoutRules(Editor& editor, std::vector<Rule>& rules);
 // Cheaper arithmetic, and operands that broadcasting makes needless.
 void AddArithmeticRules(Editor& editor, std::vector<Rule>& rules);
-// Batch norms, biases and padding folded into convolutions and matrix products.
+// Batch norms, biases and factors folded into convolutions and matrix products. Every rule rounds.
 void AddWeightRules(Editor& editor, std::vector<Rule>& rules);
-// Spelled-out norms and activations, where the model's version has the operator.
+// Padding and transposes that such a layer can do itself.
+void AddLayerOperandRules(Editor& editor, std::vector<Rule>& rules);
+// Spelled-out norms and activations, where the model's version has the operator. Every rule rounds.
 void AddFusionRules(Editor& editor, std::vector<Rule>& rules);
 
-// The root as a constant, if its value is known or its operands are constants. A result may be
-// `max_growth` bytes larger than the constants that it frees.
-ir::NodeId FoldConstant(Editor& editor, const ConstantFolder& folder, int64_t max_growth);
+// Folds constants, through all rounds. Its work is bounded by a multiple of the model's size.
+class Folding {
+ public:
+  // A result may be `max_growth` bytes larger than the constants that it frees.
+  Folding(const ConstantFolder& folder, const ir::Module& module, int64_t max_growth);
+
+  // The root as a constant, if its value is known or its operands are constants.
+  ir::NodeId Visit(Editor& editor);
+
+ private:
+  const ConstantFolder& folder_;
+  int64_t max_growth_;
+  int64_t bytes_left_;  // To read and to write.
+};
 
 // An If whose condition is known, as the nodes of its branch.
 ir::NodeId FoldBranch(Editor& editor);

@@ -9,10 +9,12 @@
 
 #include "analysis/engine/analysis.h"
 #include "ir/scopes.h"
-#include "optimizer/passes/inline.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/simplify/inlining.h"
+#include "optimizer/simplify/interface.h"
 #include "optimizer/simplify/rules.h"
 #include "specialize/copier.h"
+#include "specialize/families.h"
 #include "specialize/prune.h"
 
 namespace anfer::optimizer {
@@ -22,6 +24,9 @@ using ir::NodeId;
 
 constexpr std::array<std::string_view, 9> kPasses = {
     "fold", "branches", "sizes", "idle", "layout", "arithmetic", "weights", "fusions", "cse"};
+
+// A chain in which each link waits for a new analysis would otherwise take a round for each.
+constexpr int kMaxRounds = 32;
 
 // What a round must lower: the nodes that a run executes, then their operands, then the constants.
 using Cost = std::tuple<uint64_t, uint64_t, uint64_t>;
@@ -55,22 +60,47 @@ TypedModule Typed(const analysis::Inference& inference) {
   return program;
 }
 
+void KeepUnmerged(TypedModule& program, NodeId node) {
+  NodeFacts facts = program.FactsOf(node);
+  facts.marks.is_duplicate = true;
+  program.SetFacts(node, facts);
+}
+
 // The facts, and what the model's own Reshape nodes assume.
 analysis::Algebra ReliedOn(const analysis::Inference& inference) {
   std::vector<analysis::ConditionId> conditions;
+  ir::HashSet<analysis::ConditionId> seen;
   for (const analysis::RawClaim& claim : inference.analysis().entry().claims) {
-    const bool is_new =
-        std::find(conditions.begin(), conditions.end(), claim.condition) == conditions.end();
-    if (claim.kind == analysis::RawClaim::Kind::kAssumption && is_new)
+    if (claim.kind == analysis::RawClaim::Kind::kAssumption && seen.insert(claim.condition).second)
       conditions.push_back(claim.condition);
   }
   return inference.analysis().program().domain().algebra.With(conditions);
 }
 
+// With the versions of the domains that only functions import.
+Opsets AllOpsets(Opsets opsets, const ir::Module& module) {
+  for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
+    if (module[id].version != 0) opsets.try_emplace(module[id].domain, module[id].version);
+  }
+  opsets.try_emplace("", 1);
+  return opsets;
+}
+
+void OnlyWhereFloatsMayRound(const Editor& editor, std::span<Rule> rules) {
+  for (Rule& rule : rules) {
+    rule.when = [&editor, when = std::move(rule.when)](const Match& match) {
+      return editor.MayRound() && (!when || when(match));
+    };
+  }
+}
+
 class Simplifier {
  public:
-  Simplifier(const ConstantFolder& folder, const SimplifyOptions& options)
-      : folder_(folder), options_(options) {
+  Simplifier(const ConstantFolder& folder, const SimplifyOptions& options, const ir::Module& module)
+      : options_(options),
+        opsets_(AllOpsets(options.opsets, module)),
+        opset_(opsets_.at("")),
+        folding_(folder, module, options.max_growth) {
     for (const std::string& name : options.skipped) {
       if (std::find(kPasses.begin(), kPasses.end(), name) != kPasses.end()) continue;
       std::string known;
@@ -84,33 +114,48 @@ class Simplifier {
   // Removes what is dead, and inlines functions if that is asked for.
   ir::Module Prepared(const analysis::Inference& inference) const {
     TypedModule program = Typed(inference);
-    Rewriter rewriter(program);
-    rewriter.Run([&](NodeId call) {
-      const ir::GraphId function = program.module().AsGraph(program.module()[call].callee());
-      return options_.inlines_functions && function.valid() ? InlineCall(rewriter, function)
-                                                            : NodeId{};
-    });
+    if (options_.is_cut) {
+      ir::Module& module = program.module();
+      const std::vector<bool> is_needed = NeededNodes(module);
+      std::erase_if(module[module.entry()].body, [&](NodeId id) { return !is_needed[id.index]; });
+      program = Compacted(program);
+    }
+    if (options_.inlines_functions)
+      InlineFunctions(program, FencesOf(program), opset_, options_.limits);
     return Cleaned(std::move(program), false);
   }
 
-  ir::Module Round(const analysis::Inference& inference) const {
+  ir::Module Round(const analysis::Inference& inference) {
     TypedModule program = Typed(inference);
     const analysis::Algebra algebra = ReliedOn(inference);
-    Editor editor(program, options_.opset, algebra);
+    const Fences fences = FencesOf(program);
+    Editor editor(program, opset_, algebra, fences);
     std::vector<Rule> rules;
+    const auto add_rounding = [&](void (*add)(Editor&, std::vector<Rule>&)) {
+      const size_t first = rules.size();
+      add(editor, rules);
+      OnlyWhereFloatsMayRound(editor, std::span(rules).subspan(first));
+    };
     if (Runs("idle")) AddIdleRules(editor, rules);
-    if (Runs("fusions")) AddFusionRules(editor, rules);
+    if (Runs("fusions")) add_rounding(AddFusionRules);
     if (Runs("layout")) AddLayoutRules(editor, rules);
-    if (Runs("weights") && Runs("fold")) AddWeightRules(editor, rules);
+    if (Runs("weights") && Runs("fold")) add_rounding(AddWeightRules);
+    if (Runs("weights") && Runs("fold")) AddLayerOperandRules(editor, rules);
     if (Runs("arithmetic")) AddArithmeticRules(editor, rules);
     SizeSharing sizes(editor);
     const bool folds = Runs("fold");
     const bool decides = Runs("branches");
     const bool shares = Runs("sizes");
-    editor.RunRules(rules, [&](NodeId) {
-      NodeId replacement = folds ? FoldConstant(editor, folder_, options_.max_growth) : NodeId{};
-      if (!replacement.valid() && decides) replacement = FoldBranch(editor);
-      return !replacement.valid() && shares ? sizes.Visit() : replacement;
+    editor.RunRules(rules, [&](NodeId root) -> NodeId {
+      if (const NodeId branch = decides ? FoldBranch(editor) : NodeId{}; branch.valid())
+        return branch;
+      NodeId replacement = folds ? folding_.Visit(editor) : NodeId{};
+      if (!replacement.valid() && shares) replacement = sizes.Visit();
+      if (!replacement.valid() || !specialize::CalledBy(program.module(), root).valid())
+        return replacement;
+      // The graph that the root runs may hold a node with a fence.
+      editor.Bypass(replacement);
+      return {};
     });
     return Cleaned(std::move(program), Runs("cse"));
   }
@@ -121,23 +166,48 @@ class Simplifier {
            options_.skipped.end();
   }
 
-  static ir::Module Cleaned(TypedModule program, bool merges) {
+  Fences FencesOf(const TypedModule& program) const {
+    return {program.module(), opsets_, options_.held};
+  }
+
+  // Makes checks of the nodes with fences, so that they stay though they be dead, and keeps them
+  // from being merged. So too the results that could not get their second name back.
+  void Protect(TypedModule& program) const {
+    const ir::Module& module = program.module();
+    const Fences fences = FencesOf(program);
+    for (ir::GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+      for (const NodeId node : module[graph].body) {
+        if (fences.Holds(node))
+          program.SetFacts(node, {program.ValueOf(node), true, {.is_duplicate = true}});
+      }
+      for (const NodeId result : UncopyableResults(program, graph, opset_)) {
+        KeepUnmerged(program, result);
+        if (module.Applies(result, ir::Builtin::kGetItem))
+          KeepUnmerged(program, module[result].arguments()[0]);
+      }
+    }
+  }
+
+  ir::Module Cleaned(TypedModule program, bool merges) const {
     ReadTupleItems(program);
     program = Compacted(program);
+    Protect(program);
     if (merges) MergeCommonSubexpressions(program);
     specialize::RemoveDeadNodes(program);
     return std::move(Compacted(program).module());
   }
 
-  const ConstantFolder& folder_;
   const SimplifyOptions& options_;
+  const Opsets opsets_;
+  const int opset_;  // Of ai.onnx.
+  Folding folding_;
 };
 
 }  // namespace
 
 Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis::Options& facts,
                     const ConstantFolder& folder, const SimplifyOptions& options) {
-  const Simplifier simplifier(folder, options);
+  Simplifier simplifier(folder, options, module);
   Simplified best;
   const auto adopt = [&](ir::Module next) {
     auto owned = std::make_unique<const ir::Module>(std::move(next));
@@ -153,8 +223,9 @@ Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis:
     best.assumptions.push_back(claim.condition);
   adopt(simplifier.Prepared(*best.inference));
   // The round that gains nothing is dropped, so simplifying the result again changes nothing.
-  for (ir::Module next = simplifier.Round(*best.inference); CostOf(next) < CostOf(*best.module);
-       next = simplifier.Round(*best.inference)) {
+  for (int round = 0; round < kMaxRounds && !options.keeps_graph; ++round) {
+    ir::Module next = simplifier.Round(*best.inference);
+    if (!(CostOf(next) < CostOf(*best.module))) break;
     adopt(std::move(next));
   }
   return best;

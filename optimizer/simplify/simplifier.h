@@ -7,16 +7,24 @@
 
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
+#include "ir/limits.h"
 #include "optimizer/simplify/constant_folder.h"
+#include "optimizer/simplify/fences.h"
 
 namespace anfer::optimizer {
 
 struct SimplifyOptions {
-  int opset = ir::kNewestOpset;  // Of ai.onnx; new nodes are written for it.
+  Opsets opsets;  // New nodes are written for these.
   bool inlines_functions = false;
   // How many bytes a folded constant may have beyond those that it replaces.
   int64_t max_growth = int64_t{64} << 10;
   std::vector<std::string> skipped;  // Names of passes.
+  HeldNodes held;                    // Nodes that something outside the graph names.
+  // Runs no pass, for a model whose operators read the graph around them.
+  bool keeps_graph = false;
+  // Only the part that the outputs need is wanted, whatever the other nodes do.
+  bool is_cut = false;
+  ir::Limits limits;
 };
 
 struct Simplified {
@@ -28,7 +36,8 @@ struct Simplified {
 };
 
 // Analyses and rewrites a model, as the ONNX reader gives it, for as long as it shrinks. Its
-// parameters all stay. Throws ir::InputError for a model with errors and for an unknown pass.
+// parameters all stay. Throws ir::InputError for a model with errors, for an unknown pass and past
+// a limit.
 Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis::Options& facts,
                     const ConstantFolder& folder, const SimplifyOptions& options);
 

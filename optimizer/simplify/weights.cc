@@ -39,9 +39,16 @@ class Linear {
            (!bias_.valid() || IsWeight(editor_, bias_)) && editor_.AreAlike(node_, editor_.root());
   }
 
+  // Whether the weights and the bias stay ordinary when they are scaled so.
+  bool Bears(const Magnitudes& scale) const {
+    return editor_.MagnitudesOf(weight_).CanBeScaledBy(scale) && BiasBears(scale);
+  }
+  bool BiasBears(const Magnitudes& scale) const {
+    return !bias_.valid() || editor_.MagnitudesOf(bias_).CanBeScaledBy(scale);
+  }
+
   // A constant that varies along the result's channels alone, as a vector; invalid for any other.
   NodeId PerChannel(NodeId constant) const {
-    if (!IsWeight(editor_, constant)) return {};
     const ir::TensorLiteral tensor = *editor_.TensorOf(constant);
     const int64_t axis = std::ssize(tensor.dims) - editor_.RankOf(weight_) + 1;
     const bool is_channels =
@@ -80,6 +87,22 @@ class Linear {
   NodeId bias_;
 };
 
+// Of the factors that a batch norm applies to its channels.
+Magnitudes NormFactors(const Editor& editor, NodeId scale, NodeId variance, float epsilon) {
+  std::string scale_bytes;
+  std::string variance_bytes;
+  const std::optional<ir::TensorLiteral> scales = editor.Load(scale, scale_bytes);
+  const std::optional<ir::TensorLiteral> variances = editor.Load(variance, variance_bytes);
+  if (!scales || !variances || scales->ElementCount() != variances->ElementCount())
+    return {.greatest = INFINITY};
+  Magnitudes factors;
+  for (int64_t at = 0; at < scales->ElementCount(); ++at) {
+    factors.Add(scales->FloatAt(at).value_or(NAN) /
+                std::sqrt(variances->FloatAt(at).value_or(NAN) + epsilon));
+  }
+  return factors;
+}
+
 NodeId WithoutBatchNorm(Editor& editor, NodeId node, std::span<const NodeId> statistics) {
   constexpr float kDefaultEpsilon = 1e-5F;
   const NodeId root = editor.root();
@@ -90,8 +113,14 @@ NodeId WithoutBatchNorm(Editor& editor, NodeId node, std::span<const NodeId> sta
                    [&](NodeId each) { return IsWeight(editor, each); })) {
     return {};
   }
-  const NodeId epsilon =
-      editor.Filled(DType::kFloat32, {}, editor.Attribute(root, "epsilon", kDefaultEpsilon));
+  const float small = editor.Attribute(root, "epsilon", kDefaultEpsilon);
+  const Magnitudes factors = NormFactors(editor, statistics[0], statistics[3], small);
+  if (!linear.Bears(factors) || !editor.MagnitudesOf(statistics[1]).IsOrdinary() ||
+      !editor.MagnitudesOf(statistics[2]).CanBeScaledBy(factors) ||
+      !(std::fabs(small) <= Magnitudes::kOrdinary)) {
+    return {};
+  }
+  const NodeId epsilon = editor.Filled(DType::kFloat32, {}, small);
   const NodeId scale = editor.Op(
       "Div", {statistics[0], editor.Op("Sqrt", {editor.Op("Add", {statistics[3], epsilon})})});
   return linear.Rewritten(
@@ -100,23 +129,21 @@ NodeId WithoutBatchNorm(Editor& editor, NodeId node, std::span<const NodeId> sta
 
 NodeId WithoutConstant(Editor& editor, NodeId node, NodeId constant) {
   Linear linear(editor, node);
-  const NodeId vector = linear.IsEditable() ? linear.PerChannel(constant) : NodeId{};
+  if (!linear.IsEditable() || !IsWeight(editor, constant)) return {};
+  const bool scales = editor.OperatorOf(editor.root()) == "Mul";
+  const Magnitudes numbers = editor.MagnitudesOf(constant);
+  if (scales ? !linear.Bears(numbers) : !numbers.IsOrdinary() || !linear.BiasBears({1, 1}))
+    return {};
+  const NodeId vector = linear.PerChannel(constant);
   if (!vector.valid()) return {};
-  return editor.OperatorOf(editor.root()) == "Mul" ? linear.Rewritten(vector, {})
-                                                   : linear.Rewritten({}, vector);
+  return scales ? linear.Rewritten(vector, {}) : linear.Rewritten({}, vector);
 }
 
-// A number or a vector by which weights can be scaled without leaving the ordinary range.
+// A number or a vector, of which no element is 0 or far from 1.
 bool IsFactor(const Editor& editor, NodeId node) {
-  constexpr double kOrdinary = 1e8;
-  if (!IsWeight(editor, node) || editor.RankOf(node) > 1 || editor.TensorOf(node)->deferred)
-    return false;
-  const ir::TensorLiteral& tensor = *editor.TensorOf(node);
-  for (int64_t at = 0; at < tensor.ElementCount(); ++at) {
-    const double size = std::fabs(tensor.FloatAt(at).value_or(0));
-    if (std::isnan(size) || size > kOrdinary || size < 1 / kOrdinary) return false;
-  }
-  return true;
+  if (!IsWeight(editor, node) || editor.RankOf(node) > 1) return false;
+  const Magnitudes numbers = editor.MagnitudesOf(node);
+  return !numbers.has_zero && numbers.IsOrdinary() && numbers.least >= 1 / Magnitudes::kOrdinary;
 }
 
 bool IsOwnMatrix(const Editor& editor, NodeId node) {
@@ -149,6 +176,16 @@ std::vector<NodeId> PathToWeights(const Editor& editor, NodeId node, bool is_num
 NodeId WithoutFactor(Editor& editor, NodeId node, NodeId factor) {
   if (!IsFactor(editor, factor) || !editor.AreAlike(node, editor.root())) return {};
   const std::vector<NodeId> path = PathToWeights(editor, node, editor.RankOf(factor) == 0);
+  if (path.empty()) return {};
+  Magnitudes factors = editor.MagnitudesOf(factor);
+  if (editor.OperatorOf(editor.root()) == "Div")
+    factors = {1 / factors.greatest, 1 / factors.least};
+  for (const NodeId step : path) {
+    for (const NodeId operand : editor.module()[step].arguments()) {
+      if (IsWeight(editor, operand) && !editor.MagnitudesOf(operand).CanBeScaledBy(factors))
+        return {};
+    }
+  }
   NodeId scaled;
   for (auto step = path.rbegin(); step != path.rend(); ++step) {
     const std::span<const NodeId> old = editor.module()[*step].arguments();
@@ -220,6 +257,37 @@ void AddWeightRules(Editor& editor, std::vector<Rule>& rules) {
            editor.TypeOf(m[x]).dtype == DType::kFloat32 && editor.IsSingleUse(m[inner]) &&
            editor.AreAlike(m[inner], editor.root()) && editor.RankOf(m[c]) >= 1;
   };
+  const auto without_factor = [=, &editor](M m) { return WithoutFactor(editor, m[x], m[c]); };
+  // (x * c) @ w  =>  x @ (c * w), for a factor of each row.
+  const auto scales_rows = [=, &editor](M m) {
+    return IsFactor(editor, m[c]) && IsOwnMatrix(editor, m[w]) && editor.AreAlike(m[x], m[inner]) &&
+           editor.MagnitudesOf(m[w]).CanBeScaledBy(editor.MagnitudesOf(m[c]));
+  };
+  const auto with_rows_scaled = [=, &editor](M m) {
+    const NodeId column = editor.Op("Reshape", {m[c], editor.Vector({-1, 1})});
+    return editor.Redo(editor.root(), {m[x], editor.Op("Mul", {m[w], column})});
+  };
+  for (const Pattern& product : {Op("Mul", x, c), Op("Mul", c, x)}) {
+    rules.push_back({product, without_factor});
+    rules.push_back({Op("MatMul", Pattern(product).As(inner), w), with_rows_scaled, scales_rows});
+  }
+  rules.push_back({Op("Div", x, c), without_factor});
+  rules.push_back({Op("Add", Op("MatMul", x, w).As(inner), c),
+                   [=, &editor](M m) {
+                     return editor.Op("Gemm", {m[x], m[w], m[c]});
+                   },
+                   is_matrix_product});
+}
+
+void AddLayerOperandRules(Editor& editor, std::vector<Rule>& rules) {
+  if (editor.opset() < kFirstSupported) return;
+  const Pattern x = One(0);
+  const Pattern w = One(1);
+  const Pattern inner = One(2);
+  const Pattern rest = Many(3);
+  const Pattern more = Many(4);
+  using M = const Match&;
+
   const auto transposes_matrix = [=, &editor](M m) {
     return editor.Attribute(m[inner], "perm", Ints{1, 0}) == Ints{1, 0};
   };
@@ -231,30 +299,11 @@ void AddWeightRules(Editor& editor, std::vector<Rule>& rules) {
       return editor.Op("Gemm", operands, editor.AttributesWith(editor.root(), {flag, 1 - was_set}));
     };
   };
-  const auto without_factor = [=, &editor](M m) { return WithoutFactor(editor, m[x], m[c]); };
-  // (x * c) @ w  =>  x @ (c * w), for a factor of each row.
-  const auto scales_rows = [=, &editor](M m) {
-    return IsFactor(editor, m[c]) && IsOwnMatrix(editor, m[w]) && editor.AreAlike(m[x], m[inner]);
-  };
-  const auto with_rows_scaled = [=, &editor](M m) {
-    const NodeId column = editor.Op("Reshape", {m[c], editor.Vector({-1, 1})});
-    return editor.Redo(editor.root(), {m[x], editor.Op("Mul", {m[w], column})});
-  };
-  for (const Pattern& product : {Op("Mul", x, c), Op("Mul", c, x)}) {
-    rules.push_back({product, without_factor});
-    rules.push_back({Op("MatMul", Pattern(product).As(inner), w), with_rows_scaled, scales_rows});
-  }
-  rules.push_back({Op("Div", x, c), without_factor});
   rules.insert(
       rules.end(),
       {
           {Op("Conv", Op("Pad", more).As(inner), rest),
            [=, &editor](M m) { return WithoutPad(editor, m[inner], m.All(rest)); }},
-          {Op("Add", Op("MatMul", x, w).As(inner), c),
-           [=, &editor](M m) {
-             return editor.Op("Gemm", {m[x], m[w], m[c]});
-           },
-           is_matrix_product},
           {Op("Gemm", Op("Transpose", x).As(inner), w, rest), flipped("transA"), transposes_matrix},
           {Op("Gemm", x, Op("Transpose", w).As(inner), rest), flipped("transB"), transposes_matrix},
       });

@@ -68,8 +68,8 @@ def _needs_a_registered_schema(model: onnx.ModelProto, result: _core.Result) -> 
     diagnostics = (Diagnostic(*fields) for fields in result.diagnostics())
     unknown = {each.node for each in diagnostics if each.code == "unknown-operator"}
     return bool(unknown) and any(
-        # A diagnostic calls a node without a name by its first output.
-        (node.name or next(iter(node.output), "")) in unknown
+        # A diagnostic calls a node without a name by its first named output.
+        (node.name or next(filter(None, node.output), "")) in unknown
         and onnx.defs.has(node.op_type, node.domain)
         for body in (model.graph, *model.functions)
         for node in _nodes_within(body.node)

@@ -1,0 +1,134 @@
+#include "optimizer/simplify/deciding_floats.h"
+
+#include <algorithm>
+#include <array>
+
+namespace anfer::optimizer {
+namespace {
+
+using ir::GraphId;
+using ir::NodeId;
+
+// How far back from a node the last bit matters.
+enum class Stake : uint8_t {
+  kNone,
+  // Floats are put in order. Only a tie hangs on the last bit, and no model can count on one that
+  // comes out of a layer, whose sums each runtime adds in its own order.
+  kOrdered,
+  // Floats are cut to whole numbers, or tested for equality, where exact values are the usual case.
+  kCut,
+};
+
+constexpr std::array<std::string_view, 10> kCutting = {
+    "Ceil", "Equal", "Floor", "Mod", "NonZero", "OneHot", "Range", "Round", "Sign", "Unique"};
+// These give integers, but read no elements, or only approximate them.
+constexpr std::array<std::string_view, 9> kIndifferent = {
+    "DynamicQuantizeLinear", "EyeLike",        "IsInf", "IsNaN", "OptionalHasElement",
+    "QuantizeLinear",        "SequenceLength", "Shape", "Size"};
+constexpr std::array<std::string_view, 4> kLayers = {"Conv", "ConvTranspose", "Gemm", "MatMul"};
+
+bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+bool HoldsOtherThanFloats(const analysis::Value& value) {
+  return value.kind == analysis::ValueKind::kTensor && value.dtype != ir::DType::kUnknown &&
+         !ir::IsFloat(value.dtype);
+}
+
+class StakeFinder {
+ public:
+  explicit StakeFinder(const specialize::TypedModule& program)
+      : program_(program), module_(program.module()), stakes_(module_.node_count()) {
+    for (GraphId graph{0}; graph.index < module_.graph_count(); ++graph.index) {
+      for (size_t at = 0; at < module_[graph].parameters.size(); ++at)
+        positions_[module_[graph].parameters[at].node] = at;
+      for (const NodeId node : module_[graph].body) {
+        for (const NodeId input : module_[node].inputs) {
+          if (module_.AsGraph(input).valid()) callers_[module_.AsGraph(input)].push_back(node);
+        }
+        Seed(node);
+      }
+    }
+    while (!pending_.empty()) {
+      const NodeId node = pending_.back();
+      pending_.pop_back();
+      Spread(node);
+    }
+  }
+
+  bool IsAtStake(NodeId node) const { return stakes_[node.index] != Stake::kNone; }
+
+ private:
+  void Raise(NodeId node, Stake stake) {
+    if (stakes_[node.index] >= stake) return;
+    // A loop may carry floats though it gives only integers.
+    const bool is_loop = module_.AppliedPrimitive(node) != nullptr &&
+                         ir::IsHigherOrder(module_.AppliedPrimitive(node)->builtin);
+    if (!is_loop && HoldsOtherThanFloats(program_.TypeOf(node))) return;
+    stakes_[node.index] = stake;
+    pending_.push_back(node);
+  }
+
+  bool GivesOtherThanFloats(NodeId node) const {
+    const analysis::Value& result = program_.TypeOf(node);
+    if (result.kind == analysis::ValueKind::kTensor) return !ir::IsFloat(result.dtype);
+    if (result.kind != analysis::ValueKind::kTuple)
+      return result.kind == analysis::ValueKind::kUnknown;
+    return std::any_of(result.children.begin(), result.children.end(), [&](analysis::ValueId item) {
+      return !ir::IsFloat(program_.domain()[item].dtype);
+    });
+  }
+
+  void Seed(NodeId node) {
+    if (!module_.Applies(node, ir::Builtin::kOperator)) return;
+    const std::string_view name = module_.AppliedPrimitive(node)->name;
+    std::span<const NodeId> operands = module_[node].arguments();
+    Stake stake = Stake::kCut;
+    if (name == "Resize" || name == "Upsample") {
+      operands = operands.subspan(std::min<size_t>(operands.size(), 1));
+    } else if (!IsAmong(kCutting, name)) {
+      if (IsAmong(kIndifferent, name) || !GivesOtherThanFloats(node)) return;
+      if (!name.starts_with("Cast")) stake = Stake::kOrdered;
+    }
+    for (const NodeId operand : operands) Raise(operand, stake);
+  }
+
+  void Spread(NodeId id) {
+    const ir::Node& node = module_[id];
+    const Stake stake = stakes_[id.index];
+    if (const GraphId graph = module_.AsGraph(id); graph.valid()) {
+      Raise(module_[graph].result, stake);
+    } else if (node.kind == ir::NodeKind::kParameter) {
+      for (const NodeId call : callers_[node.owner]) {
+        // A loop's body gets its own results, too.
+        const bool is_direct = module_.AsGraph(module_[call].callee()) == node.owner;
+        Raise(is_direct ? module_[call].arguments()[positions_.Get(id)] : call, stake);
+      }
+    } else if (node.kind == ir::NodeKind::kApply) {
+      const ir::Primitive* primitive = module_.AppliedPrimitive(id);
+      if (stake == Stake::kOrdered && primitive != nullptr && IsAmong(kLayers, primitive->name))
+        return;
+      for (const NodeId input : node.inputs) Raise(input, stake);
+    }
+  }
+
+  const specialize::TypedModule& program_;
+  const ir::Module& module_;
+  std::vector<Stake> stakes_;
+  std::vector<NodeId> pending_;
+  ir::SideTable<NodeId, uint32_t> positions_;  // Of parameters.
+  ir::SideTable<GraphId, std::vector<NodeId>> callers_;
+};
+
+}  // namespace
+
+std::vector<bool> FindDecidingFloats(const specialize::TypedModule& program) {
+  const StakeFinder finder(program);
+  std::vector<bool> deciding;
+  for (NodeId node{0}; node.index < program.module().node_count(); ++node.index)
+    deciding.push_back(finder.IsAtStake(node));
+  return deciding;
+}
+
+}  // namespace anfer::optimizer
