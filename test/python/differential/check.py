@@ -142,6 +142,7 @@ def contradictions(report, sizes, results, counts):
             yield f"{name} has shape {list(array.shape)}, not {shape}"
 
 
+@functools.lru_cache(maxsize=2)
 def open_session(model):
     providers = ["CPUExecutionProvider"]
     return ort.InferenceSession(model, session_options(), providers, enable_fallback=False)
@@ -158,7 +159,7 @@ def check(seed, counts: Counter, entering_runtime=lambda: None, simplifies=False
     except Exception:  # ONNX Runtime's errors share no narrower base class.
         counts["models that the runtime refused"] += 1
         return None
-    simpler = None
+    simpler = {}
     for run in range(RUNS):
         sizes = make_sizes(g, run)
         feed = make_feed(g, sizes)
@@ -174,11 +175,16 @@ def check(seed, counts: Counter, entering_runtime=lambda: None, simplifies=False
         checked = counts["runs checked"]
         faults = list(contradictions(report, sizes, tensors, counts))
         if simplifies and not faults and counts["runs checked"] > checked:
-            if simpler is None:
-                rewritten, outputs = simplified.simplify(g, model, seed)
-                simpler = open_session(rewritten)
-            faults += simplified.differences(simpler, outputs, feed, results, g.text())
-            counts["simplified runs compared"] += 1
+            # With its inputs fixed, a whole case is folded.
+            fixes = run == seed % RUNS and seed % 3 == 0
+            if fixes not in simpler:
+                simpler[fixes] = simplified.simplify(g, model, seed, feed if fixes else {})
+                faults += simplified.invalidity(model, simpler[fixes][0] or model)
+            rewritten, outputs = simpler[fixes]
+            if rewritten:
+                opener = functools.partial(open_session, rewritten)
+                faults += simplified.differences(opener, outputs, feed, results, g.text())
+                counts["folded runs compared" if fixes else "simplified runs compared"] += 1
         if faults:
             return f"seed {seed}, at {sizes}: {faults[0]}\n{g.text()}"
     return None

@@ -3,6 +3,9 @@
 import random
 from dataclasses import dataclass
 
+import onnx.defs
+
+NEWEST = onnx.defs.onnx_opset_version()
 NAMES = ("a", "b", "c")
 
 
@@ -24,7 +27,7 @@ def literal(value):
 class Graph:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.opset = self.pick(9, 10, 11, 12, 13, 14, 17, 18, 18, 19, 20, 21, 22, 23, 24)
+        self.opset = self.pick(*range(7, NEWEST + 1), 13, 18, 18, 21)
         self.inputs = {}  # name -> (type, dims)
         self.constants = []
         self.nodes = []

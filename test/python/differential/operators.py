@@ -156,6 +156,8 @@ def loss(g):
 
 @since(23)
 def attention(g):
+    # Later, ONNX Runtime runs the operator's expansion, which broadcasts what may not differ.
+    g.opset = min(g.opset, 24)
     batch, queries, keys, past = g.dims(4)
     cache = [near(g, batch, 2, past, size) for size in (4, 2)] if g.chance() else []
     mask = near(g, g.pick(1, queries), g.dim()) if g.chance(0.3) else None
