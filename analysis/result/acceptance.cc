@@ -1,6 +1,7 @@
 #include "analysis/result/acceptance.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "analysis/result/provenance.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

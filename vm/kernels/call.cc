@@ -6,9 +6,7 @@
 
 namespace anfer::vm::kernels {
 
-void FailWith(fmt::string_view format, fmt::format_args arguments) {
-  throw KernelError(fmt::vformat(format, arguments));
-}
+void FailWith(const std::string& message) { throw KernelError(message); }
 
 const Tensor& Call::operator[](size_t input) const {
   if (!Has(input)) Fail("input {} is missing", input);

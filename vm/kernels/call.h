@@ -16,10 +16,10 @@ namespace anfer::vm::kernels {
 
 using ir::DType;
 
-[[noreturn]] void FailWith(fmt::string_view format, fmt::format_args arguments);
+[[noreturn]] void FailWith(const std::string& message);
 template <typename... Arguments>
 [[noreturn]] void Fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  FailWith(format, fmt::make_format_args(arguments...));
+  FailWith(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
 // One application of an operator. An operand or attribute that is missing or mistyped fails.
