@@ -1,6 +1,7 @@
 #include "vm/folder.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
 
@@ -19,7 +20,7 @@ enum class Agreement : uint8_t {
   kMoves,   // It only copies elements.
   kExact,   // To the last bit, on anything but NaN.
   kSums,    // To the last bit on small whole numbers, and otherwise as kRounds.
-  kRounds,  // Up to rounding, while all numbers are finite.
+  kRounds,  // Up to rounding, while all numbers are far from overflowing.
 };
 
 // The operators of ai.onnx that are folded. DequantizeLinear is not: its result would be four times
@@ -27,14 +28,15 @@ enum class Agreement : uint8_t {
 constexpr std::pair<Agreement, std::string_view> kFolded[] = {
     {Agreement::kMoves,
      "Compress Concat ConstantOfShape DepthToSpace Expand EyeLike Flatten Gather GatherElements "
-     "GatherND Identity Pad Reshape Shape Size Slice SpaceToDepth Split Squeeze Tile Transpose "
+     "GatherND Identity Pad Reshape Scatter ScatterElements ScatterND Shape Size Slice "
+     "SpaceToDepth Split Squeeze Tile Transpose "
      "Trilu Unsqueeze Where"},
     {Agreement::kExact,
      "Abs Add And ArgMax ArgMin BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike "
      "Ceil Clip Div Equal Floor Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Max Min Mod "
      "Mul Neg NonZero Not OneHot Or QuantizeLinear Reciprocal ReduceMax ReduceMin Relu Round Sign "
      "Sqrt Sub TopK Xor"},
-    {Agreement::kSums, "CumSum Range ReduceSum Scatter ScatterElements ScatterND Sum"},
+    {Agreement::kSums, "CumSum Range ReduceSum Sum"},
     {Agreement::kRounds,
      "Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Celu Conv ConvTranspose Cos "
      "Cosh CumProd Einsum Elu Erf Exp Gelu Gemm GlobalAveragePool GlobalMaxPool GroupNormalization "
@@ -43,6 +45,10 @@ constexpr std::pair<Agreement, std::string_view> kFolded[] = {
      "ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceProd ReduceSumSquare Resize Selu "
      "Shrink Sigmoid Sin Sinh Softmax Softplus Softsign Swish Tan Tanh ThresholdedRelu Upsample"},
 };
+
+// Those of the last two kinds that are folded on integers too, if no rounding shows.
+constexpr std::array<std::string_view, 7> kRoundingOnIntegers = {
+    "MaxPool", "Pow", "ReduceL1", "ReduceMean", "ReduceProd", "ReduceSum", "ReduceSumSquare"};
 
 std::optional<Agreement> AgreementOn(const ir::Primitive& primitive) {
   static const auto by_name = [] {
@@ -65,10 +71,14 @@ bool IsFoldedDType(DType dtype) {
 
 template <typename Test>
 bool AllNumbers(const Tensor& tensor, Test test) {
-  const Tensor wide = tensor.dtype() == DType::kFloat32 ? tensor : Cast(tensor, DType::kFloat64);
-  return wide.dtype() == DType::kFloat32
-             ? std::all_of(wide.data<float>(), wide.data<float>() + wide.count(), test)
-             : std::all_of(wide.data<double>(), wide.data<double>() + wide.count(), test);
+  if (tensor.dtype() == DType::kFloat32)
+    return std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.count(), test);
+  const Tensor floats = ir::IsFloat(tensor.dtype()) ? tensor : Cast(tensor, DType::kFloat64);
+  const ir::TensorLiteral literal = floats.literal();
+  for (int64_t at = 0; at < floats.count(); ++at) {
+    if (!test(literal.FloatAt(at).value_or(NAN))) return false;
+  }
+  return true;
 }
 
 template <typename Test>
@@ -79,6 +89,9 @@ bool AllFloats(FoldOperands tensors, Test test) {
 }
 
 bool IsFiniteNumber(double number) { return std::isfinite(number); }
+
+// Sums of the squares of these stay finite.
+bool IsModerate(double number) { return std::fabs(number) <= 1e15; }
 
 bool HasHalves(FoldOperands tensors) {
   return std::any_of(tensors.begin(), tensors.end(), [](const Tensor* tensor) {
@@ -95,7 +108,7 @@ bool AreSmallWholeNumbers(FoldOperands tensors) {
   });
 }
 
-// Whether the specification gives the result for these operands.
+// Whether the specification leaves no doubt of the result for these operands.
 bool IsDefined(const ir::Primitive& primitive, FoldOperands operands, DType result) {
   const std::string_view name = primitive.name;
   if (name.starts_with("Cast") && ir::IsInteger(result)) {
@@ -107,6 +120,21 @@ bool IsDefined(const ir::Primitive& primitive, FoldOperands operands, DType resu
   }
   if (name == "BitShift")
     return AllNumbers(*operands[1], [&](double by) { return by < ir::BitWidth(result); });
+  // A bound that is left out is the greatest finite number to some runtimes, and infinite to
+  // others.
+  if (name == "Clip") return AllFloats(operands.first(1), IsFiniteNumber);
+  if (name == "Celu") {
+    const auto* alpha = std::get_if<float>(primitive.Find("alpha"));
+    return alpha == nullptr || *alpha > 0;
+  }
+  // No order of the factors may overflow or underflow.
+  if (name == "ReduceProd") {
+    double exponents = 0;
+    return AllFloats(operands, [&](double factor) {
+      exponents += factor != 0 ? std::fabs(std::log2(std::fabs(factor))) : 0;
+      return exponents < 126;
+    });
+  }
   if (name == "Mod") return !ir::IsFloat(result) || primitive.Int("fmod") != 0;
   if (name == "OneHot") {
     constexpr int kFirstWithNegativeIndices = 11;
@@ -145,10 +173,15 @@ bool RuntimesAgree(Agreement agreement, const ir::Primitive& primitive, const Ke
     return AllFloats(operands, [](double number) { return !std::isnan(number); }) &&
            IsDefined(primitive, operands, outputs[0].dtype());
   }
-  if (!AllFloats(operands, IsFiniteNumber) || !AllFloats(result, IsFiniteNumber)) return false;
+  if (!AllFloats(operands, IsModerate) || !AllFloats(result, IsFiniteNumber) ||
+      !IsDefined(primitive, operands, outputs[0].dtype())) {
+    return false;
+  }
   if (ir::IsFloat(operands[0]->dtype()))
     return may_round || (agreement == Agreement::kSums && AreSmallWholeNumbers(operands));
-  return (agreement == Agreement::kSums && primitive.name != "ReduceSum") ||
+  if (agreement == Agreement::kSums && primitive.name != "ReduceSum") return true;
+  return std::find(kRoundingOnIntegers.begin(), kRoundingOnIntegers.end(), primitive.name) !=
+             kRoundingOnIntegers.end() &&
          IsSameThroughDoubles(kernel, operands, outputs);
 }
 

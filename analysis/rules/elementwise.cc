@@ -290,6 +290,8 @@ void InferClip(OpContext& op) {
       continue;
     }
     Real value = reals.Read(op.In(0), at);
+    // A bound that is left out may be the greatest finite number.
+    if (IsConstant(value) && std::isinf(value.constant)) value = {};
     if (op.Has(1)) value = reals.Max(value, reals.Read(op.In(1), 0));
     result.reals.push_back(op.Has(2) ? reals.Min(value, reals.Read(op.In(2), 0)) : value);
   }

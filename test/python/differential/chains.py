@@ -212,14 +212,29 @@ def resize(g, x):
         return g.node(operator, x, g.constant(scales, "float"), rank=x.rank)
     axes = g.since(18, g.maybe(g.axes(x.rank)))
     count, empty = len(axes or scales), g.constant([], "float")
+    modes = {
+        "mode": g.pick(None, None, "linear", "cubic"),
+        "nearest_mode": g.pick(None, "floor", "ceil", "round_prefer_ceil"),
+        "coordinate_transformation_mode": g.pick(
+            None, "asymmetric", "align_corners", "pytorch_half_pixel"
+        ),
+    }
     if g.chance():
         return g.node(
-            "Resize", x, empty, g.constant(scales[:count], "float"), axes=axes, rank=x.rank
+            "Resize", x, empty, g.constant(scales[:count], "float"), axes=axes, rank=x.rank, **modes
         )
     policy = g.since(18, g.pick(None, None, "not_larger", "not_smaller"))
     sizes = vector(g, x, count, 1, 2, 5, 7)
     return g.node(
-        "Resize", x, empty, empty, sizes, axes=axes, keep_aspect_ratio_policy=policy, rank=x.rank
+        "Resize",
+        x,
+        empty,
+        empty,
+        sizes,
+        axes=axes,
+        keep_aspect_ratio_policy=policy,
+        rank=x.rank,
+        **modes,
     )
 
 
