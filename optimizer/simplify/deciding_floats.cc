@@ -25,6 +25,10 @@ constexpr std::array<std::string_view, 10> kCutting = {
 constexpr std::array<std::string_view, 9> kIndifferent = {
     "DynamicQuantizeLinear", "EyeLike",        "IsInf", "IsNaN", "OptionalHasElement",
     "QuantizeLinear",        "SequenceLength", "Shape", "Size"};
+// These give floats, but choose them by thresholds or by rounded places.
+constexpr std::array<std::string_view, 10> kChoosing = {
+    "Binarizer", "GridSample", "Hardmax",         "LabelEncoder", "MaxRoiPool",
+    "RoiAlign",  "Shrink",     "ThresholdedRelu", "TreeEnsemble", "TreeEnsembleRegressor"};
 constexpr std::array<std::string_view, 4> kLayers = {"Conv", "ConvTranspose", "Gemm", "MatMul"};
 
 bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
@@ -87,6 +91,8 @@ class StakeFinder {
     Stake stake = Stake::kCut;
     if (name == "Resize" || name == "Upsample") {
       operands = operands.subspan(std::min<size_t>(operands.size(), 1));
+    } else if (IsAmong(kChoosing, name)) {
+      stake = Stake::kOrdered;
     } else if (!IsAmong(kCutting, name)) {
       if (IsAmong(kIndifferent, name) || !GivesOtherThanFloats(node)) return;
       if (!name.starts_with("Cast")) stake = Stake::kOrdered;

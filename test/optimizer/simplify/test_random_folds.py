@@ -15,9 +15,10 @@ from support import run_in_onnxruntime
 import anfer
 
 CASES = int(os.environ.get("ANFER_CASES", "3000"))
+CODES = (1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)  # Of the dtypes that NumPy has.
 DTYPES = {
-    f"tensor({name})": np.dtype({"float": "float32"}.get(name, name))
-    for name in "float double float16 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool".split()
+    f"tensor({onnx.TensorProto.DataType.Name(code).lower()})": helper.tensor_dtype_to_np_dtype(code)
+    for code in CODES
 }
 REALS = (0, -0.0, 1, -1, 0.5, -1.5, 2.5, 3, 0.1, -7.3, 20)
 EXTREME_REALS = (300, -6e4, 1e-7, 3e9, -1e19, 3e38, 1e-40, np.inf, -np.inf, np.nan)
@@ -57,7 +58,7 @@ def numbers(chance, dtype, is_wild):
 
 def attribute(chance, name, kind):
     if name == "to":
-        return chance.choice([1, 2, 3, 5, 6, 7, 9, 10, 11, 12, 13])
+        return chance.choice(CODES)
     choices = {
         "direction": ["LEFT", "RIGHT"],
         "approximate": ["tanh"],
