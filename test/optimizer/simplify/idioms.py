@@ -122,6 +122,16 @@ def product(b, x):
 
 
 @idiom
+def balanced(b, x):
+    """Extreme weights on activations that make up for them, and then a factor as extreme."""
+    weight, factor = b.pick((1e30, 1e12), (1e33, 1e7), (1e-30, 1e-16), (1e-36, 1e-7))
+    x = b.node("Relu", b.node("Div", x, b.constant(np.float32(weight))))
+    name, shape = b.pick(("Conv", (2, 2, 1)), ("MatMul", (2, 2)))
+    x = b.node(name, x, b.constant(np.full(shape, weight, np.float32)))
+    return b.node("Relu", b.node("Mul", x, b.constant(np.float32(factor))))
+
+
+@idiom
 def narrow(b, x):
     dtype = b.pick(*(dtype for dtype, since in NARROW.items() if since <= b.opset))
     small = b.constant(np.float32([b.pick(0.6, 1.0, 1.4), b.pick(0.4, 0.7, 1.2)]))
