@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/engine/analysis.h"
 #include "anfer/compile.h"
 #include "api/compile/compiler_state.h"
 #include "api/compile/executable.h"
@@ -11,6 +12,7 @@
 #include "formats/report/dot.h"
 #include "formats/text/printer.h"
 #include "optimizer/pass_manager.h"
+#include "optimizer/passes/passes.h"
 #include "specialize/specializer.h"
 #include "vm/backends.h"
 #include "vm/compiler.h"
@@ -76,6 +78,7 @@ void Compiler::AddBackend(const std::string& name, Backend backend) {
 }
 
 void Compiler::AddPass(const std::string& name, Substitution substitution) {
+  state_->replaces_grad |= name == "grad";
   state_->passes.Register({name, std::bind_front(detail::Substitute, std::move(substitution))});
 }
 
@@ -98,6 +101,12 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
     });
   }
   return WithAnalysis(result, [&](analysis::Analysis& analysis) {
+    if (!state_->replaces_grad) {
+      manager.Register({"grad", [&](TypedModule& program) {
+                          return optimizer::DifferentiateReadably(
+                              program, analysis.program().options().should_stop);
+                        }});
+    }
     return Wrap(std::make_shared<const TypedModule>(manager.Run(analysis, passes)));
   });
 }

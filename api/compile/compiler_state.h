@@ -9,6 +9,7 @@ namespace anfer::detail {
 struct CompilerState {
   optimizer::PassManager passes;
   vm::Backends backends;
+  bool replaces_grad = false;  // A user's pass has that name.
 };
 
 }  // namespace anfer::detail

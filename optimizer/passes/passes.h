@@ -4,6 +4,8 @@
 // whether it changed anything. It takes a compact program, which must be compacted again after a
 // change; PassManager does that. docs/passes.md describes them.
 
+#include <functional>
+
 #include "specialize/typed_module.h"
 
 namespace anfer::optimizer {
@@ -25,6 +27,9 @@ bool AddControlDependencies(specialize::TypedModule& program);
 bool PrepareRecompute(specialize::TypedModule& program, bool slices_activations);
 // Leaves nested graphs. Throws as AddStateTokens does, and for an operation without a derivative.
 bool Differentiate(specialize::TypedModule& program);
+// For a program that is to be printed: declines, with a warning, if no analysis could read the
+// backward code again.
+bool DifferentiateReadably(specialize::TypedModule& program, std::function<bool()> should_stop);
 bool Recompute(specialize::TypedModule& program);
 
 }  // namespace anfer::optimizer

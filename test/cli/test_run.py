@@ -16,6 +16,40 @@ def program(folder, text):
     return folder / "p.anf"
 
 
+SLOPES = {
+    "straight": ("return Mul(Sin(%v), 3.0)", 3 * np.cos(0.5)),
+    "branch": (
+        """graph @pick(%a, %b) { return switch(Less(%n, 1), %a, %b) }
+        graph @square(%a, %b) { return Mul(%a, %a) }
+        graph @second(%a, %b) { return %b }
+        return @pick(@second, @square)(%v, Exp(%v))""",
+        1.0,
+    ),
+    "recursion": (
+        """graph @stop() { return %v }
+        graph @go() { return Sin(@f(%v, Sub(%n, 1))) }
+        return switch(Less(%n, 1), @stop, @go)()""",
+        np.cos(np.sin(0.5)) * np.cos(0.5),
+    ),
+}
+
+
+@pytest.mark.parametrize("passes", [[], ["--passes", "grad"], ["--passes", "specialize,grad,cse"]])
+@pytest.mark.parametrize("name", SLOPES)
+def test_a_printed_gradient_runs(tmp_path, name, passes):
+    body, slope = SLOPES[name]
+    text = f"""graph @main(%x: f64, %n: i64) -> (slope) {{
+      %v = anfer::Variable(%x)
+      return anfer::Gradient(@f(%v, %n), %v)
+    }}
+    graph @f(%v, %n) {{ {body} }}"""
+    done = anfer("opt", program(tmp_path, text), *passes)
+    assert ("anfer::Gradient" in done.stdout) == ("[gradient-kept]" in done.stderr)
+    assert name != "straight" or "anfer::Gradient" not in done.stdout
+    printed = anfer("run", program(tmp_path, done.stdout), "--arg=x=0.5", "--arg=n=2").stdout
+    assert float(printed.removeprefix("slope = ")) == pytest.approx(slope)
+
+
 def run_layers(path, folder, x, *flags):
     np.save(folder / "x.npy", x)
     arguments = ["--arg", f"x={folder / 'x.npy'}", "--arg", "w=f32[2,2]{1, 2, -3, 0.25}"]
