@@ -127,7 +127,7 @@ bool Checker::Covers(ValueId id, const Value& value) {
              (!is_present || Covers(abstract.children[0], is_wrapped ? items[0] : value));
     }
     case ValueKind::kString:
-      return value.kind() == Kind::kString && (abstract.tag == 0 || abstract.text == value.text());
+      return value.kind() == Kind::kString && (abstract.tag != 1 || abstract.text == value.text());
     case ValueKind::kToken:
       return value.kind() == Kind::kToken;
     case ValueKind::kFunction:

@@ -115,6 +115,11 @@ Value Same(const Call& /*call*/, Operands operands) {
                                               (a.kind() == Kind::kString && a.text() == b.text())));
 }
 
+Value RoundTo(const Call& /*call*/, Operands operands) {
+  const double number = AsScalar(AsTensor(operands[0]).Reshaped({})).real();
+  return Value::Float(RoundToDecimals(number, Integer(operands[1])));
+}
+
 Value Unwrap(const Call& call, Operands operands) {
   if (operands[0].kind() == Kind::kNone) Fail("{}", call.String("message", "the value is none"));
   return std::move(operands[0]);
@@ -287,6 +292,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"OrZeros", OrZeros, 2},
     {"Pick", Pick, 2},
     {"Put", Put, 2},
+    {"RoundTo", RoundTo, 2},
     {"Same", Same, 2},
     {"Splice", Splice, 4},
     {"Spread", Spread, 2},

@@ -1,7 +1,11 @@
 #include "vm/scalars.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -152,8 +156,12 @@ double OnFloats(ScalarOp op, double a, double b) {
       return std::isnan(b) ? b : std::min(a, b);
     case ScalarOp::kMax:
       return std::isnan(b) ? b : std::max(a, b);
-    case ScalarOp::kFloorDiv:
-      return std::nearbyint((a - OnFloats(ScalarOp::kMod, a, b)) / b);
+    case ScalarOp::kFloorDiv: {
+      const double rest = OnFloats(ScalarOp::kTruncatedMod, a, b);
+      const double whole = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+      if (whole == 0) return std::copysign(0.0, a / b);
+      return std::floor(whole) + (whole - std::floor(whole) > 0.5 ? 1 : 0);
+    }
     case ScalarOp::kNeg:
       return -a;
     case ScalarOp::kAbs:
@@ -216,15 +224,45 @@ Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b) {
   if (op == ScalarOp::kToFloat) return Value::Float(a.real());
   if (op == ScalarOp::kToInt) {
     if (!is_float) return Value::Int(a.integer());
+    if (std::isnan(a.real())) throw KernelError("NaN cannot be converted to an integer");
     const bool fits = a.real() >= -kIntegerLimit && a.real() < kIntegerLimit;
     return Value::Int(Checked(!fits, fits ? static_cast<int64_t>(a.real()) : 0));
   }
   if (op >= ScalarOp::kEqual && op != ScalarOp::kNeg && op != ScalarOp::kAbs) {
-    return Value::Bool(is_float ? Compare(op, a.real(), b.real())
-                                : Compare(op, a.integer(), b.integer()));
+    if (!is_float) return Value::Bool(Compare(op, a.integer(), b.integer()));
+    // Python compares an integer with a float exactly. Rounding the integer can only make a tie.
+    if (op > ScalarOp::kGreaterOrEqual || a.kind() == b.kind() || a.real() != b.real())
+      return Value::Bool(Compare(op, a.real(), b.real()));
+    const bool is_left_float = a.kind() == Value::Kind::kFloat;
+    const int64_t integer = (is_left_float ? b : a).integer();
+    const int64_t excess = a.real() < kIntegerLimit ? integer - static_cast<int64_t>(a.real()) : -1;
+    return Value::Bool(Compare<int64_t>(op, is_left_float ? -excess : excess, 0));
   }
   return is_float ? Value::Float(OnFloats(op, a.real(), b.real()))
                   : Value::Int(OnIntegers(op, a.integer(), b.integer()));
+}
+
+double RoundToDecimals(double number, int64_t decimals) {
+  // No float changes beyond these.
+  constexpr int64_t kLastPlace = 340;
+  if (!std::isfinite(number) || decimals > kLastPlace) return number;
+  const double size = std::fabs(number);
+  const std::string whole = fmt::format("{:.0f}", std::trunc(size));
+  const int64_t kept = std::ssize(whole) + decimals;
+  std::string text = "0";
+  if (decimals >= 0) {
+    text = fmt::format("{:.{}f}", size, decimals);
+  } else if (kept > 0) {
+    text = fmt::format("{:.{}e}", size, kept - 1);
+  } else if (kept == 0) {
+    const std::string half = "5" + std::string(whole.size() - 1, '0');
+    if (whole > half || (whole == half && size != std::trunc(size)))
+      text = fmt::format("1e{}", whole.size());
+  }
+  double rounded = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), rounded).ec != std::errc())
+    throw KernelError("the rounded number overflows");
+  return std::copysign(rounded, number);
 }
 
 }  // namespace anfer::vm

@@ -59,4 +59,7 @@ constexpr bool IsUnary(ScalarOp op) { return op >= ScalarOp::kNeg; }
 // A unary operation ignores `b`. Throws KernelError.
 Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b);
 
+// The float nearest to the exact rounding of a number, ties to even. Throws KernelError.
+double RoundToDecimals(double number, int64_t decimals);
+
 }  // namespace anfer::vm

@@ -32,6 +32,12 @@ uint32_t LikelyRankTag(const Value& a, const Value& b) {
                                                                      : 0;
 }
 
+uint32_t MarkTagOf(const Value& string) {
+  if (string.tag != 1) return string.tag;
+  if (string.text.starts_with(kLayoutMark)) return kSomeLayoutTag;
+  return string.text.starts_with(kObjectMark) ? kSomeObjectTag : 0;
+}
+
 ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
   return {a.lowest == b.lowest ? a.lowest : SizeId{}, a.highest == b.highest ? a.highest : SizeId{},
           a.lowest_attained && b.lowest_attained, a.highest_attained && b.highest_attained};
@@ -81,7 +87,9 @@ ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
       if (!domain_.joins_loosely || AreOfOneType(a, b)) return JoinTensors(a, b, many);
       return is_loose ? JoinLoosely(a, b, many) : ValueId{};
     case ValueKind::kString:
-      return domain_.values.Intern({.kind = ValueKind::kString});
+      return domain_.values.Intern(
+          {.kind = ValueKind::kString,
+           .tag = domain_.joins_loosely ? std::max(MarkTagOf(a), MarkTagOf(b)) : 0});
     case ValueKind::kFunction:
       return JoinFunctions(a, b, many);
     default:
@@ -152,7 +160,7 @@ ValueId Joiner::JoinLoosely(const Value& left, const Value& right, bool many) {
     if (is_mixed) draft.ForgetContents();
     draft.head.dtype = dtype;
     draft.head.is_scalar = left.is_scalar && right.is_scalar;
-    draft.head.tag = ((left.tag | right.tag) & (kStrongTag | kMixedTag)) |
+    draft.head.tag = ((left.tag | right.tag) & (kStrongTag | kMixedTag | kBoxedTag)) |
                      (is_mixed ? kMixedTag : 0) | LikelyRankTag(left, right);
     if (!draft.head.is_scalar) draft.head.tag &= ~kStrongTag;
     converted[at] = draft.InternIn(domain_.values);

@@ -31,7 +31,8 @@ struct Options {
   // How many contexts one graph gets in a recursion that constants decide, before it is widened.
   uint32_t unroll_budget = 64;
   uint32_t max_contexts = 4'000'000;
-  // Up to this many call paths, every call of a graph is analysed with its exact arguments.
+  // Up to this many call paths, every call of a graph is analysed with its exact arguments. A
+  // program with many calls gets more, unless this is 0.
   uint64_t exact_paths = 1024;
   bool joins_loosely = false;  // See Domain.
   // Starting threads costs about as much as evaluating this many nodes. With 0, all work is shared.

@@ -124,6 +124,7 @@ ValueId Program::EntryKey() const {
 void Program::CountPaths() {
   uint64_t limit = 0;
   for (const GraphId graph : call_graph_.BottomUp()) limit += scopes_.Mentions(graph).size();
+  if (options_.exact_paths == 0) limit = 0;
   limit = std::max(options_.exact_paths, limit * kExactPathsPerMention);
 
   std::vector<uint64_t> paths(call_graph_.component_count(), 0);
@@ -134,7 +135,9 @@ void Program::CountPaths() {
     const uint64_t factor = call_graph_.IsRecursive(*caller) ? options_.unroll_budget + 1ULL : 1;
     for (const GraphId callee : scopes_.Mentions(*caller)) {
       const uint32_t to = call_graph_.ComponentOf(callee);
-      if (to != from) paths[to] = std::min(limit + 1, paths[to] + paths[from] * factor);
+      if (to == from) continue;
+      const bool overflows = paths[from] > (UINT64_MAX - paths[to]) / factor;
+      paths[to] = overflows ? UINT64_MAX : paths[to] + paths[from] * factor;
     }
   }
   for (const uint64_t count : paths) has_many_paths_.push_back(count > limit);

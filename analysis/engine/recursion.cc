@@ -10,6 +10,8 @@ namespace {
 
 // Contexts of one graph that cannot be joined with each other may exceed the budget by this many.
 constexpr size_t kSpareContexts = 256;
+// A loose join makes an integer be computed with as a float, so new types get this many first.
+constexpr size_t kSpareTypes = 32;
 // How much deeper and heavier than the root's key a key or a result may get.
 constexpr int kMaxExtraDepth = 140;
 constexpr uint64_t kMaxExtraWeight = 1 << 16;
@@ -61,7 +63,8 @@ std::optional<CallKey> Recursion::Resolve(const Context& caller, CallKey call,
   std::optional<CallKey> wider = widen(Joiner::Mode::kWidenAlike, [&](uint32_t entry) {
     return is_spent || (members_[entry].branches < branches && IsAncestor(entry, caller.member));
   });
-  if (!wider && is_spent) wider = widen(Joiner::Mode::kWiden, [](uint32_t) { return true; });
+  if (!wider && entries.size() >= budget + (domain.joins_loosely ? kSpareTypes : 0))
+    wider = widen(Joiner::Mode::kWiden, [](uint32_t) { return true; });
   if (wider) return wider;
   if (entries.size() >= budget + kSpareContexts) return std::nullopt;
   return call;

@@ -239,7 +239,10 @@ void InferComparison(OpContext& op) {
     }
     const Real x = RealAt(op, reals, 0, at);
     const Real y = RealAt(op, reals, 1, at);
-    const bool folds = IsConstant(x) && IsConstant(y);
+    // Scalars compare exactly, and a large integer may only have been rounded to the float.
+    const bool is_doubtful = result.is_scalar && a.dtype != b.dtype && x.constant == y.constant &&
+                             std::abs(x.constant) >= 0x1p53;
+    const bool folds = IsConstant(x) && IsConstant(y) && !is_doubtful;
     result.elements.push_back(folds ? Indicator(Compare(op.name(), x.constant, y.constant))
                                     : Size());
   });

@@ -35,7 +35,7 @@ void InferFloorDiv(OpContext& op) {
   result.elements = {op.Single(0) / divisor};
 }
 
-void InferDivide(OpContext& op) { ReturnScalar(op, DType::kFloat64); }
+void InferFloat(OpContext& op) { ReturnScalar(op, DType::kFloat64); }
 void InferShift(OpContext& op) { ReturnScalar(op, DType::kInt64); }
 
 void InferDim(OpContext& op) {
@@ -207,7 +207,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"Copy", InferCopy, Fails::kNever},
     {"Detach", InferCopy, Fails::kNever},
     {"Dim", InferDim, Fails::kNever},
-    {"Divide", InferDivide, Fails::kNever},
+    {"Divide", InferFloat, Fails::kNever},
     {"Extents", InferExtents},
     {"Fill", InferFill},
     {"FloorDiv", InferFloorDiv},
@@ -219,6 +219,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"OrZeros", InferOrZeros},
     {"Pick", InferPick},
     {"Put", InferPut},
+    {"RoundTo", InferFloat},
     {"Same", InferSame, Fails::kNever},
     {"ShiftLeft", InferShift},
     {"ShiftRight", InferShift},

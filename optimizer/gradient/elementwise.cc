@@ -178,6 +178,7 @@ constexpr Derivative kElementwiseDerivatives[] = {
     {"anfer::Detach", PullNothing},
     {"anfer::Divide", PullBinary<OfDividend, OfDivisor>},
     {"anfer::FloorDiv", PullNothing},
+    {"anfer::RoundTo", PullNothing},
 };
 
 }  // namespace

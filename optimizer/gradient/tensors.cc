@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "ir/builder.h"
 #include "optimizer/gradient/sweep.h"
 
 namespace anfer::optimizer::gradient {
@@ -224,6 +225,18 @@ class Reduction {
     if (step.operands.size() > 1 && step[1] != sweep_.None()) axes_ = step[1];
   }
 
+  NodeId axes() const { return axes_; }
+  int64_t AxisCount() const {
+    if (!axes_.valid()) return 0;
+    const analysis::Value& type = sweep_.program().TypeOf(axes_);
+    const std::optional<int64_t> count =
+        type.dims.size() == 1 && type.dims[0].valid()
+            ? sweep_.program().domain().sizes().AsConstant(type.dims[0])
+            : std::nullopt;
+    if (!count) Refuse(step_, "where the number of its axes is known");
+    return *count;
+  }
+
   NodeId Kept(NodeId reduced) const {
     const bool has_all_axes = !axes_.valid() || step_.Int("keepdims", 1) != 0;
     return has_all_axes ? reduced : sweep_.Op("Unsqueeze", {reduced, axes_});
@@ -252,8 +265,13 @@ void PullReduceMean(const Step& step) {
   Sweep& sweep = step.sweep;
   const Reduction reduction(step);
   const NodeId g = reduction.Cotangent();
-  const auto size = [&](NodeId x) { return sweep.Op("CastLike", {sweep.Measure(x, "Size"), g}); };
-  const NodeId share = sweep.Op("Div", {size(step.result), size(step[0])});
+  // A count may be beyond a narrow float.
+  const auto size = [&](NodeId x) {
+    return sweep.Op("Cast", {sweep.Measure(x, "Size")},
+                    {{"to", static_cast<int64_t>(ir::DType::kFloat64)}});
+  };
+  const NodeId share =
+      sweep.Op("CastLike", {sweep.Op("Div", {size(step.result), size(step[0])}), g});
   sweep.AddDense(step[0], reduction.Stretched(sweep.Op("Mul", {g, share})));
 }
 
@@ -268,21 +286,37 @@ void PullReduceExtreme(const Step& step) {
                  sweep.Op("Mul", {hits, sweep.Op("Div", {g, reduction.Again("ReduceSum", hits)})}));
 }
 
-// The product of the others, without dividing by a factor of 0.
+// The product of the other elements along one axis. No division spoils it at 0 or at infinity.
+NodeId OthersAlong(Sweep& sweep, NodeId x, NodeId axis) {
+  constexpr int kFirstWithCumProd = 26;
+  const auto running = [&](int64_t reverse) {
+    const NodeId callee = ir::Builder(sweep.module(), ir::GraphId{})
+                              .Function({"",
+                                         "CumProd",
+                                         kFirstWithCumProd,
+                                         1,
+                                         {{"exclusive", int64_t{1}}, {"reverse", reverse}}});
+    return sweep.Apply(callee, {x, axis});
+  };
+  return sweep.Op("Mul", {running(0), running(1)});
+}
+
 void PullReduceProd(const Step& step) {
   Sweep& sweep = step.sweep;
   const Reduction reduction(step);
-  const NodeId g = reduction.Cotangent();
-  const NodeId zero = sweep.Number(g, 0);
-  const NodeId is_zero = sweep.Op("Equal", {step[0], zero});
-  const NodeId zeros = sweep.Op("CastLike", {is_zero, g});
-  const NodeId factors = sweep.Op("Where", {is_zero, sweep.Number(g, 1), step[0]});
-  const NodeId lone =
-      sweep.Op("Where", {sweep.Op("Equal", {reduction.Again("ReduceSum", zeros), zeros}),
-                         reduction.Again("ReduceProd", factors), zero});
-  const NodeId others =
-      sweep.Op("Where", {is_zero, lone, sweep.Op("Div", {reduction.Kept(step.result), factors})});
-  sweep.AddDense(step[0], sweep.Op("Mul", {g, others}));
+  const int64_t count = reduction.AxisCount();
+  NodeId g = reduction.Cotangent();
+  NodeId x = step[0];
+  if (count == 0 && step.Int("noop_with_empty_axes", 0) == 0) {
+    const NodeId others = OthersAlong(sweep, Flat(sweep, x), sweep.Int(0));
+    g = sweep.Op("Mul", {g, Reshaped(sweep, others, sweep.ShapeOf(x))});
+  }
+  for (int64_t at = 0; at < count; ++at) {
+    const NodeId axis = sweep.Op("Gather", {reduction.axes(), sweep.Int(at)});
+    g = sweep.Op("Mul", {g, OthersAlong(sweep, x, axis)});
+    if (at + 1 < count) x = sweep.Op("ReduceProd", {x, Flat(sweep, axis)});
+  }
+  sweep.AddDense(step[0], g);
 }
 
 NodeId SummedBackwards(const Step& step, NodeId x) {

@@ -158,6 +158,7 @@ class ScriptAnalysis:
         keeps_sizes: bool,
         facts: list[str],
         dims: list[tuple[str, str]],
+        budgets: tuple[int, int, int],
         /,
     ) -> None: ...
     def result(self) -> Result: ...

@@ -36,8 +36,8 @@ nb::object ArrayOver(const Host& host, const vm::Tensor& tensor, nb::handle owne
   return array;
 }
 
-bool IsMarker(const vm::Value& value) {
-  return value.kind() == Kind::kString && value.text().starts_with('\0');
+bool HasMark(const vm::Value& value, char mark) {
+  return value.kind() == Kind::kString && value.text().starts_with(mark);
 }
 
 }  // namespace
@@ -78,9 +78,9 @@ nb::object Exchange::Export(const Host& host, const analysis::ValueTable& types,
   if (type.kind == ValueKind::kOptional)
     return Export(host, types, std::move(value), type.children[0]);
   const auto number = [&](ir::DType dtype, const nb::object& scalar) {
-    const bool is_strong =
-        type.kind == ValueKind::kTensor &&
-        (type.is_scalar ? (type.tag & analysis::kStrongTag) != 0 : type.tag == 0);
+    const bool is_strong = type.kind == ValueKind::kTensor &&
+                           (type.is_scalar ? (type.tag & analysis::kStrongTag) != 0
+                                           : (type.tag & ~analysis::kBoxedTag) == 0);
     return is_strong ? host.scalars[static_cast<size_t>(dtype)](scalar) : scalar;
   };
   switch (value.kind()) {
@@ -94,7 +94,8 @@ nb::object Exchange::Export(const Host& host, const analysis::ValueTable& types,
       return number(ir::DType::kFloat64, nb::float_(value.real()));
     case Kind::kString: {
       const nb::str text = ToPython(std::string_view(value.text()));
-      return IsMarker(value) ? host.record(nb::make_tuple(text)) : nb::object(text);
+      return HasMark(value, analysis::kObjectMark) ? host.record(nb::make_tuple(text))
+                                                   : nb::object(text);
     }
     case Kind::kTensor:
       return ExportTensor(host, std::move(value));
@@ -105,7 +106,8 @@ nb::object Exchange::Export(const Host& host, const analysis::ValueTable& types,
       throw nb::type_error("a function cannot leave compiled code");
   }
   std::vector<vm::Value>& items = value.OwnItems();
-  const bool is_record = value.kind() == Kind::kTuple && !items.empty() && IsMarker(items[0]);
+  const bool is_record =
+      value.kind() == Kind::kTuple && !items.empty() && HasMark(items[0], analysis::kLayoutMark);
   const auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(items)));
   if (!tuple.is_valid()) throw nb::python_error();
   for (size_t at = 0; at < items.size(); ++at) {

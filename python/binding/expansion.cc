@@ -20,6 +20,10 @@ using analysis::ValueKind;
 using specialize::Expansion;
 using Handle = Expansion::Handle;
 
+bool IsSomeLayout(const analysis::Value& value) {
+  return value.kind == ValueKind::kString && value.tag == analysis::kSomeLayoutTag;
+}
+
 // What Python is given. It is of no use once the expansion has ended.
 class OpenExpansion {
  public:
@@ -58,8 +62,8 @@ class OpenExpansion {
                value.reals[0].kind == analysis::Real::Kind::kConstant) {
       constant = nb::float_(value.reals[0].constant);
     }
-    return nb::make_tuple(NameOfKind(value), static_cast<int>(value.dtype), shape, value.tag,
-                          constant);
+    return nb::make_tuple(NameOfKind(domain, value), static_cast<int>(value.dtype), shape,
+                          value.tag, constant);
   }
 
   Handle Literal(nb::handle value) const {
@@ -134,14 +138,15 @@ class OpenExpansion {
                        [&](ValueId child) { return HoldsIn(child, graphs); });
   }
 
-  static const char* NameOfKind(const analysis::Value& value) {
+  static const char* NameOfKind(const analysis::Domain& domain, const analysis::Value& value) {
     switch (value.kind) {
       case ValueKind::kNone:
         return "none";
       case ValueKind::kTensor:
         return value.is_scalar ? "scalar" : "array";
       case ValueKind::kTuple:
-        return "tuple";
+        return !value.children.empty() && IsSomeLayout(domain[value.children[0]]) ? "some record"
+                                                                                  : "tuple";
       case ValueKind::kList:
         return "list";
       case ValueKind::kOpenList:
@@ -149,7 +154,7 @@ class OpenExpansion {
       case ValueKind::kOptional:
         return "optional";
       case ValueKind::kString:
-        return "string";
+        return value.tag == analysis::kSomeObjectTag ? "some object" : "string";
       case ValueKind::kFunction:
         return "function";
       default:

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "analysis/engine/analysis.h"
@@ -21,21 +22,20 @@ using detail::Access;
 using Facts = std::vector<std::string>;
 using Dims = std::vector<std::pair<std::string, std::string>>;
 
-// Python's constants decide types, so they are followed down many more paths than usual.
-constexpr uint64_t kExactPaths = uint64_t{1} << 40;
-constexpr uint32_t kMaxContexts = 100'000;
+// Those of analysis::Options: exact_paths, unroll_budget and max_contexts.
+using Budgets = std::tuple<uint64_t, uint32_t, uint32_t>;
 
 // Composites call back into Python, so all of this runs on one thread that holds the GIL.
 class ScriptAnalysis {
  public:
   ScriptAnalysis(const Program& program, nb::object expand, bool keeps_sizes, Facts facts,
-                 Dims dims)
+                 Dims dims, Budgets budgets)
       : expand_(std::move(expand)),
         composites_("python", ExpanderOf(expand_), keeps_sizes),
         result_(detail::Guarded([&] {
           return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
               Access::StateOf(Engine({.threads = 1})), Access::StateOf(program),
-              OptionsFor(std::move(facts), std::move(dims)), false));
+              OptionsFor(std::move(facts), std::move(dims), budgets), false));
         })) {}
   ScriptAnalysis(const ScriptAnalysis&) = delete;
 
@@ -59,13 +59,12 @@ class ScriptAnalysis {
   }
 
  private:
-  analysis::Options OptionsFor(Facts facts, Dims dims) {
+  analysis::Options OptionsFor(Facts facts, Dims dims, Budgets budgets) {
     analysis::Options options;
     options.dims = std::move(dims);
     options.facts = std::move(facts);
     options.may_assume = false;
-    options.max_contexts = kMaxContexts;
-    options.exact_paths = kExactPaths;
+    std::tie(options.exact_paths, options.unroll_budget, options.max_contexts) = budgets;
     options.joins_loosely = true;
     options.find_custom_rule = [this](const ir::Primitive& primitive) {
       return composites_.RuleFor(primitive);
@@ -82,7 +81,7 @@ class ScriptAnalysis {
 
 void BindJit(nb::module_& module) {
   nb::class_<ScriptAnalysis>(module, "ScriptAnalysis")
-      .def(nb::init<const Program&, nb::object, bool, Facts, Dims>())
+      .def(nb::init<const Program&, nb::object, bool, Facts, Dims, Budgets>())
       .def("result", &ScriptAnalysis::result, nb::rv_policy::reference_internal)
       .def("compile", &ScriptAnalysis::Compile);
 }

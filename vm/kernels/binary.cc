@@ -101,6 +101,9 @@ struct Modulo {
   template <typename T>
   T operator()(T a, T b) const {
     const T remainder = Remainder{}(a, b);
+    if constexpr (std::is_floating_point_v<T>) {
+      if (remainder == 0) return std::copysign(T{0}, b);
+    }
     return remainder != 0 && (remainder > 0) != (b > 0) ? remainder + b : remainder;
   }
 };

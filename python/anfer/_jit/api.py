@@ -218,7 +218,6 @@ def analyze(
     dims: Mapping[str, int | str] | None = None,
     keywords: Mapping[str, Any] | None = None,
 ) -> Report:
-    """Loops over constants are unrolled first here, since that keeps sizes exact."""
     named = tuple(
         (name, arguments.declared_signature(each)) for name, each in (keywords or {}).items()
     )
@@ -227,13 +226,7 @@ def analyze(
         [(name, str(each)) for name, each in (dims or {}).items()],
     )
     signature = compiler.Signature(tuple(map(arguments.declared_signature, types)), named)
-    translation = compiler.translate(target_of(function), signature)
-    try:
-        analysis = translation.analyse(unrolls=True, sizes=sizes)
-    except Error as error:
-        if error.code != "limit":
-            raise
-        analysis = translation.analyse(unrolls=False, sizes=sizes)
+    analysis = compiler.shapes_analysed(target_of(function), signature, sizes)
     return dataclasses.replace(
         report_of(analysis.result()), diagnostics=compiler.diagnostics_of(analysis)
     )

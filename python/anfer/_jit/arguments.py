@@ -11,7 +11,7 @@ import numpy as np
 from anfer._jit.front import calls, constants
 from anfer._jit.front.program import Graph
 from anfer._jit.library import prelude
-from anfer._jit.library.values import is_supported, settled
+from anfer._jit.library.values import boxed, is_supported, settled
 from anfer._jit.markers import Layout, record_of
 from anfer._types import Type
 
@@ -28,6 +28,21 @@ class Fixed:
     value: Any
 
 
+@dataclass(frozen=True)
+class Refused:
+    """An argument that no code takes. The error comes once the function's place is known."""
+
+    message: str
+    kind: type[Exception] = TypeError
+
+
+_TOO_LARGE = Refused("an integer argument does not fit in 64 bits", OverflowError)
+
+
+def _refuse(*, refused: Refused) -> None:
+    raise refused.kind(refused.message)
+
+
 def signature_of(value: Any, leaves: list[Any], depth: int = 0) -> Any:
     kind = type(value)
     if kind is np.ndarray:
@@ -35,6 +50,8 @@ def signature_of(value: Any, leaves: list[Any], depth: int = 0) -> Any:
             value = value.astype(value.dtype.newbyteorder("="))
         leaves.append(value if value.flags.c_contiguous else np.ascontiguousarray(value))
         return value.dtype, value.ndim
+    if kind is int and not -(2**63) <= value < 2**63:
+        return _TOO_LARGE
     if kind in _NUMBERS:
         leaves.append(value)
         return kind
@@ -46,23 +63,28 @@ def signature_of(value: Any, leaves: list[Any], depth: int = 0) -> Any:
         and len(kinds := set(map(type, value))) == 1
         and kinds <= _NUMBERS.keys()
     ):
-        return "numbers", signature_of(np.array(value, _NUMBERS[kinds.pop()]), leaves)
+        try:
+            return "numbers", signature_of(np.array(value, _NUMBERS[kinds.pop()]), leaves)
+        except OverflowError:
+            return _TOO_LARGE
     if kind is tuple or kind is list:
         return kind, *[signature_of(item, leaves, depth + 1) for item in value]
-    if isinstance(value, np.generic | np.memmap):
+    if isinstance(value, np.generic):
+        return signature_of(np.asarray(value), leaves)[:1]
+    if isinstance(value, np.memmap):
         return signature_of(np.asarray(value), leaves)
     if (record := record_of(value)) is not None:
         return record.layout, *[signature_of(item, leaves, depth + 1) for item in record.items]
     if value is None or kind is str or constants.is_static(value) or callable(value):
         return Fixed(kind, value)
-    raise TypeError(f"compiled code cannot take an argument of type {kind.__name__}")
+    return Refused(f"compiled code cannot take an argument of type {kind.__name__}")
 
 
 def with_fixed(
     signature: Any, leaves: Iterator[Any], kinds: tuple[type, ...], rest: list[Any]
 ) -> Any:
     """Make the numbers of these kinds part of the signature, and put the other leaves in `rest`."""
-    if isinstance(signature, Fixed):
+    if isinstance(signature, Fixed | Refused):
         return signature
     if type(signature) is tuple and not isinstance(signature[0], np.dtype):
         return signature[0], *[with_fixed(each, leaves, kinds, rest) for each in signature[1:]]
@@ -91,6 +113,8 @@ def declared_signature(value: Any) -> Hashable:
 
 def parameter(graph: Graph, signature: Any, name: str) -> int:
     """Give the entry a parameter for each leaf, and put the argument together from them."""
+    if isinstance(signature, Refused):
+        return graph.spell(_refuse, _label="argument", refused=signature)
     if isinstance(signature, Fixed):
         if signature.kind is not Type:
             return constants.constant(graph, signature.value)
@@ -101,8 +125,10 @@ def parameter(graph: Graph, signature: Any, name: str) -> int:
     head, *parts = signature
     if isinstance(head, np.dtype):
         if not is_supported(head):
-            raise TypeError(f"compiled code cannot take an array of {head}")
-        return parameter(graph, Fixed(Type, Type(head.name, (None,) * parts[0])), name)
+            return parameter(graph, Refused(f"compiled code cannot take an array of {head}"), name)
+        # One of NumPy's scalars has no rank in its signature.
+        node = parameter(graph, Fixed(Type, Type(head.name, (None,) * sum(parts))), name)
+        return graph.spell(boxed, node) if parts == [0] else node
     if head == "numbers":
         return calls.call_object(
             graph, prelude.to_nested_list, calls.Arguments([parameter(graph, parts[0], name)])

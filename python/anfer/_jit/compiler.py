@@ -6,7 +6,7 @@ import builtins
 import functools
 import inspect
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, cast
 
@@ -49,14 +49,42 @@ class Sizes(NamedTuple):
     dims: list[tuple[str, str]]
 
 
+class Budgets(NamedTuple):
+    """As in the engine's options."""
+
+    exact_paths: int
+    unroll_budget: int = 64
+    max_contexts: int = 100_000
+
+
+# Constants decide types, so they are followed down every path unless that takes too many contexts.
+BUDGETS = (Budgets(exact_paths=2**64 - 1), Budgets(exact_paths=1024))
+
+
 class Translation(NamedTuple):
     program: _core.Program
     parts: Program
 
     def analyse(self, *, unrolls: bool, sizes: Sizes | None = None) -> _core.ScriptAnalysis:
         """Without `sizes` it follows no formulas, which code does not need."""
-        expander = Expander(self.parts.composites, self.parts.markers, unrolls)
-        return _core.ScriptAnalysis(self.program, expander, sizes is not None, *(sizes or ([], [])))
+        parts = self.parts
+        expander = Expander(parts.composites, parts.markers, unrolls, parts.assumes_copies)
+        facts, dims = sizes or ([], [])
+
+        def within(budgets: Budgets) -> _core.ScriptAnalysis:
+            return _core.ScriptAnalysis(
+                self.program, expander, sizes is not None, facts, dims, budgets
+            )
+
+        try:
+            return within(BUDGETS[0])
+        except Error as error:
+            if error.code != "limit" or unrolls:
+                raise
+        return within(BUDGETS[1])
+
+    def may_be_too_doubtful(self, found: Sequence[Diagnostic]) -> bool:
+        return self.parts.has_doubted and any(each.code == "shared-mutation" for each in found)
 
 
 def _parameter_names(target: Any) -> Iterator[str]:
@@ -66,11 +94,11 @@ def _parameter_names(target: Any) -> Iterator[str]:
     yield from (f"argument{at}" for at in range(2**31))
 
 
-def translate(target: Any, signature: Signature) -> Translation:
+def translate(target: Any, signature: Signature, *, assumes_copies: bool = False) -> Translation:
     """Methods are looked for in the classes met so far, so a late class means starting again."""
     classes = Classes()
     while True:
-        program = Program(classes)
+        program = Program(classes, assumes_copies=assumes_copies)
         try:
             translation = Translation(
                 program.finish(_entry(program, target, signature).id), program
@@ -97,7 +125,7 @@ def _entry(program: Program, target: Any, signature: Signature) -> Graph:
 
 def _in_pythons_terms(text: str) -> str:
     text = re.sub(r'\("\\x00([^"]*)#\d+"(?:, )?', r"\1(", text)
-    text = re.sub(r'"\\x00([^"]*)#\d+"', r"\1", text)
+    text = re.sub(r'"\\x0[01]([^"]*)#\d+"', r"\1", text)
     return re.sub(r"python::|(?<=\w|>)\.value\b(?=[<,) ])", "", text)
 
 
@@ -123,6 +151,8 @@ def _analysed(translation: Translation) -> _core.ScriptAnalysis:
             if not errors:
                 return analysis
             failure = Error(*errors) if failure is None or unrolls else failure
+            if translation.may_be_too_doubtful(errors):
+                break
         except Error as error:
             failure = failure or error
     assert failure is not None
@@ -131,9 +161,31 @@ def _analysed(translation: Translation) -> _core.ScriptAnalysis:
 
 def compiled(target: Any, signature: Signature, backend: str | _backends.Backend) -> _core.Code:
     translation = translate(target, signature)
+    try:
+        analysis = _analysed(translation)
+    except Error as error:
+        if not translation.may_be_too_doubtful(error.diagnostics):
+            raise
+        translation = translate(target, signature, assumes_copies=True)
+        analysis = _analysed(translation)
     readings = list(translation.parts.readings.values())
     compiler, name = _backends.compiler_for(backend)
-    return _analysed(translation).compile(compiler, name, translation.parts.markers, readings)
+    return analysis.compile(compiler, name, translation.parts.markers, readings)
+
+
+def shapes_analysed(target: Any, signature: Signature, sizes: Sizes) -> _core.ScriptAnalysis:
+    """Loops over constants are unrolled first here, since that keeps sizes exact."""
+    for assumes_copies in (False, True):
+        translation = translate(target, signature, assumes_copies=assumes_copies)
+        try:
+            analysis = translation.analyse(unrolls=True, sizes=sizes)
+        except Error as error:
+            if error.code != "limit":
+                raise
+            analysis = translation.analyse(unrolls=False, sizes=sizes)
+        if not translation.may_be_too_doubtful(diagnostics_of(analysis)):
+            break
+    return analysis
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Python objects that the IR has no value for, as strings that start with a null character.
+"""Python objects that the IR has no value for, as strings that start with a control character.
 
 A *record* is a tuple whose first item is the marker of its `Layout`.
 """
@@ -14,7 +14,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-PREFIX = "\0"
+# As in analysis/domain/value.h: a layout's marker, and any other.
+LAYOUT_MARK, OBJECT_MARK = "\0", "\1"
 # The types that arrays may have, by ONNX's numbers.
 DTYPES: dict[int, np.dtype[Any]] = {
     code: np.dtype(name)
@@ -109,10 +110,14 @@ class Markers:
         self._objects: dict[str, Any] = {}
 
     def text_of(self, value: Hashable) -> str:
+        """A string stands for itself, unless it could be taken for a marker."""
+        if type(value) is str and not value.startswith((LAYOUT_MARK, OBJECT_MARK)):
+            return value
         key = (type(value), value)
         if key not in self._texts:
+            mark = LAYOUT_MARK if isinstance(value, Layout) else OBJECT_MARK
             named = value.kind if isinstance(value, Layout) else value
-            text = f"{PREFIX}{getattr(named, '__name__', named)}#{len(self._texts)}"
+            text = f"{mark}{getattr(named, '__name__', named)}#{len(self._texts)}"
             self._texts[key] = text
             self._objects[text] = value
         return self._texts[key]

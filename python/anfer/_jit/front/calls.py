@@ -12,8 +12,9 @@ from anfer._jit.front import constants, expressions
 from anfer._jit.front.block import Block
 from anfer._jit.front.functions import DYNAMIC, Function, NotCompilable
 from anfer._jit.front.program import Graph, member_of
+from anfer._jit.front.sharing import is_taken_for_builtin
 from anfer._jit.front.syntax import root_of
-from anfer._jit.library import containers, mutation, objects, operators, prelude
+from anfer._jit.library import containers, guards, mutation, objects, operators, prelude
 from anfer._jit.markers import Layout, is_record_class, layout_of
 from anfer._jit.transforms import target_of
 
@@ -229,9 +230,16 @@ def _dispatch(
     members: list[Translation] = [
         functools.partial(_member, member_of(cls, name), cls, reads) for cls in classes
     ]
+    if graph.program.assumes_copies and not reads and is_taken_for_builtin(name):
+        members = [
+            functools.partial(_made_anew, member_of(cls, name), translate)
+            for cls, translate in zip(classes, members, strict=True)
+        ]
     given = [*arguments.packed, *arguments.positional, *arguments.named.values()]
     sides = []
     field: Translation = call_field if has_field and not reads else otherwise
+    if field is call_field and graph.program.assumes_copies and is_taken_for_builtin(name):
+        field = functools.partial(_made_anew, None, call_field)
     for translate in [otherwise, field, *members]:
         side = Graph(graph.program, name, graph.place)
         own, *rest = side.parameters("self", *["argument"] * len(given))
@@ -248,6 +256,17 @@ def _dispatch(
     place = graph.spell(objects.choose, receiver, classes=classes, name=name)
     return graph.call(
         graph.apply("switch_layer", place, graph.apply("tuple", *sides)), receiver, *given
+    )
+
+
+def _made_anew(
+    member: Any, translate: Translation, graph: Graph, receiver: int, arguments: Arguments
+) -> int:
+    """Call a user's method whose result counts as new, as that of the builtin of its name is."""
+    function = constants.python_function(graph, member)
+    result = translate(graph, receiver, arguments)
+    return (
+        result if function and not function.may_pass_on else graph.spell(guards.passed_on, result)
     )
 
 
@@ -315,6 +334,13 @@ def operate(graph: Graph, name: str, left: int, *right: int) -> int:
     if name == "ne" and graph.program.classes.having("__eq__")[1]:
         return graph.spell(operators.opposite, operate(graph, "eq", left, *right))
     return _dispatch(graph, f"__{name}__", left, Arguments(right), reflected)
+
+
+def operate_in_place(graph: Graph, name: str, left: int, right: int) -> int:
+    def otherwise(side: Graph, first: int, second: Arguments) -> int:
+        return operate(side, name, first, *second.positional)
+
+    return _dispatch(graph, f"__i{name}__", left, Arguments([right]), otherwise)
 
 
 def _print(graph: Graph, arguments: Arguments) -> int:

@@ -20,7 +20,7 @@ from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import NOWHERE, Graph
 from anfer._jit.library import gradients, objects, prelude
 from anfer._jit.library.table import entry_of
-from anfer._jit.library.values import is_supported, settled
+from anfer._jit.library.values import boxed, is_supported, settled
 from anfer._jit.markers import Layout, is_record_class, layout_of, record_of
 from anfer._jit.transforms import Gradient, Recomputed, target_of
 
@@ -44,7 +44,7 @@ def constant(graph: Graph, value: Any, depth: int = 0) -> int:
         if is_record_class(value):
             program.classes.note(layout_of(value))
             program.classes.passed[value] = None
-        return graph.literal(program.markers.text_of(value))
+        return graph.marker(value)
     record = record_of(value)
     if record is None and type(value) not in (tuple, list):
         return function_value(graph, value)
@@ -74,7 +74,9 @@ def _array(graph: Graph, value: Any) -> int:
         node = graph.apply("Opaque", node)
         if dense is not value:
             graph.program.read(id(value), lambda: value.tobytes() == dense.tobytes())
-    return node if value.ndim else graph.spell(settled, node)
+    return (
+        node if value.ndim else graph.spell(boxed if type(value) is np.ndarray else settled, node)
+    )
 
 
 def name_of_object(value: Any) -> str:
@@ -108,6 +110,7 @@ def defaults_of(graph: Graph, function: Function) -> list[Callable[[], int]]:
 
 def spelling_of(graph: Graph, value: Any) -> Callable[..., Any] | None:
     """Give the composite that a call of the object is, if it is one."""
+    graph.program.classes.has_slices |= value is slice
     entry = entry_of(value)
     return entry and graph.program.once(entry, lambda: functools.partial(objects.call_entry, entry))
 

@@ -12,35 +12,9 @@ from anfer._jit.front.block import Block
 from anfer._jit.front.functions import DYNAMIC, Function, NotCompilable
 from anfer._jit.front.scopes import defaults_of
 from anfer._jit.front.source import Definition, Unsupported
-from anfer._jit.front.syntax import Inline, Spelled, root_of
+from anfer._jit.front.syntax import OPERATOR_NAMES, Inline, Spelled, root_of
 from anfer._jit.library import containers, mutation, operators, prelude
 from anfer._jit.markers import Layout
-
-# As Python's `operator` module names them.
-_NAMES: dict[type[ast.AST], str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "truediv",
-    ast.FloorDiv: "floordiv",
-    ast.Mod: "mod",
-    ast.Pow: "pow",
-    ast.MatMult: "matmul",
-    ast.BitAnd: "and",
-    ast.BitOr: "or",
-    ast.BitXor: "xor",
-    ast.LShift: "lshift",
-    ast.RShift: "rshift",
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
-    ast.USub: "neg",
-    ast.UAdd: "pos",
-    ast.Invert: "invert",
-}
 
 Evaluation = Callable[[Block], int]
 
@@ -143,7 +117,7 @@ def _comparison(block: Block, node: ast.Compare, at: int = 0) -> int:
         result = calls.call_object(block.graph, prelude.contains, calls.Arguments([right, left]))
         result = result if isinstance(op, ast.In) else block.graph.spell(operators.negation, result)
     else:
-        result = calls.operate(block.graph, _NAMES[type(op)], left, right)
+        result = calls.operate(block.graph, OPERATOR_NAMES[type(op)], left, right)
     if at + 1 == len(node.ops):
         return result
     flag = block.graph.spell(operators.truth, result)
@@ -164,12 +138,12 @@ def _unary(block: Block, node: ast.UnaryOp) -> int:
     number: Any = getattr(node.operand, "value", None)
     if isinstance(node.op, ast.USub) and type(number) in (int, float):
         return constants.constant(block.graph, -number)
-    return calls.operate(block.graph, _NAMES[type(node.op)], value(block, node.operand))
+    return calls.operate(block.graph, OPERATOR_NAMES[type(node.op)], value(block, node.operand))
 
 
 def _binary(block: Block, node: ast.BinOp) -> int:
     return calls.operate(
-        block.graph, _NAMES[type(node.op)], *values(block, [node.left, node.right])
+        block.graph, OPERATOR_NAMES[type(node.op)], *values(block, [node.left, node.right])
     )
 
 
@@ -189,9 +163,8 @@ def _dictionary(block: Block, node: ast.Dict) -> int:
 
 def _slice(block: Block, node: ast.Slice) -> int:
     limits = (node.lower, node.upper, node.step)
-    return block.graph.record(
-        Layout(slice), [value(block, each or ast.Constant(None)) for each in limits]
-    )
+    parts = [value(block, each or ast.Constant(None)) for each in limits]
+    return block.graph.apply("tuple", block.graph.marker(Layout(slice)), *parts)
 
 
 def _subscript(block: Block, node: ast.Subscript) -> int:
@@ -318,15 +291,17 @@ def assign(block: Block, target: ast.expr, result: int) -> None:
 
 
 def augment(block: Block, node: ast.AugAssign) -> None:
-    name = _NAMES[type(node.op)]
-    if isinstance(node.target, ast.Name) and any(block.graph.program.classes.having(f"__{name}__")):
-        # Where a user's class may define the operator, this is x = x + y, if x may be changed.
+    name = OPERATOR_NAMES[type(node.op)]
+    having = block.graph.program.classes.having
+    if isinstance(node.target, ast.Name) and any((*having(f"__{name}__"), *having(f"__i{name}__"))):
+        # Where a user's class may define the operator, this is an assignment, if x may be changed.
         operands = [
             block.read(block.scope.variable(node.target.id) or ""),
             value(block, node.value),
         ]
         change(block, node, node.target, mutation.unchanged, list)
-        return assign(block, node.target, calls.operate(block.graph, name, *operands))
+        result = calls.operate_in_place(block.graph, name, *operands)
+        return assign(block, node.target, block.graph.spell(mutation.stored_in, *operands, result))
     change(
         block, node, node.target, mutation.augment, lambda: [value(block, node.value)], name=name
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from anfer._jit.front.scopes import Scope, own_nodes
 from anfer._jit.front.source import Definition
-from anfer._jit.front.syntax import changed_by
+from anfer._jit.front.syntax import HELD, changed_by
 
 Variables = frozenset[str]
 NEXT, BREAK, CONTINUE, RETURN = "next", "break", "continue", "return"
@@ -116,6 +116,8 @@ class Flow:
                 if scope.children[node] not in scope.named.values():
                     reads.update(scope.children[node].captures)
                 stored.add(scope.variable(getattr(node, "name", "")) if node is root else None)
+            elif isinstance(node, ast.NamedExpr) and node.target.id.startswith(HELD):
+                continue
             elif isinstance(node, ast.AugAssign | ast.NamedExpr) and isinstance(
                 node.target, ast.Name
             ):

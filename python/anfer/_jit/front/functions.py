@@ -14,12 +14,13 @@ import numpy as np
 from anfer._jit.front import source as sources
 from anfer._jit.front.flow import Flow
 from anfer._jit.front.lowering import lowered
-from anfer._jit.front.program import NOWHERE, Graph, Program
+from anfer._jit.front.program import NOWHERE, SLICES, Graph, Program
 from anfer._jit.front.scopes import Scope, name_of
-from anfer._jit.front.sharing import Sharing, changes_anything
+from anfer._jit.front.sharing import KNOWN_CALLEES, Sharing, changes_anything
 from anfer._jit.front.source import Source, Unsupported
 from anfer._jit.front.syntax import Inline
 from anfer._jit.library import objects, prelude
+from anfer._jit.library.guards import VIEW
 from anfer._jit.library.table import entry_of
 
 # What a name stands for is not known before the program runs.
@@ -185,11 +186,23 @@ class Function:
         if self._sharing is None:
             self._is_being_followed = True
             try:
-                self._sharing = Sharing(self.scope, self.flow, self._callee_of)
+                self._sharing = Sharing(self.scope, self.flow, self._callee_of, self._doubts)
             except Unsupported as fault:
                 raise self.home.source.error(fault.node, str(fault)) from None
             self._is_being_followed = False
         return self._sharing
+
+    @property
+    def may_pass_on(self) -> bool:
+        """Whether its result may be an object that was there before the call."""
+        return self._is_being_followed or not self._followed().summary.borrowed.isdisjoint(
+            (VIEW, 0)
+        )
+
+    def _doubts(self, *methods: str) -> bool:
+        classes = self.program.classes
+        is_possible = not methods or any(classes.having(name) != (False, ()) for name in methods)
+        return is_possible and (SLICES in methods or self.program.doubts_copies())
 
     def _callee_of(self, node: Any) -> Any:
         function = (
@@ -198,7 +211,7 @@ class Function:
             else self.named(node.func)
         )
         callee = DYNAMIC if function else self.static(node.func)
-        if any(callee is each for each in (list, tuple, sorted, reversed, dict, enumerate, zip)):
+        if any(callee is each for each in KNOWN_CALLEES):
             return callee
         if entry := entry_of(callee) or prelude.summary_of(callee):
             return entry

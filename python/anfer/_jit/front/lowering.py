@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from anfer._jit.front.source import Definition, Unsupported
-from anfer._jit.front.syntax import Inline, Spelled, changed_by
+from anfer._jit.front.syntax import HELD, Inline, Spelled, changed_by, root_of
 from anfer._jit.library import containers, loops, operators
 from anfer._jit.library.arrays import below, plus
 from anfer._jit.library.values import check
@@ -86,6 +86,44 @@ def _is_walked_while_changed(loop: ast.For) -> bool:
     return any(root.id in names for root in map(changed_by, nodes) if root is not None)
 
 
+def _is_live_view(loop: ast.For) -> bool:
+    """Whether it walks through the values of a dictionary that its body changes."""
+    method: Any = getattr(loop.iter, "func", None)
+    if getattr(method, "attr", "") not in ("values", "items"):
+        return False
+    return _is_walked_while_changed(_Maker(loop)(ast.For, **vars(loop) | {"iter": method.value}))
+
+
+def _changed_in(node: ast.AST) -> set[str]:
+    """Give the names whose objects a method that the expression calls may change."""
+    roots = (changed_by(each) for each in ast.walk(node) if isinstance(each, ast.Call))
+    return {root.id for root in roots if root is not None}
+
+
+def _operands_of(node: ast.AST) -> list[tuple[Any, Any]]:
+    """Give the owner and key of each operand that waits for the next to be evaluated."""
+
+    def all_of(items: list[Any]) -> list[tuple[Any, Any]]:
+        return [(items, at) for at in range(len(items))]
+
+    fields = vars(node)
+    if isinstance(node, ast.Call):
+        is_reader = isinstance(node.func, ast.Attribute) and not changed_by(node)
+        receiver = [(vars(node.func), "value")] if is_reader else []
+        return receiver + all_of(node.args) + [(vars(k), "value") for k in node.keywords if k.arg]
+    if isinstance(node, ast.BinOp):
+        return [(fields, "left"), (fields, "right")]
+    if isinstance(node, ast.Compare):
+        return [(fields, "left"), *all_of(node.comparators)]
+    if isinstance(node, ast.Dict):
+        return all_of(node.values)
+    if not isinstance(getattr(node, "ctx", None), ast.Load):
+        return []
+    if isinstance(node, ast.Subscript):
+        return [(fields, "value"), (fields, "slice")]
+    return all_of(getattr(node, "elts", []))
+
+
 def _text_of(message: ast.expr | None) -> str:
     """Give a message with the source of whatever is formatted into it."""
     if isinstance(message, ast.JoinedStr):
@@ -96,7 +134,15 @@ def _text_of(message: ast.expr | None) -> str:
 
 
 class _Lowering(ast.NodeTransformer):
-    def __init__(self) -> None:
+    def __init__(self, function: Definition) -> None:
+        nodes = list(ast.walk(function))
+        self._locals = {
+            getattr(each, "id", None) or getattr(each, "arg", None) or getattr(each, "name", None)
+            for each in nodes
+            if isinstance(each, ast.arg | ast.FunctionDef)
+            or isinstance(getattr(each, "ctx", None), ast.Store)
+        } - {getattr(function, "name", None)}
+        self._changed = _changed_in(function) & self._locals
         self._numbers = itertools.count()
         self._in_comprehension = False
 
@@ -107,7 +153,25 @@ class _Lowering(ast.NodeTransformer):
         what = _UNSUPPORTED.get(type(node), "try" if type(node).__name__ == "TryStar" else None)
         if what is not None:
             raise Unsupported(node, f"{what} is not supported in compiled code")
-        return super().generic_visit(node)
+        super().generic_visit(node)
+        if self._changed:
+            self._hold_operands(node)
+        return node
+
+    def _hold_operands(self, node: ast.AST) -> None:
+        """An operand gets a name if a later one changes something, which it might see."""
+        later: set[str] = set()
+        for owner, key in reversed(_operands_of(node)):
+            operand = owner[key]
+            may_see = later and any(
+                isinstance(each, ast.Call) or getattr(each, "id", None) in later
+                for each in ast.walk(operand)
+            )
+            if may_see and not isinstance(operand, ast.Starred):
+                make = _Maker(operand)
+                target = make.store(f"{HELD}{next(self._numbers)}")
+                owner[key] = make(ast.NamedExpr, target=target, value=operand)
+            later |= _changed_in(operand) & self._changed
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return node
@@ -160,6 +224,34 @@ class _Lowering(ast.NodeTransformer):
             stores.append(self.visit(make.assign(each, make.load(value))))
             target.elts[at] = make.store(value)
         return [node, *_flattened(stores)]
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        """The target is read before the value is evaluated, which may change it."""
+        root, make = root_of(node.target), _Maker(node)
+        assigned = (n.target.id for n in ast.walk(node.value) if isinstance(n, ast.NamedExpr))
+        if root is not None and root.id in assigned:
+            raise Unsupported(node, f"{root.id!r} is assigned twice in this statement")
+        if root is None or root is node.target or root.id not in _changed_in(node.value):
+            return self.generic_visit(node)
+        target: Any = node.target
+        if (
+            not isinstance(getattr(target, "slice", None), ast.expr)
+            or target.value is not root
+            or isinstance(target.slice, ast.Slice)
+        ):
+            raise Unsupported(node, f"{root.id!r} is changed twice in this statement")
+        key, old = self._hidden("key"), self._hidden("value")
+        read, written = (
+            make(ast.Subscript, value=root, slice=make.load(key), ctx=context)
+            for context in (ast.Load(), ast.Store())
+        )
+        steps = [
+            make.assign(key, target.slice),
+            make.assign(old, read),
+            make(ast.AugAssign, target=make.store(old), op=node.op, value=node.value),
+            make.assign(written, make.load(old)),
+        ]
+        return _flattened(map(self.visit, steps))
 
     def visit_With(self, node: ast.With) -> Any:
         """Compiled code gives no warnings that np.errstate could hide."""
@@ -236,7 +328,8 @@ class _Lowering(ast.NodeTransformer):
                 state, make.spelled(loops.loop_start, self.visit(node.iter), is_eager=is_eager)
             )
             test = make.spelled(loops.loop_has_more, source, position, limit)
-            item = make.spelled(loops.loop_item, source, position)
+            current = self.visit(_copied(node.iter)) if _is_live_view(node) else source
+            item = make.spelled(loops.loop_item, current, position)
             advanced = make.spelled(loops.loop_advance, source, position)
         head = [
             self.visit(_Maker(node.target).assign(node.target, item)),
@@ -301,7 +394,9 @@ class _Lowering(ast.NodeTransformer):
         name = getattr(node.func, "id", "")
         if (
             name not in ("any", "all", "next")
-            or not node.args
+            or name in self._locals
+            or node.keywords
+            or not 1 <= len(node.args) <= 1 + (name == "next")
             or not isinstance(node.args[0], ast.GeneratorExp)
         ):
             return self.generic_visit(node)
@@ -351,7 +446,7 @@ def _copied(node: Any) -> Any:
 def lowered(node: Definition) -> Definition:
     """Leaves alone the decorators and defaults, which Python has evaluated already."""
     copy: Any = _copied(node)
-    lowering = _Lowering()
+    lowering = _Lowering(copy)
     is_lambda = isinstance(copy, ast.Lambda)
     copy.body = (
         lowering.visit(copy.body) if is_lambda else _flattened(map(lowering.visit, copy.body))

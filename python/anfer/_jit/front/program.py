@@ -17,6 +17,8 @@ from anfer._jit.library.objects import CONSTRUCTOR
 from anfer._jit.markers import Layout, Markers, is_users_class
 
 NOWHERE = 2**32 - 1
+# Asked for like a member, this tells whether an index may be a slice that is not written as one.
+SLICES = "<slices>"
 # The identity of what this gives must not have changed when compiled code is used again.
 Reading = tuple[Callable[[], Any], Any]
 
@@ -27,15 +29,19 @@ class Classes:
     def __init__(self) -> None:
         self._layouts: dict[Layout, None] = {}
         self._answers: dict[str, tuple[bool, tuple[type, ...]]] = {}
+        self.has_slices = False
         self.passed: dict[type, None] = {}
 
     def note(self, layout: Layout) -> None:
         if is_users_class(layout.kind):
             self._layouts[layout] = None
+        self.has_slices |= layout.kind is slice
 
     def _find(self, name: str) -> tuple[bool, tuple[type, ...]]:
         if name == CONSTRUCTOR:
             return False, tuple(self.passed)
+        if name == SLICES:
+            return self.has_slices, ()
         classes = dict.fromkeys(layout.kind for layout in self._layouts)
         is_field = any(name in layout.keys for layout in self._layouts)
         return is_field, tuple(cls for cls in classes if member_of(cls, name) is not None)
@@ -62,7 +68,15 @@ def member_of(cls: type, name: str) -> Any:
 
 
 class Program:
-    def __init__(self, classes: Classes) -> None:
+    """Some calls give an object that is already there only for some arguments, as np.diff does.
+
+    Attributes:
+        assumes_copies: Their results count as new, and they refuse those arguments.
+        has_doubted: Otherwise their results count as shared. This tells that one did.
+    """
+
+    def __init__(self, classes: Classes, *, assumes_copies: bool) -> None:
+        self.assumes_copies, self.has_doubted = assumes_copies, False
         self.script = _core.Script()
         self.classes = classes
         self.markers = Markers()
@@ -78,6 +92,10 @@ class Program:
         if key not in self.made:
             self.made[key] = make()
         return self.made[key]
+
+    def doubts_copies(self) -> bool:
+        self.has_doubted = not self.assumes_copies
+        return self.has_doubted
 
     def later(self, task: Callable[[], None]) -> None:
         self._pending.append(task)
@@ -141,7 +159,11 @@ class Graph:
         return [self.parameter(name) for name in names]
 
     def literal(self, value: bool | float | str | None) -> int:
-        return self.program.script.constant(value)
+        marked = self.program.markers.text_of(value) if type(value) is str else value
+        return self.program.script.constant(marked)
+
+    def marker(self, value: Hashable) -> int:
+        return self.program.script.constant(self.program.markers.text_of(value))
 
     def call(self, callee: int, *arguments: int) -> int:
         return self.program.script.apply(self.id, callee, arguments, self.place)
@@ -157,7 +179,7 @@ class Graph:
 
     def record(self, layout: Layout, items: Sequence[int]) -> int:
         self.program.classes.note(layout)
-        return self.apply("tuple", self.literal(self.program.markers.text_of(layout)), *items)
+        return self.apply("tuple", self.marker(layout), *items)
 
     def spell(
         self,

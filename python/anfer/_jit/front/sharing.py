@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import collections
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from anfer._jit.front.flow import BREAK, CONTINUE, NEXT, Flow
-from anfer._jit.front.scopes import Scope, name_of, own_nodes
+from anfer._jit.front.program import SLICES
+from anfer._jit.front.scopes import Scope, defaults_of, name_of, own_nodes
 from anfer._jit.front.source import Definition
-from anfer._jit.front.syntax import Inline, Spelled, changed_by, root_of
+from anfer._jit.front.syntax import HELD, OPERATOR_NAMES, Inline, Spelled, changed_by, root_of
 from anfer._jit.library import containers, loops
 from anfer._jit.library.guards import DEEPEST, LEVELS, VIEW, Guard, Witness
 from anfer._jit.library.table import ARRAY_METHODS, Entry
@@ -27,6 +30,10 @@ _OUTSIDE: Atoms = frozenset({("", 0)})
 _EMPTY: Atoms = frozenset()
 _COPIES = (list, tuple, sorted, reversed, dict, "copy", "keys", "values", "tolist")
 _HOLDERS = (enumerate, zip, "items")
+# Each item may be in several of the tuples that these give.
+_PAIRINGS = (itertools.product, itertools.pairwise)
+_OPERATORS = {operator.add: "add", operator.or_: "or", operator.mul: "mul"}
+KNOWN_CALLEES = (*_COPIES, *_HOLDERS, *_PAIRINGS, *_OPERATORS, itertools.chain, abs)
 
 
 class Origin(NamedTuple):
@@ -72,6 +79,13 @@ def _holder_of(item: Origin) -> Origin:
     return Origin(levels)
 
 
+def _stored_by(method: str, arguments: list[Origin]) -> list[Origin]:
+    """Give the items that a container gets from a method's arguments."""
+    if method == "update":
+        return [_either([_item_of(each), _item_of(_item_of(each))]) for each in arguments]
+    return list(map(_item_of, arguments)) if method == "extend" else arguments
+
+
 def _merged(states: Iterable[State | None]) -> State | None:
     given = [state for state in states if state is not None]
     atoms = set().union(*given)
@@ -80,6 +94,12 @@ def _merged(states: Iterable[State | None]) -> State | None:
         if given
         else None
     )
+
+
+def is_taken_for_builtin(method: str) -> bool:
+    """Whether a call of a method of this name may be followed as if no user's class had it."""
+    is_operator = method.startswith("__") and method not in ("__call__", "__len__")
+    return is_operator or method in (*_COPIES, *_HOLDERS, *ARRAY_METHODS)
 
 
 def changes_anything(scope: Scope) -> bool:
@@ -91,17 +111,24 @@ class Sharing:
     """Follows one function.
 
     `callee_of` tells what a call runs: an entry of the table, a Python function's `Summary`, one of
-    the builtins above, or None if that is unknown.
+    the builtins above, or None if that is unknown. `doubts` tells whether a result that is
+    usually new must count as shared; given the names of methods, only if a user's class has one.
     """
 
-    def __init__(self, scope: Scope, flow: Flow, callee_of: Callable[[ast.AST], Any]) -> None:
-        self._scope, self._flow, self._callee_of = scope, flow, callee_of
+    def __init__(
+        self,
+        scope: Scope,
+        flow: Flow,
+        callee_of: Callable[[ast.AST], Any],
+        doubts: Callable[..., bool],
+    ) -> None:
+        self._scope, self._flow, self._callee_of, self._doubts = scope, flow, callee_of, doubts
         self.guards: dict[ast.AST, Guard] = {}
         self.witnesses: dict[ast.AST, list[str]] = {}
         self._results: list[Summary] = []
         self._state: State = {}
+        self._heads: dict[ast.stmt, State] = {}
         self._needed: frozenset[str] = frozenset()
-        self._displayed: set[str | None] = set()
         self._bind(dict.fromkeys([*scope.captures, *scope.parameters], _anywhere(_OUTSIDE)))
         self._block(scope.body, self._state)
 
@@ -151,13 +178,19 @@ class Sharing:
     def _new(self, node: ast.AST, *holders: Origin) -> Origin:
         """A new object with the items of these. One that is in it twice cannot be changed alone."""
         levels = {VIEW: frozenset({(node, VIEW)}), 0: frozenset({(node, 0)})}
-        for level in range(1, DEEPEST + 1):
-            found = _EMPTY
-            for holder in holders:
-                found |= holder.levels[level] | (
-                    _OUTSIDE if self._reach(found) & holder.levels[level] else _EMPTY
-                )
-            levels[level] = found or frozenset({(node, level)})
+        inner = range(1, DEEPEST + 1)
+        held = [_EMPTY.union(*(holder.levels[level] for level in inner)) for holder in holders]
+        holdings = collections.Counter(atom for atoms in held for atom in atoms)
+        for level in inner:
+            found = _EMPTY.union(*(holder.levels[level] for holder in holders))
+            is_twice = any(
+                holdings[atom] > (atom in own)
+                for holder, own in zip(holders, held, strict=True)
+                for atom in self._reach(holder.levels[level]) - _OUTSIDE
+            )
+            levels[level] = (found or frozenset({(node, level)})) | (
+                _OUTSIDE if is_twice else _EMPTY
+            )
         return Origin(levels)
 
     def _variable(self, variable: str | None) -> Origin:
@@ -177,13 +210,20 @@ class Sharing:
         if isinstance(node, ast.Call | Inline):
             return self._call(node)
         if isinstance(node, Definition):
-            return self._new(node, _anywhere(self._captured(self._scope.children[node]) | _OUTSIDE))
+            given = map(self._origin, [*defaults_of(node), *getattr(node, "decorator_list", ())])
+            kept = self._captured(self._scope.children[node]).union(*(each.all for each in given))
+            is_replaced = getattr(node, "decorator_list", None)
+            return (
+                _anywhere(kept | _OUTSIDE)
+                if is_replaced
+                else self._new(node, _anywhere(kept | _OUTSIDE))
+            )
         inner = [
             self._origin(each) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)
         ]
-        if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
-            return Origin(inner[0].levels | {0: _EMPTY})
-        if isinstance(node, ast.Subscript | ast.Attribute | ast.Starred):
+        if isinstance(node, ast.Subscript):
+            return self._part(node, inner)
+        if isinstance(node, ast.Attribute | ast.Starred):
             is_size = getattr(node, "attr", "") in ("shape", "size", "ndim")
             return self._new(node) if is_size else _item_of(inner[0])
         if isinstance(node, ast.Tuple | ast.List | ast.Dict):
@@ -195,14 +235,31 @@ class Sharing:
                 self._new(node, *map(_holder_of, inner), *spread).levels,
                 inner if is_plain else None,
             )
-        if isinstance(node, ast.BinOp):
-            return self._new(node, *inner, *(inner if isinstance(node.op, ast.Mult) else ()))
+        if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
+            kinds = map(type, node.ops if isinstance(node, ast.Compare) else [node.op])
+            return self._operated(node, OPERATOR_NAMES.get(next(kinds), ""), inner)
         if isinstance(node, ast.NamedExpr):
             self._assign(node.target, inner[1])
             return inner[0]
         if isinstance(node, Spelled):
             return self._spelled(node, inner)
         return _either(inner) if isinstance(node, ast.IfExp | ast.BoolOp) else self._new(node)
+
+    def _part(self, node: ast.Subscript, inner: list[Origin]) -> Origin:
+        if self._doubts("__getitem__"):
+            return _anywhere(_either(inner).all | _OUTSIDE)
+        item, items = _item_of(inner[0]), Origin(inner[0].levels | {0: _EMPTY})
+        if isinstance(node.slice, ast.Slice):
+            return items
+        return _either([item, items]) if self._doubts(SLICES) else item
+
+    def _operated(self, node: ast.AST, name: str, operands: list[Origin]) -> Origin:
+        mirrored = name.translate(str.maketrans("lg", "gl")) if len(name) == 2 else name
+        if self._doubts(f"__{name}__", f"__r{name}__", f"__{mirrored}__"):
+            return _anywhere(_either(operands).all | _OUTSIDE)
+        if name not in _OPERATORS.values():
+            return self._new(node)
+        return self._new(node, *operands, *(operands if name == "mul" else ()))
 
     def _spelled(self, node: Spelled, inner: list[Origin]) -> Origin:
         if node.spell is loops.loop_start:
@@ -224,34 +281,63 @@ class Sharing:
                 self._scope.children[node.function]
             )
             return self._summarised(node, callee, atoms)
-        given = [self._origin(each) for each in [*node.args, *(k.value for k in node.keywords)]]
-        if callee is None and isinstance(node.func, ast.Attribute):
+        is_method = callee is None and isinstance(node.func, ast.Attribute)
+        owner = self._origin(node.func.value if is_method else node.func)
+        given = [self._origin(each) for each in node.args]
+        named = [
+            self._origin(each.value) if each.arg else _item_of(self._origin(each.value))
+            for each in node.keywords
+        ]
+        if is_method:
             name = node.func.attr
-            receiver = self._origin(node.func.value)
             if changed_by(node) and self._change(
-                node, node.func.value, given, name in ("extend", "update")
+                node, node.func.value, _stored_by(name, given) + named
             ):
-                return _item_of(receiver)
-            given.insert(0, receiver)
+                return _item_of(owner)
+            given.insert(0, owner)
             callee = name if name in (*_COPIES, *_HOLDERS) else ARRAY_METHODS.get(name)
-        atoms = _EMPTY.union(*(each.all for each in given))
+            callee = None if self._doubts(name) else callee
+        atoms = _EMPTY.union(*(each.all for each in given + named))
         if isinstance(callee, Summary):
-            return self._summarised(node, callee, atoms | self._origin(node.func).all)
-        if callee in _COPIES or callee in _HOLDERS:
-            return self._walked(node, callee, given)
+            return self._summarised(node, callee, atoms | owner.all)
         if isinstance(callee, Entry):
-            shares = callee.shares or any(each.arg in ("copy", None) for each in node.keywords)
-            return _anywhere(atoms) if shares else self._new(node)
-        return _anywhere(atoms | _OUTSIDE | self._origin(node.func).all)
+            return self._entered(node, callee, given + named)
+        if callee is abs or callee in _OPERATORS:
+            return self._operated(node, _OPERATORS.get(callee, "abs"), given)
+        if callee is None:
+            return _anywhere(atoms | _OUTSIDE | owner.all)
+        walked = self._walked(node, callee, given, named)
+        is_iterator = callee is itertools.chain or callee in _PAIRINGS
+        return _either([walked, _anywhere(atoms)]) if is_iterator else walked
 
-    def _walked(self, node: ast.Call, callee: Any, given: list[Origin]) -> Origin:
+    def _entered(self, node: ast.Call, entry: Entry, given: list[Origin]) -> Origin:
+        atoms = _EMPTY.union(*(each.all for each in given))
+        may_not_copy = any(
+            each.arg in ("copy", None) and getattr(each.value, "value", None) is not True
+            for each in node.keywords
+        )
+        if entry.shares or may_not_copy:
+            return _anywhere(atoms | _OUTSIDE if entry.is_read_only else atoms)
+        is_spread = any(isinstance(each, ast.Starred) for each in node.args)
+        if entry.passes_on is None or (len(given) < entry.passes_on and not is_spread):
+            return self._new(node)
+        # A sum of lists holds their items.
+        made = self._new(node, _either([*given, *map(_item_of, given)]))
+        return _either([made, _anywhere(atoms)]) if self._doubts() else made
+
+    def _walked(
+        self, node: ast.Call, callee: Any, given: list[Origin], named: list[Origin]
+    ) -> Origin:
         """A new container with the items of these, or with tuples of them."""
         if callee == "copy":
             return self._new(node, *given)
-        count = len(given) - len(node.keywords)
-        items = [_item_of(each) for each in given[:count]]
+        items = [_item_of(each) for each in given]
         if callee is dict:
-            items = [_either([each, _item_of(each)]) for each in items] + given[count:]
+            items = _stored_by("update", given) + named
+        if callee is enumerate:
+            items += map(_item_of, named)
+        if callee in _PAIRINGS:
+            items = [self._new(node.func, *map(_holder_of, items * 2))]
         if callee in _HOLDERS:
             parts = [self._new(node.func), *items] if callee is not zip else items
             items = [self._new(node.func, *map(_holder_of, parts))]
@@ -260,7 +346,11 @@ class Sharing:
         is_lazy = callee in (enumerate, zip, reversed)
         return Origin(
             made.levels
-            | {DEEPEST: made.levels[DEEPEST].union(*(each.all for each in given if is_lazy))}
+            | {
+                DEEPEST: made.levels[DEEPEST].union(
+                    *(each.all for each in given + named if is_lazy)
+                )
+            }
         )
 
     def _summarised(self, node: Any, summary: Summary, atoms: Atoms) -> Origin:
@@ -273,8 +363,8 @@ class Sharing:
         ]
         return Origin(levels, parts or None)
 
-    def _change(self, node: ast.AST, target: ast.expr, stored: list[Origin], spreads: bool) -> bool:
-        """Note who may see a change to `target`, which then holds `stored`, or their items."""
+    def _change(self, node: ast.AST, target: ast.expr, stored: list[Origin]) -> bool:
+        """Note who may see a change to `target`, which then holds `stored` as items."""
         root = root_of(target)
         variable = self._scope.variable(root.id) if root else None
         if variable is None:
@@ -284,23 +374,43 @@ class Sharing:
             for other, own in self._state.get((variable, level), _EMPTY):
                 if other in self._needed and other != variable:
                     overlaps.setdefault(other, set()).add((level, own))
-        is_own = self._scope.owns(variable) and variable not in self._displayed
+        is_own = self._scope.owns(variable)
         borrowed = frozenset(
             level
             for level in LEVELS
             if not is_own or self._state.get((variable, level), _EMPTY) & _OUTSIDE
         )
+        itself = (variable, 0)
+        if any(itself in self._reach(x.levels[0]) - self._reach(x.levels[1]) for x in stored):
+            borrowed |= {0}
         self.witnesses[node] = sorted(overlaps)
         witnesses = tuple(
             Witness(name_of(each), frozenset(overlaps[each])) for each in sorted(overlaps)
         )
         self.guards[node] = Guard(name_of(variable), borrowed, witnesses)
 
-        holders = stored if spreads else list(map(_holder_of, stored))
+        holders = list(map(_holder_of, stored))
         while not isinstance(target, ast.Name):
             holders, target = list(map(_holder_of, holders)), target.value  # type: ignore[attr-defined]
-        self._bind({variable: self._new(node, self._variable(variable), *holders)})
+        whole = self._new(node, _either([self._variable(variable), *holders])).levels
+        twice = self._held_twice(variable, holders, stored)
+        self._bind({variable: Origin(whole | {level: whole[level] | _OUTSIDE for level in twice})})
         return True
+
+    def _held_twice(self, variable: str, holders: list[Origin], stored: list[Origin]) -> set[int]:
+        """Give the levels at which a change stores what the variable holds already."""
+        twice = set()
+        for level in range(1, DEEPEST + 1):
+            own = (variable, level)
+            found = frozenset({own})
+            for holder in holders:
+                if self._reach(found) & holder.levels[level]:
+                    twice.add(level)
+                found |= holder.levels[level]
+            # An item of this level may be stored at another.
+            if any(own in self._reach(x.levels[0]) - self._reach(x.levels[1]) for x in stored):
+                twice.add(level)
+        return twice
 
     def _targets(self, target: Any, origin: Origin) -> dict[str, Origin]:
         if isinstance(target, ast.Name):
@@ -309,7 +419,11 @@ class Sharing:
             return self._targets(target.value, self._new(target, _holder_of(origin)))
         if isinstance(target, ast.Subscript):
             self._origin(target.slice)
-            self._change(target, target.value, [origin], isinstance(target.slice, ast.Slice))
+            if isinstance(target.slice, ast.Slice):
+                origin = _item_of(origin)
+            elif self._doubts(SLICES):
+                origin = _either([origin, _item_of(origin)])
+            self._change(target, target.value, [origin])
             return {}
         parts = origin.parts if len(origin.parts or ()) == len(target.elts) else None
         pairs = zip(target.elts, parts or itertools.repeat(_item_of(origin)), strict=False)
@@ -339,7 +453,7 @@ class Sharing:
             )
         elif isinstance(node, ast.AugAssign):
             self._origin(node.target)
-            self._change(node, node.target, [self._origin(node.value)], True)
+            self._change(node, node.target, [_item_of(self._origin(node.value))])
         elif isinstance(node, ast.FunctionDef):
             self._bind({self._scope.variable(node.name) or "": self._origin(node)})
         elif isinstance(node, ast.Return | ast.Expr) and node.value is not None:
@@ -352,16 +466,10 @@ class Sharing:
         calls = {n for n in own_nodes(part) if isinstance(n, ast.Call) and changed_by(n)}
         is_last = part is node and calls <= {getattr(node, "value", None)}
         self._state = state
-        self._needed = (
-            self._flow.before[node] & (self._flow.after if is_last else self._flow.before)[node]
-        )
-        displays = (
-            [n for n in own_nodes(part) if isinstance(n, ast.Tuple | ast.List)] if calls else []
-        )
-        names = (each for n in displays if calls & set(own_nodes(n)) for each in n.elts)
-        self._displayed = {
-            self._scope.variable(each.id) for each in names if isinstance(each, ast.Name)
-        }
+        names = (n.id for n in own_nodes(part) if isinstance(n, ast.Name))
+        held = {self._scope.variable(name) or "" for name in names if name.startswith(HELD)}
+        later = (self._flow.after if is_last else self._flow.before)[node]
+        self._needed = self._flow.before[node] & later | held
 
     def _block(self, statements: list[ast.stmt], state: State | None) -> dict[str, State | None]:
         """Give the state at each way of ending."""
@@ -379,6 +487,8 @@ class Sharing:
             self._enter(node, node, state)
             self._simple(node)
             return dict.fromkeys(self._flow.of(node).exits, self._state)
+        # Starting where the last visit ended keeps nested loops from taking exponential time.
+        state = _merged([state, self._heads.get(node)]) or state
         while True:
             self._enter(node, node.test, state)
             self._origin(node.test)
@@ -390,7 +500,7 @@ class Sharing:
             if wider is None or wider == state:
                 first[NEXT] = first.pop(BREAK, None)
                 break
-            state = wider
+            state = self._heads[node] = wider
         second = self._block(node.orelse, tested)
         return {
             way: _merged([first.get(way), second.get(way)]) for way in first.keys() | second.keys()

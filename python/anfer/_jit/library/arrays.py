@@ -23,6 +23,7 @@ from anfer._jit.library.values import (
     describe,
     emit,
     example,
+    is_boxed,
     is_constant,
     is_number,
     is_numeric,
@@ -135,6 +136,14 @@ def product(sizes: Sequence[Any]) -> Any:
     return functools.reduce(times, sizes) if sizes else 1
 
 
+def integers(x: Any) -> Any:
+    """Give an array of indices or counts."""
+    is_empty = type(x) in (tuple, list) and not x
+    if not is_empty and as_array(x).dtype.kind == "f":
+        raise TypeError("expected integers, not floats")
+    return as_array(x, INT)
+
+
 def vector(sizes: Iterable[Any]) -> Any:
     sizes = [integer(size) for size in sizes]
     return np.array(sizes, np.int64) if is_constant(sizes) else emit("anfer::Vector", *sizes)
@@ -185,6 +194,18 @@ def filled(sizes: Iterable[Any], value: Any) -> Any:
     return emit("Expand", value, vector(sizes))
 
 
+def stretched(x: Any, sizes: Sequence[Any]) -> Any:
+    """Broadcast to exactly these sizes, where ONNX would stretch them too."""
+    whole = filled(sizes, x)
+    if is_number(x):
+        return whole
+    if rank(whole) != len(sizes):
+        raise ValueError("the array has more axes than the shape that it is broadcast to")
+    for pair in zip(dims(whole), sizes, strict=True):
+        check(equals(*pair), "ValueError: the array cannot be broadcast to this shape")
+    return reshaped(whole, sizes)
+
+
 def iota(count: Any) -> Any:
     return emit("Range", 0, count, 1)
 
@@ -192,8 +213,30 @@ def iota(count: Any) -> Any:
 def cast(x: Any, dtype: DType) -> Any:
     """Convert an array or a number to an array, or to a scalar of one of the VM's types."""
     if type(x) is not Value:
-        return np.asarray(x, dtype) if type(x) is int else np.asarray(x).astype(dtype)
-    return x if x.dtype == dtype else emit("Cast", x, to=code_of(dtype))
+        with np.errstate(all="ignore"):
+            return np.asarray(x).astype(dtype)
+    if x.dtype == dtype:
+        return x
+    # The VM refuses a scalar that is beyond its integers, where a cast of NumPy's goes on.
+    is_unchecked = x.kind == "scalar" and x.dtype == FLOAT and dtype == INT and x.tag & STRONG
+    return emit("Cast", reshaped(x, []) if is_unchecked else x, to=code_of(dtype))
+
+
+def fitted(x: Any, dtype: DType, *, as_item: bool = False) -> Any:
+    """Cast, but fail for one of Python's numbers that a type of integers cannot hold.
+
+    As an item of a signed array, one of NumPy's scalars is held to that too.
+    """
+    is_checked = is_weak(x) or (as_item and dtype.kind == "i" and is_number(x) and not is_boxed(x))
+    if dtype.kind not in "iu" or not is_checked or np.can_cast(dtype_of(x), dtype):
+        return cast(x, dtype)
+    whole, limits = number(x, INT), np.iinfo(dtype)
+    message = f"OverflowError: the integer does not fit {dtype}"
+    if limits.min > FIRST:
+        check(below(limits.min - 1, whole), message)
+    if limits.max < LAST:
+        check(below(whole, limits.max + 1), message)
+    return cast(whole, dtype)
 
 
 def widened(x: Any) -> Any:
@@ -209,7 +252,12 @@ def number(x: Any, dtype: DType) -> Any:
         return type(_WEAK[dtype.kind])(x.constant)
     if x.kind == "scalar":
         return cast(tagged(x, 0) if x.tag else x, dtype)
-    return emit("anfer::Item", cast(x, dtype))
+    if dtype == INT and x.dtype.kind == "f":
+        return cast(number(x, FLOAT), INT)
+    result = emit("anfer::Item", cast(x, dtype))
+    if dtype == INT and not np.can_cast(x.dtype, INT):
+        check(below(-1, result), "OverflowError: the integer overflows 64 bits")
+    return result
 
 
 def only_element(x: Any, purpose: str) -> Any:
@@ -238,16 +286,20 @@ def as_array(x: Any, dtype: DType | None = None) -> Any:
     elif type(x) in (tuple, list):
         x = _array_of_items([unfolded(each) for each in x], dtype)
     elif kind_of(x) == "open list":
-        x = _array_of_open_list(x)
+        sample, x = example(x), _array_of_open_list(x)
+        if dtype is not None and dtype.kind in "iu" and is_number(sample):
+            _check_items(x, dtype, sample)
     elif not is_numeric(x):
         raise TypeError(f"expected an array, not {describe(x)}")
-    x = strong(x if dtype is None else cast(x, dtype))
+    x = strong(x if dtype is None else fitted(x, dtype))
     return emit("Identity", x) if type(x) is not Value else x
 
 
 def _array_of_items(items: list[Any], dtype: DType | None) -> Any:
     if is_constant(items):
         return np.array(items, dtype)
+    if dtype is not None:
+        items = [fitted(x, dtype, as_item=True) if is_number(x) else x for x in items]
     if all(kind_of(each) == "scalar" and dtype_of(each) == INT for each in items):
         return emit("anfer::Vector", *items)
     rows = [as_array(each, dtype) for each in items]
@@ -264,6 +316,14 @@ def _array_of_open_list(items: Value) -> Any:
     # ONNX cannot stack nothing.
     padded = emit("anfer::Splice", items, 0, 0, (_zero_like(sample),))
     return sliced(stacked_list(padded, 0, new_axis=1), 0, 1)
+
+
+def _check_items(x: Any, dtype: DType, sample: Any) -> None:
+    """Fail as `fitted` would for any of the numbers that a vector was made of."""
+    if (is_weak(sample) or dtype.kind == "i") and not np.can_cast(x.dtype, dtype):
+        padded = widened(emit("Concat", x, np.zeros(1, x.dtype), axis=0))
+        for name in ("ReduceMin", "ReduceMax"):
+            fitted(number(emit(name, padded, keepdims=0), INT), dtype)
 
 
 def _zero_like(sample: Any) -> Any:

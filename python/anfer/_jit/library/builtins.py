@@ -13,7 +13,21 @@ import numpy as np
 
 from anfer._jit.library import containers, operators
 from anfer._jit.library import elementwise as ew
-from anfer._jit.library.arrays import dtype_of, integer, number, only_element, strong
+from anfer._jit.library.arrays import (
+    below,
+    dtype_of,
+    integer,
+    least,
+    minus,
+    modulo,
+    most,
+    number,
+    only_element,
+    over,
+    plus,
+    strong,
+    times,
+)
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     BOOL,
@@ -23,14 +37,23 @@ from anfer._jit.library.values import (
     NotStatic,
     Value,
     check,
+    code_of,
     describe,
+    emit,
+    is_boxed,
     is_number,
     is_numeric,
     is_weak,
     kind_of,
     layout_in,
+    settled,
     usable,
 )
+
+# Of a power of 10 that fits in 64 bits.
+_MOST_ZEROS = 18
+
+_OVERFLOWING = (math.expm1, math.sinh, math.cosh, math.pow)
 
 raw = functools.partial(implements, unfolds=False)
 
@@ -44,7 +67,7 @@ raw(operator.getitem, shares=True)(containers.subscript)
 raw(callable)(lambda x: kind_of(x) == "function")
 raw(str)(lambda x="": operators.formatted(x, template="{!s}"))
 raw(repr)(lambda x: operators.formatted(x, template="{!r}"))
-raw(format)(lambda x, spec="": operators.formatted(x, template=f"{{:{spec}}}"))
+raw(format)(lambda x, spec="": operators.formatted(x, spec, template="{:{}}"))
 raw(slice)(lambda *limits: slice(*limits))
 raw(tuple, shares=True)(lambda items=(): tuple(containers.all_items(items)))
 raw(dict, shares=True)(lambda items=(), /, **named: containers.mapping_of(items) | named)
@@ -76,6 +99,8 @@ def counted(start: Any, stop: Any = None, step: Any = 1) -> Any:
 
 
 def _converted(dtype: Any, x: Any = 0) -> Any:
+    if dtype == INT and kind_of(x) == "scalar" and getattr(x, "tag", 0) & MIXED:
+        return emit("Cast", x, to=code_of(INT))
     x = usable(x)
     if not is_numeric(x) and type(x) is not str:
         raise TypeError(f"{describe(x)} is not a number")
@@ -93,24 +118,41 @@ def item(x: Any) -> Any:
 
 @raw(round)
 def rounded(x: Any, ndigits: Any = None) -> Any:
-    x = usable(x)
+    x, ndigits = usable(x), None if ndigits is None else integer(ndigits)
     if type(x) is not Value and type(ndigits) is not Value:
         return round(x, ndigits)
-    result = ew.around(x, 0 if ndigits is None else ndigits)
+    if not is_number(x):
+        raise TypeError(f"round() takes a number, not {describe(x)}")
     if ndigits is None:
-        return to_int(result)
-    return number(result, dtype_of(x)) if is_weak(x) else result
+        return to_int(ew.rint(x) if dtype_of(x).kind == "f" else x)
+    if not is_weak(x):
+        return settled(ew.around(x, ndigits))
+    if dtype_of(x) == FLOAT:
+        return emit("anfer::RoundTo", x, ndigits)
+    return _rounded_integer(integer(x), ndigits)
+
+
+def _rounded_integer(n: Any, ndigits: Any) -> Any:
+    """Ties go to the even multiple."""
+    unit = ew.power(10, minus(0, most(least(ndigits, 0), -_MOST_ZEROS)))
+    count, rest = over(n, unit), modulo(n, unit)
+    count = plus(count, integer(below(minus(unit, rest), plus(rest, modulo(count, 2)))))
+    half = 5 * 10**_MOST_ZEROS
+    is_small = ew.bitwise_and(below(-half - 1, n), below(n, half + 1))
+    fits = ew.bitwise_or(is_small, ew.not_equal(ndigits, -_MOST_ZEROS - 1))
+    check(fits, "OverflowError: the integer overflows 64 bits")
+    return times(times(count, integer(below(-_MOST_ZEROS - 1, ndigits))), unit)
 
 
 def _class_of(x: Any) -> Any:
     if type(x) is not Value:
         return type(x)
-    if x.kind == "optional" or x.tag & MIXED:
+    if x.kind in ("optional", "some record", "some object") or x.tag & MIXED:
         raise NotStatic("this value's type differs from one path to another")
     if is_numeric(x):
         if is_weak(x):
             return {"b": bool, "i": int, "f": float}[x.dtype.kind]
-        return x.dtype.type if is_number(x) else np.ndarray
+        return x.dtype.type if is_number(x) and not is_boxed(x) else np.ndarray
     record = layout_in(x)
     if record is not None:
         return record.kind if isinstance(record.kind, type) else str
@@ -121,7 +163,7 @@ raw(type)(_class_of)
 raw(isinstance)(lambda x, classes: issubclass(_class_of(x), containers.key_of(classes)))
 
 
-def _math(function: Any, operation: Any, domain: Callable[[Any], Any] | None = None) -> None:
+def _math(function: Any, operation: Any, domain: Callable[..., Any] | None = None) -> None:
     """Enter a function of floats. `domain` tells the arguments that it refuses."""
 
     def spell(*operands: Any) -> Any:
@@ -129,15 +171,30 @@ def _math(function: Any, operation: Any, domain: Callable[[Any], Any] | None = N
         if not any(type(x) is Value for x in given):
             return function(*given)
         if domain is not None:
-            check(operators.negation(domain(given[0])), "ValueError: math domain error")
+            check(operators.negation(domain(*given)), "ValueError: math domain error")
         result = operation(*map(strong, given))
+        if function in _OVERFLOWING:
+            was_infinite = functools.reduce(ew.bitwise_or, map(ew.isinf, given))
+            check(ew.less_equal(ew.isinf(result), was_infinite), "OverflowError: math range error")
         return number(result, dtype_of(result))
 
     raw(function)(spell)
 
 
-def _is_not_positive(x: Any) -> Any:
-    return ew.less_equal(x, 0)
+def _is_not_positive(x: Any, base: Any = 2.0) -> Any:
+    return ew.bitwise_or(ew.less_equal(x, 0), ew.less_equal(base, 0))
+
+
+def _has_no_power(x: Any, y: Any) -> Any:
+    is_root = ew.bitwise_and(ew.less(x, 0), ew.less(ew.floor(strong(y)), y))
+    is_pole = ew.bitwise_and(ew.equal(x, 0), ew.less(y, 0))
+    are_finite = ew.bitwise_and(ew.isfinite(x), ew.isfinite(y))
+    return ew.bitwise_and(are_finite, ew.bitwise_or(is_root, is_pole))
+
+
+def _has_no_remainder(x: Any, y: Any) -> Any:
+    are_numbers = ew.bitwise_and(ew.equal(x, x), ew.equal(y, y))
+    return ew.bitwise_and(are_numbers, ew.bitwise_or(ew.isinf(x), ew.equal(y, 0)))
 
 
 def _is_beyond_one(x: Any) -> Any:
@@ -145,7 +202,7 @@ def _is_beyond_one(x: Any) -> Any:
 
 
 def _log(x: Any, base: Any = None) -> Any:
-    return ew.log(x) if base is None else ew.divide(ew.log(x), ew.log(base))
+    return ew.log(x) if base is None else ew.divide(*(to_float(ew.log(each)) for each in (x, base)))
 
 
 _math(math.sqrt, ew.sqrt, lambda x: ew.less(x, 0))
@@ -158,21 +215,34 @@ _math(math.acos, ew.arccos, _is_beyond_one)
 _math(math.atan, ew.arctan)
 _math(math.atan2, ew.arctan2)
 _math(math.fabs, ew.absolute)
-_math(math.pow, ew.power)
+_math(math.pow, ew.power, _has_no_power)
+_math(math.fmod, lambda x, y: ew.fmod(x, ew.select(ew.equal(y, 0), 1, y)), _has_no_remainder)
+_math(math.sin, ew.sin, ew.isinf)
+_math(math.cos, ew.cos, ew.isinf)
+_math(math.tan, ew.tan, ew.isinf)
 _math(math.erf, lambda x: ew.compute("Erf", FLOAT, x))
 _math(math.radians, lambda x: ew.multiply(x, math.pi / 180))
 _math(math.degrees, lambda x: ew.multiply(x, 180 / math.pi))
-_NAMED_AS_IN_NUMPY = "exp expm1 sin cos tan sinh cosh tanh hypot copysign fmod isnan isinf isfinite"
+_NAMED_AS_IN_NUMPY = "exp expm1 sinh cosh tanh hypot copysign isnan isinf isfinite"
 for _name in _NAMED_AS_IN_NUMPY.split():
     _math(getattr(math, _name), getattr(ew, _name))
 
-raw(math.floor)(lambda x: to_int(ew.floor(strong(usable(x)))))
-raw(math.ceil)(lambda x: to_int(ew.ceil(strong(usable(x)))))
+
+def _to_whole(operation: Any, x: Any) -> Any:
+    """Python makes a float of anything but its own integers first."""
+    x = usable(x)
+    return to_int(x if is_weak(x) and dtype_of(x) != FLOAT else operation(strong(to_float(x))))
+
+
+raw(math.floor)(functools.partial(_to_whole, ew.floor))
+raw(math.ceil)(functools.partial(_to_whole, ew.ceil))
 
 
 @raw(math.isclose)
 def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
     a, b = strong(to_float(a)), strong(to_float(b))
+    are_valid = ew.bitwise_and(ew.greater_equal(rel_tol, 0), ew.greater_equal(abs_tol, 0))
+    check(are_valid, "ValueError: a tolerance is negative")
     limit = ew.maximum(ew.multiply(rel_tol, ew.maximum(ew.absolute(a), ew.absolute(b))), abs_tol)
     gap = ew.absolute(ew.subtract(a, b))
     is_near = ew.bitwise_and(ew.less_equal(gap, limit), ew.isfinite(gap))

@@ -27,6 +27,7 @@ from anfer._jit.library.values import (
     NotStatic,
     Refusal,
     Value,
+    boxed,
     check,
     describe,
     emit,
@@ -37,7 +38,6 @@ from anfer._jit.library.values import (
     layout_in,
     opened,
     plain,
-    settled,
     unfolded,
     usable,
 )
@@ -157,7 +157,8 @@ def _sliced(sequence: Any, part: slice) -> Any:
 def subscript(sequence: Any, index: Any) -> Any:
     sequence = usable(sequence)
     if is_numeric(sequence):
-        return settled(indexing.read(sequence, indexing.parts_of(index)))
+        parts = indexing.parts_of(index)
+        return boxed(indexing.read(sequence, parts), any(part is Ellipsis for part in parts))
     layout = layout_in(sequence)
     if layout is not None and layout.kind is dict:
         key = key_of(index)
@@ -272,9 +273,16 @@ def field_defaults(cls: Any) -> dict[str, Any]:
 def construct(arguments: Any, keywords: Any, defaults: Any, *, layout: Layout) -> Record:
     """Make an instance of a named tuple or a dataclass."""
     arguments, keywords = opened(arguments), opened(keywords) or {}
-    given = dict(zip(layout.keys, arguments, strict=False))
+    fields = () if is_named_tuple(layout.kind) else dataclasses.fields(layout.kind)
+    hidden = {each.name for each in fields if not each.init}
+    named = hidden | {each.name for each in fields if each.kw_only is True}
+    given = dict(zip((key for key in layout.keys if key not in named), arguments, strict=False))
     values = opened(defaults) | given | keywords
-    if len(arguments) > len(given) or given.keys() & keywords or values.keys() != set(layout.keys):
+    if (
+        len(arguments) > len(given)
+        or (given.keys() | hidden) & keywords.keys()
+        or values.keys() != set(layout.keys)
+    ):
         raise TypeError(f"{layout.kind.__name__} takes the fields {', '.join(layout.keys)}")
     return Record(layout, tuple(values[key] for key in layout.keys))
 

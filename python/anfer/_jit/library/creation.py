@@ -9,9 +9,11 @@ import numpy as np
 
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
+    DType,
     as_array,
-    as_floats,
+    as_operand,
     axis_in,
+    below,
     cast,
     copied,
     dim,
@@ -23,18 +25,29 @@ from anfer._jit.library.arrays import (
     flat,
     integer,
     iota,
+    least,
     minus,
     most,
     plus,
     rank,
     result_type,
     sizes_from,
-    strong,
+    stretched,
     unsqueezed,
     vector,
 )
+from anfer._jit.library.guards import is_array, passed_on
 from anfer._jit.library.table import implements
-from anfer._jit.library.values import FLOAT, INT, emit
+from anfer._jit.library.values import (
+    FLOAT,
+    INT,
+    check,
+    choice,
+    emit,
+    is_number,
+    is_weak,
+    kind_of,
+)
 from anfer._jit.markers import DTYPES
 
 
@@ -42,60 +55,89 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     return as_array(x, None if dtype is None else dtype_from(dtype))
 
 
-implements(asarray, np.ascontiguousarray, shares=True)(asarray)
+implements(asarray, shares=True, boxes=True)(asarray)
 
 
-@implements(np.copy, method="copy")
+@implements(np.ascontiguousarray, shares=True)
+def contiguous(x: Any, dtype: Any = None) -> Any:
+    x = asarray(x, dtype)
+    return flat(x) if x.shape == () else x
+
+
 def array(x: Any, dtype: Any = None, *, copy: Any = True) -> Any:
-    return copied(asarray(x, dtype)) if copy else asarray(x, dtype)
+    result = asarray(x, dtype)
+    if copy is None or copy:
+        return result if copy is None else copied(result)
+    if not is_array(x) or result.dtype != x.dtype:
+        raise ValueError("the array cannot be made without a copy")
+    return result
 
 
-implements(array)(array)
+implements(array, boxes=True)(array)
 
 
-@implements(np.astype, method="astype")
+@implements(np.copy, method="copy", boxes=True)
+def copy_of(x: Any, order: Any = "K") -> Any:
+    choice(order, "order", *"CFAK")
+    return array(x)
+
+
+@implements(np.astype, method="astype", boxes=True)
 def astype(x: Any, dtype: Any, *, copy: Any = True) -> Any:
-    return array(x, dtype, copy=copy)
+    return array(x, dtype_from(dtype), copy=bool(copy) or None)
+
+
+def _converted_to(dtype: DType, x: Any = 0, /) -> Any:
+    is_itself = is_array(x) and not is_number(x) and x.dtype == dtype
+    return passed_on(x) if is_itself else array(x, dtype)
 
 
 for _dtype in DTYPES.values():
-    implements(_dtype.type)(functools.partial(array, dtype=_dtype.name))
+    implements(_dtype.type, passes_on=1)(functools.partial(_converted_to, _dtype))
 
 
-@implements(np.full)
+@implements(np.full, boxes=True)
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
-    return copied(filled(sizes_from(shape), asarray(fill_value, dtype)))
+    is_integer = is_weak(fill_value) and dtype_of(fill_value) == INT
+    fill = asarray(fill_value if is_integer else as_array(fill_value), dtype)
+    return copied(stretched(fill, sizes_from(shape)))
 
 
-@implements(np.zeros, np.empty)
+@implements(np.zeros, np.empty, boxes=True)
 def zeros(shape: Any, dtype: Any = None) -> Any:
     return filled(sizes_from(shape), np.zeros((), dtype_from(dtype)))
 
 
-@implements(np.ones)
+@implements(np.ones, boxes=True)
 def ones(shape: Any, dtype: Any = None) -> Any:
     return filled(sizes_from(shape), np.ones((), dtype_from(dtype)))
 
 
-@implements(np.full_like)
+@implements(np.full_like, boxes=True)
 def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Any:
     x = as_array(x)
-    fill = asarray(fill_value, x.dtype if dtype is None else dtype)
-    return emit("Expand", fill, emit("Shape", x))
+    dtype = x.dtype if dtype is None else dtype
+    if not is_number(as_operand(fill_value)):
+        return full(dims(x), fill_value, dtype)
+    return emit("Expand", full((), fill_value, dtype), emit("Shape", x))
 
 
-implements(np.zeros_like, np.empty_like)(lambda x, dtype=None: full_like(x, 0, dtype))
-implements(np.ones_like)(lambda x, dtype=None: full_like(x, 1, dtype))
+implements(np.zeros_like, np.empty_like, boxes=True)(lambda x, dtype=None: full_like(x, 0, dtype))
+implements(np.ones_like, boxes=True)(lambda x, dtype=None: full_like(x, 1, dtype))
 
 
 @implements(np.arange)
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
     limits = (0, start, step) if stop is None else (start, stop, step)
+    check(ew.not_equal(step, 0), "ZeroDivisionError: the step is 0")
     if all(dtype_of(each).kind != "f" for each in limits):
         return asarray(emit("Range", *map(integer, limits)), dtype)
-    first, last, step = (strong(cast(each, FLOAT)) for each in limits)
-    count = integer(cast(ew.ceil(ew.divide(ew.subtract(last, first), step)), INT))
-    return asarray(ew.add(first, ew.multiply(iota(count), step)), dtype)
+    # As in NumPy, the length and the first two items are computed in the limits' own types.
+    first, last, _ = limits
+    count = integer(cast(ew.ceil(as_array(ew.divide(ew.subtract(last, first), step), FLOAT)), INT))
+    dtype = FLOAT if dtype is None else dtype_from(dtype)
+    first, second = (as_array(each, dtype) for each in (first, ew.add(first, step)))
+    return ew.add(first, ew.multiply(cast(iota(count), dtype), ew.subtract(second, first)))
 
 
 @implements(np.linspace)
@@ -103,17 +145,22 @@ def linspace(
     start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None
 ) -> Any:
     num = integer(num)
-    span = ew.subtract(as_floats(stop), as_floats(start))
+    check(below(-1, num), "ValueError: the number of samples is negative")
+    ends = as_operand(start), as_operand(stop)
+    common = result_type(*ends, 0.0)
+    start, stop = (as_array(each, common) for each in ends)
+    span = ew.subtract(stop, start)
     steps = unsqueezed(iota(num), range(1, rank(span) + 1))
     last = most(minus(num, 1) if endpoint else num, 1)
-    points = ew.add(as_floats(start), ew.multiply(cast(steps, span.dtype), ew.divide(span, last)))
-    points = ew.select(ew.equal(steps, last), as_floats(stop), points)
+    points = ew.add(start, ew.multiply(cast(steps, span.dtype), ew.divide(span, last)))
+    points = ew.select(ew.equal(steps, last), stop, points)
     return asarray(points if dtype_from(dtype).kind == "f" else ew.floor(points), dtype)
 
 
 def _diagonals(rows: Any, columns: Any) -> Any:
     """The number of the diagonal that each element lies on."""
     columns = rows if columns is None else columns
+    check(below(-1, least(integer(rows), integer(columns))), "ValueError: a size is negative")
     return ew.subtract(iota(integer(columns)), unsqueezed(iota(integer(rows)), [1]))
 
 
@@ -134,7 +181,7 @@ implements(np.triu)(lambda m, k=0: emit("Trilu", as_array(m), integer(k), upper=
 implements(np.tril)(lambda m, k=0: emit("Trilu", as_array(m), integer(k), upper=0))
 
 
-@implements(np.diagonal, method="diagonal", shares=True)
+@implements(np.diagonal, method="diagonal", shares=True, is_read_only=True)
 def diagonal(x: Any, offset: Any = 0) -> Any:
     x = as_array(x)
     if rank(x) != 2:
@@ -163,7 +210,7 @@ def diag(v: Any, k: Any = 0) -> Any:
 def meshgrid(*axes: Any, indexing: str = "xy") -> tuple[Any, ...]:
     lines = [flat(as_array(each)) for each in axes]
     order = list(range(len(lines)))
-    if indexing == "xy" and len(lines) > 1:
+    if choice(indexing, "indexing", "xy", "ij") == "xy" and len(lines) > 1:
         order[:2] = [1, 0]
     shape = vector(dim(lines[at], 0) for at in order)
     return tuple(
@@ -178,7 +225,9 @@ implements(np.dtype)(dtype_from)
 implements(np.issubdtype)(np.issubdtype)
 implements(np.finfo)(lambda dtype: np.finfo(dtype_from(dtype)))
 implements(np.iinfo)(lambda dtype: np.iinfo(dtype_from(dtype)))
-implements(np.isscalar)(lambda x: getattr(x, "shape", ()) == () and not isinstance(x, tuple | list))
+implements(np.isscalar)(
+    lambda x: kind_of(x) in ("str", "string") or (is_number(x) and not is_array(x))
+)
 
 
 @implements(np.size)

@@ -10,18 +10,24 @@ from typing import Any
 import numpy as np
 
 from anfer._jit.library.arrays import (
+    LAST,
     DType,
     as_array,
     as_operand,
     cast,
     copied,
     dtype_of,
+    fitted,
     inexact,
+    integer,
+    minus,
+    most,
     number,
     result_type,
     strong,
     widened,
 )
+from anfer._jit.library.guards import passed_on
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     BOOL,
@@ -40,6 +46,10 @@ from anfer._jit.library.values import (
 )
 
 Operation = Callable[..., Any]
+_UINT64 = np.dtype(np.uint64)
+# Before NumPy 2.4, rounding integers to whole numbers gives the array itself.
+_SAMPLE = np.zeros(1, int)
+_ROUND_PASSES_ON = np.round(_SAMPLE) is _SAMPLE
 
 
 def compute(name: str, dtype: DType, *operands: Any, **attributes: Any) -> Any:
@@ -49,7 +59,7 @@ def compute(name: str, dtype: DType, *operands: Any, **attributes: Any) -> Any:
         return result if all(map(is_weak, operands)) else tagged(result, STRONG)
     has_array = any(kind_of(x) == "array" for x in operands)
     given = [
-        x if has_array and type(x) is Value and x.kind == "scalar" else cast(x, dtype)
+        x if has_array and type(x) is Value and x.kind == "scalar" else fitted(x, dtype)
         for x in operands
     ]
     result = emit(name, *given, **attributes)
@@ -143,10 +153,20 @@ def floor_divide(a: Any, b: Any) -> Any:
     if dtype in SCALAR_DTYPES and is_number(a) and is_number(b):
         return compute("anfer::FloorDiv", dtype, a, b)
     if dtype.kind == "f":
-        whole = rint(divide(subtract(a, remainder(a, b)), b))
-        return select(equal(b, 0), floor(divide(a, b)), whole)
+        rest, quotient = fmod(a, b), divide(a, b)
+        is_rounded_up = bitwise_and(not_equal(rest, 0), not_equal(less(rest, 0), less(b, 0)))
+        whole = subtract(divide(subtract(a, rest), b), is_rounded_up)
+        whole = add(floor(whole), greater(subtract(whole, floor(whole)), 0.5))
+        whole = select(equal(whole, 0), multiply(floor(quotient), 0), whole)
+        return select(equal(b, 0), floor(quotient), whole)
     is_rounded_up = bitwise_and(not_equal(fmod(a, b), 0), not_equal(less(a, 0), less(b, 0)))
     return subtract(compute("Div", dtype, a, b), is_rounded_up)
+
+
+def _is_no_pole(a: Any, b: Any) -> Any:
+    if (type(a) is not Value and a != 0) or (type(b) is not Value and b >= 0):
+        return True
+    return logical_not(bitwise_and(equal(a, 0), bitwise_and(less(b, 0), greater(b, -math.inf))))
 
 
 @ufunc(np.power)
@@ -159,14 +179,25 @@ def power(a: Any, b: Any) -> Any:
     elif dtype.kind != "f" and dtype_of(b).kind == "i":
         lowest = b if is_number(b) else emit("ReduceMin", widened(b), keepdims=0)
         check(greater_equal(lowest, 0), "ValueError: an integer has no negative integer powers")
-    if not is_weak(b) or not is_weak(a):
-        a, b = (x if is_number(a) and is_number(b) else cast(x, dtype) for x in (a, b))
+    if is_weak(a) and is_weak(b) and dtype == FLOAT:
+        check(_is_no_pole(a, b), "ZeroDivisionError: 0 cannot be raised to a negative power")
+    elif dtype not in SCALAR_DTYPES or not (is_number(a) and is_number(b)):
+        a, b = (fitted(x, dtype) for x in (a, b))
     return _through_wide("Pow", dtype, a, b)
 
 
 def _comparison(name: str, function: Any) -> Operation:
     def compare(a: Any, b: Any) -> Any:
-        dtype = result_type(a, b)
+        dtype, kinds = result_type(a, b), {dtype_of(a).kind, dtype_of(b).kind}
+        if is_weak(a) and is_weak(b) and kinds == {"i", "f"}:
+            return emit(name, a, b)
+        if kinds == {"i", "u"} and _UINT64 in (dtype_of(a), dtype_of(b)):
+            # A negative number decides alone, and the others fit the unsigned type.
+            is_signed = [dtype_of(x).kind == "i" for x in (a, b)]
+            is_negative = less(strong(a if is_signed[0] else b), 0)
+            decided = function(*(-int(each) for each in is_signed))
+            unsigned = (cast(strong(x), _UINT64) for x in (a, b))
+            return select(is_negative, bool(decided), compute(name, _UINT64, *unsigned))
         # Python's integers are compared by value, even those that the array's type cannot hold.
         if dtype.kind == "b" or (dtype.kind in "iu" and dtype.itemsize < INT.itemsize):
             dtype = INT
@@ -224,10 +255,11 @@ def _shift(a: Any, b: Any, direction: str) -> Any:
         raise TypeError("only integers can be shifted")
     if dtype == INT and is_number(a) and is_number(b):
         return compute(f"anfer::Shift{direction.title()}", dtype, a, b)
+    a, b = (fitted(x, dtype) if is_weak(x) else x for x in (a, b))
     # ONNX shifts unsigned integers alone, so a negative one is inverted before and after.
     is_signed = direction == "RIGHT" and dtype.kind == "i"
     sign = negative(cast(less(strong(a), 0), dtype)) if is_signed else 0
-    wide = [cast(strong(x), np.dtype(np.uint64)) for x in (bitwise_xor(a, sign), b)]
+    wide = [cast(strong(x), _UINT64) for x in (bitwise_xor(a, sign), b)]
     return bitwise_xor(cast(emit("BitShift", *wide, direction=direction), dtype), sign)
 
 
@@ -251,6 +283,8 @@ def negative(x: Any) -> Any:
 
 @ufunc(np.positive)
 def positive(x: Any) -> Any:
+    if _arithmetic_type(x) == BOOL:
+        raise TypeError("NumPy's booleans have no unary +")
     return multiply(x, 1)
 
 
@@ -277,12 +311,29 @@ def select(condition: Any, a: Any, b: Any) -> Any:
     return strong(emit("Where", _flags(condition), cast(a, dtype), cast(b, dtype)))
 
 
+def _ends(dtype: DType) -> tuple[Any, Any]:
+    if dtype.kind == "f":
+        return -math.inf, math.inf
+    return np.iinfo(dtype).min, min(np.iinfo(dtype).max, LAST)
+
+
 @implements(np.clip, method="clip")
 def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    x = as_array(x)
-    for limit, operation in ((a_min, maximum), (min, maximum), (a_max, minimum), (max, minimum)):
-        x = x if limit is None else operation(x, as_operand(limit))
-    return x
+    if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+        raise ValueError("a limit is given twice")
+    x, lower, upper = as_array(x), a_min if min is None else min, a_max if max is None else max
+    if lower is None and upper is None:
+        return copied(x)
+    lower, upper = (None if each is None else as_operand(each) for each in (lower, upper))
+    dtype = result_type(x, *(each for each in (lower, upper) if each is not None))
+    # One of Python's integers that lies beyond the array's type is no limit.
+    if x.dtype.kind in "iu" and is_weak(lower) and dtype_of(lower) == INT:
+        lower = emit("Where", less_equal(lower, _ends(x.dtype)[0]), _ends(dtype)[0], lower)
+    if x.dtype.kind in "iu" and is_weak(upper) and dtype_of(upper) == INT and x.dtype != _UINT64:
+        upper = emit("Where", greater_equal(upper, _ends(x.dtype)[1]), _ends(dtype)[1], upper)
+    x = cast(x, dtype)
+    x = x if lower is None else maximum(strong(x), lower)
+    return x if upper is None else minimum(strong(x), upper)
 
 
 def _real(name: str, function: Any) -> Operation:
@@ -325,13 +376,22 @@ def trunc(x: Any) -> Any:
     return select(less(x, 0), ceil(x), floor(x))
 
 
-@implements(np.round, np.around, method="round")
+@implements(np.round, np.around, method="round", passes_on=1 if _ROUND_PASSES_ON else None)
 def around(x: Any, decimals: Any = 0) -> Any:
-    x = as_array(x)
-    if decimals == 0 and type(decimals) is int:
-        return rint(x) if x.dtype.kind == "f" else copied(x)
-    scale = power(10.0, decimals)
-    return cast(divide(rint(multiply(x, scale)), scale), x.dtype)
+    x, decimals = as_array(x), integer(decimals)
+    is_whole = type(decimals) is int and decimals == 0
+    if x.dtype == BOOL:
+        check(equal(decimals, 0), "TypeError: booleans can be rounded to whole numbers only")
+    if x.dtype == BOOL or (x.dtype.kind == "f" and is_whole):
+        return rint(x)
+    if x.dtype.kind != "f" and _ROUND_PASSES_ON:
+        passed_on(x, less(decimals, 0))
+    if x.dtype.kind != "f" and type(decimals) is int and decimals >= 0:
+        return copied(x)
+    # One of the two is 1.
+    up, down = (power(10.0, most(each, 0)) for each in (decimals, minus(0, decimals)))
+    rounded = multiply(divide(rint(divide(multiply(x, up), down)), up), down)
+    return rounded if x.dtype.kind == "f" else select(less(decimals, 0), cast(rounded, x.dtype), x)
 
 
 @ufunc(np.sign)
@@ -340,7 +400,8 @@ def sign(x: Any) -> Any:
 
 
 def _as_inexact(*operands: Any) -> list[Any]:
-    dtype = inexact(result_type(*operands))
+    floats = [x if is_weak(x) else np.zeros((), inexact(x.dtype)) for x in operands]
+    dtype = inexact(result_type(*(operands if any(map(is_weak, operands)) else floats)))
     return [strong(cast(x, dtype)) for x in operands]
 
 
@@ -387,8 +448,11 @@ def _logarithm(x: Any, base: float) -> Any:
 @ufunc(np.logaddexp)
 def logaddexp(a: Any, b: Any) -> Any:
     a, b = _as_inexact(a, b)
-    gap = select(bitwise_and(equal(a, b), isinf(a)), 0, subtract(a, b))
-    return add(maximum(a, b), log1p(exp(negative(absolute(gap)))))
+    # Unlike a maximum and an absolute value, a choice is smooth at a tie.
+    is_first = greater(a, b)
+    larger, smaller = select(is_first, a, b), select(is_first, b, a)
+    gap = select(bitwise_and(equal(a, b), isinf(a)), 0, subtract(smaller, larger))
+    return add(larger, log1p(exp(gap)))
 
 
 @ufunc(np.hypot)
@@ -396,7 +460,8 @@ def hypot(a: Any, b: Any) -> Any:
     a, b = _as_inexact(a, b)
     largest = emit("anfer::Detach", maximum(absolute(a), absolute(b)))
     scale = select(bitwise_and(greater(largest, 0), isfinite(largest)), largest, 1)
-    return multiply(scale, sqrt(add(square(divide(a, scale)), square(divide(b, scale)))))
+    length = multiply(scale, sqrt(add(square(divide(a, scale)), square(divide(b, scale)))))
+    return select(bitwise_or(isinf(a), isinf(b)), math.inf, length)
 
 
 def _is_negative(x: Any) -> Any:
@@ -412,14 +477,22 @@ def copysign(a: Any, b: Any) -> Any:
 @ufunc(np.arctan2)
 def arctan2(y: Any, x: Any) -> Any:
     y, x = _as_inexact(y, x)
-    is_origin = bitwise_and(equal(x, 0), equal(y, 0))
-    angle = arctan(divide(y, select(is_origin, 1, x)))
-    return select(_is_negative(x), add(angle, copysign(math.pi, y)), angle)
+    is_corner = bitwise_and(isinf(x), isinf(y))
+    y, x = (select(is_corner, sign(each), each) for each in (y, x))
+    # Dividing by the longer side keeps the derivative finite on both axes.
+    is_steep = greater(absolute(y), absolute(x))
+    short, long = select(is_steep, x, y), select(is_steep, y, x)
+    angle = arctan(divide(short, select(equal(long, 0), 1, long)))
+    half_turn = copysign(cast(math.pi, y.dtype), y)
+    shallow = select(_is_negative(x), add(angle, half_turn), angle)
+    return select(is_steep, subtract(multiply(half_turn, 0.5), angle), shallow)
 
 
 @implements(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
-    a, b = _as_inexact(as_array(a), as_array(b))
+    a, b = as_operand(a), as_operand(b)
+    b = b if dtype_of(b).kind == "f" else multiply(b, 1.0)
+    a = strong(a) if is_weak(b) else a
     is_near = less_equal(absolute(subtract(a, b)), add(atol, multiply(rtol, absolute(b))))
     return bitwise_or(bitwise_and(is_near, isfinite(b)), equal(a, b))
 
@@ -435,8 +508,8 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
     return select(isnan(x), nan, x)
 
 
-square = ufunc(np.square)(lambda x: power(x, 2))
-ufunc(np.reciprocal)(lambda x: cast(divide(1, x), x.dtype))
+square = ufunc(np.square)(lambda x: compute("Mul", _number_type(x, x), x, x))
+ufunc(np.reciprocal)(lambda x: cast(divide(1, x), _number_type(x, x)))
 ufunc(np.fabs)(lambda x: absolute(*_as_inexact(x)))
 ufunc(np.exp2)(lambda x: power(2.0, *_as_inexact(x)))
 ufunc(np.cbrt)(lambda x: copysign(power(absolute(*_as_inexact(x)), 1 / 3), x))

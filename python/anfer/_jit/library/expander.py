@@ -15,6 +15,8 @@ from anfer._jit.markers import Markers
 _RUN_TIME_ERRORS = (ArithmeticError, LookupError, ValueError)
 # Python names the library's own function where the arguments do not fit it.
 _OWN_NAME = re.compile(r"^\S+\(\) (?=got|takes|missing)")
+# It names the classes that stand for the user's values, too.
+_OWN_CLASS = re.compile(r"\b(Value|Record|Layout)\b")
 
 
 class Composite(NamedTuple):
@@ -30,10 +32,12 @@ class Expander:
     composites: Sequence[Composite]
     markers: Markers
     unrolls: bool
+    assumes_copies: bool
 
     def __call__(self, number: int, expansion: _core.Expansion) -> int | tuple[str, str]:
         spell, settings, keywords = self.composites[number]
-        outer = values.current.set(values.Context(expansion, self.markers, self.unrolls))
+        context = values.Context(expansion, self.markers, self.unrolls, self.assumes_copies)
+        outer = values.current.set(context)
         try:
             operands = [values.wrap(at) for at in range(expansion.operand_count())]
             count = len(operands) - len(keywords)
@@ -44,6 +48,8 @@ class Expander:
         except _RUN_TIME_ERRORS as error:
             return "failure", f"{type(error).__name__}: {error}"
         except (TypeError, AttributeError) as error:
+            if _OWN_CLASS.search(str(error)):
+                return "type", "in compiled code this does not take values of these types"
             return "type", _OWN_NAME.sub("in compiled code this function ", str(error))
         finally:
             values.current.reset(outer)

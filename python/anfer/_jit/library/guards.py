@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from anfer._jit.library.values import (
     Refusal,
     Value,
+    check,
     current,
     example,
+    is_boxed,
     is_number,
     item,
     kind_of,
@@ -61,11 +63,27 @@ class Guard(NamedTuple):
                 raise Shared(f"{other} may share {what} and would see this change; {advice}")
 
 
+def is_array(value: Any) -> bool:
+    """Whether it is one in NumPy."""
+    return is_boxed(value) or (kind_of(value) == "array" and not is_number(value))
+
+
 def is_mutable(value: Any) -> bool:
     record = layout_in(value)
     if record is not None:
         return record.kind is dict
-    return kind_of(value) in ("list", "open list", "array") and not is_number(value)
+    return kind_of(value) in ("list", "open list", "some record") or is_array(value)
+
+
+def passed_on(value: Any, is_new: Any = False) -> Any:
+    """Give a call's result, which unless `is_new` holds is an object that was there before."""
+    if not current.get().assumes_copies or not is_mutable(value):
+        return value
+    message = "this call gives no new object, and the program changes such a result; use .copy()"
+    if is_new is False:
+        raise Shared(message)
+    check(is_new, f"ValueError: {message}")
+    return value
 
 
 def _has_mutable(value: Any, level: int) -> bool:
@@ -74,13 +92,13 @@ def _has_mutable(value: Any, level: int) -> bool:
     if value.kind == "optional":
         return _has_mutable(example(value), level)
     if level <= 0:
-        return is_mutable(value) and (value.kind == "array") == (level == VIEW)
+        return is_mutable(value) and is_array(value) == (level == VIEW)
     if value.kind == "open list":
         items = [example(value)]
     elif value.kind in ("tuple", "list"):
         items = [item(value, at) for at in range(value.shape[0])]
     else:
-        return value.kind == "function"
+        return value.kind in ("function", "some record")
     # Records put their items at no one depth.
     return any(is_mutable(each) or _has_mutable(each, level) for each in items)
 

@@ -11,12 +11,12 @@ from anfer._jit.library.arrays import (
     FIRST,
     LAST,
     as_array,
-    as_operand,
     below,
     cast,
     dim,
     dtype_of,
     equals,
+    fitted,
     flat,
     integer,
     iota,
@@ -38,6 +38,7 @@ from anfer._jit.library.values import (
     check,
     emit,
     is_number,
+    is_numeric,
     kind_of,
     plain,
     tagged,
@@ -173,9 +174,11 @@ def read(x: Value, parts: list[Any]) -> Any:
 
 
 def written(x: Value, parts: list[Any], value: Any) -> Any:
-    value = as_operand(unfolded(value))
+    value = unfolded(value)
+    value = value if is_numeric(value) else as_array(value, x.dtype)
+    is_basic = not any(kind_of(part) == "array" for part in parts)
     is_plain = kind_of(value) == "scalar" and dtype_of(value) == x.dtype
-    value = value if is_plain else cast(value, x.dtype)
+    value = value if is_plain else fitted(value, x.dtype, as_item=is_basic)
     count = _leading_integers(parts)
     first, rest = parts[:count], parts[count:]
     if all(_is_whole(part) or part is Ellipsis for part in rest):

@@ -17,14 +17,17 @@ from anfer._jit.library.arrays import (
     as_operand,
     axes_in,
     axis_in,
+    below,
     cast,
     copied,
     dim,
     dims,
     equals,
     filled,
+    fitted,
     flat,
     integer,
+    integers,
     iota,
     least,
     minus,
@@ -38,11 +41,14 @@ from anfer._jit.library.arrays import (
     sizes_from,
     sliced,
     stacked_list,
+    stretched,
+    strong,
     times,
     transposed,
     unsqueezed,
     vector,
 )
+from anfer._jit.library.guards import passed_on
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     INT,
@@ -57,12 +63,12 @@ from anfer._jit.library.values import (
 )
 
 
-@implements(np.reshape, shares=True)
+@implements(np.reshape, shares=True, boxes=True)
 def reshape(x: Any, shape: Any) -> Any:
     return reshaped(as_array(x), sizes_from(shape))
 
 
-@implements(np.transpose, np.permute_dims, shares=True)
+@implements(np.transpose, np.permute_dims, shares=True, boxes=True)
 def transpose(x: Any, axes: Any = None) -> Any:
     x = as_array(x)
     order = list(reversed(range(rank(x)))) if axes is None else axes_in(axes, rank(x))
@@ -75,8 +81,10 @@ def _spread(sizes: tuple[Any, ...]) -> Any:
     return sizes[0] if len(sizes) == 1 else sizes
 
 
-implements(method="reshape", shares=True)(lambda x, *shape: reshape(x, _spread(shape)))
-implements(method="transpose", shares=True)(lambda x, *axes: transpose(x, _spread(axes or (None,))))
+implements(method="reshape", shares=True, boxes=True)(lambda x, *shape: reshape(x, _spread(shape)))
+implements(method="transpose", shares=True, boxes=True)(
+    lambda x, *axes: transpose(x, _spread(axes or (None,)))
+)
 implements(np.ravel, method="ravel", shares=True)(lambda x: flat(as_array(x)))
 implements(method="flatten")(lambda x: copied(flat(x)))
 
@@ -107,7 +115,7 @@ def expand_dims(x: Any, axis: Any) -> Any:
     return unsqueezed(x, axes_in(axis, rank(x) + added))
 
 
-@implements(np.squeeze, method="squeeze", shares=True)
+@implements(np.squeeze, method="squeeze", shares=True, boxes=True)
 def squeeze(x: Any, axis: Any = None) -> Any:
     x = as_array(x)
     if axis is not None:
@@ -125,10 +133,9 @@ implements(np.atleast_1d, shares=True)(functools.partial(_at_least, 1))
 implements(np.atleast_2d, shares=True)(functools.partial(_at_least, 2))
 
 
-@implements(np.broadcast_to, shares=True)
+@implements(np.broadcast_to, shares=True, is_read_only=True, boxes=True)
 def broadcast_to(x: Any, shape: Any) -> Any:
-    sizes = sizes_from(shape)
-    return reshaped(filled(sizes, as_array(x)), sizes)
+    return stretched(as_array(x), sizes_from(shape))
 
 
 def _arrays(arrays: Any) -> list[Any]:
@@ -190,12 +197,18 @@ def column_stack(arrays: Any) -> Any:
 implements(np.append)(lambda arr, values, axis=None: concatenate([arr, values], axis))
 
 
+def _sections(count: Any) -> int:
+    if operator.index(count) < 1:
+        raise ValueError("an array is split into one section or more")
+    return operator.index(count)
+
+
 @implements(np.array_split, shares=True)
 def array_split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
     x = as_array(x)
     axis = axis_in(axis, rank(x))
     if is_number(indices_or_sections):
-        count = operator.index(indices_or_sections)
+        count = _sections(indices_or_sections)
         each, rest = over(dim(x, axis), count), modulo(dim(x, axis), count)
         cuts = [plus(times(each, at), least(rest, at)) for at in range(1, count)]
     else:
@@ -208,7 +221,7 @@ def split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
     x = as_array(x)
     if not is_number(indices_or_sections):
         return array_split(x, indices_or_sections, axis)
-    axis, count = axis_in(axis, rank(x)), operator.index(indices_or_sections)
+    axis, count = axis_in(axis, rank(x)), _sections(indices_or_sections)
     size = dim(x, axis)
     check(equals(modulo(size, count), 0), "ValueError: the split is not an equal division")
     each = over(size, count)
@@ -233,6 +246,8 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return reshaped(roll(flat(x), shift, 0), dims(x))
     shifts, axes = sizes_from(shift), sizes_from(axis)
+    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
+        raise ValueError("the shifts do not match the axes")
     for at in range(max(len(shifts), len(axes))):
         rolled = axis_in(axes[at % len(axes)], rank(x))
         size = dim(x, rolled)
@@ -253,31 +268,70 @@ def repeat(x: Any, repeats: Any, axis: Any = None) -> Any:
     x, axis = along(x, axis)
     if is_number(repeats):
         count = integer(repeats)
+        check(below(-1, count), "ValueError: a count is negative")
         places = emit("Div", iota(times(dim(x, axis), count)), most(count, 1))
     else:
-        counts = as_array(repeats, INT)
-        slots = iota(emit("ReduceMax", counts, keepdims=0))
+        counts = integers(repeats)
+        counts = stretched(counts, [dim(x, axis)])
+        lowest, highest = (
+            integer(emit(name, emit("Concat", counts, vector([0]), axis=0), keepdims=0))
+            for name in ("ReduceMin", "ReduceMax")
+        )
+        check(below(-1, lowest), "ValueError: a count is negative")
+        slots = iota(highest)
         places = emit("anfer::Item", emit("NonZero", ew.less(slots, unsqueezed(counts, [1]))), 0)
     return emit("Gather", x, places, axis=axis)
 
 
 @implements(np.pad)
-def pad(x: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
+def pad(x: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = None) -> Any:
     x = as_array(x)
-    widths = [pad_width] if is_number(pad_width) or is_number(pad_width[0]) else pad_width
-    for axis in range(rank(x)):
-        ends = sizes_from(widths[axis if len(widths) > 1 else 0])
-        x = _pad_axis(x, axis, ends[0], ends[-1], mode, constant_values)
-    return x
+    if type(mode) is not str:
+        raise NotStatic(
+            "np.pad's mode must be a string that is known when the function is compiled"
+        )
+    if constant_values is not None and mode != "constant":
+        raise ValueError("only the mode 'constant' takes constant_values")
+    fills = _pairs(0 if constant_values is None else constant_values, rank(x))
+    for axis, ends in enumerate(_pairs(pad_width, rank(x))):
+        before, after = map(integer, ends)
+        check(below(-1, least(before, after)), "ValueError: a width is negative")
+        x = _pad_axis(x, axis, before, after, mode, fills[axis])
+    return copied(x)
 
 
-def _pad_axis(x: Any, axis: int, before: Any, after: Any, mode: str, fill: Any) -> Any:
+def _pairs(given: Any, count: int) -> list[list[Any]]:
+    """Broadcast a number, a pair or a sequence of pairs to one pair for each axis."""
+
+    def repeated(items: Any, length: int) -> list[Any]:
+        if is_number(items):
+            return [items] * length
+        if kind_of(items) == "array":
+            items = [emit("anfer::Item", items, at) for at in range(dim(items, 0))]
+        if type(items) not in (tuple, list):
+            raise NotStatic("the length of this list must be known when the function is compiled")
+        if len(items) not in (1, length):
+            raise ValueError("np.pad takes one pair, or one for each axis")
+        return list(items) * (length if len(items) == 1 else 1)
+
+    is_listed = type(given) in (tuple, list)
+    is_nested = (
+        not all(map(is_number, given))
+        if is_listed
+        else len(getattr(given, "shape", None) or ()) > 1
+    )
+    return [repeated(each, 2) for each in repeated(given if is_nested else [given], count)]
+
+
+def _pad_axis(x: Any, axis: int, before: Any, after: Any, mode: str, fills: list[Any]) -> Any:
     sizes = dims(x)
     size = sizes[axis]
     if mode == "constant":
-        fills = (fill, fill) if is_number(fill) else fill
         first, last = (
-            filled([*sizes[:axis], width, *sizes[axis + 1 :]], as_array(value, x.dtype))
+            filled(
+                [*sizes[:axis], width, *sizes[axis + 1 :]],
+                fitted(strong(value), x.dtype, as_item=True),
+            )
             for width, value in zip((before, after), fills, strict=True)
         )
         return emit("Concat", first, x, last, axis=axis)
@@ -298,19 +352,21 @@ def _pad_axis(x: Any, axis: int, before: Any, after: Any, mode: str, fill: Any) 
 @implements(np.take, method="take")
 def take(x: Any, indices: Any, axis: Any = None) -> Any:
     x, axis = along(x, axis)
-    return emit("Gather", x, as_array(indices, INT), axis=axis)
+    return emit("Gather", x, integers(indices), axis=axis)
 
 
 @implements(np.take_along_axis)
 def take_along_axis(x: Any, indices: Any, axis: Any = -1) -> Any:
     x, axis = along(x, axis)
-    indices = as_array(indices, INT)
+    indices = integers(indices)
+    if rank(indices) != rank(x):
+        raise ValueError("the indices must have as many axes as the array")
 
-    def stretched(own: Any, other: Any) -> Any:
+    def matched(own: Any, other: Any) -> Any:
         sizes = [1 if at == axis else dim(other, at) for at in range(rank(other))]
         return filled(sizes, own)
 
-    return emit("GatherElements", stretched(x, indices), stretched(indices, x), axis=axis)
+    return emit("GatherElements", matched(x, indices), matched(indices, x), axis=axis)
 
 
 @implements(np.nonzero, method="nonzero")
@@ -324,7 +380,7 @@ implements(np.flatnonzero)(lambda x: nonzero(flat(as_array(x)))[0])
 implements(np.argwhere)(lambda x: transposed(emit("NonZero", as_array(x)), [1, 0]))
 
 
-@implements(np.where)
+@implements(np.where, boxes=True)
 def where(condition: Any, *choices: Any) -> Any:
     if not choices:
         return nonzero(condition)
@@ -332,8 +388,12 @@ def where(condition: Any, *choices: Any) -> Any:
     return ew.select(as_array(condition), a, b)
 
 
-@implements(np.diff)
+@implements(np.diff, passes_on=2)
 def diff(x: Any, n: Any = 1, axis: Any = -1) -> Any:
+    if operator.index(n) < 0:
+        raise ValueError("the order is negative")
+    if not n:
+        return passed_on(x)
     x = as_array(x)
     axis = axis_in(axis, rank(x))
     difference = ew.not_equal if x.dtype.kind == "b" else ew.subtract
@@ -347,16 +407,19 @@ def delete(x: Any, obj: Any, axis: Any = None) -> Any:
     x, axis = along(x, axis)
     places = flat(as_array(obj))
     if places.dtype.kind == "b":
+        check(equals(dim(places, 0), dim(x, axis)), "ValueError: the mask does not match the array")
         return emit("Compress", x, ew.logical_not(places), axis=axis)
     dropped = filled(dims(places), np.False_)
-    kept = emit("ScatterElements", filled([dim(x, axis)], np.True_), cast(places, INT), dropped)
+    kept = emit("ScatterElements", filled([dim(x, axis)], np.True_), flat(integers(obj)), dropped)
     return emit("Compress", x, kept, axis=axis)
 
 
 @implements(np.unravel_index)
 def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
-    rest, places = as_array(indices, INT), []
+    rest, places = integers(indices), []
     for size in reversed(sizes_from(shape)):
         places.append(ew.remainder(rest, size))
         rest = ew.floor_divide(rest, size)
+    outside = emit("ReduceSum", cast(ew.not_equal(rest, 0), INT), keepdims=0)
+    check(equals(integer(outside), 0), "ValueError: an index lies outside the shape")
     return tuple(reversed(places))

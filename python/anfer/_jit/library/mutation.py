@@ -13,11 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anfer._jit.library import containers, indexing, layout, objects, operators, reductions
+from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
     as_array,
     below,
     cast,
+    dim,
     dims,
+    dtype_of,
+    equals,
+    flat,
     integer,
     iota,
     least,
@@ -26,12 +31,18 @@ from anfer._jit.library.arrays import (
     rank,
     times,
 )
-from anfer._jit.library.guards import DEEPEST, VIEW, Guard, is_mutable
+from anfer._jit.library.guards import DEEPEST, VIEW, Guard, is_array, is_mutable
 from anfer._jit.library.values import (
+    INT,
     LISTS,
+    MIXED,
     Refusal,
+    boxed,
+    check,
     describe,
     emit,
+    example,
+    is_boxed,
     is_constant,
     is_number,
     kind_of,
@@ -55,8 +66,9 @@ def _read(container: Any, key: Any) -> Any:
 
 def _stored(container: Any, key: Any, value: Any) -> Any:
     container = usable(container)
-    if kind_of(container) == "array":
-        return indexing.written(container, indexing.parts_of(key), value)
+    if is_array(container):
+        changed = indexing.written(container, indexing.parts_of(key), value)
+        return boxed(changed) if is_boxed(container) else changed
     if type(key) is Field:
         return containers.replaced(container, **{key.name: value})
     items, key = opened(container), unfolded(key)
@@ -104,7 +116,22 @@ def _changed(root: Any, keys: Sequence[Any], change: Callable[[Any], Any]) -> An
     """Give `root` with `change` applied to what the keys lead to."""
     if not keys:
         return change(usable(root))
-    return _stored(root, keys[0], _changed(_read(root, keys[0]), keys[1:], change))
+    changed = _changed(_read(root, keys[0]), keys[1:], change)
+    return root if _gives_copy(root, keys[0]) else _stored(root, keys[0], changed)
+
+
+def _gives_copy(container: Any, key: Any) -> bool:
+    """Whether a change to this part of the container is lost, as the part is a copy."""
+    container = usable(container)
+    if type(key) is Field:
+        if is_array(container):
+            raise Refusal(f"an array cannot be changed through its attribute {key.name!r}")
+        return False
+    if is_array(container):
+        return any(kind_of(part) == "array" for part in indexing.parts_of(key))
+    if type(unfolded(key)) is slice:
+        raise Refusal("this slice is a copy that nothing keeps; give it a name to change it")
+    return False
 
 
 def _split(
@@ -119,10 +146,10 @@ def _split(
 def _check(guard: Guard, operands: Sequence[Any], root: Any, keys: Sequence[Any]) -> None:
     """Check a change to what the keys lead to, or to the first array on the way."""
     depth = 0
-    while depth < len(keys) and kind_of(root) != "array":
+    while depth < len(keys) and not is_array(root):
         root = usable(_read(root, keys[depth]))
         depth += 1
-    level = VIEW if depth == 0 and kind_of(root) == "array" else min(depth, DEEPEST)
+    level = VIEW if depth == 0 and is_array(root) else min(depth, DEEPEST)
     guard.check(level, operands[: len(guard.witnesses)])
 
 
@@ -157,14 +184,23 @@ def augment(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: st
         _check(guard, operands, root, keys if is_mutable(old) else keys[:-1])
     if kind_of(old) in LISTS and name == "add":
         value = _as_list(value)
-    new = operators.apply(old, value, name=name)
-    if kind_of(old) == "array" and not is_number(old):
-        if not np.can_cast(new.dtype, old.dtype, "same_kind"):
-            raise TypeError(f"a result of {new.dtype} cannot be stored in an array of {old.dtype}")
-        if None not in (old.shape, new.shape) and rank(new) != rank(old):
-            raise ValueError("the result has more axes than the array that it is stored in")
-        new = cast(new, old.dtype)
+    new = stored_in(old, value, operators.apply(old, value, name=name))
     return _assigned(root, keys, new) if keys else new
+
+
+def stored_in(old: Any, operand: Any, new: Any) -> Any:
+    """An operator that works in place keeps an array's dtype and shape."""
+    old = usable(old)
+    if not is_array(old):
+        return new
+    if not np.can_cast(new.dtype, old.dtype, "same_kind"):
+        raise TypeError(f"a result of {new.dtype} cannot be stored in an array of {old.dtype}")
+    if None not in (old.shape, new.shape) and not is_number(operand):
+        if rank(new) != rank(old):
+            raise ValueError("the result has more axes than the array that it is stored in")
+        for sizes in zip(dims(old), dims(new), strict=True):
+            check(equals(*sizes), "ValueError: the result has another shape than its array")
+    return boxed(cast(new, old.dtype), is_boxed(old))
 
 
 def unchanged(*operands: Any, guard: Guard, path: tuple[str | None, ...]) -> Any:
@@ -210,6 +246,15 @@ def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
     keys = as_array(items)
     if rank(keys) != 1:
         raise Refusal("sort() takes a list of numbers here; use sorted()")
+    if keys.dtype.kind == "f":
+        check(ew.logical_not(reductions.any_of(ew.isnan(keys))), "ValueError: NaN has no order")
+        samples = [example(items)] if kind_of(items) == "open list" else containers.all_items(items)
+        if any(dtype_of(each) == INT or getattr(each, "tag", 0) & MIXED for each in samples):
+            is_rounded = ew.bitwise_and(
+                ew.greater_equal(ew.absolute(keys), 2**53), ew.isfinite(keys)
+            )
+            message = "ValueError: sort() cannot order large integers among floats; use sorted()"
+            check(ew.logical_not(reductions.any_of(is_rounded)), message)
     order = reductions.argsort(keys)
     if reverse:
         order = layout.flip(order)
@@ -217,13 +262,19 @@ def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
 
 
 def _add_at(x: Any, index: Any, value: Any) -> tuple[Any, None]:
-    return indexing.scattered(x, indexing.parts_of(index), as_array(value), "add"), None
+    value = as_array(value)
+    if value.dtype.kind == "f" and x.dtype.kind != "f":
+        raise Refusal("np.add.at cannot add floats to integers here")
+    return indexing.scattered(x, indexing.parts_of(index), value, "add"), None
 
 
 def _fill_diagonal(x: Any, value: Any) -> tuple[Any, None]:
     if rank(x) != 2:
         raise TypeError("np.fill_diagonal takes a matrix here")
     places = iota(least(*dims(x)))
+    if not is_number(value):
+        value = flat(as_array(value, x.dtype))
+        value = emit("Gather", value, ew.remainder(places, dim(value, 0)))
     return indexing.written(x, [places, places], value), None
 
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from anfer._jit.library import containers, creation, layout, operators
 from anfer._jit.library.arrays import dims, dtype_of, rank, strong
-from anfer._jit.library.guards import is_mutable
+from anfer._jit.library.guards import is_array, is_mutable
 from anfer._jit.library.table import ARRAY_METHODS, Entry
 from anfer._jit.library.values import (
     Refusal,
     Value,
+    boxed,
     describe,
     emit,
     example,
@@ -32,6 +33,7 @@ from anfer._jit.markers import is_users_class
 
 # The member that a call of a class itself is dispatched by.
 CONSTRUCTOR = "<new>"
+_WITHOUT_ARGUMENTS = ("copy", "keys", "values", "items", "_asdict")
 _ARRAY_ATTRIBUTES: dict[str, Any] = {
     "shape": dims,
     "ndim": rank,
@@ -49,7 +51,7 @@ def call_entry(entry: Entry, /, *arguments: Any, **keywords: Any) -> Any:
     if not entry.unfolds:
         return entry.spell(*arguments, **keywords)
     named = {name: unfolded(value) for name, value in keywords.items()}
-    return settled(entry.spell(*map(unfolded, arguments), **named))
+    return boxed(entry.spell(*map(unfolded, arguments), **named), entry.boxes)
 
 
 def call_packed(arguments: Any, keywords: Any, *, spell: Any) -> Any:
@@ -80,7 +82,12 @@ def method(receiver: Any, /, *arguments: Any, _name: str, **keywords: Any) -> An
     """Call a method of a builtin type that leaves its receiver as it is."""
     receiver = usable(receiver)
     if is_numeric(receiver) and _name in ARRAY_METHODS:
-        return call_entry(ARRAY_METHODS[_name], strong(receiver), *arguments, **keywords)
+        result = call_entry(ARRAY_METHODS[_name], strong(receiver), *arguments, **keywords)
+        return result if is_array(receiver) else boxed(result, is_array=False)
+    if _name in _WITHOUT_ARGUMENTS and (arguments or keywords):
+        raise TypeError(f"{_name}() takes no arguments")
+    if (_name == "_replace" and arguments) or (_name == "get" and keywords):
+        raise TypeError(f"{_name}() does not take these arguments")
     if _name == "copy" and is_mutable(receiver):
         return receiver
     if _name == "_replace":
@@ -95,8 +102,13 @@ def method(receiver: Any, /, *arguments: Any, _name: str, **keywords: Any) -> An
     if type(items) is str and _name == "format":
         return _format(items, arguments, keywords)
     known = (unfolded(receiver), *map(unfolded, arguments))
-    if is_constant(known) and hasattr(known[0], _name) and type(known[0]) not in (list, dict):
-        return settled(getattr(known[0], _name)(*known[1:], **keywords))
+    named = {name: unfolded(each) for name, each in keywords.items()}
+    if (
+        is_constant((known, named))
+        and hasattr(known[0], _name)
+        and type(known[0]) not in (list, dict)
+    ):
+        return settled(getattr(known[0], _name)(*known[1:], **named))
     raise Refusal(f"the method {_name!r} of {describe(receiver)} is not supported")
 
 
@@ -105,6 +117,8 @@ def _format(template: str, arguments: tuple[Any, ...], keywords: dict[str, Any])
     parts: list[Any] = []
     for text, field, spec, conversion in string.Formatter().parse(template):
         pieces.append(text.replace("{", "{{").replace("}", "}}"))
+        if "{" in (spec or ""):
+            raise Refusal("format() takes no field inside another here; use an f-string")
         if field is not None:
             is_named = field and not field.isdigit()
             parts.append(keywords[field] if is_named else arguments[int(field or len(parts))])

@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, creation, operators
+from anfer._jit.library import containers, creation, guards, operators
+from anfer._jit.library.arrays import as_floats, below, dtype_of
 from anfer._jit.library.table import Entry, Function, implements
 from anfer._jit.library.values import (
+    check,
     example,
     is_constant,
+    is_number,
     is_numeric,
     kind_of,
     plain,
@@ -24,8 +27,11 @@ from anfer._jit.library.values import (
 )
 
 PRELUDE: dict[Any, Any] = {}
-_SHARING = (min, max, filter, np.asarray, itertools.product, itertools.chain, itertools.pairwise)
+_SHARING = (min, max, filter, np.asarray)
+_PASSING_ON_ARGUMENTS = (sum, math.prod, np.linalg.matrix_power)
 _PASSING_ON_RESULTS = (map, functools.reduce, itertools.accumulate)
+# No derivative of a higher order can be compiled, as each order doubles the code at least.
+_MAX_ORDER = 32
 _KINDS = (type, type(len), type(np.convolve))
 
 
@@ -45,7 +51,8 @@ def summary_of(function: Any) -> Entry | None:
     """Tell whether the result of one of these may share anything with its arguments."""
     if replacement_of(function) is None or function in _PASSING_ON_RESULTS:
         return None
-    return Entry(function, unfolds=False, shares=function in _SHARING)
+    passes_on = 2 if function in _PASSING_ON_ARGUMENTS else None
+    return Entry(function, unfolds=False, shares=function in _SHARING, passes_on=passes_on)
 
 
 def composite(spell: Function) -> Function:
@@ -77,6 +84,23 @@ def _has_open_rows(x: Any) -> bool:
 
 _all_items = composite(containers.all_items)
 _contains = composite(operators.contains)
+_passed_on = composite(guards.passed_on)
+_real = composite(as_floats)
+
+
+@composite
+def _check_start(start: Any, items: Any) -> None:
+    """A sum or a product of no items is its start."""
+    if guards.is_mutable(start):
+        guards.passed_on(start, below(0, containers.length(items)))
+
+
+@composite
+def _check_ordered(key: Any) -> None:
+    """Where NaN is sorted, CPython's result depends on its algorithm."""
+    key = usable(key)
+    if is_number(key) and dtype_of(key).kind == "f":
+        check(operators.apply(key, key, name="eq"), "ValueError: NaN has no order")
 
 
 @composite
@@ -121,7 +145,8 @@ METHODS = {"tolist": to_nested_list, "count": count, "index": index}
 
 @stands_for(np.array)
 def array(x: Any, dtype: Any = None, *, copy: Any = True) -> Any:
-    return creation.array([array(row) for row in x] if _has_open_rows(x) else x, dtype, copy=copy)
+    rows = [array(row, dtype) for row in x] if _has_open_rows(x) else x
+    return creation.array(rows, dtype, copy=copy)
 
 
 @stands_for(np.asarray)
@@ -131,6 +156,7 @@ def asarray(x: Any, dtype: Any = None) -> Any:
 
 @stands_for(sum)
 def total(items: Any, start: Any = 0) -> Any:
+    _check_start(start, items)
     for each in items:
         start = start + each
     return start
@@ -138,6 +164,7 @@ def total(items: Any, start: Any = 0) -> Any:
 
 @stands_for(math.prod)
 def prod(items: Any, start: Any = 1) -> Any:
+    _check_start(start, items)
     for each in items:
         start = start * each
     return start
@@ -216,6 +243,8 @@ def in_order(iterable: Any, *, key: Any = None, reverse: Any = False) -> Any:
                 takes_left = left < middle
                 if takes_left and right < end:
                     a, b = keys[order[left]], keys[order[right]]
+                    _check_ordered(a)
+                    _check_ordered(b)
                     takes_left = not (a < b if reverse else b < a)
                 merged[at] = order[left if takes_left else right]
                 left, right = (left + 1, right) if takes_left else (left, right + 1)
@@ -262,6 +291,7 @@ def running_minimum(x: Any) -> Any:
 
 @stands_for(math.gcd)
 def gcd(a: int, b: int) -> int:
+    a, b = operator.index(a), operator.index(b)
     while b != 0:
         a, b = b, a % b
     return int(abs(a))
@@ -276,15 +306,19 @@ def factorial(n: int) -> int:
 
 @stands_for(math.comb)
 def comb(n: int, k: int) -> int:
-    result = int(0 <= k <= n)
+    if n < 0 or k < 0:
+        raise ValueError("comb() is not defined for negative values")
+    result = int(k <= n)
     for at in range(min(k, n - k)):
-        result = result * (n - at) // (at + 1)
+        # Dividing first, nothing overflows that the result does not.
+        common = gcd(result, at + 1)
+        result = result // common * ((n - at) // ((at + 1) // common))
     return result
 
 
 @stands_for(math.isqrt)
 def isqrt(n: int) -> int:
-    root = int(math.sqrt(n))
+    root = int(math.sqrt(operator.index(n)))
     return root - 1 if root > 0 and root > n // root else root
 
 
@@ -298,10 +332,16 @@ def polyval(p: Any, x: Any) -> Any:
 
 @stands_for(np.convolve)
 def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+    if mode not in ("full", "same", "valid"):
+        raise ValueError("the mode must be 'full', 'same' or 'valid'")
     long, short = max(len(a), len(v)), min(len(a), len(v))
-    padded = np.pad(np.asarray(a), len(v) - 1)
-    windows = padded[np.arange(len(a) + len(v) - 1)[:, None] + np.arange(len(v))]
-    full = windows @ np.asarray(v)[::-1]
+    if short == 0:
+        raise ValueError("an empty array cannot be convolved")
+    places = np.arange(len(a) + len(v) - 1)[:, None] - np.arange(len(v))
+    terms = np.asarray(a)[places % len(a)] * np.asarray(v)
+    # Padding with zeros would make NaN of an infinity.
+    is_inside = (places >= 0) & (places < len(a))
+    full = np.where(is_inside, terms, np.zeros(1, terms.dtype)).sum(1, terms.dtype)
     if mode == "same":
         return full[(short - 1) // 2 :][:long]
     return full[short - 1 : long] if mode == "valid" else full
@@ -310,39 +350,44 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Any:
 @stands_for(np.interp)
 def interp(x: Any, xp: Any, fp: Any) -> Any:
     places, values = np.asarray(xp, np.float64), np.asarray(fp, np.float64)
-    inside = np.clip(x, places[0], places[-1])
+    if len(places) != len(values) or len(places) == 0:
+        raise ValueError("xp and fp must have one length, which is not 0")
+    inside = np.clip(np.asarray(x, np.float64), places[0], places[-1])
     right = np.minimum(np.searchsorted(places, inside, side="right"), len(places) - 1)
     left = np.maximum(right - 1, 0)
     width = places[right] - places[left]
     share = (inside - places[left]) / np.where(width > 0, width, 1.0)
-    return values[left] + (values[right] - values[left]) * share
+    low, high = values[left], values[right]
+    between = low + (high - low) * share
+    # An infinite value spoils one way of computing it, or both.
+    other = np.where(low == high, low + 0 * share, high - (high - low) * (1 - share))
+    between = np.where(np.isnan(between), np.where(share == 0, low, other), between)
+    return np.where(
+        np.less(x, places[0]), values[0], np.where(inside == places[right], high, between)
+    )[()]
 
 
-def _eliminate(a: Any, b: Any) -> Any:
-    """Gauss-Jordan with row pivots: the determinant, the solution, and whether there is one."""
+def _square_size(a: Any) -> int:
     size = len(a)
     if a.shape != (size, size):
-        raise ValueError("the matrix must be square")
-    rows = np.concatenate((a, b), axis=1) * 1.0
-    determinant = np.ones((), rows.dtype) * 1
-    for k in range(size):
-        pivot = k + np.argmax(np.abs(rows[k:, k]))
-        head = rows[pivot].copy()
-        determinant = determinant * (head[k] if pivot == k else -head[k])
-        if head[k] == 0:
-            return determinant, rows[:, size:], False
-        rows[pivot] = rows[k]
-        rows = rows - np.outer(rows[:, k], head / head[k])
-        rows[k] = head / head[k]
-    return determinant, rows[:, size:], True
+        raise np.linalg.LinAlgError("the array must be one square matrix")
+    return size
 
 
 @stands_for(np.linalg.solve)
 def solve(a: Any, b: Any) -> Any:
-    _, solution, is_regular = _eliminate(a, b[:, None] if b.ndim == 1 else b)
-    if not is_regular:
-        raise np.linalg.LinAlgError("Singular matrix")
-    return solution[:, 0] if b.ndim == 1 else solution
+    """Gauss-Jordan with row pivots."""
+    size = _square_size(a)
+    rows = np.concatenate((_real(a), _real(b[:, None] if b.ndim == 1 else b)), axis=1)
+    for k in range(size):
+        pivot = k + np.argmax(np.abs(rows[k:, k]))
+        head = rows[pivot].copy()
+        if head[k] == 0:
+            raise np.linalg.LinAlgError("Singular matrix")
+        rows[pivot] = rows[k]
+        rows = rows - np.outer(rows[:, k], head / head[k])
+        rows[k] = head / head[k]
+    return rows[:, size] if b.ndim == 1 else rows[:, size:]
 
 
 @stands_for(np.linalg.inv)
@@ -352,26 +397,59 @@ def inv(a: Any) -> Any:
 
 @stands_for(np.linalg.det)
 def det(a: Any) -> Any:
-    return _eliminate(a, a[:, :0])[0]
+    """Elimination with row pivots. A column without one is left for last."""
+    rest = _real(a)
+    product = np.ones(1, rest.dtype)[0]
+    for _ in range(_square_size(a)):
+        columns = np.flatnonzero(np.any(rest != 0, 0))
+        if len(columns) == 0:
+            return product * _det_of_zeros(rest)
+        column = columns[0]
+        row = np.argmax(np.abs(rest[:, column]))
+        pivot = rest[row, column]
+        product = product * (pivot if (row + column) % 2 == 0 else -pivot)
+        others, head = np.delete(rest, row, 0), np.delete(rest[row], column)
+        rest = np.delete(others, column, 1) - np.outer(others[:, column] / pivot, head)
+    return product
+
+
+def _det_of_zeros(zeros: Any) -> Any:
+    """It is 0, but its derivatives are not. Bird's recurrence has them, as it never divides."""
+    size = len(zeros)
+    power = zeros
+    # Those of an order below the size are 0 too.
+    for _ in range(size - 1 if size <= _MAX_ORDER else 1):
+        diagonal = np.diag(power)
+        later = np.cumsum(diagonal[::-1])[::-1] - diagonal
+        power = (np.diag(later) - np.triu(power, 1)) @ zeros
+    return power[0, 0]
 
 
 @stands_for(np.linalg.cholesky)
 def cholesky(a: Any) -> Any:
-    lower = np.zeros_like(a * 1.0)
-    for k in range(len(a)):
+    lower = np.zeros_like(_real(a))
+    for k in range(_square_size(a)):
         column = a[k:, k] - lower[k:, :k] @ lower[k, :k]
-        if not column[0] > 0:
+        if column[0] <= 0:
             raise np.linalg.LinAlgError("Matrix is not positive definite")
-        lower[k:, k] = column / np.sqrt(column[0])
+        lower[k, k] = np.sqrt(column[0])
+        lower[k + 1 :, k] = column[1:] / lower[k, k]
     return lower
 
 
 @stands_for(np.linalg.matrix_power)
 def matrix_power(a: Any, n: int) -> Any:
+    size, n = _square_size(a), operator.index(n)
     if n < 0:
         raise ValueError("a negative power is not supported; invert the matrix first")
-    result = np.eye(len(a), dtype=a.dtype)
-    while n > 0:
-        result = result @ a if n % 2 == 1 else result
+    _passed_on(a, n != 1)
+    if n == 0:
+        return np.eye(size, dtype=a.dtype)
+    # No product is taken that the result does not need, since 0 times infinity would spoil it.
+    while n % 2 == 0:
         a, n = a @ a, n // 2
+    result = a
+    while n > 1:
+        a, n = a @ a, n // 2
+        result = result @ a if n % 2 == 1 else result
     return result

@@ -17,6 +17,7 @@ from anfer._jit.library.arrays import (
     cast,
     dim,
     dims,
+    equals,
     flat,
     iota,
     plus,
@@ -31,7 +32,7 @@ from anfer._jit.library.arrays import (
 )
 from anfer._jit.library.reductions import total
 from anfer._jit.library.table import implements
-from anfer._jit.library.values import emit
+from anfer._jit.library.values import check, emit
 
 
 @implements(np.matmul)
@@ -95,6 +96,10 @@ def _contract(a: Any, left: str, b: Any, right: str, needed: str) -> tuple[Any, 
     summed = "".join(label for label in left if label in right and label not in needed)
     rows = "".join(label for label in left if label not in right)
     columns = "".join(label for label in right if label not in left)
+
+    for label in summed:
+        sizes = dim(a, left.index(label)), dim(b, right.index(label))
+        check(equals(*sizes), "ValueError: the axes that are summed over differ in size")
 
     def matrices(x: Any, labels: str, first: str, second: str) -> Any:
         def sizes(some: str) -> list[Any]:

@@ -19,11 +19,13 @@ from anfer._jit.library.arrays import (
     dim,
     dims,
     dtype_from,
+    dtype_of,
     element_count,
     equals,
     filled,
     flat,
     integer,
+    integers,
     least,
     minus,
     most,
@@ -32,6 +34,7 @@ from anfer._jit.library.arrays import (
     product,
     rank,
     reshaped,
+    result_type,
     sliced,
     transposed,
     unsqueezed,
@@ -40,7 +43,7 @@ from anfer._jit.library.arrays import (
 )
 from anfer._jit.library.creation import diagonal
 from anfer._jit.library.table import implements
-from anfer._jit.library.values import BOOL, FLOAT, INT, Refusal, check, emit
+from anfer._jit.library.values import BOOL, FLOAT, INT, Refusal, check, choice, emit, is_number
 
 # The first operator set that has CumProd.
 _CUMPROD_OPSET = 26
@@ -80,6 +83,9 @@ def prod(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) 
 
 @implements(np.mean, method="mean")
 def mean(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+    if dtype is not None and dtype_from(dtype).kind != "f":
+        summed = total(x, axis, dtype, keepdims=keepdims)
+        return cast(ew.divide(summed, _count(as_array(x), axis)), summed.dtype)
     x = as_floats(x) if dtype is None else as_array(x, dtype_from(dtype))
     return _reduce("ReduceMean", x, axis, keepdims)
 
@@ -88,12 +94,22 @@ def mean(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) 
 def average(x: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
     if weights is None:
         return mean(x, axis, keepdims=keepdims)
-    x, weights = as_floats(x), as_array(weights)
-    if rank(weights) < rank(x):
+    x, weights = as_array(x), as_array(weights)
+    dtype = result_type(x, weights) if x.dtype.kind == "f" else FLOAT
+    x, weights = cast(x, dtype), cast(weights, dtype)
+    is_whole = rank(weights) >= rank(x)
+    if not is_whole:
         kept = axis_in(axis, rank(x))
+        check(
+            equals(dim(weights, 0), dim(x, kept)), "ValueError: the weights do not match the axis"
+        )
         weights = unsqueezed(weights, [each for each in range(rank(x)) if each != kept])
+    for sizes in zip(dims(x), dims(weights), strict=True) if is_whole else ():
+        check(equals(*sizes), "ValueError: the weights do not match the array")
     parts = (total(each, axis, keepdims=keepdims) for each in (ew.multiply(x, weights), weights))
-    return ew.divide(*parts)
+    weighted, weight = parts
+    check(all_of(weight), "ZeroDivisionError: the weights sum to zero")
+    return ew.divide(weighted, weight)
 
 
 @implements(np.var, method="var")
@@ -101,7 +117,10 @@ def var(x: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> An
     x = as_floats(x)
     squares = ew.square(ew.subtract(x, mean(x, axis, keepdims=True)))
     freedom = ew.maximum(ew.subtract(_count(x, axis), ddof), 0)
-    return ew.divide(total(squares, axis, keepdims=keepdims), freedom)
+    # The count may be beyond a narrow float.
+    return cast(
+        ew.divide(total(squares, axis, keepdims=keepdims), as_array(freedom, FLOAT)), x.dtype
+    )
 
 
 @implements(np.std, method="std")
@@ -187,6 +206,7 @@ def trace(x: Any, offset: Any = 0) -> Any:
 @implements(np.argsort, method="argsort")
 def argsort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     """Always stable, whatever is asked for."""
+    choice(kind, "kind", None, "quicksort", "mergesort", "heapsort", "stable")
     x, axis = along(x, axis)
     both = emit("TopK", widened(x), vector([dim(x, axis)]), axis=axis, largest=0, outputs=2)
     return emit("anfer::At", both, 1)
@@ -195,14 +215,17 @@ def argsort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> 
 @implements(np.sort)
 def sort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     x, axis = along(x, axis)
-    return emit("GatherElements", x, argsort(x, axis), axis=axis)
+    return emit("GatherElements", x, argsort(x, axis, kind), axis=axis)
 
 
 @implements(np.quantile)
 def quantile(x: Any, q: Any, axis: Any = None) -> Any:
-    x, axis = along(as_floats(x), axis)
-    if rank(q):
+    is_end = is_number(q) and dtype_of(q).kind != "f"
+    x, axis = along(x if is_end else as_floats(x), axis)
+    if not is_number(q):
         raise Refusal("only one quantile can be taken at a time")
+    is_inside = ew.bitwise_and(ew.less_equal(0, q), ew.less_equal(q, 1))
+    check(is_inside, "ValueError: a quantile lies between 0 and 1")
     last = minus(dim(x, axis), 1)
     place = ew.multiply(cast(q, FLOAT), last)
     lower = integer(cast(place, INT))
@@ -210,8 +233,14 @@ def quantile(x: Any, q: Any, axis: Any = None) -> Any:
     a, b, top = (
         emit("Gather", ordered, at, axis=axis) for at in (lower, least(plus(lower, 1), last), last)
     )
-    between = ew.add(a, ew.multiply(ew.subtract(b, a), cast(ew.subtract(place, lower), x.dtype)))
-    return ew.select(ew.isnan(top), top, between)
+    if not is_end:
+        # NumPy goes from the nearer of the two.
+        share = ew.subtract(place, lower)
+        is_late = ew.greater_equal(share, 0.5)
+        dtype = result_type(x, q)
+        step = ew.multiply(ew.subtract(b, a), cast(ew.subtract(share, is_late), dtype))
+        a = ew.add(ew.select(is_late, b, a), step)
+    return ew.select(ew.isnan(top), top, a)
 
 
 implements(np.percentile)(lambda x, q, axis=None: quantile(x, ew.divide(q, 100), axis))
@@ -221,9 +250,9 @@ implements(np.percentile)(lambda x, q, axis=None: quantile(x, ew.divide(q, 100),
 def median(x: Any, axis: Any = None) -> Any:
     x, axis = along(as_floats(x), axis)
     size, ordered = dim(x, axis), sort(x, axis)
-    places = (over(minus(size, 1), 2), over(size, 2), -1)
-    a, b, top = (emit("Gather", ordered, at, axis=axis) for at in places)
-    return ew.select(ew.isnan(top), top, ew.divide(ew.add(a, b), 2))
+    middle = sliced(ordered, axis, over(minus(size, 1), 2), plus(over(size, 2), 1))
+    top = total(sliced(ordered, axis, -1), axis)
+    return ew.select(ew.isnan(top), top, mean(middle, axis))
 
 
 @implements(np.unique)
@@ -244,9 +273,10 @@ def unique(x: Any, *, return_counts: Any = False) -> Any:
 
 @implements(np.bincount)
 def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
-    x = as_array(x, INT)
+    x = integers(x)
     padded = emit("Concat", x, vector([-1]), axis=0)
     check(all_of(ew.greater_equal(x, 0)), "ValueError: np.bincount takes no negative numbers")
+    check(below(-1, integer(minlength)), "ValueError: minlength is negative")
     size = most(plus(integer(greatest(padded)), 1), integer(minlength))
     parts = filled(dims(x), np.int64(1)) if weights is None else as_array(weights, FLOAT)
     return emit(
@@ -256,8 +286,16 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
 
 @implements(np.searchsorted, method="searchsorted")
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    is_before = ew.less if side == "left" else ew.less_equal
-    return total(is_before(as_array(a), unsqueezed(as_array(v), [-1])), -1)
+    a, v = as_array(a), unsqueezed(as_array(v), [-1])
+    if rank(a) != 1:
+        raise ValueError("np.searchsorted searches a vector")
+    is_left = choice(side, "side", "left", "right") == "left"
+    is_before = (ew.less if is_left else ew.less_equal)(a, v)
+    if v.dtype.kind == "f":
+        # NaN comes after all numbers.
+        is_last = ew.bitwise_and(ew.isnan(v), ew.equal(a, a)) if is_left else ew.isnan(v)
+        is_before = ew.bitwise_or(is_before, is_last)
+    return total(is_before, -1)
 
 
 @implements(np.isin)
@@ -269,6 +307,11 @@ def isin(element: Any, test_elements: Any) -> Any:
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     x = as_floats(x)
     is_matrix = len(axis) == 2 if type(axis) is tuple else axis is None and rank(x) == 2
+    if (
+        ord is not None
+        and not 1 <= (len(axis) if type(axis) is tuple else rank(x) if axis is None else 1) <= 2
+    ):
+        raise ValueError("a norm is taken of vectors or of matrices")
     if ord is None or ord == ("fro" if is_matrix else 2):
         return ew.sqrt(total(ew.square(x), axis, keepdims=keepdims))
     if is_matrix or type(ord) not in (int, float):
@@ -276,13 +319,16 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
     if ord == 0:
         return cast(count_nonzero(x, axis, keepdims=keepdims), x.dtype)
     if abs(ord) == np.inf:
-        return (greatest if ord > 0 else smallest)(ew.absolute(x), axis, keepdims=keepdims)
+        if ord > 0:
+            largest = _reduce("ReduceMax", ew.absolute(x), axis, keepdims)
+            return ew.select(ew.less(largest, 0), 0, largest)
+        return smallest(ew.absolute(x), axis, keepdims=keepdims)
     return ew.power(total(ew.power(ew.absolute(x), ord), axis, keepdims=keepdims), 1 / ord)
 
 
 @implements(np.cov)
 def cov(m: Any, *, rowvar: Any = True, ddof: Any = 1) -> Any:
-    x = as_array(m, FLOAT)
+    x, ddof = as_array(m, FLOAT), 1 if ddof is None else ddof
     if rank(x) == 1:
         return var(x, ddof=ddof)
     x = x if rowvar else transposed(x, [1, 0])

@@ -15,11 +15,18 @@ class Entry(NamedTuple):
         spell: Takes the function's own arguments.
         unfolds: Whether it gets them opened at every depth, and gives NumPy's scalars.
         shares: Whether the result may be an argument, a view of one, or an item of one.
+        passes_on: With this many arguments or more, some make it give one of them back. It must
+            then call `guards.passed_on`.
+        is_read_only: Whether NumPy lets nobody change the result.
+        boxes: Whether a result without axes is an array in NumPy, and no scalar.
     """
 
     spell: Callable[..., Any]
     unfolds: bool
-    shares: bool
+    shares: bool = False
+    passes_on: int | None = None
+    is_read_only: bool = False
+    boxes: bool = False
 
 
 FUNCTIONS: dict[Any, Entry] = {}
@@ -27,12 +34,12 @@ ARRAY_METHODS: dict[str, Entry] = {}
 
 
 def implements(
-    *functions: Any, method: str = "", unfolds: bool = True, shares: bool = False
+    *functions: Any, method: str = "", unfolds: bool = True, **traits: Any
 ) -> Callable[[Function], Function]:
     """Enter a function for NumPy's or Python's, and for the method of arrays with this name."""
 
     def enter(spell: Function) -> Function:
-        entry = Entry(spell, unfolds, shares)
+        entry = Entry(spell, unfolds, **traits)
         FUNCTIONS.update(dict.fromkeys(functions, entry))
         if method:
             ARRAY_METHODS[method] = entry

@@ -18,7 +18,7 @@ from anfer._jit.markers import DTYPES, Layout, Markers, Record, is_named_tuple, 
 OPSET = 21
 # The bits of a value's tag. From the last on it holds the rank that a value of no one rank has
 # wherever it is no number.
-STRONG, MIXED, LIKELY_RANK = 1, 2, 256
+STRONG, MIXED, BOXED, LIKELY_RANK = 1, 2, 4, 256
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 SCALAR_DTYPES = (BOOL, INT, FLOAT)
 # The kinds of a list: its items are known one by one, or all at once.
@@ -43,6 +43,7 @@ class Context(NamedTuple):
     expansion: _core.Expansion
     markers: Markers
     unrolls: bool
+    assumes_copies: bool
 
 
 current: contextvars.ContextVar[Context] = contextvars.ContextVar("expansion")
@@ -90,13 +91,13 @@ def lift(value: Any) -> int:
     """Give the handle of anything that a composite can hold."""
     if type(value) is Value:
         return value.handle
-    expansion, markers, _ = current.get()
+    expansion, markers, *_ = current.get()
     if isinstance(value, np.ndarray | np.generic):
         code_of(value.dtype)
         return expansion.array(np.asarray(value, order="C"))
     if type(value) is int and not -(2**63) <= value < 2**63:
         raise OverflowError("the integer overflows 64 bits")
-    if value is None or type(value) in (bool, int, float, str):
+    if value is None or type(value) in (bool, int, float):
         return expansion.literal(value)
     if type(value) is tuple:
         return expansion.pack([lift(item) for item in value])
@@ -161,7 +162,9 @@ def describe(value: Any) -> str:
     if is_numeric(value):
         return "a number" if is_number(value) else "an array"
     layout = value.layout if type(value) is Record else layout_in(value)
-    name = layout.kind.__name__ if layout else kind_of(value).removeprefix("open ")
+    name = kind_of(value).removeprefix("open ").removeprefix("some ")
+    if layout:
+        name = layout.kind.__name__ if isinstance(layout.kind, type) else "str"
     return "None" if value is None else f"a value of type {name}"
 
 
@@ -185,6 +188,8 @@ def usable(value: Any) -> Any:
     """Give a value whose type depends on the path the one type that it is computed with."""
     if type(value) is not Value:
         return value
+    if value.kind == "some record":
+        raise NotStatic("this value's class or keys differ from one path to another")
     if value.kind == "optional":
         return usable(emit("anfer::Unwrap", value, message="TypeError: this value is None"))
     if value.kind not in ("scalar", "array") or not value.tag & MIXED:
@@ -227,6 +232,19 @@ def settled(value: Any) -> Any:
     return tagged(emit("anfer::Item", value) if type(value) is Value else value.item(), STRONG)
 
 
+def is_boxed(value: Any) -> bool:
+    """Whether it is an array of rank 0 in NumPy, which can be changed as no number can."""
+    return is_number(value) and bool(getattr(value, "tag", 0) & BOXED)
+
+
+def boxed(value: Any, is_array: bool = True) -> Any:
+    """Settle a result, which if it has no axes is an array in NumPy, or else a scalar."""
+    value = settled(value)
+    if not is_number(value) or is_boxed(value) == is_array:
+        return value
+    return tagged(value, getattr(value, "tag", 0) ^ BOXED)
+
+
 def is_constant(value: Any) -> bool:
     """Whether an unfolded value is known in full."""
     if isinstance(value, tuple | list):
@@ -234,6 +252,15 @@ def is_constant(value: Any) -> bool:
     return (
         all(map(is_constant, value.values())) if type(value) is dict else type(value) is not Value
     )
+
+
+def choice(value: Any, name: str, *options: Any) -> Any:
+    """Read an argument that must be one of a few constants."""
+    if type(value) is Value:
+        raise NotStatic(f"`{name}` must be known when the function is compiled")
+    if value not in options:
+        raise ValueError(f"`{name}` must be one of {', '.join(map(repr, options))}")
+    return value
 
 
 def check(condition: Any, message: str) -> None:
