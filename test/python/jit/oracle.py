@@ -8,12 +8,21 @@ import itertools
 import linecache
 import math
 import operator
+import re
+import unittest.mock
 
 import numpy as np
+import pytest
 
 import anfer
+from anfer._jit import compiler
 
 BACKENDS = ["native", "onnxruntime"]
+LOW_BUDGETS = [
+    {"exact_paths": 0},
+    {"unroll_budget": 1},
+    {"exact_paths": 0, "unroll_budget": 0},
+]
 _NUMBERS = itertools.count()
 
 
@@ -41,6 +50,12 @@ def assert_alike(got, want, tolerance=1e-9):
         assert got == want
 
 
+def budgets(changes=(), **more):
+    """A context in which functions are compiled with other budgets."""
+    lowered = tuple(each._replace(**dict(changes, **more)) for each in compiler.BUDGETS)
+    return unittest.mock.patch.object(compiler, "BUDGETS", lowered)
+
+
 def defined(text):
     """The function `f` of this text, with a source that can be found."""
     path = f"<generated {next(_NUMBERS)}>"
@@ -63,6 +78,38 @@ def agrees(function, *argument_lists, backend="native"):
         assert_alike(observed(compiled, given), observed(function, copy.deepcopy(arguments)))
         assert_alike(given, arguments, 0)
     return compiled
+
+
+def agrees_or_refuses(function, *arguments):
+    """Gives whether it agreed. Only an error at a line of the function stands for a refusal."""
+    try:
+        agrees(function, arguments)
+    except anfer.Error as error:
+        assert_located(error, function)
+        return False
+    return True
+
+
+def assert_located(error, function):
+    assert re.match(rf"{re.escape(function.__code__.co_filename)}:\d+:", str(error)), str(error)
+    assert not re.search(r"\\x0[01]|python::|\b(Value|Record|Layout)\b", str(error)), str(error)
+
+
+def fails_alike(function, *arguments):
+    """CPython raises, and compiled code raises the same kind of error at a line."""
+    with pytest.raises(Exception) as wanted:
+        observed(function, copy.deepcopy(arguments))
+    kind = next(each for each in wanted.type.__mro__ if each.__module__ == "builtins")
+    with pytest.raises(anfer.Error) as caught:
+        anfer.jit(function)(*arguments)
+    assert isinstance(caught.value, kind), f"{caught.value} is no {kind.__name__}"
+    assert_located(caught.value, function)
+
+
+def of_lines(parameters, lines):
+    """A function with these lines as its body."""
+    body = "".join(f"    {line}\n" for line in lines.splitlines())
+    return defined(f"def f({parameters}):\n{body}")
 
 
 def differences(function, x, step=1e-6):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from oracle import BACKENDS, assert_alike, differences, gradient_agrees
+from oracle import BACKENDS, assert_alike, differences, gradient_agrees, of_lines
 
 import anfer
 
@@ -168,6 +168,45 @@ def test_an_auxiliary_result_is_passed_on():
 def test_a_branch_that_is_not_taken_adds_no_nan():
     assert anfer.grad(lambda x: np.sqrt(x) if x > 0 else x * 2.0)(0.0) == 2.0
     assert anfer.grad(lambda x: x**0 + x**1.0)(0.0) == 1.0
+
+
+SINGULAR = [
+    ("np.linalg.det(x.reshape(3, 3))", [1, 2, 3, 2, 4, 6, 1, 0, 1]),
+    ("np.linalg.det(x.reshape(3, 3))", [0, 2, 3, 0, 4, 5, 0, 1, 1]),
+    ("np.linalg.det(x.reshape(3, 3))", [1, 2, 3, 2, 4, 6, 3, 6, 9]),
+    ("np.linalg.det(x.reshape(3, 3))", [1, 2, 3, 4, 5, 6, 7, 8, 9]),
+    ("np.linalg.det(x.reshape(2, 2))", [0, 0, 0, 0]),
+    ("np.linalg.det(x.reshape(1, 1))", [0]),
+    ("np.prod(x)", [0, 0, 3]),
+    ("x.reshape(2, 2, 1).prod((0, 1))[0]", [0, 2, 0, 3]),
+    ("np.cumprod(x).sum()", [2, 0, 3]),
+    ("np.arctan2(x[0], x[1])", [2, 0]),
+    ("np.arctan2(x[0], x[1])", [0, 2]),
+    ("np.logaddexp(x[0], x[1])", [1, 1]),
+    ("np.hypot(x[0], x[1])", [0, 2]),
+    ("np.sum(x**3 + x**1 + x**0 + np.expm1(x) + np.log1p(x))", [0]),
+]
+
+
+@pytest.mark.parametrize(("expression", "point"), SINGULAR)
+def test_derivatives_where_a_formula_for_them_is_singular(expression, point):
+    function, x = of_lines("x", f"return {expression}"), np.array(point, float)
+    gradient_agrees(function, x)
+    direction = np.cos(np.arange(len(x)))
+    slope = anfer.grad(function)
+    want = differences(
+        lambda y: (function(y + 1e-3 * direction) - function(y - 1e-3 * direction)) / 2e-3, x, 1e-3
+    )
+    np.testing.assert_allclose(anfer.grad(lambda y: slope(y) @ direction)(x), want, atol=1e-4)
+
+
+def test_derivatives_beside_products_that_leave_the_floats():
+    np.testing.assert_allclose(anfer.grad(np.prod)(np.array([1e-200, 1e-200])), [1e-200] * 2)
+    np.testing.assert_array_equal(anfer.grad(np.prod)(np.array([np.inf, 2])), [2, np.inf])
+    cube = of_lines("x", "return np.linalg.matrix_power(x, 3)[0, 0]")
+    np.testing.assert_allclose(anfer.grad(cube)(np.array([[1e100]])), [[3e200]])
+    many = np.ones(2**16, np.float16)
+    np.testing.assert_array_equal(anfer.grad(np.mean)(many), np.float16(2**-16))
 
 
 def test_effects_happen_once(capsys):

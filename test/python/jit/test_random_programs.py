@@ -8,15 +8,24 @@ import os
 import random
 
 import numpy as np
-from oracle import assert_alike, defined, differences, observed
+import pytest
+from oracle import (
+    LOW_BUDGETS,
+    assert_alike,
+    assert_located,
+    budgets,
+    defined,
+    differences,
+    observed,
+)
 
 import anfer
 
 FIRST = int(os.environ.get("ANFER_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("ANFER_PROGRAMS", "120")))
 
-# A capital letter stands for an expression: an Integer, a Float, an Array, a List of arrays, a
-# Condition or a Procedure. Lower-case placeholders are variables of those kinds.
+# A capital letter stands for an expression: an Integer, a Float, an Array, one that may be Shared,
+# a List of arrays, a Condition or a Procedure. Lower-case placeholders are such variables.
 EXPRESSIONS = {
     "I": [
         "{i}",
@@ -28,6 +37,7 @@ EXPRESSIONS = {
         "({I} if {C} else {I})",
         "max({I}, {I})",
         "({I} or {I})",
+        "sum(range({I} % 4, -1, -2))",
     ],
     "F": [
         "{f}",
@@ -52,6 +62,17 @@ EXPRESSIONS = {
         "same({A})",
         "({A}, {A})[{I} % 2]",
         "sum({l})",
+        "{S}",
+    ],
+    "S": [
+        "np.float64({a})",
+        "np.diff({a}, 0)",
+        "sum({l}[: {I} % 2], {a})",
+        "np.array({a}, copy=True)",
+        "{a}.astype(float, copy=False)",
+        "np.reshape({a}, 3)",
+        "{a}[[0, 1, 2]]",
+        "operator.add({l}, {l})[0]",
     ],
     "L": [
         "{l}",
@@ -78,6 +99,7 @@ EXPRESSIONS = {
         "same",
         "(lambda v: v * {f})",
         "(lambda v, w={A}: v + w)",
+        "(lambda v, w={a}: v * w)",
         "(lambda v: v - {a})",
         "(lambda: lambda v: v * {i})()",
         "({P} if {C} else {P})",
@@ -93,6 +115,7 @@ HEADS = [
     "if {C}:",
     "if {C}:",
     "for {i} in range({I} % 4):",
+    "for {i} in range({I} % 4, 0, -1):",
     "for {a} in {l}[:3]:",
     "for {f} in {a}.tolist():",
 ]
@@ -102,6 +125,27 @@ def f(x, n):
     i0, i1, f0, f1, p0, p1 = n, 1, 0.25, float(x[0]), np.cos, same
     a0, a1, l0, l1 = x * 2, np.arange(3.0), [x + 1], [np.ones(3), -x]
 """
+
+
+# Straight-line programs. An eXtreme number is Python's, and a Narrow array has one of the DTYPES.
+EXTREMES = [0, -1, 127, 300, 2**53 + 1, 2**62 + 1, 2.0**53, 2.675, -0.5, 1e308, np.inf, np.nan]
+DTYPES = ["uint8", "int8", "int64", "uint64", "float32"]
+EXPRESSIONS |= {
+    "X": ["p", "q", "300", "-1", "(2**53 + 1)", "2.0**53", "round({X}, {D})", "int({X})"],
+    "D": ["0", "1", "2", "-1"],
+    "N": [
+        "u",
+        "u[::-1]",
+        "({N} + {N})",
+        "np.maximum({N}, {X})",
+        "np.clip({N}, {X}, {X})",
+        "np.round({N}, {D})",
+        "np.where({N} < {X}, {N}, {X})",
+        "np.searchsorted(np.sort({N}), {N})",
+        "np.array([{X}, 1, {X}], u.dtype)",
+    ],
+}
+NUMERIC_STATEMENTS = ["u[{D}] = {X}", "u = {N} * 1", "print({X} == {X}, {X} < {X})", "p = {X}"]
 
 
 class Writer(random.Random):
@@ -135,32 +179,96 @@ class Writer(random.Random):
 
 
 def program(seed, result):
-    return START + "\n".join(Writer(seed).block(0, False, result)) + "\n"
+    """One in eight stands inside many loops of one trip."""
+    lines = Writer(seed).block(0, False, result)
+    if seed % 8 == 3:
+        for _ in range(7):
+            lines = ["    for _ in range(min(n, 1)):", *("    " + line for line in lines)]
+        lines.append("    " + Writer(seed).filled(result))
+    return START + "\n".join(lines) + "\n"
 
 
-def unless_refused(compiled, arguments):
+def unless_refused(compiled, arguments, seed):
+    """Every other program meets budgets so low that they bite."""
+    low = LOW_BUDGETS[seed // 2 % len(LOW_BUDGETS)] if seed % 2 == 0 else {}
+    excuses = ["shared-mutation", "rebound-capture", *(["not-static", "cannot-join"] * bool(low))]
     try:
-        return observed(compiled, arguments)
+        # A refused program is tried again unrolled, which this keeps short.
+        with budgets(low, max_contexts=1500):
+            return observed(compiled, arguments)
     except anfer.Error as error:
-        if error.code not in ("shared-mutation", "rebound-capture"):
+        if error.code not in excuses and "gives no new object" not in str(error):
             raise
         return None
 
 
-def test_results_and_prints():
+def assert_all_agree(texts):
+    """Gives how many runs were compared."""
     compared = 0
-    for seed in SEEDS:
-        text = program(seed, "return {I}, {F}, {A}, {L}")
+    for seed, text in texts.items():
         print(f"seed {seed}\n{text}")
         function = defined(text)
         compiled = anfer.jit(function)
         for n in (0, 3, 5):
             arguments = (np.random.default_rng(n).standard_normal(3), n)
-            if (got := unless_refused(compiled, arguments)) is None:
+            if (got := unless_refused(compiled, arguments, seed)) is None:
                 break
             assert_alike(got, observed(function, copy.deepcopy(arguments)))
             compared += 1
+    return compared
+
+
+def test_results_and_prints():
+    texts = {seed: program(seed, "return {I}, {F}, {A}, {L}") for seed in SEEDS}
+    assert assert_all_agree(texts) > len(SEEDS)
+
+
+def test_a_change_after_a_second_name():
+    """In a long program, some other refusal would hide a missed one."""
+    steps = ["a1 = {S}", "a1 = {A}", "l0 = {L}", "p0 = {P}"]
+    changes = [each for each in STATEMENTS if "{l}" in each or "{a}[" in each]
+    texts = {}
+    for seed in SEEDS:
+        writer = Writer(seed)
+        lines = [writer.choice(steps), writer.choice(changes), "return a0, a1, l0, l1, p0(x)"]
+        texts[seed] = START + "".join(f"    {writer.filled(line)}\n" for line in lines)
+    assert assert_all_agree(texts) > len(SEEDS)
+
+
+def test_extreme_numbers_and_narrow_types():
+    compared = 0
+    for seed in SEEDS:
+        writer = Writer(seed)
+        lines = ["u = u.copy()", *writer.choices(NUMERIC_STATEMENTS, k=2), "return u, {N}, {X}"]
+        text = "def f(u, p, q):\n" + "".join(f"    {writer.filled(line)}\n" for line in lines)
+        dtype = np.dtype(writer.choice(DTYPES))
+        items = [np.nan, 2.5, -np.inf] if dtype.kind == "f" else [np.iinfo(dtype).max // 4, 15, 0]
+        function = defined(text)
+        compiled = anfer.jit(function)
+        for _ in range(4):
+            arguments = (np.array(items, dtype), *writer.choices(EXTREMES, k=2))
+            print(f"seed {seed}, {arguments}\n{text}")
+            compared += is_compared(function, compiled, arguments, seed)
     assert compared > len(SEEDS)
+
+
+def is_compared(function, compiled, arguments, seed):
+    """Where CPython raises, compiled code must too. Its integers may overflow besides."""
+    try:
+        want = observed(function, arguments)
+    except (OverflowError, ValueError, TypeError):
+        with pytest.raises(anfer.Error) as caught:
+            compiled(*arguments)
+        assert_located(caught.value, function)
+        return False
+    try:
+        got = unless_refused(compiled, arguments, seed)
+    except OverflowError:
+        assert 1e308 in arguments[1:]
+        return False
+    if got is not None:
+        assert_alike(got, want)
+    return got is not None
 
 
 def test_gradients():
@@ -169,7 +277,7 @@ def test_gradients():
         text = program(seed, "return float(np.sum({A} * {A})) + {F}")
         print(f"seed {seed}\n{text}")
         function, x = defined(text), np.random.default_rng(seed).standard_normal(3)
-        if (got := unless_refused(anfer.grad(function), (x, 3))) is not None:
+        if (got := unless_refused(anfer.grad(function), (x, 3), seed // 2)) is not None:
             want = differences(
                 lambda point, function=function: observed(function, (point, 3))[0], x
             )

@@ -9,7 +9,7 @@ namespace {
 
 struct Type {
   // kEndo takes an integer or a tensor, and gives the same.
-  enum Kind : uint8_t { kInt, kBool, kTensor, kCell, kEndo, kTuple, kFunction } kind;
+  enum Kind : uint8_t { kInt, kBool, kFloat, kTensor, kCell, kEndo, kTuple, kFunction } kind;
   std::vector<Type> parts;  // A function's are its parameters, then its result.
 
   friend bool operator==(const Type&, const Type&) = default;
@@ -28,6 +28,16 @@ class Generator {
     return text_;
   }
 
+  Text SmoothProgram(int depth, bool differentiates) {
+    is_smooth_ = true;
+    scope_ = {{"%n", {Type::kInt}}, {"%c", {Type::kBool}}, {"%v", {Type::kFloat}}};
+    text_ = "graph @main(%n: i64, %c: bool, %x: f64) {\n%v = anfer::Variable(%x)\n";
+    const Type real{Type::kFloat};
+    const Text result = Let(real, "Add", {Recursion(real, depth), Make(real, depth)});
+    return text_ + "return " + (differentiates ? "anfer::Gradient(" + result + ", %v)" : result) +
+           "\n}\n";
+  }
+
  private:
   struct Variable {
     Text name;
@@ -40,6 +50,7 @@ class Generator {
 
   Type AnyType(int depth) {
     const size_t choice = Below(depth > 0 ? 12 : 7);
+    if (choice == 0 || (is_smooth_ && choice < 2)) return {Type::kFloat};
     if (choice < 7)
       return {std::vector{Type::kInt, Type::kInt, Type::kInt, Type::kBool, Type::kTensor,
                           Type::kTensor, Type::kCell}[choice]};
@@ -175,13 +186,26 @@ class Generator {
     return Let(result, callee, arguments);
   }
 
+  // A sum that wraps in a narrow type.
+  Text Narrowed(const Text& integer) {
+    const Text dtype = Pick({"u8", "i8", "i16", "u32"});
+    const Text sum = "Add(Cast(" + integer + ") {to = " + dtype + "}, " + dtype + "[]{127})";
+    return Let({Type::kInt}, "anfer::Item", {"Cast(" + sum + ") {to = i64}"});
+  }
+
   Text Literal(const Type& type, int depth) {
     const auto integer = [&] { return Make({Type::kInt}, depth - 1); };
+    const auto real = [&] { return Make({Type::kFloat}, depth - 1); };
     const auto tensor = [&] { return Make({Type::kTensor}, depth - 1); };
     const size_t choice = depth > 0 ? 1 + Below(6) : 0;
     switch (type.kind) {
       case Type::kInt:
+        if (choice == 0 && !is_smooth_ && Below(24) == 0) {
+          return Pick({"9223372036854775807", "-9223372036854775808", "9007199254740993",
+                       "4294967296", "255", "-129"});
+        }
         if (choice == 0) return std::to_string(static_cast<int>(Below(7)) - 2);
+        if (choice == 4 && Below(2) == 0) return Narrowed(integer());
         if (choice == 1) return Let(type, "load", {Make({Type::kCell}, depth - 1)});
         if (choice == 2 && Below(3) == 0)
           return Let(type, Pick({"Div", "Mod"}), {integer(), integer()});
@@ -189,7 +213,17 @@ class Generator {
         return Let(type, Pick({"Add", "Sub", "Mul", "Min"}), {integer(), integer()});
       case Type::kBool:
         if (choice == 0) return Pick({"true", "false"});
+        if (choice == 1 && !is_smooth_)
+          return Let(type, Pick({"Less", "Equal"}), {integer(), real()});
         return Let(type, Pick({"Less", "Equal"}), {integer(), integer()});
+      case Type::kFloat:
+        if (choice == 0 && !is_smooth_ && Below(2) == 0)
+          return Pick({"-0.0", "inf", "-inf", "9007199254740992.0", "5e-324", "0.1"});
+        if (choice == 0) return Pick({"0.5", "-1.25", "2.0"});
+        if (choice < 3) return Let(type, "Tanh", {real()});
+        // Infinities would give NaN, whose sign is not defined.
+        return Let(type, is_smooth_ ? Pick({"Add", "Mul"}) : Pick({"Min", "Max"}),
+                   {real(), real()});
       case Type::kTensor:
         if (choice == 0) return Pick({"f32[2]{1, -2}", "f32[0]{}", "f32[1]{3}"});
         if (choice == 1) return Let(type, "Concat", {tensor(), tensor()}, " {axis = 0}");
@@ -253,11 +287,16 @@ class Generator {
   std::vector<Variable> scope_;
   Text text_;
   int names_ = 0;
+  bool is_smooth_ = false;  // No float decides anything, and all are moderate.
 };
 
 }  // namespace
 
 // Most are small, since most faults show in those and they are quick.
 std::string RandomProgram(uint32_t seed) { return Generator(seed).Program(seed % 8 == 1 ? 4 : 3); }
+
+std::string RandomSmoothProgram(uint32_t seed, bool differentiates) {
+  return Generator(seed).SmoothProgram(2 + static_cast<int>(seed % 2), differentiates);
+}
 
 }  // namespace anfer::test

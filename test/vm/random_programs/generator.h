@@ -10,4 +10,7 @@ namespace anfer::test {
 // overflow, a division by zero, an index or an assertion.
 std::string RandomProgram(uint32_t seed);
 
+// Likewise, of (i64, bool, f64). It gives a smooth function of the float, or else its derivative.
+std::string RandomSmoothProgram(uint32_t seed, bool differentiates);
+
 }  // namespace anfer::test

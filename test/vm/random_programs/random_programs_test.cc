@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
 #include <random>
@@ -11,6 +12,7 @@
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
 #include "formats/text/printer.h"
+#include "optimizer/passes/passes.h"
 #include "specialize/copier.h"
 #include "test/vm/outcomes.h"
 #include "test/vm/random_programs/generator.h"
@@ -55,13 +57,32 @@ ir::Module Reordered(const ir::Module& original, std::mt19937& random) {
   return module;
 }
 
+// Three in four programs meet budgets so low that they bite.
+analysis::Options BudgetsFor(uint32_t seed) {
+  analysis::Options options;
+  if (seed / 8 % 2 == 1) options.exact_paths = 0;
+  if (seed / 16 % 2 == 1) options.unroll_budget = seed % 3;
+  return options;
+}
+
+// The program as the next command reads it.
+struct ReadBack {
+  ReadBack(analysis::Engine& engine, const TypedModule& program)
+      : module(formats::text::Parse(formats::text::Print(program.module()), "printed.anf")),
+        inference(engine, module) {}
+
+  ir::Module module;
+  analysis::Inference inference;
+};
+
 class Trial {
  public:
   Trial(uint32_t seed, analysis::Engine& engine)
       : random_(seed),
         engine_(engine),
+        is_rushed_(BudgetsFor(seed).unroll_budget < analysis::Options().unroll_budget),
         module_(formats::text::Parse(RandomProgram(seed), "random.anf")),
-        inference_(engine, module_) {
+        inference_(engine, module_, BudgetsFor(seed)) {
     for (const bool flag : {true, false}) {
       inputs_.push_back(ParseArguments(
           {std::to_string(static_cast<int>(random_() % 9) - 2), flag ? "true" : "false",
@@ -76,6 +97,7 @@ class Trial {
     for (const ir::Diagnostic& diagnostic : inference_.diagnostics()) {
       if (diagnostic.severity != ir::Severity::kError) continue;
       if (diagnostic.code == "endless-growth") return "refused, for closures that grow without end";
+      if (diagnostic.code == "cannot-join" && is_rushed_) return "refused, for a low budget";
       EXPECT_NE(diagnostic.code, "cannot-join");
       for (const Outcome& outcome : expected_)
         EXPECT_NE(outcome.failure, "") << ir::Render(diagnostic);
@@ -115,11 +137,13 @@ class Trial {
     TypedModule program =
         manager_.Run(inference_.analysis(), std::vector<std::string>{"specialize"});
     Compare(program, "specialized", {.checks = true});
-    TryReadBack(program);
+    TryReadBack(program, "specialized");
     std::vector<std::string> passes = optimizer::DefaultPipeline();
     passes.pop_back();
     for (const std::string& pass : passes) {
-      if (Apply(program, pass)) Compare(program, pass, {.checks = true});
+      if (!Apply(program, pass)) continue;
+      Compare(program, pass, {.checks = true});
+      if (random_() % 4 == 0) TryReadBack(program, pass);
     }
     for (const std::string encoding : {"tokens", "control-dependencies"}) {
       TypedModule encoded = Compacted(program);
@@ -129,6 +153,7 @@ class Trial {
       Apply(encoded, passes[random_() % passes.size()]);
       Compare(encoded, encoding + " and one more pass", {.checks = true});
       TryReordered(encoded.module(), encoding);
+      if (random_() % 2 == 0) TryReadBack(encoded, encoding);
     }
   }
 
@@ -141,14 +166,13 @@ class Trial {
     }
   }
 
-  void TryReadBack(const TypedModule& program) {
-    const ir::Module module =
-        formats::text::Parse(formats::text::Print(program.module()), "specialized.anf");
-    analysis::Inference again(engine_, module);
-    if (!again.HasErrors())
-      return Compare(vm::Compile(again.analysis(), backends_), "specialized twice");
+  void TryReadBack(const TypedModule& program, const std::string& stage) {
+    ReadBack again(engine_, program);
+    if (!again.inference.HasErrors())
+      return Compare(vm::Compile(again.inference.analysis(), backends_), stage + ", printed");
     for (const Outcome& outcome : expected_)
-      EXPECT_NE(outcome.failure, "") << ir::Render(again.diagnostics()[0]);
+      EXPECT_NE(outcome.failure, "")
+          << stage << ": " << ir::Render(again.inference.diagnostics()[0]);
   }
 
   void TryAsWritten() {
@@ -163,11 +187,13 @@ class Trial {
         EXPECT_EQ(Interpret(program.module(), inputs_[at]), expected_[at])
             << "as written, after " << pass;
       }
+      if (random_() % 4 == 0) TryReadBack(program, "as written, after " + pass);
     }
   }
 
   std::mt19937 random_;
   analysis::Engine& engine_;
+  bool is_rushed_;
   ir::Module module_;
   analysis::Inference inference_;
   optimizer::PassManager manager_;
@@ -179,14 +205,72 @@ class Trial {
 TEST(RandomPrograms, KeepTheirMeaningThroughEveryStage) {
   const uint32_t first = Setting("ANFER_FIRST_SEED", 0);
   const uint32_t count = Setting("ANFER_PROGRAMS", 500);
-  analysis::Engine engine(1);
+  analysis::Engine usual(1);
+  analysis::Engine terse(1, analysis::Engine::kDefaultCacheBytes, {.formula = 4});
   std::map<std::string, uint32_t> kinds;
   for (uint32_t seed = first; seed < first + count; ++seed) {
-    EXPECT_NO_THROW(++kinds[Trial(seed, engine).Run()]);
+    EXPECT_NO_THROW(++kinds[Trial(seed, seed % 5 == 0 ? terse : usual).Run()]);
     ASSERT_FALSE(HasFailure()) << "seed " << seed << "\n" << RandomProgram(seed);
   }
   for (const auto& [kind, programs] : kinds) std::cout << programs << " " << kind << "\n";
-  EXPECT_GE(kinds["compared"], count * 3 / 4);
+  EXPECT_GE(kinds["compared"], count * 2 / 3);
+}
+
+// Nothing if the run fails.
+template <typename Run>
+std::optional<double> NumberOf(const Run& run, double x) {
+  const Outcome outcome = run({vm::Value::Int(3), vm::Value::Bool(true), vm::Value::Float(x)});
+  if (!outcome.failure.empty()) return std::nullopt;
+  return std::stod(outcome.text.substr(outcome.text.rfind("=> ") + 3));
+}
+
+// Gives whether there was a derivative to compare with.
+bool TryPrintedGradient(uint32_t seed, analysis::Engine& engine) {
+  constexpr double kPoint = 0.3;
+  constexpr double kStep = 1e-6;
+  const ir::Module function = formats::text::Parse(RandomSmoothProgram(seed, false), "value.anf");
+  const auto interpret = [&](const std::vector<vm::Value>& arguments) {
+    return Interpret(function, arguments);
+  };
+  const std::optional<double> above = NumberOf(interpret, kPoint + kStep);
+  const std::optional<double> below = NumberOf(interpret, kPoint - kStep);
+  const ir::Module module = formats::text::Parse(RandomSmoothProgram(seed, true), "slope.anf");
+  analysis::Inference inference(engine, module, BudgetsFor(seed));
+  if (!above || !below || inference.HasErrors()) return false;
+
+  optimizer::PassManager manager;
+  manager.Register(
+      {"grad", [](TypedModule& program) { return optimizer::DifferentiateReadably(program, {}); }});
+  std::vector<std::string> passes = optimizer::DefaultPipeline();
+  passes.insert(passes.begin(), "specialize");
+  ReadBack again(engine, manager.Run(inference.analysis(), passes));
+  if (again.inference.HasErrors()) {
+    ADD_FAILURE() << ir::Render(again.inference.diagnostics()[0]);
+    return false;
+  }
+  vm::Backends backends;
+  const double slope = (*above - *below) / (2 * kStep);
+  for (analysis::Inference* each : {&inference, &again.inference}) {
+    const vm::Bytecode code = vm::Compile(each->analysis(), backends);
+    const auto run = [&](const std::vector<vm::Value>& arguments) {
+      return Execute(code, arguments);
+    };
+    EXPECT_NEAR(NumberOf(run, kPoint).value_or(NAN), slope,
+                1e-5 * (1 + std::abs(slope) + std::abs(*above)));
+  }
+  return true;
+}
+
+TEST(RandomPrograms, HaveTheirGradientsBeforeAndAfterPrinting) {
+  const uint32_t first = Setting("ANFER_FIRST_SEED", 0);
+  const uint32_t count = Setting("ANFER_PROGRAMS", 500) / 4;
+  analysis::Engine engine(1);
+  uint32_t compared = 0;
+  for (uint32_t seed = first; seed < first + count; ++seed) {
+    EXPECT_NO_THROW(compared += TryPrintedGradient(seed, engine) ? 1 : 0);
+    ASSERT_FALSE(HasFailure()) << "seed " << seed << "\n" << RandomSmoothProgram(seed, true);
+  }
+  EXPECT_GE(compared, count / 2);
 }
 
 }  // namespace
