@@ -17,6 +17,9 @@ endfunction()
 # neighbours need too.
 function(anfer_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ANFER_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  # GCC stops inlining once a large unit has grown by 40%, which costs the analysis up to a fifth of
+  # its speed.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)

@@ -1,3 +1,3 @@
-# In a large translation unit GCC stops inlining early, which would slow the machine's loop and Eigen.
+# The machine's loop and Eigen are compiled alone, so that no neighbour changes what is inlined there.
 anfer_layer(vm PUBLIC anfer_optimizer PRIVATE $<BUILD_INTERFACE:anfer_eigen>
             APART machine.cc kernels/gemm.cc)

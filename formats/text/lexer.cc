@@ -55,16 +55,6 @@ const Token& Lexer::Take() {
   return previous_;
 }
 
-bool Lexer::At(std::string_view spelling) const {
-  return (At(TokenKind::kWord) || At(TokenKind::kMark)) && current_.text == spelling;
-}
-
-bool Lexer::Accept(std::string_view spelling) {
-  if (!At(spelling)) return false;
-  Take();
-  return true;
-}
-
 void Lexer::Expect(std::string_view spelling) {
   if (!Accept(spelling)) Unexpected(fmt::format("'{}'", spelling));
 }

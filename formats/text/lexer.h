@@ -39,9 +39,15 @@ class Lexer {
   const Token& Take();
 
   // Whether the next token is this word or mark.
-  bool At(std::string_view spelling) const;
+  bool At(std::string_view spelling) const {
+    return (At(TokenKind::kWord) || At(TokenKind::kMark)) && current_.text == spelling;
+  }
   bool At(TokenKind kind) const { return current_.kind == kind; }
-  bool Accept(std::string_view spelling);
+  bool Accept(std::string_view spelling) {
+    if (!At(spelling)) return false;
+    Take();
+    return true;
+  }
   void Expect(std::string_view spelling);
   const Token& Expect(TokenKind kind, std::string_view what);
   int64_t ExpectInteger(std::string_view what, int64_t lowest = INT64_MIN,
