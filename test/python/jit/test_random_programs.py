@@ -231,6 +231,9 @@ def test_a_change_after_a_second_name():
     for seed in SEEDS:
         writer = Writer(seed)
         lines = [writer.choice(steps), writer.choice(changes), "return a0, a1, l0, l1, p0(x)"]
+        if seed % 3 == 2:
+            shared = writer.choice(EXPRESSIONS["S"]).replace("{a}", "a0")
+            lines[:2] = f"a1 = {shared}", "{a}[{I} % 3] = 7.0"
         texts[seed] = START + "".join(f"    {writer.filled(line)}\n" for line in lines)
     assert assert_all_agree(texts) > len(SEEDS)
 

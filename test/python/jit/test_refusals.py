@@ -148,6 +148,12 @@ def test_a_class_keeps_its_keywords_and_its_operator_in_place():
     agrees(function, (V,))
 
 
+def test_a_condition_asks_the_class():
+    function = of_lines("n", "return not z, (n if e else 7), (1 if p and not e else 2)")
+    function.__globals__.update(OBJECTS)
+    agrees(function, (1,))
+
+
 def test_a_local_function_hides_a_builtin():
     agrees(of_lines("v", "any = lambda items: sum(items)\nreturn any(x for x in v)"), (V,))
 

@@ -336,6 +336,16 @@ def operate(graph: Graph, name: str, left: int, *right: int) -> int:
     return _dispatch(graph, f"__{name}__", left, Arguments(right), reflected)
 
 
+def truth(graph: Graph, value: int) -> int:
+    def itself(_side: Graph, own: int, _given: Arguments) -> int:
+        return own
+
+    def by_length(side: Graph, own: int, given: Arguments) -> int:
+        return _dispatch(side, "__len__", own, given, itself)
+
+    return graph.spell(operators.truth, _dispatch(graph, "__bool__", value, Arguments(), by_length))
+
+
 def operate_in_place(graph: Graph, name: str, left: int, right: int) -> int:
     def otherwise(side: Graph, first: int, second: Arguments) -> int:
         return operate(side, name, first, *second.positional)

@@ -57,7 +57,7 @@ def condition(block: Block, node: ast.expr) -> int:
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return flag
     outer = block.graph.place
-    flag = block.at(node).spell(operators.truth, flag)
+    flag = calls.truth(block.at(node), flag)
     block.graph.place = outer
     return flag
 
@@ -91,7 +91,7 @@ def _short_circuit(
     is_and = isinstance(node.op, ast.And)
     decided: Evaluation = (lambda inner: inner.graph.literal(not is_and)) if is_condition else _kept
     rest = functools.partial(_short_circuit, node=node, parts=parts[1:], is_condition=is_condition)
-    flag = first if is_condition else block.graph.spell(operators.truth, first)
+    flag = first if is_condition else calls.truth(block.graph, first)
     sides = (rest, decided) if is_and else (decided, rest)
     return _choice(block, flag, parts[1:], *sides, kept=[] if is_condition else [first])
 

@@ -11,6 +11,18 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from anfer._jit.front.flow import BREAK, CONTINUE, NEXT, Flow
+from anfer._jit.front.origins import (
+    EMPTY,
+    OUTSIDE,
+    Atom,
+    Atoms,
+    Origin,
+    anywhere,
+    either,
+    holder_of,
+    item_of,
+    stored_by,
+)
 from anfer._jit.front.program import SLICES
 from anfer._jit.front.scopes import Scope, defaults_of, name_of, own_nodes
 from anfer._jit.front.source import Definition
@@ -19,32 +31,15 @@ from anfer._jit.library import containers, loops
 from anfer._jit.library.guards import DEEPEST, LEVELS, VIEW, Guard, Witness
 from anfer._jit.library.table import ARRAY_METHODS, Entry
 
-# One level of a variable's value, or of one that a statement is just making.
-Atom = tuple[Any, int]
-Atoms = frozenset[Atom]
 # For each atom, the others that may be the same object.
 State = dict[Atom, Atoms]
 
-# All that the function did not make, or that it put into a container twice.
-_OUTSIDE: Atoms = frozenset({("", 0)})
-_EMPTY: Atoms = frozenset()
 _COPIES = (list, tuple, sorted, reversed, dict, "copy", "keys", "values", "tolist")
 _HOLDERS = (enumerate, zip, "items")
 # Each item may be in several of the tuples that these give.
 _PAIRINGS = (itertools.product, itertools.pairwise)
 _OPERATORS = {operator.add: "add", operator.or_: "or", operator.mul: "mul"}
 KNOWN_CALLEES = (*_COPIES, *_HOLDERS, *_PAIRINGS, *_OPERATORS, itertools.chain, abs)
-
-
-class Origin(NamedTuple):
-    """The atoms that each level of a value may be, and each item's origin if it is a tuple."""
-
-    levels: dict[int, Atoms]
-    parts: list[Origin] | None = None
-
-    @property
-    def all(self) -> Atoms:
-        return _EMPTY.union(*self.levels.values())
 
 
 class Summary(NamedTuple):
@@ -54,43 +49,11 @@ class Summary(NamedTuple):
     parts: list[Summary] | None = None
 
 
-def _either(origins: Iterable[Origin]) -> Origin:
-    given = list(origins)
-    return Origin(
-        {level: _EMPTY.union(*(each.levels[level] for each in given)) for level in LEVELS}
-    )
-
-
-def _anywhere(atoms: Atoms) -> Origin:
-    return Origin(dict.fromkeys(LEVELS, atoms))
-
-
-def _item_of(whole: Origin) -> Origin:
-    levels = {level: whole.levels[min(level + 1, DEEPEST)] for level in LEVELS}
-    return Origin(levels | {VIEW: whole.levels[VIEW] | whole.levels[1]})
-
-
-def _holder_of(item: Origin) -> Origin:
-    levels = {VIEW: _EMPTY, 0: _EMPTY} | {
-        level: item.levels[level - 1] for level in range(1, DEEPEST + 1)
-    }
-    levels[1] |= item.levels[VIEW]
-    levels[DEEPEST] |= item.levels[DEEPEST]
-    return Origin(levels)
-
-
-def _stored_by(method: str, arguments: list[Origin]) -> list[Origin]:
-    """Give the items that a container gets from a method's arguments."""
-    if method == "update":
-        return [_either([_item_of(each), _item_of(_item_of(each))]) for each in arguments]
-    return list(map(_item_of, arguments)) if method == "extend" else arguments
-
-
 def _merged(states: Iterable[State | None]) -> State | None:
     given = [state for state in states if state is not None]
     atoms = set().union(*given)
     return (
-        {atom: _EMPTY.union(*(state.get(atom, _EMPTY) for state in given)) for atom in atoms}
+        {atom: EMPTY.union(*(state.get(atom, EMPTY) for state in given)) for atom in atoms}
         if given
         else None
     )
@@ -98,7 +61,7 @@ def _merged(states: Iterable[State | None]) -> State | None:
 
 def is_taken_for_builtin(method: str) -> bool:
     """Whether a call of a method of this name may be followed as if no user's class had it."""
-    is_operator = method.startswith("__") and method not in ("__call__", "__len__")
+    is_operator = method.startswith("__") and method not in ("__bool__", "__call__", "__len__")
     return is_operator or method in (*_COPIES, *_HOLDERS, *ARRAY_METHODS)
 
 
@@ -129,7 +92,7 @@ class Sharing:
         self._state: State = {}
         self._heads: dict[ast.stmt, State] = {}
         self._needed: frozenset[str] = frozenset()
-        self._bind(dict.fromkeys([*scope.captures, *scope.parameters], _anywhere(_OUTSIDE)))
+        self._bind(dict.fromkeys([*scope.captures, *scope.parameters], anywhere(OUTSIDE)))
         self._block(scope.body, self._state)
 
     @property
@@ -150,7 +113,7 @@ class Sharing:
         return joined(self._results)
 
     def _reach(self, atoms: Atoms) -> Atoms:
-        return atoms.union(*(self._state.get(atom, _EMPTY) for atom in atoms))
+        return atoms.union(*(self._state.get(atom, EMPTY) for atom in atoms))
 
     def _bind(self, origins: dict[str, Origin]) -> None:
         sources = {
@@ -170,7 +133,7 @@ class Sharing:
             twins = {
                 other for other, atoms in sources.items() if other[0] != atom[0] and reached & atoms
             }
-            state[atom] = frozenset(old | twins | (reached & _OUTSIDE))
+            state[atom] = frozenset(old | twins | (reached & OUTSIDE))
             for other in old:
                 state[other] |= {atom}
         self._state = state
@@ -179,34 +142,32 @@ class Sharing:
         """A new object with the items of these. One that is in it twice cannot be changed alone."""
         levels = {VIEW: frozenset({(node, VIEW)}), 0: frozenset({(node, 0)})}
         inner = range(1, DEEPEST + 1)
-        held = [_EMPTY.union(*(holder.levels[level] for level in inner)) for holder in holders]
+        held = [EMPTY.union(*(holder.levels[level] for level in inner)) for holder in holders]
         holdings = collections.Counter(atom for atoms in held for atom in atoms)
         for level in inner:
-            found = _EMPTY.union(*(holder.levels[level] for holder in holders))
+            found = EMPTY.union(*(holder.levels[level] for holder in holders))
             is_twice = any(
                 holdings[atom] > (atom in own)
                 for holder, own in zip(holders, held, strict=True)
-                for atom in self._reach(holder.levels[level]) - _OUTSIDE
+                for atom in self._reach(holder.levels[level]) - OUTSIDE
             )
-            levels[level] = (found or frozenset({(node, level)})) | (
-                _OUTSIDE if is_twice else _EMPTY
-            )
+            levels[level] = (found or frozenset({(node, level)})) | (OUTSIDE if is_twice else EMPTY)
         return Origin(levels)
 
     def _variable(self, variable: str | None) -> Origin:
         if variable is None:
-            return _anywhere(_OUTSIDE)
+            return anywhere(OUTSIDE)
         return Origin({level: frozenset({(variable, level)}) for level in LEVELS})
 
     def _captured(self, function: Scope) -> Atoms:
-        return _EMPTY.union(*(self._variable(each).all for each in function.captures))
+        return EMPTY.union(*(self._variable(each).all for each in function.captures))
 
     def _origin(self, node: Any) -> Origin:
         if isinstance(node, ast.Name):
             variable = self._scope.variable(node.id)
             function = self._scope.function_named(variable) if variable else None
-            captured = [_anywhere(self._captured(function))] if function else []
-            return _either([self._variable(variable), *captured])
+            captured = [anywhere(self._captured(function))] if function else []
+            return either([self._variable(variable), *captured])
         if isinstance(node, ast.Call | Inline):
             return self._call(node)
         if isinstance(node, Definition):
@@ -214,9 +175,9 @@ class Sharing:
             kept = self._captured(self._scope.children[node]).union(*(each.all for each in given))
             is_replaced = getattr(node, "decorator_list", None)
             return (
-                _anywhere(kept | _OUTSIDE)
+                anywhere(kept | OUTSIDE)
                 if is_replaced
-                else self._new(node, _anywhere(kept | _OUTSIDE))
+                else self._new(node, anywhere(kept | OUTSIDE))
             )
         inner = [
             self._origin(each) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)
@@ -225,14 +186,14 @@ class Sharing:
             return self._part(node, inner)
         if isinstance(node, ast.Attribute | ast.Starred):
             is_size = getattr(node, "attr", "") in ("shape", "size", "ndim")
-            return self._new(node) if is_size else _item_of(inner[0])
+            return self._new(node) if is_size else item_of(inner[0])
         if isinstance(node, ast.Tuple | ast.List | ast.Dict):
             is_plain = isinstance(node, ast.Tuple) and not any(
                 isinstance(each, ast.Starred) for each in node.elts
             )
             spread = inner if isinstance(node, ast.Dict) and None in node.keys else []
             return Origin(
-                self._new(node, *map(_holder_of, inner), *spread).levels,
+                self._new(node, *map(holder_of, inner), *spread).levels,
                 inner if is_plain else None,
             )
         if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
@@ -243,20 +204,20 @@ class Sharing:
             return inner[0]
         if isinstance(node, Spelled):
             return self._spelled(node, inner)
-        return _either(inner) if isinstance(node, ast.IfExp | ast.BoolOp) else self._new(node)
+        return either(inner) if isinstance(node, ast.IfExp | ast.BoolOp) else self._new(node)
 
     def _part(self, node: ast.Subscript, inner: list[Origin]) -> Origin:
         if self._doubts("__getitem__"):
-            return _anywhere(_either(inner).all | _OUTSIDE)
-        item, items = _item_of(inner[0]), Origin(inner[0].levels | {0: _EMPTY})
+            return anywhere(either(inner).all | OUTSIDE)
+        item, items = item_of(inner[0]), Origin(inner[0].levels | {0: EMPTY})
         if isinstance(node.slice, ast.Slice):
             return items
-        return _either([item, items]) if self._doubts(SLICES) else item
+        return either([item, items]) if self._doubts(SLICES) else item
 
     def _operated(self, node: ast.AST, name: str, operands: list[Origin]) -> Origin:
         mirrored = name.translate(str.maketrans("lg", "gl")) if len(name) == 2 else name
         if self._doubts(f"__{name}__", f"__r{name}__", f"__{mirrored}__"):
-            return _anywhere(_either(operands).all | _OUTSIDE)
+            return anywhere(either(operands).all | OUTSIDE)
         if name not in _OPERATORS.values():
             return self._new(node)
         return self._new(node, *operands, *(operands if name == "mul" else ()))
@@ -265,11 +226,11 @@ class Sharing:
         if node.spell is loops.loop_start:
             return Origin(inner[0].levels, [inner[0], self._new(node), self._new(node)])
         if node.spell is containers.appended:
-            return self._new(node, inner[0], _holder_of(inner[1]))
+            return self._new(node, inner[0], holder_of(inner[1]))
         if node.spell is containers.mapping_of:
-            return self._new(node, _item_of(inner[0]))
+            return self._new(node, item_of(inner[0]))
         return (
-            _item_of(inner[0])
+            item_of(inner[0])
             if node.spell in (loops.loop_item, containers.element)
             else self._new(node)
         )
@@ -285,19 +246,19 @@ class Sharing:
         owner = self._origin(node.func.value if is_method else node.func)
         given = [self._origin(each) for each in node.args]
         named = [
-            self._origin(each.value) if each.arg else _item_of(self._origin(each.value))
+            self._origin(each.value) if each.arg else item_of(self._origin(each.value))
             for each in node.keywords
         ]
         if is_method:
             name = node.func.attr
             if changed_by(node) and self._change(
-                node, node.func.value, _stored_by(name, given) + named
+                node, node.func.value, stored_by(name, given) + named
             ):
-                return _item_of(owner)
+                return item_of(owner)
             given.insert(0, owner)
             callee = name if name in (*_COPIES, *_HOLDERS) else ARRAY_METHODS.get(name)
             callee = None if self._doubts(name) else callee
-        atoms = _EMPTY.union(*(each.all for each in given + named))
+        atoms = EMPTY.union(*(each.all for each in given + named))
         if isinstance(callee, Summary):
             return self._summarised(node, callee, atoms | owner.all)
         if isinstance(callee, Entry):
@@ -305,25 +266,26 @@ class Sharing:
         if callee is abs or callee in _OPERATORS:
             return self._operated(node, _OPERATORS.get(callee, "abs"), given)
         if callee is None:
-            return _anywhere(atoms | _OUTSIDE | owner.all)
+            return anywhere(atoms | OUTSIDE | owner.all)
         walked = self._walked(node, callee, given, named)
         is_iterator = callee is itertools.chain or callee in _PAIRINGS
-        return _either([walked, _anywhere(atoms)]) if is_iterator else walked
+        return either([walked, anywhere(atoms)]) if is_iterator else walked
 
     def _entered(self, node: ast.Call, entry: Entry, given: list[Origin]) -> Origin:
-        atoms = _EMPTY.union(*(each.all for each in given))
+        atoms = EMPTY.union(*(each.all for each in given))
         may_not_copy = any(
             each.arg in ("copy", None) and getattr(each.value, "value", None) is not True
             for each in node.keywords
         )
         if entry.shares or may_not_copy:
-            return _anywhere(atoms | _OUTSIDE if entry.is_read_only else atoms)
+            is_fixed = entry.is_read_only or (entry.may_overlap and self._doubts())
+            return anywhere(atoms | OUTSIDE if is_fixed else atoms)
         is_spread = any(isinstance(each, ast.Starred) for each in node.args)
         if entry.passes_on is None or (len(given) < entry.passes_on and not is_spread):
             return self._new(node)
         # A sum of lists holds their items.
-        made = self._new(node, _either([*given, *map(_item_of, given)]))
-        return _either([made, _anywhere(atoms)]) if self._doubts() else made
+        made = self._new(node, either([*given, *map(item_of, given)]))
+        return either([made, anywhere(atoms)]) if self._doubts() else made
 
     def _walked(
         self, node: ast.Call, callee: Any, given: list[Origin], named: list[Origin]
@@ -331,17 +293,17 @@ class Sharing:
         """A new container with the items of these, or with tuples of them."""
         if callee == "copy":
             return self._new(node, *given)
-        items = [_item_of(each) for each in given]
+        items = [item_of(each) for each in given]
         if callee is dict:
-            items = _stored_by("update", given) + named
+            items = stored_by("update", given) + named
         if callee is enumerate:
-            items += map(_item_of, named)
+            items += map(item_of, named)
         if callee in _PAIRINGS:
-            items = [self._new(node.func, *map(_holder_of, items * 2))]
+            items = [self._new(node.func, *map(holder_of, items * 2))]
         if callee in _HOLDERS:
             parts = [self._new(node.func), *items] if callee is not zip else items
-            items = [self._new(node.func, *map(_holder_of, parts))]
-        made = self._new(node, *map(_holder_of, items))
+            items = [self._new(node.func, *map(holder_of, parts))]
+        made = self._new(node, *map(holder_of, items))
         # These read their arguments only while they are walked through.
         is_lazy = callee in (enumerate, zip, reversed)
         return Origin(
@@ -355,7 +317,7 @@ class Sharing:
 
     def _summarised(self, node: Any, summary: Summary, atoms: Atoms) -> Origin:
         levels = {
-            level: atoms | _OUTSIDE if level in summary.borrowed else frozenset({(node, level)})
+            level: atoms | OUTSIDE if level in summary.borrowed else frozenset({(node, level)})
             for level in LEVELS
         }
         parts = [
@@ -371,14 +333,14 @@ class Sharing:
             return False
         overlaps: dict[str, set[tuple[int, int]]] = {}
         for level in LEVELS:
-            for other, own in self._state.get((variable, level), _EMPTY):
+            for other, own in self._state.get((variable, level), EMPTY):
                 if other in self._needed and other != variable:
                     overlaps.setdefault(other, set()).add((level, own))
         is_own = self._scope.owns(variable)
         borrowed = frozenset(
             level
             for level in LEVELS
-            if not is_own or self._state.get((variable, level), _EMPTY) & _OUTSIDE
+            if not is_own or self._state.get((variable, level), EMPTY) & OUTSIDE
         )
         itself = (variable, 0)
         if any(itself in self._reach(x.levels[0]) - self._reach(x.levels[1]) for x in stored):
@@ -389,12 +351,12 @@ class Sharing:
         )
         self.guards[node] = Guard(name_of(variable), borrowed, witnesses)
 
-        holders = list(map(_holder_of, stored))
+        holders = list(map(holder_of, stored))
         while not isinstance(target, ast.Name):
-            holders, target = list(map(_holder_of, holders)), target.value  # type: ignore[attr-defined]
-        whole = self._new(node, _either([self._variable(variable), *holders])).levels
+            holders, target = list(map(holder_of, holders)), target.value  # type: ignore[attr-defined]
+        whole = self._new(node, either([self._variable(variable), *holders])).levels
         twice = self._held_twice(variable, holders, stored)
-        self._bind({variable: Origin(whole | {level: whole[level] | _OUTSIDE for level in twice})})
+        self._bind({variable: Origin(whole | {level: whole[level] | OUTSIDE for level in twice})})
         return True
 
     def _held_twice(self, variable: str, holders: list[Origin], stored: list[Origin]) -> set[int]:
@@ -416,25 +378,25 @@ class Sharing:
         if isinstance(target, ast.Name):
             return {self._scope.variable(target.id) or "": origin}
         if isinstance(target, ast.Starred):
-            return self._targets(target.value, self._new(target, _holder_of(origin)))
+            return self._targets(target.value, self._new(target, holder_of(origin)))
         if isinstance(target, ast.Subscript):
             self._origin(target.slice)
             if isinstance(target.slice, ast.Slice):
-                origin = _item_of(origin)
+                origin = item_of(origin)
             elif self._doubts(SLICES):
-                origin = _either([origin, _item_of(origin)])
+                origin = either([origin, item_of(origin)])
             self._change(target, target.value, [origin])
             return {}
         parts = origin.parts if len(origin.parts or ()) == len(target.elts) else None
-        pairs = zip(target.elts, parts or itertools.repeat(_item_of(origin)), strict=False)
+        pairs = zip(target.elts, parts or itertools.repeat(item_of(origin)), strict=False)
         return functools.reduce(dict.__or__, itertools.starmap(self._targets, pairs), {})
 
     def _assign(self, target: ast.expr, origin: Origin) -> None:
         self._bind(self._targets(target, origin))
 
-    def _summary_of(self, origin: Origin, others: Atoms = _EMPTY) -> Summary:
+    def _summary_of(self, origin: Origin, others: Atoms = EMPTY) -> Summary:
         borrowed = frozenset(
-            level for level in LEVELS if self._reach(origin.levels[level]) & (_OUTSIDE | others)
+            level for level in LEVELS if self._reach(origin.levels[level]) & (OUTSIDE | others)
         )
         items = origin.parts or []
         parts = [
@@ -453,7 +415,7 @@ class Sharing:
             )
         elif isinstance(node, ast.AugAssign):
             self._origin(node.target)
-            self._change(node, node.target, [_item_of(self._origin(node.value))])
+            self._change(node, node.target, [item_of(self._origin(node.value))])
         elif isinstance(node, ast.FunctionDef):
             self._bind({self._scope.variable(node.name) or "": self._origin(node)})
         elif isinstance(node, ast.Return | ast.Expr) and node.value is not None:

@@ -357,7 +357,14 @@ arccosh = _real("Acosh", np.arccosh)
 arctanh = _real("Atanh", np.arctanh)
 rint = _real("Round", np.rint)
 isnan = _real("IsNaN", np.isnan)
-isinf = _real("IsInf", np.isinf)
+
+
+@ufunc(np.isinf)
+def isinf(x: Any) -> Any:
+    """The VM is much quicker at comparing a scalar than at running a kernel on it."""
+    if kind_of(x) == "scalar" and dtype_of(x) == FLOAT:
+        return equal(absolute(x), math.inf)
+    return compute("IsInf", inexact(result_type(x)), x)
 
 
 def _rounding(name: str, function: Any) -> Operation:

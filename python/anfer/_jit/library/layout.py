@@ -203,7 +203,7 @@ def _sections(count: Any) -> int:
     return operator.index(count)
 
 
-@implements(np.array_split, shares=True)
+@implements(np.array_split, shares=True, may_overlap=True)
 def array_split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
     x = as_array(x)
     axis = axis_in(axis, rank(x))
@@ -213,10 +213,13 @@ def array_split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
         cuts = [plus(times(each, at), least(rest, at)) for at in range(1, count)]
     else:
         cuts = list(sizes_from(indices_or_sections))
-    return [sliced(x, axis, *ends) for ends in itertools.pairwise([0, *cuts, dim(x, axis)])]
+    pieces = [sliced(x, axis, *ends) for ends in itertools.pairwise([0, *cuts, dim(x, axis)])]
+    # Pieces overlap where a cut lies before the one that it follows.
+    passed_on(x, equals(functools.reduce(plus, (dim(each, axis) for each in pieces)), dim(x, axis)))
+    return pieces
 
 
-@implements(np.split, shares=True)
+@implements(np.split, shares=True, may_overlap=True)
 def split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
     x = as_array(x)
     if not is_number(indices_or_sections):

@@ -18,6 +18,8 @@ class Entry(NamedTuple):
         passes_on: With this many arguments or more, some make it give one of them back. It must
             then call `guards.passed_on`.
         is_read_only: Whether NumPy lets nobody change the result.
+        may_overlap: Whether some arguments make the result's items overlap. It must then call
+            `guards.passed_on`.
         boxes: Whether a result without axes is an array in NumPy, and no scalar.
     """
 
@@ -26,6 +28,7 @@ class Entry(NamedTuple):
     shares: bool = False
     passes_on: int | None = None
     is_read_only: bool = False
+    may_overlap: bool = False
     boxes: bool = False
 
 
