@@ -90,7 +90,7 @@ e = [1, 2, 0]|return e[e.pop() - 1]
 e = [1, 2, 2]|return e.count(e.pop())
 e = [1, 2]|e[:][0] = 7|return e
 e = [2, 1]|e[:].sort()|return e
-e = np.split(np.zeros(3), [2, n])|e[0][1] = 7|return e
+e = np.split(np.zeros(3), [2, 1])|e[0][1] = 7|return e
 e = [1]|e.append(e)|return len(e[1])
 n += (n := 5)|return n
 z = np.zeros(())|y = z|z += 1|return y
@@ -108,7 +108,7 @@ def test_a_second_way_to_an_object(lines):
 
 KEPT_MEANINGS = """
 a[[0, 1]][0] = 7|a[a > 0][0] += 7|m[[0]].fill(7)|return a, m
-e = np.split(np.zeros(3), [n, 2])|e[0][0] = 7|return e
+e = np.split(np.zeros(3), [1, 2])|e[0][0] = 7|return e
 m[1:][0] = 7|m[0][1:] += 7|return m
 e = [1, 2, 3]|e[-2] += e.pop()|return e
 e = [1, 2, 3]|return e[-1] + e.pop(), max(e) * e.pop(), np.add(len(e), e.pop())
