@@ -130,7 +130,7 @@ def coverage_text() -> str:
         "",
         "Every operator below has a shape rule at every version. `tools/operator_table.py` writes "
         "this",
-        "page. An operator that is not listed, or is of a newer operator set, gives a warning and",
+        "page. An operator that is not listed, or of a newer version, gives a warning and",
         "unknown outputs. See [Adding an operator](adding-an-operator.md).",
     ]
     for domain, rows in itertools.groupby(standard_signatures(), lambda each: each.domain):

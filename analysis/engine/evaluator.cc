@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/rules/listing.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -86,7 +88,7 @@ ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> o
     return EvaluateBuiltin(*this, primitive.builtin, operands);
   // Nothing is stated of the results of a loop of an unknown version.
   const ValueId result = EvaluateLoop(*this, primitive, operands);
-  const bool is_known = primitive.version <= ir::kNewestOpset;
+  const bool is_known = primitive.version <= kNewestComparedOpset;
   return is_known || result == kPending || !HasResult(result)
              ? result
              : UnknownResults(domain_.values, primitive);

@@ -106,8 +106,8 @@ void CheckVersions(const ir::Module& module, std::vector<Finding>& findings) {
     findings.push_back(
         {{},
          {ir::Severity::kWarning, "newer-opset", module.PlaceOf(ir::LocationId{}),
-          fmt::format("version {} of {} is newer than {}, the last that anfer knows; its operators "
-                      "count as unknown",
+          fmt::format("version {} of {} is newer than {}, the last that anfer knows; an operator "
+                      "that may have changed counts as unknown",
                       primitive.version, primitive.domain.empty() ? "ai.onnx" : primitive.domain,
                       newest)}});
   }

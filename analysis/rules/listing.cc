@@ -1,6 +1,7 @@
 #include "analysis/rules/listing.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "analysis/rules/op_def.h"
@@ -89,6 +90,15 @@ constexpr IntegerValues kIntegerValues[] = {
     {"qk_matmul_output_mode", 0, 3},
 };
 
+// The operators that each newer set revises. Set 28 also lets Cast, DequantizeLinear and
+// QuantizeLinear take six-bit floats, and restates DepthToSpace; none of that changes a result.
+constexpr std::array<std::string_view, kNewestComparedOpset - ir::kNewestOpset> kRevised = {
+    "BitShift Celu Compress Einsum Mod OneHot Optional OptionalGetElement OptionalHasElement "
+    "ReduceLogSum ReduceLogSumExp ReverseSequence SpaceToDepth Unique",
+    "CausalConvWithState GatherND Gemm HammingWindow LinearAttention MeanVarianceNormalization "
+    "ScatterElements ScatterND",
+};
+
 bool HasWord(std::string_view words, std::string_view word) {
   while (!words.empty()) {
     const std::string_view next = TakeWord(words);
@@ -137,6 +147,16 @@ bool NamesEveryAttribute(const Signature& signature, const ir::Primitive& primit
     return IsNote(attribute);
   };
   return std::all_of(primitive.attributes.begin(), primitive.attributes.end(), is_named);
+}
+
+bool IsUnchangedInNewerOpset(const ir::Primitive& primitive) {
+  return primitive.version <= kNewestComparedOpset &&
+         std::none_of(kRevised.begin(), kRevised.begin() + (primitive.version - ir::kNewestOpset),
+                      [&](std::string_view names) { return HasWord(names, primitive.name); }) &&
+         std::all_of(primitive.attributes.begin(), primitive.attributes.end(),
+                     [&](const ir::Attribute& each) {
+                       return IsNote(each) || HasListedValue(primitive, each);
+                     });
 }
 
 bool IsListed(const ir::Primitive& primitive) {

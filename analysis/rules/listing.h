@@ -13,6 +13,13 @@ bool NamesEveryAttribute(const Signature& signature, const ir::Primitive& primit
 // a listed name and, if it chooses a mode, a listed value. Any other has no kernel and no rewrite.
 bool IsListed(const ir::Primitive& primitive);
 
+// The newest ai.onnx operator set that has been compared with ir::kNewestOpset.
+inline constexpr int kNewestComparedOpset = 29;
+
+// Whether an operator of a newer ai.onnx set than ir::kNewestOpset is known to mean what it did
+// then.
+bool IsUnchangedInNewerOpset(const ir::Primitive& primitive);
+
 // Whether the first type of an operator of ai.onnx, such as Identity, takes in this value at the
 // opset. Unknown where the value's type is.
 Truth TakesValue(std::string_view name, int opset, const ValueTable& values, ValueId value);

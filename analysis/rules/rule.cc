@@ -83,8 +83,9 @@ std::span<const OpDef> OperatorTable() { return TheTable().rows; }
 
 const OpDef* FindRule(const ir::Primitive& primitive) {
   const auto found = TheTable().versions.find(Name(primitive.domain, primitive.name));
-  if (found == TheTable().versions.end() ||
-      primitive.version > NewestKnownVersion(primitive.domain)) {
+  if (found == TheTable().versions.end()) return nullptr;
+  if (primitive.version > NewestKnownVersion(primitive.domain) &&
+      !(primitive.domain.empty() && IsUnchangedInNewerOpset(primitive))) {
     return nullptr;
   }
   const OpDef* newest = nullptr;

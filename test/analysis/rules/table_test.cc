@@ -29,7 +29,10 @@ TEST(OperatorTable, FindsTheNewestVersionThatIsNotNewer) {
   };
   EXPECT_EQ(since("Gemm", 12), 11);
   EXPECT_EQ(since("Gemm", ir::kNewestOpset), 13);
-  EXPECT_EQ(since("Gemm", ir::kNewestOpset + 1), 0);
+  EXPECT_EQ(since("Gemm", 28), 13);
+  EXPECT_EQ(since("Gemm", 29), 0);
+  EXPECT_EQ(since("Relu", 29), 14);
+  EXPECT_EQ(since("Relu", 30), 0);
   EXPECT_EQ(since("Gelu", 19), 0);
   EXPECT_EQ(since("Nothing", 19), 0);
 }

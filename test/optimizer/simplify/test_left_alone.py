@@ -9,7 +9,7 @@ from support import parse, report, run_in_onnxruntime, save
 
 import anfer
 
-NEWER = onnx.defs.onnx_opset_version() + 1
+NEWER = 30
 
 
 def build(text, opset=18, ir_version=10, **constants):
@@ -127,6 +127,9 @@ def test_an_unknown_operator_keeps_its_rare_attributes_and_omitted_outputs():
     ("call", "opset"),
     [
         ("Relu(x)", NEWER),
+        ("Mod(x, x)", 28),
+        ("Cast<to = 27>(x)", 28),
+        ("Gemm<transB = 1>(x, x)", 29),
         ("com.microsoft.Gelu<later = 1>(x)", 18),
         ("ReduceMax<keepdims = 2>(x)", 18),
     ],
@@ -134,6 +137,12 @@ def test_an_unknown_operator_keeps_its_rare_attributes_and_omitted_outputs():
 def test_no_shape_is_stated_of_the_unlisted(tmp_path, call, opset):
     model = build(f"g (float[n, 4] x) => (y) {{ y = {call} }}", opset)
     assert report(save(model, tmp_path))["outputs"]["y"]["shape"] is None
+
+
+@pytest.mark.parametrize("opset", [28, 29])
+def test_an_operator_that_a_newer_opset_leaves_as_it_was_keeps_its_shape(tmp_path, opset):
+    model = build("g (float[n, 4] x) => (y) { h = Cast<to = 11>(x) y = Transpose(h) }", opset)
+    assert report(save(model, tmp_path))["outputs"]["y"]["shape"] == [4, "n"]
 
 
 @pytest.mark.parametrize("has_length", [False, True])
