@@ -62,6 +62,21 @@ std::span<const ValueId> ItemsOf(const Value& list) {
 
 }  // namespace
 
+ValueId WithoutSizes(ValueTable& values, ValueId id) {
+  const Value& value = values[id];
+  const bool is_tensor = value.kind == ValueKind::kTensor;
+  // What a cell may hold is fixed when it is made.
+  if ((!is_tensor && value.children.empty()) || value.kind == ValueKind::kReference) return id;
+  ValueDraft draft(value);
+  if (is_tensor) {
+    draft.ForgetContents();
+    draft.children.clear();
+  }
+  draft.dims.assign(value.dims.size(), SizeId{});
+  for (ValueId& child : draft.children) child = WithoutSizes(values, child);
+  return draft.InternIn(values);
+}
+
 bool CallableBefore(const Value& a, const Value& b) {
   return std::make_tuple(a.kind, a.tag, a.children.size(), a.skeleton) <
          std::make_tuple(b.kind, b.tag, b.children.size(), b.skeleton);

@@ -55,6 +55,10 @@ class Joiner {
   ir::HashMap<std::pair<SizeId, SizeId>, SizeId> shared_;
 };
 
+// Covers the value whatever the sizes and contents of its tensors are. A change may move through a
+// wide value one part at a time, and this ends such a chain of widenings at once.
+ValueId WithoutSizes(ValueTable& values, ValueId id);
+
 // The order of the callables in a function set, which is the same in every run. A set holds no two
 // that this leaves unordered: those are joined.
 bool CallableBefore(const Value& a, const Value& b);

@@ -18,20 +18,13 @@ size_t ExactPasses(size_t carried_count) {
                             kMaxPasses / 4);
 }
 
-// Functions stay, since every call of one must be analysed.
-ValueId Vaguer(ValueTable& values, ValueId state, bool keeps_types) {
+// Functions, cells and tokens stay, since their uses must be analysed.
+ValueId WithoutTypes(ValueTable& values, ValueId state) {
   ValueList carried(values[state].children.begin(), values[state].children.end());
   for (ValueId& id : carried) {
     const Value& value = values[id];
-    if (value.has_functions) continue;
-    if (keeps_types && value.kind == ValueKind::kTensor) {
-      ValueDraft draft(value);
-      draft.ForgetContents();
-      draft.children.clear();
-      draft.dims.assign(value.dims.size(), SizeId{});
-      id = draft.InternIn(values);
-    } else if (!keeps_types && value.kind != ValueKind::kReference &&
-               value.kind != ValueKind::kToken) {
+    if (!value.has_functions && value.kind != ValueKind::kReference &&
+        value.kind != ValueKind::kToken) {
       id = kUnknown;
     }
   }
@@ -75,8 +68,9 @@ Iteration::Iteration(Evaluator& evaluator, std::span<const ValueId> initial, Bod
       return renumber.Make(symbol);
     });
     if (state == state_) return;
-    const bool gives_up = pass == exact_passes || pass == 2 * exact_passes;
-    state_ = gives_up ? Vaguer(domain_.values, state, pass == exact_passes) : state;
+    state_ = state;
+    if (pass == exact_passes) state_ = WithoutSizes(domain_.values, state);
+    if (pass == 2 * exact_passes) state_ = WithoutTypes(domain_.values, state);
     fresh.next = renumber.next;
   }
 }

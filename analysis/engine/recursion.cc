@@ -12,9 +12,17 @@ namespace {
 constexpr size_t kSpareContexts = 256;
 // A loose join makes an integer be computed with as a float, so new types get this many first.
 constexpr size_t kSpareTypes = 32;
+// After so many further keys of one graph, the sizes in them are given up.
+constexpr size_t kExactWidenings = 128;
 // How much deeper and heavier than the root's key a key or a result may get.
 constexpr int kMaxExtraDepth = 140;
 constexpr uint64_t kMaxExtraWeight = 1 << 16;
+
+// How often a result may rise before its sizes are given up. Each rise costs its weight.
+uint32_t ExactRises(const Value& result) {
+  constexpr uint32_t kWeightOfAllRises = 8192;
+  return std::clamp<uint32_t>(kWeightOfAllRises / std::max(result.weight, 1U), 8, kExactWidenings);
+}
 
 }  // namespace
 
@@ -53,7 +61,10 @@ std::optional<CallKey> Recursion::Resolve(const Context& caller, CallKey call,
   const auto widen = [&](Joiner::Mode mode, const auto& is_eligible) -> std::optional<CallKey> {
     for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
       if (!is_eligible(*entry)) continue;
-      std::optional<CallKey> wider = WidenedKey(domain, members_[*entry].context->key, call, mode);
+      ValueId earlier = members_[*entry].context->key;
+      if (entries.size() >= budget + kExactWidenings)
+        earlier = WithoutSizes(domain.values, earlier);
+      std::optional<CallKey> wider = WidenedKey(domain, earlier, call, mode);
       if (wider) return wider;
     }
     return std::nullopt;
@@ -123,7 +134,10 @@ uint32_t Recursion::Admit(uint32_t caller, const MemberCall& call) {
 // Whether the member's estimate rose.
 bool Recursion::Update(Member& member) {
   Context& context = *member.context;
-  const ValueId wider = WidenedResult(program_.domain(), context.result, member.result);
+  ValueId wider = WidenedResult(program_.domain(), context.result, member.result);
+  if (wider.valid() && wider != context.result &&
+      ++member.rises > ExactRises(program_.domain()[wider]))
+    wider = WithoutSizes(program_.domain().values, wider);
   const bool was_sound = !member.fault;
   if (was_sound && !wider.valid()) {
     member.fault =

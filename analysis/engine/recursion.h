@@ -51,6 +51,7 @@ class Recursion {
     uint32_t jump = 0;
     uint32_t depth = 0;
     uint32_t branches = 0;  // Run-time branches between the root and here.
+    uint32_t rises = 0;     // How often its estimate has risen.
     std::vector<uint32_t> callers;
     // Of the current round.
     ValueId result = kBottom;

@@ -102,3 +102,12 @@ def test_a_change_that_moves_through_all_carried_values_is_seen(tmp_path, count,
     # The first value is x for `count` - 1 trips, and then changes in each.
     assert (stated and len(stated)) == rank
     assert not any(isinstance(size, int) for size in stated or [])
+
+
+@pytest.mark.parametrize("count", [3, 400])
+@pytest.mark.parametrize("what", ["arguments of a recursion", "results of a recursion"])
+def test_a_change_that_moves_through_a_recursion_is_seen(tmp_path, what, count):
+    path = save(GROWTH[what](count).encode(), tmp_path, "shift.anf")
+    first = next(iter(report(path)["outputs"].values()))
+    (size,) = first["items"][0]["shape"] if "items" in first else first["shape"]
+    assert not isinstance(size, int)

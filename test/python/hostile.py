@@ -224,6 +224,25 @@ def shifting_loop(count):
     )
 
 
+def recursion(count, step, base):
+    return f"""graph @shift(%k, {each("%c{i}", count, ", ")}) {{
+      graph @more() {{ {step} }}
+      graph @done() {{ return {base} }}
+      return switch(Greater(%k, 0), @more, @done)()
+    }}\n""" + main_of("", f"@shift(%k, {each('%x', count, ', ')})", "%k: i64, %x: f32[1]")
+
+
+def shifting_arguments(count):
+    arguments = each("%c{next}, ", count - 1) + "Concat(%c0, %c0) {axis = 0}"
+    return recursion(count, f"return @shift(Sub(%k, 1), {arguments})", "%c0")
+
+
+def shifting_results(count):
+    results = each("getitem(%r, {next}), ", count - 1) + "Concat(%c0, %c0) {axis = 0}"
+    step = f"%r = @shift(Sub(%k, 1), %c0) return ({results})"
+    return recursion(1, step, f"({each('%c0', count, ', ')})")
+
+
 def names(count):
     return [f"v{i}" for i in range(count)]
 
@@ -278,6 +297,8 @@ GROWTH = {
     "contexts": lambda n: many_contexts(int(n**0.5)),
     "own sizes": own_sizes,
     "carried values": shifting_loop,
+    "arguments of a recursion": shifting_arguments,
+    "results of a recursion": shifting_results,
 }
 
 FLAGS = [
