@@ -197,7 +197,8 @@ def unless_refused(compiled, arguments, seed):
         with budgets(low, max_contexts=1500):
             return observed(compiled, arguments)
     except anfer.Error as error:
-        if error.code not in excuses and "gives no new object" not in str(error):
+        codes = {each.code for each in error.diagnostics}
+        if codes.isdisjoint(excuses) and "gives no new object" not in str(error):
             raise
         return None
 
