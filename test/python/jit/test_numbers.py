@@ -160,3 +160,10 @@ def test_a_list_with_nan_is_not_sorted_otherwise_than_by_python(lines):
     agrees(of_lines("x", lines), (2.0,))
     with pytest.raises(ValueError, match="NaN has no order"):
         anfer.jit(of_lines("x", lines))(math.nan)
+
+
+@pytest.mark.parametrize("dtype", ["?", *DTYPES])
+@pytest.mark.parametrize("expression", ["a ** 2", "a ** 0.5", "np.power(a, 2)"])
+def test_the_powers_for_which_numpy_has_a_shortcut(expression, dtype):
+    array = np.array([True, False]) if dtype == "?" else extremes(dtype)
+    assert_alike_on(expression, [(array,)])

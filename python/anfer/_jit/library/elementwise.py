@@ -176,6 +176,8 @@ def power(a: Any, b: Any) -> Any:
         dtype = FLOAT
     elif type(b) in (int, float) and b == 2:
         return compute("Mul", dtype, a, a)
+    elif type(b) is float and b == 0.5 and not is_number(a) and dtype_of(a).kind == "f":
+        return sqrt(a)  # As NumPy does, which differs from a power at minus infinity.
     elif dtype.kind != "f" and dtype_of(b).kind == "i":
         lowest = b if is_number(b) else emit("ReduceMin", widened(b), keepdims=0)
         check(greater_equal(lowest, 0), "ValueError: an integer has no negative integer powers")

@@ -28,6 +28,7 @@ from anfer._jit.library.arrays import (
     strong,
     times,
 )
+from anfer._jit.library.guards import is_array
 from anfer._jit.library.values import (
     BOOL,
     FLOAT,
@@ -122,6 +123,9 @@ def apply(*operands: Any, name: str) -> Any:
         if name in ("pow", "lshift") and type(operands[1]) is int and operands[1] > _MAX_EXPONENT:
             return ON_NUMBERS[name](*operands)
         return getattr(operator, f"__{name}__")(*operands)
+    if name == "pow" and type(operands[1]) is int and operands[1] == 2 and is_array(operands[0]):
+        # NumPy's operator calls `square`, which keeps booleans narrower than `power` does.
+        return settled(ew.square(operands[0]))
     has_numpy = any(is_numeric(x) and not is_weak(x) for x in operands)
     is_repetition = name == "mul" and not any(kind_of(x) == "array" and x.shape for x in operands)
     if all(map(is_numeric, operands)) or (
