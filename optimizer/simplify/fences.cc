@@ -18,7 +18,8 @@ constexpr std::array<std::string_view, 8> kDrawing = {
     "RandomNormalLike", "RandomUniform", "RandomUniformLike", "com.microsoft::BiasDropout"};
 
 bool IsUnderstood(const ir::Primitive& primitive) {
-  if (primitive.builtin != ir::Builtin::kOperator) return primitive.version <= ir::kNewestOpset;
+  if (primitive.builtin != ir::Builtin::kOperator)
+    return primitive.version <= analysis::kNewestComparedOpset;
   return primitive.domain != ir::kIntrinsics && analysis::IsListed(primitive) &&
          (!ir::IsRandom(primitive) ||
           std::find(kDrawing.begin(), kDrawing.end(), primitive.QualifiedName()) != kDrawing.end());
@@ -29,7 +30,7 @@ bool MeansTheSameAt(const ir::Primitive& primitive, int version) {
   // Scan lost its batch axis in version 9.
   if (primitive.builtin != ir::Builtin::kOperator) {
     return std::min(primitive.version, version) >= 9 &&
-           std::max(primitive.version, version) <= ir::kNewestOpset;
+           std::max(primitive.version, version) <= analysis::kNewestComparedOpset;
   }
   const auto row_at = [&](int at) {
     return analysis::FindRule({primitive.domain, primitive.name, at});
@@ -78,7 +79,7 @@ bool Fences::IsForeign(GraphId graph) const {
 bool Fences::IsOpen(GraphId graph) const {
   // A function has no initializers, and until this version a Constant node holds only floats.
   constexpr int kFirstWithIntegerConstants = 9;
-  return opset_ <= ir::kNewestOpset && !IsForeign(graph) &&
+  return opset_ <= analysis::kNewestComparedOpset && !IsForeign(graph) &&
          (opset_ >= kFirstWithIntegerConstants || OutermostOf(graph) == module_.entry());
 }
 

@@ -7,10 +7,9 @@ be held to a relative tolerance.
 import random
 
 import numpy as np
-import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-NEWEST = onnx.defs.onnx_opset_version()
+NEWEST = 29  # The last opset in which anfer lists operators.
 ORDINARY = (0.5, 1.0, 1.0, 2.0, 3.0, 7.0, 41.0, 0.1, 1 / 3)
 EXTREME = (3e38, 1e30, 1e20, 1e7, 1e-7, 1e-20, 1e-30, 1e-42, np.inf, np.nan)
 # With the first opset that casts to each.
