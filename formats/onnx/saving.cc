@@ -31,6 +31,20 @@ bool IsTaken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, missing));
 }
 
+// Parts that are copied as they are, such as training information, keep their tensors' locations.
+void RequireAllMoved(const WrittenModel& written, const std::string& path,
+                     const fs::path& data_path) {
+  std::string bytes;
+  for (const std::string_view piece : written.model.Views()) bytes += piece;
+  for (const std::string& file : ExternalFiles(bytes, path)) {
+    if (io::IsSameFile(file, data_path)) continue;
+    throw ir::InputError("external-data", {.file = path},
+                         fmt::format("some tensors in '{}' cannot be moved; write the output to "
+                                     "the input's folder",
+                                     fs::path(file).filename().string()));
+  }
+}
+
 // Removes a new file unless it is kept.
 class Provisional {
  public:
@@ -128,6 +142,7 @@ void SaveModel(const Model& source, const std::string& source_path, const std::s
                                      "cannot lie beside both; write to '{}'",
                                      io::FollowLinks(path).string()));
   }
+  if (has_external_data && placement.moves_external) RequireAllMoved(written, path, data_path);
   if (written.data.size() == 0) return io::WriteFile(path, written.model.Views());
   SaveWithData(path, data_path, placement, written, write);
 }

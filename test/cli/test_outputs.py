@@ -109,6 +109,9 @@ def test_data_are_found_wherever_a_tensor_lies(tmp_path, place):
         model.training_info.add().algorithm.initializer.append(tensor)
     (tmp_path / "in.onnx").write_bytes(model.SerializeToString())
     assert "weights" in assert_refused(tmp_path, "infer", "in.onnx", "-o", "w.bin")
+    (output := tmp_path / "sub/out.onnx").parent.mkdir()
+    done = anfer("simplify", tmp_path / "in.onnx", "-o", output, status=int(place == "training"))
+    assert b"w.bin" not in output.read_bytes() if output.exists() else "moved" in done.stderr
 
 
 @pytest.mark.slow
