@@ -44,9 +44,9 @@ def fingerprint(unit: Path, command: str) -> str:
 
 
 def flags_of(command: str) -> list[str]:
-    """Keep the include folders and definitions, as clang may not know the other flags."""
+    """Keep the folders, definitions and language, as clang may not know the other flags."""
     words = shlex.split(command.replace("-isystem ", "-isystem"))
-    return ["-std=c++20", "-w", *(w for w in words if w.startswith(("-I", "-D", "-isystem")))]
+    return ["-w", *(word for word in words if word.startswith(("-I", "-D", "-isystem", "-std=")))]
 
 
 def check(stamps: Path, unit: Path, command: str) -> bool:
