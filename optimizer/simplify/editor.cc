@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/rules/listing.h"
 #include "analysis/rules/rule.h"
 #include "analysis/support/hash.h"
 #include "ir/builder.h"
@@ -250,7 +251,12 @@ ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> op
 
 NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   while (!operands.empty() && !operands.back().valid()) operands.pop_back();
-  bool is_fit = true;
+  bool is_fit = analysis::IsListed(*module().AsPrimitive(callee));
+  if (!is_fit) {
+    // Nothing removes a node that is not listed, so the dropped rewrite gets a stand-in.
+    callee = ir::Builder(module(), graph()).Function({"", "Identity", opset_});
+    operands.resize(1);
+  }
   for (NodeId& operand : operands) {
     if (!operand.valid()) operand = ir::Builder(module(), graph()).None();
     ++uses_[operand];

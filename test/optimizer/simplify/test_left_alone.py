@@ -145,6 +145,13 @@ def test_an_operator_that_a_newer_opset_leaves_as_it_was_keeps_its_shape(tmp_pat
     assert report(save(model, tmp_path))["outputs"]["y"]["shape"] == [4, "n"]
 
 
+@pytest.mark.parametrize(("opset", "kept"), [(28, ["Gemm"]), (29, ["MatMul", "Add"])])
+def test_no_rewrite_makes_an_operator_that_a_newer_opset_revises(opset, kept):
+    text = "g (float[n, 4] x) => (float[n, 4] y) { h = MatMul(x, w) y = Add(h, b) }"
+    model = build(text, opset, w=np.ones((4, 4), np.float32), b=np.ones(4, np.float32))
+    assert operators(anfer.simplify(model).graph) == kept
+
+
 @pytest.mark.parametrize("has_length", [False, True])
 def test_external_data_of_an_unknown_dtype_move_whole(tmp_path, has_length):
     model = build("g () => (y) { y = my.Op(w) }")
