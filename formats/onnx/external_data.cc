@@ -94,6 +94,12 @@ constexpr Nesting kNestings[] = {
     {Holder::kTraining, training_key::kAlgorithm, Holder::kGraph},
 };
 
+// Searching a short message is quicker than taking it apart. A long one may hold mapped weights.
+bool MayNameAFile(std::string_view message) {
+  constexpr size_t kLongestSearched = 4096;
+  return message.size() > kLongestSearched || message.find("location") != std::string_view::npos;
+}
+
 std::set<std::string_view> LocationsIn(std::string_view model) {
   std::set<std::string_view> locations;
   std::vector<std::pair<Holder, std::string_view>> pending = {{Holder::kModel, model}};
@@ -108,6 +114,7 @@ std::set<std::string_view> LocationsIn(std::string_view model) {
         }
         const Key key = fields.key();
         const std::string_view field = fields.View();
+        if (!MayNameAFile(field)) continue;
         if (holder == Holder::kTensor && key == tensor_key::kExternalData &&
             FindBytes(field, entry_key::kKey) == "location") {
           locations.insert(FindBytes(field, entry_key::kValue));

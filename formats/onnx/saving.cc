@@ -93,13 +93,14 @@ void SaveWithData(const std::string& path, const fs::path& data_path, DataPlacem
 void ProtectExternalData(const Model& source, const std::string& source_path,
                          const std::string& path) {
   if (!source.has_external_data && !IsTaken(path)) return;
+  std::vector<std::string> files = ExternalFiles(source.bytes, source_path);
+  if (files.empty()) return;
   // A model that was piped in has no folder, and its data are likely to lie beside the output.
-  for (const std::string& beside : {source_path, path}) {
-    for (const std::string& file : ExternalFiles(source.bytes, beside)) {
-      if (!io::IsSameFile(file, path)) continue;
-      throw ir::InputError("cannot-write", {.file = path},
-                           "the model keeps its weights in this file; choose another output");
-    }
+  for (std::string& file : ExternalFiles(source.bytes, path)) files.push_back(std::move(file));
+  if (std::any_of(files.begin(), files.end(),
+                  [&](const std::string& file) { return io::IsSameFile(file, path); })) {
+    throw ir::InputError("cannot-write", {.file = path},
+                         "the model keeps its weights in this file; choose another output");
   }
 }
 
@@ -116,9 +117,9 @@ void SaveModel(const Model& source, const std::string& source_path, const std::s
     RequireLoadableSize(written);
     return io::WriteFile(path, written.model.Views());
   }
-  ProtectExternalData(source, source_path, path);
   std::vector<std::string> needed = ExternalFiles(source.bytes, source_path);
   const bool has_external_data = !needed.empty();
+  if (has_external_data) ProtectExternalData(source, source_path, path);
   needed.push_back(source_path);
   const fs::path data_path = DataFileFor(path, [&](const fs::path& file) {
     // What a link leads to is likely to be another model's data.
