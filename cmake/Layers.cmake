@@ -17,9 +17,6 @@ endfunction()
 # neighbours need too.
 function(anfer_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ANFER_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
-  # GCC stops inlining once a large unit has grown by 40%, which costs the analysis up to a fifth of
-  # its speed.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
@@ -27,6 +24,12 @@ function(anfer_unite target)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# anfer_inline_freely(TARGET): GCC stops inlining once a large unit has grown by 40%, which costs
+# reading and analysing up to a fifth of their speed. Lifting that adds a third to the compile time.
+function(anfer_inline_freely target)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
 endfunction()
 
 # anfer_guide_fuzzer(TARGET): libFuzzer follows the branches of TARGET, which must then be quick.
