@@ -27,7 +27,7 @@ Program Session::Load(const std::string& path, const Output& output) const {
     if (each.path.empty()) return;
     RequireApart(each.path, flag_files, "a flag reads this file");
     if (each.may_replace_input) return;  // The library's own saving protects the weights.
-    RequireApart(each.path, {path}, "this file is the input");
+    RequireApart(each.path, {path == "-" ? "/dev/stdin" : path}, "this file is the input");
     RequireApart(each.path, program.ExternalFiles(), "the model keeps its weights in this file");
   };
   protect_inputs(output);

@@ -86,9 +86,10 @@ def test_a_text_program_may_be_optimized_in_place(tmp_path):
     assert anfer("run", path).stdout == "y = 5\n"
 
 
-def test_the_weights_of_a_piped_model_stay(folder):
+@pytest.mark.parametrize(("flag", "name"), [("-o", "in.onnx.data"), ("--dot", "in.onnx")])
+def test_a_model_on_standard_input_stays_whole(folder, flag, name):
     with (folder / "in.onnx").open("rb") as piped:
-        anfer("infer", "-", "-o", folder / "in.onnx.data", stdin=piped, status=1)
+        anfer("infer", "-", flag, folder / name, stdin=piped, status=1)
     assert factor_of(folder / "in.onnx") == 2
 
 
