@@ -29,7 +29,7 @@ void Generalize(ir::Type& type, const ir::Type& other) {
 ir::Type TypeAt(const analysis::ValueTable& values, analysis::ValueId id,
                 absl::FunctionRef<ir::Dim(analysis::SizeId)> dim_of, int depth) {
   if (depth >= ir::kMaxTypeDepth) return {};
-  const analysis::Value& value = values[id];
+  const analysis::AbstractValue& value = values[id];
   // Tuples that share their items are exponentially larger as a tree.
   constexpr uint32_t kMaxNestedWeight = 1024;
   if (value.weight > kMaxNestedWeight &&

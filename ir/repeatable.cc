@@ -76,7 +76,7 @@ HashSet<OperatorName> RepeatableOperators() {
 
 }  // namespace
 
-// The builtins and anfer's own operators state their conduct in their own tables.
+// The builtins and anfer's own operators state their side effects in their own tables.
 bool IsRandom(const Primitive& primitive) {
   if (primitive.builtin != Builtin::kOperator || primitive.domain == kIntrinsics) return false;
   static const HashSet<OperatorName> repeatable = RepeatableOperators();

@@ -27,7 +27,8 @@ NodeId DecidedBranch(const Analysis& analysis, const Summary& summary, NodeId se
   const analysis::Domain& domain = analysis.program().domain();
   const std::span<const NodeId> branches = BranchesOf(module, summary, selector);
   if (branches.empty()) return {};
-  const analysis::Value& choice = domain[analysis.ValueOf(summary, module[selector].inputs[1])];
+  const analysis::AbstractValue& choice =
+      domain[analysis.ValueOf(summary, module[selector].inputs[1])];
   if (choice.elements.size() != 1 || !choice.elements[0].valid()) return {};
   if (module.Applies(selector, Builtin::kSwitch)) {
     const analysis::Truth is_false =
@@ -76,7 +77,7 @@ CalleeShape ShapeOf(const Analysis& analysis, const Summary& summary, NodeId fun
 }
 
 bool IsKnownWithoutValue(const ir::Module& module, const analysis::Domain& domain, NodeId base,
-                         const analysis::Value& set) {
+                         const analysis::AbstractValue& set) {
   return set.children.size() == 1 &&
          (module.AsConstant(base) != nullptr || domain[set.children[0]].children.empty());
 }

@@ -37,7 +37,7 @@ CalleeShape ShapeOf(const analysis::Analysis& analysis, const analysis::Summary&
 // Whether a call of `base`, whose value is `set`, needs no function value at run time: the base is
 // a constant, or one known function that holds no values.
 bool IsKnownWithoutValue(const ir::Module& module, const analysis::Domain& domain, ir::NodeId base,
-                         const analysis::Value& set);
+                         const analysis::AbstractValue& set);
 
 // A callable of the leaf's base, with the leaf's arguments bound.
 analysis::ValueId WithBound(const analysis::Analysis& analysis, const analysis::Summary& summary,

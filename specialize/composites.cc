@@ -58,7 +58,7 @@ Expansion::Handle Expansion::Tuple(std::span<const Handle> items) {
 }
 
 Expansion::Handle Expansion::Item(Handle sequence, size_t index) {
-  const analysis::Value& whole = environment_.values[ValueOf(sequence)];
+  const analysis::AbstractValue& whole = environment_.values[ValueOf(sequence)];
   const bool is_list = whole.kind == ValueKind::kList;
   if ((!is_list && whole.kind != ValueKind::kTuple) || index >= whole.children.size()) {
     throw Refusal{{"index-range", "there is no such item"}};
@@ -81,10 +81,10 @@ Expansion::Handle Expansion::Apply(ir::Primitive primitive, std::span<const Hand
   if (outcome.problem) throw Refusal{*std::move(outcome.problem)};
 
   const analysis::Domain known = domain();
-  analysis::Adoption adopt(known, fresh_);
-  const ValueId value = adopt(outcome.result);
+  analysis::Instantiation instantiate(known, fresh_);
+  const ValueId value = instantiate(outcome.result);
   for (const analysis::ConditionId each : outcome.requirements)
-    requirements_.push_back(adopt(each));
+    requirements_.push_back(instantiate(each));
   const bool may_fail =
       !outcome.requirements.empty() || OperatorMayFail(known, primitive, values, value);
   return Add({Step::Kind::kApply,

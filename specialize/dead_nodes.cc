@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "specialize/behaviour.h"
+#include "specialize/effect_analysis.h"
 #include "specialize/prune.h"
 
 namespace anfer::specialize {
@@ -10,7 +10,7 @@ using ir::NodeId;
 
 bool RemoveDeadNodes(TypedModule& program) {
   ir::Module& module = program.module();
-  const Behaviour behaviour(program);
+  const EffectAnalysis effect_analysis(program);
   std::vector<bool> is_live(module.node_count(), false);
   std::vector<NodeId> pending;
   const auto mark = [&](NodeId node) {
@@ -25,10 +25,11 @@ bool RemoveDeadNodes(TypedModule& program) {
       if (parameter.default_value.valid()) mark(parameter.default_value);
     }
     for (const NodeId node : module[id].body) {
-      const Conduct conduct = behaviour.Of(node);
+      const SideEffects side_effects = effect_analysis.Of(node);
       const bool only_reads =
           module.Applies(node, ir::Builtin::kLoad) || module.Applies(node, ir::Builtin::kRef);
-      if (conduct.may_fail || (conduct.effects != ir::Effects::kNone && !only_reads)) mark(node);
+      if (side_effects.may_fail || (side_effects.effects != ir::Effects::kNone && !only_reads))
+        mark(node);
     }
   };
 

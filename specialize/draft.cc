@@ -11,8 +11,8 @@
 namespace anfer::specialize {
 namespace {
 
+using analysis::AbstractValue;
 using analysis::Summary;
-using analysis::Value;
 using ir::Builtin;
 using ir::NodeId;
 using Operand = Draft::Operand;
@@ -139,7 +139,7 @@ class Drafter {
   // The leaf's function, made to run `code_of(callable)` for each callable, and its bound values.
   template <typename CodeOf>
   Operands Redirected(const CalleeShape::Leaf& leaf, const CodeOf& code_of) {
-    const Value& set = domain_[ValueOf(leaf.base)];
+    const AbstractValue& set = domain_[ValueOf(leaf.base)];
     const bool is_function = set.kind == analysis::ValueKind::kFunction;
     const auto code = [&](ValueId callable) {
       return code_of(WithBound(analysis_, summary(), callable, leaf));

@@ -16,7 +16,7 @@ using analysis::SizeNode;
 using ir::NodeId;
 
 ir::Type WithSizesBound(ir::Type type, const analysis::Domain& domain, ValueId id) {
-  const analysis::Value& value = domain[id];
+  const analysis::AbstractValue& value = domain[id];
   if (type.kind == ir::Type::Kind::kList || type.kind == ir::Type::Kind::kMap) return type;
   for (size_t axis = 0; axis < std::min(type.dims.size(), value.dims.size()); ++axis) {
     const SizeId size = value.dims[axis];

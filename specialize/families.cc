@@ -57,7 +57,7 @@ class Unifier {
   }
 
   bool MayHoldFunctions(ValueId id) const {
-    const analysis::Value& value = program_.domain()[id];
+    const analysis::AbstractValue& value = program_.domain()[id];
     if (value.has_functions || id == analysis::kUnknown) return true;
     for (const ValueId child : value.children) {
       if (MayHoldFunctions(child)) return true;

@@ -13,8 +13,8 @@
 namespace anfer::specialize {
 namespace {
 
+using analysis::AbstractValue;
 using analysis::Summary;
-using analysis::Value;
 using analysis::ValueKind;
 using ir::Builtin;
 
@@ -34,20 +34,20 @@ bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId
   return claim != summary.claims.end() && claim->node == node;
 }
 
-bool IsWellKnown(const Value& value) {
+bool IsWellKnown(const AbstractValue& value) {
   if (value.kind != ValueKind::kTensor) return value.kind != ValueKind::kUnknown;
   return value.has_rank && value.dtype != ir::DType::kUnknown;
 }
 
 // Whether the value is sizes alone, of which a rule states all that it requires.
-bool IsMadeOfSizes(const analysis::Domain& domain, const Value& value) {
+bool IsMadeOfSizes(const analysis::Domain& domain, const AbstractValue& value) {
   return !value.elements.empty() &&
          std::all_of(value.elements.begin(), value.elements.end(), [&](analysis::SizeId each) {
            return each.valid() && !domain.sizes().HasData(each);
          });
 }
 
-bool HasUnnamedSize(const Value& value) {
+bool HasUnnamedSize(const AbstractValue& value) {
   return std::any_of(value.dims.begin(), value.dims.end(),
                      [](analysis::SizeId dim) { return !dim.valid(); });
 }
@@ -66,16 +66,16 @@ bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primit
   // No requirement can be stated of a size without a name.
   if (count(IsWellKnown) < std::ssize(operands) ||
       (count(HasUnnamedSize) > 0 &&
-       count([](const Value& each) { return !each.dims.empty(); }) > 1))
+       count([](const AbstractValue& each) { return !each.dims.empty(); }) > 1))
     return true;
-  const Value& result = domain[result_id];
+  const AbstractValue& result = domain[result_id];
   if (result.is_scalar && result.dtype == ir::DType::kInt64) {
     const bool is_named = !result.elements.empty() && result.elements[0].valid();
     const analysis::Interval bounds =
         is_named ? domain.algebra.Bounds(result.elements[0]) : analysis::Interval{};
     if (bounds.lower == INT64_MIN || bounds.upper == INT64_MAX) return true;
   }
-  const auto is_sizes = [&](const Value& each) { return IsMadeOfSizes(domain, each); };
+  const auto is_sizes = [&](const AbstractValue& each) { return IsMadeOfSizes(domain, each); };
   if (count(is_sizes) == std::ssize(operands) && is_sizes(result)) return false;
   if (!primitive.domain.empty()) return true;
   if (primitive.name == "Div") return result.is_scalar || !ir::IsFloat(result.dtype);
@@ -87,7 +87,7 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
   const analysis::Domain& domain = analysis.program().domain();
   const ir::Node& node = module[id];
   const ValueId value = summary.values[node.slot];
-  const auto type_of = [&](ir::NodeId input) -> const Value& {
+  const auto type_of = [&](ir::NodeId input) -> const AbstractValue& {
     return domain[analysis.ValueOf(summary, input)];
   };
   if (!HasResult(value) || HasRequirement(module, summary, id)) return true;

@@ -11,9 +11,9 @@
 namespace anfer::specialize {
 namespace {
 
+using analysis::AbstractValue;
 using analysis::CallEdge;
 using analysis::Summary;
-using analysis::Value;
 using analysis::ValueKind;
 using ir::NodeId;
 
@@ -53,7 +53,7 @@ Plan::Plan(analysis::Analysis& analysis, const TypedModule& output)
 }
 
 Plan::Tag Plan::TagOf(ValueId callable) const {
-  const Value& value = domain_[callable];
+  const AbstractValue& value = domain_[callable];
   return {value.kind, value.tag, value.children.size(), value.skeleton};
 }
 
@@ -83,7 +83,7 @@ bool Plan::IsPolymorphic(ValueId callable) const {
 }
 
 std::string_view Plan::NameOf(ValueId callable) const {
-  const Value& value = domain_[callable];
+  const AbstractValue& value = domain_[callable];
   if (value.kind == ValueKind::kClosure) return module_[ir::GraphId{value.tag}].name;
   return module_[ir::PrimitiveId{value.tag}].name;
 }
@@ -114,7 +114,7 @@ void Plan::SurveyNewCopies() {
       // A run-time function that is made into another needs a tag, to say which that will be.
       const NodeId base = RetaggedBy(analysis_, summary, node).base;
       if (!base.valid()) continue;
-      const Value& set = domain_[analysis_.ValueOf(summary, base)];
+      const AbstractValue& set = domain_[analysis_.ValueOf(summary, base)];
       if (IsKnownWithoutValue(module_, domain_, base, set)) continue;
       for (const ValueId callable : set.children) UsesOf(callable).needs_tag = true;
     }
@@ -129,7 +129,7 @@ void Plan::SurveyCall(const Summary& summary, NodeId call) {
   const CalleeShape shape = ShapeOf(analysis_, summary, CalledBy(module_, call));
   ir::HashMap<Tag, uint32_t> known;
   for (const CalleeShape::Leaf& leaf : shape.leaves) {
-    const Value& set = domain_[analysis_.ValueOf(summary, leaf.base)];
+    const AbstractValue& set = domain_[analysis_.ValueOf(summary, leaf.base)];
     if (set.kind != ValueKind::kFunction) continue;
     for (const ValueId callable : set.children) {
       const ValueId bound = WithBound(analysis_, summary, callable, leaf);
@@ -154,7 +154,7 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
   const bool is_loop = module_.AppliedPrimitive(call) != nullptr;
   if (has_edge && edge->callee != nullptr && is_loop) return AddCopy(*edge->callee);
 
-  const Value& function = domain_[has_edge ? edge->callable : callable];
+  const AbstractValue& function = domain_[has_edge ? edge->callable : callable];
   analysis::ValueList given(function.children.begin(), function.children.end());
   if (!is_loop) {
     for (const NodeId node : module_[call].arguments())

@@ -33,7 +33,7 @@ NodeFacts TypedModule::FactsOf(ir::NodeId node) const {
 }
 
 ir::Effects TypedModule::TokenKindOf(ir::NodeId node) const {
-  const analysis::Value& value = TypeOf(node);
+  const analysis::AbstractValue& value = TypeOf(node);
   return value.kind == ValueKind::kToken ? static_cast<ir::Effects>(value.tag) : ir::Effects::kNone;
 }
 
@@ -55,7 +55,7 @@ ValueId TypedModule::AnyFunction() const {
 }
 
 ValueId TypedModule::Erased(ValueId id) const {
-  const analysis::Value& value = generation_->values[id];
+  const analysis::AbstractValue& value = generation_->values[id];
   if (value.kind == ValueKind::kFunction) return AnyFunction();
   if (value.kind == ValueKind::kKeyword) return Erased(value.children[0]);
   if (value.children.empty()) return id;

@@ -59,7 +59,7 @@ class TypedModule {
   NodeFacts FactsOf(ir::NodeId node) const;
   void SetFacts(ir::NodeId node, NodeFacts facts) { facts_[node] = facts; }
   ValueId ValueOf(ir::NodeId node) const { return FactsOf(node).value; }
-  const analysis::Value& TypeOf(ir::NodeId node) const { return domain()[ValueOf(node)]; }
+  const analysis::AbstractValue& TypeOf(ir::NodeId node) const { return domain()[ValueOf(node)]; }
   // The kind of token that the node is, if it is one.
   ir::Effects TokenKindOf(ir::NodeId node) const;
   std::string Describe(ir::NodeId node) const;

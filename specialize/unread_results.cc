@@ -104,7 +104,7 @@ class ResultPruner {
 
   void Project(NodeId node, const std::vector<int64_t>& read) {
     NodeFacts facts = program_.FactsOf(node);
-    const analysis::Value& tuple = program_.TypeOf(node);
+    const analysis::AbstractValue& tuple = program_.TypeOf(node);
     if (tuple.kind != analysis::ValueKind::kTuple) return;
     analysis::ValueList items;
     for (const int64_t index : read) {

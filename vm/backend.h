@@ -14,7 +14,7 @@ class CompiledSegment {
  public:
   virtual ~CompiledSegment() = default;
   // May move from the inputs. Throws KernelError, or RunError with a node of the segment's entry.
-  virtual void Run(std::span<Value> inputs, std::span<Value> outputs,
+  virtual void Run(std::span<RuntimeValue> inputs, std::span<RuntimeValue> outputs,
                    RunContext& context) const = 0;
 };
 

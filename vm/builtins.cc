@@ -9,33 +9,33 @@ namespace anfer::vm {
 namespace {
 
 using ir::Builtin;
-using Kind = Value::Kind;
+using Kind = RuntimeValue::Kind;
 
-const Value& Expect(const Value& value, Kind kind, std::string_view what) {
+const RuntimeValue& Expect(const RuntimeValue& value, Kind kind, std::string_view what) {
   if (value.kind() != kind) throw KernelError(fmt::format("{} is not {}", ToText(value, 0), what));
   return value;
 }
 
-Value Gathered(Kind kind, std::span<Value> items) {
-  return Value::Of(kind,
-                   {std::make_move_iterator(items.begin()), std::make_move_iterator(items.end())});
+RuntimeValue Gathered(Kind kind, std::span<RuntimeValue> items) {
+  return RuntimeValue::Of(
+      kind, {std::make_move_iterator(items.begin()), std::make_move_iterator(items.end())});
 }
 
-Value ItemAt(const Value& tuple, const Value& index) {
+RuntimeValue ItemAt(const RuntimeValue& tuple, const RuntimeValue& index) {
   // A cotangent's parts may be a list.
-  const std::span<const Value> items =
+  const std::span<const RuntimeValue> items =
       (tuple.kind() == Kind::kList ? tuple : Expect(tuple, Kind::kTuple, "a tuple")).items();
   return items[AsPosition(index, items.size())];
 }
 
 // A cell keeps its types and shapes, since the analysis relies on that at every load.
-Value Conformed(const Value& stored, const Value& old) {
+RuntimeValue Conformed(const RuntimeValue& stored, const RuntimeValue& old) {
   if (old.kind() == Kind::kTuple && stored.kind() == Kind::kTuple &&
       old.items().size() == stored.items().size()) {
-    std::vector<Value> items;
+    std::vector<RuntimeValue> items;
     for (size_t at = 0; at < old.items().size(); ++at)
       items.push_back(Conformed(stored.items()[at], old.items()[at]));
-    return Value::Of(Kind::kTuple, std::move(items));
+    return RuntimeValue::Of(Kind::kTuple, std::move(items));
   }
   if (old.is_scalar() && old.kind() == stored.kind()) return stored;
   const Tensor before = AsTensor(old);
@@ -44,10 +44,10 @@ Value Conformed(const Value& stored, const Value& old) {
     throw KernelError(fmt::format("cannot assign {} to a reference that holds {}", after.TypeText(),
                                   before.TypeText()));
   }
-  return old.is_scalar() ? AsScalar(after) : Value::Of(after);
+  return old.is_scalar() ? AsScalar(after) : RuntimeValue::Of(after);
 }
 
-Value Dispatch(std::span<Value> operands) {
+RuntimeValue Dispatch(std::span<RuntimeValue> operands) {
   for (size_t at = 1; at + 1 < operands.size(); at += 2) {
     if (operands[at].code() == operands[0].code())
       return std::move(operands[0]).WithCode(operands[at + 1].code());
@@ -59,12 +59,12 @@ class BuiltinOperation final : public Operation {
  public:
   explicit BuiltinOperation(Builtin builtin) : builtin_(builtin) {}
 
-  Value Run(std::span<Value> operands, RunContext& context) const override {
+  RuntimeValue Run(std::span<RuntimeValue> operands, RunContext& context) const override {
     while (ir::EffectsOf(builtin_) != ir::Effects::kNone && !operands.empty() &&
            operands.back().kind() == Kind::kToken) {
       operands = operands.first(operands.size() - 1);
     }
-    const auto operand = [&](size_t at) -> Value& {
+    const auto operand = [&](size_t at) -> RuntimeValue& {
       if (at >= operands.size())
         throw KernelError(fmt::format("{} lacks an operand", ir::NameOf(builtin_)));
       return operands[at];
@@ -74,7 +74,7 @@ class BuiltinOperation final : public Operation {
         return Gathered(Kind::kTuple, operands);
       case Builtin::kKeyword:
         Expect(operand(0), Kind::kString, "a name");
-        return Value::Of(Kind::kKeyword, {operand(0), operand(1)});
+        return RuntimeValue::Of(Kind::kKeyword, {operand(0), operand(1)});
       case Builtin::kGetItem:
         return ItemAt(operand(0), operand(1));
       case Builtin::kSwitchLayer:
@@ -82,18 +82,18 @@ class BuiltinOperation final : public Operation {
       case Builtin::kSwitch:
         return std::move(operand(AsCondition(operand(0)) ? 1 : 2));
       case Builtin::kPartial: {
-        const Value& function = operand(0);
-        return Value::Bind(function, operands.subspan(1));
+        const RuntimeValue& function = operand(0);
+        return RuntimeValue::Bind(function, operands.subspan(1));
       }
       case Builtin::kDispatch:
         operand(0);
         return Dispatch(operands);
       case Builtin::kRef:
-        return Value::Of(Kind::kReference, {operand(0)});
+        return RuntimeValue::Of(Kind::kReference, {operand(0)});
       case Builtin::kLoad:
         return Expect(operand(0), Kind::kReference, "a reference").cell();
       case Builtin::kAssign: {
-        Value& cell = Expect(operand(0), Kind::kReference, "a reference").cell();
+        RuntimeValue& cell = Expect(operand(0), Kind::kReference, "a reference").cell();
         cell = Conformed(operand(1), cell);
         return {};
       }

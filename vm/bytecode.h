@@ -66,7 +66,7 @@ struct Bytecode {
   std::vector<Function> functions;
   std::vector<Instruction> instructions;
   std::vector<Operand> operands;
-  std::vector<Value> constants;
+  std::vector<RuntimeValue> constants;
   std::vector<std::unique_ptr<Operation>> operations;
   std::vector<SegmentCall> segments;
 };

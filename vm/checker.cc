@@ -9,14 +9,14 @@ namespace anfer::vm {
 using analysis::SizeId;
 using analysis::ValueId;
 using analysis::ValueKind;
-using Kind = Value::Kind;
+using Kind = RuntimeValue::Kind;
 
 void Checker::Enter(size_t depth) {
   locals_.resize(depth + 1);
   locals_[depth].clear();
 }
 
-bool Checker::Covers(size_t depth, ValueId abstract, const Value& value) {
+bool Checker::Covers(size_t depth, ValueId abstract, const RuntimeValue& value) {
   depth_ = depth;
   return Covers(abstract, value);
 }
@@ -73,7 +73,7 @@ bool Checker::CoversRange(const analysis::ElementRange& range, const Tensor& ten
          (!highest || (range.highest_attained ? most == *highest : most <= *highest));
 }
 
-bool Checker::CoversTensor(const analysis::Value& abstract, const Tensor& tensor) {
+bool Checker::CoversTensor(const analysis::AbstractValue& abstract, const Tensor& tensor) {
   if (abstract.dtype != ir::DType::kUnknown && abstract.dtype != tensor.dtype()) return false;
   const auto matches = [&](SizeId size, int64_t number) { return Matches(size, number); };
   if (abstract.has_rank && !std::equal(abstract.dims.begin(), abstract.dims.end(),
@@ -94,13 +94,13 @@ bool Checker::CoversTensor(const analysis::Value& abstract, const Tensor& tensor
   return CoversRange(abstract.range, tensor);
 }
 
-bool Checker::Covers(ValueId id, const Value& value) {
-  const analysis::Value& abstract = domain_[id];
-  const std::span<const Value> items = value.items();
+bool Checker::Covers(ValueId id, const RuntimeValue& value) {
+  const analysis::AbstractValue& abstract = domain_[id];
+  const std::span<const RuntimeValue> items = value.items();
   const auto covers_items = [&] {
     return std::equal(abstract.children.begin(), abstract.children.end(), items.begin(),
                       items.end(),
-                      [&](ValueId child, const Value& item) { return Covers(child, item); });
+                      [&](ValueId child, const RuntimeValue& item) { return Covers(child, item); });
   };
   switch (abstract.kind) {
     case ValueKind::kUnknown:
@@ -118,8 +118,9 @@ bool Checker::Covers(ValueId id, const Value& value) {
       return value.kind() == Kind::kReference && covers_items();
     case ValueKind::kOpenList:
       return value.kind() == Kind::kList && Matches(abstract.dims[0], std::ssize(items)) &&
-             std::all_of(items.begin(), items.end(),
-                         [&](const Value& item) { return Covers(abstract.children[0], item); });
+             std::all_of(items.begin(), items.end(), [&](const RuntimeValue& item) {
+               return Covers(abstract.children[0], item);
+             });
     case ValueKind::kOptional: {
       const bool is_wrapped = value.kind() == Kind::kOptional;
       const bool is_present = is_wrapped ? !items.empty() : value.kind() != Kind::kNone;

@@ -18,13 +18,13 @@ class Checker {
 
   // A graph starts to run at this depth of calls.
   void Enter(size_t depth);
-  bool Covers(size_t depth, analysis::ValueId abstract, const Value& value);
+  bool Covers(size_t depth, analysis::ValueId abstract, const RuntimeValue& value);
 
  private:
   using Numbers = std::unordered_map<uint32_t, int64_t>;
 
-  bool Covers(analysis::ValueId id, const Value& value);
-  bool CoversTensor(const analysis::Value& abstract, const Tensor& tensor);
+  bool Covers(analysis::ValueId id, const RuntimeValue& value);
+  bool CoversTensor(const analysis::AbstractValue& abstract, const Tensor& tensor);
   bool CoversRange(const analysis::ElementRange& range, const Tensor& tensor);
   bool Matches(analysis::SizeId size, int64_t number);
   std::optional<int64_t> Evaluate(analysis::SizeId size);

@@ -60,7 +60,7 @@ class Generator {
   }
 
   uint32_t NewSlot(NodeId node) {
-    const analysis::Value& type = program_.TypeOf(node);
+    const analysis::AbstractValue& type = program_.TypeOf(node);
     holds_object_.push_back(!type.is_scalar && type.kind != analysis::ValueKind::kNone &&
                             type.kind != analysis::ValueKind::kToken);
     Place(node, {static_cast<uint32_t>(holds_object_.size() - 1)});

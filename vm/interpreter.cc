@@ -10,8 +10,8 @@ using ir::NodeId;
 
 struct Interpreter::Frame {
   ir::GraphId graph;
-  std::vector<Value> captures;
-  std::vector<Value> slots;
+  std::vector<RuntimeValue> captures;
+  std::vector<RuntimeValue> slots;
   size_t next = 0;
 };
 
@@ -30,18 +30,19 @@ Interpreter::Interpreter(std::shared_ptr<const ir::Module> module)
   }
 }
 
-Value Interpreter::Read(const Frame& frame, NodeId id) const {
+RuntimeValue Interpreter::Read(const Frame& frame, NodeId id) const {
   const ir::Node& node = (*module_)[id];
   if (node.owner == frame.graph) return frame.slots[node.slot];
   if (node.owner.valid()) return frame.captures[scopes_.CaptureIndex(frame.graph, id)];
   const ir::GraphId closure = module_->AsGraph(id);
   if (!closure.valid()) return constants_[node.slot];
-  std::vector<Value> captured;
+  std::vector<RuntimeValue> captured;
   for (const NodeId each : scopes_.Captures(closure)) captured.push_back(Read(frame, each));
-  return Value::Bind(constants_[node.slot], captured);
+  return RuntimeValue::Bind(constants_[node.slot], captured);
 }
 
-Interpreter::Frame Interpreter::Enter(const Value& function, std::vector<Value> arguments) const {
+Interpreter::Frame Interpreter::Enter(const RuntimeValue& function,
+                                      std::vector<RuntimeValue> arguments) const {
   const ir::Module& module = *module_;
   Frame frame{ir::GraphId{function.code()}};
   const ir::Graph& graph = module[frame.graph];
@@ -50,7 +51,7 @@ Interpreter::Frame Interpreter::Enter(const Value& function, std::vector<Value> 
   frame.slots.resize(graph.slot_count);
 
   std::vector<bool> is_given(graph.parameters.size(), false);
-  const auto give = [&](const auto& accepts, const Value& value) {
+  const auto give = [&](const auto& accepts, const RuntimeValue& value) {
     for (size_t at = 0; at < is_given.size(); ++at) {
       const ir::Node& parameter = module[graph.parameters[at].node];
       if (is_given[at] || !accepts(parameter)) continue;
@@ -60,14 +61,14 @@ Interpreter::Frame Interpreter::Enter(const Value& function, std::vector<Value> 
     }
     throw KernelError("@" + std::string(graph.name) + " has no parameter for an argument");
   };
-  const auto positional = std::stable_partition(first, arguments.end(), [](const Value& value) {
-    return value.kind() == Value::Kind::kKeyword;
-  });
-  for (const Value& keyword : std::span(first, positional)) {
+  const auto positional = std::stable_partition(
+      first, arguments.end(),
+      [](const RuntimeValue& value) { return value.kind() == RuntimeValue::Kind::kKeyword; });
+  for (const RuntimeValue& keyword : std::span(first, positional)) {
     give([&](const ir::Node& node) { return node.name == keyword.items()[0].text(); },
          keyword.items()[1]);
   }
-  for (const Value& value : std::span(positional, arguments.end()))
+  for (const RuntimeValue& value : std::span(positional, arguments.end()))
     give([](const ir::Node&) { return true; }, value);
   for (size_t at = 0; at < is_given.size(); ++at) {
     const ir::Parameter& parameter = graph.parameters[at];
@@ -79,13 +80,13 @@ Interpreter::Frame Interpreter::Enter(const Value& function, std::vector<Value> 
   return frame;
 }
 
-Value Interpreter::Run(std::vector<Value> arguments, RunContext& context) const {
+RuntimeValue Interpreter::Run(std::vector<RuntimeValue> arguments, RunContext& context) const {
   const ir::Module& module = *module_;
   std::vector<Frame> frames;
   NodeId id;
   try {
-    frames.push_back(Enter(Value::Code(module.entry().index), std::move(arguments)));
-    for (std::optional<Value> result;;) {
+    frames.push_back(Enter(RuntimeValue::Code(module.entry().index), std::move(arguments)));
+    for (std::optional<RuntimeValue> result;;) {
       Frame& frame = frames.back();
       const ir::Graph& graph = module[frame.graph];
       if (result) frame.slots[module[graph.body[frame.next++]].slot] = *std::exchange(result, {});
@@ -96,11 +97,11 @@ Value Interpreter::Run(std::vector<Value> arguments, RunContext& context) const 
         continue;
       }
       id = graph.body[frame.next];
-      const Value callee = Read(frame, module[id].callee());
-      if (!callee.is_function() || callee.code() == Value::kDeadCode) {
+      const RuntimeValue callee = Read(frame, module[id].callee());
+      if (!callee.is_function() || callee.code() == RuntimeValue::kDeadCode) {
         throw KernelError("cannot call " + ToText(callee, 0));
       }
-      std::vector<Value> operands(callee.items().begin(), callee.items().end());
+      std::vector<RuntimeValue> operands(callee.items().begin(), callee.items().end());
       for (const NodeId argument : module[id].arguments())
         operands.push_back(Read(frame, argument));
       if (callee.code() < module.graph_count()) {

@@ -26,16 +26,16 @@ class Interpreter {
   explicit Interpreter(std::shared_ptr<const ir::Module> module);
 
   // Throws RunError.
-  Value Run(std::vector<Value> arguments, RunContext& context) const;
+  RuntimeValue Run(std::vector<RuntimeValue> arguments, RunContext& context) const;
 
  private:
   struct Frame;
-  Frame Enter(const Value& function, std::vector<Value> arguments) const;
-  Value Read(const Frame& frame, ir::NodeId id) const;
+  Frame Enter(const RuntimeValue& function, std::vector<RuntimeValue> arguments) const;
+  RuntimeValue Read(const Frame& frame, ir::NodeId id) const;
 
   std::shared_ptr<const ir::Module> module_;
   ir::Scopes scopes_;
-  std::vector<Value> constants_;
+  std::vector<RuntimeValue> constants_;
   std::vector<std::unique_ptr<Operation>> operations_;
 };
 

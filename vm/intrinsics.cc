@@ -13,33 +13,33 @@ namespace {
 using ir::DType;
 using kernels::Call;
 using kernels::Fail;
-using Kind = Value::Kind;
-using Operands = std::span<Value>;
+using Kind = RuntimeValue::Kind;
+using Operands = std::span<RuntimeValue>;
 
 // Cotangents of closures that hold closures are added by recursion.
 constexpr int kMaxCotangentDepth = 500;
 
-int64_t Integer(const Value& value) {
+int64_t Integer(const RuntimeValue& value) {
   if (value.kind() == Kind::kInt || value.kind() == Kind::kBool) return value.integer();
   return kernels::IntegersOf(AsTensor(value).Reshaped({1}))[0];
 }
 
-const Tensor& MakeTensor(Value& value) {
-  if (value.kind() != Kind::kTensor) value = Value::Of(AsTensor(value));
+const Tensor& MakeTensor(RuntimeValue& value) {
+  if (value.kind() != Kind::kTensor) value = RuntimeValue::Of(AsTensor(value));
   return value.tensor();
 }
 
-bool HasItems(const Value& value) {
+bool HasItems(const RuntimeValue& value) {
   return value.kind() == Kind::kList || value.kind() == Kind::kTuple;
 }
 
-std::span<const Value> ItemsOf(const Value& list) {
+std::span<const RuntimeValue> ItemsOf(const RuntimeValue& list) {
   if (!HasItems(list)) Fail("{} is not a list", ToText(list, 0));
   return list.items();
 }
 
 // The number of the first element that the indices lead to.
-int64_t OffsetOf(const Tensor& tensor, std::span<const Value> indices) {
+int64_t OffsetOf(const Tensor& tensor, std::span<const RuntimeValue> indices) {
   if (std::ssize(indices) > tensor.rank()) Fail("too many indices for {}", tensor.TypeText());
   int64_t offset = 0;
   for (size_t axis = 0; axis < tensor.dims().size(); ++axis) {
@@ -50,36 +50,38 @@ int64_t OffsetOf(const Tensor& tensor, std::span<const Value> indices) {
   return offset;
 }
 
-Value Dim(const Call& call, Operands operands) {
+RuntimeValue Dim(const Call& call, Operands operands) {
   const Tensor& tensor = MakeTensor(operands[0]);
-  return Value::Int(tensor.dims()[kernels::Axis(call.Int("axis", 0), tensor.rank())]);
+  return RuntimeValue::Int(tensor.dims()[kernels::Axis(call.Int("axis", 0), tensor.rank())]);
 }
 
-Value Vector(const Call& /*call*/, Operands operands) {
+RuntimeValue Vector(const Call& /*call*/, Operands operands) {
   Tensor vector = Tensor::Uninitialized(DType::kInt64, {std::ssize(operands)});
   std::transform(operands.begin(), operands.end(), vector.mutable_data<int64_t>(), Integer);
-  return Value::Of(std::move(vector));
+  return RuntimeValue::Of(std::move(vector));
 }
 
-Value Item(const Call& /*call*/, Operands operands) {
+RuntimeValue Item(const Call& /*call*/, Operands operands) {
   if (operands.size() == 1 && operands[0].is_scalar()) return operands[0];
   const Tensor& tensor = MakeTensor(operands[0]);
   const int64_t offset = OffsetOf(tensor, operands.subspan(1));
   const int64_t count = std::ssize(operands) - 1;
   if (count == tensor.rank()) {
-    if (tensor.dtype() == DType::kFloat64) return Value::Float(tensor.data<double>()[offset]);
-    if (tensor.dtype() == DType::kInt64) return Value::Int(tensor.data<int64_t>()[offset]);
-    if (tensor.dtype() == DType::kBool) return Value::Bool(tensor.data<uint8_t>()[offset] != 0);
+    if (tensor.dtype() == DType::kFloat64)
+      return RuntimeValue::Float(tensor.data<double>()[offset]);
+    if (tensor.dtype() == DType::kInt64) return RuntimeValue::Int(tensor.data<int64_t>()[offset]);
+    if (tensor.dtype() == DType::kBool)
+      return RuntimeValue::Bool(tensor.data<uint8_t>()[offset] != 0);
   }
-  return Value::Of(tensor.View(offset * kernels::WidthOf(tensor),
-                               kernels::Part(tensor.dims(), count, tensor.rank())));
+  return RuntimeValue::Of(tensor.View(offset * kernels::WidthOf(tensor),
+                                      kernels::Part(tensor.dims(), count, tensor.rank())));
 }
 
 // In place when nothing else holds the tensor, so that a loop fills it in linear time.
-Value Put(const Call& /*call*/, Operands operands) {
+RuntimeValue Put(const Call& /*call*/, Operands operands) {
   MakeTensor(operands[0]);
   Tensor& tensor = operands[0].OwnTensor();
-  const Value& value = operands[1];
+  const RuntimeValue& value = operands[1];
   const int64_t offset = OffsetOf(tensor, operands.subspan(2));
   const int64_t count = std::ssize(operands) - 2;
   const bool is_element = count == tensor.rank();
@@ -96,62 +98,63 @@ Value Put(const Call& /*call*/, Operands operands) {
   return std::move(operands[0]);
 }
 
-Value Copy(const Call& /*call*/, Operands operands) {
+RuntimeValue Copy(const Call& /*call*/, Operands operands) {
   if (operands[0].kind() == Kind::kTensor) operands[0].OwnTensor();
   return std::move(operands[0]);
 }
 
-Value First(const Call& /*call*/, Operands operands) { return std::move(operands[0]); }
+RuntimeValue First(const Call& /*call*/, Operands operands) { return std::move(operands[0]); }
 
-Value Check(const Call& call, Operands operands) {
+RuntimeValue Check(const Call& call, Operands operands) {
   if (!AsCondition(operands[0])) Fail("{}", call.String("message", "the check fails"));
   return {};
 }
 
-Value Same(const Call& /*call*/, Operands operands) {
-  const Value& a = operands[0];
-  const Value& b = operands[1];
-  return Value::Bool(a.kind() == b.kind() && (a.kind() == Kind::kNone ||
-                                              (a.kind() == Kind::kString && a.text() == b.text())));
+RuntimeValue Same(const Call& /*call*/, Operands operands) {
+  const RuntimeValue& a = operands[0];
+  const RuntimeValue& b = operands[1];
+  return RuntimeValue::Bool(
+      a.kind() == b.kind() &&
+      (a.kind() == Kind::kNone || (a.kind() == Kind::kString && a.text() == b.text())));
 }
 
-Value RoundTo(const Call& /*call*/, Operands operands) {
+RuntimeValue RoundTo(const Call& /*call*/, Operands operands) {
   const double number = AsScalar(AsTensor(operands[0]).Reshaped({})).real();
-  return Value::Float(RoundToDecimals(number, Integer(operands[1])));
+  return RuntimeValue::Float(RoundToDecimals(number, Integer(operands[1])));
 }
 
-Value Unwrap(const Call& call, Operands operands) {
+RuntimeValue Unwrap(const Call& call, Operands operands) {
   if (operands[0].kind() == Kind::kNone) Fail("{}", call.String("message", "the value is none"));
   return std::move(operands[0]);
 }
 
-Value List(const Call& /*call*/, Operands operands) {
-  return Value::Of(Kind::kList, {std::make_move_iterator(operands.begin()),
-                                 std::make_move_iterator(operands.end())});
+RuntimeValue List(const Call& /*call*/, Operands operands) {
+  return RuntimeValue::Of(Kind::kList, {std::make_move_iterator(operands.begin()),
+                                        std::make_move_iterator(operands.end())});
 }
 
-Value Length(const Call& /*call*/, Operands operands) {
-  return Value::Int(std::ssize(ItemsOf(operands[0])));
+RuntimeValue Length(const Call& /*call*/, Operands operands) {
+  return RuntimeValue::Int(std::ssize(ItemsOf(operands[0])));
 }
 
-Value At(const Call& /*call*/, Operands operands) {
-  const std::span<const Value> items = ItemsOf(operands[0]);
+RuntimeValue At(const Call& /*call*/, Operands operands) {
+  const std::span<const RuntimeValue> items = ItemsOf(operands[0]);
   return items[kernels::Index(Integer(operands[1]), std::ssize(items))];
 }
 
-std::vector<Value>& OwnList(Value& list) {
+std::vector<RuntimeValue>& OwnList(RuntimeValue& list) {
   if (list.kind() != Kind::kList) {
-    const std::span<const Value> items = ItemsOf(list);
-    list = Value::Of(Kind::kList, {items.begin(), items.end()});
+    const std::span<const RuntimeValue> items = ItemsOf(list);
+    list = RuntimeValue::Of(Kind::kList, {items.begin(), items.end()});
   }
   return list.OwnItems();
 }
 
-Value Splice(const Call& /*call*/, Operands operands) {
-  std::vector<Value>& items = OwnList(operands[0]);
+RuntimeValue Splice(const Call& /*call*/, Operands operands) {
+  std::vector<RuntimeValue>& items = OwnList(operands[0]);
   const int64_t start = Integer(operands[1]);
   const int64_t stop = Integer(operands[2]);
-  const std::span<const Value> added = ItemsOf(operands[3]);
+  const std::span<const RuntimeValue> added = ItemsOf(operands[3]);
   if (start < 0 || stop < start || stop > std::ssize(items)) {
     Fail("index {} is out of range for size {}", start, items.size());
   }
@@ -164,100 +167,102 @@ Value Splice(const Call& /*call*/, Operands operands) {
   return std::move(operands[0]);
 }
 
-Value Pick(const Call& /*call*/, Operands operands) {
-  const std::span<const Value> items = ItemsOf(operands[0]);
-  std::vector<Value> picked;
+RuntimeValue Pick(const Call& /*call*/, Operands operands) {
+  const std::span<const RuntimeValue> items = ItemsOf(operands[0]);
+  std::vector<RuntimeValue> picked;
   for (const int64_t index : kernels::IntegersOf(AsTensor(operands[1]))) {
     picked.push_back(items[kernels::Index(index, std::ssize(items))]);
   }
-  return Value::Of(Kind::kList, std::move(picked));
+  return RuntimeValue::Of(Kind::kList, std::move(picked));
 }
 
-Value Extents(const Call& call, Operands operands) {
-  std::vector<Value> extents;
-  for (Value item : ItemsOf(operands[0])) extents.push_back(Dim(call, {&item, 1}));
+RuntimeValue Extents(const Call& call, Operands operands) {
+  std::vector<RuntimeValue> extents;
+  for (RuntimeValue item : ItemsOf(operands[0])) extents.push_back(Dim(call, {&item, 1}));
   return Vector(call, extents);
 }
 
 // A cotangent may be none for zero, and a tuple or list of them may lack its last zeros.
 
-Value Sum(Value a, const Value& b, int depth) {
+RuntimeValue Sum(RuntimeValue a, const RuntimeValue& b, int depth) {
   if (a.kind() == Kind::kNone) return b;
   if (b.kind() == Kind::kNone) return a;
   if (a.is_scalar())
-    return Value::Float(a.real() + (b.is_scalar() ? b : AsScalar(AsTensor(b))).real());
+    return RuntimeValue::Float(a.real() + (b.is_scalar() ? b : AsScalar(AsTensor(b))).real());
   if (!HasItems(a)) {
     const Tensor first = AsTensor(a);
-    return Value::Of(kernels::Add(first, Cast(AsTensor(b), first.dtype())));
+    return RuntimeValue::Of(kernels::Add(first, Cast(AsTensor(b), first.dtype())));
   }
   if (depth > kMaxCotangentDepth) Fail("closures nest more than {} deep", kMaxCotangentDepth);
-  const std::span<const Value> added = ItemsOf(b);
-  std::vector<Value>& items = a.OwnItems();
+  const std::span<const RuntimeValue> added = ItemsOf(b);
+  std::vector<RuntimeValue>& items = a.OwnItems();
   items.resize(std::max(items.size(), added.size()));
   for (size_t at = 0; at < added.size(); ++at)
     items[at] = Sum(std::move(items[at]), added[at], depth + 1);
   return a;
 }
 
-Value Accumulate(const Call& /*call*/, Operands operands) {
+RuntimeValue Accumulate(const Call& /*call*/, Operands operands) {
   return Sum(std::move(operands[0]), operands[1], 0);
 }
 
-Value Spread(const Call& /*call*/, Operands operands) {
+RuntimeValue Spread(const Call& /*call*/, Operands operands) {
   const int64_t length = Integer(operands[1]);
-  if (operands[0].kind() == Kind::kNone) operands[0] = Value::Of(Kind::kTuple, {});
+  if (operands[0].kind() == Kind::kNone) operands[0] = RuntimeValue::Of(Kind::kTuple, {});
   if (std::ssize(ItemsOf(operands[0])) < length) operands[0].OwnItems().resize(length);
   return std::move(operands[0]);
 }
 
-Value Unpick(const Call& /*call*/, Operands operands) {
+RuntimeValue Unpick(const Call& /*call*/, Operands operands) {
   const Dims indices = kernels::IntegersOf(AsTensor(operands[1]));
   const int64_t length = Integer(operands[2]);
-  const std::span<const Value> picked = operands[0].items();
-  std::vector<Value> items;
+  const std::span<const RuntimeValue> picked = operands[0].items();
+  std::vector<RuntimeValue> items;
   for (size_t at = 0; at < std::min(picked.size(), indices.size()); ++at) {
     const size_t index = kernels::Index(indices[at], length);
     items.resize(std::max(items.size(), index + 1));
     items[index] = Sum(std::move(items[index]), picked[at], 0);
   }
-  return Value::Of(Kind::kTuple, std::move(items));
+  return RuntimeValue::Of(Kind::kTuple, std::move(items));
 }
 
-Tensor Dense(const Value& cotangent, DType dtype, const Dims& dims) {
+Tensor Dense(const RuntimeValue& cotangent, DType dtype, const Dims& dims) {
   if (cotangent.kind() == Kind::kNone) return Tensor::Zeros(dtype, dims);
   return Cast(AsTensor(cotangent), dtype);
 }
 
-Value OrZeros(const Call& call, Operands operands) {
+RuntimeValue OrZeros(const Call& call, Operands operands) {
   const DType dtype = call.ElementType("to", DType::kFloat64);
   const Dims dims = kernels::IntegersOf(AsTensor(operands[1]));
-  Value dense = operands[0].kind() == Kind::kTensor && operands[0].tensor().dtype() == dtype
-                    ? std::move(operands[0])
-                    : Value::Of(Dense(operands[0], dtype, dims));
+  RuntimeValue dense = operands[0].kind() == Kind::kTensor && operands[0].tensor().dtype() == dtype
+                           ? std::move(operands[0])
+                           : RuntimeValue::Of(Dense(operands[0], dtype, dims));
   if (dense.tensor().dims() != dims) {
     Fail("the cotangent {} has another shape than its value", dense.tensor().TypeText());
   }
   return dense;
 }
 
-Value Filled(const Value& cotangent, const Value& like) {
+RuntimeValue Filled(const RuntimeValue& cotangent, const RuntimeValue& like) {
   if (like.is_scalar() || like.kind() == Kind::kTensor) {
     const Tensor shape = AsTensor(like);
     Tensor dense = Dense(cotangent, shape.dtype(), shape.dims());
-    return like.is_scalar() ? AsScalar(dense) : Value::Of(std::move(dense));
+    return like.is_scalar() ? AsScalar(dense) : RuntimeValue::Of(std::move(dense));
   }
   if (!HasItems(like)) return like;
-  std::vector<Value> items;
-  for (const Value& item : like.items()) {
+  std::vector<RuntimeValue> items;
+  for (const RuntimeValue& item : like.items()) {
     const bool is_given = items.size() < cotangent.items().size();
-    items.push_back(Filled(is_given ? cotangent.items()[items.size()] : Value(), item));
+    items.push_back(Filled(is_given ? cotangent.items()[items.size()] : RuntimeValue(), item));
   }
-  return Value::Of(like.kind(), std::move(items));
+  return RuntimeValue::Of(like.kind(), std::move(items));
 }
 
-Value Fill(const Call& /*call*/, Operands operands) { return Filled(operands[0], operands[1]); }
+RuntimeValue Fill(const Call& /*call*/, Operands operands) {
+  return Filled(operands[0], operands[1]);
+}
 
-Value SumTo(const Call& /*call*/, Operands operands) {
+RuntimeValue SumTo(const Call& /*call*/, Operands operands) {
   const Tensor& wide = MakeTensor(operands[0]);
   const Dims dims = kernels::IntegersOf(AsTensor(operands[1]));
   if (dims == wide.dims()) return std::move(operands[0]);
@@ -267,12 +272,12 @@ Value SumTo(const Call& /*call*/, Operands operands) {
   for (int64_t axis = 0; axis < std::ssize(strides); ++axis) {
     if (axis < added || dims[axis - added] == 1) axes.push_back(axis);
   }
-  return Value::Of(kernels::ReduceSum(wide, axes).Reshaped(dims));
+  return RuntimeValue::Of(kernels::ReduceSum(wide, axes).Reshaped(dims));
 }
 
 struct Intrinsic {
   std::string_view name;
-  Value (*run)(const Call&, Operands);
+  RuntimeValue (*run)(const Call&, Operands);
   size_t least_operands;
 };
 
@@ -308,7 +313,7 @@ class IntrinsicOperation final : public Operation {
   IntrinsicOperation(const ir::Primitive& primitive, const Intrinsic& intrinsic)
       : call_(primitive), intrinsic_(intrinsic) {}
 
-  Value Run(Operands operands, RunContext& /*context*/) const override {
+  RuntimeValue Run(Operands operands, RunContext& /*context*/) const override {
     if (operands.size() < intrinsic_.least_operands) Fail("{} lacks an operand", intrinsic_.name);
     return intrinsic_.run(call_, operands);
   }
@@ -322,9 +327,9 @@ class ScalarOperation final : public Operation {
  public:
   explicit ScalarOperation(ScalarOp op) : op_(op) {}
 
-  Value Run(Operands operands, RunContext& /*context*/) const override {
+  RuntimeValue Run(Operands operands, RunContext& /*context*/) const override {
     if (operands.size() != 2) Fail("the operator takes two numbers");
-    for (Value& operand : operands) {
+    for (RuntimeValue& operand : operands) {
       if (!operand.is_scalar()) operand = AsScalar(AsTensor(operand).Reshaped({}));
     }
     return ApplyScalarOp(op_, operands[0], operands[1]);

@@ -11,29 +11,29 @@
 namespace anfer::vm {
 namespace {
 
-using Kind = Value::Kind;
-using Operands = std::span<Value>;
+using Kind = RuntimeValue::Kind;
+using Operands = std::span<RuntimeValue>;
 
 bool Has(Operands operands, size_t at) {
   return at < operands.size() && operands[at].kind() != Kind::kNone;
 }
 
-Value& RequiredOperand(Operands operands, size_t at) {
+RuntimeValue& RequiredOperand(Operands operands, size_t at) {
   if (!Has(operands, at)) throw KernelError("an operand is missing");
   return operands[at];
 }
 
-Value& ListOperand(Operands operands) {
+RuntimeValue& ListOperand(Operands operands) {
   if (RequiredOperand(operands, 0).kind() != Kind::kList)
     throw KernelError(ToText(operands[0], 0) + " is not a list");
   return operands[0];
 }
 
-Value AsItem(Value value) {
-  return value.is_scalar() ? Value::Of(AsTensor(value)) : std::move(value);
+RuntimeValue AsItem(RuntimeValue value) {
+  return value.is_scalar() ? RuntimeValue::Of(AsTensor(value)) : std::move(value);
 }
 
-size_t AxisOf(int64_t axis, int64_t rank) { return AsPosition(Value::Int(axis), rank); }
+size_t AxisOf(int64_t axis, int64_t rank) { return AsPosition(RuntimeValue::Int(axis), rank); }
 
 std::vector<Tensor> RunKernel(std::string name, int64_t axis, const std::vector<Tensor>& inputs,
                               size_t outputs) {
@@ -47,24 +47,24 @@ std::vector<Tensor> RunKernel(std::string name, int64_t axis, const std::vector<
   return results;
 }
 
-Value Construct(const ir::Primitive& /*primitive*/, Operands operands) {
-  std::vector<Value> items;
-  for (Value& operand : operands) items.push_back(AsItem(std::move(operand)));
-  return Value::Of(Kind::kList, std::move(items));
+RuntimeValue Construct(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<RuntimeValue> items;
+  for (RuntimeValue& operand : operands) items.push_back(AsItem(std::move(operand)));
+  return RuntimeValue::Of(Kind::kList, std::move(items));
 }
 
-Value SequenceAt(const ir::Primitive& /*primitive*/, Operands operands) {
-  const std::span<const Value> items = ListOperand(operands).items();
+RuntimeValue SequenceAt(const ir::Primitive& /*primitive*/, Operands operands) {
+  const std::span<const RuntimeValue> items = ListOperand(operands).items();
   return items[AsPosition(RequiredOperand(operands, 1), items.size())];
 }
 
-Value SequenceLength(const ir::Primitive& /*primitive*/, Operands operands) {
-  return Value::Of(Tensor::OfInteger(std::ssize(ListOperand(operands).items())));
+RuntimeValue SequenceLength(const ir::Primitive& /*primitive*/, Operands operands) {
+  return RuntimeValue::Of(Tensor::OfInteger(std::ssize(ListOperand(operands).items())));
 }
 
 // In place when nothing else holds the list, so that a loop appends in constant time.
-Value Insert(const ir::Primitive& /*primitive*/, Operands operands) {
-  std::vector<Value>& items = ListOperand(operands).OwnItems();
+RuntimeValue Insert(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<RuntimeValue>& items = ListOperand(operands).OwnItems();
   size_t at = items.size();
   if (Has(operands, 2)) {
     const Tensor position = AsTensor(operands[2]);
@@ -76,17 +76,18 @@ Value Insert(const ir::Primitive& /*primitive*/, Operands operands) {
   return std::move(operands[0]);
 }
 
-Value Erase(const ir::Primitive& /*primitive*/, Operands operands) {
-  std::vector<Value>& items = ListOperand(operands).OwnItems();
-  const size_t at = AsPosition(Has(operands, 1) ? operands[1] : Value::Int(-1), items.size());
+RuntimeValue Erase(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<RuntimeValue>& items = ListOperand(operands).OwnItems();
+  const size_t at =
+      AsPosition(Has(operands, 1) ? operands[1] : RuntimeValue::Int(-1), items.size());
   items.erase(items.begin() + static_cast<ptrdiff_t>(at));
   return std::move(operands[0]);
 }
 
-Value Concatenate(const ir::Primitive& primitive, Operands operands) {
+RuntimeValue Concatenate(const ir::Primitive& primitive, Operands operands) {
   const int64_t axis = primitive.Int("axis", 0);
   std::vector<Tensor> pieces;
-  for (const Value& item : ListOperand(operands).items()) {
+  for (const RuntimeValue& item : ListOperand(operands).items()) {
     Tensor& piece = pieces.emplace_back(AsTensor(item));
     if (primitive.Int("new_axis", 0) == 0) continue;
     Dims dims = piece.dims();
@@ -95,18 +96,18 @@ Value Concatenate(const ir::Primitive& primitive, Operands operands) {
   }
   if (pieces.empty()) throw KernelError("cannot concatenate an empty list");
   // Scalars take the type of the other items.
-  const std::span<const Value> items = operands[0].items();
-  const auto strong =
-      std::find_if(items.begin(), items.end(), [](const Value& item) { return !item.is_scalar(); });
+  const std::span<const RuntimeValue> items = operands[0].items();
+  const auto strong = std::find_if(items.begin(), items.end(),
+                                   [](const RuntimeValue& item) { return !item.is_scalar(); });
   ir::DType dtype = pieces[strong == items.end() ? 0 : strong - items.begin()].dtype();
   for (const Tensor& piece : pieces) dtype = ir::PromoteWeak(dtype, piece.dtype());
   for (size_t at = 0; at < items.size(); ++at) {
     if (items[at].is_scalar()) pieces[at] = Cast(pieces[at], dtype);
   }
-  return Value::Of(RunKernel("Concat", axis, pieces, 1)[0]);
+  return RuntimeValue::Of(RunKernel("Concat", axis, pieces, 1)[0]);
 }
 
-Value Split(const ir::Primitive& primitive, Operands operands) {
+RuntimeValue Split(const ir::Primitive& primitive, Operands operands) {
   const Tensor whole = AsTensor(RequiredOperand(operands, 0));
   const size_t axis = AxisOf(primitive.Int("axis", 0), whole.rank());
   Tensor lengths =
@@ -120,20 +121,20 @@ Value Split(const ir::Primitive& primitive, Operands operands) {
     lengths = Tensor::OfIntegers(all);
   }
   const bool drops_axis = !Has(operands, 1) && primitive.Int("keepdims", 1) == 0;
-  std::vector<Value> items;
+  std::vector<RuntimeValue> items;
   for (const Tensor& piece :
        RunKernel("Split", static_cast<int64_t>(axis), {whole, lengths}, lengths.count())) {
     Dims dims = piece.dims();
     if (drops_axis) dims.erase(dims.begin() + axis);
-    items.push_back(Value::Of(piece.Reshaped(dims)));
+    items.push_back(RuntimeValue::Of(piece.Reshaped(dims)));
   }
-  return Value::Of(Kind::kList, std::move(items));
+  return RuntimeValue::Of(Kind::kList, std::move(items));
 }
 
-Value Wrap(const ir::Primitive& /*primitive*/, Operands operands) {
-  std::vector<Value> content;
+RuntimeValue Wrap(const ir::Primitive& /*primitive*/, Operands operands) {
+  std::vector<RuntimeValue> content;
   if (Has(operands, 0)) content.push_back(AsItem(std::move(operands[0])));
-  return Value::Of(Kind::kOptional, std::move(content));
+  return RuntimeValue::Of(Kind::kOptional, std::move(content));
 }
 
 bool HoldsElement(Operands operands) {
@@ -141,21 +142,21 @@ bool HoldsElement(Operands operands) {
          (operands[0].kind() != Kind::kOptional || !operands[0].items().empty());
 }
 
-Value HasElement(const ir::Primitive& /*primitive*/, Operands operands) {
-  return Value::Of(AsTensor(Value::Bool(HoldsElement(operands))));
+RuntimeValue HasElement(const ir::Primitive& /*primitive*/, Operands operands) {
+  return RuntimeValue::Of(AsTensor(RuntimeValue::Bool(HoldsElement(operands))));
 }
 
-Value OptionalGetElement(const ir::Primitive& /*primitive*/, Operands operands) {
+RuntimeValue OptionalGetElement(const ir::Primitive& /*primitive*/, Operands operands) {
   if (!HoldsElement(operands)) throw KernelError("the optional value is empty");
   return operands[0].kind() == Kind::kOptional ? operands[0].items()[0]
                                                : AsItem(std::move(operands[0]));
 }
 
-Value Identity(const ir::Primitive& /*primitive*/, Operands operands) {
+RuntimeValue Identity(const ir::Primitive& /*primitive*/, Operands operands) {
   return std::move(RequiredOperand(operands, 0));
 }
 
-using Function = Value (*)(const ir::Primitive&, Operands);
+using Function = RuntimeValue (*)(const ir::Primitive&, Operands);
 
 constexpr std::array<std::pair<std::string_view, Function>, 12> kFunctions = {{
     {"SequenceEmpty", Construct},
@@ -177,7 +178,7 @@ class ListOperation final : public Operation {
   ListOperation(const ir::Primitive& primitive, Function function)
       : primitive_(primitive), function_(function) {}
 
-  Value Run(Operands operands, RunContext& /*context*/) const override {
+  RuntimeValue Run(Operands operands, RunContext& /*context*/) const override {
     return function_(primitive_, operands);
   }
 

@@ -13,47 +13,48 @@
 namespace anfer::vm {
 namespace {
 
-using Kind = Value::Kind;
+using Kind = RuntimeValue::Kind;
 
 constexpr uint32_t kCallsBetweenPolls = 1 << 12;
 constexpr size_t kLeastStack = 24;
 
 // A slot that an instruction writes holds no object, so there is nothing to release.
-[[gnu::always_inline]] inline bool Set(Value* slot, Value value) {
+[[gnu::always_inline]] inline bool Set(RuntimeValue* slot, RuntimeValue value) {
   std::construct_at(slot, std::move(value));
   return true;
 }
 
 // The commonest cases, without a call. False leaves the rest, and every error, to ApplyScalarOp.
-[[gnu::always_inline]] inline bool Compute(ScalarOp op, const Value& a, const Value& b,
-                                           Value* slot) {
+[[gnu::always_inline]] inline bool Compute(ScalarOp op, const RuntimeValue& a,
+                                           const RuntimeValue& b, RuntimeValue* slot) {
   const bool are_integers = a.kind() == Kind::kInt && b.kind() == Kind::kInt;
   const auto are_floats = [&] { return a.kind() == Kind::kFloat && b.kind() == Kind::kFloat; };
   const int64_t x = a.integer();
   const int64_t y = b.integer();
   const auto on_floats = [&](auto operation) {
-    return are_floats() && Set(slot, Value::Float(operation(a.real(), b.real())));
+    return are_floats() && Set(slot, RuntimeValue::Float(operation(a.real(), b.real())));
   };
   const auto compare = [&](auto test) {
-    if (are_integers) return Set(slot, Value::Bool(test(x, y)));
-    return are_floats() && Set(slot, Value::Bool(test(a.real(), b.real())));
+    if (are_integers) return Set(slot, RuntimeValue::Bool(test(x, y)));
+    return are_floats() && Set(slot, RuntimeValue::Bool(test(a.real(), b.real())));
   };
   // Dividing 32 bits takes a third of the time.
   const auto on_words = [&](auto operation) {
     return are_integers && y != 0 && ((x | y) >> 32) == 0 &&
-           Set(slot, Value::Int(operation(static_cast<uint32_t>(x), static_cast<uint32_t>(y))));
+           Set(slot,
+               RuntimeValue::Int(operation(static_cast<uint32_t>(x), static_cast<uint32_t>(y))));
   };
   int64_t exact = 0;
   switch (op) {
     case ScalarOp::kAdd:
       if (!are_integers) return on_floats(std::plus());
-      return !__builtin_add_overflow(x, y, &exact) && Set(slot, Value::Int(exact));
+      return !__builtin_add_overflow(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
     case ScalarOp::kSub:
       if (!are_integers) return on_floats(std::minus());
-      return !__builtin_sub_overflow(x, y, &exact) && Set(slot, Value::Int(exact));
+      return !__builtin_sub_overflow(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
     case ScalarOp::kMul:
       if (!are_integers) return on_floats(std::multiplies());
-      return !__builtin_mul_overflow(x, y, &exact) && Set(slot, Value::Int(exact));
+      return !__builtin_mul_overflow(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
     case ScalarOp::kDiv:
     case ScalarOp::kDivide:
       return b.real() != 0 && on_floats(std::divides());
@@ -72,9 +73,9 @@ constexpr size_t kLeastStack = 24;
     case ScalarOp::kGreaterOrEqual:
       return compare(std::greater_equal());
     case ScalarOp::kNot:
-      return a.kind() == Kind::kBool && Set(slot, Value::Bool(x == 0));
+      return a.kind() == Kind::kBool && Set(slot, RuntimeValue::Bool(x == 0));
     case ScalarOp::kToFloat:
-      return Set(slot, Value::Float(a.real()));
+      return Set(slot, RuntimeValue::Float(a.real()));
     default:
       return false;
   }
@@ -85,7 +86,7 @@ class Machine {
   Machine(const Bytecode& code, RunContext& context)
       : code_(code), module_(code.program->module()), context_(context), checker_(*code.program) {}
 
-  Value Run(std::vector<std::optional<Value>> arguments) {
+  RuntimeValue Run(std::vector<std::optional<RuntimeValue>> arguments) {
     const ir::Graph& entry = module_[module_.entry()];
     stack_.resize(entry.parameters.size());
     arguments.resize(std::max(arguments.size(), entry.parameters.size()));
@@ -101,7 +102,7 @@ class Machine {
     return RunUnchecked(std::move(stack_));
   }
 
-  Value RunUnchecked(std::vector<Value> arguments) {
+  RuntimeValue RunUnchecked(std::vector<RuntimeValue> arguments) {
     const Bytecode::Function& function = code_.functions[module_.entry().index];
     stack_ = std::move(arguments);
     stack_.resize(std::max<size_t>(function.slots, kLeastStack));
@@ -136,19 +137,20 @@ class Machine {
     return at < segment.nodes.size() ? segment.nodes[at] : instruction.node;
   }
 
-  Value Accept(const ir::Parameter& parameter, std::optional<Value> given) {
+  RuntimeValue Accept(const ir::Parameter& parameter, std::optional<RuntimeValue> given) {
     const std::string_view name = module_[parameter.node].name;
     if (!given && !parameter.default_value.valid()) {
       Fail(parameter.node, "bad-argument", fmt::format("no value is given for '{}'", name));
     }
-    Value value = given ? *std::move(given)
-                        : ValueOfConstant(module_, *module_.AsConstant(parameter.default_value),
-                                          code_.program);
+    RuntimeValue value =
+        given
+            ? *std::move(given)
+            : ValueOfConstant(module_, *module_.AsConstant(parameter.default_value), code_.program);
     // Numbers are weakly typed here too.
-    const analysis::Value& type = code_.program->TypeOf(parameter.node);
+    const analysis::AbstractValue& type = code_.program->TypeOf(parameter.node);
     if (type.kind == analysis::ValueKind::kTensor && type.dtype != ir::DType::kUnknown) {
       if (value.is_scalar() && ir::PromoteWeak(type.dtype, AsTensor(value).dtype()) == type.dtype) {
-        value = Value::Of(Cast(AsTensor(value), type.dtype));
+        value = RuntimeValue::Of(Cast(AsTensor(value), type.dtype));
       }
       const bool is_number = value.kind() == Kind::kTensor && value.tensor().rank() == 0;
       if (type.is_scalar && is_number && value.tensor().dtype() == type.dtype)
@@ -162,26 +164,26 @@ class Machine {
     return value;
   }
 
-  const Value& Peek(const Value* frame, Operand operand) const {
+  const RuntimeValue& Peek(const RuntimeValue* frame, Operand operand) const {
     return (operand.is_constant != 0 ? code_.constants.data() : frame)[operand.index];
   }
 
-  [[gnu::always_inline]] Value Take(Value* frame, Operand operand) const {
+  [[gnu::always_inline]] RuntimeValue Take(RuntimeValue* frame, Operand operand) const {
     if (operand.is_last != 0) return std::move(frame[operand.index]);
     return Peek(frame, operand);
   }
 
-  void TakeList(Value* frame, const Instruction& instruction) {
+  void TakeList(RuntimeValue* frame, const Instruction& instruction) {
     for (uint32_t at = 0; at < instruction.count; ++at) {
       operands_.push_back(Take(frame, code_.operands[instruction.first + at]));
     }
   }
 
   // Gives the first instruction that is not one of Compute's.
-  [[gnu::always_inline]] const Instruction* RunScalars(Value* frame,
+  [[gnu::always_inline]] const Instruction* RunScalars(RuntimeValue* frame,
                                                        const Instruction* next) const {
-    const Value* const constants = code_.constants.data();
-    const auto peek = [&](Operand operand) -> const Value& {
+    const RuntimeValue* const constants = code_.constants.data();
+    const auto peek = [&](Operand operand) -> const RuntimeValue& {
       return (operand.is_constant != 0 ? constants : frame)[operand.index];
     };
     while (next->opcode == Opcode::kScalar &&
@@ -190,8 +192,8 @@ class Machine {
     return next;
   }
 
-  [[gnu::always_inline]] void Select(Value* frame, const Instruction& select) const {
-    const Value& condition = Peek(frame, select.a);
+  [[gnu::always_inline]] void Select(RuntimeValue* frame, const Instruction& select) const {
+    const RuntimeValue& condition = Peek(frame, select.a);
     const bool holds =
         condition.kind() == Kind::kBool ? condition.integer() != 0 : AsCondition(condition);
     frame[select.target] = Peek(frame, holds ? select.b : select.c);
@@ -200,7 +202,7 @@ class Machine {
     if (select.c.is_last != 0) frame[select.c.index] = {};
   }
 
-  void RunSegment(Value* frame, const Instruction& instruction) {
+  void RunSegment(RuntimeValue* frame, const Instruction& instruction) {
     const Bytecode::SegmentCall& segment = code_.segments[instruction.index];
     TakeList(frame, instruction);
     results_.resize(segment.targets.size());
@@ -210,7 +212,7 @@ class Machine {
       frame[segment.targets[at]] = std::move(results_[at]);
   }
 
-  void Check(const Instruction& instruction, const Value& value) {
+  void Check(const Instruction& instruction, const RuntimeValue& value) {
     if (checker_.Covers(frames_.size(), code_.program->ValueOf(instruction.node), value)) return;
     Fail(instruction.node, "check-failed",
          fmt::format("the analysis stated {}, but the value is {}",
@@ -219,7 +221,8 @@ class Machine {
 
   // Puts a kJump's arguments in place, and gives its callee; or null, with nothing changed, if that
   // binds values, needs more stack, or it is time to poll.
-  [[gnu::always_inline]] const Bytecode::Function* Jump(Value* frame, const Value& callee,
+  [[gnu::always_inline]] const Bytecode::Function* Jump(RuntimeValue* frame,
+                                                        const RuntimeValue& callee,
                                                         const Instruction& jump) {
     if (callee.kind() != Kind::kCode || callee.code() >= function_count_) return nullptr;
     const Bytecode::Function& function = code_.functions[callee.code()];
@@ -238,10 +241,10 @@ class Machine {
   }
 
   // Puts the bound values and the arguments above the frame, and makes room for the callee there.
-  [[gnu::always_inline]] const Bytecode::Function& Prepare(Value*& frame, uint32_t slots,
+  [[gnu::always_inline]] const Bytecode::Function& Prepare(RuntimeValue*& frame, uint32_t slots,
                                                            const Instruction& call) {
-    const Value callee = Take(frame, call.a);
-    const std::span<const Value> bound = callee.items();
+    const RuntimeValue callee = Take(frame, call.a);
+    const std::span<const RuntimeValue> bound = callee.items();
     if (!callee.is_function() || callee.code() >= function_count_ ||
         bound.size() + call.count != code_.functions[callee.code()].parameters) {
       throw KernelError("this value cannot be called with these arguments");
@@ -252,8 +255,8 @@ class Machine {
       stack_.resize(2 * (base + slots + function.slots));
       frame = stack_.data() + base;
     }
-    Value* above = frame + slots;
-    for (const Value& value : bound) *above++ = value;
+    RuntimeValue* above = frame + slots;
+    for (const RuntimeValue& value : bound) *above++ = value;
     const Operand* operands = code_.operands.data() + call.first;
     for (uint32_t at = 0; at < call.count; ++at) Set(above + at, Take(frame, operands[at]));
     if (++calls_ % kCallsBetweenPolls == 0 && context_.should_stop && context_.should_stop()) {
@@ -263,9 +266,9 @@ class Machine {
   }
 
   // `current` is the instruction at fault if it throws.
-  [[gnu::noinline]] Value Loop(const Instruction*& current, uint32_t slots) {
+  [[gnu::noinline]] RuntimeValue Loop(const Instruction*& current, uint32_t slots) {
     const Instruction* next = current;
-    for (Value* frame = stack_.data();;) {
+    for (RuntimeValue* frame = stack_.data();;) {
       const Instruction& now = *next;
       current = next;
       switch (now.opcode) {
@@ -277,8 +280,9 @@ class Machine {
               ApplyScalarOp(next->scalar, Peek(frame, next->a), Peek(frame, next->b));
           break;
         case Opcode::kBranch:
-          if (const Value& flag = Peek(frame, now.a); flag.kind() == Kind::kBool) {
-            const Value& callee = code_.constants[(flag.integer() != 0 ? now.b : now.c).index];
+          if (const RuntimeValue& flag = Peek(frame, now.a); flag.kind() == Kind::kBool) {
+            const RuntimeValue& callee =
+                code_.constants[(flag.integer() != 0 ? now.b : now.c).index];
             if (const Bytecode::Function* target = Jump(frame, callee, next[1])) {
               slots = target->slots;
               next = code_.instructions.data() + target->address;
@@ -323,7 +327,7 @@ class Machine {
           continue;
         }
         case Opcode::kReturn: {
-          Value result = Take(frame, now.a);
+          RuntimeValue result = Take(frame, now.a);
           if (frames_.empty()) return result;
           next = frames_.back().call;
           slots = frames_.back().slots;
@@ -350,21 +354,23 @@ class Machine {
   const ir::Module& module_;
   RunContext& context_;
   Checker checker_;
-  std::vector<Value> stack_;
+  std::vector<RuntimeValue> stack_;
   std::vector<Frame> frames_;
-  std::vector<Value> operands_;
-  std::vector<Value> results_;
+  std::vector<RuntimeValue> operands_;
+  std::vector<RuntimeValue> results_;
   size_t function_count_ = code_.functions.size();
   uint32_t calls_ = 0;
 };
 
 }  // namespace
 
-Value Run(const Bytecode& code, std::vector<std::optional<Value>> arguments, RunContext& context) {
+RuntimeValue Run(const Bytecode& code, std::vector<std::optional<RuntimeValue>> arguments,
+                 RunContext& context) {
   return Machine(code, context).Run(std::move(arguments));
 }
 
-Value RunUnchecked(const Bytecode& code, std::vector<Value> arguments, RunContext& context) {
+RuntimeValue RunUnchecked(const Bytecode& code, std::vector<RuntimeValue> arguments,
+                          RunContext& context) {
   return Machine(code, context).RunUnchecked(std::move(arguments));
 }
 

@@ -12,8 +12,10 @@ namespace anfer::vm {
 //
 // Frames live on the heap. A failed run throws ir::InputError with the place in the source, frees
 // all that it made, and leaves the code as it was.
-Value Run(const Bytecode& code, std::vector<std::optional<Value>> arguments, RunContext& context);
+RuntimeValue Run(const Bytecode& code, std::vector<std::optional<RuntimeValue>> arguments,
+                 RunContext& context);
 // Likewise, for a caller that knows all the arguments to fit.
-Value RunUnchecked(const Bytecode& code, std::vector<Value> arguments, RunContext& context);
+RuntimeValue RunUnchecked(const Bytecode& code, std::vector<RuntimeValue> arguments,
+                          RunContext& context);
 
 }  // namespace anfer::vm

@@ -13,14 +13,14 @@ namespace anfer::vm {
 namespace {
 
 using ir::DType;
-using Kind = Value::Kind;
+using Kind = RuntimeValue::Kind;
 
-DType DTypeOf(const Value& scalar) {
+DType DTypeOf(const RuntimeValue& scalar) {
   if (scalar.kind() == Kind::kFloat) return DType::kFloat64;
   return scalar.kind() == Kind::kBool ? DType::kBool : DType::kInt64;
 }
 
-Tensor Converted(const Value& value, DType dtype) {
+Tensor Converted(const RuntimeValue& value, DType dtype) {
   if (value.kind() == Kind::kTensor) return Cast(value.tensor(), dtype);
   if (value.kind() == Kind::kFloat) return Tensor::OfReal(value.real(), dtype);
   const ir::IntegerLimits limits =
@@ -45,43 +45,46 @@ class KernelOperation final : public Operation {
     for (const analysis::TypeSet allowed : row->signature->types) allowed_ |= allowed;
   }
 
-  Value Run(std::span<Value> operands, RunContext& /*context*/) const override {
-    const auto is_scalar = [](const Value& value) { return value.is_scalar(); };
-    const bool gives_scalar = is_elementwise_ && !operands.empty() &&
-                              std::all_of(operands.begin(), operands.end(), [](const Value& value) {
-                                return value.is_scalar() || value.kind() == Kind::kNone;
-                              });
+  RuntimeValue Run(std::span<RuntimeValue> operands, RunContext& /*context*/) const override {
+    const auto is_scalar = [](const RuntimeValue& value) { return value.is_scalar(); };
+    const bool gives_scalar =
+        is_elementwise_ && !operands.empty() &&
+        std::all_of(operands.begin(), operands.end(), [](const RuntimeValue& value) {
+          return value.is_scalar() || value.kind() == Kind::kNone;
+        });
     if (gives_scalar && scalar_op_ != ScalarOp::kNone) {
-      Value result = IsUnary(scalar_op_) ? ApplyScalarOp(scalar_op_, operands[0], {}) : operands[0];
-      for (const Value& next : operands.subspan(1))
+      RuntimeValue result =
+          IsUnary(scalar_op_) ? ApplyScalarOp(scalar_op_, operands[0], {}) : operands[0];
+      for (const RuntimeValue& next : operands.subspan(1))
         result = ApplyScalarOp(scalar_op_, result, next);
       return result;
     }
     if (std::any_of(operands.begin(), operands.end(), is_scalar)) MakeTensors(operands);
 
     absl::InlinedVector<const Tensor*, 6> inputs;
-    for (const Value& operand : operands) {
+    for (const RuntimeValue& operand : operands) {
       if (operand.kind() != Kind::kTensor && operand.kind() != Kind::kNone) AsTensor(operand);
       inputs.push_back(operand.kind() == Kind::kTensor ? &operand.tensor() : nullptr);
     }
     absl::InlinedVector<Tensor, 1> outputs(primitive_.outputs);
     kernel_->Run(inputs, outputs);
     if (outputs.size() != 1) {
-      std::vector<Value> items;
+      std::vector<RuntimeValue> items;
       for (Tensor& output : outputs)
-        items.push_back(output.valid() ? Value::Of(std::move(output)) : Value());
-      return Value::Of(Kind::kTuple, std::move(items));
+        items.push_back(output.valid() ? RuntimeValue::Of(std::move(output)) : RuntimeValue());
+      return RuntimeValue::Of(Kind::kTuple, std::move(items));
     }
-    return gives_scalar && HasScalarForm(outputs[0].dtype()) ? AsScalar(outputs[0])
-                                                             : Value::Of(std::move(outputs[0]));
+    return gives_scalar && HasScalarForm(outputs[0].dtype())
+               ? AsScalar(outputs[0])
+               : RuntimeValue::Of(std::move(outputs[0]));
   }
 
  private:
   // Unknown if no operand is a scalar that takes part.
-  DType CommonDType(std::span<const Value> operands) const {
+  DType CommonDType(std::span<const RuntimeValue> operands) const {
     DType strong = DType::kUnknown;
     DType weak = DType::kUnknown;
-    for (const Value& operand : operands) {
+    for (const RuntimeValue& operand : operands) {
       if (operand.kind() == Kind::kTensor && strong == DType::kUnknown)
         strong = operand.tensor().dtype();
       if (!operand.is_scalar()) continue;
@@ -93,17 +96,17 @@ class KernelOperation final : public Operation {
     return (allowed_ & analysis::TypeSetOf(weak)) == 0 ? DType::kFloat64 : weak;
   }
 
-  void MakeTensors(std::span<Value> operands) const {
+  void MakeTensors(std::span<RuntimeValue> operands) const {
     const size_t first = std::min(first_promoted_, operands.size());
     const DType common = promotes_ ? CommonDType(operands.subspan(first)) : DType::kUnknown;
     for (size_t at = 0; at < operands.size(); ++at) {
-      Value& operand = operands[at];
+      RuntimeValue& operand = operands[at];
       const bool is_promoted = at >= first && common != DType::kUnknown;
       if (operand.is_scalar()) {
-        operand = Value::Of(Converted(operand, is_promoted ? common : DTypeOf(operand)));
+        operand = RuntimeValue::Of(Converted(operand, is_promoted ? common : DTypeOf(operand)));
       } else if (is_promoted && operand.kind() == Kind::kTensor &&
                  operand.tensor().dtype() != common) {
-        operand = Value::Of(Converted(operand, common));
+        operand = RuntimeValue::Of(Converted(operand, common));
       }
     }
   }

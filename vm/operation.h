@@ -12,7 +12,7 @@ namespace anfer::vm {
 // What the outside world gives one run.
 struct RunContext {
   // Gets the operands of each `print`.
-  std::function<void(std::span<const Value>)> print;
+  std::function<void(std::span<const RuntimeValue>)> print;
   // Asked now and then. Once it says yes, the run ends with an error.
   std::function<bool()> should_stop;
   // How many calls may be under way at once. Tail calls do not count.
@@ -24,7 +24,7 @@ class Operation {
  public:
   virtual ~Operation() = default;
   // May move from the operands. Throws KernelError.
-  virtual Value Run(std::span<Value> operands, RunContext& context) const = 0;
+  virtual RuntimeValue Run(std::span<RuntimeValue> operands, RunContext& context) const = 0;
 };
 
 // Null for an operator without a kernel, and for ONNX's loops. The primitive must outlive it.

@@ -212,34 +212,34 @@ ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
   return ScalarOp::kNone;
 }
 
-Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b) {
+RuntimeValue ApplyScalarOp(ScalarOp op, const RuntimeValue& a, const RuntimeValue& b) {
   constexpr double kIntegerLimit = 0x1p63;
-  const bool is_float =
-      a.kind() == Value::Kind::kFloat || (!IsUnary(op) && b.kind() == Value::Kind::kFloat);
+  const bool is_float = a.kind() == RuntimeValue::Kind::kFloat ||
+                        (!IsUnary(op) && b.kind() == RuntimeValue::Kind::kFloat);
   if (op >= ScalarOp::kSqrt) {
-    return Value::Float(
+    return RuntimeValue::Float(
         kMathFunctions[static_cast<int>(op) - static_cast<int>(ScalarOp::kSqrt)](a.real()));
   }
-  if (op == ScalarOp::kDivide) return Value::Float(a.real() / b.real());
-  if (op == ScalarOp::kToFloat) return Value::Float(a.real());
+  if (op == ScalarOp::kDivide) return RuntimeValue::Float(a.real() / b.real());
+  if (op == ScalarOp::kToFloat) return RuntimeValue::Float(a.real());
   if (op == ScalarOp::kToInt) {
-    if (!is_float) return Value::Int(a.integer());
+    if (!is_float) return RuntimeValue::Int(a.integer());
     if (std::isnan(a.real())) throw KernelError("NaN cannot be converted to an integer");
     const bool fits = a.real() >= -kIntegerLimit && a.real() < kIntegerLimit;
-    return Value::Int(Checked(!fits, fits ? static_cast<int64_t>(a.real()) : 0));
+    return RuntimeValue::Int(Checked(!fits, fits ? static_cast<int64_t>(a.real()) : 0));
   }
   if (op >= ScalarOp::kEqual && op != ScalarOp::kNeg && op != ScalarOp::kAbs) {
-    if (!is_float) return Value::Bool(Compare(op, a.integer(), b.integer()));
+    if (!is_float) return RuntimeValue::Bool(Compare(op, a.integer(), b.integer()));
     // Python compares an integer with a float exactly. Rounding the integer can only make a tie.
     if (op > ScalarOp::kGreaterOrEqual || a.kind() == b.kind() || a.real() != b.real())
-      return Value::Bool(Compare(op, a.real(), b.real()));
-    const bool is_left_float = a.kind() == Value::Kind::kFloat;
+      return RuntimeValue::Bool(Compare(op, a.real(), b.real()));
+    const bool is_left_float = a.kind() == RuntimeValue::Kind::kFloat;
     const int64_t integer = (is_left_float ? b : a).integer();
     const int64_t excess = a.real() < kIntegerLimit ? integer - static_cast<int64_t>(a.real()) : -1;
-    return Value::Bool(Compare<int64_t>(op, is_left_float ? -excess : excess, 0));
+    return RuntimeValue::Bool(Compare<int64_t>(op, is_left_float ? -excess : excess, 0));
   }
-  return is_float ? Value::Float(OnFloats(op, a.real(), b.real()))
-                  : Value::Int(OnIntegers(op, a.integer(), b.integer()));
+  return is_float ? RuntimeValue::Float(OnFloats(op, a.real(), b.real()))
+                  : RuntimeValue::Int(OnIntegers(op, a.integer(), b.integer()));
 }
 
 double RoundToDecimals(double number, int64_t decimals) {

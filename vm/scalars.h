@@ -57,7 +57,7 @@ ScalarOp ScalarOpOf(const ir::Primitive& primitive);
 constexpr bool IsUnary(ScalarOp op) { return op >= ScalarOp::kNeg; }
 
 // A unary operation ignores `b`. Throws KernelError.
-Value ApplyScalarOp(ScalarOp op, const Value& a, const Value& b);
+RuntimeValue ApplyScalarOp(ScalarOp op, const RuntimeValue& a, const RuntimeValue& b);
 
 // The float nearest to the exact rounding of a number, ties to even. Throws KernelError.
 double RoundToDecimals(double number, int64_t decimals);

@@ -11,7 +11,7 @@ namespace anfer::vm {
 namespace {
 
 using ir::DType;
-using Kind = Value::Kind;
+using Kind = RuntimeValue::Kind;
 
 std::string TensorText(const Tensor& tensor, int64_t max_elements) {
   const ir::TensorLiteral literal = tensor.literal();
@@ -33,7 +33,7 @@ std::string TensorText(const Tensor& tensor, int64_t max_elements) {
   return tensor.TypeText() + "{" + text + "}";
 }
 
-Value OneElement(const Value& value, std::string_view role) {
+RuntimeValue OneElement(const RuntimeValue& value, std::string_view role) {
   if (value.is_scalar()) return value;
   if (value.kind() == Kind::kTensor && value.tensor().count() == 1) return AsScalar(value.tensor());
   throw KernelError(fmt::format("{} must be one element, not {}", role, ToText(value, 0)));
@@ -41,42 +41,44 @@ Value OneElement(const Value& value, std::string_view role) {
 
 }  // namespace
 
-Value Value::Of(Tensor tensor) { return {Kind::kTensor, new Box<Tensor>(std::move(tensor))}; }
-Value Value::String(std::string text) {
+RuntimeValue RuntimeValue::Of(Tensor tensor) {
+  return {Kind::kTensor, new Box<Tensor>(std::move(tensor))};
+}
+RuntimeValue RuntimeValue::String(std::string text) {
   return {Kind::kString, new Box<std::string>(std::move(text))};
 }
 
-Value Value::Of(Kind kind, std::vector<Value> items) {
-  return {kind, new Box<std::vector<Value>>(std::move(items))};
+RuntimeValue RuntimeValue::Of(Kind kind, std::vector<RuntimeValue> items) {
+  return {kind, new Box<std::vector<RuntimeValue>>(std::move(items))};
 }
 
-Value Value::Bind(const Value& function, std::span<Value> more) {
+RuntimeValue RuntimeValue::Bind(const RuntimeValue& function, std::span<RuntimeValue> more) {
   if (!function.is_function()) throw KernelError(ToText(function, 0) + " is not a function");
-  std::vector<Value> bound;
+  std::vector<RuntimeValue> bound;
   bound.reserve(function.items().size() + more.size());
   bound.assign(function.items().begin(), function.items().end());
-  for (Value& value : more) bound.push_back(std::move(value));
+  for (RuntimeValue& value : more) bound.push_back(std::move(value));
   return Of(Kind::kPartial, std::move(bound)).WithCode(function.code());
 }
 
-Value Value::WithCode(uint32_t code) && {
+RuntimeValue RuntimeValue::WithCode(uint32_t code) && {
   code_ = code;
   return std::move(*this);
 }
 
-std::vector<Value>& Value::OwnItems() {
+std::vector<RuntimeValue>& RuntimeValue::OwnItems() {
   if (object()->references.load(std::memory_order_acquire) > 1) *this = Of(kind_, Items());
   return Items();
 }
 
-Tensor& Value::OwnTensor() {
+Tensor& RuntimeValue::OwnTensor() {
   if (object()->references.load(std::memory_order_acquire) > 1 || !tensor().is_exclusive()) {
     *this = Of(Tensor::Copy(tensor().literal()));
   }
   return static_cast<Box<Tensor>*>(object())->content;
 }
 
-void Value::Release() {
+void RuntimeValue::Release() {
   if (object()->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   if (kind_ == Kind::kTensor) {
     delete static_cast<Box<Tensor>*>(object());
@@ -84,15 +86,15 @@ void Value::Release() {
     delete static_cast<Box<std::string>*>(object());
   } else {
     // A gradient's closures nest as deep as its loops are long, so this must not recurse.
-    auto* box = static_cast<Box<std::vector<Value>>*>(object());
-    std::vector<Value>& items = box->content;
+    auto* box = static_cast<Box<std::vector<RuntimeValue>>*>(object());
+    std::vector<RuntimeValue>& items = box->content;
     while (!items.empty()) {
-      Value item = std::move(items.back());
+      RuntimeValue item = std::move(items.back());
       items.pop_back();
       if (item.kind_ < Kind::kTuple ||
           item.object()->references.load(std::memory_order_acquire) > 1)
         continue;
-      for (Value& inner : item.Items()) {
+      for (RuntimeValue& inner : item.Items()) {
         if (inner.kind_ >= Kind::kTuple) items.push_back(std::move(inner));
       }
     }
@@ -100,37 +102,37 @@ void Value::Release() {
   }
 }
 
-Value ValueOfConstant(const ir::Module& module, const ir::Constant& constant,
-                      const std::shared_ptr<const void>& owner) {
+RuntimeValue ValueOfConstant(const ir::Module& module, const ir::Constant& constant,
+                             const std::shared_ptr<const void>& owner) {
   using ConstantKind = ir::Constant::Kind;
   switch (constant.kind) {
     case ConstantKind::kScalar:
       if (constant.dtype == DType::kFloat64)
-        return Value::Float(std::bit_cast<double>(constant.bits));
-      return constant.dtype == DType::kBool ? Value::Bool(constant.bits != 0)
-                                            : Value::Int(constant.bits);
+        return RuntimeValue::Float(std::bit_cast<double>(constant.bits));
+      return constant.dtype == DType::kBool ? RuntimeValue::Bool(constant.bits != 0)
+                                            : RuntimeValue::Int(constant.bits);
     case ConstantKind::kString:
-      return Value::String(std::string(constant.text));
+      return RuntimeValue::String(std::string(constant.text));
     case ConstantKind::kTensor: {
       const ir::TensorLiteral& literal = module[constant.tensor()];
-      if (!literal.deferred) return Value::Of(Tensor::Borrow(literal, owner));
+      if (!literal.deferred) return RuntimeValue::Of(Tensor::Borrow(literal, owner));
       const auto storage = std::make_shared<std::string>();
-      return Value::Of(Tensor::Borrow(module.Load(literal, *storage), storage));
+      return RuntimeValue::Of(Tensor::Borrow(module.Load(literal, *storage), storage));
     }
     case ConstantKind::kGraph:
-      return Value::Code(constant.graph().index);
+      return RuntimeValue::Code(constant.graph().index);
     case ConstantKind::kPrimitive:
-      return Value::Code(module.graph_count() + constant.primitive().index);
+      return RuntimeValue::Code(module.graph_count() + constant.primitive().index);
     case ConstantKind::kToken:
-      return Value::Token();
+      return RuntimeValue::Token();
     case ConstantKind::kDead:
-      return Value::Code(Value::kDeadCode);
+      return RuntimeValue::Code(RuntimeValue::kDeadCode);
     default:
       return {};
   }
 }
 
-Tensor AsTensor(const Value& value) {
+Tensor AsTensor(const RuntimeValue& value) {
   if (value.kind() == Kind::kTensor) return value.tensor();
   if (value.kind() == Kind::kFloat) return Tensor::OfReal(value.real());
   if (!value.is_scalar()) throw KernelError(ToText(value, 0) + " is not a tensor");
@@ -138,24 +140,24 @@ Tensor AsTensor(const Value& value) {
                            value.kind() == Kind::kBool ? DType::kBool : DType::kInt64);
 }
 
-Value AsScalar(const Tensor& tensor) {
+RuntimeValue AsScalar(const Tensor& tensor) {
   if (tensor.count() == 0) throw KernelError(tensor.TypeText() + " holds no element");
   const ir::TensorLiteral literal = tensor.literal();
-  if (const std::optional<double> real = literal.FloatAt(0)) return Value::Float(*real);
-  if (tensor.dtype() == DType::kBool) return Value::Bool(literal.IntegerAt(0) != 0);
+  if (const std::optional<double> real = literal.FloatAt(0)) return RuntimeValue::Float(*real);
+  if (tensor.dtype() == DType::kBool) return RuntimeValue::Bool(literal.IntegerAt(0) != 0);
   if (!ir::IsInteger(tensor.dtype()))
     throw KernelError(tensor.TypeText() + " holds no plain number");
-  return Value::Int(literal.IntegerAt(0));
+  return RuntimeValue::Int(literal.IntegerAt(0));
 }
 
-bool AsCondition(const Value& value) {
-  const Value element = OneElement(value, "a condition");
+bool AsCondition(const RuntimeValue& value) {
+  const RuntimeValue element = OneElement(value, "a condition");
   if (element.kind() != Kind::kBool) throw KernelError("a condition must be a boolean");
   return element.integer() != 0;
 }
 
-size_t AsPosition(const Value& index, size_t count) {
-  const Value element = OneElement(index, "an index");
+size_t AsPosition(const RuntimeValue& index, size_t count) {
+  const RuntimeValue element = OneElement(index, "an index");
   if (element.kind() != Kind::kInt) throw KernelError("an index must be an integer");
   const int64_t at = element.integer();
   const auto limit = static_cast<int64_t>(count);
@@ -165,10 +167,10 @@ size_t AsPosition(const Value& index, size_t count) {
   return at < 0 ? at + limit : at;
 }
 
-std::string ToText(const Value& value, int64_t max_elements) {
+std::string ToText(const RuntimeValue& value, int64_t max_elements) {
   if (value.is_function()) return "function";
   std::string items;
-  for (const Value& item : value.items())
+  for (const RuntimeValue& item : value.items())
     items += (items.empty() ? "" : ", ") + ToText(item, max_elements);
   switch (value.kind()) {
     case Kind::kNone:

@@ -21,7 +21,7 @@ namespace anfer::vm {
 
 // A run-time value, in two words. Copies share their contents, which only a reference's cell lets
 // anyone change.
-class Value {
+class RuntimeValue {
  public:
   enum class Kind : uint8_t {
     kNone,
@@ -42,14 +42,15 @@ class Value {
   };
   static constexpr uint32_t kDeadCode = UINT32_MAX;
 
-  Value() = default;
-  Value(const Value& other) : kind_(other.kind_), code_(other.code_), bits_(other.bits_) {
+  RuntimeValue() = default;
+  RuntimeValue(const RuntimeValue& other)
+      : kind_(other.kind_), code_(other.code_), bits_(other.bits_) {
     if (is_object()) object()->references.fetch_add(1, std::memory_order_relaxed);
   }
-  Value(Value&& other) noexcept
+  RuntimeValue(RuntimeValue&& other) noexcept
       : kind_(std::exchange(other.kind_, Kind::kNone)), code_(other.code_), bits_(other.bits_) {}
-  Value& operator=(const Value& other) { return *this = Value(other); }
-  Value& operator=(Value&& other) noexcept {
+  RuntimeValue& operator=(const RuntimeValue& other) { return *this = RuntimeValue(other); }
+  RuntimeValue& operator=(RuntimeValue&& other) noexcept {
     const Kind kind = std::exchange(other.kind_, Kind::kNone);
     const uint32_t code = other.code_;
     const int64_t bits = other.bits_;
@@ -59,22 +60,24 @@ class Value {
     bits_ = bits;
     return *this;
   }
-  ~Value() {
+  ~RuntimeValue() {
     if (is_object()) Release();
   }
 
-  static Value Bool(bool value) { return {Kind::kBool, 0, value ? 1 : 0}; }
-  static Value Int(int64_t value) { return {Kind::kInt, 0, value}; }
-  static Value Float(double value) { return {Kind::kFloat, 0, std::bit_cast<int64_t>(value)}; }
-  static Value Token() { return {Kind::kToken, 0, 0}; }
-  static Value Code(uint32_t code) { return {Kind::kCode, code, 0}; }
-  static Value Of(Tensor tensor);
-  static Value String(std::string text);
-  static Value Of(Kind kind, std::vector<Value> items);
+  static RuntimeValue Bool(bool value) { return {Kind::kBool, 0, value ? 1 : 0}; }
+  static RuntimeValue Int(int64_t value) { return {Kind::kInt, 0, value}; }
+  static RuntimeValue Float(double value) {
+    return {Kind::kFloat, 0, std::bit_cast<int64_t>(value)};
+  }
+  static RuntimeValue Token() { return {Kind::kToken, 0, 0}; }
+  static RuntimeValue Code(uint32_t code) { return {Kind::kCode, code, 0}; }
+  static RuntimeValue Of(Tensor tensor);
+  static RuntimeValue String(std::string text);
+  static RuntimeValue Of(Kind kind, std::vector<RuntimeValue> items);
   // The function with more values bound. Partials never nest.
-  static Value Bind(const Value& function, std::span<Value> more);
+  static RuntimeValue Bind(const RuntimeValue& function, std::span<RuntimeValue> more);
   // The function, with its bound values, but other code.
-  Value WithCode(uint32_t code) &&;
+  RuntimeValue WithCode(uint32_t code) &&;
 
   Kind kind() const { return kind_; }
   bool is_scalar() const { return kind_ >= Kind::kBool && kind_ <= Kind::kFloat; }
@@ -92,15 +95,16 @@ class Value {
     return static_cast<const Box<std::string>*>(object())->content;
   }
   // Empty for a kind that has none.
-  std::span<const Value> items() const {
-    return kind_ >= Kind::kTuple ? std::span<const Value>(Items()) : std::span<const Value>();
+  std::span<const RuntimeValue> items() const {
+    return kind_ >= Kind::kTuple ? std::span<const RuntimeValue>(Items())
+                                 : std::span<const RuntimeValue>();
   }
   // The items of a list, to edit. They are copied first if another value shares them.
-  std::vector<Value>& OwnItems();
+  std::vector<RuntimeValue>& OwnItems();
   // Likewise a tensor.
   Tensor& OwnTensor();
   // What a reference points to.
-  Value& cell() const { return Items()[0]; }
+  RuntimeValue& cell() const { return Items()[0]; }
 
  private:
   struct Object {
@@ -112,13 +116,13 @@ class Value {
     Content content;
   };
 
-  Value(Kind kind, uint32_t code, int64_t bits) : kind_(kind), code_(code), bits_(bits) {}
-  Value(Kind kind, Object* object) : kind_(kind), bits_(std::bit_cast<int64_t>(object)) {}
+  RuntimeValue(Kind kind, uint32_t code, int64_t bits) : kind_(kind), code_(code), bits_(bits) {}
+  RuntimeValue(Kind kind, Object* object) : kind_(kind), bits_(std::bit_cast<int64_t>(object)) {}
 
   bool is_object() const { return kind_ >= Kind::kTensor; }
   Object* object() const { return std::bit_cast<Object*>(bits_); }
-  std::vector<Value>& Items() const {
-    return static_cast<Box<std::vector<Value>>*>(object())->content;
+  std::vector<RuntimeValue>& Items() const {
+    return static_cast<Box<std::vector<RuntimeValue>>*>(object())->content;
   }
   void Release();
 
@@ -129,19 +133,19 @@ class Value {
 
 // The value of a constant; a graph's code is its id. `owner` keeps the module's tensors alive.
 // Throws ir::InputError if a deferred tensor cannot be loaded.
-Value ValueOfConstant(const ir::Module& module, const ir::Constant& constant,
-                      const std::shared_ptr<const void>& owner);
+RuntimeValue ValueOfConstant(const ir::Module& module, const ir::Constant& constant,
+                             const std::shared_ptr<const void>& owner);
 
 // A tensor as it is, and a scalar as one of rank 0. Throws KernelError for anything else.
-Tensor AsTensor(const Value& value);
+Tensor AsTensor(const RuntimeValue& value);
 // The element of a one-element tensor of booleans, integers or floats.
-Value AsScalar(const Tensor& tensor);
+RuntimeValue AsScalar(const Tensor& tensor);
 // These take a scalar or a one-element tensor, and throw KernelError for anything else.
-bool AsCondition(const Value& value);
+bool AsCondition(const RuntimeValue& value);
 // The position that an index in [-count, count) selects.
-size_t AsPosition(const Value& index, size_t count);
+size_t AsPosition(const RuntimeValue& index, size_t count);
 
 // As the text format spells constants, with at most `max_elements` of each tensor.
-std::string ToText(const Value& value, int64_t max_elements = 32);
+std::string ToText(const RuntimeValue& value, int64_t max_elements = 32);
 
 }  // namespace anfer::vm

@@ -38,7 +38,7 @@ ValueId FromConstant(ValueTable& values, const ir::Module& module, const ir::Con
 }
 
 bool IsLiteral(const ValueTable& values, ValueId id) {
-  const Value& value = values[id];
+  const AbstractValue& value = values[id];
   if (value.kind == ValueKind::kString) return value.tag == 1;
   if (value.kind != ValueKind::kTensor || value.is_sparse || value.tag != 0) return id == kNone;
   if (value.dtype == DType::kFloat32 || value.dtype == DType::kFloat64) {
@@ -53,7 +53,7 @@ bool IsLiteral(const ValueTable& values, ValueId id) {
 }
 
 ir::NodeId AddLiteral(const ValueTable& values, ValueId id, ir::Module& module) {
-  const Value& value = values[id];
+  const AbstractValue& value = values[id];
   ir::Builder build(module, ir::GraphId{});
   if (id == kNone) return build.None();
   if (value.kind == ValueKind::kString) return build.String(value.text);

@@ -23,7 +23,7 @@ class Describer {
   std::string Finish() && { return std::move(text_); }
 
   void Add(ValueId id) {
-    const Value& value = values_[id];
+    const AbstractValue& value = values_[id];
     switch (value.kind) {
       case ValueKind::kBottom:
         return Add("never");
@@ -84,12 +84,12 @@ class Describer {
     Add(close);
   }
 
-  void AddCallable(std::string_view name, const Value& callable) {
+  void AddCallable(std::string_view name, const AbstractValue& callable) {
     Add(name);
     if (!callable.children.empty()) AddAll("<", callable.children, ">");
   }
 
-  std::string Element(const Value& tensor, size_t at) const {
+  std::string Element(const AbstractValue& tensor, size_t at) const {
     if (!tensor.elements.empty()) {
       const std::optional<int64_t> constant = values_.sizes().AsConstant(tensor.elements[at]);
       if (tensor.dtype == ir::DType::kBool && constant) return *constant != 0 ? "true" : "false";
@@ -102,7 +102,7 @@ class Describer {
                : fmt::format("{}", static_cast<float>(real.constant));
   }
 
-  void AddTensor(const Value& tensor) {
+  void AddTensor(const AbstractValue& tensor) {
     if (tensor.is_sparse) Add("sparse ");
     Add(tensor.dtype == ir::DType::kUnknown ? "?" : ir::ShortName(tensor.dtype));
     const size_t known = std::max(tensor.elements.size(), tensor.reals.size());

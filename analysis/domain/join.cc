@@ -10,18 +10,18 @@ namespace {
 
 using ir::DType;
 
-bool IsList(const Value& value) {
+bool IsList(const AbstractValue& value) {
   return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
 }
 
 Real CommonReal(const Real& a, const Real& b) { return a == b ? a : Real{}; }
 
-bool AreOfOneType(const Value& a, const Value& b) {
+bool AreOfOneType(const AbstractValue& a, const AbstractValue& b) {
   return a.dtype == b.dtype && a.is_scalar == b.is_scalar && a.tag == b.tag;
 }
 
-uint32_t LikelyRankTag(const Value& a, const Value& b) {
-  const auto rank_of = [](const Value& value) {
+uint32_t LikelyRankTag(const AbstractValue& a, const AbstractValue& b) {
+  const auto rank_of = [](const AbstractValue& value) {
     const auto likely = static_cast<int64_t>(value.tag >> kLikelyRankShift);
     return value.has_rank ? std::ssize(value.dims) : likely > 0 ? likely : -1;
   };
@@ -32,7 +32,7 @@ uint32_t LikelyRankTag(const Value& a, const Value& b) {
                                                                      : 0;
 }
 
-uint32_t MarkTagOf(const Value& string) {
+uint32_t MarkTagOf(const AbstractValue& string) {
   if (string.tag != 1) return string.tag;
   if (string.text.starts_with(kLayoutMark)) return kSomeLayoutTag;
   return string.text.starts_with(kObjectMark) ? kSomeObjectTag : 0;
@@ -43,19 +43,19 @@ ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
           a.lowest_attained && b.lowest_attained, a.highest_attained && b.highest_attained};
 }
 
-SizeId CountOf(const Domain& domain, const Value& tensor) {
+SizeId CountOf(const Domain& domain, const AbstractValue& tensor) {
   SizeId count = tensor.has_rank ? SmallSize(1) : tensor.count;
   for (const SizeId dim : tensor.dims) count = domain.algebra.Mul(count, dim);
   return count;
 }
 
-SizeId LengthOf(const Value& list) {
+SizeId LengthOf(const AbstractValue& list) {
   if (list.kind == ValueKind::kOpenList) return list.dims[0];
   return SmallSize(static_cast<int64_t>(list.children.size()));
 }
 
 // Values that together cover the list's items.
-std::span<const ValueId> ItemsOf(const Value& list) {
+std::span<const ValueId> ItemsOf(const AbstractValue& list) {
   if (list.kind == ValueKind::kList) return list.children;
   return list.children.first(LengthOf(list) == SmallSize(0) ? 0 : 1);
 }
@@ -63,7 +63,7 @@ std::span<const ValueId> ItemsOf(const Value& list) {
 }  // namespace
 
 ValueId WithoutSizes(ValueTable& values, ValueId id) {
-  const Value& value = values[id];
+  const AbstractValue& value = values[id];
   const bool is_tensor = value.kind == ValueKind::kTensor;
   // What a cell may hold is fixed when it is made.
   if ((!is_tensor && value.children.empty()) || value.kind == ValueKind::kReference) return id;
@@ -77,7 +77,7 @@ ValueId WithoutSizes(ValueTable& values, ValueId id) {
   return draft.InternIn(values);
 }
 
-bool CallableBefore(const Value& a, const Value& b) {
+bool CallableBefore(const AbstractValue& a, const AbstractValue& b) {
   return std::make_tuple(a.kind, a.tag, a.children.size(), a.skeleton) <
          std::make_tuple(b.kind, b.tag, b.children.size(), b.skeleton);
 }
@@ -87,8 +87,8 @@ ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
   if (!HasResult(left)) return right;
   if (right == kFailed) return left;
   if (left == kUnknown || right == kUnknown) return kUnknown;
-  const Value& a = domain_[left];
-  const Value& b = domain_[right];
+  const AbstractValue& a = domain_[left];
+  const AbstractValue& b = domain_[right];
   // A recursion rather gives each type a context of its own.
   const bool is_loose = domain_.joins_loosely && mode_ != Mode::kWidenAlike;
   if (a.kind == ValueKind::kOptional || b.kind == ValueKind::kOptional ||
@@ -112,7 +112,7 @@ ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
   }
 }
 
-ValueId Joiner::JoinParts(const Value& left, const Value& right, bool many) {
+ValueId Joiner::JoinParts(const AbstractValue& left, const AbstractValue& right, bool many) {
   if (left.children.size() != right.children.size() || left.tag != right.tag ||
       left.text != right.text || (left.kind == ValueKind::kMap && left.dtype != right.dtype)) {
     return {};
@@ -128,7 +128,7 @@ ValueId Joiner::JoinParts(const Value& left, const Value& right, bool many) {
   return draft.InternIn(domain_.values);
 }
 
-ValueId Joiner::JoinTensors(const Value& left, const Value& right, bool many) {
+ValueId Joiner::JoinTensors(const AbstractValue& left, const AbstractValue& right, bool many) {
   const bool has_dtypes = left.dtype != DType::kUnknown && right.dtype != DType::kUnknown;
   if ((has_dtypes && left.dtype != right.dtype) || left.is_sparse != right.is_sparse) return {};
   ValueDraft draft(left);
@@ -164,7 +164,7 @@ ValueId Joiner::JoinTensors(const Value& left, const Value& right, bool many) {
 }
 
 // Only a scalar changes its type, to one that it would take in a sum with the other.
-ValueId Joiner::JoinLoosely(const Value& left, const Value& right, bool many) {
+ValueId Joiner::JoinLoosely(const AbstractValue& left, const AbstractValue& right, bool many) {
   const DType dtype = right.is_scalar ? ir::PromoteWeak(left.dtype, right.dtype)
                                       : ir::PromoteWeak(right.dtype, left.dtype);
   const bool is_mixed = left.dtype != right.dtype || left.is_scalar != right.is_scalar;
@@ -183,13 +183,13 @@ ValueId Joiner::JoinLoosely(const Value& left, const Value& right, bool many) {
   return Join(converted[0], converted[1], many);
 }
 
-ValueId Joiner::JoinLists(const Value& left, const Value& right, bool many) {
+ValueId Joiner::JoinLists(const AbstractValue& left, const AbstractValue& right, bool many) {
   if (left.kind == ValueKind::kList && right.kind == ValueKind::kList &&
       left.children.size() == right.children.size()) {
     return JoinParts(left, right, many);
   }
   ValueId item = kBottom;
-  for (const Value* list : {&left, &right}) {
+  for (const AbstractValue* list : {&left, &right}) {
     for (const ValueId each : ItemsOf(*list)) {
       item = Join(item, each, true);
       if (!item.valid()) return {};
@@ -208,7 +208,7 @@ ValueId Joiner::JoinOptionals(ValueId left, ValueId right, bool many) {
     return domain_[id].kind == ValueKind::kOptional ? domain_[id].children[0] : id;
   };
   const auto presence = [&](ValueId id) {
-    const Value& value = domain_[id];
+    const AbstractValue& value = domain_[id];
     if (value.kind != ValueKind::kOptional) return SmallSize(id == kNone ? 0 : 1);
     return value.elements.empty() ? SizeId{} : value.elements[0];
   };
@@ -219,7 +219,7 @@ ValueId Joiner::JoinOptionals(ValueId left, ValueId right, bool many) {
       {.kind = ValueKind::kOptional, .elements = {&present, 1}, .children = {&joined, 1}});
 }
 
-ValueId Joiner::JoinFunctions(const Value& left, const Value& right, bool many) {
+ValueId Joiner::JoinFunctions(const AbstractValue& left, const AbstractValue& right, bool many) {
   ValueList members;
   std::span<const ValueId> a = left.children;
   std::span<const ValueId> b = right.children;

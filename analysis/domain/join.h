@@ -39,12 +39,12 @@ class Joiner {
  private:
   // With `many`, the values describe all items of a list or the like, so no one name fits a size.
   ValueId Join(ValueId left, ValueId right, bool many);
-  ValueId JoinTensors(const Value& left, const Value& right, bool many);
-  ValueId JoinLoosely(const Value& left, const Value& right, bool many);
-  ValueId JoinLists(const Value& left, const Value& right, bool many);
+  ValueId JoinTensors(const AbstractValue& left, const AbstractValue& right, bool many);
+  ValueId JoinLoosely(const AbstractValue& left, const AbstractValue& right, bool many);
+  ValueId JoinLists(const AbstractValue& left, const AbstractValue& right, bool many);
   ValueId JoinOptionals(ValueId left, ValueId right, bool many);
-  ValueId JoinFunctions(const Value& left, const Value& right, bool many);
-  ValueId JoinParts(const Value& left, const Value& right, bool many);
+  ValueId JoinFunctions(const AbstractValue& left, const AbstractValue& right, bool many);
+  ValueId JoinParts(const AbstractValue& left, const AbstractValue& right, bool many);
   // `element_type` is kUnknown for a dim.
   SizeId JoinSizes(SizeId left, SizeId right, ir::DType element_type, bool many);
 
@@ -61,6 +61,6 @@ ValueId WithoutSizes(ValueTable& values, ValueId id);
 
 // The order of the callables in a function set, which is the same in every run. A set holds no two
 // that this leaves unordered: those are joined.
-bool CallableBefore(const Value& a, const Value& b);
+bool CallableBefore(const AbstractValue& a, const AbstractValue& b);
 
 }  // namespace anfer::analysis

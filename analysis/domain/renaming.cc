@@ -6,7 +6,7 @@
 namespace anfer::analysis {
 namespace {
 
-Symbol UnknownElement(const Domain& domain, const Value& tensor) {
+Symbol UnknownElement(const Domain& domain, const AbstractValue& tensor) {
   const ir::IntegerLimits limits = ir::LimitsOf(tensor.dtype);
   Symbol symbol{.is_data = true, .bounds = {limits.lowest, limits.highest}, .name = "value"};
   if (tensor.range.lowest.valid()) {
@@ -22,7 +22,7 @@ Symbol UnknownElement(const Domain& domain, const Value& tensor) {
 }  // namespace
 
 ValueId NameUnknowns(const Domain& domain, ValueId id, FreshSizes& fresh) {
-  const Value& value = domain[id];
+  const AbstractValue& value = domain[id];
   if (!value.has_unnamed) return id;
   ValueDraft draft(value);
   const bool is_list = value.kind == ValueKind::kOpenList;
@@ -52,7 +52,7 @@ ValueId Broaden(ValueTable& values, ValueId value) {
 }
 
 void ForEachLocalSize(const ValueTable& values, ValueId id, absl::FunctionRef<void(SizeId)> visit) {
-  const Value& value = values[id];
+  const AbstractValue& value = values[id];
   if (!value.has_local_sizes) return;
   const auto offer = [&](SizeId size) {
     if (values.sizes().HasLocal(size)) visit(size);
@@ -70,7 +70,7 @@ void ForEachLocalSize(const ValueTable& values, ValueId id, absl::FunctionRef<vo
 }
 
 ValueId Substitute(const Domain& domain, ValueId id, Algebra::Replacer replace) {
-  const Value& value = domain[id];
+  const AbstractValue& value = domain[id];
   if (!value.has_local_sizes) return id;
   const auto rewrite = [&](SizeId& size) {
     if (!domain.sizes().HasLocal(size)) return;
@@ -128,16 +128,16 @@ ValueId Occurrences::Renamed(const Domain& domain,
   });
 }
 
-ValueId Adoption::operator()(ValueId value) {
+ValueId Instantiation::operator()(ValueId value) {
   return Substitute(domain_, value, [this](SizeId symbol) { return Replace(symbol); });
 }
 
-ConditionId Adoption::operator()(ConditionId condition) {
+ConditionId Instantiation::operator()(ConditionId condition) {
   if (!domain_.sizes().HasLocal(condition)) return condition;
   return domain_.algebra.Substitute(condition, [this](SizeId symbol) { return Replace(symbol); });
 }
 
-SizeId Adoption::Replace(SizeId id) {
+SizeId Instantiation::Replace(SizeId id) {
   Symbol symbol = *domain_.sizes().AsSymbol(id);
   if (symbol.kind == Symbol::Kind::kParameter && symbol.index < actuals_.size()) {
     return actuals_[symbol.index];

@@ -20,7 +20,7 @@ struct Domain {
   bool joins_loosely = false;
 
   SizeTable& sizes() const { return algebra.table(); }
-  const Value& operator[](ValueId id) const { return values[id]; }
+  const AbstractValue& operator[](ValueId id) const { return values[id]; }
 };
 
 // Numbers the fresh sizes of one site.
@@ -41,7 +41,7 @@ struct FreshSizes {
   }
 };
 
-// Gives fresh names to the unknowns that Value describes as nameable.
+// Gives fresh names to the unknowns that AbstractValue describes as nameable.
 ValueId NameUnknowns(const Domain& domain, ValueId value, FreshSizes& fresh);
 
 // Forgets numbers, and keeps types, shapes and functions.
@@ -72,10 +72,10 @@ class Occurrences {
 
 // Brings a summarised or memoised result to the place that asked for it: parameters become the
 // caller's sizes, and pending sizes become fresh at the caller's site.
-class Adoption {
+class Instantiation {
  public:
   // Parameters beyond `actuals` stay as they are.
-  Adoption(const Domain& domain, FreshSizes& fresh, std::span<const SizeId> actuals = {})
+  Instantiation(const Domain& domain, FreshSizes& fresh, std::span<const SizeId> actuals = {})
       : domain_(domain), fresh_(fresh), first_(fresh.next), actuals_(actuals) {}
 
   ValueId operator()(ValueId value);

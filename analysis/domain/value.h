@@ -37,7 +37,7 @@ enum class ValueKind : uint8_t {
   kTensor,     // Scalars too.
   kTuple,      // Of `children`.
   kList,       // Of `children`, one by one.
-  kOpenList,   // dims[0] items, each within children[0]; see Value::children.
+  kOpenList,   // dims[0] items, each within children[0]; see AbstractValue::children.
   kOptional,   // children[0] or nothing; elements[0], if known, says which.
   kMap,        // From `dtype` to children[0].
   kString,     // The constant `text`, if `tag` is 1.
@@ -114,7 +114,7 @@ inline constexpr uint32_t kSomeLayoutTag = 3;
 // Invalid size ids mean "unknown". In a node's value the engine gives fresh names to those among
 // the dims and to the elements of short integer vectors, except beneath an open list, a map or a
 // reference, where a value stands for many and each may differ.
-struct Value {
+struct AbstractValue {
   ValueKind kind = ValueKind::kBottom;
   ir::DType dtype = ir::DType::kUnknown;
   bool has_rank = false;

@@ -11,7 +11,7 @@ using ValueList = absl::InlinedVector<ValueId, 6>;
 
 // An editable copy of a value.
 struct ValueDraft {
-  explicit ValueDraft(const Value& value)
+  explicit ValueDraft(const AbstractValue& value)
       : head(value),
         dims(value.dims.begin(), value.dims.end()),
         elements(value.elements.begin(), value.elements.end()),
@@ -33,7 +33,7 @@ struct ValueDraft {
     return values.Intern(head);
   }
 
-  Value head;  // Its spans are ignored.
+  AbstractValue head;  // Its spans are ignored.
   SizeList dims;
   SizeList elements;
   absl::InlinedVector<Real, 1> reals;

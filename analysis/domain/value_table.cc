@@ -21,20 +21,20 @@ bool Same(std::span<const T> a, std::span<const T> b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end());
 }
 
-uint64_t HeaderOf(const Value& value) {
+uint64_t HeaderOf(const AbstractValue& value) {
   return uint64_t{value.tag} << 32 | static_cast<uint64_t>(value.kind) << 16 |
          static_cast<uint64_t>(value.dtype) << 8 | (value.has_rank ? 1U : 0U) |
          (value.is_scalar ? 2U : 0U) | (value.is_sparse ? 4U : 0U);
 }
 
-bool Same(const Value& a, const Value& b) {
+bool Same(const AbstractValue& a, const AbstractValue& b) {
   return HeaderOf(a) == HeaderOf(b) && Same(a.dims, b.dims) && Same(a.elements, b.elements) &&
          Same(a.children, b.children) && a.range == b.range && a.count == b.count &&
          a.text == b.text &&
          std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end());
 }
 
-uint64_t HashOf(const Value& value) {
+uint64_t HashOf(const AbstractValue& value) {
   uint64_t hash = Mix(value.dims.size(), HeaderOf(value));
   for (const SizeId dim : value.dims) hash = Mix(hash, dim.index);
   for (const SizeId element : value.elements) hash = Mix(hash, element.index);
@@ -53,7 +53,7 @@ bool AllValid(std::span<const SizeId> sizes) {
   return std::all_of(sizes.begin(), sizes.end(), IsValid);
 }
 
-void DropWhatSaysNothing(Value& value) {
+void DropWhatSaysNothing(AbstractValue& value) {
   if (std::none_of(value.elements.begin(), value.elements.end(), IsValid)) {
     value.elements = {};
   } else if (AllValid(value.elements)) {
@@ -78,11 +78,11 @@ ValueTable::ValueTable(SizeTable& sizes) : sizes_(&sizes) {
   }
 }
 
-ValueId ValueTable::Intern(Value value) {
+ValueId ValueTable::Intern(AbstractValue value) {
   DropWhatSaysNothing(value);
-  const auto matches = [&](const Value& other) { return Same(value, other); };
+  const auto matches = [&](const AbstractValue& other) { return Same(value, other); };
   return {table_.Intern(HashOf(value), matches, [&](ir::Arena& arena) {
-    Value stored = value;
+    AbstractValue stored = value;
     stored.dims = arena.Copy(value.dims);
     stored.elements = arena.Copy(value.elements);
     stored.reals = arena.Copy(value.reals);
@@ -93,7 +93,7 @@ ValueId ValueTable::Intern(Value value) {
   })};
 }
 
-void ValueTable::Derive(Value& value) const {
+void ValueTable::Derive(AbstractValue& value) const {
   const auto is_local = [&](SizeId size) { return sizes_->HasLocal(size); };
   value.has_local_sizes =
       std::any_of(value.dims.begin(), value.dims.end(), is_local) ||
@@ -121,7 +121,7 @@ void ValueTable::Derive(Value& value) const {
 
   uint64_t weight = 1;
   for (const ValueId id : value.children) {
-    const Value& child = (*this)[id];
+    const AbstractValue& child = (*this)[id];
     value.has_local_sizes |= child.has_local_sizes;
     value.has_unnamed |= child.has_unnamed && !StandsForMany(value.kind);
     value.has_functions |= child.has_functions;
@@ -205,7 +205,7 @@ ValueId ValueTable::FromLiteral(const ir::TensorLiteral& literal) {
                  .range = range});
 }
 
-std::optional<int64_t> ValueTable::StaticCount(const Value& tensor) const {
+std::optional<int64_t> ValueTable::StaticCount(const AbstractValue& tensor) const {
   if (!tensor.has_rank) return std::nullopt;
   int64_t count = 1;
   for (const SizeId dim : tensor.dims) {
@@ -215,7 +215,7 @@ std::optional<int64_t> ValueTable::StaticCount(const Value& tensor) const {
   return count;
 }
 
-size_t ValueTable::NameableElements(const Value& value) const {
+size_t ValueTable::NameableElements(const AbstractValue& value) const {
   if (value.kind != ValueKind::kTensor || value.is_sparse || !IsIndexType(value.dtype) ||
       value.dims.size() > 1) {
     return 0;

@@ -17,13 +17,13 @@ class ValueTable {
   explicit ValueTable(SizeTable& sizes);
 
   SizeTable& sizes() const { return *sizes_; }
-  const Value& operator[](ValueId id) const { return table_[id.index]; }
+  const AbstractValue& operator[](ValueId id) const { return table_[id.index]; }
   size_t Bytes() const { return table_.Bytes(); }
   uint64_t NanosecondsWaited() const { return table_.NanosecondsWaited(); }
 
   // Copies what `value` points to. Contents of which nothing is known are dropped, and so is the
   // range of a tensor whose elements are all known.
-  ValueId Intern(Value value);
+  ValueId Intern(AbstractValue value);
 
   ValueId Tensor(ir::DType dtype, std::span<const SizeId> dims);
   ValueId UnrankedTensor(ir::DType dtype);
@@ -37,15 +37,15 @@ class ValueTable {
   ValueId FromLiteral(const ir::TensorLiteral& literal);
 
   // The element count of a tensor whose dims are all numbers.
-  std::optional<int64_t> StaticCount(const Value& tensor) const;
+  std::optional<int64_t> StaticCount(const AbstractValue& tensor) const;
   // How many elements of the value may have fresh names; 0 unless it is a short integer vector.
-  size_t NameableElements(const Value& value) const;
+  size_t NameableElements(const AbstractValue& value) const;
 
  private:
-  void Derive(Value& value) const;
+  void Derive(AbstractValue& value) const;
 
   SizeTable* sizes_;
-  InternTable<Value> table_;
+  InternTable<AbstractValue> table_;
 };
 
 }  // namespace anfer::analysis

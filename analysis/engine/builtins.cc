@@ -19,7 +19,7 @@ struct Selector {
 
 Selector ReadSelector(Evaluator& evaluator, ValueId id, bool is_condition) {
   if (id == kUnknown) return {};
-  const Value& value = evaluator.domain()[id];
+  const AbstractValue& value = evaluator.domain()[id];
   const bool has_right_dtype =
       value.dtype == ir::DType::kUnknown ||
       (is_condition ? value.dtype == ir::DType::kBool : ir::IsInteger(value.dtype));
@@ -61,7 +61,7 @@ ValueId Select(Evaluator& evaluator, ValueId sequence, ValueId index) {
   const Selector selector = ReadSelector(evaluator, index, false);
   if (!selector.is_well_typed) return kFailed;
   if (sequence == kUnknown) return kUnknown;
-  const Value& items = domain[sequence];
+  const AbstractValue& items = domain[sequence];
   if (items.kind != ValueKind::kTuple) {
     return evaluator.Fail("not-a-tuple", "cannot index {}: it is not a tuple", {sequence});
   }
@@ -112,9 +112,9 @@ ValueId Dispatch(Evaluator& evaluator, Operands operands) {
   const Domain& domain = evaluator.domain();
   if (operands[0] == kUnknown) return kUnknown;
   const auto graph_of = [&](ValueId id) {
-    const Value& set = domain[id];
+    const AbstractValue& set = domain[id];
     if (set.kind != ValueKind::kFunction || set.children.size() != 1) return ir::GraphId{};
-    const Value& callable = domain[set.children[0]];
+    const AbstractValue& callable = domain[set.children[0]];
     const bool is_bare = callable.kind == ValueKind::kClosure && callable.children.empty();
     return is_bare ? ir::GraphId{callable.tag} : ir::GraphId{};
   };
@@ -132,7 +132,7 @@ ValueId Dispatch(Evaluator& evaluator, Operands operands) {
 }
 
 ValueId Keyword(Evaluator& evaluator, Operands operands) {
-  const Value& name = evaluator.domain()[operands[0]];
+  const AbstractValue& name = evaluator.domain()[operands[0]];
   if (name.kind != ValueKind::kString || name.tag != 1) {
     return evaluator.Fail("wrong-arguments", "a keyword must be a constant string, not {}",
                           {operands[0]});
@@ -142,7 +142,7 @@ ValueId Keyword(Evaluator& evaluator, Operands operands) {
 }
 
 bool IsStorable(const Domain& domain, ValueId id) {
-  const Value& value = domain[id];
+  const AbstractValue& value = domain[id];
   if (value.kind != ValueKind::kTuple) return value.kind == ValueKind::kTensor || id == kUnknown;
   return std::all_of(value.children.begin(), value.children.end(),
                      [&](ValueId child) { return IsStorable(domain, child); });
@@ -152,8 +152,8 @@ bool IsStorable(const Domain& domain, ValueId id) {
 bool Fits(Evaluator& evaluator, ValueId cell, ValueId stored) {
   if (cell == kUnknown || stored == kUnknown) return true;
   const Domain& domain = evaluator.domain();
-  const Value& a = domain[cell];
-  const Value& b = domain[stored];
+  const AbstractValue& a = domain[cell];
+  const AbstractValue& b = domain[stored];
   if (a.kind != b.kind || a.children.size() != b.children.size()) return false;
   if (a.dtype != b.dtype && a.dtype != ir::DType::kUnknown && b.dtype != ir::DType::kUnknown) {
     return false;

@@ -17,7 +17,7 @@ bool MustBeNamedDirectly(ir::Builtin builtin) {
 }
 
 // A condition tells two functions apart only if neither operand can be the other's too.
-bool IsOneCallee(const Value& function) { return function.children.size() == 1; }
+bool IsOneCallee(const AbstractValue& function) { return function.children.size() == 1; }
 
 ValueId UnknownResults(ValueTable& values, const ir::Primitive& primitive) {
   return primitive.outputs == 1 ? kUnknown : values.Tuple(ValueList(primitive.outputs, kUnknown));
@@ -135,21 +135,21 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
             .message = std::string(remarks.problem_message),
             .sizes = {remarks.problem_sizes.begin(), remarks.problem_sizes.end()}});
   }
-  Adoption adopt(domain_, fresh_);
+  Instantiation instantiate(domain_, fresh_);
   const auto claim = [&](std::span<const ConditionId> conditions, RawClaim::Kind kind) {
     for (const ConditionId condition : conditions) {
       events_.claims.push_back(
-          {node_, entry->has_pending_sizes ? adopt(condition) : condition, kind});
+          {node_, entry->has_pending_sizes ? instantiate(condition) : condition, kind});
     }
   };
   claim(remarks.requirements, RawClaim::Kind::kRequirement);
   claim(remarks.assumptions, RawClaim::Kind::kAssumption);
-  return entry->has_pending_sizes ? adopt(entry->result) : entry->result;
+  return entry->has_pending_sizes ? instantiate(entry->result) : entry->result;
 }
 
 ValueId Evaluator::Call(ValueId function, std::span<const ValueId> arguments, bool is_branch) {
   if (function == kUnknown) return kUnknown;
-  const Value& set = domain_[function];
+  const AbstractValue& set = domain_[function];
   if (set.kind != ValueKind::kFunction) {
     return Fail("not-a-function", "cannot call {}: it is not a function", {function});
   }
@@ -215,13 +215,13 @@ ValueId Evaluator::CallSwitched(ValueId function, std::span<const ValueId> argum
 }
 
 ir::NodeId Evaluator::OriginOfResult(ValueId callable) const {
-  const Value& value = domain_[callable];
+  const AbstractValue& value = domain_[callable];
   if (value.kind != ValueKind::kClosure) return {};
   return program_.module()[ir::GraphId{value.tag}].result;
 }
 
 ValueId Evaluator::CallPrimitive(ValueId callable, std::span<const ValueId> arguments) {
-  const Value& value = domain_[callable];
+  const AbstractValue& value = domain_[callable];
   const ir::Primitive& primitive = program_.module()[ir::PrimitiveId{value.tag}];
   if (MustBeNamedDirectly(primitive.builtin)) {
     return Report({.kind = Problem::Kind::kError,
@@ -236,7 +236,7 @@ ValueId Evaluator::CallPrimitive(ValueId callable, std::span<const ValueId> argu
 }
 
 ValueId Evaluator::CallGraph(ValueId callable, std::span<const ValueId> arguments, bool is_branch) {
-  const Value& closure = domain_[callable];
+  const AbstractValue& closure = domain_[callable];
   const ir::GraphId graph{closure.tag};
   const std::vector<ir::Parameter>& parameters = program_.module()[graph].parameters;
   const size_t captures = program_.scopes().Captures(graph).size();
@@ -252,14 +252,14 @@ ValueId Evaluator::CallGraph(ValueId callable, std::span<const ValueId> argument
       continue;
     }
     const ValueId argument = given[binding.sources[at]];
-    const Value& value = domain_[argument];
+    const AbstractValue& value = domain_[argument];
     parts.push_back(value.kind == ValueKind::kKeyword ? value.children[0] : argument);
   }
 
   Callees::Answer answer = callees_.Request(
       node_, domain_.values.Compound(ValueKind::kClosure, parts, graph.index), is_branch);
   if (!answer.called.key.valid() || answer.result == kPending) return answer.result;
-  const ValueId result = Adoption(domain_, fresh_, answer.called.actuals)(answer.result);
+  const ValueId result = Instantiation(domain_, fresh_, answer.called.actuals)(answer.result);
   events_.calls.push_back({.node = node_,
                            .callable = callable,
                            .key = answer.called.key,

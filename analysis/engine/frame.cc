@@ -185,7 +185,7 @@ ValueId Frame::Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) co
     value = program_.inputs().Completed(value, module_[module_.HintOf(node)],
                                         context_.graph == module_.entry(), domain);
   }
-  const Value& record = domain[value];
+  const AbstractValue& record = domain[value];
   if (record.depth > kMaxValueDepth || record.weight > kMaxValueWeight) {
     return evaluator.Report(
         {.kind = Problem::Kind::kError,

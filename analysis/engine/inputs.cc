@@ -227,7 +227,7 @@ ValueId Inputs::ValueOfType(const ir::Type& type, const Domain& domain) const {
   }
   const ValueId content = draft.children.empty() ? kUnknown : draft.children[0];
   if (type.kind == TypeKind::kList) return domain.values.OpenList(content, {});
-  Value container{.kind = ValueKind::kMap, .dtype = type.dtype, .children = {&content, 1}};
+  AbstractValue container{.kind = ValueKind::kMap, .dtype = type.dtype, .children = {&content, 1}};
   if (type.kind == TypeKind::kOptional) container.kind = ValueKind::kOptional;
   if (type.kind == TypeKind::kReference) container.kind = ValueKind::kReference;
   return domain.values.Intern(container);
@@ -236,7 +236,7 @@ ValueId Inputs::ValueOfType(const ir::Type& type, const Domain& domain) const {
 ValueId Inputs::Completed(ValueId id, const ir::Type& hint, bool runs_once,
                           const Domain& domain) const {
   if (id == kUnknown) id = ValueOfType(hint, domain);
-  const Value& value = domain[id];
+  const AbstractValue& value = domain[id];
   if (value.kind != ValueKind::kTensor || hint.kind != TypeKind::kTensor) return id;
   if (value.has_rank && hint.has_rank && value.dims.size() != hint.dims.size()) return id;
   ValueDraft draft(value);

@@ -22,7 +22,7 @@ size_t ExactPasses(size_t carried_count) {
 ValueId WithoutTypes(ValueTable& values, ValueId state) {
   ValueList carried(values[state].children.begin(), values[state].children.end());
   for (ValueId& id : carried) {
-    const Value& value = values[id];
+    const AbstractValue& value = values[id];
     if (!value.has_functions && value.kind != ValueKind::kReference &&
         value.kind != ValueKind::kToken) {
       id = kUnknown;

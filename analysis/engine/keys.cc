@@ -155,7 +155,7 @@ ArgumentBinding BindArguments(const ValueTable& values, const ir::Module& module
   };
 
   for (uint32_t source = 0; source < arguments.size(); ++source) {
-    const Value& argument = values[arguments[source]];
+    const AbstractValue& argument = values[arguments[source]];
     if (argument.kind != ValueKind::kKeyword) continue;
     size_t at = 0;
     while (at < count && name_of(at) != argument.text) ++at;

@@ -116,7 +116,7 @@ class LoopEvaluator {
     ValueList items;
     SizeId length;
     for (const ValueId operand : operands) {
-      const Value& list = domain_[operand];
+      const AbstractValue& list = domain_[operand];
       const bool is_list = list.kind == ValueKind::kList || list.kind == ValueKind::kOpenList;
       if (!is_list && items.empty() && operand != kUnknown) {
         return evaluator_.Fail("bad-operand", "SequenceMap takes a list first, not {}", {operand});
@@ -146,21 +146,21 @@ class LoopEvaluator {
  private:
   bool IsOptionalNumber(ValueId id, DType dtype) const {
     if (id == kNone || id == kUnknown) return true;
-    const Value& value = domain_[id];
+    const AbstractValue& value = domain_[id];
     return value.kind == ValueKind::kTensor &&
            (value.dtype == dtype || value.dtype == DType::kUnknown);
   }
 
   SizeId ElementOf(ValueId id) const {
-    const Value& value = domain_[id];
+    const AbstractValue& value = domain_[id];
     return value.kind == ValueKind::kTensor && value.elements.size() == 1 ? value.elements[0]
                                                                           : SizeId{};
   }
 
   const ir::Graph* BodyGraph() const {
-    const Value& set = domain_[body_];
+    const AbstractValue& set = domain_[body_];
     if (set.kind != ValueKind::kFunction || set.children.empty()) return nullptr;
-    const Value& callable = domain_[set.children[0]];
+    const AbstractValue& callable = domain_[set.children[0]];
     if (callable.kind != ValueKind::kClosure) return nullptr;
     return &evaluator_.program().module()[ir::GraphId{callable.tag}];
   }
@@ -223,7 +223,7 @@ class LoopEvaluator {
   Iteration::Trip RunBody(Operands arguments, size_t carried_count) {
     const ValueId result = evaluator_.Call(body_, arguments, true);
     if (result == kPending || !HasResult(result)) return {result};
-    const Value& tuple = domain_[result];
+    const AbstractValue& tuple = domain_[result];
     if (tuple.kind != ValueKind::kTuple || tuple.children.size() < carried_count) {
       return {evaluator_.Report(
           {.kind = Problem::Kind::kError,
@@ -286,7 +286,7 @@ class LoopEvaluator {
   // a body that declares axes for a scalar.
   ValueId Stack(ValueId item, SizeId count, int64_t axis, bool declares_axes = false) {
     if (item == kUnknown) return domain_.values.UnrankedTensor(DType::kUnknown);
-    const Value& value = domain_[item];
+    const AbstractValue& value = domain_[item];
     const auto rank = static_cast<int64_t>(value.dims.size()) + 1;
     if (value.kind != ValueKind::kTensor) return BadAxis(axis, item);
     if (!value.has_rank) return domain_.values.UnrankedTensor(value.dtype);
@@ -306,7 +306,7 @@ class LoopEvaluator {
   }
 
   // Covers every item, with no name for a size in which they differ.
-  ValueId AnyItem(const Value& list) {
+  ValueId AnyItem(const AbstractValue& list) {
     if (list.kind == ValueKind::kOpenList) return list.children[0];
     const uint32_t first = evaluator_.fresh().next;
     ValueId item = list.children.empty() ? domain_.values.UnrankedTensor(list.dtype) : kBottom;

@@ -144,7 +144,7 @@ void Program::CountPaths() {
 }
 
 bool Program::Reaches(ValueId id, GraphId target) const {
-  const Value& value = domain_[id];
+  const AbstractValue& value = domain_[id];
   if (!value.has_functions) return false;
   if (value.kind == ValueKind::kClosure && Mentions(GraphId{value.tag}, target)) return true;
   return std::any_of(value.children.begin(), value.children.end(),

@@ -19,7 +19,7 @@ constexpr int kMaxExtraDepth = 140;
 constexpr uint64_t kMaxExtraWeight = 1 << 16;
 
 // How often a result may rise before its sizes are given up. Each rise costs its weight.
-uint32_t ExactRises(const Value& result) {
+uint32_t ExactRises(const AbstractValue& result) {
   constexpr uint32_t kWeightOfAllRises = 8192;
   return std::clamp<uint32_t>(kWeightOfAllRises / std::max(result.weight, 1U), 8, kExactWidenings);
 }
@@ -42,8 +42,8 @@ bool Recursion::IsAncestor(uint32_t ancestor, uint32_t member) const {
 }
 
 bool Recursion::IsOvergrown(ValueId id) const {
-  const Value& value = program_.domain()[id];
-  const Value& root = program_.domain()[members_[0].context->key];
+  const AbstractValue& value = program_.domain()[id];
+  const AbstractValue& root = program_.domain()[members_[0].context->key];
   return value.depth > root.depth + kMaxExtraDepth ||
          value.weight > 4 * uint64_t{root.weight} + kMaxExtraWeight;
 }

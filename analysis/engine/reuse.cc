@@ -25,7 +25,7 @@ std::vector<bool> FindStale(const Predecessor& earlier, const Program& program) 
 }
 
 bool IsStale(const Program& program, const std::vector<bool>& stale, ValueId id) {
-  const Value& value = program.domain()[id];
+  const AbstractValue& value = program.domain()[id];
   if (!value.has_functions) return false;
   if (value.kind == ValueKind::kClosure &&
       stale[program.call_graph().ComponentOf(ir::GraphId{value.tag})]) {

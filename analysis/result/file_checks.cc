@@ -15,7 +15,7 @@ constexpr size_t kMaxStaleHints = 10;
 
 bool Contradicts(const Program& program, const ir::Type& hint, ValueId id) {
   using Kind = ir::Type::Kind;
-  const Value& value = program.domain()[id];
+  const AbstractValue& value = program.domain()[id];
   if (hint.kind == Kind::kList || hint.kind == Kind::kMap) return value.kind == ValueKind::kTensor;
   if (hint.kind != Kind::kTensor && hint.kind != Kind::kScalar) return false;
   if (value.kind != ValueKind::kTensor) {

@@ -17,7 +17,7 @@ constexpr size_t kMaxTracedOperands = 6;
 
 // Every formula in a value, the dims first.
 SizeList SizesIn(const ValueTable& values, ValueId id) {
-  const Value& value = values[id];
+  const AbstractValue& value = values[id];
   SizeList sizes(value.dims.begin(), value.dims.end());
   sizes.insert(sizes.end(), value.elements.begin(), value.elements.end());
   for (const Real& real : value.reals) sizes.push_back(real.numerator);
@@ -31,7 +31,7 @@ SizeList SizesIn(const ValueTable& values, ValueId id) {
 }
 
 bool IsVague(const ValueTable& values, ValueId id) {
-  const Value& value = values[id];
+  const AbstractValue& value = values[id];
   if (value.kind == ValueKind::kTuple) {
     return std::any_of(value.children.begin(), value.children.end(), [&](ValueId child) {
       return values[child].children.empty() && IsVague(values, child);

@@ -63,7 +63,7 @@ SizeId RequiredView::Simplify(SizeId size) const {
 }
 
 ValueId RequiredView::Simplify(ValueId id) const {
-  const Value& value = domain_[id];
+  const AbstractValue& value = domain_[id];
   if (value.has_functions ||
       (value.children.empty() && std::all_of(value.dims.begin(), value.dims.end(), IsSmallSize))) {
     return id;
@@ -87,7 +87,7 @@ ValueId RequiredView::ValueOf(ir::NodeId id) const {
 }
 
 bool RequiredView::IsOpen(ValueId id) const {
-  const Value& value = domain_[id];
+  const AbstractValue& value = domain_[id];
   if (value.kind == ValueKind::kFunction) return value.children.size() > 1;
   if (value.kind == ValueKind::kTensor && !value.has_rank) return true;
   const SizeTable& sizes = domain_.sizes();

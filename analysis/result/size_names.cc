@@ -88,7 +88,7 @@ std::string SizeNames::StemOf(const Symbol& symbol) const {
   const ir::Node& site = module[ir::NodeId{symbol.site}];
   if (site.kind == ir::NodeKind::kParameter && site.owner == module.entry() &&
       IsPlainName(site.name)) {
-    const Value& input = analysis_.program().domain()[analysis_.entry().values[site.slot]];
+    const AbstractValue& input = analysis_.program().domain()[analysis_.entry().values[site.slot]];
     if (!symbol.is_data) return fmt::format("{}_{}", site.name, symbol.name);
     if (input.elements.size() == 1) return std::string(site.name);
     return fmt::format("{}_{}", site.name, symbol.index);

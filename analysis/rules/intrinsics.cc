@@ -95,12 +95,12 @@ void InferSame(OpContext& op) { ReturnScalar(op, DType::kBool); }
 
 void InferUnwrap(OpContext& op) {
   if (!op.Has(0)) op.Refuse("failure", op.String("message"));
-  const Value& value = op.values()[op.ValueOf(0)];
+  const AbstractValue& value = op.values()[op.ValueOf(0)];
   op.ReturnValue(value.kind == ValueKind::kOptional ? value.children[0] : op.ValueOf(0));
 }
 
 Size LengthOf(OpContext& op, int input) {
-  const Value& list = op.values()[op.ValueOf(input)];
+  const AbstractValue& list = op.values()[op.ValueOf(input)];
   if (list.kind == ValueKind::kOpenList) return {op.algebra(), list.dims[0]};
   const bool is_listed = list.kind == ValueKind::kList || list.kind == ValueKind::kTuple;
   return is_listed ? Size(std::ssize(list.children)) : Size();
@@ -110,7 +110,7 @@ Size LengthOf(OpContext& op, int input) {
 ValueId CommonItem(OpContext& op, std::initializer_list<int> inputs) {
   ValueList items;
   for (const int input : inputs) {
-    const Value& list = op.values()[op.ValueOf(input)];
+    const AbstractValue& list = op.values()[op.ValueOf(input)];
     if (list.kind == ValueKind::kOpenList) {
       items.push_back(list.children[0]);
     } else if (list.kind == ValueKind::kList || list.kind == ValueKind::kTuple) {
@@ -145,7 +145,7 @@ void InferList(OpContext& op) {
 void InferLength(OpContext& op) { ReturnScalar(op, DType::kInt64).elements = {LengthOf(op, 0)}; }
 
 void InferAt(OpContext& op) {
-  const Value& list = op.values()[op.ValueOf(0)];
+  const AbstractValue& list = op.values()[op.ValueOf(0)];
   const Size index = op.Single(1);
   const Size length = LengthOf(op, 0);
   if (length.Is(0)) op.Fail(kIndexOutOfRange, {index, length});

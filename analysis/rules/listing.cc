@@ -173,7 +173,7 @@ bool IsListed(const ir::Primitive& primitive) {
 
 Truth TakesValue(std::string_view name, int opset, const ValueTable& values, ValueId id) {
   const OpDef* row = FindRule({.name = std::string(name), .version = opset});
-  const Value* value = &values[id];
+  const AbstractValue* value = &values[id];
   TypeSet needed = 0;
   if (value->kind == ValueKind::kOptional) {
     needed |= kOptionalTypes;

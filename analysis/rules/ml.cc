@@ -141,7 +141,7 @@ void InferCastMap(OpContext& op) {
 }
 
 void InferDictVectorizer(OpContext& op) {
-  const Value& map = op.values()[op.ValueOf(0)];
+  const AbstractValue& map = op.values()[op.ValueOf(0)];
   Tensor& result = op.Return({1, op.Length("string_vocabulary") + op.Length("int64_vocabulary")});
   if (map.kind == ValueKind::kMap) result.dtype = op.values()[map.children[0]].dtype;
 }

@@ -73,7 +73,7 @@ OpContext::OpContext(const ir::Primitive& primitive, std::span<const ValueId> op
 OpContext::~OpContext() = default;
 
 Tensor OpContext::Decode(ValueId id) const {
-  const Value& value = values()[id];
+  const AbstractValue& value = values()[id];
   if (value.kind != ValueKind::kTensor) return {};
   const auto decode = [&](std::span<const SizeId> ids) {
     Shape sizes;
@@ -105,10 +105,10 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
   SizeTable& table = algebra_->table();
   absl::InlinedVector<SizeId, 16> ids;
   for (const Size dim : tensor.shape) ids.push_back(dim.Id(table));
-  Value value = {.kind = ValueKind::kTensor,
-                 .dtype = tensor.dtype,
-                 .has_rank = tensor.has_rank,
-                 .is_scalar = tensor.is_scalar};
+  AbstractValue value = {.kind = ValueKind::kTensor,
+                         .dtype = tensor.dtype,
+                         .has_rank = tensor.has_rank,
+                         .is_scalar = tensor.is_scalar};
   if (!tensor.has_rank) value.count = tensor.unranked_count.Id(table);
   const int64_t count = tensor.TrackedCount().value_or(-1);
   if (tensor.is_integral() &&

@@ -29,7 +29,7 @@ class Items {
   bool is_listed() const { return value_.kind == ValueKind::kList; }
   bool is_open() const { return value_.kind == ValueKind::kOpenList; }
   bool is_cut() const { return is_open() && value_.children.size() == 2; }
-  const Value& value() const { return value_; }
+  const AbstractValue& value() const { return value_; }
   std::vector<ValueId> List() const { return {value_.children.begin(), value_.children.end()}; }
 
   Size length() const {
@@ -58,7 +58,7 @@ class Items {
 
  private:
   OpContext& op_;
-  const Value& value_;
+  const AbstractValue& value_;
 };
 
 // An empty list keeps the dtype that its items would have.
@@ -264,7 +264,7 @@ void InferOptional(OpContext& op) {
 }
 
 Size Presence(OpContext& op) {
-  const Value& value = op.values()[op.ValueOf(0)];
+  const AbstractValue& value = op.values()[op.ValueOf(0)];
   if (value.kind == ValueKind::kUnknown) return {};
   if (value.kind != ValueKind::kOptional) return op.Has(0) ? 1 : 0;
   return value.elements.empty() ? Size() : Size(op.algebra(), value.elements[0]);
@@ -274,7 +274,7 @@ void InferOptionalHasElement(OpContext& op) { op.Return({}).elements = {Presence
 
 void InferOptionalGetElement(OpContext& op) {
   if (Presence(op).Is(0)) op.Refuse("empty-optional", "the optional is empty");
-  const Value& value = op.values()[op.ValueOf(0)];
+  const AbstractValue& value = op.values()[op.ValueOf(0)];
   op.ReturnValue(value.kind == ValueKind::kOptional ? value.children[0] : op.ValueOf(0));
 }
 

@@ -30,7 +30,7 @@ struct Tensor {
   bool has_rank = false;
   bool is_scalar = false;
   Shape shape;
-  std::vector<Size> elements;  // As in Value: all of them, or none.
+  std::vector<Size> elements;  // As in AbstractValue: all of them, or none.
   std::vector<Real> reals;
   Extent extent;
   std::vector<Extent> columns;  // If known, the extent at each place along the last axis.

@@ -7,8 +7,8 @@
 
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/polynomial.h"
-#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -59,7 +59,7 @@ SizeId Algebra::Mul(SizeId a, SizeId b) const {
   if (IsSmallSize(a) && IsSmallSize(b)) {
     return Constant(table_->AsConstant(a).value_or(0) * table_->AsConstant(b).value_or(0));
   }
-  return Recall(table_->world(), Question::kMul, a.index, b.index, [&] {
+  return Memoized(table_->fact_set(), Query::kMul, a.index, b.index, [&] {
     return Polynomial(*table_, a).Times(*table_, {*table_, b}).Intern(*table_);
   });
 }

@@ -34,7 +34,7 @@ class Algebra {
   // Null if there are none.
   const Facts* facts() const { return facts_.get(); }
   // What answers are remembered under.
-  World world() const { return world_; }
+  FactSetId fact_set() const { return fact_set_; }
   // Whether the facts were found to contradict each other.
   bool IsContradictory() const;
 
@@ -96,7 +96,7 @@ class Algebra {
   SizeId Rewritten(SizeId size) const;
 
   SizeTable* table_;
-  World world_;
+  FactSetId fact_set_;
   std::shared_ptr<const Facts> facts_;
 };
 

@@ -5,9 +5,9 @@
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
-#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -52,7 +52,7 @@ Truth Decide(const Algebra& algebra, const Polynomial& p, ConditionKind kind) {
 
 Interval Algebra::Bounds(SizeId size) const {
   if (!SizeTable::IsStored(size)) return table_->BoundsOf(size);
-  return Recall(world_, Question::kBounds, size.index, 0, [&] {
+  return Memoized(fact_set_, Query::kBounds, size.index, 0, [&] {
     Interval bounds = RoughBounds(*this, size);
     const Polynomial p(*table_, facts_ == nullptr ? size : facts_->Rewrite(*this, size));
     bounds.lower = std::max(bounds.lower, LowerBound(*this, p, Interval::kNoUpper));
@@ -66,7 +66,7 @@ Truth Algebra::IsEqual(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return Truth::kUnknown;
   if (a == b) return Truth::kYes;
   if (table_->AsConstant(a) && table_->AsConstant(b)) return Truth::kNo;
-  return Recall(world_, Question::kIsEqual, a.index, b.index, [&] {
+  return Memoized(fact_set_, Query::kIsEqual, a.index, b.index, [&] {
     return analysis::Decide(*this, Polynomial(*table_, a).Add(b, -1), ConditionKind::kZero);
   });
 }
@@ -77,7 +77,7 @@ Truth Algebra::IsLessEqual(SizeId a, SizeId b) const {
   const std::optional<int64_t> right = table_->AsConstant(b);
   if (left && right) return *left <= *right ? Truth::kYes : Truth::kNo;
   if (left && *left <= table_->BoundsOf(b).lower && *left != Interval::kNoLower) return Truth::kYes;
-  return Recall(world_, Question::kIsLessEqual, a.index, b.index, [&] {
+  return Memoized(fact_set_, Query::kIsLessEqual, a.index, b.index, [&] {
     return analysis::Decide(*this, Polynomial(*table_, b).Add(a, -1), ConditionKind::kNonNegative);
   });
 }

@@ -8,9 +8,9 @@
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
-#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -225,14 +225,14 @@ ConditionId Algebra::Equal(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return {};
   if (a == b) return kAlways;
   if (table_->AsConstant(a) && table_->AsConstant(b)) return kNever;
-  return Recall(world_, Question::kEqual, a.index, b.index,
-                [&] { return Normalizer(*this).Zero(Polynomial(*table_, a).Add(b, -1)); });
+  return Memoized(fact_set_, Query::kEqual, a.index, b.index,
+                  [&] { return Normalizer(*this).Zero(Polynomial(*table_, a).Add(b, -1)); });
 }
 
 ConditionId Algebra::LessEqual(SizeId a, SizeId b) const {
   if (table_->AsConstant(a) && table_->AsConstant(b)) return Known(IsLessEqual(a, b));
-  return Recall(world_, Question::kLessEqual, a.index, b.index,
-                [&] { return Normalizer(*this).NonNegative(Polynomial(*table_, b).Add(a, -1)); });
+  return Memoized(fact_set_, Query::kLessEqual, a.index, b.index,
+                  [&] { return Normalizer(*this).NonNegative(Polynomial(*table_, b).Add(a, -1)); });
 }
 
 ConditionId Algebra::Not(ConditionId condition) const {
@@ -263,11 +263,11 @@ ConditionId Algebra::Or(std::span<const ConditionId> parts) const {
 }
 
 ConditionId Algebra::And(ConditionId a, ConditionId b) const {
-  return Recall(table_->world(), Question::kAnd, a.index, b.index, [&] { return And({{a, b}}); });
+  return Memoized(table_->fact_set(), Query::kAnd, a.index, b.index, [&] { return And({{a, b}}); });
 }
 
 ConditionId Algebra::Or(ConditionId a, ConditionId b) const {
-  return Recall(world_, Question::kOr, a.index, b.index, [&] { return Or({{a, b}}); });
+  return Memoized(fact_set_, Query::kOr, a.index, b.index, [&] { return Or({{a, b}}); });
 }
 
 Truth Algebra::Decide(ConditionId condition) const {

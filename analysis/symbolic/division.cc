@@ -8,9 +8,9 @@
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
-#include "analysis/symbolic/recall.h"
 #include "analysis/symbolic/samples.h"
 
 namespace anfer::analysis {
@@ -250,13 +250,13 @@ SizeId Remainder(const Algebra& algebra, SizeId a, SizeId b) {
 SizeId Algebra::FloorDiv(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid() || b == SmallSize(0)) return {};
   if (b == SmallSize(1)) return a;
-  return Recall(world_, Question::kFloorDiv, a.index, b.index,
-                [&] { return Quotient(*this, a, b); });
+  return Memoized(fact_set_, Query::kFloorDiv, a.index, b.index,
+                  [&] { return Quotient(*this, a, b); });
 }
 
 SizeId Algebra::Mod(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return {};
-  return Recall(world_, Question::kMod, a.index, b.index, [&] { return Remainder(*this, a, b); });
+  return Memoized(fact_set_, Query::kMod, a.index, b.index, [&] { return Remainder(*this, a, b); });
 }
 
 }  // namespace anfer::analysis

@@ -8,9 +8,9 @@
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
-#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -188,7 +188,7 @@ SizeId Algebra::Min(SizeId a, SizeId b) const {
   const std::optional<int64_t> right = table_->AsConstant(b);
   if (left && right) return *left < *right ? a : b;
   if (a == b) return a;
-  return Recall(world_, Question::kMin, a.index, b.index, [&] { return Min({{a, b}}); });
+  return Memoized(fact_set_, Query::kMin, a.index, b.index, [&] { return Min({{a, b}}); });
 }
 
 SizeId Algebra::Max(SizeId a, SizeId b) const {
@@ -196,7 +196,7 @@ SizeId Algebra::Max(SizeId a, SizeId b) const {
   const std::optional<int64_t> right = table_->AsConstant(b);
   if (left && right) return *left < *right ? b : a;
   if (a == b) return a;
-  return Recall(world_, Question::kMax, a.index, b.index, [&] { return Max({{a, b}}); });
+  return Memoized(fact_set_, Query::kMax, a.index, b.index, [&] { return Max({{a, b}}); });
 }
 
 SizeId Algebra::Broadcast(SizeId a, SizeId b) const {
@@ -205,8 +205,8 @@ SizeId Algebra::Broadcast(SizeId a, SizeId b) const {
   if (!a.valid() || !b.valid()) return {};
   if (table_->AsConstant(a)) return table_->AsConstant(b) ? SizeId{} : a;
   if (table_->AsConstant(b)) return b;
-  return Recall(world_, Question::kBroadcast, a.index, b.index,
-                [&] { return BroadcastOfFormulas(*this, a, b); });
+  return Memoized(fact_set_, Query::kBroadcast, a.index, b.index,
+                  [&] { return BroadcastOfFormulas(*this, a, b); });
 }
 
 SizeId Algebra::Indicator(ConditionId condition) const {

@@ -9,8 +9,8 @@
 
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/interval.h"
+#include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/prover.h"
-#include "analysis/symbolic/recall.h"
 
 namespace anfer::analysis {
 namespace {
@@ -53,14 +53,14 @@ SizeId ChooseDefined(SizeTable& table, const Polynomial& p) {
   return best;
 }
 
-// As Recall, for Algebra::With. Its table may be gone, but then nobody asks in its world.
+// As Memoized, for Algebra::With. Its table may be gone, but then no query has its fact set.
 struct RecentExtension {
-  World base = World::kUnsettled;
+  FactSetId base = FactSetId::kUnsettled;
   absl::InlinedVector<ConditionId, 4> conditions;
   std::optional<Algebra> extended;
 };
 
-RecentExtension& SlotFor(World base, std::span<const ConditionId> conditions) {
+RecentExtension& SlotFor(FactSetId base, std::span<const ConditionId> conditions) {
   thread_local std::vector<RecentExtension> slots(128);
   auto hash = static_cast<uint64_t>(base);
   for (const ConditionId condition : conditions) hash = Mix(hash, condition.index);
@@ -70,18 +70,18 @@ RecentExtension& SlotFor(World base, std::span<const ConditionId> conditions) {
 }  // namespace
 
 Algebra::Algebra(SizeTable& table, std::span<const ConditionId> facts)
-    : table_(&table), world_(table.world()) {
+    : table_(&table), fact_set_(table.fact_set()) {
   if (!facts.empty()) *this = With(facts);
 }
 
 Algebra Algebra::With(std::span<const ConditionId> facts) const {
   const auto says_nothing = [](ConditionId fact) { return fact == kAlways || !fact.valid(); };
   if (absl::c_all_of(facts, says_nothing)) return *this;
-  if (world_ == World::kUnsettled) return Facts::Extend(*this, facts);
-  RecentExtension& recent = SlotFor(world_, facts);
-  if (recent.base != world_ || !absl::c_equal(recent.conditions, facts)) {
+  if (fact_set_ == FactSetId::kUnsettled) return Facts::Extend(*this, facts);
+  RecentExtension& recent = SlotFor(fact_set_, facts);
+  if (recent.base != fact_set_ || !absl::c_equal(recent.conditions, facts)) {
     Algebra extended = Facts::Extend(*this, facts);
-    recent = {world_, {facts.begin(), facts.end()}, std::move(extended)};
+    recent = {fact_set_, {facts.begin(), facts.end()}, std::move(extended)};
   }
   return *recent.extended;
 }
@@ -90,7 +90,7 @@ bool Algebra::IsContradictory() const { return facts_ != nullptr && facts_->cont
 
 SizeId Algebra::Simplify(SizeId size) const {
   if (facts_ == nullptr || !facts_->MayConcern(*table_, size)) return size;
-  return Recall(world_, Question::kSimplifySize, size.index, 0, [&] { return Rewritten(size); });
+  return Memoized(fact_set_, Query::kSimplifySize, size.index, 0, [&] { return Rewritten(size); });
 }
 
 SizeId Algebra::Rewritten(SizeId size) const {
@@ -109,7 +109,7 @@ SizeId Algebra::Rewritten(SizeId size) const {
 
 ConditionId Algebra::Simplify(ConditionId condition) const {
   if (facts_ == nullptr) return condition;
-  return Recall(world_, Question::kSimplifyCondition, condition.index, 0, [&] {
+  return Memoized(fact_set_, Query::kSimplifyCondition, condition.index, 0, [&] {
     const ConditionId result = ReplaceSizes(condition, [&](SizeId size) { return Simplify(size); });
     return result.valid() ? result : condition;
   });
@@ -120,19 +120,19 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
       base.facts_ == nullptr ? std::make_shared<Facts>() : std::make_shared<Facts>(*base.facts_);
   Algebra algebra = base;
   algebra.facts_ = facts;
-  algebra.world_ = World::kUnsettled;
+  algebra.fact_set_ = FactSetId::kUnsettled;
   facts->complete_ = false;
   std::vector<ConditionId> pending(conditions.begin(), conditions.end());
   for (int round = 1; !pending.empty(); ++round) {
     facts->has_news_ = false;
-    facts->interim_world_ = NewWorld();
+    facts->interim_fact_set_ = NewFactSetId();
     const size_t solved = facts->one_symbol_.size();
     for (const ConditionId condition : pending) facts->Add(algebra, condition);
     if (facts->one_symbol_.size() != solved || facts->has_news_) facts->SolveSingleSymbols(algebra);
     if (!facts->has_news_ || facts->contradictory_ || round == kMaxSolvingRounds) break;
     pending = facts->TakeUnsettled(algebra);
   }
-  algebra.world_ = NewWorld();
+  algebra.fact_set_ = NewFactSetId();
   facts->complete_ = true;
   return algebra;
 }
@@ -162,7 +162,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
   if (table[condition].kind != ConditionKind::kAnd && table[condition].weight > kMaxWeight) return;
   if (table[condition].kind != ConditionKind::kAnd) {
     Algebra for_now = algebra;  // Nothing changes the facts while this is in use.
-    for_now.world_ = interim_world_;
+    for_now.fact_set_ = interim_fact_set_;
     condition = for_now.Simplify(condition);
   }
   if (condition == kNever) contradictory_ = true;
@@ -172,7 +172,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
     for (const ConditionId part : node.parts) Add(algebra, part, depth + 1);
     return;
   }
-  interim_world_ = NewWorld();
+  interim_fact_set_ = NewFactSetId();
   if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
   table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
   const std::pair single(SoleSymbol(table, condition), condition);

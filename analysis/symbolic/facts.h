@@ -90,7 +90,8 @@ class Facts {
   ir::HashMap<SizeId, Solved> solved_;
   std::vector<Period> periods_;
   SamplePoints witnesses_ = kAllSamples;
-  World interim_world_ = World::kUnsettled;  // While digesting: lasts until the next change.
+  FactSetId interim_fact_set_ =
+      FactSetId::kUnsettled;  // While digesting: lasts until the next change.
   bool has_news_ = false;
   bool complete_ = false;
   bool contradictory_ = false;

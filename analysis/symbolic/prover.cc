@@ -10,7 +10,7 @@
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
-#include "analysis/symbolic/recall.h"
+#include "analysis/symbolic/memoized.h"
 
 namespace anfer::analysis {
 namespace {
@@ -223,10 +223,10 @@ bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bou
     return Prover(algebra, Prover::Wanted::kGoal).Lower(polynomial, bound) >= bound;
   };
   const SizeId size =
-      algebra.world() == World::kUnsettled ? SizeId{} : polynomial.Intern(algebra.table());
+      algebra.fact_set() == FactSetId::kUnsettled ? SizeId{} : polynomial.Intern(algebra.table());
   if (!size.valid()) return prove();
-  return Recall(algebra.world(), Question::kIsAtLeast, size.index, algebra.Constant(bound).index,
-                prove);
+  return Memoized(algebra.fact_set(), Query::kIsAtLeast, size.index, algebra.Constant(bound).index,
+                  prove);
 }
 
 Interval RoughBounds(const Algebra& algebra, SizeId size) {

@@ -7,9 +7,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "analysis/support/intern_table.h"
+#include "analysis/symbolic/fact_set_id.h"
 #include "analysis/symbolic/size_id.h"
 #include "analysis/symbolic/symbol.h"
-#include "analysis/symbolic/world.h"
 #include "ir/limits.h"
 
 namespace anfer::analysis {
@@ -127,7 +127,7 @@ class SizeTable {
     return id.valid() ? Interval{NumberOfSmall(id), NumberOfSmall(id)} : Interval{};
   }
 
-  World world() const { return world_; }
+  FactSetId fact_set() const { return fact_set_; }
   uint64_t NanosecondsWaited() const {
     return sizes_.NanosecondsWaited() + conditions_.NanosecondsWaited();
   }
@@ -143,7 +143,7 @@ class SizeTable {
 
  private:
   ir::Limits limits_;
-  World world_ = NewWorld();
+  FactSetId fact_set_ = NewFactSetId();
   InternTable<SizeNode> sizes_;
   InternTable<ConditionNode> conditions_;
 };

@@ -14,7 +14,7 @@ struct Symbol {
     kParameter,  // The `index`th local size of a context's key.
     kFresh,      // The `index`th size that first became known at `site`, in one context.
   };
-  // The site of the fresh sizes in a memoised or summarised result, until a node adopts them.
+  // The site of the fresh sizes in a memoised or summarised result, until a node instantiates them.
   static constexpr uint32_t kPendingSite = UINT32_MAX;
 
   Kind kind = Kind::kInput;

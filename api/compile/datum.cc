@@ -10,7 +10,7 @@
 namespace anfer {
 namespace {
 
-using Kind = vm::Value::Kind;
+using Kind = vm::RuntimeValue::Kind;
 
 Tensor CopyOf(const ir::TensorLiteral& literal) {
   return {static_cast<DType>(literal.dtype),
@@ -20,7 +20,7 @@ Tensor CopyOf(const ir::TensorLiteral& literal) {
 
 Datum DatumOf(const ir::Module& module, ir::NodeId node) {
   if (const ir::Constant* constant = module.AsConstant(node)) {
-    const vm::Value value = vm::ValueOfConstant(module, *constant, nullptr);
+    const vm::RuntimeValue value = vm::ValueOfConstant(module, *constant, nullptr);
     if (!value.is_function()) return detail::ToPublic(value);
   }
   if (!module.Applies(node, ir::Builtin::kTuple))
@@ -38,7 +38,8 @@ void AddArrays(const std::string& name, const Datum& datum, std::deque<vm::Tenso
   } else if (datum.kind == Datum::Kind::kString) {
     detail::Fail("bad-array",
                  fmt::format("'{}' is no number or tensor, and cannot be saved", name));
-  } else if (const vm::Value value = datum.items.empty() ? detail::ToInternal(datum) : vm::Value();
+  } else if (const vm::RuntimeValue value =
+                 datum.items.empty() ? detail::ToInternal(datum) : vm::RuntimeValue();
              value.is_scalar()) {
     arrays.push_back({name, scalars.emplace_back(vm::AsTensor(value)).literal()});
   }
@@ -51,7 +52,7 @@ void AddArrays(const std::string& name, const Datum& datum, std::deque<vm::Tenso
 
 Tensor detail::ToPublic(const vm::Tensor& tensor) { return CopyOf(tensor.literal()); }
 
-Datum detail::ToPublic(const vm::Value& value) {
+Datum detail::ToPublic(const vm::RuntimeValue& value) {
   if (value.is_function()) return {.kind = Datum::Kind::kString, .text = "function"};
   switch (value.kind()) {
     case Kind::kBool:
@@ -67,7 +68,7 @@ Datum detail::ToPublic(const vm::Value& value) {
     case Kind::kTuple:
     case Kind::kList: {
       Datum datum{value.kind() == Kind::kTuple ? Datum::Kind::kTuple : Datum::Kind::kList};
-      for (const vm::Value& item : value.items()) datum.items.push_back(ToPublic(item));
+      for (const vm::RuntimeValue& item : value.items()) datum.items.push_back(ToPublic(item));
       return datum;
     }
     default:
@@ -75,28 +76,28 @@ Datum detail::ToPublic(const vm::Value& value) {
   }
 }
 
-vm::Value detail::ToInternal(const Datum& datum) {
+vm::RuntimeValue detail::ToInternal(const Datum& datum) {
   switch (datum.kind) {
     case Datum::Kind::kBool:
-      return vm::Value::Bool(datum.integer != 0);
+      return vm::RuntimeValue::Bool(datum.integer != 0);
     case Datum::Kind::kInteger:
-      return vm::Value::Int(datum.integer);
+      return vm::RuntimeValue::Int(datum.integer);
     case Datum::Kind::kReal:
-      return vm::Value::Float(datum.real);
+      return vm::RuntimeValue::Float(datum.real);
     case Datum::Kind::kString:
-      return vm::Value::String(datum.text);
+      return vm::RuntimeValue::String(datum.text);
     case Datum::Kind::kTensor:
       try {
-        return vm::Value::Of(vm::Tensor::Copy(ViewOf(datum.tensor)));
+        return vm::RuntimeValue::Of(vm::Tensor::Copy(ViewOf(datum.tensor)));
       } catch (const vm::KernelError& error) {
         Fail("bad-argument", error.what());
       }
     case Datum::Kind::kTuple:
     case Datum::Kind::kList: {
-      std::vector<vm::Value> items;
+      std::vector<vm::RuntimeValue> items;
       for (const Datum& item : datum.items) items.push_back(ToInternal(item));
-      return vm::Value::Of(datum.kind == Datum::Kind::kTuple ? Kind::kTuple : Kind::kList,
-                           std::move(items));
+      return vm::RuntimeValue::Of(datum.kind == Datum::Kind::kTuple ? Kind::kTuple : Kind::kList,
+                                  std::move(items));
     }
     default:
       return {};

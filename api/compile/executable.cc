@@ -14,15 +14,15 @@
 namespace anfer {
 namespace {
 
-using Kind = vm::Value::Kind;
+using Kind = vm::RuntimeValue::Kind;
 
 // Checks arguments against the types that the code was specialized for.
 class Admission {
  public:
   explicit Admission(const Sizes& sizes) : sizes_(sizes) {}
 
-  vm::Value Admit(const Value& input, const Datum& datum) {
-    std::optional<vm::Value> value = Fit(input, input.type, detail::ToInternal(datum));
+  vm::RuntimeValue Admit(const Value& input, const Datum& datum) {
+    std::optional<vm::RuntimeValue> value = Fit(input, input.type, detail::ToInternal(datum));
     if (!value) {
       const bool is_tensor = datum.kind == Datum::Kind::kTensor;
       const std::vector<int64_t>& shape = datum.tensor.shape;
@@ -57,7 +57,8 @@ class Admission {
                                              input.type.ToString(), cause));
   }
 
-  std::optional<vm::Value> Fit(const Value& input, const Type& type, const vm::Value& value) {
+  std::optional<vm::RuntimeValue> Fit(const Value& input, const Type& type,
+                                      const vm::RuntimeValue& value) {
     switch (type.kind) {
       case Type::Kind::kUnknown:
         return value;
@@ -65,7 +66,7 @@ class Admission {
       case Type::Kind::kTensor:
         return FitNumbers(input, type, value);
       case Type::Kind::kOptional:
-        if (value.kind() == Kind::kNone) return vm::Value::Of(Kind::kOptional, {});
+        if (value.kind() == Kind::kNone) return vm::RuntimeValue::Of(Kind::kOptional, {});
         return FitItems(input, type, Kind::kOptional, {&value, 1});
       case Type::Kind::kReference:
         return FitItems(input, type, Kind::kReference, {&value, 1});
@@ -81,20 +82,20 @@ class Admission {
     return std::nullopt;
   }
 
-  std::optional<vm::Value> FitItems(const Value& input, const Type& type, Kind kind,
-                                    std::span<const vm::Value> given) {
-    std::vector<vm::Value> items;
-    for (const vm::Value& item : given) {
-      std::optional<vm::Value> fitted =
+  std::optional<vm::RuntimeValue> FitItems(const Value& input, const Type& type, Kind kind,
+                                           std::span<const vm::RuntimeValue> given) {
+    std::vector<vm::RuntimeValue> items;
+    for (const vm::RuntimeValue& item : given) {
+      std::optional<vm::RuntimeValue> fitted =
           Fit(input, type.items[kind == Kind::kTuple ? items.size() : 0], item);
       if (!fitted) return std::nullopt;
       items.push_back(*std::move(fitted));
     }
-    return vm::Value::Of(kind, std::move(items));
+    return vm::RuntimeValue::Of(kind, std::move(items));
   }
 
-  std::optional<vm::Value> FitNumbers(const Value& input, const Type& type,
-                                      const vm::Value& value) {
+  std::optional<vm::RuntimeValue> FitNumbers(const Value& input, const Type& type,
+                                             const vm::RuntimeValue& value) {
     if (!value.is_scalar() && value.kind() != Kind::kTensor) return std::nullopt;
     vm::Tensor tensor = vm::AsTensor(value);
     const ir::DType dtype =
@@ -115,7 +116,7 @@ class Admission {
       formulas_.push_back({&input, &size, extent});
     }
     return type.kind == Type::Kind::kScalar ? vm::AsScalar(tensor)
-                                            : vm::Value::Of(std::move(tensor));
+                                            : vm::RuntimeValue::Of(std::move(tensor));
   }
 
   const Sizes& sizes_;
@@ -123,8 +124,8 @@ class Admission {
   std::vector<Formula> formulas_;
 };
 
-std::vector<std::optional<vm::Value>> Bind(const Result& result,
-                                           const std::map<std::string, Datum>& arguments) {
+std::vector<std::optional<vm::RuntimeValue>> Bind(const Result& result,
+                                                  const std::map<std::string, Datum>& arguments) {
   const std::vector<Value>& inputs = result.inputs();
   for (const auto& argument : arguments) {
     if (std::none_of(inputs.begin(), inputs.end(),
@@ -135,7 +136,7 @@ std::vector<std::optional<vm::Value>> Bind(const Result& result,
   const detail::ResultState& state = *detail::Access::StateOf(result);
   const ir::Module& module = state.program->module();
   Admission admission(result.sizes());
-  std::vector<std::optional<vm::Value>> values;
+  std::vector<std::optional<vm::RuntimeValue>> values;
   for (const Value& input : inputs) {
     const bool has_default = module[module.entry()].parameters[values.size()].default_value.valid();
     const auto given = arguments.find(input.name);
@@ -159,13 +160,13 @@ std::vector<std::optional<vm::Value>> Bind(const Result& result,
 std::vector<NamedDatum> Executable::Run(const std::map<std::string, Datum>& arguments,
                                         const RunOptions& options) const {
   vm::RunContext context{.should_stop = options.should_stop, .max_depth = options.max_depth};
-  context.print = [&](std::span<const vm::Value> values) {
+  context.print = [&](std::span<const vm::RuntimeValue> values) {
     std::string line;
-    for (const vm::Value& value : values)
+    for (const vm::RuntimeValue& value : values)
       line += (&value == values.data() ? "" : " ") + vm::ToText(value);
     if (options.print) options.print(line);
   };
-  vm::Value result;
+  vm::RuntimeValue result;
   try {
     result = detail::Guarded(
         [&] { return vm::Run(state_->code, Bind(state_->result, arguments), context); });

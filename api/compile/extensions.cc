@@ -41,10 +41,10 @@ class HostSegment final : public vm::CompiledSegment {
   HostSegment(Backend::Function function, std::vector<Type> types)
       : function_(std::move(function)), types_(std::move(types)) {}
 
-  void Run(std::span<vm::Value> inputs, std::span<vm::Value> outputs,
+  void Run(std::span<vm::RuntimeValue> inputs, std::span<vm::RuntimeValue> outputs,
            vm::RunContext& /*context*/) const override {
     std::vector<Tensor> given;
-    for (const vm::Value& input : inputs) given.push_back(ToPublic(vm::AsTensor(input)));
+    for (const vm::RuntimeValue& input : inputs) given.push_back(ToPublic(vm::AsTensor(input)));
     try {
       const std::vector<Tensor> results = function_(given);
       if (results.size() != outputs.size())
@@ -52,7 +52,7 @@ class HostSegment final : public vm::CompiledSegment {
       for (size_t i = 0; i < results.size(); ++i) {
         if (results[i].dtype != types_[i].dtype)
           throw std::runtime_error("it gave an output of the wrong type");
-        outputs[i] = vm::Value::Of(vm::Tensor::Copy(ViewOf(results[i])));
+        outputs[i] = vm::RuntimeValue::Of(vm::Tensor::Copy(ViewOf(results[i])));
       }
     } catch (const std::exception& error) {
       throw vm::KernelError(std::string("the back end failed: ") + error.what());
@@ -71,7 +71,7 @@ class HostBackend final : public vm::Backend {
   bool Supports(const TypedModule& program, ir::NodeId apply) const override {
     const ir::Module& module = program.module();
     const auto is_tensor = [&](ir::NodeId node) {
-      const analysis::Value& value = program.TypeOf(node);
+      const analysis::AbstractValue& value = program.TypeOf(node);
       return value.kind == analysis::ValueKind::kTensor && !value.is_scalar && value.tag == 0;
     };
     const std::span<const ir::NodeId> operands = module[apply].arguments();

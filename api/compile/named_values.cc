@@ -25,14 +25,14 @@ class MainValues {
     size_t initializers = graph.initializers.size() + graph.sparse_initializers.size();
     for (NodeId node{0}; initializers > 0; ++node.index, --initializers)
       values_[module_[node].name] = {module_[node].name, node};
-    for (const onnx::GraphLayout::Value& value : layout.values) values_[value.name] = value;
+    for (const onnx::GraphLayout::NamedValue& value : layout.values) values_[value.name] = value;
     for (const ir::Parameter& input : module_[module_.entry()].parameters)
       values_[module_[input.node].name] = {module_[input.node].name, input.node};
     for (const std::string& name : state.writing.dropped_inputs) removed_.insert(name);
   }
 
   // Null if the graph never had the value.
-  const formats::onnx::GraphLayout::Value* Find(std::string_view name) const {
+  const formats::onnx::GraphLayout::NamedValue* Find(std::string_view name) const {
     const auto found = values_.find(name);
     return found != values_.end() ? &found->second : nullptr;
   }
@@ -47,7 +47,7 @@ class MainValues {
 
  private:
   const ir::Module& module_;
-  ir::HashMap<std::string_view, formats::onnx::GraphLayout::Value> values_;
+  ir::HashMap<std::string_view, formats::onnx::GraphLayout::NamedValue> values_;
   ir::HashSet<std::string_view> removed_;
   std::vector<bool> is_in_part_;
 };

@@ -25,7 +25,7 @@ void RequireStatic(const analysis::Inference& inference, const std::vector<std::
   const ir::Module& module = inference.module();
   for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
     const analysis::ValueId id = inference.ValueOf(node);
-    const analysis::Value& value = inference.values()[id];
+    const analysis::AbstractValue& value = inference.values()[id];
     const bool is_dynamic = value.kind == analysis::ValueKind::kTensor
                                 ? !inference.values().StaticCount(value)
                                 : id == analysis::kUnknown;
@@ -39,7 +39,7 @@ void RequireStatic(const analysis::Inference& inference, const std::vector<std::
 
 vm::Tensor ValueFor(const std::string& input, const ir::Type* type, const Datum& datum) {
   try {
-    const vm::Value value = detail::ToInternal(datum);
+    const vm::RuntimeValue value = detail::ToInternal(datum);
     vm::Tensor tensor = AsTensor(value);
     if (type == nullptr || !value.is_scalar()) return tensor;
     const bool is_weak = type->dtype == ir::DType::kBool ||

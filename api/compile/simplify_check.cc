@@ -16,7 +16,7 @@
 namespace anfer {
 namespace {
 
-using Arguments = std::vector<std::optional<vm::Value>>;
+using Arguments = std::vector<std::optional<vm::RuntimeValue>>;
 
 // Tried in turn for the sizes that no first axis shows; those that one does are 2.
 constexpr std::array<int64_t, 8> kSampleSizes = {3, 8, 32, 64, 2, 1, 96, 224};
@@ -24,13 +24,13 @@ constexpr int kWantedSamples = 2;
 constexpr int64_t kMaxSampleElements = 1 << 24;
 constexpr double kTolerance = 1e-3;
 
-vm::Value RandomTensor(ir::DType dtype, const vm::Dims& dims, std::mt19937& random) {
+vm::RuntimeValue RandomTensor(ir::DType dtype, const vm::Dims& dims, std::mt19937& random) {
   vm::Tensor tensor = vm::Tensor::Uninitialized(ir::DType::kFloat32, dims);
   // Integers are 0 or 1, which serves as an index, a mask and a count.
   std::uniform_real_distribution<float> number(ir::IsFloat(dtype) ? -1 : 0.5F,
                                                ir::IsFloat(dtype) ? 1 : 2);
   std::generate_n(tensor.mutable_data<float>(), tensor.count(), [&] { return number(random); });
-  return vm::Value::Of(Cast(tensor, dtype));
+  return vm::RuntimeValue::Of(Cast(tensor, dtype));
 }
 
 // Nothing if these sizes break a requirement or an assumption.
@@ -62,8 +62,9 @@ std::optional<Arguments> Sample(const analysis::Analysis& analysis, int64_t size
   return arguments;
 }
 
-bool Agree(const vm::Value& want, const vm::Value& got) {
-  if (want.kind() != vm::Value::Kind::kTensor || got.kind() != vm::Value::Kind::kTensor) {
+bool Agree(const vm::RuntimeValue& want, const vm::RuntimeValue& got) {
+  if (want.kind() != vm::RuntimeValue::Kind::kTensor ||
+      got.kind() != vm::RuntimeValue::Kind::kTensor) {
     return want.kind() == got.kind() && std::equal(want.items().begin(), want.items().end(),
                                                    got.items().begin(), got.items().end(), Agree);
   }
@@ -116,7 +117,7 @@ int Simplified::Check() const {
     int samples = 0;
     for (size_t at = 0; at < kSampleSizes.size() && samples < kWantedSamples; ++at) {
       std::optional<Arguments> arguments;
-      vm::Value want;
+      vm::RuntimeValue want;
       try {
         arguments = Sample(*original, kSampleSizes[at], random);
         if (!arguments) continue;

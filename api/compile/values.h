@@ -9,7 +9,7 @@ namespace anfer::detail {
 
 Tensor ToPublic(const vm::Tensor& tensor);
 // A function becomes the string "function", and a reference or optional what it holds.
-Datum ToPublic(const vm::Value& value);
-vm::Value ToInternal(const Datum& datum);
+Datum ToPublic(const vm::RuntimeValue& value);
+vm::RuntimeValue ToInternal(const Datum& datum);
 
 }  // namespace anfer::detail

@@ -63,7 +63,7 @@ OperatorResult Engine::InferOperator(const Operator& op, const std::vector<Opera
 
   OperatorResult result{.requirements = Show(text, outcome.requirements),
                         .assumptions = Show(text, outcome.assumptions)};
-  const analysis::Value& value = scratch->values[outcome.result];
+  const analysis::AbstractValue& value = scratch->values[outcome.result];
   if (op.outputs > 1 && value.kind == analysis::ValueKind::kTuple) {
     for (const analysis::ValueId item : value.children) result.outputs.push_back(text.Show(item));
   } else {

@@ -56,7 +56,7 @@ Operand OperandText::Show(ValueId id) {
     return ir::Dim{shown.known() ? ir::Dim::Kind::kFormula : ir::Dim::Kind::kUnknown, 0,
                    shown.text()};
   })));
-  const analysis::Value& value = values_[id];
+  const analysis::AbstractValue& value = values_[id];
   if (value.kind != ValueKind::kTensor) return operand;
   for (const SizeId element : value.elements) operand.elements.push_back(Show(element));
   if (std::all_of(value.reals.begin(), value.reals.end(), [](const analysis::Real& real) {

@@ -42,7 +42,7 @@ class Lister {
   }
 
  private:
-  const analysis::Value& ValueOf(NodeId node) const {
+  const analysis::AbstractValue& ValueOf(NodeId node) const {
     return inference_.values()[inference_.ValueOf(node)];
   }
 
@@ -58,7 +58,7 @@ class Lister {
     if (ValueOf(callee).kind != ValueKind::kFunction) return {};
     std::vector<GraphId> bodies;
     for (const analysis::ValueId member : ValueOf(callee).children) {
-      const analysis::Value& callable = inference_.values()[member];
+      const analysis::AbstractValue& callable = inference_.values()[member];
       if (callable.kind != ValueKind::kClosure) return {};
       bodies.push_back({callable.tag});
     }
@@ -90,7 +90,7 @@ class Lister {
   }
 
   Size LengthOf(NodeId node, int64_t axis) const {
-    const analysis::Value& value = ValueOf(node);
+    const analysis::AbstractValue& value = ValueOf(node);
     if (value.kind == ValueKind::kList) return std::ssize(value.children);
     if (axis < 0) axis += std::ssize(value.dims);
     return axis >= 0 && axis < std::ssize(value.dims) ? Show(value.dims[axis]) : Size();
@@ -111,7 +111,7 @@ class Lister {
     }
     // An output beyond the carried ones has a row for each trip.
     if (primitive.outputs + 2 > std::ssize(operands)) {
-      const analysis::Value& result = ValueOf(id);
+      const analysis::AbstractValue& result = ValueOf(id);
       const bool is_tuple = result.kind == ValueKind::kTuple && !result.children.empty();
       const auto rows = (is_tuple ? inference_.values()[result.children.back()] : result).dims;
       if (!rows.empty() && rows[0].valid()) return Show(rows[0]);

@@ -18,7 +18,7 @@ struct GraphLayout {
   enum class Role : uint8_t { kInput, kOutput, kValueInfo };
 
   // A named output of a NodeProto.
-  struct Value {
+  struct NamedValue {
     std::string_view name;
     ir::NodeId node;
     bool described = false;  // It is among the `descriptions`.
@@ -32,7 +32,7 @@ struct GraphLayout {
 
   Kind kind;
   std::string_view message;
-  std::vector<Value> values;
+  std::vector<NamedValue> values;
   std::vector<Description> descriptions;
 };
 

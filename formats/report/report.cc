@@ -61,7 +61,7 @@ class Reporter {
 
   // Declared types are shallow, so this may recurse.
   void AddSizeNames(ValueId id) {
-    const analysis::Value& value = inference_.values()[id];
+    const analysis::AbstractValue& value = inference_.values()[id];
     for (const analysis::SizeId dim : value.dims) {
       if (!dim.valid()) continue;
       inference_.values().sizes().ForEachSymbol(dim, [this](analysis::SizeId symbol) {
@@ -82,7 +82,7 @@ class Reporter {
       report_.outputs.push_back(EntryFor(name, result));
       return;
     }
-    const analysis::Value& tuple = inference_.values()[result];
+    const analysis::AbstractValue& tuple = inference_.values()[result];
     for (size_t i = 0; i < names.size(); ++i) {
       // Going by the nodes keeps the other outputs when one of them fails.
       ValueId value = analysis::kUnknown;
@@ -105,7 +105,7 @@ class Reporter {
 
   // What is missing from a value, or nothing.
   std::string_view Missing(ir::NodeId node) const {
-    const analysis::Value& value = inference_.values()[inference_.ValueOf(node)];
+    const analysis::AbstractValue& value = inference_.values()[inference_.ValueOf(node)];
     if (value.kind == ValueKind::kUnknown) return "type";
     if (value.kind != ValueKind::kTensor) return "";
     if (value.dtype == ir::DType::kUnknown) return "element type";

@@ -9,7 +9,7 @@ using analysis::ValueKind;
 using ir::GraphId;
 
 bool MayHoldFloats(const analysis::Domain& domain, analysis::ValueId id) {
-  const analysis::Value& value = domain[id];
+  const analysis::AbstractValue& value = domain[id];
   if (value.kind == ValueKind::kTensor)
     return ir::IsFloat(value.dtype) || value.dtype == ir::DType::kUnknown;
   return value.kind == ValueKind::kFunction || value.kind == ValueKind::kUnknown ||

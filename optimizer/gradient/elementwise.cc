@@ -52,7 +52,7 @@ using Binary = Term (*)(Term g, Term a, Term b, Term y);
 void AddOperand(const Step& step, size_t which, Term cotangent) {
   bool is_stretched = false;
   for (size_t at = 0; at < step.operands.size(); ++at) {
-    const analysis::Value& other = step.sweep.program().TypeOf(step[at]);
+    const analysis::AbstractValue& other = step.sweep.program().TypeOf(step[at]);
     is_stretched |= step[at] != step[which] && (!other.has_rank || !other.dims.empty());
   }
   if (is_stretched) return AddBroadcast(step.sweep, step[which], cotangent.node);

@@ -9,7 +9,7 @@
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
 #include "optimizer/passes/passes.h"
-#include "specialize/behaviour.h"
+#include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -32,7 +32,7 @@ std::vector<bool> Select(const TypedModule& program) {
   const ir::Module& module = program.module();
   std::vector<bool> is_selected(module.node_count(), false);
   std::vector<bool> is_late(module.node_count(), false);
-  std::optional<specialize::Behaviour> behaviour;
+  std::optional<specialize::EffectAnalysis> effect_analysis;
   for (NodeId id{0}; id.index < module.node_count(); ++id.index) {
     const ir::Node& node = module[id];
     if (node.kind != ir::NodeKind::kApply) continue;
@@ -42,9 +42,9 @@ std::vector<bool> Select(const TypedModule& program) {
                          std::any_of(node.inputs.begin(), node.inputs.end(),
                                      [&](NodeId input) { return is_late[input.index]; }));
     if (is_late[id.index] || !IsWanted(program, id)) continue;
-    if (!behaviour) behaviour.emplace(program);
-    const specialize::Conduct conduct = behaviour->Of(id);
-    is_selected[id.index] = conduct.effects == ir::Effects::kNone && !conduct.is_random;
+    if (!effect_analysis) effect_analysis.emplace(program);
+    const specialize::SideEffects side_effects = effect_analysis->Of(id);
+    is_selected[id.index] = side_effects.effects == ir::Effects::kNone && !side_effects.is_random;
   }
   return is_selected;
 }

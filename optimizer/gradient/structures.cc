@@ -17,7 +17,7 @@ NodeId LengthOf(Sweep& sweep, NodeId list) { return sweep.Measure(list, "anfer::
 
 void PullFirst(const Step& step) {
   Sweep& sweep = step.sweep;
-  const analysis::Value& type = sweep.program().TypeOf(step[0]);
+  const analysis::AbstractValue& type = sweep.program().TypeOf(step[0]);
   if (type.kind == analysis::ValueKind::kTensor)
     return sweep.AddDense(step[0], sweep.TakeDense(step.result));
   sweep.AddLazy(step[0], sweep.TakeLazy(step.result));

@@ -64,7 +64,7 @@ NodeId Sweep::Op(std::string_view name, const Nodes& operands,
 
 NodeId Sweep::Item(NodeId tuple, int64_t index) {
   const NodeId item = Op("getitem", {tuple, Int(index)});
-  const analysis::Value& whole = program_.TypeOf(tuple);
+  const analysis::AbstractValue& whole = program_.TypeOf(tuple);
   if (whole.kind == ValueKind::kTuple && index < std::ssize(whole.children)) {
     program_.SetFacts(item,
                       {program_.Portable(whole.children[index]), false, {.is_backward = true}});
@@ -83,7 +83,7 @@ NodeId Sweep::Number(NodeId like, double value) const {
   const auto tensor = [&](ir::DType dtype, auto number) {
     return build.Tensor(dtype, {}, {reinterpret_cast<const char*>(&number), sizeof number});
   };
-  const analysis::Value& type = program_.TypeOf(like);
+  const analysis::AbstractValue& type = program_.TypeOf(like);
   if (type.dtype == ir::DType::kFloat32) return tensor(type.dtype, static_cast<float>(value));
   if (type.dtype == ir::DType::kFloat64 && !type.is_scalar) return tensor(type.dtype, value);
   return build.Float(value);
@@ -106,7 +106,7 @@ NodeId Sweep::Before(NodeId user, NodeId callee, const Nodes& operands,
 
 void Sweep::AddDense(NodeId node, NodeId cotangent) {
   if (!IsActive(node)) return;
-  const analysis::Value& type = program_.TypeOf(node);
+  const analysis::AbstractValue& type = program_.TypeOf(node);
   if (type.kind != ValueKind::kTensor) return AddLazy(node, cotangent);
   if (program_.TypeOf(cotangent).dtype != type.dtype) {
     cotangent = Op("Cast", {cotangent}, {{"to", static_cast<int64_t>(type.dtype)}});
@@ -146,7 +146,7 @@ NodeId Sweep::TakeDense(NodeId node) {
   const bool is_dense = HasCotangent(node) && cotangents_[node].dense.valid();
   const NodeId cotangent = TakeLazy(node);
   if (is_dense) return cotangent;
-  const analysis::Value& type = program_.TypeOf(node);
+  const analysis::AbstractValue& type = program_.TypeOf(node);
   if (type.is_scalar) return Op("anfer::Fill", {cotangent, Number(node, 0)});
   return Op("anfer::OrZeros", {cotangent, ShapeOf(node)},
             {{"to", static_cast<int64_t>(type.dtype)}});
@@ -166,7 +166,7 @@ Nodes Sweep::Finish() {
 
 void AddBroadcast(Sweep& sweep, NodeId operand, NodeId cotangent) {
   if (!sweep.IsActive(operand)) return;
-  const analysis::Value& wide = sweep.program().TypeOf(cotangent);
+  const analysis::AbstractValue& wide = sweep.program().TypeOf(cotangent);
   const bool is_number = wide.has_rank && wide.dims.empty();
   sweep.AddDense(operand, is_number
                               ? cotangent

@@ -16,7 +16,7 @@ using Ints = std::vector<int64_t>;
 }
 
 int64_t RankOf(const Step& step, NodeId node) {
-  const analysis::Value& type = step.sweep.program().TypeOf(node);
+  const analysis::AbstractValue& type = step.sweep.program().TypeOf(node);
   if (!type.has_rank) Refuse(step, "where ranks are known");
   return std::ssize(type.dims);
 }
@@ -228,7 +228,7 @@ class Reduction {
   NodeId axes() const { return axes_; }
   int64_t AxisCount() const {
     if (!axes_.valid()) return 0;
-    const analysis::Value& type = sweep_.program().TypeOf(axes_);
+    const analysis::AbstractValue& type = sweep_.program().TypeOf(axes_);
     const std::optional<int64_t> count =
         type.dims.size() == 1 && type.dims[0].valid()
             ? sweep_.program().domain().sizes().AsConstant(type.dims[0])

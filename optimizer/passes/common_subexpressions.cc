@@ -6,7 +6,7 @@
 #include "ir/hash_tables.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewriter.h"
-#include "specialize/behaviour.h"
+#include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -55,7 +55,7 @@ class Applications {
 // A repeated node that can fail goes too: had it been going to, the first would have.
 bool MergeCommonSubexpressions(TypedModule& program) {
   const ir::Module& module = program.module();
-  const specialize::Behaviour behaviour(program);
+  const specialize::EffectAnalysis effect_analysis(program);
   Rewriter rewriter(program);
   Applications seen(module);
   return rewriter.Run([&](NodeId id) -> NodeId {
@@ -63,8 +63,9 @@ bool MergeCommonSubexpressions(TypedModule& program) {
     // Two loads under one token see the same snapshot.
     const bool is_snapshot = module.Applies(id, ir::Builtin::kLoad) &&
                              program.TokenKindOf(node.inputs.back()) == ir::Effects::kMemory;
-    const specialize::Conduct conduct = behaviour.Of(id);
-    if (conduct.is_random || (conduct.effects != ir::Effects::kNone && !is_snapshot)) return {};
+    const specialize::SideEffects side_effects = effect_analysis.Of(id);
+    if (side_effects.is_random || (side_effects.effects != ir::Effects::kNone && !is_snapshot))
+      return {};
     if (program.FactsOf(id).marks.is_duplicate) return {};
     const NodeId first = seen.FindOrAdd(id);
     if (first == id) return {};

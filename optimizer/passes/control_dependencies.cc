@@ -8,7 +8,7 @@
 #include "ir/hash_tables.h"
 #include "ir/scopes.h"
 #include "optimizer/passes/passes.h"
-#include "specialize/behaviour.h"
+#include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -84,7 +84,7 @@ class Run {
   ir::HashSet<NodeId> used_;
 };
 
-bool OrderGraph(TypedModule& program, const specialize::Behaviour& behaviour,
+bool OrderGraph(TypedModule& program, const specialize::EffectAnalysis& effect_analysis,
                 const ir::Scopes& scopes, GraphId id) {
   ir::Module& module = program.module();
   ir::Graph& graph = module[id];
@@ -93,7 +93,7 @@ bool OrderGraph(TypedModule& program, const specialize::Behaviour& behaviour,
   NodeId last_effect;
   for (const NodeId node : graph.body) {
     if (module.Applies(node, Builtin::kOrder)) return false;
-    if (behaviour.Of(node).effects == ir::Effects::kNone) {
+    if (effect_analysis.Of(node).effects == ir::Effects::kNone) {
       run->Add(node);
       continue;
     }
@@ -125,11 +125,11 @@ bool OrderGraph(TypedModule& program, const specialize::Behaviour& behaviour,
 }  // namespace
 
 bool AddControlDependencies(TypedModule& program) {
-  const specialize::Behaviour behaviour(program);
+  const specialize::EffectAnalysis effect_analysis(program);
   const ir::Scopes scopes(program.module());
   bool has_changed = false;
   for (GraphId graph{0}; graph.index < program.module().graph_count(); ++graph.index) {
-    has_changed |= OrderGraph(program, behaviour, scopes, graph);
+    has_changed |= OrderGraph(program, effect_analysis, scopes, graph);
   }
   return has_changed;
 }

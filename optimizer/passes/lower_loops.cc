@@ -90,15 +90,15 @@ class Lowering {
     return program_.ValueOf(operands_[operand]) == analysis::kNone;
   }
 
-  const analysis::Value& Output(size_t at) const {
-    const analysis::Value& all = program_.TypeOf(rewriter_.root());
+  const analysis::AbstractValue& Output(size_t at) const {
+    const analysis::AbstractValue& all = program_.TypeOf(rewriter_.root());
     return primitive_.outputs == 1 || at >= all.children.size()
                ? all
                : program_.domain()[all.children[at]];
   }
 
   DType ItemType(size_t at) const {
-    const analysis::Value& output = Output(at);
+    const analysis::AbstractValue& output = Output(at);
     const DType dtype =
         output.children.empty() ? output.dtype : program_.domain()[output.children[0]].dtype;
     return dtype == DType::kUnknown ? DType::kFloat32 : dtype;

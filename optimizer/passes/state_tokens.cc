@@ -7,8 +7,8 @@
 #include "ir/scopes.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
-#include "specialize/behaviour.h"
 #include "specialize/copier.h"
+#include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -20,10 +20,10 @@ using ir::NodeId;
 
 class Threader {
  public:
-  Threader(TypedModule& program, const specialize::Behaviour& behaviour, GraphId id)
+  Threader(TypedModule& program, const specialize::EffectAnalysis& effect_analysis, GraphId id)
       : program_(program),
         module_(program.module()),
-        behaviour_(behaviour),
+        effect_analysis_(effect_analysis),
         id_(id),
         build_(module_, id) {}
 
@@ -31,7 +31,7 @@ class Threader {
     ir::Graph& graph = module_[id_];
     for (Chain& chain : chains_) {
       chain.token = build_.Token(chain.kind);
-      if (id_ == module_.entry() || !Has(behaviour_.Of(id_).effects, chain.kind)) continue;
+      if (id_ == module_.entry() || !Has(effect_analysis_.Of(id_).effects, chain.kind)) continue;
       chain.token = program_.NewParameter(id_, chain.kind == Effects::kIo ? "io" : "u",
                                           program_.ValueOf(chain.token));
       graph.parameters.push_back({chain.token});
@@ -70,7 +70,7 @@ class Threader {
   }
 
   void Thread(NodeId node) {
-    const Effects effects = behaviour_.Of(node).effects;
+    const Effects effects = effect_analysis_.Of(node).effects;
     if (effects == Effects::kNone) return;
     std::vector<NodeId> inputs(module_[node].inputs.begin(), module_[node].inputs.end());
     for (Chain& chain : chains_) {
@@ -85,7 +85,7 @@ class Threader {
 
   TypedModule& program_;
   ir::Module& module_;
-  const specialize::Behaviour& behaviour_;
+  const specialize::EffectAnalysis& effect_analysis_;
   GraphId id_;
   ir::Builder build_;
   std::array<Chain, 2> chains_ = {{{Effects::kMemory}, {Effects::kIo}}};
@@ -131,16 +131,17 @@ void WrapEntry(TypedModule& program) {
 bool AddStateTokens(TypedModule& program) {
   const Survey survey = SurveyOf(program);
   if (survey.has_tokens ||
-      specialize::Behaviour(program).Of(program.module().entry()).effects == Effects::kNone) {
+      specialize::EffectAnalysis(program).Of(program.module().entry()).effects == Effects::kNone) {
     return false;
   }
   RequirePlainSignatures(program.module(), "tokens cannot be added to");
   // ONNX's loops have no place for a token.
   if (LowerLoops(program)) program = specialize::Compacted(program);
   if (survey.calls_entry) WrapEntry(program);
-  const specialize::Behaviour behaviour(program);
+  const specialize::EffectAnalysis effect_analysis(program);
   for (GraphId graph{0}; graph.index < program.module().graph_count(); ++graph.index) {
-    if (behaviour.Of(graph).effects != Effects::kNone) Threader(program, behaviour, graph).Run();
+    if (effect_analysis.Of(graph).effects != Effects::kNone)
+      Threader(program, effect_analysis, graph).Run();
   }
   return true;
 }

@@ -68,7 +68,8 @@ NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
                           editor.TypeOf(operands[at]).dims.last(2)))) {
       continue;
     }
-    const analysis::Value& result = editor.values()[editor.Infer(editor.PrimitiveOf(root), tried)];
+    const analysis::AbstractValue& result =
+        editor.values()[editor.Infer(editor.PrimitiveOf(root), tried)];
     if (result.has_rank && editor.AreEqual(result.dims, *shape)) return editor.Redo(root, tried);
   }
   return {};

@@ -35,7 +35,7 @@ bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-bool HoldsOtherThanFloats(const analysis::Value& value) {
+bool HoldsOtherThanFloats(const analysis::AbstractValue& value) {
   return value.kind == analysis::ValueKind::kTensor && value.dtype != ir::DType::kUnknown &&
          !ir::IsFloat(value.dtype);
 }
@@ -75,7 +75,7 @@ class StakeFinder {
   }
 
   bool GivesOtherThanFloats(NodeId node) const {
-    const analysis::Value& result = program_.TypeOf(node);
+    const analysis::AbstractValue& result = program_.TypeOf(node);
     if (result.kind == analysis::ValueKind::kTensor) return !ir::IsFloat(result.dtype);
     if (result.kind != analysis::ValueKind::kTuple)
       return result.kind == analysis::ValueKind::kUnknown;

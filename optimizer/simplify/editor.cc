@@ -42,7 +42,7 @@ std::optional<double> CommonNumber(const ir::TensorLiteral& tensor) {
 }
 
 // Narrower floats and integers saturate or round in ways of their own, and few kernels take them.
-bool IsUsualDType(const analysis::Value& value) {
+bool IsUsualDType(const analysis::AbstractValue& value) {
   return !value.is_sparse && value.dtype <= DType::kBFloat16 && value.dtype != DType::kComplex64 &&
          value.dtype != DType::kComplex128;
 }
@@ -118,7 +118,7 @@ void Editor::Account(NodeId replacement) {
 }
 
 std::optional<Dims> Editor::ShapeOf(NodeId node) const {
-  const analysis::Value& type = TypeOf(node);
+  const analysis::AbstractValue& type = TypeOf(node);
   if (type.kind != ValueKind::kTensor || !type.has_rank) return std::nullopt;
   return type.dims;
 }
@@ -209,7 +209,7 @@ Magnitudes Editor::MagnitudesOf(NodeId node) const {
 
 std::optional<Ints> Editor::IntsOf(NodeId node) const {
   if (!node.valid()) return std::nullopt;
-  const analysis::Value& type = TypeOf(node);
+  const analysis::AbstractValue& type = TypeOf(node);
   if (type.kind != ValueKind::kTensor || values().StaticCount(type) != std::ssize(type.elements))
     return std::nullopt;
   Ints numbers;

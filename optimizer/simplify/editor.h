@@ -33,7 +33,7 @@ class Editor : public Rewriter {
   const analysis::Algebra& algebra() const { return algebra_; }
   analysis::ValueTable& values() const { return program().domain().values; }
 
-  const analysis::Value& TypeOf(ir::NodeId node) const { return program().TypeOf(node); }
+  const analysis::AbstractValue& TypeOf(ir::NodeId node) const { return program().TypeOf(node); }
   // Of a tensor whose rank is known. Some sizes may be invalid.
   std::optional<Dims> ShapeOf(ir::NodeId node) const;
   // -1 if it is not known.

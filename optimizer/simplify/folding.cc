@@ -19,7 +19,7 @@ int64_t BytesOf(ir::DType dtype, int64_t count) {
 
 // The bytes of the root's results, by their shapes. Nothing where the analysis states no shape
 // though it knows the operands, which is where the specification and a runtime disagree.
-std::optional<int64_t> ExpectedBytes(const Editor& editor, const analysis::Value& result) {
+std::optional<int64_t> ExpectedBytes(const Editor& editor, const analysis::AbstractValue& result) {
   if (result.kind == analysis::ValueKind::kTuple) {
     int64_t total = 0;
     for (const analysis::ValueId item : result.children) {

@@ -45,7 +45,7 @@ ir::HashMap<std::string_view, NodeId> ValuesByName(const ir::Module& module) {
 }
 
 ir::Type TypeOf(const analysis::Inference& inference, NodeId node) {
-  const analysis::Value& value = inference.values()[inference.ValueOf(node)];
+  const analysis::AbstractValue& value = inference.values()[inference.ValueOf(node)];
   if (value.kind != analysis::ValueKind::kTensor || value.dtype == ir::DType::kUnknown) {
     Refuse(inference.module(),
            fmt::format("'{}' cannot be an input: it is not known to be a tensor of one dtype",

@@ -12,7 +12,7 @@
 namespace anfer::optimizer {
 
 // Operators that provably give back an operand, and decided choices.
-void AddIdleRules(Editor& editor, std::vector<Rule>& rules);
+void AddIdentityRules(Editor& editor, std::vector<Rule>& rules);
 // Constant targets for Reshape, and merged chains of reshapes, transposes, casts and slices.
 void AddLayoutRules(Editor& editor, std::vector<Rule>& rules);
 // Cheaper arithmetic, and operands that broadcasting makes needless.

@@ -136,7 +136,7 @@ class Simplifier {
       add(editor, rules);
       OnlyWhereFloatsMayRound(editor, std::span(rules).subspan(first));
     };
-    if (Runs("idle")) AddIdleRules(editor, rules);
+    if (Runs("idle")) AddIdentityRules(editor, rules);
     if (Runs("fusions")) add_rounding(AddFusionRules);
     if (Runs("layout")) AddLayoutRules(editor, rules);
     if (Runs("weights") && Runs("fold")) add_rounding(AddWeightRules);
@@ -209,7 +209,7 @@ Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis:
                     const ConstantFolder& folder, const SimplifyOptions& options) {
   Simplifier simplifier(folder, options, module);
   Simplified best;
-  const auto adopt = [&](ir::Module next) {
+  const auto instantiate = [&](ir::Module next) {
     auto owned = std::make_unique<const ir::Module>(std::move(next));
     best.inference = std::make_unique<const analysis::Inference>(engine, *owned, facts);
     best.module = std::move(owned);
@@ -217,16 +217,16 @@ Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis:
       if (diagnostic.severity == ir::Severity::kError) throw ir::InputError(diagnostic);
     }
   };
-  adopt(std::move(module));
+  instantiate(std::move(module));
   best.warnings = best.inference->diagnostics();
   for (const analysis::Claim& claim : best.inference->assumptions())
     best.assumptions.push_back(claim.condition);
-  adopt(simplifier.Prepared(*best.inference));
+  instantiate(simplifier.Prepared(*best.inference));
   // The round that gains nothing is dropped, so simplifying the result again changes nothing.
   for (int round = 0; round < kMaxRounds && !options.keeps_graph; ++round) {
     ir::Module next = simplifier.Round(*best.inference);
     if (!(CostOf(next) < CostOf(*best.module))) break;
-    adopt(std::move(next));
+    instantiate(std::move(next));
   }
   return best;
 }

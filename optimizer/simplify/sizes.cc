@@ -15,7 +15,7 @@ constexpr int kMaxFormulaNodes = 2;
 constexpr size_t kMaxSourcesPerSize = 64;
 constexpr int kFirstWithShapeSlices = 15;
 
-bool IsKnownInFull(const analysis::Value& value) {
+bool IsKnownInFull(const analysis::AbstractValue& value) {
   return value.kind == analysis::ValueKind::kTensor && !value.elements.empty() &&
          std::all_of(value.elements.begin(), value.elements.end(),
                      [](SizeId each) { return each.valid(); });
@@ -176,7 +176,7 @@ NodeId SizeSharing::Visit() {
   for (const NodeId operand : module[root].arguments()) {
     if (module[operand].kind != ir::NodeKind::kConstant) Offer(Remember(operand));
   }
-  const analysis::Value& value = editor_.TypeOf(root);
+  const analysis::AbstractValue& value = editor_.TypeOf(root);
   if (!IsKnownInFull(value)) return {};
   const auto known = values_.find(editor_.program().ValueOf(root));
   if (known != values_.end())

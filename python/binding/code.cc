@@ -39,7 +39,7 @@ struct SignalPoll {
 
 nb::object RunLeaves(const Code& code, const nb::list& leaves) {
   Exchange exchange;
-  std::vector<vm::Value> arguments;
+  std::vector<vm::RuntimeValue> arguments;
   for (const nb::handle leaf : leaves) arguments.push_back(exchange.Import(leaf));
   return code.Run(exchange, std::move(arguments));
 }
@@ -83,7 +83,7 @@ class PlainArguments {
         !PyBool_Check(value.ptr())) {
       return false;
     }
-    const vm::Value& leaf = values_.emplace_back(exchange_.Import(value));
+    const vm::RuntimeValue& leaf = values_.emplace_back(exchange_.Import(value));
     key_ += static_cast<char>(leaf.kind());
     if (is_array)
       key_ += {static_cast<char>(leaf.tensor().dtype()), static_cast<char>(leaf.tensor().rank())};
@@ -92,7 +92,7 @@ class PlainArguments {
 
   nb::handle ndarray_;
   Exchange exchange_;
-  std::vector<vm::Value> values_;
+  std::vector<vm::RuntimeValue> values_;
   std::string key_;
   bool is_plain_ = false;
 };
@@ -120,14 +120,14 @@ bool Code::IsCurrent() const {
   return true;
 }
 
-nb::object Code::Run(const Exchange& exchange, std::vector<vm::Value> arguments) const {
+nb::object Code::Run(const Exchange& exchange, std::vector<vm::RuntimeValue> arguments) const {
   const analysis::ValueTable& types = program().domain().values;
   vm::RunContext context{.should_stop = SignalPoll(), .max_depth = kMaxDepth};
-  context.print = [this, &exchange](std::span<const vm::Value> values) {
+  context.print = [this, &exchange](std::span<const vm::RuntimeValue> values) {
     const nb::gil_scoped_acquire gil;
     host_.print(exchange.Export(host_, program().domain().values, values[0], analysis::kUnknown));
   };
-  vm::Value result = detail::Guarded([&] {
+  vm::RuntimeValue result = detail::Guarded([&] {
     const nb::gil_scoped_release released;
     return vm::RunUnchecked(code_, std::move(arguments), context);
   });

@@ -20,7 +20,7 @@ class Code {
   const specialize::TypedModule& program() const { return *code_.program; }
   bool IsCurrent() const;
   // The arguments have the types that were analysed.
-  nanobind::object Run(const Exchange& exchange, std::vector<vm::Value> arguments) const;
+  nanobind::object Run(const Exchange& exchange, std::vector<vm::RuntimeValue> arguments) const;
   // For Python's cycle collector, since a function's globals hold its code.
   int Traverse(visitproc visit, void* arg) const;
 

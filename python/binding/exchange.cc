@@ -9,7 +9,7 @@ namespace anfer::python {
 namespace {
 
 using analysis::ValueKind;
-using Kind = vm::Value::Kind;
+using Kind = vm::RuntimeValue::Kind;
 
 // Lends a tensor's elements to the array that is made over it.
 struct Elements {
@@ -36,7 +36,7 @@ nb::object ArrayOver(const Host& host, const vm::Tensor& tensor, nb::handle owne
   return array;
 }
 
-bool HasMark(const vm::Value& value, char mark) {
+bool HasMark(const vm::RuntimeValue& value, char mark) {
   return value.kind() == Kind::kString && value.text().starts_with(mark);
 }
 
@@ -49,17 +49,17 @@ Host::Host(nb::handle host)
       record(host.attr("record")),
       print(host.attr("print")) {}
 
-vm::Value Exchange::Import(nb::handle leaf) {
-  if (PyFloat_CheckExact(leaf.ptr())) return vm::Value::Float(PyFloat_AsDouble(leaf.ptr()));
-  if (PyBool_Check(leaf.ptr())) return vm::Value::Bool(leaf.ptr() == Py_True);
+vm::RuntimeValue Exchange::Import(nb::handle leaf) {
+  if (PyFloat_CheckExact(leaf.ptr())) return vm::RuntimeValue::Float(PyFloat_AsDouble(leaf.ptr()));
+  if (PyBool_Check(leaf.ptr())) return vm::RuntimeValue::Bool(leaf.ptr() == Py_True);
   if (!PyLong_CheckExact(leaf.ptr()))
-    return vm::Value::Of(vm::Tensor::Borrow(arguments_.emplace_front(leaf).literal()));
+    return vm::RuntimeValue::Of(vm::Tensor::Borrow(arguments_.emplace_front(leaf).literal()));
   const int64_t integer = PyLong_AsLongLong(leaf.ptr());
   if (integer == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-  return vm::Value::Int(integer);
+  return vm::RuntimeValue::Int(integer);
 }
 
-nb::object Exchange::ExportTensor(const Host& host, vm::Value value) const {
+nb::object Exchange::ExportTensor(const Host& host, vm::RuntimeValue value) const {
   const char* start = value.tensor().data<char>();
   for (const ArrayView& argument : arguments_) {
     const std::string_view bytes = argument.literal().bytes;
@@ -72,9 +72,9 @@ nb::object Exchange::ExportTensor(const Host& host, vm::Value value) const {
   return ArrayOver(host, nb::inst_ptr<Elements>(owner)->tensor, owner, 0);
 }
 
-nb::object Exchange::Export(const Host& host, const analysis::ValueTable& types, vm::Value value,
-                            analysis::ValueId id) const {
-  const analysis::Value& type = types[id];
+nb::object Exchange::Export(const Host& host, const analysis::ValueTable& types,
+                            vm::RuntimeValue value, analysis::ValueId id) const {
+  const analysis::AbstractValue& type = types[id];
   if (type.kind == ValueKind::kOptional)
     return Export(host, types, std::move(value), type.children[0]);
   const auto number = [&](ir::DType dtype, const nb::object& scalar) {
@@ -105,7 +105,7 @@ nb::object Exchange::Export(const Host& host, const analysis::ValueTable& types,
     default:
       throw nb::type_error("a function cannot leave compiled code");
   }
-  std::vector<vm::Value>& items = value.OwnItems();
+  std::vector<vm::RuntimeValue>& items = value.OwnItems();
   const bool is_record =
       value.kind() == Kind::kTuple && !items.empty() && HasMark(items[0], analysis::kLayoutMark);
   const auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(items)));

@@ -27,14 +27,14 @@ struct Host {
 class Exchange {
  public:
   // Of a number or a C-contiguous array.
-  vm::Value Import(nanobind::handle leaf);
+  vm::RuntimeValue Import(nanobind::handle leaf);
   // `type` tells NumPy's scalars from Python's. An array that is shared is copied, unless it lies
   // in an argument.
-  nanobind::object Export(const Host& host, const analysis::ValueTable& types, vm::Value value,
-                          analysis::ValueId type) const;
+  nanobind::object Export(const Host& host, const analysis::ValueTable& types,
+                          vm::RuntimeValue value, analysis::ValueId type) const;
 
  private:
-  nanobind::object ExportTensor(const Host& host, vm::Value value) const;
+  nanobind::object ExportTensor(const Host& host, vm::RuntimeValue value) const;
 
   std::forward_list<ArrayView> arguments_;
 };

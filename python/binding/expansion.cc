@@ -20,7 +20,7 @@ using analysis::ValueKind;
 using specialize::Expansion;
 using Handle = Expansion::Handle;
 
-bool IsSomeLayout(const analysis::Value& value) {
+bool IsSomeLayout(const analysis::AbstractValue& value) {
   return value.kind == ValueKind::kString && value.tag == analysis::kSomeLayoutTag;
 }
 
@@ -36,7 +36,7 @@ class OpenExpansion {
   // The kind, the dtype's number, the shape or length, the tag, and the value if it is known.
   nb::tuple Describe(Handle handle) const {
     const analysis::Domain domain = Get().domain();
-    const analysis::Value& value = domain[Get().ValueOf(handle)];
+    const analysis::AbstractValue& value = domain[Get().ValueOf(handle)];
     const auto number = [&](analysis::SizeId size) -> nb::object {
       const std::optional<int64_t> constant =
           size.valid() ? domain.sizes().AsConstant(size) : std::nullopt;
@@ -53,7 +53,7 @@ class OpenExpansion {
     }
     if (value.kind == ValueKind::kString && value.tag == 1) constant = ToPython(value.text);
     if (value.kind == ValueKind::kTuple && !value.children.empty()) {
-      const analysis::Value& first = domain[value.children[0]];
+      const analysis::AbstractValue& first = domain[value.children[0]];
       if (first.kind == ValueKind::kString && first.tag == 1) constant = ToPython(first.text);
     }
     if (value.dims.empty() && value.elements.size() == 1 && value.kind == ValueKind::kTensor) {
@@ -103,7 +103,7 @@ class OpenExpansion {
 
   // What a list of unknown length, or an optional, holds.
   Handle Example(Handle handle) const {
-    const analysis::Value& value = Get().domain()[Get().ValueOf(handle)];
+    const analysis::AbstractValue& value = Get().domain()[Get().ValueOf(handle)];
     return Get().Phantom(value.children.empty() ? analysis::kUnknown : value.children[0]);
   }
 
@@ -129,7 +129,7 @@ class OpenExpansion {
   }
 
   bool HoldsIn(ValueId id, const std::vector<uint32_t>& graphs) const {
-    const analysis::Value& value = Get().domain()[id];
+    const analysis::AbstractValue& value = Get().domain()[id];
     if (value.kind == ValueKind::kClosure &&
         std::find(graphs.begin(), graphs.end(), value.tag) != graphs.end())
       return true;
@@ -138,7 +138,8 @@ class OpenExpansion {
                        [&](ValueId child) { return HoldsIn(child, graphs); });
   }
 
-  static const char* NameOfKind(const analysis::Domain& domain, const analysis::Value& value) {
+  static const char* NameOfKind(const analysis::Domain& domain,
+                                const analysis::AbstractValue& value) {
     switch (value.kind) {
       case ValueKind::kNone:
         return "none";

@@ -65,7 +65,7 @@ std::string Opt(const Invocation& call) {
 }
 
 std::string Run(const Invocation& call) {
-  const std::vector<vm::Value> arguments = ParseArguments(call.words);
+  const std::vector<vm::RuntimeValue> arguments = ParseArguments(call.words);
   vm::Backends backends;
   const auto compiled = [&](const vm::CodegenOptions& options) {
     return Execute(vm::Compile(Analysed(call, call.module).analysis(), backends, options),

@@ -31,13 +31,13 @@ struct Outcome {
 template <typename Body>
 Outcome OutcomeOf(const Body& body) {
   Outcome outcome;
-  vm::RunContext context{.print = [&](std::span<const vm::Value> values) {
+  vm::RunContext context{.print = [&](std::span<const vm::RuntimeValue> values) {
     outcome.text += "print";
-    for (const vm::Value& value : values) outcome.text += " " + ToText(value);
+    for (const vm::RuntimeValue& value : values) outcome.text += " " + ToText(value);
     outcome.text += "\n";
   }};
   try {
-    const vm::Value result = body(context);
+    const vm::RuntimeValue result = body(context);
     outcome.text += "=> " + ToText(result) + "\n";
   } catch (const ir::InputError& error) {
     outcome.failure = ir::Render(error.diagnostic());
@@ -47,20 +47,20 @@ Outcome OutcomeOf(const Body& body) {
   return outcome;
 }
 
-inline Outcome Interpret(const ir::Module& module, const std::vector<vm::Value>& arguments) {
+inline Outcome Interpret(const ir::Module& module, const std::vector<vm::RuntimeValue>& arguments) {
   const vm::Interpreter interpreter({std::shared_ptr<void>(), &module});
   return OutcomeOf([&](vm::RunContext& context) { return interpreter.Run(arguments, context); });
 }
 
-inline Outcome Execute(const vm::Bytecode& code, const std::vector<vm::Value>& arguments) {
+inline Outcome Execute(const vm::Bytecode& code, const std::vector<vm::RuntimeValue>& arguments) {
   return OutcomeOf([&](vm::RunContext& context) {
     return Run(code, {arguments.begin(), arguments.end()}, context);
   });
 }
 
 // Each is a constant of the text format.
-inline std::vector<vm::Value> ParseArguments(const std::vector<std::string>& constants) {
-  std::vector<vm::Value> arguments;
+inline std::vector<vm::RuntimeValue> ParseArguments(const std::vector<std::string>& constants) {
+  std::vector<vm::RuntimeValue> arguments;
   for (const std::string& constant : constants) {
     const auto module = std::make_shared<const ir::Module>(
         formats::text::Parse("graph @g() { return " + constant + " }", "argument"));

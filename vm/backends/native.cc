@@ -48,9 +48,9 @@ class Sequence final : public Operation {
     }
   }
 
-  Value Run(std::span<Value> arguments, RunContext& context) const override {
-    absl::InlinedVector<Value, 16> slots(slot_count_);
-    absl::InlinedVector<Value, 6> operands;
+  RuntimeValue Run(std::span<RuntimeValue> arguments, RunContext& context) const override {
+    absl::InlinedVector<RuntimeValue, 16> slots(slot_count_);
+    absl::InlinedVector<RuntimeValue, 6> operands;
     const auto take = [&](const Source& source) {
       if (source.slot == kNoSlot) return source.constant;
       return source.is_last ? std::move(slots[source.slot]) : slots[source.slot];
@@ -60,7 +60,7 @@ class Sequence final : public Operation {
     for (const Step& step : steps_) {
       for (const Source& source : step.operands) operands.push_back(take(source));
       try {
-        Value result = step.operation->Run(operands, context);
+        RuntimeValue result = step.operation->Run(operands, context);
         if (step.slot != kNoSlot) slots[step.slot] = std::move(result);
       } catch (const KernelError& error) {
         throw RunError(error.what(), step.node);
@@ -75,7 +75,7 @@ class Sequence final : public Operation {
   struct Source {
     uint32_t slot = kNoSlot;
     bool is_last = false;  // Then the value is moved, and freed with the step.
-    Value constant;
+    RuntimeValue constant;
   };
   struct Step {
     NodeId node;
@@ -95,8 +95,9 @@ class NativeSegment final : public CompiledSegment {
   explicit NativeSegment(std::shared_ptr<const TypedModule> segment)
       : segment_(std::move(segment)), entry_(segment_, segment_->module().entry()) {}
 
-  void Run(std::span<Value> inputs, std::span<Value> outputs, RunContext& context) const override {
-    const Value results = entry_.Run(inputs, context);
+  void Run(std::span<RuntimeValue> inputs, std::span<RuntimeValue> outputs,
+           RunContext& context) const override {
+    const RuntimeValue results = entry_.Run(inputs, context);
     std::copy(results.items().begin(), results.items().end(), outputs.begin());
   }
 

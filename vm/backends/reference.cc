@@ -14,8 +14,9 @@ class InterpretedSegment final : public CompiledSegment {
   explicit InterpretedSegment(const std::shared_ptr<const TypedModule>& segment)
       : interpreter_({segment, &segment->module()}) {}
 
-  void Run(std::span<Value> inputs, std::span<Value> outputs, RunContext& context) const override {
-    const Value results = interpreter_.Run({inputs.begin(), inputs.end()}, context);
+  void Run(std::span<RuntimeValue> inputs, std::span<RuntimeValue> outputs,
+           RunContext& context) const override {
+    const RuntimeValue results = interpreter_.Run({inputs.begin(), inputs.end()}, context);
     std::copy(results.items().begin(), results.items().end(), outputs.begin());
   }
 

@@ -102,7 +102,8 @@ class Nonsense {
     if (Pick(12) == 0) return Pick(2) == 0 ? kUnknown : values_.UnrankedTensor(dtype);
     std::vector<SizeId> dims(Pick(2) == 0 ? Pick(2) : Pick(6));
     for (SizeId& dim : dims) dim = Size(true);
-    Value value = {.kind = ValueKind::kTensor, .dtype = dtype, .has_rank = true, .dims = dims};
+    AbstractValue value = {
+        .kind = ValueKind::kTensor, .dtype = dtype, .has_rank = true, .dims = dims};
     const int64_t count = values_.StaticCount(value).value_or(0);
     std::vector<SizeId> elements(dtype == ir::DType::kInt64 && count <= 8 ? count : 0);
     for (SizeId& element : elements) element = Size(false);

@@ -18,7 +18,7 @@ namespace {
 
 using specialize::TypedModule;
 using testing::HasSubstr;
-using vm::Value;
+using vm::RuntimeValue;
 
 // Counts conversions, and puts Neg on a device of its own.
 class TwoDevices final : public vm::Backend {
@@ -102,11 +102,11 @@ TEST_F(Machine, LoopsInConstantSpaceUnderEitherEncoding) {
   for (const std::string encoding : {"tokens", "control-dependencies"}) {
     const vm::Bytecode code =
         GenerateCode(Typed(kLoopWithEffects, {"specialize", encoding}), backends_);
-    const Value x = Value::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {kElements}));
+    const RuntimeValue x = RuntimeValue::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {kElements}));
     const auto meter = std::make_shared<vm::MemoryMeter>();
     const vm::MemoryMeter::Scope scope(meter);
     vm::RunContext context{.max_depth = 1};
-    EXPECT_EQ(vm::Run(code, {Value::Int(kTrips), x}, context).integer(), kTrips);
+    EXPECT_EQ(vm::Run(code, {RuntimeValue::Int(kTrips), x}, context).integer(), kTrips);
     EXPECT_EQ(meter->peak(), 2 * kElements * sizeof(float));
     EXPECT_EQ(meter->live(), 0);
   }
@@ -119,35 +119,36 @@ TEST_F(Machine, FreesEachValueAtItsLastUse) {
       graph @g(%y, %unused) { return %y }
       return Neg(Abs(switch(%c, @f, @g)(Neg(Exp(%x)), %x)))
     })");
-  const Value x = Value::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {1000}));
+  const RuntimeValue x = RuntimeValue::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {1000}));
   const auto meter = std::make_shared<vm::MemoryMeter>();
   const vm::MemoryMeter::Scope scope(meter);
-  Execute(code, {x, Value::Bool(true)});
+  Execute(code, {x, RuntimeValue::Bool(true)});
   EXPECT_EQ(meter->peak(), 2 * x.tensor().byte_size());
 }
 
 TEST_F(Machine, RecursesDeeplyAndStaysUsableAfterItsLimit) {
   const vm::Bytecode code = Compiled(kSum);
   vm::RunContext limited{.max_depth = 1000};
-  EXPECT_THAT(ErrorOf([&] { vm::Run(code, {Value::Int(100'000)}, limited); }),
+  EXPECT_THAT(ErrorOf([&] { vm::Run(code, {RuntimeValue::Int(100'000)}, limited); }),
               HasSubstr("a.anf:3:32: error: calls nest more than 1000 deep"));
-  EXPECT_EQ(Execute(code, {Value::Int(100'000)}).text, "=> 5000050000\n");
+  EXPECT_EQ(Execute(code, {RuntimeValue::Int(100'000)}).text, "=> 5000050000\n");
 }
 
 TEST_F(Machine, StopsWhenAsked) {
   vm::RunContext context{.should_stop = [] { return true; }};
-  EXPECT_THAT(ErrorOf([&] { vm::Run(Compiled(kSum), {Value::Int(100'000)}, context); }),
+  EXPECT_THAT(ErrorOf([&] { vm::Run(Compiled(kSum), {RuntimeValue::Int(100'000)}, context); }),
               HasSubstr("[cancelled]"));
 }
 
 TEST_F(Machine, RunsOneProgramOnManyThreads) {
   const vm::Bytecode code = Compiled(kLoopWithEffects);
-  const Value x = Value::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {4}));
+  const RuntimeValue x = RuntimeValue::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {4}));
   std::vector<std::jthread> threads;
   threads.reserve(4);
   for (int64_t trips = 1000; trips < 1004; ++trips) {
     threads.emplace_back([&, trips] {
-      EXPECT_EQ(Execute(code, {Value::Int(trips), x}).text, "=> " + std::to_string(trips) + "\n");
+      EXPECT_EQ(Execute(code, {RuntimeValue::Int(trips), x}).text,
+                "=> " + std::to_string(trips) + "\n");
     });
   }
 }

@@ -198,7 +198,7 @@ class Trial {
   analysis::Inference inference_;
   optimizer::PassManager manager_;
   vm::Backends backends_;
-  std::vector<std::vector<vm::Value>> inputs_;
+  std::vector<std::vector<vm::RuntimeValue>> inputs_;
   std::vector<Outcome> expected_;
 };
 
@@ -219,7 +219,8 @@ TEST(RandomPrograms, KeepTheirMeaningThroughEveryStage) {
 // Nothing if the run fails.
 template <typename Run>
 std::optional<double> NumberOf(const Run& run, double x) {
-  const Outcome outcome = run({vm::Value::Int(3), vm::Value::Bool(true), vm::Value::Float(x)});
+  const Outcome outcome =
+      run({vm::RuntimeValue::Int(3), vm::RuntimeValue::Bool(true), vm::RuntimeValue::Float(x)});
   if (!outcome.failure.empty()) return std::nullopt;
   return std::stod(outcome.text.substr(outcome.text.rfind("=> ") + 3));
 }
@@ -229,7 +230,7 @@ bool TryPrintedGradient(uint32_t seed, analysis::Engine& engine) {
   constexpr double kPoint = 0.3;
   constexpr double kStep = 1e-6;
   const ir::Module function = formats::text::Parse(RandomSmoothProgram(seed, false), "value.anf");
-  const auto interpret = [&](const std::vector<vm::Value>& arguments) {
+  const auto interpret = [&](const std::vector<vm::RuntimeValue>& arguments) {
     return Interpret(function, arguments);
   };
   const std::optional<double> above = NumberOf(interpret, kPoint + kStep);
@@ -252,7 +253,7 @@ bool TryPrintedGradient(uint32_t seed, analysis::Engine& engine) {
   const double slope = (*above - *below) / (2 * kStep);
   for (analysis::Inference* each : {&inference, &again.inference}) {
     const vm::Bytecode code = vm::Compile(each->analysis(), backends);
-    const auto run = [&](const std::vector<vm::Value>& arguments) {
+    const auto run = [&](const std::vector<vm::RuntimeValue>& arguments) {
       return Execute(code, arguments);
     };
     EXPECT_NEAR(NumberOf(run, kPoint).value_or(NAN), slope,

@@ -71,7 +71,7 @@ NodeId WithoutZeroStates(Editor& editor) {
 
 }  // namespace
 
-void AddIdleRules(Editor& editor, std::vector<Rule>& rules) {
+void AddIdentityRules(Editor& editor, std::vector<Rule>& rules) {
   const Pattern x = One(0);
   const Pattern y = One(1);
   const Pattern z = One(2);

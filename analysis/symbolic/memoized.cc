@@ -1,17 +1,17 @@
-#include "analysis/symbolic/recall.h"
+#include "analysis/symbolic/memoized.h"
 
 #include <atomic>
 #include <memory>
 
 namespace anfer::analysis {
 
-World NewWorld() {
+FactSetId NewFactSetId() {
   // A thread takes numbers by the block, so that threads do not pass the counter to and fro.
   constexpr uint64_t kBlock = 1 << 12;
   static std::atomic<uint64_t> taken = kBlock;
   thread_local uint64_t next = 0;
   if (next % kBlock == 0) next = taken.fetch_add(kBlock, std::memory_order_relaxed);
-  return World{next++};
+  return FactSetId{next++};
 }
 
 RecentAnswer* RecentAnswers() {

@@ -1,4 +1,4 @@
-#include "specialize/behaviour.h"
+#include "specialize/effect_analysis.h"
 
 #include "analysis/rules/intrinsics.h"
 #include "analysis/rules/listing.h"
@@ -11,7 +11,7 @@ using ir::GraphId;
 using ir::NodeId;
 
 // Of an unknown operator nothing is known, not even that it gives the same result twice.
-Conduct ConductOf(const ir::Primitive& primitive) {
+SideEffects SideEffectsOf(const ir::Primitive& primitive) {
   const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
   return {ir::EffectsOf(primitive.builtin), false,
           is_operator && (analysis::HasIdentity(primitive) || ir::IsRandom(primitive) ||
@@ -20,15 +20,15 @@ Conduct ConductOf(const ir::Primitive& primitive) {
 
 }  // namespace
 
-Behaviour::Behaviour(const TypedModule& program)
+EffectAnalysis::EffectAnalysis(const TypedModule& program)
     : program_(program), families_(program), by_family_(families_.count()) {
   const ir::Module& module = program.module();
   for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
     const ir::Primitive* primitive = module.AsPrimitive(node);
     if (primitive == nullptr) continue;
-    primitives_[node] = ConductOf(*primitive);
-    Conduct& conduct = by_family_[families_.Of(node)];
-    conduct = conduct | primitives_[node] | Conduct{.may_fail = true};
+    primitives_[node] = SideEffectsOf(*primitive);
+    SideEffects& side_effects = by_family_[families_.Of(node)];
+    side_effects = side_effects | primitives_[node] | SideEffects{.may_fail = true};
   }
 
   using Family = ir::Id<Families>;
@@ -37,7 +37,7 @@ Behaviour::Behaviour(const TypedModule& program)
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
     const uint32_t family = families_.Of(graph);
     for (const NodeId node : module[graph].body) {
-      by_family_[family] = by_family_[family] | OwnConductOf(node);
+      by_family_[family] = by_family_[family] | OwnSideEffectsOf(node);
       const NodeId called = CalledBy(module, node);
       if (!called.valid()) continue;
       calls.emplace_back(Family{families_.Of(called)}, family);
@@ -68,23 +68,23 @@ Behaviour::Behaviour(const TypedModule& program)
     const uint32_t callee = pending.back();
     pending.pop_back();
     for (const uint32_t caller : callers[{callee}]) {
-      const Conduct wider = by_family_[caller] | by_family_[callee];
+      const SideEffects wider = by_family_[caller] | by_family_[callee];
       if (wider != by_family_[caller]) pending.push_back(caller);
       by_family_[caller] = wider;
     }
   }
 }
 
-Conduct Behaviour::OwnConductOf(NodeId apply) const {
-  Conduct conduct = primitives_.Get(program_.module()[apply].callee());
-  conduct.may_fail = program_.FactsOf(apply).may_fail;
-  return conduct;
+SideEffects EffectAnalysis::OwnSideEffectsOf(NodeId apply) const {
+  SideEffects side_effects = primitives_.Get(program_.module()[apply].callee());
+  side_effects.may_fail = program_.FactsOf(apply).may_fail;
+  return side_effects;
 }
 
-Conduct Behaviour::Of(NodeId apply) const {
+SideEffects EffectAnalysis::Of(NodeId apply) const {
   const NodeId called = CalledBy(program_.module(), apply);
-  return called.valid() ? OwnConductOf(apply) | by_family_[families_.Of(called)]
-                        : OwnConductOf(apply);
+  return called.valid() ? OwnSideEffectsOf(apply) | by_family_[families_.Of(called)]
+                        : OwnSideEffectsOf(apply);
 }
 
 }  // namespace anfer::specialize

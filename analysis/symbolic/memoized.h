@@ -1,7 +1,7 @@
 #pragma once
 
-// Rules ask the same few questions about the same few formulas again and again, so each thread
-// keeps the latest answers. An answer depends on its question alone: forgetting one costs only
+// Rules make the same few queries about the same few formulas again and again, so each thread
+// keeps the latest answers. An answer depends on its query alone: forgetting one costs only
 // time, and changes no result.
 
 #include <array>
@@ -10,11 +10,11 @@
 #include <type_traits>
 
 #include "analysis/support/hash.h"
-#include "analysis/symbolic/world.h"
+#include "analysis/symbolic/fact_set_id.h"
 
 namespace anfer::analysis {
 
-enum class Question : uint8_t {
+enum class Query : uint8_t {
   kMul,
   kFloorDiv,
   kMod,
@@ -46,12 +46,12 @@ RecentAnswer* RecentAnswers();
 
 // What `answer()` gives, or gave when it was last asked.
 template <typename Answer>
-auto Recall(World world, Question question, uint32_t a, uint32_t b, const Answer& answer) {
+auto Memoized(FactSetId fact_set, Query query, uint32_t a, uint32_t b, const Answer& answer) {
   using Result = decltype(answer());
   static_assert(std::is_trivially_copyable_v<Result> &&
                 sizeof(Result) <= sizeof(RecentAnswer::answer));
-  if (world == World::kUnsettled) return answer();
-  const uint64_t subject = static_cast<uint64_t>(world) << 8 | static_cast<uint8_t>(question);
+  if (fact_set == FactSetId::kUnsettled) return answer();
+  const uint64_t subject = static_cast<uint64_t>(fact_set) << 8 | static_cast<uint8_t>(query);
   const uint64_t operands = uint64_t{a} << 32 | b;
   RecentAnswer& slot = RecentAnswers()[(Mix(subject, operands) >> 20) % RecentAnswer::kCount];
   Result result;
