@@ -18,6 +18,12 @@ if(ANFER_WERROR)
   list(APPEND ANFER_WARNINGS -Werror)
 endif()
 
+# GCC may split an empty cold part off a function. lld then loses the unwind entry of the function
+# that starts at the same address, and an exception thrown through that one ends the program.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-fno-reorder-blocks-and-partition)
+endif()
+
 if(ANFER_SANITIZE)
   add_compile_options(-fsanitize=${ANFER_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
