@@ -61,21 +61,15 @@ NodeId Builder::Function(Primitive primitive) {
   return module_->AddConstant({.kind = Kind::kPrimitive, .bits = id.index});
 }
 
-NodeId Builder::Function(Builtin builtin) {
-  return Function(Primitive{.name = std::string(NameOf(builtin))});
-}
+NodeId Builder::Function(Builtin builtin) { return Function(MakePrimitive(IdOf(builtin), 0)); }
 
 NodeId Builder::Call(NodeId callee, std::span<const NodeId> arguments) {
   return module_->AddApply(graph_, callee, arguments, {}, location_);
 }
 
-NodeId Builder::Op(std::string_view name, std::initializer_list<NodeId> arguments,
+NodeId Builder::Op(OpId id, std::initializer_list<NodeId> arguments,
                    std::vector<Attribute> attributes, int outputs) {
-  return Call(Function(Primitive{.name = std::string(name),
-                                 .version = kNewestOpset,
-                                 .outputs = outputs,
-                                 .attributes = std::move(attributes)}),
-              arguments);
+  return Call(Function(MakePrimitive(id, kNewestOpset, std::move(attributes), outputs)), arguments);
 }
 
 }  // namespace anfer::ir

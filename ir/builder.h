@@ -47,8 +47,8 @@ class Builder {
   NodeId Apply(Builtin builtin, std::initializer_list<NodeId> arguments) {
     return Call(Function(builtin), arguments);
   }
-  // Applies an ai.onnx operator of the newest operator set.
-  NodeId Op(std::string_view name, std::initializer_list<NodeId> arguments,
+  // Applies an operator of the newest operator set.
+  NodeId Op(OpId id, std::initializer_list<NodeId> arguments,
             std::vector<Attribute> attributes = {}, int outputs = 1);
 
  private:

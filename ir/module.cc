@@ -102,15 +102,10 @@ TensorId Module::AddTensor(const TensorLiteral& tensor) {
 PrimitiveId Module::AddPrimitive(Primitive primitive) {
   std::stable_sort(primitive.attributes.begin(), primitive.attributes.end(),
                    [](const Attribute& a, const Attribute& b) { return a.name < b.name; });
-  // An ONNX operator that happens to be called "print" has a version, and is no builtin.
-  const Builtin named = FindBuiltin(primitive.name).value_or(Builtin::kOperator);
-  const bool is_builtin =
-      primitive.domain.empty() && (primitive.version == 0 || IsHigherOrder(named));
-  primitive.builtin = is_builtin ? named : Builtin::kOperator;
   const auto [entry, added] = indexes_->primitives.try_emplace(primitive.Fingerprint());
   if (added) {
-    entry->second =
-        Append<PrimitiveId>(primitives_, std::make_shared<const Primitive>(std::move(primitive)));
+    entry->second = Append<PrimitiveId>(
+        primitives_, std::make_shared<const Primitive>(Resolved(std::move(primitive))));
   }
   return entry->second;
 }

@@ -118,7 +118,7 @@ class Module {
   LocationId AddLocation(const Location& location);
   TypeId AddType(Type type);
   TensorId AddTensor(const TensorLiteral& tensor);
-  // Equal primitives get one id. Sorts the attributes and sets `builtin`.
+  // Equal primitives get one id. Sorts the attributes and resolves the name.
   PrimitiveId AddPrimitive(Primitive primitive);
 
   GraphId AddGraph(std::string_view name, GraphId parent = {}, LocationId location = {});
@@ -177,6 +177,10 @@ class Module {
   bool Applies(NodeId id, Builtin builtin) const {
     const Primitive* primitive = AppliedPrimitive(id);
     return primitive != nullptr && primitive->builtin == builtin;
+  }
+  bool Applies(NodeId id, OpId op) const {
+    const Primitive* primitive = AppliedPrimitive(id);
+    return primitive != nullptr && primitive->id == op;
   }
 
   // `tensor` with its elements in the plain layout, fetched into `storage` if it was deferred.

@@ -1,16 +1,9 @@
 #include "ir/primitive.h"
 
-#include <algorithm>
-#include <array>
 #include <type_traits>
 
 namespace anfer::ir {
 namespace {
-
-constexpr std::array<std::string_view, 20> kBuiltinNames = {
-    "",     "tuple", "getitem", "keyword",    "partial", "switch", "switch_layer", "dispatch",
-    "ref",  "load",  "assign",  "print",      "assert",  "depend", "update_state", "order",
-    "fail", "Loop",  "Scan",    "SequenceMap"};
 
 // A prefix-free encoding, so that equal bytes mean equal contents.
 class Encoder {
@@ -101,14 +94,6 @@ std::string Primitive::Fingerprint() const {
   }
   return std::move(encoder).Finish();
 }
-
-std::optional<Builtin> FindBuiltin(std::string_view name) {
-  const auto* found = std::find(kBuiltinNames.begin() + 1, kBuiltinNames.end(), name);
-  if (found == kBuiltinNames.end()) return std::nullopt;
-  return static_cast<Builtin>(found - kBuiltinNames.begin());
-}
-
-std::string_view NameOf(Builtin builtin) { return kBuiltinNames[static_cast<size_t>(builtin)]; }
 
 Effects EffectsOf(Builtin builtin) {
   switch (builtin) {

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/op_id.h"
 #include "ir/tensor_literal.h"
 #include "ir/type.h"
 
@@ -39,6 +40,8 @@ enum class Builtin : uint8_t {
   kSequenceMap,
 };
 
+constexpr OpId IdOf(Builtin builtin) { return static_cast<OpId>(builtin); }
+
 // A set of effect kinds.
 enum class Effects : uint8_t { kNone = 0, kMemory = 1, kIo = 2, kBoth = 3 };
 constexpr Effects operator|(Effects a, Effects b) {
@@ -59,9 +62,13 @@ struct Attribute {
 
 // The newest ai.onnx operator set that anfer knows.
 inline constexpr int kNewestOpset = 27;
+// The newest one that has been compared with it. Operators that did not change are known there too.
+inline constexpr int kNewestComparedOpset = 29;
 
 // The domain of anfer's own operators, which docs/text-format.md lists.
 inline constexpr std::string_view kIntrinsics = "anfer";
+
+struct Signature;
 
 // An operation with all its static parameters. A module holds each distinct one once.
 struct Primitive {
@@ -71,8 +78,15 @@ struct Primitive {
   // One output is the result itself; several are a tuple. An omitted operand is `none`.
   int outputs = 1;
   std::vector<Attribute> attributes;
-  // Derived from the above by Module::AddPrimitive.
+
+  // Resolved() derives the rest from the above, and Module::AddPrimitive calls it. Code compares
+  // `id`, never `name`.
   Builtin builtin = Builtin::kOperator;
+  // Whether the registry knows all that it means: its version, the name of each attribute, and each
+  // value that chooses a mode. Any other primitive has no kernel and no rewrite.
+  bool is_listed = false;
+  OpId id = op::kUnknown;
+  const Signature* signature = nullptr;  // Of its version. Null for builtins and unknown operators.
 
   const AttributeValue* Find(std::string_view attribute) const;
   int64_t Int(std::string_view attribute, int64_t otherwise = 0) const;
@@ -84,11 +98,15 @@ struct Primitive {
   std::string Fingerprint() const;
 };
 
+// The primitive after looking up its name in the registry.
+Primitive Resolved(Primitive primitive);
+// A resolved primitive. An ai.onnx operator is of operator set `opset`; any other, of its newest.
+Primitive MakePrimitive(OpId id, int opset = kNewestOpset, std::vector<Attribute> attributes = {},
+                        int outputs = 1);
+
 std::optional<Builtin> FindBuiltin(std::string_view name);
 std::string_view NameOf(Builtin builtin);
 Effects EffectsOf(Builtin builtin);
 bool IsHigherOrder(Builtin builtin);
-// Whether two applications to the same operands may give different results.
-bool IsRandom(const Primitive& primitive);
 
 }  // namespace anfer::ir

@@ -21,8 +21,6 @@ bool IsOfAStep(const Symbol& symbol) {
   return symbol.kind == Symbol::Kind::kFresh && symbol.site == kStepSite;
 }
 
-ir::Primitive PrimitiveOf(ir::Builtin builtin) { return {.name = std::string(NameOf(builtin))}; }
-
 }  // namespace
 
 Expansion::Expansion(std::span<const ValueId> operands,
@@ -53,7 +51,7 @@ Expansion::Handle Expansion::Tuple(std::span<const Handle> items) {
   for (const Handle item : items) values.push_back(ValueOf(item));
   return Add({Step::Kind::kApply,
               environment_.values.Tuple(values),
-              PrimitiveOf(ir::Builtin::kTuple),
+              ir::MakePrimitive(op::kTuple),
               {items.begin(), items.end()}});
 }
 
@@ -67,13 +65,13 @@ Expansion::Handle Expansion::Item(Handle sequence, size_t index) {
       ir::DType::kInt64, environment_.values.sizes().Constant(static_cast<int64_t>(index))));
   return Add({Step::Kind::kApply,
               whole.children[index],
-              is_list ? ir::Primitive{std::string(ir::kIntrinsics), "At", 1}
-                      : PrimitiveOf(ir::Builtin::kGetItem),
+              ir::MakePrimitive(is_list ? op::kAt : op::kGetItem),
               {sequence, position}});
 }
 
 Expansion::Handle Expansion::Apply(ir::Primitive primitive, std::span<const Handle> operands) {
-  const analysis::OpDef* rule = analysis::FindRule(primitive);
+  primitive = ir::Resolved(std::move(primitive));
+  const analysis::OpRule* rule = analysis::FindRule(primitive);
   if (rule == nullptr) throw Refusal{{"unsupported", "no rule for " + primitive.QualifiedName()}};
   analysis::ValueList values;
   for (const Handle operand : operands) values.push_back(ValueOf(operand));

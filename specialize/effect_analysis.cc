@@ -1,8 +1,7 @@
 #include "specialize/effect_analysis.h"
 
-#include "analysis/rules/intrinsics.h"
-#include "analysis/rules/listing.h"
 #include "ir/groups.h"
+#include "ir/registry.h"
 
 namespace anfer::specialize {
 namespace {
@@ -14,8 +13,7 @@ using ir::NodeId;
 SideEffects SideEffectsOf(const ir::Primitive& primitive) {
   const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
   return {ir::EffectsOf(primitive.builtin), false,
-          is_operator && (analysis::HasIdentity(primitive) || ir::IsRandom(primitive) ||
-                          !analysis::IsListed(primitive))};
+          is_operator && ir::PurityOf(primitive) != ir::Purity::kPure};
 }
 
 }  // namespace

@@ -49,9 +49,9 @@ class FormulaWriter {
   }
 
  private:
-  NodeId Op(std::string_view name, std::initializer_list<NodeId> operands,
+  NodeId Op(ir::OpId id, std::initializer_list<NodeId> operands,
             ir::DType dtype = ir::DType::kInt64) {
-    const NodeId node = build_.Op(name, operands);
+    const NodeId node = build_.Op(id, operands);
     program_.SetFacts(node, {program_.domain().values.UnrankedTensor(dtype), true});
     return node;
   }
@@ -61,14 +61,14 @@ class FormulaWriter {
     const ConditionNode& condition = sizes_[id];
     if (condition.size.valid()) {
       const bool is_order = condition.kind == ConditionNode::Kind::kNonNegative;
-      const NodeId test =
-          Op(is_order ? "GreaterOrEqual" : "Equal", {Size(condition.size), build_.Int(0)}, kBool);
-      return condition.kind == ConditionNode::Kind::kNonZero ? Op("Not", {test}, kBool) : test;
+      const NodeId test = Op(is_order ? op::kGreaterOrEqual : op::kEqual,
+                             {Size(condition.size), build_.Int(0)}, kBool);
+      return condition.kind == ConditionNode::Kind::kNonZero ? Op(op::kNot, {test}, kBool) : test;
     }
     const bool is_and = condition.kind == ConditionNode::Kind::kAnd;
     NodeId all = build_.Bool(is_and);
     for (const analysis::ConditionId part : condition.parts) {
-      all = Op(is_and ? "And" : "Or", {all, Condition(part)}, kBool);
+      all = Op(is_and ? op::kAnd : op::kOr, {all, Condition(part)}, kBool);
     }
     return all;
   }
@@ -79,7 +79,8 @@ class FormulaWriter {
     const SizeNode& size = sizes_[id];
     NodeId node = size.symbol != nullptr ? Input(id) : build_.Int(size.constant);
     for (const analysis::Term term : size.terms) {
-      node = Op("Add", {node, Op("Mul", {build_.Int(term.coefficient), Size(term.monomial)})});
+      node =
+          Op(op::kAdd, {node, Op(op::kMul, {build_.Int(term.coefficient), Size(term.monomial)})});
     }
     for (size_t at = 0; at < size.operands.size(); ++at) {
       const NodeId operand = Size(size.operands[at]);
@@ -91,15 +92,16 @@ class FormulaWriter {
   NodeId Combine(SizeNode::Kind kind, NodeId a, NodeId b) {
     switch (kind) {
       case SizeNode::Kind::kFloorDiv:
-        return Op("Div", {Op("Sub", {a, Op("Mod", {a, b})}), b});
+        return Op(op::kDiv, {Op(op::kSub, {a, Op(op::kMod, {a, b})}), b});
       case SizeNode::Kind::kMod:
-        return Op("Mod", {a, b});
+        return Op(op::kMod, {a, b});
       case SizeNode::Kind::kMin:
-        return Op("Min", {a, b});
+        return Op(op::kMin, {a, b});
       case SizeNode::Kind::kBroadcast:
-        return Op("Mul", {Op("Max", {a, b}), Op("Min", {Op("Min", {a, b}), build_.Int(1)})});
+        return Op(op::kMul,
+                  {Op(op::kMax, {a, b}), Op(op::kMin, {Op(op::kMin, {a, b}), build_.Int(1)})});
       default:
-        return Op("Mul", {a, b});
+        return Op(op::kMul, {a, b});
     }
   }
 
@@ -109,7 +111,7 @@ class FormulaWriter {
       const std::span<const SizeId> dims = program_.TypeOf(parameter.node).dims;
       const auto axis = std::find(dims.begin(), dims.end(), symbol);
       if (axis == dims.end()) continue;
-      return Op("Gather", {Op("Shape", {parameter.node}), build_.Int(axis - dims.begin())});
+      return Op(op::kGather, {Op(op::kShape, {parameter.node}), build_.Int(axis - dims.begin())});
     }
     throw ir::InputError("bad-option", module.PlaceOf(ir::LocationId{}),
                          "a fact about '" + FormatSize(sizes_, symbol) +

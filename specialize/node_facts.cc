@@ -1,13 +1,11 @@
 #include "specialize/node_facts.h"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
 
 #include "analysis/domain/describe.h"
 #include "analysis/result/entry_view.h"
-#include "analysis/rules/intrinsics.h"
 #include "analysis/symbolic/format.h"
+#include "ir/registry.h"
 #include "specialize/entry_checks.h"
 
 namespace anfer::specialize {
@@ -17,15 +15,6 @@ using analysis::AbstractValue;
 using analysis::Summary;
 using analysis::ValueKind;
 using ir::Builtin;
-
-// Their requirements are all that they need of operands whose types and ranks are known. Sorted.
-constexpr std::array<std::string_view, 34> kTotalOperators = {
-    "Abs",      "Add",       "And",         "Ceil",  "Concat",  "Cos",
-    "Equal",    "Erf",       "Exp",         "Floor", "Greater", "GreaterOrEqual",
-    "Identity", "Less",      "LessOrEqual", "Log",   "MatMul",  "Max",
-    "Min",      "Mul",       "Neg",         "Not",   "Or",      "Relu",
-    "Shape",    "Sigmoid",   "Sin",         "Size",  "Sqrt",    "Sub",
-    "Tanh",     "Transpose", "Where",       "Xor"};
 
 bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId node) {
   auto claim = std::partition_point(
@@ -60,9 +49,9 @@ bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primit
     return std::count_if(operands.begin(), operands.end(),
                          [&](ValueId each) { return test(domain[each]); });
   };
-  if (primitive.domain == ir::kIntrinsics) {
-    return analysis::IntrinsicMayFail(primitive, operands.size());
-  }
+  const ir::Fails fails = ir::RowOf(primitive.id).fails;
+  if (fails == ir::Fails::kNever || fails == ir::Fails::kAnyTime) return fails != ir::Fails::kNever;
+  if (fails == ir::Fails::kWithIndices) return operands.size() != 1;
   // No requirement can be stated of a size without a name.
   if (count(IsWellKnown) < std::ssize(operands) ||
       (count(HasUnnamedSize) > 0 &&
@@ -77,9 +66,8 @@ bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primit
   }
   const auto is_sizes = [&](const AbstractValue& each) { return IsMadeOfSizes(domain, each); };
   if (count(is_sizes) == std::ssize(operands) && is_sizes(result)) return false;
-  if (!primitive.domain.empty()) return true;
-  if (primitive.name == "Div") return result.is_scalar || !ir::IsFloat(result.dtype);
-  return !std::binary_search(kTotalOperators.begin(), kTotalOperators.end(), primitive.name);
+  if (fails == ir::Fails::kUnlessFloats) return result.is_scalar || !ir::IsFloat(result.dtype);
+  return fails == ir::Fails::kOnData;
 }
 
 bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::NodeId id) {

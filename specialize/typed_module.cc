@@ -88,9 +88,4 @@ ValueId WithoutLocalSizes(const analysis::Domain& domain, ValueId value) {
   });
 }
 
-bool AppliesIntrinsic(const ir::Module& module, ir::NodeId node, std::string_view name) {
-  const ir::Primitive* primitive = module.AppliedPrimitive(node);
-  return primitive != nullptr && primitive->name == name && primitive->domain == ir::kIntrinsics;
-}
-
 }  // namespace anfer::specialize

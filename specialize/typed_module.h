@@ -91,7 +91,4 @@ class TypedModule {
 
 // The value with every size unknown that is local to a context.
 ValueId WithoutLocalSizes(const analysis::Domain& domain, ValueId value);
-// Whether the node applies the operator of this name among anfer's own.
-bool AppliesIntrinsic(const ir::Module& module, ir::NodeId node, std::string_view name);
-
 }  // namespace anfer::specialize

@@ -15,8 +15,8 @@ import onnx
 from onnxruntime.capi import _pybind_state as runtime
 
 ROOT = Path(__file__).resolve().parent.parent
-STANDARD_TABLE = ROOT / "analysis/rules/signatures_standard.inc"
-RUNTIME_TABLE = ROOT / "analysis/rules/signatures_runtime.inc"
+STANDARD_TABLE = ROOT / "ir/dialects/signatures_standard.inc"
+RUNTIME_TABLE = ROOT / "ir/dialects/signatures_runtime.inc"
 COVERAGE_PAGE = ROOT / "docs/operators.md"
 
 STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training")
@@ -74,7 +74,7 @@ def type_bits(types: Iterable[str]) -> int:
     return bits
 
 
-def signature_of(schema: Any) -> Signature:
+def signature_of(schema: Any, is_standard: bool) -> Signature:
     """Reads a schema of either package: they differ only in the spelling of some fields."""
     allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
     variables: list[str] = []
@@ -82,7 +82,6 @@ def signature_of(schema: Any) -> Signature:
     def spell(formals: Sequence[Any]) -> str:
         words = []
         for formal in formals:
-            is_standard = hasattr(formal, "type_str")
             variable = formal.type_str if is_standard else formal.typeStr
             is_uniform = formal.is_homogeneous if is_standard else formal.isHomogeneous
             if variable not in variables:
@@ -102,18 +101,19 @@ def signature_of(schema: Any) -> Signature:
         for name, each in sorted(schema.attributes.items())
     )
     head = f'"{schema.domain}", "{schema.name}", {schema.since_version}'
-    row = f'{{{head}, "{inputs}", "{outputs}", {{{types}}}, "{attributes}"}},'
+    tail = "" if is_standard else ", false"
+    row = f'{{{head}, "{inputs}", "{outputs}", {{{types}}}, "{attributes}"{tail}}},'
     return Signature(schema.domain, schema.name, schema.since_version, row)
 
 
 def standard_signatures() -> list[Signature]:
     schemas = onnx.defs.get_all_schemas_with_history()
-    return sorted(signature_of(each) for each in schemas if each.domain in STANDARD_DOMAINS)
+    return sorted(signature_of(each, is_standard=True) for each in schemas if each.domain in STANDARD_DOMAINS)
 
 
 def runtime_signatures() -> list[Signature]:
     return sorted(
-        signature_of(each)
+        signature_of(each, is_standard=False)
         for each in runtime.get_all_operator_schema()
         if each.name in RUNTIME_OPERATORS.get(each.domain, "").split() and each.since_version == 1
     )

@@ -1,67 +1,28 @@
 #include "vm/folder.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
 
-#include "analysis/rules/signature.h"
-#include "ir/hash_tables.h"
+#include "ir/registry.h"
 #include "vm/kernels/kernel.h"
 
 namespace anfer::vm {
 namespace {
 
+using ir::Agreement;
 using ir::DType;
 using FoldOperands = std::span<const Tensor* const>;
 
-// How far all runtimes agree on an operator's result.
-enum class Agreement : uint8_t {
-  kMoves,   // It only copies elements.
-  kExact,   // To the last bit, on anything but NaN.
-  kSums,    // To the last bit on small whole numbers, and otherwise as kRounds.
-  kRounds,  // Up to rounding, while all numbers are far from overflowing.
-};
-
-// The operators of ai.onnx that are folded. DequantizeLinear is not: its result would be four times
-// the size, and no longer quantized.
-constexpr std::pair<Agreement, std::string_view> kFolded[] = {
-    {Agreement::kMoves,
-     "Compress Concat ConstantOfShape DepthToSpace Expand EyeLike Flatten Gather GatherElements "
-     "GatherND Identity Pad Reshape Scatter ScatterElements ScatterND Shape Size Slice "
-     "SpaceToDepth Split Squeeze Tile Transpose "
-     "Trilu Unsqueeze Where"},
-    {Agreement::kExact,
-     "Abs Add And ArgMax ArgMin BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike "
-     "Ceil Clip Div Equal Floor Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Max Min Mod "
-     "Mul Neg NonZero Not OneHot Or QuantizeLinear Reciprocal ReduceMax ReduceMin Relu Round Sign "
-     "Sqrt Sub TopK Xor"},
-    {Agreement::kSums, "CumSum Range ReduceSum Sum"},
-    {Agreement::kRounds,
-     "Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Celu Conv ConvTranspose Cos "
-     "Cosh CumProd Einsum Elu Erf Exp Gelu Gemm GlobalAveragePool GlobalMaxPool GroupNormalization "
-     "HardSigmoid HardSwish Hardmax InstanceNormalization LayerNormalization LeakyRelu Log "
-     "LogSoftmax LpNormalization MatMul MaxPool Mean Mish PRelu Pow RMSNormalization ReduceL1 "
-     "ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceProd ReduceSumSquare Resize Selu "
-     "Shrink Sigmoid Sin Sinh Softmax Softplus Softsign Swish Tan Tanh ThresholdedRelu Upsample"},
-};
-
-// Those of the last two kinds that are folded on integers too, if no rounding shows.
-constexpr std::array<std::string_view, 7> kRoundingOnIntegers = {
-    "MaxPool", "Pow", "ReduceL1", "ReduceMean", "ReduceProd", "ReduceSum", "ReduceSumSquare"};
-
-std::optional<Agreement> AgreementOn(const ir::Primitive& primitive) {
-  static const auto by_name = [] {
-    ir::HashMap<std::string_view, Agreement> table;
-    for (auto [agreement, names] : kFolded) {
-      while (!names.empty()) table[analysis::TakeWord(names)] = agreement;
-    }
-    return table;
-  }();
-  const auto found = by_name.find(primitive.name);
-  if (!primitive.domain.empty() || found == by_name.end()) return std::nullopt;
+Agreement AgreementOn(const ir::Primitive& primitive) {
+  const Agreement agreement = ir::RowOf(primitive.id).agreement;
   const auto* reduction = std::get_if<std::string>(primitive.Find("reduction"));
-  return reduction != nullptr && *reduction != "none" ? Agreement::kRounds : found->second;
+  const bool accumulates = reduction != nullptr && *reduction != "none";
+  return accumulates && agreement != Agreement::kUnstated ? Agreement::kRounds : agreement;
+}
+
+bool IsCast(const ir::Primitive& primitive) {
+  return primitive.id == op::kCast || primitive.id == op::kCastLike;
 }
 
 bool IsFoldedDType(DType dtype) {
@@ -110,40 +71,40 @@ bool AreSmallWholeNumbers(FoldOperands tensors) {
 
 // Whether the specification leaves no doubt of the result for these operands.
 bool IsDefined(const ir::Primitive& primitive, FoldOperands operands, DType result) {
-  const std::string_view name = primitive.name;
-  if (name.starts_with("Cast") && ir::IsInteger(result)) {
+  const ir::OpId id = primitive.id;
+  if (IsCast(primitive) && ir::IsInteger(result)) {
     const ir::IntegerLimits limits = ir::LimitsOf(result);
     return AllFloats(operands.first(1), [&](double number) {
       return std::trunc(number) >= static_cast<double>(limits.lowest) &&
              number < static_cast<double>(limits.highest) + 1;
     });
   }
-  if (name == "BitShift")
+  if (id == op::kBitShift)
     return AllNumbers(*operands[1], [&](double by) { return by < ir::BitWidth(result); });
   // A bound that is left out is the greatest finite number to some runtimes, and infinite to
   // others.
-  if (name == "Clip") return AllFloats(operands.first(1), IsFiniteNumber);
-  if (name == "Celu") {
+  if (id == op::kClip) return AllFloats(operands.first(1), IsFiniteNumber);
+  if (id == op::kCelu) {
     const auto* alpha = std::get_if<float>(primitive.Find("alpha"));
     return alpha == nullptr || *alpha > 0;
   }
   // No order of the factors may overflow or underflow.
-  if (name == "ReduceProd") {
+  if (id == op::kReduceProd) {
     double exponents = 0;
     return AllFloats(operands, [&](double factor) {
       exponents += factor != 0 ? std::fabs(std::log2(std::fabs(factor))) : 0;
       return exponents < 126;
     });
   }
-  if (name == "Mod") return !ir::IsFloat(result) || primitive.Int("fmod") != 0;
-  if (name == "OneHot") {
+  if (id == op::kMod) return !ir::IsFloat(result) || primitive.Int("fmod") != 0;
+  if (id == op::kOneHot) {
     constexpr int kFirstWithNegativeIndices = 11;
     return AllNumbers(*operands[0], [&](double index) {
       return index == std::trunc(index) &&
              (index >= 0 || primitive.version >= kFirstWithNegativeIndices);
     });
   }
-  return name != "QuantizeLinear" || (!HasHalves(operands) && AllFloats(operands, IsFiniteNumber));
+  return id != op::kQuantizeLinear || (!HasHalves(operands) && AllFloats(operands, IsFiniteNumber));
 }
 
 // Some runtimes compute on integers as such, and others through doubles. They agree if these do.
@@ -166,7 +127,7 @@ bool RuntimesAgree(Agreement agreement, const ir::Primitive& primitive, const Ke
   // A runtime may keep halves in a wider type from one node to the next, where they cannot
   // overflow.
   if (HasHalves(result) &&
-      (!may_round || (!AllFloats(result, IsFiniteNumber) && !primitive.name.starts_with("Cast")))) {
+      (!may_round || (!AllFloats(result, IsFiniteNumber) && !IsCast(primitive)))) {
     return false;
   }
   if (agreement == Agreement::kExact) {
@@ -179,23 +140,20 @@ bool RuntimesAgree(Agreement agreement, const ir::Primitive& primitive, const Ke
   }
   if (ir::IsFloat(operands[0]->dtype()))
     return may_round || (agreement == Agreement::kSums && AreSmallWholeNumbers(operands));
-  if (agreement == Agreement::kSums && primitive.name != "ReduceSum") return true;
-  return std::find(kRoundingOnIntegers.begin(), kRoundingOnIntegers.end(), primitive.name) !=
-             kRoundingOnIntegers.end() &&
-         IsSameThroughDoubles(kernel, operands, outputs);
+  if (agreement == Agreement::kSums && primitive.id != op::kReduceSum) return true;
+  return agreement != Agreement::kRounds && IsSameThroughDoubles(kernel, operands, outputs);
 }
 
 }  // namespace
 
 bool KernelFolder::Folds(const ir::Primitive& primitive) const {
-  return AgreementOn(primitive).has_value();
+  return AgreementOn(primitive) != Agreement::kUnstated;
 }
 
 std::optional<KernelFolder::Result> KernelFolder::Fold(
     const ir::Primitive& primitive, std::span<const ir::TensorLiteral* const> inputs,
     const Demands& demands) const {
-  const std::optional<Agreement> agreement = AgreementOn(primitive);
-  const std::unique_ptr<Kernel> kernel = agreement ? PrepareKernel(primitive) : nullptr;
+  const std::unique_ptr<Kernel> kernel = Folds(primitive) ? PrepareKernel(primitive) : nullptr;
   if (kernel == nullptr) return std::nullopt;
   try {
     const MemoryMeter::Scope scope(std::make_shared<MemoryMeter>(demands.max_bytes));
@@ -213,7 +171,8 @@ std::optional<KernelFolder::Result> KernelFolder::Fold(
       if (!IsFoldedDType(output.dtype())) return std::nullopt;
       result.outputs.push_back(output.literal());
     }
-    if (!RuntimesAgree(*agreement, primitive, *kernel, operands, *outputs, demands.may_round))
+    if (!RuntimesAgree(AgreementOn(primitive), primitive, *kernel, operands, *outputs,
+                       demands.may_round))
       return std::nullopt;
     return result;
   } catch (const KernelError&) {

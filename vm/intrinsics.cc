@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "ir/registry.h"
 #include "vm/kernels/ops.h"
 #include "vm/operation.h"
 #include "vm/scalars.h"
@@ -276,36 +277,36 @@ RuntimeValue SumTo(const Call& /*call*/, Operands operands) {
 }
 
 struct Intrinsic {
-  std::string_view name;
+  ir::OpVersions op;
   RuntimeValue (*run)(const Call&, Operands);
   size_t least_operands;
 };
 
 constexpr Intrinsic kIntrinsics[] = {
-    {"Accumulate", Accumulate, 2},
-    {"At", At, 2},
-    {"Check", Check, 1},
-    {"Copy", Copy, 1},
-    {"Detach", First, 1},
-    {"Dim", Dim, 1},
-    {"Extents", Extents, 1},
-    {"Fill", Fill, 2},
-    {"Item", Item, 1},
-    {"Length", Length, 1},
-    {"List", List, 0},
-    {"Opaque", First, 1},
-    {"OrZeros", OrZeros, 2},
-    {"Pick", Pick, 2},
-    {"Put", Put, 2},
-    {"RoundTo", RoundTo, 2},
-    {"Same", Same, 2},
-    {"Splice", Splice, 4},
-    {"Spread", Spread, 2},
-    {"SumTo", SumTo, 2},
-    {"Unpick", Unpick, 3},
-    {"Unwrap", Unwrap, 1},
-    {"Variable", First, 1},
-    {"Vector", Vector, 0},
+    {op::kAccumulate, Accumulate, 2},
+    {op::kAt, At, 2},
+    {op::kCheck, Check, 1},
+    {op::kCopy, Copy, 1},
+    {op::kDetach, First, 1},
+    {op::kDim, Dim, 1},
+    {op::kExtents, Extents, 1},
+    {op::kFill, Fill, 2},
+    {op::kItem, Item, 1},
+    {op::kLength, Length, 1},
+    {op::kList, List, 0},
+    {op::kOpaque, First, 1},
+    {op::kOrZeros, OrZeros, 2},
+    {op::kPick, Pick, 2},
+    {op::kPut, Put, 2},
+    {op::kRoundTo, RoundTo, 2},
+    {op::kSame, Same, 2},
+    {op::kSplice, Splice, 4},
+    {op::kSpread, Spread, 2},
+    {op::kSumTo, SumTo, 2},
+    {op::kUnpick, Unpick, 3},
+    {op::kUnwrap, Unwrap, 1},
+    {op::kVariable, First, 1},
+    {op::kVector, Vector, 0},
 };
 
 class IntrinsicOperation final : public Operation {
@@ -314,7 +315,8 @@ class IntrinsicOperation final : public Operation {
       : call_(primitive), intrinsic_(intrinsic) {}
 
   RuntimeValue Run(Operands operands, RunContext& /*context*/) const override {
-    if (operands.size() < intrinsic_.least_operands) Fail("{} lacks an operand", intrinsic_.name);
+    if (operands.size() < intrinsic_.least_operands)
+      Fail("{} lacks an operand", ir::RowOf(intrinsic_.op.id).name);
     return intrinsic_.run(call_, operands);
   }
 
@@ -345,10 +347,9 @@ std::unique_ptr<Operation> PrepareIntrinsic(const ir::Primitive& primitive) {
   if (const ScalarOp op = ScalarOpOf(primitive); op != ScalarOp::kNone) {
     return std::make_unique<ScalarOperation>(op);
   }
-  for (const Intrinsic& each : kIntrinsics) {
-    if (each.name == primitive.name) return std::make_unique<IntrinsicOperation>(primitive, each);
-  }
-  return nullptr;
+  static const ir::OpTable<Intrinsic> table = {kIntrinsics};
+  const Intrinsic* found = table.Find(primitive);
+  return found != nullptr ? std::make_unique<IntrinsicOperation>(primitive, *found) : nullptr;
 }
 
 }  // namespace anfer::vm

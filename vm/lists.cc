@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "analysis/rules/listing.h"
+#include "ir/op_table.h"
 #include "vm/kernels/kernel.h"
 #include "vm/operation.h"
 
@@ -35,10 +35,10 @@ RuntimeValue AsItem(RuntimeValue value) {
 
 size_t AxisOf(int64_t axis, int64_t rank) { return AsPosition(RuntimeValue::Int(axis), rank); }
 
-std::vector<Tensor> RunKernel(std::string name, int64_t axis, const std::vector<Tensor>& inputs,
+std::vector<Tensor> RunKernel(ir::OpId id, int64_t axis, const std::vector<Tensor>& inputs,
                               size_t outputs) {
-  const ir::Primitive primitive{
-      "", std::move(name), ir::kNewestOpset, static_cast<int>(outputs), {{"axis", axis}}};
+  const ir::Primitive primitive =
+      ir::MakePrimitive(id, ir::kNewestOpset, {{"axis", axis}}, static_cast<int>(outputs));
   std::vector<const Tensor*> pointers;
   pointers.reserve(inputs.size());
   for (const Tensor& input : inputs) pointers.push_back(&input);
@@ -104,7 +104,7 @@ RuntimeValue Concatenate(const ir::Primitive& primitive, Operands operands) {
   for (size_t at = 0; at < items.size(); ++at) {
     if (items[at].is_scalar()) pieces[at] = Cast(pieces[at], dtype);
   }
-  return RuntimeValue::Of(RunKernel("Concat", axis, pieces, 1)[0]);
+  return RuntimeValue::Of(RunKernel(op::kConcat, axis, pieces, 1)[0]);
 }
 
 RuntimeValue Split(const ir::Primitive& primitive, Operands operands) {
@@ -123,7 +123,7 @@ RuntimeValue Split(const ir::Primitive& primitive, Operands operands) {
   const bool drops_axis = !Has(operands, 1) && primitive.Int("keepdims", 1) == 0;
   std::vector<RuntimeValue> items;
   for (const Tensor& piece :
-       RunKernel("Split", static_cast<int64_t>(axis), {whole, lengths}, lengths.count())) {
+       RunKernel(op::kSplit, static_cast<int64_t>(axis), {whole, lengths}, lengths.count())) {
     Dims dims = piece.dims();
     if (drops_axis) dims.erase(dims.begin() + axis);
     items.push_back(RuntimeValue::Of(piece.Reshaped(dims)));
@@ -158,20 +158,25 @@ RuntimeValue Identity(const ir::Primitive& /*primitive*/, Operands operands) {
 
 using Function = RuntimeValue (*)(const ir::Primitive&, Operands);
 
-constexpr std::array<std::pair<std::string_view, Function>, 12> kFunctions = {{
-    {"SequenceEmpty", Construct},
-    {"SequenceConstruct", Construct},
-    {"SequenceAt", SequenceAt},
-    {"SequenceLength", SequenceLength},
-    {"SequenceInsert", Insert},
-    {"SequenceErase", Erase},
-    {"ConcatFromSequence", Concatenate},
-    {"SplitToSequence", Split},
-    {"Optional", Wrap},
-    {"OptionalHasElement", HasElement},
-    {"OptionalGetElement", OptionalGetElement},
-    {"Identity", Identity},
-}};
+struct ListKernel {
+  ir::OpVersions op;
+  Function run;
+};
+
+constexpr ListKernel kListKernels[] = {
+    {op::kSequenceEmpty, Construct},
+    {op::kSequenceConstruct, Construct},
+    {op::kSequenceAt, SequenceAt},
+    {op::kSequenceLength, SequenceLength},
+    {op::kSequenceInsert, Insert},
+    {op::kSequenceErase, Erase},
+    {op::kConcatFromSequence, Concatenate},
+    {op::kSplitToSequence, Split},
+    {op::kOptional, Wrap},
+    {op::kOptionalHasElement, HasElement},
+    {op::kOptionalGetElement, OptionalGetElement},
+    {op::kIdentity, Identity},
+};
 
 class ListOperation final : public Operation {
  public:
@@ -190,11 +195,9 @@ class ListOperation final : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive) {
-  for (const auto& [name, function] : kFunctions) {
-    if (name == primitive.name && primitive.domain.empty() && analysis::IsListed(primitive))
-      return std::make_unique<ListOperation>(primitive, function);
-  }
-  return nullptr;
+  static const ir::OpTable<ListKernel> table = {kListKernels};
+  const ListKernel* kernel = table.Find(primitive);
+  return kernel != nullptr ? std::make_unique<ListOperation>(primitive, kernel->run) : nullptr;
 }
 
 }  // namespace anfer::vm

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/rules/op_def.h"
-#include "analysis/rules/rule.h"
+#include "ir/registry.h"
+#include "ir/signature.h"
 #include "vm/kernels/kernel.h"
 #include "vm/scalars.h"
 
@@ -37,12 +37,11 @@ class KernelOperation final : public Operation {
  public:
   KernelOperation(const ir::Primitive& primitive, std::unique_ptr<Kernel> kernel)
       : primitive_(primitive), kernel_(std::move(kernel)), scalar_op_(ScalarOpOf(primitive)) {
-    const analysis::OpDef* row = analysis::FindRule(primitive);
-    is_elementwise_ = row != nullptr && row->rule->is_elementwise;
+    is_elementwise_ = ir::RowOf(primitive.id).scalars == ir::Scalars::kWeak;
     if (!is_elementwise_) return;
-    promotes_ = !primitive.name.starts_with("Cast");
-    first_promoted_ = primitive.name == "Where" ? 1 : 0;
-    for (const analysis::TypeSet allowed : row->signature->types) allowed_ |= allowed;
+    promotes_ = primitive.id != op::kCast && primitive.id != op::kCastLike;
+    first_promoted_ = primitive.id == op::kWhere ? 1 : 0;
+    for (const ir::TypeSet allowed : primitive.signature->types) allowed_ |= allowed;
   }
 
   RuntimeValue Run(std::span<RuntimeValue> operands, RunContext& /*context*/) const override {
@@ -92,8 +91,8 @@ class KernelOperation final : public Operation {
     }
     if (weak == DType::kUnknown) return weak;
     if (strong != DType::kUnknown) return ir::PromoteWeak(strong, weak);
-    if (weak == DType::kBool && (allowed_ & analysis::TypeSetOf(weak)) == 0) weak = DType::kInt64;
-    return (allowed_ & analysis::TypeSetOf(weak)) == 0 ? DType::kFloat64 : weak;
+    if (weak == DType::kBool && (allowed_ & ir::TypeSetOf(weak)) == 0) weak = DType::kInt64;
+    return (allowed_ & ir::TypeSetOf(weak)) == 0 ? DType::kFloat64 : weak;
   }
 
   void MakeTensors(std::span<RuntimeValue> operands) const {
@@ -117,7 +116,7 @@ class KernelOperation final : public Operation {
   bool is_elementwise_ = false;
   bool promotes_ = false;
   size_t first_promoted_ = 0;
-  analysis::TypeSet allowed_ = 0;
+  ir::TypeSet allowed_ = 0;
 };
 
 bool HasDeferredTensor(const ir::Attribute& attribute) {

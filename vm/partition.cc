@@ -34,7 +34,7 @@ bool IsCut(const TypedModule& program, NodeId id, const Backend& backend) {
       return true;
     default:
       // What it hides may change between runs, so no back end may keep a copy.
-      return specialize::AppliesIntrinsic(module, id, "Opaque") || !backend.Supports(program, id);
+      return module.Applies(id, op::kOpaque) || !backend.Supports(program, id);
   }
 }
 

@@ -6,48 +6,54 @@
 #include <charconv>
 #include <cmath>
 #include <string>
-#include <string_view>
-#include <utility>
+
+#include "ir/op_table.h"
 
 namespace anfer::vm {
 namespace {
 
+struct ScalarForm {
+  ir::OpVersions op;
+  ScalarOp scalar_op;
+};
+
 // ScalarOpOf adds those that an attribute chooses.
-constexpr std::pair<std::string_view, ScalarOp> kByName[] = {
-    {"Add", ScalarOp::kAdd},
-    {"Sum", ScalarOp::kAdd},
-    {"Sub", ScalarOp::kSub},
-    {"Mul", ScalarOp::kMul},
-    {"Div", ScalarOp::kDiv},
-    {"Mod", ScalarOp::kMod},
-    {"Pow", ScalarOp::kPow},
-    {"Min", ScalarOp::kMin},
-    {"Max", ScalarOp::kMax},
-    {"anfer::FloorDiv", ScalarOp::kFloorDiv},
-    {"anfer::Divide", ScalarOp::kDivide},
-    {"BitwiseAnd", ScalarOp::kBitwiseAnd},
-    {"BitwiseOr", ScalarOp::kBitwiseOr},
-    {"BitwiseXor", ScalarOp::kBitwiseXor},
-    {"anfer::ShiftLeft", ScalarOp::kShiftLeft},
-    {"anfer::ShiftRight", ScalarOp::kShiftRight},
-    {"Equal", ScalarOp::kEqual},
-    {"Less", ScalarOp::kLess},
-    {"LessOrEqual", ScalarOp::kLessOrEqual},
-    {"Greater", ScalarOp::kGreater},
-    {"GreaterOrEqual", ScalarOp::kGreaterOrEqual},
-    {"And", ScalarOp::kAnd},
-    {"Or", ScalarOp::kOr},
-    {"Xor", ScalarOp::kXor},
-    {"Neg", ScalarOp::kNeg},
-    {"Abs", ScalarOp::kAbs},
-    {"Not", ScalarOp::kNot},
-    {"Sqrt", ScalarOp::kSqrt},
-    {"Exp", ScalarOp::kExp},
-    {"Log", ScalarOp::kLog},
-    {"Sin", ScalarOp::kSin},
-    {"Cos", ScalarOp::kCos},
-    {"Tanh", ScalarOp::kTanh},
-    {"Floor", ScalarOp::kFloor},
+constexpr ScalarForm kScalarForms[] = {
+    {op::kAdd, ScalarOp::kAdd},
+    {op::kSum, ScalarOp::kAdd},
+    {op::kSub, ScalarOp::kSub},
+    {op::kMul, ScalarOp::kMul},
+    {op::kDiv, ScalarOp::kDiv},
+    {op::kMod, ScalarOp::kMod},
+    {op::kCast, ScalarOp::kToFloat},
+    {op::kPow, ScalarOp::kPow},
+    {op::kMin, ScalarOp::kMin},
+    {op::kMax, ScalarOp::kMax},
+    {op::kFloorDiv, ScalarOp::kFloorDiv},
+    {op::kDivide, ScalarOp::kDivide},
+    {op::kBitwiseAnd, ScalarOp::kBitwiseAnd},
+    {op::kBitwiseOr, ScalarOp::kBitwiseOr},
+    {op::kBitwiseXor, ScalarOp::kBitwiseXor},
+    {op::kShiftLeft, ScalarOp::kShiftLeft},
+    {op::kShiftRight, ScalarOp::kShiftRight},
+    {op::kEqual, ScalarOp::kEqual},
+    {op::kLess, ScalarOp::kLess},
+    {op::kLessOrEqual, ScalarOp::kLessOrEqual},
+    {op::kGreater, ScalarOp::kGreater},
+    {op::kGreaterOrEqual, ScalarOp::kGreaterOrEqual},
+    {op::kAnd, ScalarOp::kAnd},
+    {op::kOr, ScalarOp::kOr},
+    {op::kXor, ScalarOp::kXor},
+    {op::kNeg, ScalarOp::kNeg},
+    {op::kAbs, ScalarOp::kAbs},
+    {op::kNot, ScalarOp::kNot},
+    {op::kSqrt, ScalarOp::kSqrt},
+    {op::kExp, ScalarOp::kExp},
+    {op::kLog, ScalarOp::kLog},
+    {op::kSin, ScalarOp::kSin},
+    {op::kCos, ScalarOp::kCos},
+    {op::kTanh, ScalarOp::kTanh},
+    {op::kFloor, ScalarOp::kFloor},
 };
 
 // Those from kSqrt on.
@@ -198,18 +204,17 @@ bool Compare(ScalarOp op, T a, T b) {
 }  // namespace
 
 ScalarOp ScalarOpOf(const ir::Primitive& primitive) {
-  const std::string qualified = primitive.QualifiedName();
-  if (qualified == "Mod" && primitive.Int("fmod") != 0) return ScalarOp::kTruncatedMod;
-  if (qualified == "Cast") {
+  static const ir::OpTable<ScalarForm> table = {kScalarForms};
+  const ScalarForm* form = table.Find(primitive);
+  if (form == nullptr) return ScalarOp::kNone;
+  if (primitive.id == op::kMod && primitive.Int("fmod") != 0) return ScalarOp::kTruncatedMod;
+  if (primitive.id == op::kCast) {
     const auto to = ir::DTypeFromCode(primitive.Int("to"));
     if (to == ir::DType::kBool) return ScalarOp::kToBool;
     if (to == ir::DType::kInt64) return ScalarOp::kToInt;
     return to == ir::DType::kFloat64 ? ScalarOp::kToFloat : ScalarOp::kNone;
   }
-  for (const auto& [name, op] : kByName) {
-    if (name == qualified) return op;
-  }
-  return ScalarOp::kNone;
+  return form->scalar_op;
 }
 
 RuntimeValue ApplyScalarOp(ScalarOp op, const RuntimeValue& a, const RuntimeValue& b) {

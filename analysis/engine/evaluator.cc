@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/rules/listing.h"
-
 namespace anfer::analysis {
 namespace {
 
@@ -88,8 +86,7 @@ ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> o
     return EvaluateBuiltin(*this, primitive.builtin, operands);
   // Nothing is stated of the results of a loop of an unknown version.
   const ValueId result = EvaluateLoop(*this, primitive, operands);
-  const bool is_known = primitive.version <= kNewestComparedOpset;
-  return is_known || result == kPending || !HasResult(result)
+  return primitive.is_listed || result == kPending || !HasResult(result)
              ? result
              : UnknownResults(domain_.values, primitive);
 }
@@ -99,7 +96,7 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
   const Program::Operator& known = program_.OperatorOf(id);
   if (!known.HasRule()) {
     const bool is_extended =
-        FindRule({primitive.domain, primitive.name, primitive.version}) != nullptr;
+        FindRule(ir::Resolved({primitive.domain, primitive.name, primitive.version})) != nullptr;
     Report({.kind = Problem::Kind::kWarning,
             .code = "unknown-operator",
             .message = fmt::format("no rule for the operator {} at version {}{}",

@@ -40,7 +40,7 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
       constants_(module.constant_count()) {
   for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
     if (module[id].builtin != ir::Builtin::kOperator) continue;
-    const OpDef* rule = FindRule(module[id]);
+    const OpRule* rule = FindRule(module[id]);
     if (rule != nullptr) {
       operators_[id.index] = {rule, memo().NumberOf(module[id])};
     } else if (options_.find_custom_rule) {

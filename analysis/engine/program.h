@@ -21,8 +21,8 @@ namespace anfer::analysis {
 class Program {
  public:
   struct Operator {
-    const OpDef* rule = nullptr;  // Null for builtins and unknown operators.
-    uint32_t number = 0;          // In the rule memo.
+    const OpRule* rule = nullptr;  // Null for builtins and unknown operators.
+    uint32_t number = 0;           // In the rule memo.
     CustomRule custom;
 
     bool HasRule() const { return rule != nullptr || custom != nullptr; }

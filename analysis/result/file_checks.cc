@@ -6,6 +6,7 @@
 #include "analysis/domain/describe.h"
 #include "analysis/result/diagnostics.h"
 #include "ir/hash_tables.h"
+#include "ir/registry.h"
 
 namespace anfer::analysis {
 namespace {
@@ -100,7 +101,7 @@ void CheckVersions(const ir::Module& module, std::vector<Finding>& findings) {
   ir::HashSet<std::string> warned;
   for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index) {
     const ir::Primitive& primitive = module[id];
-    const int newest = NewestKnownVersion(primitive.domain);
+    const int newest = ir::NewestKnownVersion(primitive.domain);
     if (newest == 0 || primitive.version <= newest || !warned.insert(primitive.domain).second)
       continue;
     findings.push_back(

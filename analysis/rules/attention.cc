@@ -69,7 +69,7 @@ void CheckGates(OpContext& op, const Shape& q, const Shape& v) {
 void InferLinearAttention(OpContext& op) {
   Shape q = ByHeads(op, 0, 3, "q_num_heads");
   Shape v = ByHeads(op, 2, 3, "kv_num_heads");
-  if (op.IsIn("")) {
+  if (op.id() == op::kLinearAttention) {
     const Shape past = op.ShapeOf(3, 4);
     q[0] = op.RequireEqual(q[0], past[0]);
     q[3] = op.RequireEqual(q[3], past[2]);
@@ -89,11 +89,11 @@ void InferRotaryEmbedding(OpContext& op) {
 }
 
 constexpr OpRule kAttentionRules[] = {
-    {"Attention", InferAttention},
-    {"FlexAttention", InferFlexAttention, "ai.onnx.preview"},
-    {"LinearAttention", InferLinearAttention},
-    {"LinearAttention", InferLinearAttention, kMicrosoft},
-    {"RotaryEmbedding", InferRotaryEmbedding},
+    {op::kAttention, InferAttention},
+    {op::kPreviewFlexAttention, InferFlexAttention},
+    {op::kLinearAttention, InferLinearAttention},
+    {op::kMsLinearAttention, InferLinearAttention},
+    {op::kRotaryEmbedding, InferRotaryEmbedding},
 };
 
 }  // namespace

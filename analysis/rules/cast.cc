@@ -62,9 +62,9 @@ void InferBitCast(OpContext& op) {
 }
 
 constexpr OpRule kCastRules[] = {
-    {.names = "Cast", .infer = InferCast, .is_elementwise = true},
-    {.names = "CastLike", .infer = InferCastLike, .is_elementwise = true},
-    {"BitCast", InferBitCast},
+    {op::kCast, InferCast},
+    {op::kCastLike, InferCastLike},
+    {op::kBitCast, InferBitCast},
 };
 
 }  // namespace

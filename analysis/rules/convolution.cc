@@ -25,7 +25,8 @@ struct Window {
 };
 
 bool IsChannelsLast(const OpContext& op) {
-  return op.name().starts_with("Nhwc") || op.Flag("channels_last");
+  return op.id() == op::kMsNhwcConv || op.id() == op::kMsNhwcFusedConv ||
+         op.id() == op::kMsNhwcMaxPool || op.Flag("channels_last");
 }
 
 // An operand's shape as [N, C, spatial...].
@@ -96,7 +97,7 @@ void ReturnConvolution(OpContext& op, int weights_input, int bias_input) {
   const int rank = ConvolutionRank(op, weights_input);
   Shape shape = ChannelsFirst(op, op.ShapeOf(0, rank));
   Shape weights = op.ShapeOf(weights_input, rank);
-  if (op.name() == "NhwcConv") weights = ChannelsFirst(op, weights);
+  if (op.id() == op::kMsNhwcConv) weights = ChannelsFirst(op, weights);
   const int64_t groups = op.Positive("group", 1);
   op.RequireEqual(shape[1], weights[1] * groups, kChannelsDiffer);
   op.RequireMultiple(weights[0], groups);
@@ -231,7 +232,7 @@ void InferCausalConv(OpContext& op) {
   const bool is_extended = op.Int("ndim", 1) != 1 || has_own_layout ||
                            op.Int("state_window") != 0 || op.Int("state_length") != 0 ||
                            op.Int("input_channels") != 0;
-  if (op.IsIn("")) op.Choice("activation", "none silu swish");
+  if (op.id() == op::kCausalConvWithState) op.Choice("activation", "none silu swish");
   if (is_extended) return;
   // Channels that come last may take several axes.
   const bool is_last = IsChannelsLast(op);
@@ -248,21 +249,28 @@ void InferCausalConv(OpContext& op) {
 }
 
 constexpr OpRule kConvolutionRules[] = {
-    {"Conv", InferConv},
-    {"ConvInteger", InferConvInteger},
-    {"QLinearConv", InferQLinearConv},
-    {"DeformConv", InferDeformConv},
-    {"ConvTranspose", InferConvTranspose},
-    {"AveragePool LpPool MaxPool", InferPool},
-    {"GlobalAveragePool GlobalLpPool GlobalMaxPool", InferGlobalPool},
-    {"MaxUnpool", InferMaxUnpool},
-    {"Col2Im", InferCol2Im},
-    {"CausalConvWithState", InferCausalConv},
-    {"CausalConvWithState", InferCausalConv, kMicrosoft},
-    {"FusedConv NhwcConv NhwcFusedConv", InferConv, kMicrosoft},
-    {"QLinearConv", InferQLinearConv, kMicrosoft},
-    {"NhwcMaxPool QLinearAveragePool", InferPool, kMicrosoft},
-    {"QLinearGlobalAveragePool", InferGlobalPool, kMicrosoft},
+    {op::kConv, InferConv},
+    {op::kConvInteger, InferConvInteger},
+    {op::kQLinearConv, InferQLinearConv},
+    {op::kDeformConv, InferDeformConv},
+    {op::kConvTranspose, InferConvTranspose},
+    {op::kAveragePool, InferPool},
+    {op::kLpPool, InferPool},
+    {op::kMaxPool, InferPool},
+    {op::kGlobalAveragePool, InferGlobalPool},
+    {op::kGlobalLpPool, InferGlobalPool},
+    {op::kGlobalMaxPool, InferGlobalPool},
+    {op::kMaxUnpool, InferMaxUnpool},
+    {op::kCol2Im, InferCol2Im},
+    {op::kCausalConvWithState, InferCausalConv},
+    {op::kMsCausalConvWithState, InferCausalConv},
+    {op::kMsFusedConv, InferConv},
+    {op::kMsNhwcConv, InferConv},
+    {op::kMsNhwcFusedConv, InferConv},
+    {op::kMsQLinearConv, InferQLinearConv},
+    {op::kMsNhwcMaxPool, InferPool},
+    {op::kMsQLinearAveragePool, InferPool},
+    {op::kMsQLinearGlobalAveragePool, InferGlobalPool},
 };
 
 }  // namespace

@@ -211,10 +211,10 @@ void InferPow(OpContext& op) {
 }
 
 template <typename T>
-Condition Compare(std::string_view name, T a, T b) {
-  if (name == "Equal") return a == b;
-  if (name.starts_with("Greater")) std::swap(a, b);
-  return name.ends_with("OrEqual") ? a <= b : a < b;
+Condition Compare(ir::OpId id, T a, T b) {
+  if (id == op::kEqual) return a == b;
+  if (id == op::kGreater || id == op::kGreaterOrEqual) std::swap(a, b);
+  return id == op::kGreaterOrEqual || id == op::kLessOrEqual ? a <= b : a < b;
 }
 
 // A formula for a test on a tensor's elements would be long and decide nothing.
@@ -234,7 +234,7 @@ void InferComparison(OpContext& op) {
       const Size x = IntegerAt(op, 0, at);
       const Size y = IntegerAt(op, 1, at);
       const bool is_data = !result.is_scalar && (x.has_data() || y.has_data());
-      result.elements.push_back(Indicator(Compare(op.name(), x, y), is_data));
+      result.elements.push_back(Indicator(Compare(op.id(), x, y), is_data));
       return;
     }
     const Real x = RealAt(op, reals, 0, at);
@@ -243,8 +243,7 @@ void InferComparison(OpContext& op) {
     const bool is_doubtful = result.is_scalar && a.dtype != b.dtype && x.constant == y.constant &&
                              std::abs(x.constant) >= 0x1p53;
     const bool folds = IsConstant(x) && IsConstant(y) && !is_doubtful;
-    result.elements.push_back(folds ? Indicator(Compare(op.name(), x.constant, y.constant))
-                                    : Size());
+    result.elements.push_back(folds ? Indicator(Compare(op.id(), x.constant, y.constant)) : Size());
   });
 }
 
@@ -304,26 +303,26 @@ void InferClip(OpContext& op) {
 }
 
 Size UnaryInteger(OpContext& op, Size x) {
-  const std::string_view name = op.name();
-  if (name == "Not") return 1 - x;
-  if (name == "Relu") return Max(x, 0);
-  if (name == "Sign") return Min(Max(x, -1), 1);
-  if (name == "BitwiseNot") return Fit(op, -1 - x);
-  if (name != "Neg" && name != "Abs") return {};
+  const ir::OpId id = op.id();
+  if (id == op::kNot) return 1 - x;
+  if (id == op::kRelu) return Max(x, 0);
+  if (id == op::kSign) return Min(Max(x, -1), 1);
+  if (id == op::kBitwiseNot) return Fit(op, -1 - x);
+  if (id != op::kNeg && id != op::kAbs) return {};
   if (x.Is(INT64_MIN) && op.Out().is_scalar) op.Fail(kOverflow);
-  return Fit(op, name == "Neg" ? -x : Max(x, -x));
+  return Fit(op, id == op::kNeg ? -x : Max(x, -x));
 }
 
-Real UnaryReal(std::string_view name, const Reals& reals, const Real& x) {
-  if (name == "Neg") return reals.Neg(x);
-  if (name == "Floor") return reals.Round(x, Rounding::kDown);
-  if (name == "Ceil") return reals.Round(x, Rounding::kUp);
-  if (name == "Sqrt") return reals.Sqrt(x);
-  if (name == "Reciprocal") return reals.Div(Real::Of(1), x);
-  if (name == "Relu") return reals.Max(x, Real::Of(0));
-  if (!IsConstant(x)) return name == "Abs" ? reals.Max(x, reals.Neg(x)) : Real{};
-  if (name == "Abs") return Real::Of(std::abs(x.constant));
-  if (name == "Round") return Real::Of(std::nearbyint(x.constant));
+Real UnaryReal(ir::OpId id, const Reals& reals, const Real& x) {
+  if (id == op::kNeg) return reals.Neg(x);
+  if (id == op::kFloor) return reals.Round(x, Rounding::kDown);
+  if (id == op::kCeil) return reals.Round(x, Rounding::kUp);
+  if (id == op::kSqrt) return reals.Sqrt(x);
+  if (id == op::kReciprocal) return reals.Div(Real::Of(1), x);
+  if (id == op::kRelu) return reals.Max(x, Real::Of(0));
+  if (!IsConstant(x)) return id == op::kAbs ? reals.Max(x, reals.Neg(x)) : Real{};
+  if (id == op::kAbs) return Real::Of(std::abs(x.constant));
+  if (id == op::kRound) return Real::Of(std::nearbyint(x.constant));
   return x.constant > 0 || x.constant < 0 ? Real::Of(std::copysign(1.0, x.constant)) : Real{};
 }
 
@@ -335,10 +334,10 @@ void InferExactUnary(OpContext& op) {
     if (result.is_integral()) {
       result.elements.push_back(UnaryInteger(op, op.In(0).Element(at)));
     } else {
-      result.reals.push_back(UnaryReal(op.name(), reals, reals.Read(op.In(0), at)));
+      result.reals.push_back(UnaryReal(op.id(), reals, reals.Read(op.In(0), at)));
     }
   }
-  if (op.name() == "Neg" && FollowsExtent(op)) {
+  if (op.id() == op::kNeg && FollowsExtent(op)) {
     CombineExtents(op, Negated(op.In(0).extent), Extent::Uniform(0), operator+);
   }
 }
@@ -372,7 +371,8 @@ void InferPRelu(OpContext& op) {
 void InferDropout(OpContext& op) {
   op.ReturnLike(0);
   // Before opset 10 the specification gives the mask the input's type, and runtimes give bool.
-  op.ReturnLike(0, 1).dtype = op.version() < 10 && op.IsIn("") ? DType::kUnknown : DType::kBool;
+  op.ReturnLike(0, 1).dtype =
+      op.version() < 10 && op.id() == op::kDropout ? DType::kUnknown : DType::kBool;
 }
 
 // The bias, if any, has the length of the last axis.
@@ -387,52 +387,94 @@ void InferBiasSplitGelu(OpContext& op) {
   op.Return({x[0], x[1], op.RequireMultiple(x[2], 2)});
 }
 
-constexpr OpRule Elementwise(std::string_view names, void (*infer)(OpContext&)) {
-  return {.names = names, .infer = infer, .is_elementwise = true};
-}
-
 constexpr OpRule kElementwiseRules[] = {
-    Elementwise("Add Sum", InferAdd),
-    Elementwise("Sub", InferSub),
-    Elementwise("Mul", InferMul),
-    Elementwise("Div", InferDiv),
-    Elementwise("Mod", InferMod),
-    Elementwise("Pow", InferPow),
-    Elementwise("Min", InferMin),
-    Elementwise("Max", InferMax),
-    Elementwise("Mean", InferBroadcast),
-    Elementwise("Equal Greater GreaterOrEqual Less LessOrEqual", InferComparison),
-    Elementwise("And", InferLogical<BothTrue>),
-    Elementwise("Or", InferLogical<EitherTrue>),
-    Elementwise("Xor", InferLogical<OneTrue>),
-    Elementwise("BitwiseAnd", InferLogical<OnNumbers<std::bit_and<>>>),
-    Elementwise("BitwiseOr", InferLogical<OnNumbers<std::bit_or<>>>),
-    Elementwise("BitwiseXor", InferLogical<OnNumbers<std::bit_xor<>>>),
-    Elementwise("BitShift", InferBitShift),
-    Elementwise("Where", InferWhere),
-    Elementwise("Clip", InferClip),
-    Elementwise("PRelu", InferPRelu),
-    Elementwise("Abs BitwiseNot Ceil Floor Neg Not Reciprocal Relu Round Sign Sqrt",
-                InferExactUnary),
-    Elementwise("Cos", InferMath<std::cos>),
-    Elementwise("Erf", InferMath<std::erf>),
-    Elementwise("Exp", InferMath<std::exp>),
-    Elementwise("Log", InferMath<std::log>),
-    Elementwise("Sin", InferMath<std::sin>),
-    Elementwise("Tan", InferMath<std::tan>),
-    Elementwise("Tanh", InferMath<std::tanh>),
-    Elementwise("Acos Acosh Asin Asinh Atan Atanh Celu Cosh Elu Gelu HardSigmoid HardSwish IsInf "
-                "IsNaN LeakyRelu Mish Selu Shrink Sigmoid Sinh Softplus Softsign Swish "
-                "ThresholdedRelu",
-                InferSameShape),
-    {"Affine ImageScaler MemcpyFromHost MemcpyToHost ParametricSoftplus Scale ScaledTanh",
-     InferSameShape},
-    {"Dropout", InferDropout},
-    {"BiasDropout", InferDropout, kMicrosoft},
-    {"BiasSoftmax Gelu QuickGelu", InferSameShape, kMicrosoft},
-    {"BiasAdd BiasGelu FastGelu", InferBiasedActivation, kMicrosoft},
-    {"BiasSplitGelu", InferBiasSplitGelu, kMicrosoft},
-    {"Binarizer Imputer Normalizer Scaler", InferSameShape, kMl},
+    {op::kAdd, InferAdd},
+    {op::kSum, InferAdd},
+    {op::kSub, InferSub},
+    {op::kMul, InferMul},
+    {op::kDiv, InferDiv},
+    {op::kMod, InferMod},
+    {op::kPow, InferPow},
+    {op::kMin, InferMin},
+    {op::kMax, InferMax},
+    {op::kMean, InferBroadcast},
+    {op::kEqual, InferComparison},
+    {op::kGreater, InferComparison},
+    {op::kGreaterOrEqual, InferComparison},
+    {op::kLess, InferComparison},
+    {op::kLessOrEqual, InferComparison},
+    {op::kAnd, InferLogical<BothTrue>},
+    {op::kOr, InferLogical<EitherTrue>},
+    {op::kXor, InferLogical<OneTrue>},
+    {op::kBitwiseAnd, InferLogical<OnNumbers<std::bit_and<>>>},
+    {op::kBitwiseOr, InferLogical<OnNumbers<std::bit_or<>>>},
+    {op::kBitwiseXor, InferLogical<OnNumbers<std::bit_xor<>>>},
+    {op::kBitShift, InferBitShift},
+    {op::kWhere, InferWhere},
+    {op::kClip, InferClip},
+    {op::kPRelu, InferPRelu},
+    {op::kAbs, InferExactUnary},
+    {op::kBitwiseNot, InferExactUnary},
+    {op::kCeil, InferExactUnary},
+    {op::kFloor, InferExactUnary},
+    {op::kNeg, InferExactUnary},
+    {op::kNot, InferExactUnary},
+    {op::kReciprocal, InferExactUnary},
+    {op::kRelu, InferExactUnary},
+    {op::kRound, InferExactUnary},
+    {op::kSign, InferExactUnary},
+    {op::kSqrt, InferExactUnary},
+    {op::kCos, InferMath<std::cos>},
+    {op::kErf, InferMath<std::erf>},
+    {op::kExp, InferMath<std::exp>},
+    {op::kLog, InferMath<std::log>},
+    {op::kSin, InferMath<std::sin>},
+    {op::kTan, InferMath<std::tan>},
+    {op::kTanh, InferMath<std::tanh>},
+    {op::kAcos, InferSameShape},
+    {op::kAcosh, InferSameShape},
+    {op::kAsin, InferSameShape},
+    {op::kAsinh, InferSameShape},
+    {op::kAtan, InferSameShape},
+    {op::kAtanh, InferSameShape},
+    {op::kCelu, InferSameShape},
+    {op::kCosh, InferSameShape},
+    {op::kElu, InferSameShape},
+    {op::kGelu, InferSameShape},
+    {op::kHardSigmoid, InferSameShape},
+    {op::kHardSwish, InferSameShape},
+    {op::kIsInf, InferSameShape},
+    {op::kIsNaN, InferSameShape},
+    {op::kLeakyRelu, InferSameShape},
+    {op::kMish, InferSameShape},
+    {op::kSelu, InferSameShape},
+    {op::kShrink, InferSameShape},
+    {op::kSigmoid, InferSameShape},
+    {op::kSinh, InferSameShape},
+    {op::kSoftplus, InferSameShape},
+    {op::kSoftsign, InferSameShape},
+    {op::kSwish, InferSameShape},
+    {op::kThresholdedRelu, InferSameShape},
+    {op::kAffine, InferSameShape},
+    {op::kImageScaler, InferSameShape},
+    {op::kMemcpyFromHost, InferSameShape},
+    {op::kMemcpyToHost, InferSameShape},
+    {op::kParametricSoftplus, InferSameShape},
+    {op::kScale, InferSameShape},
+    {op::kScaledTanh, InferSameShape},
+    {op::kDropout, InferDropout},
+    {op::kMsBiasDropout, InferDropout},
+    {op::kMsBiasSoftmax, InferSameShape},
+    {op::kMsGelu, InferSameShape},
+    {op::kMsQuickGelu, InferSameShape},
+    {op::kMsBiasAdd, InferBiasedActivation},
+    {op::kMsBiasGelu, InferBiasedActivation},
+    {op::kMsFastGelu, InferBiasedActivation},
+    {op::kMsBiasSplitGelu, InferBiasSplitGelu},
+    {op::kMlBinarizer, InferSameShape},
+    {op::kMlImputer, InferSameShape},
+    {op::kMlNormalizer, InferSameShape},
+    {op::kMlScaler, InferSameShape},
 };
 
 }  // namespace

@@ -16,8 +16,8 @@ Size ValueWidth(OpContext& op, Size input_width) {
 
 // The cache is [2, batch, heads, length, head size].
 void InferFusedAttention(OpContext& op) {
-  const int past = op.name() == "QAttention" ? 8 : 4;
-  const int mask = op.name() == "QAttention" ? 5 : 3;
+  const int past = op.id() == op::kMsQAttention ? 8 : 4;
+  const int mask = op.id() == op::kMsQAttention ? 5 : 3;
   const Shape x = op.ShapeOf(0, 3);
   const Size width = ValueWidth(op, x[2]);
   const Size heads = op.Positive("num_heads");
@@ -33,7 +33,7 @@ void InferFusedAttention(OpContext& op) {
 
 // Keys and values come as [batch, length, hidden], split by heads, or packed with the queries.
 void InferMultiHeadAttention(OpContext& op) {
-  const bool is_decoder = op.name().starts_with("Decoder");
+  const bool is_decoder = op.id() == op::kMsDecoderMaskedMultiHeadAttention;
   const int past = is_decoder ? 5 : 6;
   const Size heads = op.Positive("num_heads");
   op.Out(3).dtype = op.In(0).dtype;
@@ -77,7 +77,7 @@ void InferGroupQueryAttention(OpContext& op) {
   const Size head_size = GroupedHeadSize(op, q[2]);
   const Size heads = op.Positive("num_heads");
   op.Return({q[0], q[1], heads * head_size});
-  const bool is_sparse = op.name() == "SparseAttention";
+  const bool is_sparse = op.id() == op::kMsSparseAttention;
   const Size total = op.Single(is_sparse ? 7 : 6);
   for (const int output : {1, 2}) {
     const int past = output + 2;
@@ -137,18 +137,23 @@ void InferGemmaRotaryEmbedding(OpContext& op) {
 }
 
 constexpr OpRule kFusedAttentionRules[] = {
-    {"Attention QAttention", InferFusedAttention, kMicrosoft},
-    {"DecoderMaskedMultiHeadAttention MultiHeadAttention", InferMultiHeadAttention, kMicrosoft},
-    {"GroupQueryAttention SparseAttention", InferGroupQueryAttention, kMicrosoft},
-    {"PagedAttention", InferPagedAttention, kMicrosoft},
-    {"PackedAttention", InferPackedAttention, kMicrosoft},
-    {"PackedMultiHeadAttention", InferPackedMultiHeadAttention, kMicrosoft},
-    {"RemovePadding", InferRemovePadding, kMicrosoft},
-    {"RestorePadding", InferRestorePadding, kMicrosoft},
-    {"RelativePositionBias", InferRelativePositionBias, kMicrosoft},
-    {"GatedRelativePositionBias", InferGatedRelativePositionBias, kMicrosoft},
-    {"GemmaRotaryEmbedding", InferGemmaRotaryEmbedding, kMicrosoft},
-    {"LongformerAttention MRotaryEmbedding RotaryEmbedding", InferSameShape, kMicrosoft},
+    {op::kMsAttention, InferFusedAttention},
+    {op::kMsQAttention, InferFusedAttention},
+    {op::kMsDecoderMaskedMultiHeadAttention, InferMultiHeadAttention},
+    {op::kMsMultiHeadAttention, InferMultiHeadAttention},
+    {op::kMsGroupQueryAttention, InferGroupQueryAttention},
+    {op::kMsSparseAttention, InferGroupQueryAttention},
+    {op::kMsPagedAttention, InferPagedAttention},
+    {op::kMsPackedAttention, InferPackedAttention},
+    {op::kMsPackedMultiHeadAttention, InferPackedMultiHeadAttention},
+    {op::kMsRemovePadding, InferRemovePadding},
+    {op::kMsRestorePadding, InferRestorePadding},
+    {op::kMsRelativePositionBias, InferRelativePositionBias},
+    {op::kMsGatedRelativePositionBias, InferGatedRelativePositionBias},
+    {op::kMsGemmaRotaryEmbedding, InferGemmaRotaryEmbedding},
+    {op::kMsLongformerAttention, InferSameShape},
+    {op::kMsMRotaryEmbedding, InferSameShape},
+    {op::kMsRotaryEmbedding, InferSameShape},
 };
 
 }  // namespace

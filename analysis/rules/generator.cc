@@ -106,14 +106,17 @@ void InferMultinomial(OpContext& op) {
 }
 
 constexpr OpRule kGeneratorRules[] = {
-    {"Constant", InferConstant},
-    {"ConstantOfShape", InferConstantOfShape},
-    {"Range", InferRange},
-    {"Range", InferRange, kMicrosoft},
-    {"RandomNormal RandomUniform", InferRandom},
-    {"Bernoulli RandomNormalLike RandomUniformLike", InferRandomLike},
-    {"EyeLike", InferEyeLike},
-    {"Multinomial", InferMultinomial},
+    {op::kConstant, InferConstant},
+    {op::kConstantOfShape, InferConstantOfShape},
+    {op::kRange, InferRange},
+    {op::kMsRange, InferRange},
+    {op::kRandomNormal, InferRandom},
+    {op::kRandomUniform, InferRandom},
+    {op::kBernoulli, InferRandomLike},
+    {op::kRandomNormalLike, InferRandomLike},
+    {op::kRandomUniformLike, InferRandomLike},
+    {op::kEyeLike, InferEyeLike},
+    {op::kMultinomial, InferMultinomial},
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ void KeepAspectRatio(const std::vector<int>& axes, const Shape& sizes, bool shri
 
 void InferResize(OpContext& op) {
   op.Choice("mode", "nearest linear cubic bilinear");
-  const bool is_old = op.version() < 11 || op.name() == "Upsample";
+  const bool is_old = op.version() < 11 || op.id() == op::kUpsample;
   const int scales = is_old ? 1 : 2;
   const bool by_sizes = !is_old && op.Has(3) && !op.In(3).count().Is(0);
   const bool by_scales = op.Has(scales) && !op.In(scales).count().Is(0);
@@ -138,10 +138,10 @@ void InferImageDecoder(OpContext& op) {
 }
 
 constexpr OpRule kImageRules[] = {
-    {"Resize", InferResize},         {"Upsample", InferUpsample},
-    {"GridSample", InferGridSample}, {"GridSample", InferGridSample, kMicrosoft},
-    {"AffineGrid", InferAffineGrid}, {"RoiAlign", InferRoiAlign},
-    {"MaxRoiPool", InferMaxRoiPool}, {"ImageDecoder", InferImageDecoder},
+    {op::kResize, InferResize},         {op::kUpsample, InferUpsample},
+    {op::kGridSample, InferGridSample}, {op::kMsGridSample, InferGridSample},
+    {op::kAffineGrid, InferAffineGrid}, {op::kRoiAlign, InferRoiAlign},
+    {op::kMaxRoiPool, InferMaxRoiPool}, {op::kImageDecoder, InferImageDecoder},
 };
 
 }  // namespace

@@ -172,15 +172,16 @@ void InferGatherBlockQuantized(OpContext& op) {
 }
 
 constexpr OpRule kIndexingRules[] = {
-    {"Gather", InferGather},
-    {"GatherElements", InferGatherElements},
-    {"GatherND", InferGatherND},
-    {"GatherND", InferGatherND, kMicrosoft},
-    {"GatherBlockQuantized", InferGatherBlockQuantized, kMicrosoft},
-    {"Scatter ScatterElements", InferScatterElements},
-    {"ScatterND", InferScatterND},
-    {"TensorScatter", InferTensorScatter},
-    {"OneHot", InferOneHot},
+    {op::kGather, InferGather},
+    {op::kGatherElements, InferGatherElements},
+    {op::kGatherND, InferGatherND},
+    {op::kMsGatherND, InferGatherND},
+    {op::kMsGatherBlockQuantized, InferGatherBlockQuantized},
+    {op::kScatter, InferScatterElements},
+    {op::kScatterElements, InferScatterElements},
+    {op::kScatterND, InferScatterND},
+    {op::kTensorScatter, InferTensorScatter},
+    {op::kOneHot, InferOneHot},
 };
 
 }  // namespace

@@ -1,9 +1,6 @@
 // anfer's own operators: what Python programs and their gradients need beyond ONNX.
 
-#include "analysis/rules/intrinsics.h"
-
 #include <algorithm>
-#include <array>
 
 #include "analysis/domain/join.h"
 #include "analysis/rules/failures.h"
@@ -191,73 +188,40 @@ void ReturnShaped(OpContext& op, DType dtype) {
 void InferOrZeros(OpContext& op) { ReturnShaped(op, op.DTypeAttribute("to", DType::kFloat64)); }
 void InferSumTo(OpContext& op) { ReturnShaped(op, op.In(0).dtype); }
 
-enum class Fails : uint8_t { kPossibly, kWithIndices, kNever };
-
-struct Intrinsic {
-  std::string_view name;
-  void (*infer)(OpContext& op);
-  Fails fails = Fails::kPossibly;
-  bool has_identity = false;
+constexpr OpRule kIntrinsicRules[] = {
+    {op::kAccumulate, InferAccumulate},
+    {op::kAt, InferAt},
+    {op::kCheck, InferCheck},
+    {op::kCopy, InferCopy},
+    {op::kDetach, InferCopy},
+    {op::kDim, InferDim},
+    {op::kDivide, InferFloat},
+    {op::kExtents, InferExtents},
+    {op::kFill, InferFill},
+    {op::kFloorDiv, InferFloorDiv},
+    {op::kGradient, InferGradient},
+    {op::kItem, InferItem},
+    {op::kLength, InferLength},
+    {op::kList, InferList},
+    {op::kOpaque, InferOpaque},
+    {op::kOrZeros, InferOrZeros},
+    {op::kPick, InferPick},
+    {op::kPut, InferPut},
+    {op::kRoundTo, InferFloat},
+    {op::kSame, InferSame},
+    {op::kShiftLeft, InferShift},
+    {op::kShiftRight, InferShift},
+    {op::kSplice, InferSplice},
+    {op::kSpread, InferAnything},
+    {op::kSumTo, InferSumTo},
+    {op::kUnpick, InferAnything},
+    {op::kUnwrap, InferUnwrap},
+    {op::kVariable, InferOpaque},
+    {op::kVector, InferVector},
 };
-
-constexpr Intrinsic kIntrinsics[] = {
-    {"Accumulate", InferAccumulate},
-    {"At", InferAt},
-    {"Check", InferCheck},
-    {"Copy", InferCopy, Fails::kNever},
-    {"Detach", InferCopy, Fails::kNever},
-    {"Dim", InferDim, Fails::kNever},
-    {"Divide", InferFloat, Fails::kNever},
-    {"Extents", InferExtents},
-    {"Fill", InferFill},
-    {"FloorDiv", InferFloorDiv},
-    {"Gradient", InferGradient},
-    {"Item", InferItem, Fails::kWithIndices},
-    {"Length", InferLength, Fails::kNever},
-    {"List", InferList, Fails::kNever},
-    {"Opaque", InferOpaque, Fails::kNever},
-    {"OrZeros", InferOrZeros},
-    {"Pick", InferPick},
-    {"Put", InferPut},
-    {"RoundTo", InferFloat},
-    {"Same", InferSame, Fails::kNever},
-    {"ShiftLeft", InferShift},
-    {"ShiftRight", InferShift},
-    {"Splice", InferSplice},
-    {"Spread", InferAnything},
-    {"SumTo", InferSumTo},
-    {"Unpick", InferAnything},
-    {"Unwrap", InferUnwrap},
-    {"Variable", InferOpaque, Fails::kNever, /*has_identity=*/true},
-    {"Vector", InferVector, Fails::kNever},
-};
-
-constexpr auto kIntrinsicRules = [] {
-  std::array<OpRule, std::size(kIntrinsics)> rules{};
-  for (size_t at = 0; at < rules.size(); ++at) {
-    rules[at] = {kIntrinsics[at].name, kIntrinsics[at].infer, ir::kIntrinsics};
-  }
-  return rules;
-}();
-
-// The defaults, for an operator that is not in the table.
-Intrinsic RowOf(const ir::Primitive& primitive) {
-  if (primitive.domain != ir::kIntrinsics) return {};
-  for (const Intrinsic& row : kIntrinsics) {
-    if (row.name == primitive.name) return row;
-  }
-  return {};
-}
 
 }  // namespace
 
 std::span<const OpRule> IntrinsicRules() { return kIntrinsicRules; }
-
-bool IntrinsicMayFail(const ir::Primitive& intrinsic, size_t operand_count) {
-  const Fails fails = RowOf(intrinsic).fails;
-  return fails == Fails::kWithIndices ? operand_count != 1 : fails == Fails::kPossibly;
-}
-
-bool HasIdentity(const ir::Primitive& primitive) { return RowOf(primitive).has_identity; }
 
 }  // namespace anfer::analysis

@@ -131,17 +131,17 @@ void InferReverseSequence(OpContext& op) {
 }
 
 constexpr OpRule kLayoutRules[] = {
-    {"Concat", InferConcat},
-    {"Transpose", InferTranspose},
-    {"Expand", InferExpand},
-    {"Tile", InferTile},
-    {"Pad", InferPad},
-    {"CenterCropPad", InferCenterCropPad},
-    {"DepthToSpace", InferDepthToSpace},
-    {"SpaceToDepth", InferSpaceToDepth},
-    {"Trilu", InferTrilu},
-    {"Trilu", InferTrilu, kMicrosoft},
-    {"ReverseSequence", InferReverseSequence},
+    {op::kConcat, InferConcat},
+    {op::kTranspose, InferTranspose},
+    {op::kExpand, InferExpand},
+    {op::kTile, InferTile},
+    {op::kPad, InferPad},
+    {op::kCenterCropPad, InferCenterCropPad},
+    {op::kDepthToSpace, InferDepthToSpace},
+    {op::kSpaceToDepth, InferSpaceToDepth},
+    {op::kTrilu, InferTrilu},
+    {op::kMsTrilu, InferTrilu},
+    {op::kReverseSequence, InferReverseSequence},
 };
 
 }  // namespace

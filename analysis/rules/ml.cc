@@ -6,6 +6,7 @@
 
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/op_context.h"
+#include "ir/signature.h"
 
 namespace anfer::analysis {
 namespace {
@@ -15,7 +16,7 @@ using ir::DType;
 // Lists that describe the same things, one entry each.
 void RequireSameLengths(OpContext& op, std::string_view first, std::string_view others) {
   while (!others.empty()) {
-    const std::string_view other = TakeWord(others);
+    const std::string_view other = ir::TakeWord(others);
     if (op.Length(other) == op.Length(first)) continue;
     op.Refuse("attribute", fmt::format("attribute '{}' has {} entries, but '{}' has {}", other,
                                        op.Length(other), first, op.Length(first)));
@@ -156,21 +157,21 @@ void InferZipMap(OpContext& op) {
 }
 
 constexpr OpRule kMlRules[] = {
-    {"LinearClassifier", InferLinearClassifier, kMl},
-    {"SVMClassifier", InferSvmClassifier, kMl},
-    {"TreeEnsembleClassifier", InferTreeClassifier, kMl},
-    {"LinearRegressor", InferLinearRegressor, kMl},
-    {"SVMRegressor", InferSvmRegressor, kMl},
-    {"TreeEnsemble", InferTreeEnsemble, kMl},
-    {"TreeEnsembleRegressor", InferTreeRegressor, kMl},
-    {"ArrayFeatureExtractor", InferArrayFeatureExtractor, kMl},
-    {"OneHotEncoder", InferOneHotEncoder, kMl},
-    {"FeatureVectorizer", InferFeatureVectorizer, kMl},
-    {"CategoryMapper", InferCategoryMapper, kMl},
-    {"LabelEncoder", InferLabelEncoder, kMl},
-    {"CastMap", InferCastMap, kMl},
-    {"DictVectorizer", InferDictVectorizer, kMl},
-    {"ZipMap", InferZipMap, kMl},
+    {op::kMlLinearClassifier, InferLinearClassifier},
+    {op::kMlSVMClassifier, InferSvmClassifier},
+    {op::kMlTreeEnsembleClassifier, InferTreeClassifier},
+    {op::kMlLinearRegressor, InferLinearRegressor},
+    {op::kMlSVMRegressor, InferSvmRegressor},
+    {op::kMlTreeEnsemble, InferTreeEnsemble},
+    {op::kMlTreeEnsembleRegressor, InferTreeRegressor},
+    {op::kMlArrayFeatureExtractor, InferArrayFeatureExtractor},
+    {op::kMlOneHotEncoder, InferOneHotEncoder},
+    {op::kMlFeatureVectorizer, InferFeatureVectorizer},
+    {op::kMlCategoryMapper, InferCategoryMapper},
+    {op::kMlLabelEncoder, InferLabelEncoder},
+    {op::kMlCastMap, InferCastMap},
+    {op::kMlDictVectorizer, InferDictVectorizer},
+    {op::kMlZipMap, InferZipMap},
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ using ir::DType;
 
 void InferAlongAxis(OpContext& op) {
   op.ReturnLike(0);
-  const bool flattens = op.IsIn("") && op.name().ends_with("max") && op.version() < 13;
+  const bool flattens = op.id() != op::kLpNormalization && op.version() < 13;
   const int rank = static_cast<int>(op.ShapeOf(0).size());
   const int64_t axis = op.Int("axis", flattens ? 1 : -1);
   if (!flattens || axis != rank) op.Axis(axis, rank);
@@ -37,7 +37,8 @@ void InferGroupNormalization(OpContext& op) {
 }
 
 void InferLayerNormalization(OpContext& op) {
-  const bool has_own_type = op.name() == "RMSNormalization" || op.name().starts_with("Simplified");
+  const bool has_own_type =
+      op.id() == op::kRMSNormalization || op.id() == op::kSimplifiedLayerNormalization;
   // Before opset 17 the result has the scale's type, and the statistics of a double are doubles.
   const bool is_standard = op.version() >= 17 && !has_own_type;
   op.ReturnLike(0).dtype = op.In(is_standard ? 0 : 1).dtype;
@@ -80,7 +81,7 @@ void InferEmbedLayerNormalization(OpContext& op) {
   const Shape positions = op.ShapeOf(3, 2);
   op.RequireShape(1, ids);
   op.RequireShape(7, ids);
-  if (!op.Has(8) || op.name().starts_with("Q")) {
+  if (!op.Has(8) || op.id() == op::kMsQEmbedLayerNormalization) {
     op.Require(ids[0] == 0 || ids[1] <= positions[0], kTooLong, {ids[1], positions[0]});
   }
   const Shape shape = {ids[0], ids[1], op.RequireEqual(op.ShapeOf(2, 2)[1], positions[1])};
@@ -90,16 +91,24 @@ void InferEmbedLayerNormalization(OpContext& op) {
 }
 
 constexpr OpRule kNormalizationRules[] = {
-    {"Hardmax LogSoftmax LpNormalization Softmax", InferAlongAxis},
-    {"LRN MeanVarianceNormalization", InferSameShape},
-    {"BatchNormalization", InferBatchNormalization},
-    {"InstanceNormalization", InferInstanceNormalization},
-    {"GroupNormalization", InferGroupNormalization},
-    {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", InferLayerNormalization},
-    {"SkipLayerNormalization SkipSimplifiedLayerNormalization", InferSkipLayerNormalization,
-     kMicrosoft},
-    {"GroupNorm SkipGroupNorm", InferGroupNorm, kMicrosoft},
-    {"EmbedLayerNormalization QEmbedLayerNormalization", InferEmbedLayerNormalization, kMicrosoft},
+    {op::kHardmax, InferAlongAxis},
+    {op::kLogSoftmax, InferAlongAxis},
+    {op::kLpNormalization, InferAlongAxis},
+    {op::kSoftmax, InferAlongAxis},
+    {op::kLRN, InferSameShape},
+    {op::kMeanVarianceNormalization, InferSameShape},
+    {op::kBatchNormalization, InferBatchNormalization},
+    {op::kInstanceNormalization, InferInstanceNormalization},
+    {op::kGroupNormalization, InferGroupNormalization},
+    {op::kLayerNormalization, InferLayerNormalization},
+    {op::kRMSNormalization, InferLayerNormalization},
+    {op::kSimplifiedLayerNormalization, InferLayerNormalization},
+    {op::kMsSkipLayerNormalization, InferSkipLayerNormalization},
+    {op::kMsSkipSimplifiedLayerNormalization, InferSkipLayerNormalization},
+    {op::kMsGroupNorm, InferGroupNorm},
+    {op::kMsSkipGroupNorm, InferGroupNorm},
+    {op::kMsEmbedLayerNormalization, InferEmbedLayerNormalization},
+    {op::kMsQEmbedLayerNormalization, InferEmbedLayerNormalization},
 };
 
 }  // namespace

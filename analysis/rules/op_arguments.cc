@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "analysis/rules/op_context.h"
+#include "ir/signature.h"
 
 namespace anfer::analysis {
 namespace {
@@ -122,7 +123,7 @@ std::string_view OpContext::String(std::string_view name, std::string_view other
 std::string_view OpContext::Choice(std::string_view name, std::string_view choices) {
   const std::string_view chosen = String(name);
   for (std::string_view rest = choices; !rest.empty();) {
-    const std::string_view choice = TakeWord(rest);
+    const std::string_view choice = ir::TakeWord(rest);
     if (chosen.empty() || choice == chosen) return choice;
   }
   Refuse("attribute",

@@ -9,13 +9,17 @@
 #include "absl/container/inlined_vector.h"
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/op_context.h"
+#include "ir/registry.h"
+#include "ir/signature.h"
 
 namespace anfer::analysis {
 namespace {
 
 using ir::DType;
+using ir::Signature;
+using ir::TypeSet;
 
-constexpr TypeSet kTensorTypes = kSequenceTypes - 1;
+constexpr TypeSet kTensorTypes = ir::kSequenceTypes - 1;
 
 // Walks the formal parameters of a signature.
 class Formals {
@@ -24,7 +28,7 @@ class Formals {
 
   // False past the last.
   bool Next() {
-    if (!word_.ends_with('*') && !word_.ends_with('~')) word_ = TakeWord(rest_);
+    if (!word_.ends_with('*') && !word_.ends_with('~')) word_ = ir::TakeWord(rest_);
     return !word_.empty();
   }
   size_t variable() const { return word_[0] - 'a'; }
@@ -33,7 +37,7 @@ class Formals {
   bool NeedsMore() const {
     std::string_view rest = rest_;
     while (!rest.empty()) {
-      if (!TakeWord(rest).ends_with('?')) return true;
+      if (!ir::TakeWord(rest).ends_with('?')) return true;
     }
     return false;
   }
@@ -59,7 +63,8 @@ struct Binding {
     if (is_open) return DType::kUnknown;
     // As in Python, a bool counts as an integer and an integer as a float.
     for (const DType wider : {weak, DType::kInt64, DType::kFloat64}) {
-      if ((allowed & TypeSetOf(wider)) != 0 && ir::PromoteWeak(wider, weak) == wider) return wider;
+      if ((allowed & ir::TypeSetOf(wider)) != 0 && ir::PromoteWeak(wider, weak) == wider)
+        return wider;
     }
     return weak;
   }
@@ -73,20 +78,20 @@ TypeSet TypeSetOfKind(ValueKind kind) {
       return kTensorTypes;
     case ValueKind::kList:
     case ValueKind::kOpenList:
-      return kSequenceTypes;
+      return ir::kSequenceTypes;
     case ValueKind::kOptional:
-      return kOptionalTypes;
+      return ir::kOptionalTypes;
     case ValueKind::kMap:
-      return kMapTypes;
+      return ir::kMapTypes;
     default:
-      return kOtherTypes;
+      return ir::kOtherTypes;
   }
 }
 
 std::string_view DescribeKinds(TypeSet allowed) {
   if ((allowed & kTensorTypes) != 0) return "a tensor";
-  if ((allowed & kSequenceTypes) != 0) return "a sequence";
-  return (allowed & kMapTypes) != 0 ? "a map" : "an optional";
+  if ((allowed & ir::kSequenceTypes) != 0) return "a sequence";
+  return (allowed & ir::kMapTypes) != 0 ? "a map" : "an optional";
 }
 
 std::string ListDTypes(TypeSet allowed) {
@@ -128,13 +133,14 @@ std::string_view DescribeType(char letter) {
 
 }  // namespace
 
-void OpContext::CheckAttributes(const Signature& signature, bool is_strict) {
+void OpContext::CheckAttributes(const Signature& signature) {
+  const bool is_strict = signature.is_standard;
   if (primitive_.attributes.empty() && signature.attributes.find('!') == std::string_view::npos) {
     return;
   }
   absl::InlinedVector<std::string_view, 8> found;
   for (std::string_view rest = signature.attributes; !rest.empty();) {
-    const std::string_view word = TakeWord(rest);
+    const std::string_view word = ir::TakeWord(rest);
     const std::string_view name = word.substr(0, word.find(':'));
     const ir::AttributeValue* value = Attribute(name);
     if (value == nullptr) {
@@ -158,13 +164,14 @@ void OpContext::CheckAttributes(const Signature& signature, bool is_strict) {
   }
 }
 
-void OpContext::Check(const OpDef& row) {
-  const Signature& signature = *row.signature;
-  const bool is_strict = row.is_standard;
-  CheckAttributes(signature, is_strict);
+void OpContext::Check() {
+  const Signature& signature = *primitive_.signature;
+  const bool is_strict = signature.is_standard;
+  const bool has_weak_scalars = ir::RowOf(id()).scalars == ir::Scalars::kWeak;
+  CheckAttributes(signature);
 
   std::array<Binding, Signature::kMaxVariables> bindings;
-  bool all_scalars = row.rule->is_elementwise;
+  bool all_scalars = has_weak_scalars;
   Formals inputs(signature.inputs);
   for (int at = 0; at < input_count(); ++at) {
     if (!inputs.Next()) {
@@ -184,7 +191,7 @@ void OpContext::Check(const OpDef& row) {
     all_scalars = all_scalars && tensor.is_scalar;
     if (tensor.dtype == DType::kUnknown) {
       binding.is_open = true;
-    } else if (tensor.is_scalar && row.rule->is_elementwise) {
+    } else if (tensor.is_scalar && has_weak_scalars) {
       const bool is_first = binding.weak == DType::kUnknown;
       binding.weak = is_first ? tensor.dtype : ir::PromoteWeak(binding.weak, tensor.dtype);
     } else if (binding.strong == DType::kUnknown) {
@@ -203,7 +210,7 @@ void OpContext::Check(const OpDef& row) {
     const TypeSet allowed = signature.types[variable];
     if (allowed == 0) continue;
     const DType dtype = dtypes[variable] = bindings[variable].Resolve(allowed);
-    if (is_strict && dtype != DType::kUnknown && (allowed & TypeSetOf(dtype)) == 0) {
+    if (is_strict && dtype != DType::kUnknown && (allowed & ir::TypeSetOf(dtype)) == 0) {
       Refuse("dtype", fmt::format("an operand is {}, but opset {} allows only {}",
                                   ir::LongName(dtype), version(), ListDTypes(allowed)));
     }

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/rules/op_def.h"
+#include "analysis/rules/op_rule.h"
 #include "analysis/rules/rule.h"
 #include "analysis/rules/size.h"
 #include "analysis/rules/tensor.h"
@@ -40,11 +40,10 @@ class OpContext {
 
   RuleOutcome Run(const std::function<void(OpContext&)>& rule);
   // Holds the operands, outputs and attributes against the signature, and sets the dtypes.
-  void Check(const OpDef& row);
+  void Check();
 
-  std::string_view name() const { return primitive_.name; }
+  ir::OpId id() const { return primitive_.id; }
   int version() const { return primitive_.version; }
-  bool IsIn(std::string_view domain) const { return primitive_.domain == domain; }
   const Algebra& algebra() const { return *algebra_; }
   ValueTable& values() const { return environment_.values; }
   // Rules refuse a higher rank, so that a number in a file cannot exhaust memory.
@@ -123,7 +122,7 @@ class OpContext {
   ValueId Encode(const Tensor& tensor) const;
 
  private:
-  void CheckAttributes(const Signature& signature, bool is_strict);
+  void CheckAttributes(const ir::Signature& signature);
   void CheckRank(size_t rank);
   void SettleDims(Tensor& tensor);
   ValueId Finish();

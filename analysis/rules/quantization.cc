@@ -11,7 +11,7 @@ using ir::DType;
 // A vector of scales has one for each slice along the axis.
 void CheckScales(OpContext& op) {
   const Tensor& scales = op.In(1);
-  const bool is_per_axis = op.IsIn("") && op.version() >= 13 && op.Int("block_size") == 0;
+  const bool is_per_axis = op.version() >= 13 && op.Int("block_size") == 0;
   if (!is_per_axis || scales.rank() != 1 || !SurelyDiffer(scales.shape[0], 1)) return;
   const Shape& x = op.ShapeOf(0);
   op.RequireShape(1, {x[op.Axis(op.Int("axis", 1), op.In(0).rank())]});
@@ -53,15 +53,18 @@ void InferQLinearConcat(OpContext& op) {
 }
 
 constexpr OpRule kQuantizationRules[] = {
-    {"QuantizeLinear", InferQuantizeLinear},
-    {"QuantizeLinear", InferQuantizeLinear, kMicrosoft},
-    {"DequantizeLinear", InferDequantizeLinear},
-    {"DequantizeLinear", InferDequantizeLinear, kMicrosoft},
-    {"DynamicQuantizeLinear", InferDynamicQuantizeLinear},
-    {"QLinearLeakyRelu QLinearSigmoid QLinearSoftmax", InferSameShape, kMicrosoft},
-    {"QLinearAdd QLinearMul", InferBinary, kMicrosoft},
-    {"QLinearWhere", InferQLinearWhere, kMicrosoft},
-    {"QLinearConcat", InferQLinearConcat, kMicrosoft},
+    {op::kQuantizeLinear, InferQuantizeLinear},
+    {op::kMsQuantizeLinear, InferQuantizeLinear},
+    {op::kDequantizeLinear, InferDequantizeLinear},
+    {op::kMsDequantizeLinear, InferDequantizeLinear},
+    {op::kDynamicQuantizeLinear, InferDynamicQuantizeLinear},
+    {op::kMsQLinearLeakyRelu, InferSameShape},
+    {op::kMsQLinearSigmoid, InferSameShape},
+    {op::kMsQLinearSoftmax, InferSameShape},
+    {op::kMsQLinearAdd, InferBinary},
+    {op::kMsQLinearMul, InferBinary},
+    {op::kMsQLinearWhere, InferQLinearWhere},
+    {op::kMsQLinearConcat, InferQLinearConcat},
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ constexpr Failure kInputsDiffer = {"inner-dims",
                                    "the input has {} features, but the weights take {}"};
 
 void InferRecurrent(OpContext& op) {
-  const int64_t gates = op.name() == "RNN" ? 1 : op.name() == "GRU" ? 3 : 4;
+  const int64_t gates = op.id() == op::kRNN ? 1 : op.id() == op::kGRU ? 3 : 4;
   const Size directions =
       op.Choice("direction", "forward reverse bidirectional") == "bidirectional" ? 2 : 1;
   const bool is_batch_first = op.Flag("layout");
@@ -17,7 +17,7 @@ void InferRecurrent(OpContext& op) {
   const Size steps = x[is_batch_first ? 1 : 0];
   const Size batch = x[is_batch_first ? 0 : 1];
   // The quantized weights are stored transposed.
-  const int width_axis = op.IsIn(kMicrosoft) ? 1 : 2;
+  const int width_axis = op.id() == op::kMsDynamicQuantizeLSTM ? 1 : 2;
   const Size hidden =
       op.HasAttribute("hidden_size") ? op.Positive("hidden_size") : op.ShapeOf(2, 3)[width_axis];
   const Shape weights = op.ShapeOf(1, 3);
@@ -38,8 +38,10 @@ void InferRecurrent(OpContext& op) {
 }
 
 constexpr OpRule kRecurrentRules[] = {
-    {"GRU LSTM RNN", InferRecurrent},
-    {"DynamicQuantizeLSTM", InferRecurrent, kMicrosoft},
+    {op::kGRU, InferRecurrent},
+    {op::kLSTM, InferRecurrent},
+    {op::kRNN, InferRecurrent},
+    {op::kMsDynamicQuantizeLSTM, InferRecurrent},
 };
 
 }  // namespace

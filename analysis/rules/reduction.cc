@@ -39,29 +39,29 @@ Size Accumulate(OpContext& op, std::span<const Size> terms, bool multiplies) {
 // The value of a reduction of all elements.
 Size ReduceAll(OpContext& op) {
   const Tensor& x = op.In(0);
-  const std::string_view name = op.name();
-  if (name == "ReduceMax" || name == "ReduceMin") {
+  const ir::OpId id = op.id();
+  if (id == op::kReduceMax || id == op::kReduceMin) {
     const Extent extent = x.FindExtent();
-    const bool is_max = name == "ReduceMax";
+    const bool is_max = id == op::kReduceMax;
     const bool is_attained = is_max ? extent.highest_attained : extent.lowest_attained;
     if (!is_attained || !SurelyAtMost(1, x.count())) return {};
     return is_max ? extent.highest : extent.lowest;
   }
-  if (name != "ReduceSum" && name != "ReduceProd") return {};
-  if (!x.elements.empty()) return Accumulate(op, x.elements, name == "ReduceProd");
-  if (name != "ReduceSum" || !x.extent.is_uniform()) return {};
+  if (id != op::kReduceSum && id != op::kReduceProd) return {};
+  if (!x.elements.empty()) return Accumulate(op, x.elements, id == op::kReduceProd);
+  if (id != op::kReduceSum || !x.extent.is_uniform()) return {};
   return Accumulate(op, Shape{x.extent.lowest, x.count()}, true);
 }
 
 // The order in which a longer sum or product is rounded is the runtime's choice.
 Real ReduceAllReals(OpContext& op) {
   const std::vector<Real>& values = op.In(0).reals;
-  const std::string_view name = op.name();
+  const ir::OpId id = op.id();
   Real (Reals::*combine)(const Real&, const Real&) const = nullptr;
-  if (name == "ReduceMax") combine = &Reals::Max;
-  if (name == "ReduceMin") combine = &Reals::Min;
-  if (name == "ReduceSum" && values.size() <= 2) combine = &Reals::Add;
-  if (name == "ReduceProd" && values.size() <= 2) combine = &Reals::Mul;
+  if (id == op::kReduceMax) combine = &Reals::Max;
+  if (id == op::kReduceMin) combine = &Reals::Min;
+  if (id == op::kReduceSum && values.size() <= 2) combine = &Reals::Add;
+  if (id == op::kReduceProd && values.size() <= 2) combine = &Reals::Mul;
   if (combine == nullptr || values.empty()) return {};
   const Reals reals(op, op.In(0).dtype);
   Real total = values[0];
@@ -71,7 +71,7 @@ Real ReduceAllReals(OpContext& op) {
 
 void InferReduce(OpContext& op) {
   const bool keeps_axes = op.Flag("keepdims", true);
-  const bool has_operand = op.Has(1) && op.IsIn("");
+  const bool has_operand = op.Has(1) && op.id() != op::kMsQLinearReduceMean;
   const std::optional<std::vector<int64_t>> axes =
       has_operand ? op.Numbers(1) : std::vector(op.Ints("axes").begin(), op.Ints("axes").end());
   if (axes && axes->empty() && op.Flag("noop_with_empty_axes")) {
@@ -111,7 +111,7 @@ void InferCumulative(OpContext& op) {
   const Size axis = op.Single(1);
   if (!axis.number()) return;
   op.Axis(*axis.number(), static_cast<int>(op.ShapeOfAtLeast(0, 1).size()));
-  if (result.rank() != 1 || op.Flag("reverse") || op.name() != "CumSum") return;
+  if (result.rank() != 1 || op.Flag("reverse") || op.id() != op::kCumSum) return;
   Size total = 0;
   for (const Size element : op.In(0).elements) {
     const Size next = FitInteger(op, total + element, result.dtype);
@@ -134,13 +134,23 @@ void InferLoss(OpContext& op) {
 }
 
 constexpr OpRule kReductionRules[] = {
-    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
-     "ReduceSum ReduceSumSquare",
-     InferReduce},
-    {"QLinearReduceMean", InferReduce, kMicrosoft},
-    {"ArgMax ArgMin", InferArgExtremum},
-    {"CumProd CumSum", InferCumulative},
-    {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", InferLoss},
+    {op::kReduceL1, InferReduce},
+    {op::kReduceL2, InferReduce},
+    {op::kReduceLogSum, InferReduce},
+    {op::kReduceLogSumExp, InferReduce},
+    {op::kReduceMax, InferReduce},
+    {op::kReduceMean, InferReduce},
+    {op::kReduceMin, InferReduce},
+    {op::kReduceProd, InferReduce},
+    {op::kReduceSum, InferReduce},
+    {op::kReduceSumSquare, InferReduce},
+    {op::kMsQLinearReduceMean, InferReduce},
+    {op::kArgMax, InferArgExtremum},
+    {op::kArgMin, InferArgExtremum},
+    {op::kCumProd, InferCumulative},
+    {op::kCumSum, InferCumulative},
+    {op::kNegativeLogLikelihoodLoss, InferLoss},
+    {op::kSoftmaxCrossEntropyLoss, InferLoss},
 };
 
 }  // namespace

@@ -229,10 +229,10 @@ void InferShape(OpContext& op) {
 void InferSize(OpContext& op) { op.Return({}).elements = {op.In(0).count()}; }
 
 constexpr OpRule kReshapeRules[] = {
-    {"Reshape", InferReshape},   {"Flatten", InferFlatten},
-    {"Squeeze", InferSqueeze},   {"Unsqueeze", InferUnsqueeze},
-    {"Identity", InferIdentity}, {"Shape", InferShape},
-    {"Size", InferSize},         {"ExpandDims", InferUnsqueeze, kMicrosoft},
+    {op::kReshape, InferReshape},   {op::kFlatten, InferFlatten},
+    {op::kSqueeze, InferSqueeze},   {op::kUnsqueeze, InferUnsqueeze},
+    {op::kIdentity, InferIdentity}, {op::kShape, InferShape},
+    {op::kSize, InferSize},         {op::kMsExpandDims, InferUnsqueeze},
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the engine sees of the operator table.
+// What the engine sees of the shape rules.
 
 #include <optional>
 #include <span>
@@ -14,7 +14,7 @@ namespace anfer::analysis {
 
 class Algebra;
 class ValueTable;
-struct OpDef;
+struct OpRule;
 
 struct RuleProblem {
   std::string code;
@@ -38,15 +38,12 @@ struct RuleEnvironment {
   bool may_assume;         // Otherwise a size that needs an assumption is fresh.
 };
 
-// The row for this operator at its version, or null.
-const OpDef* FindRule(const ir::Primitive& primitive);
-
-// The newest version of a domain's operator set that has rules, or 0 for an unknown domain.
-int NewestKnownVersion(std::string_view domain);
+// The shape rule for a resolved primitive, or null.
+const OpRule* FindRule(const ir::Primitive& primitive);
 
 // Pure: the outcome depends on the arguments alone. No operand is bottom or failed; any may be
 // kUnknown, and an omitted one is kNone.
-RuleOutcome ApplyRule(const OpDef& rule, const ir::Primitive& primitive,
+RuleOutcome ApplyRule(const OpRule& rule, const ir::Primitive& primitive,
                       std::span<const ValueId> operands, const RuleEnvironment& environment);
 
 }  // namespace anfer::analysis

@@ -78,11 +78,11 @@ void InferNonMaxSuppression(OpContext& op) {
 }
 
 constexpr OpRule kSelectionRules[] = {
-    {"NonZero", InferNonZero},
-    {"Compress", InferCompress},
-    {"Unique", InferUnique},
-    {"TopK", InferTopK},
-    {"NonMaxSuppression", InferNonMaxSuppression},
+    {op::kNonZero, InferNonZero},
+    {op::kCompress, InferCompress},
+    {op::kUnique, InferUnique},
+    {op::kTopK, InferTopK},
+    {op::kNonMaxSuppression, InferNonMaxSuppression},
 };
 
 }  // namespace

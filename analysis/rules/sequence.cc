@@ -279,17 +279,17 @@ void InferOptionalGetElement(OpContext& op) {
 }
 
 constexpr OpRule kSequenceRules[] = {
-    {"SequenceEmpty", InferSequenceEmpty},
-    {"SequenceConstruct", InferSequenceConstruct},
-    {"SequenceLength", InferSequenceLength},
-    {"SequenceAt", InferSequenceAt},
-    {"SequenceInsert", InferSequenceInsert},
-    {"SequenceErase", InferSequenceErase},
-    {"SplitToSequence", InferSplitToSequence},
-    {"ConcatFromSequence", InferConcatFromSequence},
-    {"Optional", InferOptional},
-    {"OptionalHasElement", InferOptionalHasElement},
-    {"OptionalGetElement", InferOptionalGetElement},
+    {op::kSequenceEmpty, InferSequenceEmpty},
+    {op::kSequenceConstruct, InferSequenceConstruct},
+    {op::kSequenceLength, InferSequenceLength},
+    {op::kSequenceAt, InferSequenceAt},
+    {op::kSequenceInsert, InferSequenceInsert},
+    {op::kSequenceErase, InferSequenceErase},
+    {op::kSplitToSequence, InferSplitToSequence},
+    {op::kConcatFromSequence, InferConcatFromSequence},
+    {op::kOptional, InferOptional},
+    {op::kOptionalHasElement, InferOptionalHasElement},
+    {op::kOptionalGetElement, InferOptionalGetElement},
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int
     }
   }
   Tensor& result = op.Return(std::move(shape));
-  if (op.IsIn(kMicrosoft)) return;  // Quantized elements are rescaled.
+  if (op.id() == op::kMsQLinearConcat) return;  // Quantized elements are rescaled.
   if (axis == rank - 1 && rank > 1 && !result.TrackedCount()) result.columns = ColumnsOf(parts);
   std::vector<int64_t> inner;
   ForEachPosition(result, [&](Position position) {

@@ -48,10 +48,12 @@ void InferStft(OpContext& op) {
 }
 
 constexpr OpRule kSignalRules[] = {
-    {"BlackmanWindow HammingWindow HannWindow", InferWindow},
-    {"MelWeightMatrix", InferMelWeightMatrix},
-    {"DFT", InferDft},
-    {"STFT", InferStft},
+    {op::kBlackmanWindow, InferWindow},
+    {op::kHammingWindow, InferWindow},
+    {op::kHannWindow, InferWindow},
+    {op::kMelWeightMatrix, InferMelWeightMatrix},
+    {op::kDFT, InferDft},
+    {op::kSTFT, InferStft},
 };
 
 }  // namespace

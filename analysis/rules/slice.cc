@@ -152,7 +152,10 @@ void InferSplit(OpContext& op) {
   }
 }
 
-constexpr OpRule kSliceRules[] = {{"Slice", InferSlice}, {"Split", InferSplit}};
+constexpr OpRule kSliceRules[] = {
+    {op::kSlice, InferSlice},
+    {op::kSplit, InferSplit},
+};
 
 }  // namespace
 

@@ -36,9 +36,9 @@ void InferTfIdfVectorizer(OpContext& op) {
 }
 
 constexpr OpRule kTextRules[] = {
-    {"RegexFullMatch", InferSameShape},        {"StringConcat", InferStringConcat},
-    {"StringSplit", InferStringSplit},         {"StringNormalizer", InferStringNormalizer},
-    {"TfIdfVectorizer", InferTfIdfVectorizer},
+    {op::kRegexFullMatch, InferSameShape},        {op::kStringConcat, InferStringConcat},
+    {op::kStringSplit, InferStringSplit},         {op::kStringNormalizer, InferStringNormalizer},
+    {op::kTfIdfVectorizer, InferTfIdfVectorizer},
 };
 
 }  // namespace

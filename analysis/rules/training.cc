@@ -5,8 +5,6 @@
 namespace anfer::analysis {
 namespace {
 
-constexpr std::string_view kTraining = "ai.onnx.preview.training";
-
 // After the rate and the step come groups of equal length: the tensors, their gradients, and each
 // kind of state. The results are the same without the gradients.
 template <int kGroups>
@@ -30,9 +28,10 @@ void InferTrainingGradient(OpContext& op) {
 }
 
 constexpr OpRule kTrainingRules[] = {
-    {"Adagrad Momentum", InferOptimizer<3>, kTraining},
-    {"Adam", InferOptimizer<4>, kTraining},
-    {"Gradient", InferTrainingGradient, kTraining},
+    {op::kTrainingAdagrad, InferOptimizer<3>},
+    {op::kTrainingMomentum, InferOptimizer<3>},
+    {op::kTrainingAdam, InferOptimizer<4>},
+    {op::kTrainingGradient, InferTrainingGradient},
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "analysis/engine/analysis.h"
 #include "api/compile/simplified_state.h"
 #include "api/convert.h"
+#include "ir/registry.h"
 #include "vm/compiler.h"
 #include "vm/machine.h"
 
@@ -90,7 +91,10 @@ bool Agree(const vm::RuntimeValue& want, const vm::RuntimeValue& got) {
 void RefuseRandomOperators(const ir::Module& module) {
   for (ir::NodeId node{0}; node.index < module.node_count(); ++node.index) {
     const ir::Primitive* primitive = module.AppliedPrimitive(node);
-    if (primitive == nullptr || !ir::IsRandom(*primitive)) continue;
+    if (primitive == nullptr || primitive->builtin != ir::Builtin::kOperator ||
+        ir::RowOf(primitive->id).purity == ir::Purity::kPure) {
+      continue;
+    }
     throw ir::InputError(
         "cannot-check", module.PlaceOf(node),
         "two runs cannot be compared, since " + primitive->name + " may be random");

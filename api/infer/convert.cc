@@ -11,6 +11,7 @@
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
 #include "api/infer/rules.h"
+#include "ir/registry.h"
 
 namespace anfer::detail {
 namespace {
@@ -118,8 +119,7 @@ ir::Primitive ViewOf(const Operator& op) {
   if (primitive.name.empty() || op.outputs < 1 || op.version < 0) {
     Fail("bad-node", "an operator needs a name, an output and a version that is not negative");
   }
-  if (op.version == 0)
-    primitive.version = std::max(analysis::NewestKnownVersion(primitive.domain), 1);
+  if (op.version == 0) primitive.version = std::max(ir::NewestKnownVersion(primitive.domain), 1);
   for (const auto& attribute : op.attributes) {
     const auto add = [&]<typename T>(const T& value) {
       if constexpr (std::is_same_v<T, Tensor>) {

@@ -47,9 +47,9 @@ OperatorResult Engine::InferOperator(const Operator& op, const std::vector<Opera
   analysis::ValueList operands;
   for (const Operand& input : inputs) operands.push_back(text.Read(input));
 
-  const ir::Primitive primitive = detail::ViewOf(op);
+  const ir::Primitive primitive = ir::Resolved(detail::ViewOf(op));
   const analysis::RuleEnvironment environment{scratch->values, algebra, options.may_assume};
-  const analysis::OpDef* rule = analysis::FindRule(primitive);
+  const analysis::OpRule* rule = analysis::FindRule(primitive);
   const analysis::CustomRule custom =
       rule == nullptr ? detail::FindCustomRule(options.rules, primitive) : nullptr;
   if (rule == nullptr && !custom) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/domain/value_table.h"
-#include "analysis/rules/listing.h"
+#include "analysis/rules/takes_value.h"
 #include "formats/onnx/keys.h"
 #include "formats/onnx/node_notes.h"
 #include "formats/onnx/outside_names.h"
@@ -191,7 +191,7 @@ std::vector<std::string_view> GraphWriter::OutputsOf(NodeId node, const Items& i
       primitive != nullptr ? primitive->outputs : ResultsOf(FirstGraphOf(module_, node)).size();
   // The reader gives an output to an unknown operator that has none.
   if (count == 1 && module_[node].name.empty() && primitive != nullptr &&
-      primitive->builtin == Builtin::kOperator && !analysis::IsListed(*primitive)) {
+      primitive->builtin == Builtin::kOperator && !primitive->is_listed) {
     return {};
   }
   if (count == 1) return {NameOf(node)};
@@ -214,11 +214,11 @@ std::vector<std::string_view> GraphWriter::OutputsOf(NodeId node, const Items& i
 }
 
 // Whether the operator surely cannot give the value at the model's opset.
-bool GraphWriter::Lacks(std::string_view name, NodeId value) const {
+bool GraphWriter::Lacks(ir::OpId op, NodeId value) const {
   const analysis::Inference& inference = shared_.inference;
   const auto own = opsets_.find("");
   const int opset = own != opsets_.end() && own->second != 0 ? own->second : shared_.opset;
-  return analysis::TakesValue(name, opset != 0 ? opset : ir::kNewestOpset, inference.values(),
+  return analysis::TakesValue(op, opset != 0 ? opset : ir::kNewestOpset, inference.values(),
                               inference.ValueOf(value)) == analysis::Truth::kNo;
 }
 
@@ -239,8 +239,8 @@ void GraphWriter::PutCopy(Rope& out, Key key, NodeId source, std::string_view na
   const ir::Constant* constant = module_.AsConstant(source);
   if (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor) {
     const bool is_small = module_[constant->tensor()].ElementCount() <= kMaxRepeatedElements;
-    if (top_ != module_.entry() || (is_small && !Lacks("Constant", source)) ||
-        Lacks("Identity", source))
+    if (top_ != module_.entry() || (is_small && !Lacks(op::kConstant, source)) ||
+        Lacks(op::kIdentity, source))
       return out.AppendMessage(key, ConstantNode(source, name));
   }
   Rope copy;
@@ -277,13 +277,13 @@ std::vector<std::string_view> GraphWriter::PutBody(Rope& out, Key key, GraphId i
     const std::string_view own = is_constant ? "" : NameOf(results[at]);
     const bool is_fit =
         (result.kind == ir::NodeKind::kApply && result.owner == id && !given.contains(own)) ||
-        (!is_constant && Lacks("Identity", results[at]));
+        (!is_constant && Lacks(op::kIdentity, results[at]));
     const std::string_view name = id == module_.entry() ? graph.result_names[at]
                                   : is_fit              ? own
                                                         : values_.Claim("", "output");
     names.push_back(name);
     if (!given.insert(name).second || name == own) continue;
-    if (is_constant && id == module_.entry() && Lacks("Identity", results[at])) {
+    if (is_constant && id == module_.entry() && Lacks(op::kIdentity, results[at])) {
       constant_outputs_.emplace_back(results[at], name);
     } else {
       PutCopy(out, key, results[at], name);

@@ -65,7 +65,7 @@ class GraphWriter {
   Rope Node(ir::NodeId id, std::span<const std::string_view> outputs);
   std::vector<std::string_view> OutputsOf(ir::NodeId node, const Items& items);
   void PutOperation(Rope& out, ir::NodeId callee, std::string_view original);
-  bool Lacks(std::string_view name, ir::NodeId value) const;
+  bool Lacks(ir::OpId op, ir::NodeId value) const;
   Rope ConstantNode(ir::NodeId constant, std::string_view name);
   void PutCopy(Rope& out, Key key, ir::NodeId source, std::string_view name);
   Rope Subgraph(std::string_view attribute, ir::GraphId id);

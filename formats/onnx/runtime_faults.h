@@ -11,8 +11,7 @@ namespace anfer::formats::onnx {
 inline std::vector<ir::NodeId> ValuesToLeaveUnstated(const ir::Module& module) {
   const auto is_affected = [](const ir::Primitive& primitive) {
     const auto* norm = std::get_if<std::string>(primitive.Find("norm"));
-    return primitive.domain == "ai.onnx.ml" && primitive.name == "Normalizer" && norm != nullptr &&
-           *norm == "L2";
+    return primitive.id == op::kMlNormalizer && norm != nullptr && *norm == "L2";
   };
   bool has_any = false;
   for (ir::PrimitiveId id{0}; id.index < module.primitive_count(); ++id.index)

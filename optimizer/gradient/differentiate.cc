@@ -22,20 +22,15 @@ namespace {
 
 using ir::Builtin;
 using ir::GraphId;
-using specialize::AppliesIntrinsic;
 
 bool IsGradient(const ir::Module& module, NodeId node) {
-  return AppliesIntrinsic(module, node, "Gradient");
+  return module.Applies(node, op::kGradient);
 }
 
 const Derivative* FindDerivative(const ir::Primitive& primitive) {
-  const std::string name = primitive.QualifiedName();
-  for (const auto table : {ElementwiseDerivatives(), TensorDerivatives(), StructureDerivatives()}) {
-    for (const Derivative& each : table) {
-      if (each.name == name) return &each;
-    }
-  }
-  return nullptr;
+  static const ir::OpTable<Derivative> table = {ElementwiseDerivatives(), TensorDerivatives(),
+                                                StructureDerivatives()};
+  return table.Find(primitive);
 }
 
 // The nodes from a gradient's variable up to itself.
@@ -79,7 +74,7 @@ class Round {
     const Nodes& body = module_[module_[gradient].owner].body;
     const NodeId variable = module_[gradient].inputs[2];
     const auto start = std::find(body.begin(), body.end(), variable);
-    if (start == body.end() || !AppliesIntrinsic(module_, variable, "Variable")) {
+    if (start == body.end() || !module_.Applies(variable, op::kVariable)) {
       throw ir::InputError("no-derivative", module_.PlaceOf(gradient),
                            "a gradient is taken by an anfer::Variable of the same graph");
     }
@@ -167,7 +162,7 @@ class Round {
          ++parameter) {
       cotangents.push_back(sweep.TakeLazy(parameter->node));
     }
-    backward.result = sweep.Op("tuple", cotangents);
+    backward.result = sweep.Op(op::kTuple, cotangents);
     backward.body = sweep.Finish();
     const Nodes pair = {forward.result, build_.Function(id)};
     forward.result = forward.body.emplace_back(
@@ -184,8 +179,8 @@ class Round {
     sweep.AddDense(loss, sweep.Number(loss, 1));
     PullBack(sweep, region.nodes);
     const NodeId cotangent = sweep.TakeLazy(variable);
-    module_.SetInputs(region.gradient, {{build_.Function({std::string(ir::kIntrinsics), "Fill", 1}),
-                                         cotangent, variable}});
+    module_.SetInputs(region.gradient,
+                      {{build_.Function(ir::MakePrimitive(op::kFill)), cotangent, variable}});
     program_.SetFacts(region.gradient,
                       {program_.ValueOf(region.gradient), false, {.is_backward = true}});
     const Nodes backward = sweep.Finish();

@@ -9,10 +9,10 @@ namespace {
 
 // A backward value, with which a derivative reads as mathematics.
 struct Term {
-  Term Op(std::string_view name, std::initializer_list<Term> more = {}) const {
+  Term Op(ir::OpId id, std::initializer_list<Term> more = {}) const {
     Nodes operands = {node};
     for (const Term& each : more) operands.push_back(each.node);
-    return {sweep, sweep->Op(name, operands)};
+    return {sweep, sweep->Op(id, operands)};
   }
   Term Like(double value) const { return {sweep, sweep->Number(node, value)}; }
   bool is_scalar() const { return sweep->program().TypeOf(node).is_scalar; }
@@ -21,19 +21,19 @@ struct Term {
   NodeId node;
 };
 
-Term operator+(Term a, Term b) { return a.Op("Add", {b}); }
-Term operator-(Term a, Term b) { return a.Op("Sub", {b}); }
-Term operator*(Term a, Term b) { return a.Op("Mul", {b}); }
+Term operator+(Term a, Term b) { return a.Op(op::kAdd, {b}); }
+Term operator-(Term a, Term b) { return a.Op(op::kSub, {b}); }
+Term operator*(Term a, Term b) { return a.Op(op::kMul, {b}); }
 // A derivative may be infinite, where Div on scalars would fail.
 Term operator/(Term a, Term b) {
-  return a.Op(a.is_scalar() && b.is_scalar() ? "anfer::Divide" : "Div", {b});
+  return a.Op(a.is_scalar() && b.is_scalar() ? op::kDivide : op::kDiv, {b});
 }
-Term operator-(Term a) { return a.Op("Neg"); }
+Term operator-(Term a) { return a.Op(op::kNeg); }
 Term operator+(double a, Term b) { return b.Like(a) + b; }
 Term operator-(double a, Term b) { return b.Like(a) - b; }
 Term operator*(double a, Term b) { return b.Like(a) * b; }
-Term Sqrt(Term x) { return x.Op("Sqrt"); }
-Term Where(Term condition, Term a, Term b) { return condition.Op("Where", {a, b}); }
+Term Sqrt(Term x) { return x.Op(op::kSqrt); }
+Term Where(Term condition, Term a, Term b) { return condition.Op(op::kWhere, {a, b}); }
 
 // Of y = f(x), given the cotangent g of y.
 using Unary = Term (*)(Term g, Term x, Term y);
@@ -81,23 +81,23 @@ Term TimesRight(Term g, Term /*a*/, Term b, Term /*y*/) { return g * b; }
 Term TimesLeft(Term g, Term a, Term /*b*/, Term /*y*/) { return g * a; }
 Term OfDividend(Term g, Term /*a*/, Term b, Term /*y*/) { return g / b; }
 Term OfDivisor(Term g, Term /*a*/, Term b, Term y) { return -(g * y / b); }
-Term OfModulus(Term g, Term a, Term b, Term y) { return g * ((y - a) / b).Op("Round"); }
+Term OfModulus(Term g, Term a, Term b, Term y) { return g * ((y - a) / b).Op(op::kRound); }
 
 // Where the exponent is 0, so is the derivative, even at a base of 0.
 Term OfBase(Term g, Term a, Term b, Term /*y*/) {
-  const Term exponent = b.is_scalar() ? b : b.Op("CastLike", {g});
+  const Term exponent = b.is_scalar() ? b : b.Op(op::kCastLike, {g});
   const Term lower =
-      Where(exponent.Op("Equal", {exponent.Like(0)}), exponent.Like(1), -1.0 + exponent);
-  return g * exponent * a.Op("Pow", {lower});
+      Where(exponent.Op(op::kEqual, {exponent.Like(0)}), exponent.Like(1), -1.0 + exponent);
+  return g * exponent * a.Op(op::kPow, {lower});
 }
 
 Term OfExponent(Term g, Term a, Term /*b*/, Term y) {
-  return g * y * Where(a.Op("Equal", {a.Like(0)}), a.Like(1), a).Op("Log");
+  return g * y * Where(a.Op(op::kEqual, {a.Like(0)}), a.Like(1), a).Op(op::kLog);
 }
 
 // Equal operands share the cotangent.
 Term OfWinner(Term g, Term own, Term other, Term y) {
-  return Where(own.Op("Equal", {y}), Where(other.Op("Equal", {y}), 0.5 * g, g), g.Like(0));
+  return Where(own.Op(op::kEqual, {y}), Where(other.Op(op::kEqual, {y}), 0.5 * g, g), g.Like(0));
 }
 Term OfRightWinner(Term g, Term a, Term b, Term y) { return OfWinner(g, b, a, y); }
 
@@ -112,73 +112,73 @@ void PullWhere(const Step& step) {
 void PullNothing(const Step& /*step*/) {}
 
 Term OfCast(Term g, Term /*x*/, Term /*y*/) { return g; }
-Term OfAbs(Term g, Term x, Term /*y*/) { return g * x.Op("Sign"); }
+Term OfAbs(Term g, Term x, Term /*y*/) { return g * x.Op(op::kSign); }
 Term OfAcos(Term g, Term x, Term /*y*/) { return -(g / Sqrt(1.0 - x * x)); }
 Term OfAcosh(Term g, Term x, Term /*y*/) { return g / Sqrt(-1.0 + x * x); }
 Term OfAsin(Term g, Term x, Term /*y*/) { return g / Sqrt(1.0 - x * x); }
 Term OfAsinh(Term g, Term x, Term /*y*/) { return g / Sqrt(1.0 + x * x); }
 Term OfAtan(Term g, Term x, Term /*y*/) { return g / (1.0 + x * x); }
 Term OfAtanh(Term g, Term x, Term /*y*/) { return g / (1.0 - x * x); }
-Term OfCos(Term g, Term x, Term /*y*/) { return -(g * x.Op("Sin")); }
-Term OfCosh(Term g, Term x, Term /*y*/) { return g * x.Op("Sinh"); }
+Term OfCos(Term g, Term x, Term /*y*/) { return -(g * x.Op(op::kSin)); }
+Term OfCosh(Term g, Term x, Term /*y*/) { return g * x.Op(op::kSinh); }
 Term OfErf(Term g, Term x, Term /*y*/) {
-  return 2 * std::numbers::inv_sqrtpi * g * (-(x * x)).Op("Exp");
+  return 2 * std::numbers::inv_sqrtpi * g * (-(x * x)).Op(op::kExp);
 }
 Term OfExp(Term g, Term /*x*/, Term y) { return g * y; }
 Term OfLog(Term g, Term x, Term /*y*/) { return g / x; }
 Term OfNeg(Term g, Term /*x*/, Term /*y*/) { return -g; }
 Term OfReciprocal(Term g, Term /*x*/, Term y) { return -(g * y * y); }
-Term OfRelu(Term g, Term /*x*/, Term y) { return g * y.Op("Sign"); }
+Term OfRelu(Term g, Term /*x*/, Term y) { return g * y.Op(op::kSign); }
 Term OfSigmoid(Term g, Term /*x*/, Term y) { return g * y * (1.0 - y); }
-Term OfSin(Term g, Term x, Term /*y*/) { return g * x.Op("Cos"); }
-Term OfSinh(Term g, Term x, Term /*y*/) { return g * x.Op("Cosh"); }
-Term OfSoftplus(Term g, Term x, Term /*y*/) { return g * x.Op("Sigmoid"); }
+Term OfSin(Term g, Term x, Term /*y*/) { return g * x.Op(op::kCos); }
+Term OfSinh(Term g, Term x, Term /*y*/) { return g * x.Op(op::kCosh); }
+Term OfSoftplus(Term g, Term x, Term /*y*/) { return g * x.Op(op::kSigmoid); }
 Term OfSqrt(Term g, Term /*x*/, Term y) { return 0.5 * g / y; }
 Term OfTan(Term g, Term /*x*/, Term y) { return g * (1.0 + y * y); }
 Term OfTanh(Term g, Term /*x*/, Term y) { return g * (1.0 - y * y); }
 
 constexpr Derivative kElementwiseDerivatives[] = {
-    {"Abs", PullUnary<OfAbs>},
-    {"Acos", PullUnary<OfAcos>},
-    {"Acosh", PullUnary<OfAcosh>},
-    {"Add", PullBinary<Same, Same>},
-    {"Asin", PullUnary<OfAsin>},
-    {"Asinh", PullUnary<OfAsinh>},
-    {"Atan", PullUnary<OfAtan>},
-    {"Atanh", PullUnary<OfAtanh>},
-    {"Cast", PullUnary<OfCast>},
-    {"CastLike", PullUnary<OfCast>},
-    {"Ceil", PullNothing},
-    {"Cos", PullUnary<OfCos>},
-    {"Cosh", PullUnary<OfCosh>},
-    {"Div", PullBinary<OfDividend, OfDivisor>},
-    {"Erf", PullUnary<OfErf>},
-    {"Exp", PullUnary<OfExp>},
-    {"Floor", PullNothing},
-    {"Log", PullUnary<OfLog>},
-    {"Max", PullBinary<OfWinner, OfRightWinner>},
-    {"Min", PullBinary<OfWinner, OfRightWinner>},
-    {"Mod", PullBinary<Same, OfModulus>},
-    {"Mul", PullBinary<TimesRight, TimesLeft>},
-    {"Neg", PullUnary<OfNeg>},
-    {"Pow", PullBinary<OfBase, OfExponent>},
-    {"Reciprocal", PullUnary<OfReciprocal>},
-    {"Relu", PullUnary<OfRelu>},
-    {"Round", PullNothing},
-    {"Sigmoid", PullUnary<OfSigmoid>},
-    {"Sign", PullNothing},
-    {"Sin", PullUnary<OfSin>},
-    {"Sinh", PullUnary<OfSinh>},
-    {"Softplus", PullUnary<OfSoftplus>},
-    {"Sqrt", PullUnary<OfSqrt>},
-    {"Sub", PullBinary<Same, Opposite>},
-    {"Tan", PullUnary<OfTan>},
-    {"Tanh", PullUnary<OfTanh>},
-    {"Where", PullWhere},
-    {"anfer::Detach", PullNothing},
-    {"anfer::Divide", PullBinary<OfDividend, OfDivisor>},
-    {"anfer::FloorDiv", PullNothing},
-    {"anfer::RoundTo", PullNothing},
+    {op::kAbs, PullUnary<OfAbs>},
+    {op::kAcos, PullUnary<OfAcos>},
+    {op::kAcosh, PullUnary<OfAcosh>},
+    {op::kAdd, PullBinary<Same, Same>},
+    {op::kAsin, PullUnary<OfAsin>},
+    {op::kAsinh, PullUnary<OfAsinh>},
+    {op::kAtan, PullUnary<OfAtan>},
+    {op::kAtanh, PullUnary<OfAtanh>},
+    {op::kCast, PullUnary<OfCast>},
+    {op::kCastLike, PullUnary<OfCast>},
+    {op::kCeil, PullNothing},
+    {op::kCos, PullUnary<OfCos>},
+    {op::kCosh, PullUnary<OfCosh>},
+    {op::kDiv, PullBinary<OfDividend, OfDivisor>},
+    {op::kErf, PullUnary<OfErf>},
+    {op::kExp, PullUnary<OfExp>},
+    {op::kFloor, PullNothing},
+    {op::kLog, PullUnary<OfLog>},
+    {op::kMax, PullBinary<OfWinner, OfRightWinner>},
+    {op::kMin, PullBinary<OfWinner, OfRightWinner>},
+    {op::kMod, PullBinary<Same, OfModulus>},
+    {op::kMul, PullBinary<TimesRight, TimesLeft>},
+    {op::kNeg, PullUnary<OfNeg>},
+    {op::kPow, PullBinary<OfBase, OfExponent>},
+    {op::kReciprocal, PullUnary<OfReciprocal>},
+    {op::kRelu, PullUnary<OfRelu>},
+    {op::kRound, PullNothing},
+    {op::kSigmoid, PullUnary<OfSigmoid>},
+    {op::kSign, PullNothing},
+    {op::kSin, PullUnary<OfSin>},
+    {op::kSinh, PullUnary<OfSinh>},
+    {op::kSoftplus, PullUnary<OfSoftplus>},
+    {op::kSqrt, PullUnary<OfSqrt>},
+    {op::kSub, PullBinary<Same, Opposite>},
+    {op::kTan, PullUnary<OfTan>},
+    {op::kTanh, PullUnary<OfTanh>},
+    {op::kWhere, PullWhere},
+    {op::kDetach, PullNothing},
+    {op::kDivide, PullBinary<OfDividend, OfDivisor>},
+    {op::kFloorDiv, PullNothing},
+    {op::kRoundTo, PullNothing},
 };
 
 }  // namespace

@@ -16,7 +16,6 @@ namespace {
 using ir::Builtin;
 using ir::GraphId;
 using ir::NodeId;
-using specialize::AppliesIntrinsic;
 using specialize::Marks;
 using specialize::TypedModule;
 
@@ -144,13 +143,13 @@ class OutputFinder {
     if (node.kind == ir::NodeKind::kParameter) return Return(id, path, entry);
     if (module_.AppliedPrimitive(id) == nullptr) return Call(id, path, entry);
     std::span<const NodeId> sources = node.arguments();
-    if (module_.Applies(id, Builtin::kTuple) || AppliesIntrinsic(module_, id, "List")) {
+    if (module_.Applies(id, Builtin::kTuple) || module_.Applies(id, op::kList)) {
       if (!path.empty()) {
         const int64_t at = path.back() < 0 ? path.back() + std::ssize(sources) : path.back();
         if (at >= 0 && at < std::ssize(sources)) sources = sources.subspan(at, 1);
         path.pop_back();
       }
-    } else if (module_.Applies(id, Builtin::kGetItem) || AppliesIntrinsic(module_, id, "At")) {
+    } else if (module_.Applies(id, Builtin::kGetItem) || module_.Applies(id, op::kAt)) {
       const ir::Constant* index = module_.AsConstant(sources[1]);
       const bool is_constant = index != nullptr && index->dtype == ir::DType::kInt64;
       path.push_back(is_constant ? index->bits : INT64_MAX);

@@ -40,8 +40,7 @@ bool AddsDiagnostics(const ir::Module& before, const ir::Module& after,
 bool DifferentiateReadably(specialize::TypedModule& program, std::function<bool()> should_stop) {
   const ir::Module& module = program.module();
   ir::NodeId gradient{0};
-  while (gradient.index < module.node_count() &&
-         !specialize::AppliesIntrinsic(module, gradient, "Gradient"))
+  while (gradient.index < module.node_count() && !module.Applies(gradient, op::kGradient))
     ++gradient.index;
   if (gradient.index == module.node_count()) return false;
 

@@ -16,7 +16,6 @@ namespace {
 
 using ir::GraphId;
 using ir::NodeId;
-using specialize::AppliesIntrinsic;
 using specialize::TypedModule;
 
 bool IsWanted(const TypedModule& program, NodeId node) {
@@ -38,7 +37,7 @@ std::vector<bool> Select(const TypedModule& program) {
     if (node.kind != ir::NodeKind::kApply) continue;
     // A later step of training may start from an earlier gradient.
     is_late[id.index] = program.FactsOf(id).marks.is_backward ||
-                        (!AppliesIntrinsic(module, id, "Variable") &&
+                        (!module.Applies(id, op::kVariable) &&
                          std::any_of(node.inputs.begin(), node.inputs.end(),
                                      [&](NodeId input) { return is_late[input.index]; }));
     if (is_late[id.index] || !IsWanted(program, id)) continue;

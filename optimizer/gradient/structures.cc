@@ -6,14 +6,14 @@ namespace anfer::optimizer::gradient {
 namespace {
 
 NodeId Spread(Sweep& sweep, NodeId cotangent, NodeId length) {
-  return sweep.Op("anfer::Spread", {cotangent, length});
+  return sweep.Op(op::kSpread, {cotangent, length});
 }
 
 NodeId Between(Sweep& sweep, NodeId list, NodeId start, NodeId stop) {
-  return sweep.Op("anfer::Pick", {list, sweep.Op("Range", {start, stop, sweep.Int(1)})});
+  return sweep.Op(op::kPick, {list, sweep.Op(op::kRange, {start, stop, sweep.Int(1)})});
 }
 
-NodeId LengthOf(Sweep& sweep, NodeId list) { return sweep.Measure(list, "anfer::Length"); }
+NodeId LengthOf(Sweep& sweep, NodeId list) { return sweep.Measure(list, op::kLength); }
 
 void PullFirst(const Step& step) {
   Sweep& sweep = step.sweep;
@@ -41,8 +41,8 @@ void PullIndexing(const Step& step, NodeId sequence, NodeId index) {
       constant->bits >= 0) {
     return sweep.AddToItem(sequence, constant->bits, g);
   }
-  sweep.AddLazy(sequence, sweep.Op("anfer::Unpick",
-                                   {sweep.Op("tuple", {g}), index, LengthOf(sweep, sequence)}));
+  sweep.AddLazy(sequence, sweep.Op(op::kUnpick,
+                                   {sweep.Op(op::kTuple, {g}), index, LengthOf(sweep, sequence)}));
 }
 
 void PullGetItem(const Step& step) { PullIndexing(step, step[0], step[1]); }
@@ -52,9 +52,9 @@ void PullSwitch(const Step& step) {
   Sweep& sweep = step.sweep;
   const NodeId g = sweep.TakeLazy(step.result);
   if (sweep.IsActive(step[1]))
-    sweep.AddLazy(step[1], sweep.Op("switch", {step[0], g, sweep.None()}));
+    sweep.AddLazy(step[1], sweep.Op(op::kSwitch, {step[0], g, sweep.None()}));
   if (sweep.IsActive(step[2]))
-    sweep.AddLazy(step[2], sweep.Op("switch", {step[0], sweep.None(), g}));
+    sweep.AddLazy(step[2], sweep.Op(op::kSwitch, {step[0], sweep.None(), g}));
 }
 
 void PullPartial(const Step& step) {
@@ -67,23 +67,23 @@ void PullPartial(const Step& step) {
 void PullSplice(const Step& step) {
   Sweep& sweep = step.sweep;
   const NodeId g = Spread(sweep, sweep.TakeLazy(step.result), LengthOf(sweep, step.result));
-  const NodeId end = sweep.Op("Add", {step[1], LengthOf(sweep, step[3])});
+  const NodeId end = sweep.Op(op::kAdd, {step[1], LengthOf(sweep, step[3])});
   if (sweep.IsActive(step[3])) sweep.AddLazy(step[3], Between(sweep, g, step[1], end));
   if (!sweep.IsActive(step[0])) return;
-  const NodeId gap = Spread(sweep, sweep.None(), sweep.Op("Sub", {step[2], step[1]}));
-  sweep.AddLazy(step[0], sweep.Op("anfer::Splice", {g, step[1], end, gap}));
+  const NodeId gap = Spread(sweep, sweep.None(), sweep.Op(op::kSub, {step[2], step[1]}));
+  sweep.AddLazy(step[0], sweep.Op(op::kSplice, {g, step[1], end, gap}));
 }
 
 void PullPick(const Step& step) {
   Sweep& sweep = step.sweep;
-  sweep.AddLazy(step[0], sweep.Op("anfer::Unpick", {sweep.TakeLazy(step.result), step[1],
-                                                    LengthOf(sweep, step[0])}));
+  sweep.AddLazy(step[0], sweep.Op(op::kUnpick, {sweep.TakeLazy(step.result), step[1],
+                                                LengthOf(sweep, step[0])}));
 }
 
 void PullUnpick(const Step& step) {
   Sweep& sweep = step.sweep;
-  sweep.AddLazy(step[0], sweep.Op("anfer::Pick",
-                                  {Spread(sweep, sweep.TakeLazy(step.result), step[2]), step[1]}));
+  sweep.AddLazy(
+      step[0], sweep.Op(op::kPick, {Spread(sweep, sweep.TakeLazy(step.result), step[2]), step[1]}));
 }
 
 void PullAccumulate(const Step& step) {
@@ -92,17 +92,17 @@ void PullAccumulate(const Step& step) {
 }
 
 constexpr Derivative kStructureDerivatives[] = {
-    {"Identity", PullFirst},      {"anfer::Accumulate", PullAccumulate},
-    {"anfer::At", PullGetItem},   {"anfer::Copy", PullFirst},
-    {"anfer::Fill", PullFirst},   {"anfer::List", PullTuple},
-    {"anfer::Opaque", PullFirst}, {"anfer::OrZeros", PullFirst},
-    {"anfer::Pick", PullPick},    {"anfer::Splice", PullSplice},
-    {"anfer::Spread", PullFirst}, {"anfer::Unpick", PullUnpick},
-    {"anfer::Unwrap", PullFirst}, {"anfer::Variable", PullFirst},
-    {"depend", PullFirst},        {"dispatch", PullFirst},
-    {"getitem", PullGetItem},     {"partial", PullPartial},
-    {"switch", PullSwitch},       {"switch_layer", PullSwitchLayer},
-    {"tuple", PullTuple},
+    {op::kIdentity, PullFirst},  {op::kAccumulate, PullAccumulate},
+    {op::kAt, PullGetItem},      {op::kCopy, PullFirst},
+    {op::kFill, PullFirst},      {op::kList, PullTuple},
+    {op::kOpaque, PullFirst},    {op::kOrZeros, PullFirst},
+    {op::kPick, PullPick},       {op::kSplice, PullSplice},
+    {op::kSpread, PullFirst},    {op::kUnpick, PullUnpick},
+    {op::kUnwrap, PullFirst},    {op::kVariable, PullFirst},
+    {op::kDepend, PullFirst},    {op::kDispatch, PullFirst},
+    {op::kGetItem, PullGetItem}, {op::kPartial, PullPartial},
+    {op::kSwitch, PullSwitch},   {op::kSwitchLayer, PullSwitchLayer},
+    {op::kTuple, PullTuple},
 };
 
 }  // namespace
@@ -115,8 +115,8 @@ void Distribute(Sweep& sweep, NodeId cotangents, NodeId function,
     if (sweep.IsActive(operand)) sweep.AddLazy(operand, sweep.Item(cotangents, at));
   }
   if (!sweep.IsActive(function)) return;
-  sweep.AddLazy(function, Between(sweep, cotangents, sweep.Int(count),
-                                  sweep.Op("anfer::Length", {cotangents})));
+  sweep.AddLazy(function,
+                Between(sweep, cotangents, sweep.Int(count), sweep.Op(op::kLength, {cotangents})));
 }
 
 std::span<const Derivative> StructureDerivatives() { return kStructureDerivatives; }

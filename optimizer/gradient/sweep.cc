@@ -10,7 +10,6 @@ namespace {
 
 using analysis::ValueId;
 using analysis::ValueKind;
-using ir::Builtin;
 
 // Back ends are surer to know this operator set than the newest.
 constexpr int kOpset = 21;
@@ -21,22 +20,15 @@ int64_t Step::Int(std::string_view attribute, int64_t otherwise) const {
   return primitive.Int(attribute, otherwise);
 }
 
-NodeId Sweep::Callee(std::string_view name, std::vector<ir::Attribute> attributes,
-                     int outputs) const {
-  ir::Builder build(module_, backward_);
-  if (const std::optional<Builtin> builtin = ir::FindBuiltin(name)) return build.Function(*builtin);
-  const size_t colons = name.find("::");
-  if (colons == std::string_view::npos) {
-    return build.Function({"", std::string(name), kOpset, outputs, std::move(attributes)});
-  }
-  return build.Function({std::string(name.substr(0, colons)), std::string(name.substr(colons + 2)),
-                         1, outputs, std::move(attributes)});
+NodeId Sweep::Callee(ir::OpId id, std::vector<ir::Attribute> attributes, int outputs) const {
+  return ir::Builder(module_, backward_)
+      .Function(ir::MakePrimitive(id, kOpset, std::move(attributes), outputs));
 }
 
 // Only an operator's rule says anything of a result; other values are lazy cotangents.
 ValueId Sweep::ValueOf(NodeId callee, const Nodes& operands) const {
   const ir::Primitive* primitive = module_.AsPrimitive(callee);
-  const analysis::OpDef* rule = primitive != nullptr ? analysis::FindRule(*primitive) : nullptr;
+  const analysis::OpRule* rule = primitive != nullptr ? analysis::FindRule(*primitive) : nullptr;
   if (rule == nullptr) return analysis::kUnknown;
   analysis::ValueList values;
   for (const NodeId operand : operands)
@@ -57,13 +49,13 @@ NodeId Sweep::Apply(NodeId callee, const Nodes& operands) {
   return body_.emplace_back(node);
 }
 
-NodeId Sweep::Op(std::string_view name, const Nodes& operands,
-                 std::vector<ir::Attribute> attributes, int outputs) {
-  return Apply(Callee(name, std::move(attributes), outputs), operands);
+NodeId Sweep::Op(ir::OpId id, const Nodes& operands, std::vector<ir::Attribute> attributes,
+                 int outputs) {
+  return Apply(Callee(id, std::move(attributes), outputs), operands);
 }
 
 NodeId Sweep::Item(NodeId tuple, int64_t index) {
-  const NodeId item = Op("getitem", {tuple, Int(index)});
+  const NodeId item = Op(op::kGetItem, {tuple, Int(index)});
   const analysis::AbstractValue& whole = program_.TypeOf(tuple);
   if (whole.kind == ValueKind::kTuple && index < std::ssize(whole.children)) {
     program_.SetFacts(item,
@@ -89,8 +81,8 @@ NodeId Sweep::Number(NodeId like, double value) const {
   return build.Float(value);
 }
 
-NodeId Sweep::Measure(NodeId value, std::string_view name, std::vector<ir::Attribute> attributes) {
-  const NodeId callee = Callee(name, std::move(attributes), 1);
+NodeId Sweep::Measure(NodeId value, ir::OpId id, std::vector<ir::Attribute> attributes) {
+  const NodeId callee = Callee(id, std::move(attributes), 1);
   Nodes& place = module_[value].kind == ir::NodeKind::kApply ? after_[value] : front_;
   for (const NodeId known : place) {
     if (module_[known].callee() == callee && module_[known].inputs[1] == value) return known;
@@ -109,17 +101,17 @@ void Sweep::AddDense(NodeId node, NodeId cotangent) {
   const analysis::AbstractValue& type = program_.TypeOf(node);
   if (type.kind != ValueKind::kTensor) return AddLazy(node, cotangent);
   if (program_.TypeOf(cotangent).dtype != type.dtype) {
-    cotangent = Op("Cast", {cotangent}, {{"to", static_cast<int64_t>(type.dtype)}});
+    cotangent = Op(op::kCast, {cotangent}, {{"to", static_cast<int64_t>(type.dtype)}});
   }
   if (type.is_scalar && !program_.TypeOf(cotangent).is_scalar)
-    cotangent = Op("anfer::Item", {cotangent});
+    cotangent = Op(op::kItem, {cotangent});
   const NodeId sum = cotangents_[node].dense;
-  cotangents_[node].dense = sum.valid() ? Op("Add", {sum, cotangent}) : cotangent;
+  cotangents_[node].dense = sum.valid() ? Op(op::kAdd, {sum, cotangent}) : cotangent;
 }
 
 NodeId Sweep::Accumulated(NodeId sum, NodeId more) {
   if (!sum.valid() || !more.valid()) return sum.valid() ? sum : more;
-  return Op("anfer::Accumulate", {sum, more});
+  return Op(op::kAccumulate, {sum, more});
 }
 
 void Sweep::AddLazy(NodeId node, NodeId cotangent) {
@@ -139,7 +131,7 @@ NodeId Sweep::TakeLazy(NodeId node) {
   if (parts.items.empty()) return Accumulated(parts.dense, parts.lazy);
   Nodes items(parts.items.rbegin()->first + 1, None());
   for (const auto& item : parts.items) items[item.first] = item.second;
-  return Accumulated(parts.lazy, Op("tuple", items));
+  return Accumulated(parts.lazy, Op(op::kTuple, items));
 }
 
 NodeId Sweep::TakeDense(NodeId node) {
@@ -147,9 +139,8 @@ NodeId Sweep::TakeDense(NodeId node) {
   const NodeId cotangent = TakeLazy(node);
   if (is_dense) return cotangent;
   const analysis::AbstractValue& type = program_.TypeOf(node);
-  if (type.is_scalar) return Op("anfer::Fill", {cotangent, Number(node, 0)});
-  return Op("anfer::OrZeros", {cotangent, ShapeOf(node)},
-            {{"to", static_cast<int64_t>(type.dtype)}});
+  if (type.is_scalar) return Op(op::kFill, {cotangent, Number(node, 0)});
+  return Op(op::kOrZeros, {cotangent, ShapeOf(node)}, {{"to", static_cast<int64_t>(type.dtype)}});
 }
 
 Nodes Sweep::Finish() {
@@ -168,9 +159,8 @@ void AddBroadcast(Sweep& sweep, NodeId operand, NodeId cotangent) {
   if (!sweep.IsActive(operand)) return;
   const analysis::AbstractValue& wide = sweep.program().TypeOf(cotangent);
   const bool is_number = wide.has_rank && wide.dims.empty();
-  sweep.AddDense(operand, is_number
-                              ? cotangent
-                              : sweep.Op("anfer::SumTo", {cotangent, sweep.ShapeOf(operand)}));
+  sweep.AddDense(operand,
+                 is_number ? cotangent : sweep.Op(op::kSumTo, {cotangent, sweep.ShapeOf(operand)}));
 }
 
 }  // namespace anfer::optimizer::gradient

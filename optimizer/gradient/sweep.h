@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ir/hash_tables.h"
+#include "ir/op_table.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::optimizer::gradient {
@@ -39,9 +40,9 @@ class Sweep {
   // New nodes get this one's place.
   void At(NodeId node) { location_ = module_[node].location; }
 
-  // Backward nodes. A lower-case name is a builtin's; "anfer::" starts an intrinsic's.
-  NodeId Op(std::string_view name, const Nodes& operands,
-            std::vector<ir::Attribute> attributes = {}, int outputs = 1);
+  // Backward nodes.
+  NodeId Op(ir::OpId id, const Nodes& operands, std::vector<ir::Attribute> attributes = {},
+            int outputs = 1);
   NodeId Apply(NodeId callee, const Nodes& operands);
   NodeId Item(NodeId tuple, int64_t index);
   NodeId None() const;
@@ -51,8 +52,8 @@ class Sweep {
   NodeId Number(NodeId like, double value) const;
 
   // Forward nodes, which measure a value at once so that the backward ones need not keep it.
-  NodeId Measure(NodeId value, std::string_view name, std::vector<ir::Attribute> attributes = {});
-  NodeId ShapeOf(NodeId value) { return Measure(value, "Shape"); }
+  NodeId Measure(NodeId value, ir::OpId id, std::vector<ir::Attribute> attributes = {});
+  NodeId ShapeOf(NodeId value) { return Measure(value, op::kShape); }
   NodeId Before(NodeId user, NodeId callee, const Nodes& operands, specialize::NodeFacts facts);
 
   // Each adds to a node's cotangent, if the node is active. A dense one is cast as needed.
@@ -74,7 +75,7 @@ class Sweep {
     std::map<int64_t, NodeId> items;
   };
 
-  NodeId Callee(std::string_view name, std::vector<ir::Attribute> attributes, int outputs) const;
+  NodeId Callee(ir::OpId id, std::vector<ir::Attribute> attributes, int outputs) const;
   NodeId NewNode(ir::GraphId graph, NodeId callee, const Nodes& operands);
   analysis::ValueId ValueOf(NodeId callee, const Nodes& operands) const;
   NodeId Accumulated(NodeId sum, NodeId more);
@@ -105,7 +106,7 @@ struct Step {
 };
 
 struct Derivative {
-  std::string_view name;  // As Primitive::QualifiedName gives it.
+  ir::OpVersions op;
   // Takes the result's cotangent, and adds to those of the operands.
   void (*pull_back)(const Step&);
 };

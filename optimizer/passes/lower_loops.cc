@@ -54,7 +54,7 @@ class Lowering {
     if (is_loop_) state[kFixed] = FirstCondition(start, given[2]);
     for (size_t at = 0; at < collected; ++at) {
       state.push_back(
-          start.Op("SequenceEmpty", {}, {{"dtype", static_cast<int64_t>(ItemType(kept + at))}}));
+          start.Op(op::kSequenceEmpty, {}, {{"dtype", static_cast<int64_t>(ItemType(kept + at))}}));
     }
     const NodeId finished = start.Call(LoopGraph(state.size()), state);
 
@@ -121,21 +121,21 @@ class Lowering {
 
   NodeId FirstCondition(Builder& graph, NodeId given) const {
     const NodeId yes = Number(graph, DType::kBool, 1, 1);
-    return IsOmitted(2) ? yes : graph.Op("And", {yes, graph.Op("Squeeze", {given})});
+    return IsOmitted(2) ? yes : graph.Op(op::kAnd, {yes, graph.Op(op::kSqueeze, {given})});
   }
 
   NodeId Limit(Builder& graph, const Nodes& given) const {
     if (is_loop_) return IsOmitted(1) ? graph.Int(INT64_MAX) : given[1];
-    if (is_map_) return graph.Op("SequenceLength", {given[1]});
-    const NodeId shape = graph.Op("Shape", {given[given.size() - read_count_]});
-    return graph.Op("Gather", {shape, graph.Int(primitive_.IntAt("scan_input_axes", 0))});
+    if (is_map_) return graph.Op(op::kSequenceLength, {given[1]});
+    const NodeId shape = graph.Op(op::kShape, {given[given.size() - read_count_]});
+    return graph.Op(op::kGather, {shape, graph.Int(primitive_.IntAt("scan_input_axes", 0))});
   }
 
   NodeId LoopGraph(size_t state_size) {
     Builder loop = NewGraph("loop");
     const Nodes state = AddParameters(loop, state_size);
-    NodeId goes_on = loop.Op("Less", {state[0], state[2]});
-    if (is_loop_) goes_on = loop.Op("And", {goes_on, state[kFixed]});
+    NodeId goes_on = loop.Op(op::kLess, {state[0], state[2]});
+    if (is_loop_) goes_on = loop.Op(op::kAnd, {goes_on, state[kFixed]});
 
     Builder done = NewGraph("done");
     const Nodes last = AddParameters(done, state_size);
@@ -151,11 +151,12 @@ class Lowering {
     if (is_map_) {
       const bool is_list =
           at == 0 || program_.TypeOf(operands_[1 + at]).kind != analysis::ValueKind::kTensor;
-      return is_list ? graph.Op("SequenceAt", {source, state[0]}) : source;
+      return is_list ? graph.Op(op::kSequenceAt, {source, state[0]}) : source;
     }
     const bool is_backward = primitive_.IntAt("scan_input_directions", at) != 0;
-    const NodeId index = is_backward ? graph.Op("Sub", {graph.Int(-1), state[0]}) : state[0];
-    return graph.Op("Gather", {source, index}, {{"axis", primitive_.IntAt("scan_input_axes", at)}});
+    const NodeId index = is_backward ? graph.Op(op::kSub, {graph.Int(-1), state[0]}) : state[0];
+    return graph.Op(op::kGather, {source, index},
+                    {{"axis", primitive_.IntAt("scan_input_axes", at)}});
   }
 
   NodeId StepGraph(size_t state_size, ir::GraphId loop) {
@@ -165,7 +166,7 @@ class Lowering {
     Nodes arguments(carried, carried + static_cast<ptrdiff_t>(carried_count_));
     if (is_loop_) {
       arguments.insert(arguments.begin(),
-                       step.Op("Add", {Number(step, DType::kInt64, 0, 0), state[0]}));
+                       step.Op(op::kAdd, {Number(step, DType::kInt64, 0, 0), state[0]}));
     }
     for (size_t at = 0; at < read_count_; ++at) arguments.push_back(Slice(step, state, at));
     const NodeId results = step.Call(state[1], arguments);
@@ -176,12 +177,12 @@ class Lowering {
       if (at < carried_count_) {
         place = result;
       } else if (primitive_.IntAt("scan_output_directions", at - carried_count_) != 0) {
-        place = step.Op("SequenceInsert", {place, result, step.Int(0)});
+        place = step.Op(op::kSequenceInsert, {place, result, step.Int(0)});
       } else {
-        place = step.Op("SequenceInsert", {place, result});
+        place = step.Op(op::kSequenceInsert, {place, result});
       }
     }
-    state[0] = step.Op("Add", {state[0], step.Int(1)});
+    state[0] = step.Op(op::kAdd, {state[0], step.Int(1)});
     step.Return(step.Call(step.Function(loop), state));
     return step.Function(step.graph());
   }
@@ -190,7 +191,7 @@ class Lowering {
   NodeId Stack(Builder& graph, NodeId list, size_t output, size_t collected) {
     const int64_t axis = primitive_.IntAt("scan_output_axes", collected);
     Builder full = NewGraph("stack");
-    full.Return(full.Op("ConcatFromSequence", {full.Parameter("list")},
+    full.Return(full.Op(op::kConcatFromSequence, {full.Parameter("list")},
                         {{"axis", axis}, {"new_axis", int64_t{1}}}));
 
     std::vector<int64_t> dims;
@@ -202,7 +203,8 @@ class Lowering {
     Builder empty = NewGraph("empty");
     empty.Parameter("list");
     empty.Return(empty.Tensor(ItemType(output), dims, ""));
-    const NodeId is_empty = graph.Op("Equal", {graph.Op("SequenceLength", {list}), graph.Int(0)});
+    const NodeId is_empty =
+        graph.Op(op::kEqual, {graph.Op(op::kSequenceLength, {list}), graph.Int(0)});
     return graph.Call(graph.Apply(Builtin::kSwitch, {is_empty, graph.Function(empty.graph()),
                                                      graph.Function(full.graph())}),
                       {list});

@@ -5,7 +5,6 @@ namespace anfer::optimizer {
 
 using ir::Builtin;
 using ir::NodeId;
-using specialize::AppliesIntrinsic;
 
 namespace {
 
@@ -48,12 +47,12 @@ bool RewriteTuples(TypedModule& program, bool reuses_wholes) {
        rebuilds_whole},
   };
   return rewriter.Run([&](NodeId node) {
-    if (!AppliesIntrinsic(module, node, "At") || module[node].arguments().size() != 2)
+    if (!module.Applies(node, op::kAt) || module[node].arguments().size() != 2)
       return ApplyFirst(rewriter, rules);
     const NodeId list = module[node].inputs[1];
     const int64_t at = constant_index(module[node].inputs[2]);
-    const bool is_visible = AppliesIntrinsic(module, list, "List") && at >= 0 &&
-                            at < std::ssize(module[list].arguments());
+    const bool is_visible =
+        module.Applies(list, op::kList) && at >= 0 && at < std::ssize(module[list].arguments());
     return is_visible ? module[list].arguments()[at] : NodeId{};
   });
 }

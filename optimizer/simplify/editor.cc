@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/rules/listing.h"
 #include "analysis/rules/rule.h"
 #include "analysis/support/hash.h"
 #include "ir/builder.h"
@@ -237,7 +236,7 @@ std::optional<double> Editor::FillOf(NodeId node) const {
 
 ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> operands) const {
   const analysis::Domain domain = program().domain();
-  const analysis::OpDef* rule = analysis::FindRule(primitive);
+  const analysis::OpRule* rule = analysis::FindRule(primitive);
   analysis::ValueList given;
   for (const NodeId operand : operands) given.push_back(program().ValueOf(operand));
   if (rule == nullptr || !std::all_of(given.begin(), given.end(), analysis::HasResult))
@@ -251,7 +250,7 @@ ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> op
 
 NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   while (!operands.empty() && !operands.back().valid()) operands.pop_back();
-  bool is_fit = analysis::IsListed(*module().AsPrimitive(callee));
+  bool is_fit = module().AsPrimitive(callee)->is_listed;
   if (!is_fit) {
     // Nothing removes a node that is not listed, so the dropped rewrite gets a stand-in.
     callee = ir::Builder(module(), graph()).Function({"", "Identity", opset_});

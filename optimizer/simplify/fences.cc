@@ -1,10 +1,9 @@
 #include "optimizer/simplify/fences.h"
 
 #include <algorithm>
-#include <array>
 
-#include "analysis/rules/listing.h"
-#include "analysis/rules/rule.h"
+#include "analysis/rules/takes_value.h"
+#include "ir/registry.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -12,17 +11,9 @@ namespace {
 using ir::GraphId;
 using ir::NodeId;
 
-// These give other results each time, but do nothing else.
-constexpr std::array<std::string_view, 8> kDrawing = {
-    "Bernoulli",        "Dropout",       "Multinomial",       "RandomNormal",
-    "RandomNormalLike", "RandomUniform", "RandomUniformLike", "com.microsoft::BiasDropout"};
-
 bool IsUnderstood(const ir::Primitive& primitive) {
-  if (primitive.builtin != ir::Builtin::kOperator)
-    return primitive.version <= analysis::kNewestComparedOpset;
-  return primitive.domain != ir::kIntrinsics && analysis::IsListed(primitive) &&
-         (!ir::IsRandom(primitive) ||
-          std::find(kDrawing.begin(), kDrawing.end(), primitive.QualifiedName()) != kDrawing.end());
+  if (primitive.builtin != ir::Builtin::kOperator) return primitive.is_listed;
+  return primitive.domain != ir::kIntrinsics && ir::PurityOf(primitive) != ir::Purity::kImpure;
 }
 
 bool MeansTheSameAt(const ir::Primitive& primitive, int version) {
@@ -30,12 +21,13 @@ bool MeansTheSameAt(const ir::Primitive& primitive, int version) {
   // Scan lost its batch axis in version 9.
   if (primitive.builtin != ir::Builtin::kOperator) {
     return std::min(primitive.version, version) >= 9 &&
-           std::max(primitive.version, version) <= analysis::kNewestComparedOpset;
+           std::max(primitive.version, version) <= ir::kNewestComparedOpset;
   }
-  const auto row_at = [&](int at) {
-    return analysis::FindRule({primitive.domain, primitive.name, at});
+  const auto signature_at = [&](int at) {
+    return ir::Resolved({primitive.domain, primitive.name, at}).signature;
   };
-  return row_at(version) != nullptr && row_at(version) == row_at(primitive.version);
+  return signature_at(version) != nullptr &&
+         signature_at(version) == signature_at(primitive.version);
 }
 
 }  // namespace
@@ -79,7 +71,7 @@ bool Fences::IsForeign(GraphId graph) const {
 bool Fences::IsOpen(GraphId graph) const {
   // A function has no initializers, and until this version a Constant node holds only floats.
   constexpr int kFirstWithIntegerConstants = 9;
-  return opset_ <= analysis::kNewestComparedOpset && !IsForeign(graph) &&
+  return opset_ <= ir::kNewestComparedOpset && !IsForeign(graph) &&
          (opset_ >= kFirstWithIntegerConstants || OutermostOf(graph) == module_.entry());
 }
 
@@ -90,8 +82,8 @@ std::vector<NodeId> UncopyableResults(const specialize::TypedModule& program, Gr
   std::vector<NodeId> results;
   for (const NodeId result : module.Applies(whole, ir::Builtin::kTuple) ? module[whole].arguments()
                                                                         : std::span(&whole, 1)) {
-    if (analysis::TakesValue("Identity", opset, program.domain().values, program.ValueOf(result)) !=
-        analysis::Truth::kYes) {
+    if (analysis::TakesValue(op::kIdentity, opset, program.domain().values,
+                             program.ValueOf(result)) != analysis::Truth::kYes) {
       results.push_back(result);
     }
   }

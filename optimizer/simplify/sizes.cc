@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/rules/listing.h"
+#include "analysis/rules/takes_value.h"
 #include "optimizer/simplify/rules.h"
 
 namespace anfer::optimizer {
@@ -59,7 +59,7 @@ void SizeSharing::Offer(NodeId node) {
   const std::string_view name = editor_.OperatorOf(node);
   if (!shape || editor_.module()[node].kind == ir::NodeKind::kConstant ||
       name == "ConstantOfShape" || name == "Expand" || name == "Range" ||
-      analysis::TakesValue("Shape", editor_.opset(), editor_.values(),
+      analysis::TakesValue(op::kShape, editor_.opset(), editor_.values(),
                            editor_.program().ValueOf(node)) != analysis::Truth::kYes ||
       !shapes_.try_emplace(editor_.values().Tensor(ir::DType::kUnknown, *shape), node).second) {
     return;

@@ -31,7 +31,7 @@ class Verifier : public testing::Test {
   Builder main_{module_, "main"};
   Builder inner_{module_, "inner", main_.graph()};
   NodeId x_ = main_.Parameter("x");
-  NodeId y_ = main_.Op("Relu", {x_});
+  NodeId y_ = main_.Op(op::kRelu, {x_});
 };
 
 TEST_F(Verifier, AcceptsAClosure) {

@@ -167,9 +167,9 @@ void RotaryEmbedding(const Call& call) {
 }
 
 constexpr KernelRow kAttentionKernels[] = {
-    {"Attention", Attention},
-    {"RotaryEmbedding", RotaryEmbedding},
-    {"com.microsoft::Attention", FusedAttention,
+    {op::kAttention, Attention},
+    {op::kRotaryEmbedding, RotaryEmbedding},
+    {op::kMsAttention, FusedAttention,
      [](const Call& call) {
        return !call.Flag("do_rotary") && !call.Flag("past_present_share_buffer");
      }},

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/op_table.h"
 #include "ir/primitive.h"
 #include "vm/tensor.h"
 
@@ -69,7 +70,7 @@ class Call {
 };
 
 struct KernelRow {
-  std::string_view name;  // As Primitive::QualifiedName gives it.
+  ir::OpVersions op;
   void (*run)(const Call&);
   // Sees the attributes alone. If null, every mode is supported.
   bool (*supports)(const Call&) = nullptr;

@@ -105,16 +105,16 @@ void Random(const Call& call) {
 }
 
 constexpr KernelRow kGeneratorKernels[] = {
-    {"Constant", Constant},
-    {"ConstantOfShape", ConstantOfShape},
-    {"EyeLike", EyeLike},
-    {"OneHot", OneHot},
-    {"RandomNormal", Random<true, false>},
-    {"RandomNormalLike", Random<true, true>},
-    {"RandomUniform", Random<false, false>},
-    {"RandomUniformLike", Random<false, true>},
-    {"Range", Range},
-    {"Trilu", Trilu},
+    {op::kConstant, Constant},
+    {op::kConstantOfShape, ConstantOfShape},
+    {op::kEyeLike, EyeLike},
+    {op::kOneHot, OneHot},
+    {op::kRandomNormal, Random<true, false>},
+    {op::kRandomNormalLike, Random<true, true>},
+    {op::kRandomUniform, Random<false, false>},
+    {op::kRandomUniformLike, Random<false, true>},
+    {op::kRange, Range},
+    {op::kTrilu, Trilu},
 };
 
 }  // namespace

@@ -161,15 +161,15 @@ void ScatterElements(const Call& call) {
 }
 
 constexpr KernelRow kIndexingKernels[] = {
-    {"Compress", Compress},
-    {"Gather", [](const Call& call) { call.Give(Gather(call[0], call[1], AxisOf(call))); }},
-    {"GatherElements",
+    {op::kCompress, Compress},
+    {op::kGather, [](const Call& call) { call.Give(Gather(call[0], call[1], AxisOf(call))); }},
+    {op::kGatherElements,
      [](const Call& call) { call.Give(GatherElements(call[0], call[1], AxisOf(call))); }},
-    {"GatherND", GatherND},
-    {"NonZero", NonZero},
-    {"Scatter", ScatterElements},
-    {"ScatterElements", ScatterElements},
-    {"ScatterND", ScatterND},
+    {op::kGatherND, GatherND},
+    {op::kNonZero, NonZero},
+    {op::kScatter, ScatterElements},
+    {op::kScatterElements, ScatterElements},
+    {op::kScatterND, ScatterND},
 };
 
 }  // namespace

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
-#include "analysis/rules/listing.h"
 #include "vm/kernels/call.h"
 
 namespace anfer::vm {
 namespace {
 
 using namespace kernels;  // NOLINT(google-build-using-namespace): this file lists them all.
-
-constexpr KernelTable (*kTables[])() = {
-    UnaryKernels,     BinaryKernels,        ReductionKernels, LayoutKernels,
-    GeneratorKernels, IndexingKernels,      MatrixKernels,    WindowKernels,
-    ResizeKernels,    NormalizationKernels, AttentionKernels, QuantizationKernels};
 
 class RowKernel final : public Kernel {
  public:
@@ -27,7 +21,7 @@ class RowKernel final : public Kernel {
         Fail("the node has more outputs than the operator gives");
       }
     } catch (const KernelError& error) {
-      Fail("{}: {}", row_.name, error.what());
+      Fail("{}: {}", primitive_.QualifiedName(), error.what());
     }
   }
 
@@ -47,15 +41,13 @@ bool Supports(const KernelRow& row, const ir::Primitive& primitive) {
 }  // namespace
 
 std::unique_ptr<Kernel> PrepareKernel(const ir::Primitive& primitive) {
-  if (!analysis::IsListed(primitive)) return nullptr;
-  const std::string name = primitive.QualifiedName();
-  for (const auto table : kTables) {
-    for (const KernelRow& row : table()) {
-      if (row.name != name) continue;
-      return Supports(row, primitive) ? std::make_unique<RowKernel>(row, primitive) : nullptr;
-    }
-  }
-  return nullptr;
+  static const ir::OpTable<KernelRow> table = {
+      UnaryKernels(),     BinaryKernels(),        ReductionKernels(), LayoutKernels(),
+      GeneratorKernels(), IndexingKernels(),      MatrixKernels(),    WindowKernels(),
+      ResizeKernels(),    NormalizationKernels(), AttentionKernels(), QuantizationKernels()};
+  const KernelRow* row = table.Find(primitive);
+  if (row == nullptr || !Supports(*row, primitive)) return nullptr;
+  return std::make_unique<RowKernel>(*row, primitive);
 }
 
 }  // namespace anfer::vm

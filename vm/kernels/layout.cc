@@ -228,24 +228,24 @@ void SpaceToDepth(const Call& call) {
 }
 
 constexpr KernelRow kLayoutKernels[] = {
-    {"Concat", RunConcat},
-    {"DepthToSpace", DepthToSpace},
-    {"Expand",
+    {op::kConcat, RunConcat},
+    {op::kDepthToSpace, DepthToSpace},
+    {op::kExpand,
      [](const Call& call) {
        call.Give(Expand(call[0], BroadcastDims(call[0].dims(), IntegersOf(call[1]))));
      }},
-    {"Flatten", Flatten},
-    {"Pad", Pad},
-    {"Reshape", Reshape},
-    {"Shape", Shape},
-    {"Size", [](const Call& call) { call.Give(Tensor::OfInteger(call[0].count())); }},
-    {"Slice", RunSlice},
-    {"SpaceToDepth", SpaceToDepth},
-    {"Split", Split},
-    {"Squeeze", Squeeze},
-    {"Tile", Tile},
-    {"Transpose", RunTranspose},
-    {"Unsqueeze", Unsqueeze},
+    {op::kFlatten, Flatten},
+    {op::kPad, Pad},
+    {op::kReshape, Reshape},
+    {op::kShape, Shape},
+    {op::kSize, [](const Call& call) { call.Give(Tensor::OfInteger(call[0].count())); }},
+    {op::kSlice, RunSlice},
+    {op::kSpaceToDepth, SpaceToDepth},
+    {op::kSplit, Split},
+    {op::kSqueeze, Squeeze},
+    {op::kTile, Tile},
+    {op::kTranspose, RunTranspose},
+    {op::kUnsqueeze, Unsqueeze},
 };
 
 }  // namespace

@@ -151,10 +151,10 @@ void Einsum(const Call& call) {
 }
 
 constexpr KernelRow kMatrixKernels[] = {
-    {"Einsum", Einsum},
-    {"Gemm", Gemm},
-    {"MatMul", [](const Call& call) { call.Give(MatMul(call[0], call[1])); }},
-    {"com.microsoft::FusedMatMul", [](const Call& call) { call.Give(TransposedProduct(call)); },
+    {op::kEinsum, Einsum},
+    {op::kGemm, Gemm},
+    {op::kMatMul, [](const Call& call) { call.Give(MatMul(call[0], call[1])); }},
+    {op::kMsFusedMatMul, [](const Call& call) { call.Give(TransposedProduct(call)); },
      [](const Call& call) { return !call.Flag("transBatchA") && !call.Flag("transBatchB"); }},
 };
 

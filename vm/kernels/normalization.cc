@@ -91,15 +91,15 @@ void EmbedLayerNormalization(const Call& call) {
 }
 
 constexpr KernelRow kNormalizationKernels[] = {
-    {"BatchNormalization", BatchNormalization,
+    {op::kBatchNormalization, BatchNormalization,
      [](const Call& call) { return call.output_count() == 1 && !call.Flag("training_mode"); }},
-    {"GroupNormalization", GroupNormalization},
-    {"InstanceNormalization", InstanceNormalization},
-    {"LayerNormalization", LayerNormalization},
-    {"RMSNormalization", RmsNormalization},
-    {"SimplifiedLayerNormalization", RmsNormalization},
-    {"com.microsoft::EmbedLayerNormalization", EmbedLayerNormalization},
-    {"com.microsoft::SkipLayerNormalization", SkipLayerNormalization},
+    {op::kGroupNormalization, GroupNormalization},
+    {op::kInstanceNormalization, InstanceNormalization},
+    {op::kLayerNormalization, LayerNormalization},
+    {op::kRMSNormalization, RmsNormalization},
+    {op::kSimplifiedLayerNormalization, RmsNormalization},
+    {op::kMsEmbedLayerNormalization, EmbedLayerNormalization},
+    {op::kMsSkipLayerNormalization, SkipLayerNormalization},
 };
 
 }  // namespace

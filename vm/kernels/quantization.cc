@@ -68,10 +68,10 @@ void MatMulInteger(const Call& call) {
 }
 
 constexpr KernelRow kQuantizationKernels[] = {
-    {"DequantizeLinear", DequantizeLinear},
-    {"DynamicQuantizeLinear", DynamicQuantizeLinear},
-    {"MatMulInteger", MatMulInteger},
-    {"QuantizeLinear", QuantizeLinear,
+    {op::kDequantizeLinear, DequantizeLinear},
+    {op::kDynamicQuantizeLinear, DynamicQuantizeLinear},
+    {op::kMatMulInteger, MatMulInteger},
+    {op::kQuantizeLinear, QuantizeLinear,
      [](const Call& call) {
        return call.ElementType("precision", DType::kFloat32) == DType::kFloat32;
      }},

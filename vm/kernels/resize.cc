@@ -135,8 +135,8 @@ bool IsSupported(const Call& call) {
          call.String("keep_aspect_ratio_policy", "stretch") == "stretch";
 }
 
-constexpr KernelRow kResizeKernels[] = {{"Resize", Resize, IsSupported},
-                                        {"Upsample", Resize, IsSupported}};
+constexpr KernelRow kResizeKernels[] = {{op::kResize, Resize, IsSupported},
+                                        {op::kUpsample, Resize, IsSupported}};
 
 }  // namespace
 

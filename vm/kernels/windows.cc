@@ -246,10 +246,10 @@ void AveragePool(const Call& call) {
 }
 
 constexpr KernelRow kWindowKernels[] = {
-    {"AveragePool", AveragePool},
-    {"Conv", Conv},
-    {"ConvTranspose", ConvTranspose},
-    {"MaxPool", MaxPool,
+    {op::kAveragePool, AveragePool},
+    {op::kConv, Conv},
+    {op::kConvTranspose, ConvTranspose},
+    {op::kMaxPool, MaxPool,
      [](const Call& call) { return call.output_count() < 2 || !call.Flag("storage_order"); }},
 };
 

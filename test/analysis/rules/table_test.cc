@@ -6,54 +6,48 @@
 #include <vector>
 
 #include "analysis/domain/value_table.h"
-#include "analysis/rules/op_def.h"
 #include "analysis/rules/rule.h"
 #include "analysis/symbolic/algebra.h"
+#include "ir/registry.h"
+#include "ir/signature.h"
 
 namespace anfer::analysis {
 namespace {
 
-TEST(OperatorTable, EverySignatureHasARule) {
-  for (const std::span<const Signature> signatures : {StandardSignatures(), RuntimeSignatures()}) {
-    for (const Signature& each : signatures) {
-      const OpDef* row = FindRule({std::string(each.domain), std::string(each.name), each.since});
-      EXPECT_TRUE(row != nullptr && row->signature == &each) << each.name;
+using ir::Signature;
+using ir::TypeSet;
+
+// Every version of every operator that has a shape rule.
+std::vector<ir::Primitive> EveryVersion() {
+  std::vector<ir::Primitive> all;
+  for (size_t at = 0; at < ir::OpIdCount(); ++at) {
+    const auto id = static_cast<ir::OpId>(at);
+    const ir::Dialect& dialect = ir::DialectOf(id);
+    for (int version = 1; version <= dialect.newest; ++version) {
+      const ir::Primitive primitive =
+          ir::Resolved({std::string(dialect.domain), std::string(ir::RowOf(id).name), version});
+      if (primitive.is_listed && primitive.signature != nullptr &&
+          primitive.signature->since == version)
+        all.push_back(primitive);
     }
   }
+  return all;
 }
 
-TEST(OperatorTable, FindsTheNewestVersionThatIsNotNewer) {
-  const auto since = [](const char* name, int version) {
-    const OpDef* row = FindRule({.name = name, .version = version});
-    return row == nullptr ? 0 : row->signature->since;
-  };
-  EXPECT_EQ(since("Gemm", 12), 11);
-  EXPECT_EQ(since("Gemm", ir::kNewestOpset), 13);
-  EXPECT_EQ(since("Gemm", 28), 13);
-  EXPECT_EQ(since("Gemm", 29), 0);
-  EXPECT_EQ(since("Relu", 29), 14);
-  EXPECT_EQ(since("Relu", 30), 0);
-  EXPECT_EQ(since("Gelu", 19), 0);
-  EXPECT_EQ(since("Nothing", 19), 0);
-}
-
-TEST(OperatorTable, OnlyWhatIsListedAsRepeatableIsNotRandom) {
-  EXPECT_FALSE(ir::IsRandom({"", "Gelu", 20}));
-  EXPECT_FALSE(ir::IsRandom({"com.microsoft", "Gelu", 1}));
-  EXPECT_TRUE(ir::IsRandom({"com.microsoft", "BiasDropout", 1}));
-  EXPECT_TRUE(ir::IsRandom({"vendor", "Gelu", 1}));
+TEST(OperatorTable, EveryVersionHasARule) {
+  const std::vector<ir::Primitive> all = EveryVersion();
+  EXPECT_GT(all.size(), ir::StandardSignatures().size());
+  for (const ir::Primitive& each : all) EXPECT_NE(FindRule(each), nullptr) << each.name;
 }
 
 // Applications that fit their signatures but are otherwise nonsense.
 class Nonsense {
  public:
-  ir::Primitive PrimitiveFor(const Signature& signature) {
-    ir::Primitive primitive = {.domain = std::string(signature.domain),
-                               .name = std::string(signature.name),
-                               .version = signature.since,
-                               .outputs = 1 + static_cast<int>(Pick(4) / 3)};
+  ir::Primitive WithAttributes(ir::Primitive primitive) {
+    const Signature& signature = *primitive.signature;
+    primitive.outputs = 1 + static_cast<int>(Pick(4) / 3);
     for (std::string_view rest = signature.attributes; !rest.empty();) {
-      const std::string_view word = TakeWord(rest);
+      const std::string_view word = ir::TakeWord(rest);
       const std::string name(word.substr(0, word.find(':')));
       const char type = word[name.size() + 1];
       if (!word.ends_with('!') && Pick(3) != 0) continue;
@@ -67,15 +61,15 @@ class Nonsense {
     return primitive;
   }
 
-  RuleOutcome Apply(const OpDef& row) {
+  RuleOutcome Apply(const ir::Primitive& row) {
     std::vector<ValueId> operands;
     for (std::string_view rest = row.signature->inputs; !rest.empty();) {
-      const std::string_view word = TakeWord(rest);
+      const std::string_view word = ir::TakeWord(rest);
       const TypeSet types = row.signature->types[word[0] - 'a'];
       operands.push_back(word.ends_with('?') && Pick(2) == 0 ? kNone : Operand(types));
       if (word.ends_with('*')) operands.push_back(Operand(types));
     }
-    return ApplyRule(row, PrimitiveFor(*row.signature), operands,
+    return ApplyRule(*FindRule(row), WithAttributes(row), operands,
                      {values_, algebra_, Pick(2) == 0});
   }
 
@@ -97,7 +91,7 @@ class Nonsense {
   ValueId Operand(TypeSet types) {
     ir::DType dtype = ir::DType::kUnknown;
     for (const ir::DType each : {ir::DType::kBool, ir::DType::kFloat32, ir::DType::kInt64}) {
-      if ((types & TypeSetOf(each)) != 0) dtype = each;
+      if ((types & ir::TypeSetOf(each)) != 0) dtype = each;
     }
     if (Pick(12) == 0) return Pick(2) == 0 ? kUnknown : values_.UnrankedTensor(dtype);
     std::vector<SizeId> dims(Pick(2) == 0 ? Pick(2) : Pick(6));
@@ -109,7 +103,7 @@ class Nonsense {
     for (SizeId& element : elements) element = Size(false);
     value.elements = elements;
     const ValueId tensor = values_.Intern(value);
-    if ((types & TypeSetOf(dtype)) != 0 || (types & kSequenceTypes) == 0) return tensor;
+    if ((types & ir::TypeSetOf(dtype)) != 0 || (types & ir::kSequenceTypes) == 0) return tensor;
     return Pick(2) == 0 ? values_.OpenList(tensor, Size(true))
                         : values_.Compound(ValueKind::kList, {&tensor, Pick(2)});
   }
@@ -123,11 +117,11 @@ class Nonsense {
 TEST(OperatorTable, NonsenseGetsAResultOrAProblem) {
   Nonsense nonsense;
   int results = 0;
-  for (const OpDef& row : OperatorTable()) {
+  for (const ir::Primitive& row : EveryVersion()) {
     for (int trial = 0; trial < 100; ++trial) {
       const RuleOutcome outcome = nonsense.Apply(row);
-      ASSERT_TRUE(outcome.result.valid()) << row.signature->name;
-      ASSERT_EQ(outcome.result == kFailed, outcome.problem.has_value()) << row.signature->name;
+      ASSERT_TRUE(outcome.result.valid()) << row.name;
+      ASSERT_EQ(outcome.result == kFailed, outcome.problem.has_value()) << row.name;
       results += outcome.problem ? 0 : 1;
     }
   }

@@ -1,35 +1,18 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
-#include "analysis/rules/signature.h"
+#include "ir/op_table.h"
 
 namespace anfer::analysis {
 
 class OpContext;
 
-// One function that serves every version of some operators.
+// The shape rule of an operator.
 struct OpRule {
-  std::string_view names;  // Separated by spaces.
+  ir::OpVersions op;
   void (*infer)(OpContext& op);
-  std::string_view domain;
-  // Scalar operands are weakly typed, and scalars alone give a scalar.
-  bool is_elementwise = false;
 };
-
-inline constexpr std::string_view kMl = "ai.onnx.ml";
-inline constexpr std::string_view kMicrosoft = "com.microsoft";
-
-// One row of the operator table.
-struct OpDef {
-  const Signature* signature;
-  const OpRule* rule;
-  bool is_standard;
-};
-
-// Every row, in order of domain, name and version.
-std::span<const OpDef> OperatorTable();
 
 // The families, one file each.
 std::span<const OpRule> AttentionRules();

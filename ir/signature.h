@@ -7,7 +7,7 @@
 
 #include "ir/dtype.h"
 
-namespace anfer::analysis {
+namespace anfer::ir {
 
 // Bit n stands for tensors of dtype n; the bits below, for the other kinds of value.
 using TypeSet = uint64_t;
@@ -15,7 +15,7 @@ inline constexpr TypeSet kSequenceTypes = TypeSet{1} << 32;
 inline constexpr TypeSet kOptionalTypes = TypeSet{1} << 33;
 inline constexpr TypeSet kMapTypes = TypeSet{1} << 34;
 inline constexpr TypeSet kOtherTypes = TypeSet{1} << 35;
-constexpr TypeSet TypeSetOf(ir::DType dtype) { return TypeSet{1} << static_cast<int>(dtype); }
+constexpr TypeSet TypeSetOf(DType dtype) { return TypeSet{1} << static_cast<int>(dtype); }
 
 // What one version of an operator accepts, as its schema says.
 struct Signature {
@@ -31,14 +31,15 @@ struct Signature {
   std::array<TypeSet, kMaxVariables> types;  // Of each variable.
   // Words "name:t", with '!' if required. The type is i, f or s, in capitals for a list, or x.
   std::string_view attributes;
+  // Otherwise only ONNX Runtime defines the operator. Such operators gain operands and attributes
+  // without a new version, so what the signature does not list is not refused.
+  bool is_standard = true;
 };
 
 std::span<const Signature> StandardSignatures();
-// Of the operators that only ONNX Runtime defines. They gain operands and attributes without a new
-// version, so what they do not list is not refused.
 std::span<const Signature> RuntimeSignatures();
 
 // Removes and returns the first of the words in `text`.
 std::string_view TakeWord(std::string_view& text);
 
-}  // namespace anfer::analysis
+}  // namespace anfer::ir

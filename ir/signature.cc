@@ -1,16 +1,16 @@
-#include "analysis/rules/signature.h"
+#include "ir/signature.h"
 
 #include <algorithm>
 
-namespace anfer::analysis {
+namespace anfer::ir {
 namespace {
 
 constexpr Signature kStandard[] = {
-#include "analysis/rules/signatures_standard.inc"
+#include "ir/dialects/signatures_standard.inc"
 };
 
 constexpr Signature kRuntime[] = {
-#include "analysis/rules/signatures_runtime.inc"
+#include "ir/dialects/signatures_runtime.inc"
 };
 
 }  // namespace
@@ -24,4 +24,4 @@ std::string_view TakeWord(std::string_view& text) {
   return word;
 }
 
-}  // namespace anfer::analysis
+}  // namespace anfer::ir

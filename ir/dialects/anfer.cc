@@ -1,0 +1,73 @@
+// anfer's own operators: the builtins, what Python programs and their gradients need beyond ONNX,
+// and NumPy's functions. docs/text-format.md gives their operands.
+
+#include "ir/dialects/dialects.h"
+
+namespace anfer::ir::dialects {
+namespace {
+
+constexpr OpRow kBuiltinRows[] = {
+    OpRow(op::kTuple, "tuple", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kGetItem, "getitem", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kKeyword, "keyword", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kPartial, "partial", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kSwitch, "switch", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kSwitchLayer, "switch_layer", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kDispatch, "dispatch", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kRef, "ref", kImpure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kLoad, "load", kImpure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kAssign, "assign", kImpure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kPrint, "print", kImpure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kAssert, "assert", kImpure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kDepend, "depend", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kUpdateState, "update_state", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kOrder, "order", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kFail, "fail", kPure, kAnyTime, kAsTensors, kUnstated),
+};
+
+constexpr OpRow kIntrinsicRows[] = {
+    OpRow(op::kAccumulate, "Accumulate", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kAt, "At", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kCheck, "Check", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kCopy, "Copy", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kDetach, "Detach", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kDim, "Dim", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kDivide, "Divide", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kExtents, "Extents", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kFill, "Fill", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kFloorDiv, "FloorDiv", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kGradient, "Gradient", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kItem, "Item", kPure, kWithIndices, kAsTensors, kUnstated),
+    OpRow(op::kLength, "Length", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kList, "List", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kOpaque, "Opaque", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kOrZeros, "OrZeros", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kPick, "Pick", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kPut, "Put", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kRoundTo, "RoundTo", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kSame, "Same", kPure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kShiftLeft, "ShiftLeft", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kShiftRight, "ShiftRight", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kSplice, "Splice", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kSpread, "Spread", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kSumTo, "SumTo", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kUnpick, "Unpick", kPure, kAnyTime, kAsTensors, kUnstated),
+    OpRow(op::kUnwrap, "Unwrap", kPure, kAnyTime, kAsTensors, kUnstated),
+    // Each application stands for a variable of its own, so two must stay two.
+    OpRow(op::kVariable, "Variable", kImpure, kNever, kAsTensors, kUnstated),
+    OpRow(op::kVector, "Vector", kPure, kNever, kAsTensors, kUnstated),
+};
+
+constexpr OpRow kNumpyRows[] = {
+    // What one means depends on the types of its operands. The Python front end decomposes it.
+    OpRow(op::kNumpyComposite, kAnyName, kImpure, kOnData, kAsTensors, kUnstated),
+};
+
+}  // namespace
+
+constexpr Dialect kBuiltins = {
+    .domain = "", .rows = kBuiltinRows, .has_schemas = false, .baseline = 0, .newest = 0};
+constexpr Dialect kAnfer = {.domain = kIntrinsics, .rows = kIntrinsicRows, .has_schemas = false};
+constexpr Dialect kNumpy = {.domain = "python", .rows = kNumpyRows, .has_schemas = false};
+
+}  // namespace anfer::ir::dialects

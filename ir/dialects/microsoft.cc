@@ -1,0 +1,110 @@
+// ONNX Runtime's own operators.
+
+#include "ir/dialects/dialects.h"
+
+namespace anfer::ir::dialects {
+namespace {
+
+constexpr OpRow kMicrosoftRows[] = {
+    OpRow(op::kMsAttention, "Attention", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsBiasAdd, "BiasAdd", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsBiasDropout, "BiasDropout", kRandom, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsBiasGelu, "BiasGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsBiasSoftmax, "BiasSoftmax", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsBiasSplitGelu, "BiasSplitGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsCDist, "CDist", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsCausalConvWithState, "CausalConvWithState", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("activation", "none silu swish"),
+    OpRow(op::kMsDecoderMaskedMultiHeadAttention, "DecoderMaskedMultiHeadAttention", kImpure,
+          kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsDequantizeLinear, "DequantizeLinear", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsDynamicQuantizeLSTM, "DynamicQuantizeLSTM", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("direction", kDirections)
+        .Modes("activations", kActivations),
+    OpRow(op::kMsDynamicQuantizeMatMul, "DynamicQuantizeMatMul", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsEmbedLayerNormalization, "EmbedLayerNormalization", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsExpandDims, "ExpandDims", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsFastGelu, "FastGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsFusedConv, "FusedConv", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("activation", kActivations),
+    OpRow(op::kMsFusedGemm, "FusedGemm", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("activation", kActivations),
+    OpRow(op::kMsFusedMatMul, "FusedMatMul", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsFusedMatMulActivation, "FusedMatMulActivation", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsGatedRelativePositionBias, "GatedRelativePositionBias", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsGatherBlockQuantized, "GatherBlockQuantized", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsGatherND, "GatherND", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsGelu, "Gelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsGemmFastGelu, "GemmFastGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsGemmaRotaryEmbedding, "GemmaRotaryEmbedding", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsGridSample, "GridSample", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("mode", "nearest bilinear bicubic")
+        .Modes("padding_mode", "zeros border reflection"),
+    OpRow(op::kMsGroupNorm, "GroupNorm", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsGroupQueryAttention, "GroupQueryAttention", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsInverse, "Inverse", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsLinearAttention, "LinearAttention", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("update_rule", "linear gated delta gated_delta"),
+    OpRow(op::kMsLongformerAttention, "LongformerAttention", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsMRotaryEmbedding, "MRotaryEmbedding", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsMatMulBnb4, "MatMulBnb4", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsMatMulInteger16, "MatMulInteger16", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsMatMulIntegerToFloat, "MatMulIntegerToFloat", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsMatMulNBits, "MatMulNBits", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsMoE, "MoE", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsMultiHeadAttention, "MultiHeadAttention", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsNhwcConv, "NhwcConv", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsNhwcFusedConv, "NhwcFusedConv", kPure, kOnData, kAsTensors, kUnstated)
+        .Modes("activation", kActivations),
+    OpRow(op::kMsNhwcMaxPool, "NhwcMaxPool", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsPackedAttention, "PackedAttention", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsPackedMultiHeadAttention, "PackedMultiHeadAttention", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsPagedAttention, "PagedAttention", kImpure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQAttention, "QAttention", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQEmbedLayerNormalization, "QEmbedLayerNormalization", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsQGemm, "QGemm", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearAdd, "QLinearAdd", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearAveragePool, "QLinearAveragePool", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearConcat, "QLinearConcat", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearConv, "QLinearConv", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearGlobalAveragePool, "QLinearGlobalAveragePool", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsQLinearLeakyRelu, "QLinearLeakyRelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearMul, "QLinearMul", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearReduceMean, "QLinearReduceMean", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearSigmoid, "QLinearSigmoid", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearSoftmax, "QLinearSoftmax", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQLinearWhere, "QLinearWhere", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQMoE, "QMoE", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQuantizeLinear, "QuantizeLinear", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQuickGelu, "QuickGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsRange, "Range", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsRelativePositionBias, "RelativePositionBias", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsRemovePadding, "RemovePadding", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsRestorePadding, "RestorePadding", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsRotaryEmbedding, "RotaryEmbedding", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsSkipGroupNorm, "SkipGroupNorm", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsSkipLayerNormalization, "SkipLayerNormalization", kPure, kOnData, kAsTensors,
+          kUnstated),
+    OpRow(op::kMsSkipSimplifiedLayerNormalization, "SkipSimplifiedLayerNormalization", kPure,
+          kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsSparseAttention, "SparseAttention", kImpure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsTransposeMatMul, "TransposeMatMul", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsTrilu, "Trilu", kPure, kOnData, kAsTensors, kUnstated),
+};
+
+}  // namespace
+
+constexpr Dialect kMicrosoft = {.domain = "com.microsoft", .rows = kMicrosoftRows};
+
+}  // namespace anfer::ir::dialects
