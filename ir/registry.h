@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "ir/decomposition.h"
 #include "ir/op_id.h"
 #include "ir/primitive.h"
 
@@ -71,6 +72,11 @@ struct OpRow {
     row.revised_in = version;
     return row;
   }
+  constexpr OpRow DefinedAs(Decomposition code) const {
+    OpRow row = *this;
+    row.decomposition = code;
+    return row;
+  }
 
   OpId id;
   Purity purity;
@@ -81,6 +87,7 @@ struct OpRow {
   int revised_in = INT32_MAX;
   std::string_view name;
   std::array<AttributeModes, 4> modes{};
+  Decomposition decomposition = nullptr;
 };
 
 // As a row's name: every operator of the dialect.

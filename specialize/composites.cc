@@ -5,121 +5,10 @@
 
 #include "analysis/domain/constants.h"
 #include "ir/builder.h"
-#include "specialize/node_facts.h"
 
 namespace anfer::specialize {
-namespace {
 
-using analysis::Symbol;
-using analysis::ValueKind;
 using ir::NodeId;
-
-// No node has this id. The steps' fresh sizes stand here, apart from each rule's pending ones.
-constexpr uint32_t kStepSite = Symbol::kPendingSite - 2;
-
-bool IsOfAStep(const Symbol& symbol) {
-  return symbol.kind == Symbol::Kind::kFresh && symbol.site == kStepSite;
-}
-
-}  // namespace
-
-Expansion::Expansion(std::span<const ValueId> operands,
-                     const analysis::RuleEnvironment& environment)
-    : environment_(environment),
-      operand_count_(operands.size()),
-      fresh_{environment.algebra.table(), kStepSite} {
-  for (const ValueId operand : operands) Add({Step::Kind::kOperand, operand});
-}
-
-Expansion::Handle Expansion::Add(Step step) {
-  for (const Handle operand : step.operands) step.is_phantom |= steps_[operand].is_phantom;
-  step.may_fail &= !step.is_phantom;
-  steps_.push_back(std::move(step));
-  return steps_.size() - 1;
-}
-
-Expansion::Handle Expansion::Literal(ValueId value) { return Add({Step::Kind::kLiteral, value}); }
-
-Expansion::Handle Expansion::Tensor(const ir::TensorLiteral& tensor) {
-  return Add({.kind = Step::Kind::kTensor,
-              .value = environment_.values.FromLiteral(tensor),
-              .bytes = std::string(tensor.bytes)});
-}
-
-Expansion::Handle Expansion::Tuple(std::span<const Handle> items) {
-  analysis::ValueList values;
-  for (const Handle item : items) values.push_back(ValueOf(item));
-  return Add({Step::Kind::kApply,
-              environment_.values.Tuple(values),
-              ir::MakePrimitive(op::kTuple),
-              {items.begin(), items.end()}});
-}
-
-Expansion::Handle Expansion::Item(Handle sequence, size_t index) {
-  const analysis::AbstractValue& whole = environment_.values[ValueOf(sequence)];
-  const bool is_list = whole.kind == ValueKind::kList;
-  if ((!is_list && whole.kind != ValueKind::kTuple) || index >= whole.children.size()) {
-    throw Refusal{{"index-range", "there is no such item"}};
-  }
-  const Handle position = Literal(environment_.values.Scalar(
-      ir::DType::kInt64, environment_.values.sizes().Constant(static_cast<int64_t>(index))));
-  return Add({Step::Kind::kApply,
-              whole.children[index],
-              ir::MakePrimitive(is_list ? op::kAt : op::kGetItem),
-              {sequence, position}});
-}
-
-Expansion::Handle Expansion::Apply(ir::Primitive primitive, std::span<const Handle> operands) {
-  primitive = ir::Resolved(std::move(primitive));
-  const analysis::OpRule* rule = analysis::FindRule(primitive);
-  if (rule == nullptr) throw Refusal{{"unsupported", "no rule for " + primitive.QualifiedName()}};
-  analysis::ValueList values;
-  for (const Handle operand : operands) values.push_back(ValueOf(operand));
-  analysis::RuleOutcome outcome = ApplyRule(*rule, primitive, values, environment_);
-  if (outcome.problem) throw Refusal{*std::move(outcome.problem)};
-
-  const analysis::Domain known = domain();
-  analysis::Instantiation instantiate(known, fresh_);
-  const ValueId value = instantiate(outcome.result);
-  for (const analysis::ConditionId each : outcome.requirements)
-    requirements_.push_back(instantiate(each));
-  const bool may_fail =
-      !outcome.requirements.empty() || OperatorMayFail(known, primitive, values, value);
-  return Add({Step::Kind::kApply,
-              value,
-              std::move(primitive),
-              {operands.begin(), operands.end()},
-              may_fail});
-}
-
-Expansion::Handle Expansion::Retyped(Handle handle, ValueId value) {
-  return Add({Step::Kind::kAlias, value, {}, {handle}});
-}
-
-Expansion::Handle Expansion::Phantom(ValueId value) {
-  return Add({.kind = Step::Kind::kLiteral, .value = value, .is_phantom = true});
-}
-
-// Requirements on the steps' own sizes are dropped, since those may not reach the result.
-analysis::RuleOutcome Expansion::Outcome(Handle result) const {
-  const analysis::Domain known = domain();
-  analysis::FreshSizes pending{known.sizes(), Symbol::kPendingSite};
-  analysis::RuleOutcome outcome = {analysis::Occurrences(known.values, ValueOf(result), IsOfAStep)
-                                       .Renamed(known, [&](Symbol symbol) {
-                                         if (known.sizes().HasLocal(symbol.at_most))
-                                           symbol.at_most = {};
-                                         return pending.Make(symbol);
-                                       })};
-  for (const analysis::ConditionId each : requirements_) {
-    bool is_private = false;
-    known.algebra.Substitute(each, [&](analysis::SizeId symbol) {
-      is_private |= IsOfAStep(*known.sizes().AsSymbol(symbol));
-      return symbol;
-    });
-    if (!is_private) outcome.requirements.push_back(each);
-  }
-  return outcome;
-}
 
 const Composites::Code& Composites::CodeFor(const ir::Primitive& primitive,
                                             std::span<const ValueId> operands,
@@ -135,7 +24,7 @@ const Composites::Code& Composites::CodeFor(const ir::Primitive& primitive,
     Expansion expansion(key.second, environment);
     code->result = expander_(primitive, expansion);
     code->outcome = expansion.Outcome(code->result);
-    code->steps = std::move(expansion.steps_);
+    code->steps = std::move(expansion).TakeSteps();
   } catch (Expansion::Refusal& refusal) {
     code->outcome = {.result = analysis::kFailed, .problem = std::move(refusal.problem)};
   }
@@ -155,6 +44,7 @@ NodeId Composites::Emit(TypedModule& program, const Code& code, NodeId composite
   using Kind = Expansion::Step::Kind;
   ir::Module& module = program.module();
   const ir::Node original = module[composite];
+  const Marks marks = program.FactsOf(composite).marks;
   const analysis::Domain domain = program.domain();
   ir::Builder build(module, original.owner);
   std::vector<NodeId> nodes(code.steps.size());
@@ -188,9 +78,9 @@ NodeId Composites::Emit(TypedModule& program, const Code& code, NodeId composite
     } else if (is_folded(step)) {
       nodes[at] = AddLiteral(domain.values, step.value, module);
     } else {
-      nodes[at] = program.NewApply(original.owner, build.Function(step.primitive), operands,
-                                   {program.Portable(program.Erased(step.value)), step.may_fail},
-                                   original.location);
+      nodes[at] = program.NewApply(
+          original.owner, build.Function(step.primitive), operands,
+          {program.Portable(program.Erased(step.value)), step.may_fail, marks}, original.location);
       body.push_back(nodes[at]);
     }
   }
@@ -198,6 +88,24 @@ NodeId Composites::Emit(TypedModule& program, const Code& code, NodeId composite
 }
 
 bool Composites::Expand(TypedModule& program) {
+  return ExpandIf(program, [&](NodeId apply) {
+    return program.module().AppliedPrimitive(apply)->domain == domain_;
+  });
+}
+
+bool Composites::ExpandDecompositions(TypedModule& program,
+                                      absl::FunctionRef<bool(const ir::Primitive&)> is_wanted) {
+  const auto decompose = [](const ir::Primitive& primitive, Expansion& code) {
+    return ir::DecompositionOf(primitive)(code, primitive).handle;
+  };
+  return Composites("", decompose, /*keeps_sizes=*/false).ExpandIf(program, [&](NodeId apply) {
+    const ir::Primitive& primitive = *program.module().AppliedPrimitive(apply);
+    return ir::DecompositionOf(primitive) != nullptr &&
+           analysis::HasResult(program.ValueOf(apply)) && is_wanted(primitive);
+  });
+}
+
+bool Composites::ExpandIf(TypedModule& program, absl::FunctionRef<bool(NodeId)> is_chosen) {
   ir::Module& module = program.module();
   const analysis::Domain domain = program.domain();
   const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
@@ -212,7 +120,7 @@ bool Composites::Expand(TypedModule& program) {
       // What stands for an operand may be described otherwise than the analysis saw it.
       analysis::ValueList operands;
       const ir::Primitive* primitive = module.AppliedPrimitive(node);
-      const bool is_composite = primitive != nullptr && primitive->domain == domain_;
+      const bool is_composite = primitive != nullptr && is_chosen(node);
       for (const NodeId operand : module[node].arguments()) {
         if (is_composite) operands.push_back(program.ValueOf(operand));
       }

@@ -1,7 +1,7 @@
 #pragma once
 
-// A composite is an operator whose meaning depends on its operands' types, as NumPy's `a + b` does.
-// A front end spells it out, for the types that the engine has found, in operators that have rules.
+// A composite is an operator whose decomposition depends on its operands' types, as NumPy's `a + b`
+// does. A front end writes that decomposition for the types that the engine has found.
 
 #include <functional>
 #include <memory>
@@ -10,64 +10,13 @@
 #include <vector>
 
 #include "analysis/engine/options.h"
+#include "analysis/rules/expansion.h"
 #include "ir/hash_tables.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::specialize {
 
-// Straight-line code that is typed as it is written.
-class Expansion {
- public:
-  // A value of the code. The operands are the first.
-  using Handle = uint32_t;
-
-  // Ends an expansion: the composite must fail.
-  struct Refusal {
-    analysis::RuleProblem problem;
-  };
-
-  Expansion(std::span<const ValueId> operands, const analysis::RuleEnvironment& environment);
-
-  size_t operand_count() const { return operand_count_; }
-  analysis::Domain domain() const { return {environment_.values, environment_.algebra, true}; }
-  ValueId ValueOf(Handle handle) const { return steps_.at(handle).value; }
-
-  // Of a value that is a literal.
-  Handle Literal(ValueId value);
-  Handle Tensor(const ir::TensorLiteral& tensor);
-  Handle Tuple(std::span<const Handle> items);
-  // Of a tuple, or of a list whose items are known one by one.
-  Handle Item(Handle sequence, size_t index);
-  // Throws Refusal if the operator must fail.
-  Handle Apply(ir::Primitive primitive, std::span<const Handle> operands);
-  // The same run-time value, described otherwise.
-  Handle Retyped(Handle handle, ValueId value);
-  // A value to look at, of which no code is made. Nothing made from it may reach the result.
-  Handle Phantom(ValueId value);
-
- private:
-  friend class Composites;
-
-  struct Step {
-    enum class Kind : uint8_t { kOperand, kLiteral, kTensor, kApply, kAlias };
-    Kind kind;
-    ValueId value;
-    ir::Primitive primitive;
-    std::vector<Handle> operands;
-    bool may_fail = false;
-    bool is_phantom = false;
-    std::string bytes;  // Of a tensor.
-  };
-
-  Handle Add(Step step);
-  analysis::RuleOutcome Outcome(Handle result) const;
-
-  const analysis::RuleEnvironment& environment_;
-  size_t operand_count_;
-  std::vector<Step> steps_;
-  analysis::FreshSizes fresh_;
-  std::vector<analysis::ConditionId> requirements_;
-};
+using analysis::Expansion;
 
 // The composites of one program, in one generation. Not thread-safe.
 class Composites {
@@ -85,6 +34,9 @@ class Composites {
   analysis::CustomRule RuleFor(const ir::Primitive& primitive);
   // The pass that puts each composite's code in its place, in a specialized program.
   bool Expand(TypedModule& program);
+  // Likewise for operators whose rows have a decomposition, in a program without captures.
+  static bool ExpandDecompositions(TypedModule& program,
+                                   absl::FunctionRef<bool(const ir::Primitive&)> is_wanted);
 
  private:
   struct Code {
@@ -94,6 +46,7 @@ class Composites {
   };
   using Key = std::pair<const ir::Primitive*, std::vector<ValueId>>;
 
+  bool ExpandIf(TypedModule& program, absl::FunctionRef<bool(ir::NodeId)> is_chosen);
   const Code& CodeFor(const ir::Primitive& primitive, std::span<const ValueId> operands,
                       const analysis::RuleEnvironment& environment);
   static ir::NodeId Emit(TypedModule& program, const Code& code, ir::NodeId composite,

@@ -10,10 +10,6 @@ namespace anfer::specialize {
 bool MayFail(const analysis::Analysis& analysis, const analysis::Summary& summary,
              ir::NodeId apply);
 
-// Likewise for an operator that requires nothing of these operands' sizes.
-bool OperatorMayFail(const analysis::Domain& domain, const ir::Primitive& primitive,
-                     std::span<const ValueId> operands, ValueId result);
-
 // The reason why the node must fail in this context, for a run that gets there.
 std::string FailureAt(const analysis::Analysis& analysis, const analysis::Summary& summary,
                       ir::NodeId apply);

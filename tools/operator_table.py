@@ -1,11 +1,12 @@
 """Writes the operator signatures and the coverage page from the installed schemas.
 
-Run it after upgrading onnx or onnxruntime, or after adding a name below.
+Run it after upgrading onnx or onnxruntime, or after adding a row to ir/dialects/microsoft.cc.
 """
 
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,28 +23,13 @@ COVERAGE_PAGE = ROOT / "docs/operators.md"
 STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training")
 # The engine evaluates these itself.
 HIGHER_ORDER = ("If", "Loop", "Scan", "SequenceMap")
-# What only ONNX Runtime defines, by domain.
-RUNTIME_OPERATORS = {
-    "": """Affine ImageScaler LayerNormalization MeanVarianceNormalization MemcpyFromHost
-        MemcpyToHost ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization
-        ThresholdedRelu""",
-    "com.microsoft": """Attention BiasAdd BiasDropout BiasGelu BiasSoftmax BiasSplitGelu CDist
-        CausalConvWithState DecoderMaskedMultiHeadAttention DequantizeLinear
-        DynamicQuantizeLSTM DynamicQuantizeMatMul EmbedLayerNormalization ExpandDims
-        FastGelu FusedConv FusedGemm FusedMatMul FusedMatMulActivation
-        GatedRelativePositionBias GatherBlockQuantized GatherND Gelu GemmFastGelu
-        GemmaRotaryEmbedding GridSample GroupNorm GroupQueryAttention Inverse
-        LinearAttention LongformerAttention MRotaryEmbedding MatMulBnb4
-        MatMulInteger16 MatMulIntegerToFloat MatMulNBits MoE MultiHeadAttention
-        NhwcConv NhwcFusedConv NhwcMaxPool PackedAttention PackedMultiHeadAttention
-        PagedAttention QAttention QEmbedLayerNormalization QGemm QLinearAdd
-        QLinearAveragePool QLinearConcat QLinearConv QLinearGlobalAveragePool
-        QLinearLeakyRelu QLinearMul QLinearReduceMean QLinearSigmoid QLinearSoftmax
-        QLinearWhere QMoE QuantizeLinear QuickGelu Range RelativePositionBias
-        RemovePadding RestorePadding RotaryEmbedding SkipGroupNorm
-        SkipLayerNormalization SkipSimplifiedLayerNormalization SparseAttention
-        TransposeMatMul Trilu""",
-}
+# What ONNX Runtime adds to the default domain.
+ADDED_OPERATORS = """Affine ImageScaler LayerNormalization MeanVarianceNormalization MemcpyFromHost
+    MemcpyToHost ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization
+    ThresholdedRelu"""
+# Every operator of this domain gets a signature, which counts once the operator has a row.
+MICROSOFT = "com.microsoft"
+MICROSOFT_ROWS = ROOT / "ir/dialects/microsoft.cc"
 OTHER_TYPE_BITS = {"seq": 32, "optional": 33, "map": 34}
 ATTRIBUTE_LETTERS = {
     "FLOAT": "f",
@@ -108,14 +94,17 @@ def signature_of(schema: Any, is_standard: bool) -> Signature:
 
 def standard_signatures() -> list[Signature]:
     schemas = onnx.defs.get_all_schemas_with_history()
-    return sorted(signature_of(each, is_standard=True) for each in schemas if each.domain in STANDARD_DOMAINS)
+    return sorted(
+        signature_of(each, is_standard=True) for each in schemas if each.domain in STANDARD_DOMAINS
+    )
 
 
 def runtime_signatures() -> list[Signature]:
     return sorted(
         signature_of(each, is_standard=False)
         for each in runtime.get_all_operator_schema()
-        if each.name in RUNTIME_OPERATORS.get(each.domain, "").split() and each.since_version == 1
+        if each.since_version == 1
+        and (each.domain == MICROSOFT or (not each.domain and each.name in ADDED_OPERATORS.split()))
     )
 
 
@@ -143,9 +132,11 @@ def coverage_text() -> str:
         ]
         for name, versions in itertools.groupby(rows, lambda each: each.name):
             lines.append(f"| {name} | {', '.join(str(each.since) for each in versions)} |")
-    for domain, names in RUNTIME_OPERATORS.items():
-        title = domain or "ONNX Runtime's additions to ai.onnx"
-        lines += ["", f"## {title}", "", ", ".join(names.split()) + "."]
+    for title, names in [
+        ("ONNX Runtime's additions to ai.onnx", ADDED_OPERATORS.split()),
+        (MICROSOFT, re.findall(r'OpRow\(op::\w+,\s+"(\w+)"', MICROSOFT_ROWS.read_text())),
+    ]:
+        lines += ["", f"## {title}", "", ", ".join(names) + "."]
     return "\n".join(lines) + "\n"
 
 

@@ -178,7 +178,6 @@ constexpr OpRule kMatrixRules[] = {
     {op::kDet, InferDet},
     {op::kEinsum, InferEinsum},
     {op::kMsDynamicQuantizeMatMul, InferMatMul},
-    {op::kMsGemmFastGelu, InferMatMul},
     {op::kMsMatMulIntegerToFloat, InferMatMul},
     {op::kMsMatMulInteger16, InferMatMulInteger16},
     {op::kMsFusedMatMul, InferFusedMatMul},

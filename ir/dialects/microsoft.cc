@@ -5,6 +5,28 @@
 namespace anfer::ir::dialects {
 namespace {
 
+// x * (1 + tanh(u)) / 2 equals x * sigmoid(2 * u).
+Expr FastGelu(Decomposer& in, const Primitive& /*primitive*/) {
+  constexpr float kFactor = 1.5957691216F;  // 2 * sqrt(2 / pi)
+  const Expr x = in.Has(1) ? in[0] + in[1] : in[0];
+  const Expr square = x * x;
+  const Expr cubic = square * x.Like(0.044715F * kFactor);
+  return x * (x * (cubic + x.Like(kFactor))).Op(op::kSigmoid);
+}
+
+Expr GemmFastGelu(Decomposer& in, const Primitive& /*primitive*/) {
+  const Expr product = in[0].Op(op::kMatMul, {in[1]});
+  return in.Has(2) ? product.Op(op::kMsFastGelu, {in[2]}) : product.Op(op::kMsFastGelu);
+}
+
+Expr QuickGelu(Decomposer& in, const Primitive& primitive) {
+  // A text program may write 2 for 2.0.
+  const AttributeValue* given = primitive.Find("alpha");
+  float alpha = given != nullptr ? static_cast<float>(primitive.Int("alpha")) : 1.702F;
+  if (const auto* real = std::get_if<float>(given)) alpha = *real;
+  return in[0] * (in[0] * in[0].Like(alpha)).Op(op::kSigmoid);
+}
+
 constexpr OpRow kMicrosoftRows[] = {
     OpRow(op::kMsAttention, "Attention", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMsBiasAdd, "BiasAdd", kPure, kOnData, kAsTensors, kUnstated),
@@ -26,7 +48,7 @@ constexpr OpRow kMicrosoftRows[] = {
     OpRow(op::kMsEmbedLayerNormalization, "EmbedLayerNormalization", kPure, kOnData, kAsTensors,
           kUnstated),
     OpRow(op::kMsExpandDims, "ExpandDims", kPure, kOnData, kAsTensors, kUnstated),
-    OpRow(op::kMsFastGelu, "FastGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsFastGelu, "FastGelu", kPure, kOnData, kAsTensors, kUnstated).DefinedAs(FastGelu),
     OpRow(op::kMsFusedConv, "FusedConv", kPure, kOnData, kAsTensors, kUnstated)
         .Modes("activation", kActivations),
     OpRow(op::kMsFusedGemm, "FusedGemm", kPure, kOnData, kAsTensors, kUnstated)
@@ -40,7 +62,8 @@ constexpr OpRow kMicrosoftRows[] = {
           kUnstated),
     OpRow(op::kMsGatherND, "GatherND", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMsGelu, "Gelu", kPure, kOnData, kAsTensors, kUnstated),
-    OpRow(op::kMsGemmFastGelu, "GemmFastGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsGemmFastGelu, "GemmFastGelu", kPure, kOnData, kAsTensors, kUnstated)
+        .DefinedAs(GemmFastGelu),
     OpRow(op::kMsGemmaRotaryEmbedding, "GemmaRotaryEmbedding", kPure, kOnData, kAsTensors,
           kUnstated),
     OpRow(op::kMsGridSample, "GridSample", kPure, kOnData, kAsTensors, kUnstated)
@@ -86,7 +109,8 @@ constexpr OpRow kMicrosoftRows[] = {
     OpRow(op::kMsQLinearWhere, "QLinearWhere", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMsQMoE, "QMoE", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMsQuantizeLinear, "QuantizeLinear", kPure, kOnData, kAsTensors, kUnstated),
-    OpRow(op::kMsQuickGelu, "QuickGelu", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kMsQuickGelu, "QuickGelu", kPure, kOnData, kAsTensors, kUnstated)
+        .DefinedAs(QuickGelu),
     OpRow(op::kMsRange, "Range", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMsRelativePositionBias, "RelativePositionBias", kPure, kOnData, kAsTensors,
           kUnstated),

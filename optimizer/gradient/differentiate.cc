@@ -14,6 +14,7 @@
 #include "optimizer/gradient/activity.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
+#include "specialize/composites.h"
 #include "specialize/copier.h"
 
 namespace anfer::optimizer {
@@ -31,6 +32,10 @@ const Derivative* FindDerivative(const ir::Primitive& primitive) {
   static const ir::OpTable<Derivative> table = {ElementwiseDerivatives(), TensorDerivatives(),
                                                 StructureDerivatives()};
   return table.Find(primitive);
+}
+
+bool LacksDerivative(const ir::Primitive& primitive) {
+  return FindDerivative(primitive) == nullptr;
 }
 
 // The nodes from a gradient's variable up to itself.
@@ -266,6 +271,8 @@ bool Differentiate(specialize::TypedModule& program) {
     RequirePlainSignatures(program.module(), "gradients cannot be taken in");
     if (LowerLoops(program)) program = specialize::Compacted(program);
     if (ConvertClosures(program)) program = specialize::Compacted(program);
+    while (specialize::Composites::ExpandDecompositions(program, gradient::LacksDerivative))
+      program = specialize::Compacted(program);
     gradient::Round(program).Run();
     program = specialize::Compacted(program);
   }

@@ -30,6 +30,7 @@ class Call {
                 std::span<Tensor> outputs = {})
       : primitive_(primitive), inputs_(inputs), outputs_(outputs) {}
 
+  const ir::Primitive& primitive() const { return primitive_; }
   int version() const { return primitive_.version; }
   size_t input_count() const { return inputs_.size(); }
   size_t output_count() const { return primitive_.outputs; }
@@ -75,6 +76,8 @@ struct KernelRow {
   // Sees the attributes alone. If null, every mode is supported.
   bool (*supports)(const Call&) = nullptr;
 };
+
+void RunDecomposition(const Call& call);
 
 // One table for each file.
 using KernelTable = std::span<const KernelRow>;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "ir/decomposition.h"
 #include "vm/kernels/call.h"
 
 namespace anfer::vm {
 namespace {
 
 using namespace kernels;  // NOLINT(google-build-using-namespace): this file lists them all.
+
+constexpr KernelRow kDecomposed = {op::kUnknown, RunDecomposition};
 
 class RowKernel final : public Kernel {
  public:
@@ -46,6 +49,7 @@ std::unique_ptr<Kernel> PrepareKernel(const ir::Primitive& primitive) {
       GeneratorKernels(), IndexingKernels(),      MatrixKernels(),    WindowKernels(),
       ResizeKernels(),    NormalizationKernels(), AttentionKernels(), QuantizationKernels()};
   const KernelRow* row = table.Find(primitive);
+  if (row == nullptr && ir::DecompositionOf(primitive) != nullptr) row = &kDecomposed;
   if (row == nullptr || !Supports(*row, primitive)) return nullptr;
   return std::make_unique<RowKernel>(*row, primitive);
 }

@@ -45,7 +45,7 @@ class Nonsense {
  public:
   ir::Primitive WithAttributes(ir::Primitive primitive) {
     const Signature& signature = *primitive.signature;
-    primitive.outputs = 1 + static_cast<int>(Pick(4) / 3);
+    if (ir::DecompositionOf(primitive) == nullptr && Pick(4) == 0) primitive.outputs = 2;
     for (std::string_view rest = signature.attributes; !rest.empty();) {
       const std::string_view word = ir::TakeWord(rest);
       const std::string name(word.substr(0, word.find(':')));
