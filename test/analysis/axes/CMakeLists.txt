@@ -1,0 +1,1 @@
+anfer_test(axes *.cc anfer_vm)
