@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "anfer/cost.h"
 #include "cli/commands.h"
-#include "cli/cost_model.h"
 #include "formats/report/json.h"
 #include "ir/diagnostic.h"
 

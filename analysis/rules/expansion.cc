@@ -107,6 +107,11 @@ Expansion::Handle Expansion::Phantom(ValueId value) {
   return Add({.kind = Step::Kind::kLiteral, .value = value, .is_phantom = true});
 }
 
+SizeId Expansion::WithoutStepSizes(SizeId size) const {
+  return environment_.algebra.Substitute(
+      size, [&](SizeId id) { return IsOfAStep(*fresh_.table.AsSymbol(id)) ? SizeId{} : id; });
+}
+
 // Requirements on the steps' own sizes are dropped, since those may not reach the result.
 RuleOutcome Expansion::Outcome(Handle result) const {
   const Domain known = domain();

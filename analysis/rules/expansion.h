@@ -52,7 +52,10 @@ class Expansion final : public ir::Decomposer {
 
   // What the code as a whole gives and requires, as a rule would state it.
   RuleOutcome Outcome(Handle result) const;
+  // Invalid if the size mentions one that only the steps know.
+  SizeId WithoutStepSizes(SizeId size) const;
   // By handle.
+  std::span<const Step> steps() const { return steps_; }
   std::vector<Step> TakeSteps() && { return std::move(steps_); }
 
  private:

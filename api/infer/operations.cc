@@ -1,4 +1,4 @@
-// Result::Operations.
+#include "api/infer/operations.h"
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ class Lister {
         module_(inference.module()),
         types_(inference, analysis::Spelling::kReport) {}
 
-  std::vector<Operation> List() && {
+  detail::OperationList List() && {
     const std::vector<GraphId> graphs = CallersFirst();
     for (uint32_t at = 0; at < graphs.size(); ++at) scopes_[graphs[at]] = at;
     for (const GraphId graph : graphs) {
@@ -38,7 +38,7 @@ class Lister {
       }
       for (const NodeId node : module_[graph].body) Add(node, graph);
     }
-    return std::move(operations_);
+    return {std::move(operations_), std::move(nodes_)};
   }
 
  private:
@@ -192,6 +192,7 @@ class Lister {
       operation.outputs.push_back(std::move(result));
     }
     operations_.push_back(std::move(operation));
+    nodes_.push_back(id);
   }
 
   // A branch reads its condition, and any body reads the values around it that it uses.
@@ -216,10 +217,17 @@ class Lister {
   ir::SideTable<NodeId, uint8_t> is_result_;
   ir::HashMap<NodeId, size_t> tuples_;
   std::vector<Operation> operations_;
+  std::vector<NodeId> nodes_;
 };
 
 }  // namespace
 
-std::vector<Operation> Result::Operations() const { return Lister(state_->inference).List(); }
+detail::OperationList detail::ListOperations(const analysis::Inference& inference) {
+  return Lister(inference).List();
+}
+
+std::vector<Operation> Result::Operations() const {
+  return detail::ListOperations(state_->inference).operations;
+}
 
 }  // namespace anfer

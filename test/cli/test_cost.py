@@ -62,6 +62,11 @@ def test_attention_however_it_is_written(tmp_path, nodes):
     assert not found["uncounted"]
 
 
+def test_the_work_of_an_unknown_operator_is_listed_as_not_counted(tmp_path):
+    found = cost("g (float[n, 4] x) => (float[] y) { y = my.Dense(x, w) }", {"w": (4, 4)}, tmp_path)
+    assert "the multiply-adds of my::Dense" in [entry["what"] for entry in found["uncounted"]]
+
+
 def test_the_peak_moves_with_the_sizes(tmp_path):
     text = """g (float[n, 4] x) => (float y) {
         t = Transpose(x)  s = MatMul(x, t)  r = ReduceSum<keepdims = 0>(s)

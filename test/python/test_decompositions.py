@@ -1,5 +1,6 @@
-"""Operators that are defined by decomposition: the shape, kernel and gradient of each."""
+"""Operators that are defined by decomposition: the shape, kernel, gradient and cost of each."""
 
+import json
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ class Case(NamedTuple):
     shapes: list[str]
     result: list[str | int]
     attributes: str = ""
+    multiply_adds: int = 0  # At SIZES.
     # What ONNX Runtime runs in its place, where it has no kernel for the CPU.
     equivalent: str = ""
 
@@ -25,6 +27,7 @@ CASES = [
         "GemmFastGelu",
         ["n, s, 4", "4, 5", "5"],
         ["n", "s", 5],
+        multiply_adds=2 * 3 * 4 * 5,
         equivalent="p = MatMul(x0, x1)  y = com.microsoft.FastGelu(p, x2)",
     ),
 ]
@@ -84,6 +87,13 @@ def test_gradient_against_finite_differences(tmp_path, case):
         )
         found = np.vdot(np.load(tmp_path / "slope.npz")["slope"], direction)
         assert found == pytest.approx((above - below) / 0.01, rel=1e-2, abs=1e-3)
+
+
+@every_case
+def test_cost(tmp_path, case):
+    found = json.loads(anfer("cost", save(model_of(case), tmp_path), "--json").stdout)
+    assert eval(str(found["total"]["multiply_adds"]), dict(SIZES)) == case.multiply_adds
+    assert not found["uncounted"]
 
 
 def test_a_decomposition_requires_what_its_operators_do(tmp_path):

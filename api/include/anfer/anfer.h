@@ -3,6 +3,7 @@
 // Type and shape inference: the whole of the anfer::infer library.
 
 #include "anfer/builder.h"
+#include "anfer/cost.h"
 #include "anfer/engine.h"
 #include "anfer/error.h"
 #include "anfer/operator.h"

@@ -10,7 +10,7 @@
 
 #include "anfer/anfer.h"
 
-namespace anfer::cli {
+namespace anfer::cost {
 
 // The canonical spelling, or the given one if that would be too large.
 Size Simplest(const Size& size, const Sizes& sizes);
@@ -68,4 +68,4 @@ class LiveBytes {
   std::vector<Event> events_;
 };
 
-}  // namespace anfer::cli
+}  // namespace anfer::cost

@@ -1,15 +1,26 @@
-#include "cli/cost_model.h"
+#include "anfer/cost.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 #include <span>
-#include <stdexcept>
 
-#include "cli/cost_formulas.h"
+#include "analysis/cost/multiply_adds.h"
+#include "analysis/engine/analysis.h"
+#include "api/convert.h"
+#include "api/infer/cost_formulas.h"
+#include "api/infer/operations.h"
+#include "api/state.h"
 
-namespace anfer::cli {
+namespace anfer::cost {
 namespace {
+
+Size ElementsOf(const Type& type) {
+  if (!type.shape) return {};
+  Size product = 1;
+  for (const Size& size : *type.shape) product = product * size;
+  return product;
+}
 
 struct Tally {
   int64_t nodes = 0;
@@ -26,12 +37,15 @@ struct ScopeCost {
 class Counter {
  public:
   explicit Counter(const Result& result)
-      : result_(result), sizes_(result.sizes()), operations_(result.Operations()) {}
+      : result_(result),
+        sizes_(result.sizes()),
+        inference_(detail::InferenceOf(result)),
+        list_(detail::ListOperations(inference_)) {}
 
   Cost Count() && {
-    for (const Operation& operation : operations_) CountParameters(operation);
+    for (const Operation& operation : list_.operations) CountParameters(operation);
     // Backwards, so that the bodies of each scope are done before it.
-    for (std::span<const Operation> left = operations_; !left.empty();) {
+    for (std::span<const Operation> left = list_.operations; !left.empty();) {
       const auto start = std::partition_point(left.begin(), left.end(), [&](const Operation& each) {
         return each.scope < left.back().scope;
       });
@@ -59,9 +73,27 @@ class Counter {
     return entry->second;
   }
 
+  ir::NodeId NodeOf(const Operation& operation) const {
+    return list_.nodes[&operation - list_.operations.data()];
+  }
+
+  Size MultiplyAdds(ir::NodeId node) const {
+    const ir::Module& module = inference_.module();
+    const analysis::Domain& domain = inference_.analysis().program().domain();
+    analysis::ValueList operands;
+    for (const ir::NodeId operand : module[node].arguments())
+      operands.push_back(inference_.ValueOf(operand));
+    const analysis::SizeId work =
+        analysis::MultiplyAdds(*module.AppliedPrimitive(node), operands, inference_.ValueOf(node),
+                               {domain.values, domain.algebra, false});
+    if (!work.valid()) return {};
+    if (const std::optional<int64_t> number = domain.sizes().AsConstant(work)) return *number;
+    return "(" + inference_.Format(work) + ")";
+  }
+
   static void AddNodes(int64_t& total, int64_t more) {
     if (__builtin_add_overflow(total, more, &total)) {
-      throw std::overflow_error("the program runs more nodes than can be counted");
+      detail::Fail("limit", "the program runs more nodes than can be counted");
     }
   }
 
@@ -75,7 +107,7 @@ class Counter {
   void CountParameters(const Operation& operation) {
     for (const Operation::Port& input : operation.inputs) {
       if (input.is_weight && operation.scope == 0) weights_.insert(input.name);
-      if (operation.op.name != "Resize" && HoldsParameters(input) &&
+      if (!inference_.module().Applies(NodeOf(operation), op::kResize) && HoldsParameters(input) &&
           counted_weights_.insert(input.id).second) {
         parameters_[operation.op.name] += Simplified(ElementsOf(input.type)).number().value_or(0);
       }
@@ -96,19 +128,19 @@ class Counter {
   }
 
   void CountOperator(const Operation& operation, ScopeCost& cost) {
-    const Size& work = Simplified(MultiplyAdds(operation));
+    const Size& work = Simplified(MultiplyAdds(NodeOf(operation)));
     if (work.known()) {
       cost.operators[operation.op.name].work.Add(work, 1);
       cost.work.Add(work, 1);
     } else {
-      cost_.uncounted.emplace_back(operation.node, "the multiply-adds of " + operation.op.name);
+      cost_.uncounted.push_back({operation.node, "the multiply-adds of " + operation.op.name});
     }
   }
 
   // The dearest body, once for each trip.
   void CountBodies(const Operation& operation, ScopeCost& cost) {
     if (operation.bodies.empty()) {
-      cost_.uncounted.emplace_back(operation.node, "what runs inside " + operation.op.name);
+      cost_.uncounted.push_back({operation.node, "what runs inside " + operation.op.name});
     }
     Peak dearest;
     std::map<std::string, Peak> dearest_by_operator;
@@ -120,7 +152,7 @@ class Counter {
       }
     }
     if (!operation.trips.known() && dearest.Value() != Size(0)) {
-      cost_.uncounted.emplace_back(operation.node, "all but one trip of " + operation.op.name);
+      cost_.uncounted.push_back({operation.node, "all but one trip of " + operation.op.name});
     }
     const Size trips = operation.trips.known() ? operation.trips : 1;
     cost.work.Add(Simplified(trips * dearest.Value()), 1);
@@ -134,7 +166,7 @@ class Counter {
     const Size elements = ElementsOf(value.type);
     Size bytes = Simplified(bits % 8 == 0 ? elements * (bits / 8) : (elements * bits + 7) / 8);
     if (bytes.known() && bits > 0) return bytes;
-    cost_.uncounted.emplace_back(node, "the bytes of '" + value.name + "'");
+    cost_.uncounted.push_back({node, "the bytes of '" + value.name + "'"});
     return 0;
   }
 
@@ -182,7 +214,8 @@ class Counter {
 
   const Result& result_;
   const Sizes& sizes_;
-  const std::vector<Operation> operations_;
+  const analysis::Inference& inference_;
+  const detail::OperationList list_;
   std::map<uint32_t, ScopeCost> scopes_;
   std::map<std::string, int64_t> parameters_;
   std::map<std::string, Size> simplified_;
@@ -192,7 +225,8 @@ class Counter {
 };
 
 }  // namespace
+}  // namespace anfer::cost
 
-Cost CostOf(const Result& result) { return Counter(result).Count(); }
-
-}  // namespace anfer::cli
+anfer::Cost anfer::CostOf(const Result& result) {
+  return detail::Guarded([&] { return cost::Counter(result).Count(); });
+}

@@ -1,11 +1,11 @@
-#include "cli/cost_formulas.h"
+#include "api/infer/cost_formulas.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 
-namespace anfer::cli {
+namespace anfer::cost {
 namespace {
 
 Size Greater(const Size& a, const Size& b, const Sizes& sizes) {
@@ -168,4 +168,4 @@ std::map<std::string, Peak> LiveBytes::Peaks(const Sizes& sizes) const {
   return peaks;
 }
 
-}  // namespace anfer::cli
+}  // namespace anfer::cost
