@@ -14,6 +14,12 @@ Expr FastGelu(Decomposer& in, const Primitive& /*primitive*/) {
   return x * (x * (cubic + x.Like(kFactor))).Op(op::kSigmoid);
 }
 
+// With a fourth operand, the gate is the sigmoid of a projection.
+Expr GatedAdd(Decomposer& in, const Primitive& /*primitive*/) {
+  const Expr gate = in.Has(3) ? in[2].Op(op::kMatMul, {in[3]}).Op(op::kSigmoid) : in[2];
+  return in[0] + in[1] * gate;
+}
+
 Expr GemmFastGelu(Decomposer& in, const Primitive& /*primitive*/) {
   const Expr product = in[0].Op(op::kMatMul, {in[1]});
   return in.Has(2) ? product.Op(op::kMsFastGelu, {in[2]}) : product.Op(op::kMsFastGelu);
@@ -56,6 +62,7 @@ constexpr OpRow kMicrosoftRows[] = {
     OpRow(op::kMsFusedMatMul, "FusedMatMul", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMsFusedMatMulActivation, "FusedMatMulActivation", kPure, kOnData, kAsTensors,
           kUnstated),
+    OpRow(op::kUnnamed, "GatedAdd", kPure, kOnData, kAsTensors, kUnstated).DefinedAs(GatedAdd),
     OpRow(op::kMsGatedRelativePositionBias, "GatedRelativePositionBias", kPure, kOnData, kAsTensors,
           kUnstated),
     OpRow(op::kMsGatherBlockQuantized, "GatherBlockQuantized", kPure, kOnData, kAsTensors,

@@ -16,12 +16,20 @@ class Case(NamedTuple):
     result: list[str | int]
     attributes: str = ""
     multiply_adds: int = 0  # At SIZES.
-    # What ONNX Runtime runs in its place, where it has no kernel for the CPU.
+    # What ONNX Runtime runs in its place, where it has no float32 kernel for the CPU.
     equivalent: str = ""
 
 
 CASES = [
     Case("FastGelu", ["n, 4", "4"], ["n", 4]),
+    Case("GatedAdd", ["n, 4", "n, 4", "n, 1"], ["n", 4]),
+    Case(
+        "GatedAdd",
+        ["n, 4", "n, 4", "n, 5", "5, 1"],
+        ["n", 4],
+        multiply_adds=2 * 5,
+        equivalent="p = MatMul(x2, x3)  g = Sigmoid(p)  y = com.microsoft.GatedAdd(x0, x1, g)",
+    ),
     Case("QuickGelu", ["n, 4"], ["n", 4], "alpha = 0.75"),
     Case(
         "GemmFastGelu",
