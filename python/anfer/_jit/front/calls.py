@@ -15,6 +15,7 @@ from anfer._jit.front.program import Graph, member_of
 from anfer._jit.front.sharing import is_taken_for_builtin
 from anfer._jit.front.syntax import root_of
 from anfer._jit.library import containers, guards, mutation, objects, operators, prelude
+from anfer._jit.library.opcodes import Op
 from anfer._jit.markers import Layout, is_record_class, layout_of
 from anfer._jit.transforms import target_of
 
@@ -362,7 +363,7 @@ def _partial(graph: Graph, arguments: Arguments) -> int:
     return constants.partial_of(graph, *parts)
 
 
-def _extreme(function: Any, graph: Graph, arguments: Arguments) -> int:
+def _extreme(function: Any, op: Op, graph: Graph, arguments: Arguments) -> int:
     if len(arguments.positional) < 2 or arguments.named:
         return _call_plainly(graph, function, arguments)
     best = arguments.positional[0]
@@ -371,7 +372,7 @@ def _extreme(function: Any, graph: Graph, arguments: Arguments) -> int:
             operators.truth, operate(graph, "lt" if function is min else "gt", other, best)
         )
         chosen = graph.apply("switch", is_better, other, best)
-        best = graph.spell(operators.extreme, chosen, best, other, name=function.__name__.title())
+        best = graph.spell(operators.extreme, chosen, best, other, op=op)
     return best
 
 
@@ -383,7 +384,7 @@ def _with_method(name: str, spell: Callable[..., Any], graph: Graph, arguments: 
 
 FORMS[print] = _print
 FORMS[functools.partial] = _partial
-FORMS[min] = functools.partial(_extreme, min)
-FORMS[max] = functools.partial(_extreme, max)
+FORMS[min] = functools.partial(_extreme, min, Op.Min)
+FORMS[max] = functools.partial(_extreme, max, Op.Max)
 FORMS[len] = functools.partial(_with_method, "__len__", containers.length)
 FORMS[abs] = functools.partial(_with_method, "__abs__", _operator_named("abs"))

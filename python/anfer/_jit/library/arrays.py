@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
 from anfer._jit.library.values import (
     FLOAT,
     INT,
@@ -69,7 +70,7 @@ def shape_in(x: Any) -> tuple[int | None, ...]:
     A sum that starts from 0 is an array once anything was added. A run fails here if it is not.
     """
     if type(x) is Value and x.tag >= LIKELY_RANK:
-        sizes = [emit("anfer::Dim", x, axis=axis) for axis in range(x.tag // LIKELY_RANK)]
+        sizes = [emit(Intrinsic.Dim, x, axis=axis) for axis in range(x.tag // LIKELY_RANK)]
         array = reshaped(x, sizes)
         x.handle, x.shape, x.tag = array.handle, array.shape, 0
     shape: tuple[int | None, ...] | None = getattr(x, "shape", ())
@@ -98,7 +99,7 @@ def axes_in(axes: Any, count: int) -> list[int]:
 
 def dim(x: Any, axis: int) -> Any:
     size = shape_in(x)[axis]
-    return emit("anfer::Dim", x, axis=axis) if size is None else size
+    return emit(Intrinsic.Dim, x, axis=axis) if size is None else size
 
 
 def dims(x: Any) -> tuple[Any, ...]:
@@ -106,7 +107,7 @@ def dims(x: Any) -> tuple[Any, ...]:
 
 
 def element_count(x: Any) -> Any:
-    return emit("anfer::Item", emit("Size", x))
+    return emit(Intrinsic.Item, emit(Op.Size, x))
 
 
 def integer(x: Any) -> Any:
@@ -117,19 +118,19 @@ def integer(x: Any) -> Any:
     return number(x, INT)
 
 
-def on_integers(name: str, fold: Any, a: Any, b: Any) -> Any:
-    return emit(name, a, b) if type(a) is Value or type(b) is Value else fold(a, b)
+def on_integers(op: Opcode, fold: Any, a: Any, b: Any) -> Any:
+    return emit(op, a, b) if type(a) is Value or type(b) is Value else fold(a, b)
 
 
-plus = functools.partial(on_integers, "Add", operator.add)
-minus = functools.partial(on_integers, "Sub", operator.sub)
-times = functools.partial(on_integers, "Mul", operator.mul)
-over = functools.partial(on_integers, "anfer::FloorDiv", operator.floordiv)
-modulo = functools.partial(on_integers, "Mod", operator.mod)
-least = functools.partial(on_integers, "Min", min)
-most = functools.partial(on_integers, "Max", max)
-below = functools.partial(on_integers, "Less", operator.lt)
-equals = functools.partial(on_integers, "Equal", operator.eq)
+plus = functools.partial(on_integers, Op.Add, operator.add)
+minus = functools.partial(on_integers, Op.Sub, operator.sub)
+times = functools.partial(on_integers, Op.Mul, operator.mul)
+over = functools.partial(on_integers, Intrinsic.FloorDiv, operator.floordiv)
+modulo = functools.partial(on_integers, Op.Mod, operator.mod)
+least = functools.partial(on_integers, Op.Min, min)
+most = functools.partial(on_integers, Op.Max, max)
+below = functools.partial(on_integers, Op.Less, operator.lt)
+equals = functools.partial(on_integers, Op.Equal, operator.eq)
 
 
 def product(sizes: Sequence[Any]) -> Any:
@@ -146,7 +147,7 @@ def integers(x: Any) -> Any:
 
 def vector(sizes: Iterable[Any]) -> Any:
     sizes = [integer(size) for size in sizes]
-    return np.array(sizes, np.int64) if is_constant(sizes) else emit("anfer::Vector", *sizes)
+    return np.array(sizes, np.int64) if is_constant(sizes) else emit(Intrinsic.Vector, *sizes)
 
 
 def sizes_from(shape: Any) -> tuple[Any, ...]:
@@ -160,16 +161,16 @@ def sizes_from(shape: Any) -> tuple[Any, ...]:
         raise TypeError(f"expected a shape, not {describe(shape)}")
     if shape.shape[0] is None:
         raise NotStatic("the length of a shape must be known when the function is compiled")
-    name = "anfer::Item" if shape.kind == "array" else "anfer::At"
-    return tuple(integer(emit(name, shape, at)) for at in range(shape.shape[0]))
+    op = Intrinsic.Item if shape.kind == "array" else Intrinsic.At
+    return tuple(integer(emit(op, shape, at)) for at in range(shape.shape[0]))
 
 
 def reshaped(x: Any, sizes: Iterable[Any]) -> Any:
-    return emit("Reshape", x, vector(sizes), allowzero=1)
+    return emit(Op.Reshape, x, vector(sizes), allowzero=1)
 
 
 def flat(x: Any) -> Any:
-    return x if getattr(x, "shape", None) and rank(x) == 1 else emit("Reshape", x, vector([-1]))
+    return x if getattr(x, "shape", None) and rank(x) == 1 else emit(Op.Reshape, x, vector([-1]))
 
 
 def along(x: Any, axis: Any) -> tuple[Any, int]:
@@ -179,19 +180,19 @@ def along(x: Any, axis: Any) -> tuple[Any, int]:
 
 
 def sliced(x: Any, axis: int, start: Any, stop: Any = LAST, step: Any = 1) -> Any:
-    return emit("Slice", x, vector([start]), vector([stop]), vector([axis]), vector([step]))
+    return emit(Op.Slice, x, vector([start]), vector([stop]), vector([axis]), vector([step]))
 
 
 def transposed(x: Any, order: Sequence[int]) -> Any:
-    return x if list(order) == list(range(rank(x))) else emit("Transpose", x, perm=list(order))
+    return x if list(order) == list(range(rank(x))) else emit(Op.Transpose, x, perm=list(order))
 
 
 def unsqueezed(x: Any, axes: Sequence[int]) -> Any:
-    return emit("Unsqueeze", x, vector(axes)) if axes else x
+    return emit(Op.Unsqueeze, x, vector(axes)) if axes else x
 
 
 def filled(sizes: Iterable[Any], value: Any) -> Any:
-    return emit("Expand", value, vector(sizes))
+    return emit(Op.Expand, value, vector(sizes))
 
 
 def stretched(x: Any, sizes: Sequence[Any]) -> Any:
@@ -207,7 +208,7 @@ def stretched(x: Any, sizes: Sequence[Any]) -> Any:
 
 
 def iota(count: Any) -> Any:
-    return emit("Range", 0, count, 1)
+    return emit(Op.Range, 0, count, 1)
 
 
 def cast(x: Any, dtype: DType) -> Any:
@@ -219,7 +220,7 @@ def cast(x: Any, dtype: DType) -> Any:
         return x
     # The VM refuses a scalar that is beyond its integers, where a cast of NumPy's goes on.
     is_unchecked = x.kind == "scalar" and x.dtype == FLOAT and dtype == INT and x.tag & STRONG
-    return emit("Cast", reshaped(x, []) if is_unchecked else x, to=code_of(dtype))
+    return emit(Op.Cast, reshaped(x, []) if is_unchecked else x, to=code_of(dtype))
 
 
 def fitted(x: Any, dtype: DType, *, as_item: bool = False) -> Any:
@@ -254,7 +255,7 @@ def number(x: Any, dtype: DType) -> Any:
         return cast(tagged(x, 0) if x.tag else x, dtype)
     if dtype == INT and x.dtype.kind == "f":
         return cast(number(x, FLOAT), INT)
-    result = emit("anfer::Item", cast(x, dtype))
+    result = emit(Intrinsic.Item, cast(x, dtype))
     if dtype == INT and not np.can_cast(x.dtype, INT):
         check(below(-1, result), "OverflowError: the integer overflows 64 bits")
     return result
@@ -282,7 +283,7 @@ def as_operand(x: Any) -> Any:
 def as_array(x: Any, dtype: DType | None = None) -> Any:
     x = plain(x)
     if type(x) is Record and x.layout.kind is range:
-        x = emit("Range", *x.items)
+        x = emit(Op.Range, *x.items)
     elif type(x) in (tuple, list):
         x = _array_of_items([unfolded(each) for each in x], dtype)
     elif kind_of(x) == "open list":
@@ -292,7 +293,7 @@ def as_array(x: Any, dtype: DType | None = None) -> Any:
     elif not is_numeric(x):
         raise TypeError(f"expected an array, not {describe(x)}")
     x = strong(x if dtype is None else fitted(x, dtype))
-    return emit("Identity", x) if type(x) is not Value else x
+    return emit(Op.Identity, x) if type(x) is not Value else x
 
 
 def _array_of_items(items: list[Any], dtype: DType | None) -> Any:
@@ -301,10 +302,10 @@ def _array_of_items(items: list[Any], dtype: DType | None) -> Any:
     if dtype is not None:
         items = [fitted(x, dtype, as_item=True) if is_number(x) else x for x in items]
     if all(kind_of(each) == "scalar" and dtype_of(each) == INT for each in items):
-        return emit("anfer::Vector", *items)
+        return emit(Intrinsic.Vector, *items)
     rows = [as_array(each, dtype) for each in items]
     common = result_type(*rows)
-    return emit("Concat", *(unsqueezed(cast(row, common), [0]) for row in rows), axis=0)
+    return emit(Op.Concat, *(unsqueezed(cast(row, common), [0]) for row in rows), axis=0)
 
 
 def _array_of_open_list(items: Value) -> Any:
@@ -314,16 +315,16 @@ def _array_of_open_list(items: Value) -> Any:
     if not is_number(sample):
         return stacked_list(items, 0, new_axis=1)
     # ONNX cannot stack nothing.
-    padded = emit("anfer::Splice", items, 0, 0, (_zero_like(sample),))
+    padded = emit(Intrinsic.Splice, items, 0, 0, (_zero_like(sample),))
     return sliced(stacked_list(padded, 0, new_axis=1), 0, 1)
 
 
 def _check_items(x: Any, dtype: DType, sample: Any) -> None:
     """Fail as `fitted` would for any of the numbers that a vector was made of."""
     if (is_weak(sample) or dtype.kind == "i") and not np.can_cast(x.dtype, dtype):
-        padded = widened(emit("Concat", x, np.zeros(1, x.dtype), axis=0))
-        for name in ("ReduceMin", "ReduceMax"):
-            fitted(number(emit(name, padded, keepdims=0), INT), dtype)
+        padded = widened(emit(Op.Concat, x, np.zeros(1, x.dtype), axis=0))
+        for op in (Op.ReduceMin, Op.ReduceMax):
+            fitted(number(emit(op, padded, keepdims=0), INT), dtype)
 
 
 def _zero_like(sample: Any) -> Any:
@@ -333,8 +334,8 @@ def _zero_like(sample: Any) -> Any:
 
 def stacked_list(items: Value, axis: int, new_axis: int) -> Any:
     """Items whose types depend on the path may give a narrower array than is stated."""
-    whole = emit("ConcatFromSequence", items, axis=axis, new_axis=new_axis)
-    return emit("Cast", whole, to=code_of(whole.dtype))
+    whole = emit(Op.ConcatFromSequence, items, axis=axis, new_axis=new_axis)
+    return emit(Op.Cast, whole, to=code_of(whole.dtype))
 
 
 def as_floats(x: Any) -> Any:
@@ -343,4 +344,4 @@ def as_floats(x: Any) -> Any:
 
 
 def copied(x: Any) -> Any:
-    return emit("anfer::Copy", x) if x.kind == "array" else x
+    return emit(Intrinsic.Copy, x) if x.kind == "array" else x

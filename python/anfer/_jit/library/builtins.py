@@ -28,6 +28,7 @@ from anfer._jit.library.arrays import (
     strong,
     times,
 )
+from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     BOOL,
@@ -100,7 +101,7 @@ def counted(start: Any, stop: Any = None, step: Any = 1) -> Any:
 
 def _converted(dtype: Any, x: Any = 0) -> Any:
     if dtype == INT and kind_of(x) == "scalar" and getattr(x, "tag", 0) & MIXED:
-        return emit("Cast", x, to=code_of(INT))
+        return emit(Op.Cast, x, to=code_of(INT))
     x = usable(x)
     if not is_numeric(x) and type(x) is not str:
         raise TypeError(f"{describe(x)} is not a number")
@@ -128,7 +129,7 @@ def rounded(x: Any, ndigits: Any = None) -> Any:
     if not is_weak(x):
         return settled(ew.around(x, ndigits))
     if dtype_of(x) == FLOAT:
-        return emit("anfer::RoundTo", x, ndigits)
+        return emit(Intrinsic.RoundTo, x, ndigits)
     return _rounded_integer(integer(x), ndigits)
 
 
@@ -220,7 +221,7 @@ _math(math.fmod, lambda x, y: ew.fmod(x, ew.select(ew.equal(y, 0), 1, y)), _has_
 _math(math.sin, ew.sin, ew.isinf)
 _math(math.cos, ew.cos, ew.isinf)
 _math(math.tan, ew.tan, ew.isinf)
-_math(math.erf, lambda x: ew.compute("Erf", FLOAT, x))
+_math(math.erf, lambda x: ew.compute(Op.Erf, FLOAT, x))
 _math(math.radians, lambda x: ew.multiply(x, math.pi / 180))
 _math(math.degrees, lambda x: ew.multiply(x, 180 / math.pi))
 _NAMED_AS_IN_NUMPY = "exp expm1 sinh cosh tanh hypot copysign isnan isinf isfinite"

@@ -22,6 +22,7 @@ from anfer._jit.library.arrays import (
     times,
     vector,
 )
+from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.values import (
     LISTS,
     NotStatic,
@@ -58,7 +59,7 @@ def length(sequence: Any) -> Any:
     if type(sequence) is Value and kind in ("tuple", "list") and layout_in(sequence) is None:
         return sequence.shape[0]
     if kind == "open list":
-        return emit("anfer::Length", sequence)
+        return emit(Intrinsic.Length, sequence)
     if kind == "array" and rank(sequence) > 0:
         return dim(sequence, 0)
     sequence = plain(sequence)
@@ -134,7 +135,7 @@ def key_of(key: Any) -> Any:
 
 def positions(part: slice, count: Any) -> Any:
     start, stop, step = indexing.slice_limits(part, lambda: count)
-    return emit("Slice", iota(count), vector([start]), vector([stop]), vector([0]), vector([step]))
+    return emit(Op.Slice, iota(count), vector([start]), vector([stop]), vector([0]), vector([step]))
 
 
 def _sliced(sequence: Any, part: slice) -> Any:
@@ -151,7 +152,7 @@ def _sliced(sequence: Any, part: slice) -> Any:
         return items[part]
     if kind_of(items) not in LISTS:
         raise Refusal(f"{describe(sequence)} cannot be sliced here")
-    return emit("anfer::Pick", items, positions(part, length(items)))
+    return emit(Intrinsic.Pick, items, positions(part, length(items)))
 
 
 def subscript(sequence: Any, index: Any) -> Any:
@@ -176,7 +177,7 @@ def subscript(sequence: Any, index: Any) -> Any:
         raise TypeError(f"{describe(sequence)} cannot be indexed")
     index = integer(index)
     if type(index) is Value or kind_of(sequence) == "open list":
-        return emit("anfer::At", tuple(sequence) if type(sequence) is str else sequence, index)
+        return emit(Intrinsic.At, tuple(sequence) if type(sequence) is str else sequence, index)
     if type(sequence) is not Value:
         return sequence[index]
     return item(sequence, range(sequence.shape[0])[index])
@@ -230,7 +231,9 @@ def concatenated(first: Any, second: Any) -> Any:
     if type(first) is list and type(second) is list and len(first) < MAX_UNROLLED_ITEMS:
         return first + second
     end = length(first)
-    return emit("anfer::Splice", first, end, end, tuple(second) if type(second) is list else second)
+    return emit(
+        Intrinsic.Splice, first, end, end, tuple(second) if type(second) is list else second
+    )
 
 
 def appended(items: Any, new: Any) -> Any:

@@ -37,6 +37,7 @@ from anfer._jit.library.arrays import (
     vector,
 )
 from anfer._jit.library.guards import is_array, passed_on
+from anfer._jit.library.opcodes import Op
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     FLOAT,
@@ -119,7 +120,7 @@ def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Any:
     dtype = x.dtype if dtype is None else dtype
     if not is_number(as_operand(fill_value)):
         return full(dims(x), fill_value, dtype)
-    return emit("Expand", full((), fill_value, dtype), emit("Shape", x))
+    return emit(Op.Expand, full((), fill_value, dtype), emit(Op.Shape, x))
 
 
 implements(np.zeros_like, np.empty_like, boxes=True)(lambda x, dtype=None: full_like(x, 0, dtype))
@@ -131,7 +132,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
     limits = (0, start, step) if stop is None else (start, stop, step)
     check(ew.not_equal(step, 0), "ZeroDivisionError: the step is 0")
     if all(dtype_of(each).kind != "f" for each in limits):
-        return asarray(emit("Range", *map(integer, limits)), dtype)
+        return asarray(emit(Op.Range, *map(integer, limits)), dtype)
     # As in NumPy, the length and the first two items are computed in the limits' own types.
     first, last, _ = limits
     count = integer(cast(ew.ceil(as_array(ew.divide(ew.subtract(last, first), step), FLOAT)), INT))
@@ -177,8 +178,8 @@ def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Any:
     return cast(ew.less_equal(_diagonals(N, M), k), dtype_from(dtype))
 
 
-implements(np.triu)(lambda m, k=0: emit("Trilu", as_array(m), integer(k), upper=1))
-implements(np.tril)(lambda m, k=0: emit("Trilu", as_array(m), integer(k), upper=0))
+implements(np.triu)(lambda m, k=0: emit(Op.Trilu, as_array(m), integer(k), upper=1))
+implements(np.tril)(lambda m, k=0: emit(Op.Trilu, as_array(m), integer(k), upper=0))
 
 
 @implements(np.diagonal, method="diagonal", shares=True, is_read_only=True)
@@ -190,7 +191,7 @@ def diagonal(x: Any, offset: Any = 0) -> Any:
     top, left = most(minus(0, integer(offset)), 0), most(integer(offset), 0)
     steps = iota(ew.minimum(minus(rows, top), minus(columns, left)))
     places = ew.add(ew.multiply(ew.add(steps, top), columns), ew.add(steps, left))
-    return emit("Gather", flat(x), places)
+    return emit(Op.Gather, flat(x), places)
 
 
 @implements(np.diag, shares=True)
@@ -202,7 +203,7 @@ def diag(v: Any, k: Any = 0) -> Any:
     margin = filled([most(k, minus(0, k))], np.zeros((), v.dtype))
     size = plus(dim(v, 0), dim(margin, 0))
     places = ew.minimum(iota(size), unsqueezed(iota(size), [1]))
-    spread = emit("Gather", emit("Concat", v, margin, axis=0), places)
+    spread = emit(Op.Gather, emit(Op.Concat, v, margin, axis=0), places)
     return ew.select(ew.equal(_diagonals(size, size), k), spread, np.zeros((), v.dtype))
 
 
@@ -214,7 +215,7 @@ def meshgrid(*axes: Any, indexing: str = "xy") -> tuple[Any, ...]:
         order[:2] = [1, 0]
     shape = vector(dim(lines[at], 0) for at in order)
     return tuple(
-        copied(emit("Expand", unsqueezed(line, [each for each in order if each != axis]), shape))
+        copied(emit(Op.Expand, unsqueezed(line, [each for each in order if each != axis]), shape))
         for line, axis in zip(lines, order, strict=True)
     )
 

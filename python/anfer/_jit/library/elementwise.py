@@ -28,6 +28,7 @@ from anfer._jit.library.arrays import (
     widened,
 )
 from anfer._jit.library.guards import passed_on
+from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     BOOL,
@@ -52,17 +53,17 @@ _SAMPLE = np.zeros(1, int)
 _ROUND_PASSES_ON = np.round(_SAMPLE) is _SAMPLE
 
 
-def compute(name: str, dtype: DType, *operands: Any, **attributes: Any) -> Any:
+def compute(op: Opcode, dtype: DType, *operands: Any, **attributes: Any) -> Any:
     """Apply an operator to operands brought to one type. Python's numbers alone give another."""
     if dtype in SCALAR_DTYPES and all(map(is_number, operands)):
-        result = emit(name, *(number(x, dtype) for x in operands), **attributes)
+        result = emit(op, *(number(x, dtype) for x in operands), **attributes)
         return result if all(map(is_weak, operands)) else tagged(result, STRONG)
     has_array = any(kind_of(x) == "array" for x in operands)
     given = [
         x if has_array and type(x) is Value and x.kind == "scalar" else fitted(x, dtype)
         for x in operands
     ]
-    result = emit(name, *given, **attributes)
+    result = emit(op, *given, **attributes)
     if result.shape is not None:
         return result
     ranks = [
@@ -96,17 +97,17 @@ def _arithmetic_type(*operands: Any) -> DType:
     return INT if dtype == BOOL and all(map(is_weak, operands)) else dtype
 
 
-def _through_wide(name: str, dtype: DType, *operands: Any) -> Any:
+def _through_wide(op: Opcode, dtype: DType, *operands: Any) -> Any:
     """For operators that ONNX defines on wide types alone."""
     if dtype.kind == "f" or dtype == INT:
-        return compute(name, dtype, *operands)
-    return cast(compute(name, INT, *operands), dtype)
+        return compute(op, dtype, *operands)
+    return cast(compute(op, INT, *operands), dtype)
 
 
 @ufunc(np.add)
 def add(a: Any, b: Any) -> Any:
     dtype = _arithmetic_type(a, b)
-    return compute("Or" if dtype == BOOL else "Add", dtype, a, b)
+    return compute(Op.Or if dtype == BOOL else Op.Add, dtype, a, b)
 
 
 @ufunc(np.subtract)
@@ -114,13 +115,13 @@ def subtract(a: Any, b: Any) -> Any:
     dtype = _arithmetic_type(a, b)
     if dtype == BOOL:
         raise TypeError("NumPy's booleans cannot be subtracted; use ^")
-    return compute("Sub", dtype, a, b)
+    return compute(Op.Sub, dtype, a, b)
 
 
 @ufunc(np.multiply)
 def multiply(a: Any, b: Any) -> Any:
     dtype = _arithmetic_type(a, b)
-    return compute("And" if dtype == BOOL else "Mul", dtype, a, b)
+    return compute(Op.And if dtype == BOOL else Op.Mul, dtype, a, b)
 
 
 @ufunc(np.divide)
@@ -128,7 +129,7 @@ def divide(a: Any, b: Any) -> Any:
     dtype = result_type(a, b)
     dtype = dtype if dtype.kind == "f" else FLOAT
     is_ieee = dtype == FLOAT and is_number(a) and is_number(b) and not (is_weak(a) and is_weak(b))
-    return compute("anfer::Divide" if is_ieee else "Div", dtype, a, b)
+    return compute(Intrinsic.Divide if is_ieee else Op.Div, dtype, a, b)
 
 
 def _number_type(a: Any, b: Any) -> DType:
@@ -139,19 +140,19 @@ def _number_type(a: Any, b: Any) -> DType:
 
 @ufunc(np.remainder)
 def remainder(a: Any, b: Any) -> Any:
-    return compute("Mod", _number_type(a, b), a, b)
+    return compute(Op.Mod, _number_type(a, b), a, b)
 
 
 @ufunc(np.fmod)
 def fmod(a: Any, b: Any) -> Any:
-    return compute("Mod", _number_type(a, b), a, b, fmod=1)
+    return compute(Op.Mod, _number_type(a, b), a, b, fmod=1)
 
 
 @ufunc(np.floor_divide)
 def floor_divide(a: Any, b: Any) -> Any:
     dtype = _number_type(a, b)
     if dtype in SCALAR_DTYPES and is_number(a) and is_number(b):
-        return compute("anfer::FloorDiv", dtype, a, b)
+        return compute(Intrinsic.FloorDiv, dtype, a, b)
     if dtype.kind == "f":
         rest, quotient = fmod(a, b), divide(a, b)
         is_rounded_up = bitwise_and(not_equal(rest, 0), not_equal(less(rest, 0), less(b, 0)))
@@ -160,7 +161,7 @@ def floor_divide(a: Any, b: Any) -> Any:
         whole = select(equal(whole, 0), multiply(floor(quotient), 0), whole)
         return select(equal(b, 0), floor(quotient), whole)
     is_rounded_up = bitwise_and(not_equal(fmod(a, b), 0), not_equal(less(a, 0), less(b, 0)))
-    return subtract(compute("Div", dtype, a, b), is_rounded_up)
+    return subtract(compute(Op.Div, dtype, a, b), is_rounded_up)
 
 
 def _is_no_pole(a: Any, b: Any) -> Any:
@@ -175,44 +176,44 @@ def power(a: Any, b: Any) -> Any:
     if type(b) is int and b < 0 and is_weak(a):
         dtype = FLOAT
     elif type(b) in (int, float) and b == 2:
-        return compute("Mul", dtype, a, a)
+        return compute(Op.Mul, dtype, a, a)
     elif type(b) is float and b == 0.5 and not is_number(a) and dtype_of(a).kind == "f":
         return sqrt(a)  # As NumPy does, which differs from a power at minus infinity.
     elif dtype.kind != "f" and dtype_of(b).kind == "i":
-        lowest = b if is_number(b) else emit("ReduceMin", widened(b), keepdims=0)
+        lowest = b if is_number(b) else emit(Op.ReduceMin, widened(b), keepdims=0)
         check(greater_equal(lowest, 0), "ValueError: an integer has no negative integer powers")
     if is_weak(a) and is_weak(b) and dtype == FLOAT:
         check(_is_no_pole(a, b), "ZeroDivisionError: 0 cannot be raised to a negative power")
     elif dtype not in SCALAR_DTYPES or not (is_number(a) and is_number(b)):
         a, b = (fitted(x, dtype) for x in (a, b))
-    return _through_wide("Pow", dtype, a, b)
+    return _through_wide(Op.Pow, dtype, a, b)
 
 
-def _comparison(name: str, function: Any) -> Operation:
+def _comparison(op: Opcode, function: Any) -> Operation:
     def compare(a: Any, b: Any) -> Any:
         dtype, kinds = result_type(a, b), {dtype_of(a).kind, dtype_of(b).kind}
         if is_weak(a) and is_weak(b) and kinds == {"i", "f"}:
-            return emit(name, a, b)
+            return emit(op, a, b)
         if kinds == {"i", "u"} and _UINT64 in (dtype_of(a), dtype_of(b)):
             # A negative number decides alone, and the others fit the unsigned type.
             is_signed = [dtype_of(x).kind == "i" for x in (a, b)]
             is_negative = less(strong(a if is_signed[0] else b), 0)
             decided = function(*(-int(each) for each in is_signed))
             unsigned = (cast(strong(x), _UINT64) for x in (a, b))
-            return select(is_negative, bool(decided), compute(name, _UINT64, *unsigned))
+            return select(is_negative, bool(decided), compute(op, _UINT64, *unsigned))
         # Python's integers are compared by value, even those that the array's type cannot hold.
         if dtype.kind == "b" or (dtype.kind in "iu" and dtype.itemsize < INT.itemsize):
             dtype = INT
-        return compute(name, dtype, a, b)
+        return compute(op, dtype, a, b)
 
     return ufunc(function)(compare)
 
 
-equal = _comparison("Equal", np.equal)
-less = _comparison("Less", np.less)
-less_equal = _comparison("LessOrEqual", np.less_equal)
-greater = _comparison("Greater", np.greater)
-greater_equal = _comparison("GreaterOrEqual", np.greater_equal)
+equal = _comparison(Op.Equal, np.equal)
+less = _comparison(Op.Less, np.less)
+less_equal = _comparison(Op.LessOrEqual, np.less_equal)
+greater = _comparison(Op.Greater, np.greater)
+greater_equal = _comparison(Op.GreaterOrEqual, np.greater_equal)
 
 
 @ufunc(np.not_equal)
@@ -220,14 +221,14 @@ def not_equal(a: Any, b: Any) -> Any:
     return logical_not(equal(a, b))
 
 
-def _bitwise(name: str, function: Any, logical: Any) -> Operation:
+def _bitwise(op: Opcode, on_integers: Op, function: Any, logical: Any) -> Operation:
     def combine(a: Any, b: Any) -> Any:
         dtype = result_type(a, b)
         if dtype.kind == "f":
             raise TypeError("bitwise operators need integers or booleans")
-        return compute(name if dtype == BOOL else f"Bitwise{name}", dtype, a, b)
+        return compute(op if dtype == BOOL else on_integers, dtype, a, b)
 
-    ufunc(logical)(lambda a, b: compute(name, BOOL, _flags(a), _flags(b)))
+    ufunc(logical)(lambda a, b: compute(op, BOOL, _flags(a), _flags(b)))
     return ufunc(function)(combine)
 
 
@@ -235,20 +236,20 @@ def _flags(x: Any) -> Any:
     return x if is_number(x) and dtype_of(x) == BOOL else cast(x, BOOL)
 
 
-bitwise_and = _bitwise("And", np.bitwise_and, np.logical_and)
-bitwise_or = _bitwise("Or", np.bitwise_or, np.logical_or)
-bitwise_xor = _bitwise("Xor", np.bitwise_xor, np.logical_xor)
+bitwise_and = _bitwise(Op.And, Op.BitwiseAnd, np.bitwise_and, np.logical_and)
+bitwise_or = _bitwise(Op.Or, Op.BitwiseOr, np.bitwise_or, np.logical_or)
+bitwise_xor = _bitwise(Op.Xor, Op.BitwiseXor, np.bitwise_xor, np.logical_xor)
 
 
 @ufunc(np.logical_not)
 def logical_not(x: Any) -> Any:
-    return compute("Not", BOOL, x)
+    return compute(Op.Not, BOOL, x)
 
 
 @ufunc(np.invert)
 def invert(x: Any) -> Any:
     dtype = _arithmetic_type(x)
-    return compute("Not" if dtype == BOOL else "BitwiseNot", dtype, x)
+    return compute(Op.Not if dtype == BOOL else Op.BitwiseNot, dtype, x)
 
 
 def _shift(a: Any, b: Any, direction: str) -> Any:
@@ -256,13 +257,14 @@ def _shift(a: Any, b: Any, direction: str) -> Any:
     if dtype.kind == "f":
         raise TypeError("only integers can be shifted")
     if dtype == INT and is_number(a) and is_number(b):
-        return compute(f"anfer::Shift{direction.title()}", dtype, a, b)
+        shift = Intrinsic.ShiftLeft if direction == "LEFT" else Intrinsic.ShiftRight
+        return compute(shift, dtype, a, b)
     a, b = (fitted(x, dtype) if is_weak(x) else x for x in (a, b))
     # ONNX shifts unsigned integers alone, so a negative one is inverted before and after.
     is_signed = direction == "RIGHT" and dtype.kind == "i"
     sign = negative(cast(less(strong(a), 0), dtype)) if is_signed else 0
     wide = [cast(strong(x), _UINT64) for x in (bitwise_xor(a, sign), b)]
-    return bitwise_xor(cast(emit("BitShift", *wide, direction=direction), dtype), sign)
+    return bitwise_xor(cast(emit(Op.BitShift, *wide, direction=direction), dtype), sign)
 
 
 @ufunc(np.left_shift)
@@ -280,7 +282,7 @@ def negative(x: Any) -> Any:
     dtype = _arithmetic_type(x)
     if dtype == BOOL:
         raise TypeError("NumPy's booleans cannot be negated; use ~")
-    return subtract(0, x) if dtype.kind == "u" else compute("Neg", dtype, x)
+    return subtract(0, x) if dtype.kind == "u" else compute(Op.Neg, dtype, x)
 
 
 @ufunc(np.positive)
@@ -293,24 +295,24 @@ def positive(x: Any) -> Any:
 @ufunc(np.abs)
 def absolute(x: Any) -> Any:
     dtype = _arithmetic_type(x)
-    return bitwise_or(x, x) if dtype == BOOL else compute("Abs", dtype, x)
+    return bitwise_or(x, x) if dtype == BOOL else compute(Op.Abs, dtype, x)
 
 
 @ufunc(np.maximum)
 def maximum(a: Any, b: Any) -> Any:
     dtype = result_type(a, b)
-    return compute("Or" if dtype == BOOL else "Max", dtype, a, b)
+    return compute(Op.Or if dtype == BOOL else Op.Max, dtype, a, b)
 
 
 @ufunc(np.minimum)
 def minimum(a: Any, b: Any) -> Any:
     dtype = result_type(a, b)
-    return compute("And" if dtype == BOOL else "Min", dtype, a, b)
+    return compute(Op.And if dtype == BOOL else Op.Min, dtype, a, b)
 
 
 def select(condition: Any, a: Any, b: Any) -> Any:
     dtype = result_type(a, b)
-    return strong(emit("Where", _flags(condition), cast(a, dtype), cast(b, dtype)))
+    return strong(emit(Op.Where, _flags(condition), cast(a, dtype), cast(b, dtype)))
 
 
 def _ends(dtype: DType) -> tuple[Any, Any]:
@@ -330,35 +332,35 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     dtype = result_type(x, *(each for each in (lower, upper) if each is not None))
     # One of Python's integers that lies beyond the array's type is no limit.
     if x.dtype.kind in "iu" and is_weak(lower) and dtype_of(lower) == INT:
-        lower = emit("Where", less_equal(lower, _ends(x.dtype)[0]), _ends(dtype)[0], lower)
+        lower = emit(Op.Where, less_equal(lower, _ends(x.dtype)[0]), _ends(dtype)[0], lower)
     if x.dtype.kind in "iu" and is_weak(upper) and dtype_of(upper) == INT and x.dtype != _UINT64:
-        upper = emit("Where", greater_equal(upper, _ends(x.dtype)[1]), _ends(dtype)[1], upper)
+        upper = emit(Op.Where, greater_equal(upper, _ends(x.dtype)[1]), _ends(dtype)[1], upper)
     x = cast(x, dtype)
     x = x if lower is None else maximum(strong(x), lower)
     return x if upper is None else minimum(strong(x), upper)
 
 
-def _real(name: str, function: Any) -> Operation:
-    return ufunc(function)(lambda x: compute(name, inexact(result_type(x)), x))
+def _real(op: Opcode, function: Any) -> Operation:
+    return ufunc(function)(lambda x: compute(op, inexact(result_type(x)), x))
 
 
-sqrt = _real("Sqrt", np.sqrt)
-exp = _real("Exp", np.exp)
-log = _real("Log", np.log)
-sin = _real("Sin", np.sin)
-cos = _real("Cos", np.cos)
-tan = _real("Tan", np.tan)
-arcsin = _real("Asin", np.arcsin)
-arccos = _real("Acos", np.arccos)
-arctan = _real("Atan", np.arctan)
-sinh = _real("Sinh", np.sinh)
-cosh = _real("Cosh", np.cosh)
-tanh = _real("Tanh", np.tanh)
-arcsinh = _real("Asinh", np.arcsinh)
-arccosh = _real("Acosh", np.arccosh)
-arctanh = _real("Atanh", np.arctanh)
-rint = _real("Round", np.rint)
-isnan = _real("IsNaN", np.isnan)
+sqrt = _real(Op.Sqrt, np.sqrt)
+exp = _real(Op.Exp, np.exp)
+log = _real(Op.Log, np.log)
+sin = _real(Op.Sin, np.sin)
+cos = _real(Op.Cos, np.cos)
+tan = _real(Op.Tan, np.tan)
+arcsin = _real(Op.Asin, np.arcsin)
+arccos = _real(Op.Acos, np.arccos)
+arctan = _real(Op.Atan, np.arctan)
+sinh = _real(Op.Sinh, np.sinh)
+cosh = _real(Op.Cosh, np.cosh)
+tanh = _real(Op.Tanh, np.tanh)
+arcsinh = _real(Op.Asinh, np.arcsinh)
+arccosh = _real(Op.Acosh, np.arccosh)
+arctanh = _real(Op.Atanh, np.arctanh)
+rint = _real(Op.Round, np.rint)
+isnan = _real(Op.IsNaN, np.isnan)
 
 
 @ufunc(np.isinf)
@@ -366,18 +368,18 @@ def isinf(x: Any) -> Any:
     """The VM is much quicker at comparing a scalar than at running a kernel on it."""
     if kind_of(x) == "scalar" and dtype_of(x) == FLOAT:
         return equal(absolute(x), math.inf)
-    return compute("IsInf", inexact(result_type(x)), x)
+    return compute(Op.IsInf, inexact(result_type(x)), x)
 
 
-def _rounding(name: str, function: Any) -> Operation:
+def _rounding(op: Opcode, function: Any) -> Operation:
     def round_floats(x: Any) -> Any:
-        return compute(name, x.dtype, x) if x.dtype.kind == "f" else copied(as_array(x))
+        return compute(op, x.dtype, x) if x.dtype.kind == "f" else copied(as_array(x))
 
     return ufunc(function)(round_floats)
 
 
-floor = _rounding("Floor", np.floor)
-ceil = _rounding("Ceil", np.ceil)
+floor = _rounding(Op.Floor, np.floor)
+ceil = _rounding(Op.Ceil, np.ceil)
 
 
 @ufunc(np.trunc, np.fix)
@@ -405,7 +407,7 @@ def around(x: Any, decimals: Any = 0) -> Any:
 
 @ufunc(np.sign)
 def sign(x: Any) -> Any:
-    return cast(compute("Sign", widened(x).dtype, x), x.dtype)
+    return cast(compute(Op.Sign, widened(x).dtype, x), x.dtype)
 
 
 def _as_inexact(*operands: Any) -> list[Any]:
@@ -450,7 +452,7 @@ def _logarithm(x: Any, base: float) -> Any:
     """Exact at the base's powers, where the quotient may be off by one rounding."""
     quotient = divide(log(x), math.log(base))
     whole = rint(quotient)
-    exact = add(whole, subtract(quotient, emit("anfer::Detach", quotient)))
+    exact = add(whole, subtract(quotient, emit(Intrinsic.Detach, quotient)))
     return select(bitwise_and(equal(power(base, whole), x), isfinite(quotient)), exact, quotient)
 
 
@@ -467,7 +469,7 @@ def logaddexp(a: Any, b: Any) -> Any:
 @ufunc(np.hypot)
 def hypot(a: Any, b: Any) -> Any:
     a, b = _as_inexact(a, b)
-    largest = emit("anfer::Detach", maximum(absolute(a), absolute(b)))
+    largest = emit(Intrinsic.Detach, maximum(absolute(a), absolute(b)))
     scale = select(bitwise_and(greater(largest, 0), isfinite(largest)), largest, 1)
     length = multiply(scale, sqrt(add(square(divide(a, scale)), square(divide(b, scale)))))
     return select(bitwise_or(isinf(a), isinf(b)), math.inf, length)
@@ -517,7 +519,7 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
     return select(isnan(x), nan, x)
 
 
-square = ufunc(np.square)(lambda x: compute("Mul", _number_type(x, x), x, x))
+square = ufunc(np.square)(lambda x: compute(Op.Mul, _number_type(x, x), x, x))
 ufunc(np.reciprocal)(lambda x: cast(divide(1, x), _number_type(x, x)))
 ufunc(np.fabs)(lambda x: absolute(*_as_inexact(x)))
 ufunc(np.exp2)(lambda x: power(2.0, *_as_inexact(x)))

@@ -29,6 +29,7 @@ from anfer._jit.library.arrays import (
     vector,
 )
 from anfer._jit.library.layout import nonzero
+from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.values import (
     BOOL,
     INT,
@@ -112,7 +113,7 @@ def slice_limits(part: slice, size: Any) -> tuple[Any, Any, Any]:
 
     def by_direction(forwards: int, backwards: int) -> Any:
         if type(step) is Value:
-            return emit("Where", below(0, step), forwards, backwards)
+            return emit(Op.Where, below(0, step), forwards, backwards)
         return forwards if step > 0 else backwards
 
     start = by_direction(0, LAST) if part.start is None else integer(part.start)
@@ -130,7 +131,7 @@ def _apply_slices(x: Value, parts: list[Any]) -> Any:
         return x
     limits = [slice_limits(parts[axis], lambda axis=axis: dim(x, axis)) for axis in axes]
     starts, stops, steps = map(vector, zip(*limits, strict=True))
-    return emit("Slice", x, starts, stops, vector(axes), steps)
+    return emit(Op.Slice, x, starts, stops, vector(axes), steps)
 
 
 def _gather(x: Value, parts: list[Any]) -> Any:
@@ -140,14 +141,14 @@ def _gather(x: Value, parts: list[Any]) -> Any:
     if arrays == 0 or (arrays == 1 and are_adjacent):
         for axis in reversed(axes):
             index = parts[axis]
-            x = emit("Gather", x, np.array(index) if type(index) is int else index, axis=axis)
+            x = emit(Op.Gather, x, np.array(index) if type(index) is int else index, axis=axis)
         return x
-    shape = emit("Shape", parts[axes[0]])
+    shape = emit(Op.Shape, parts[axes[0]])
     for axis in axes[1:]:
-        shape = emit("Shape", emit("Expand", parts[axis], shape))
-    columns = [unsqueezed(emit("Expand", parts[axis], shape), [-1]) for axis in axes]
+        shape = emit(Op.Shape, emit(Op.Expand, parts[axis], shape))
+    columns = [unsqueezed(emit(Op.Expand, parts[axis], shape), [-1]) for axis in axes]
     rest = [axis for axis in range(len(parts)) if axis not in axes]
-    picked = emit("GatherND", transposed(x, axes + rest), emit("Concat", *columns, axis=-1))
+    picked = emit(Op.GatherND, transposed(x, axes + rest), emit(Op.Concat, *columns, axis=-1))
     count, before = rank(picked) - len(rest), axes[0] if are_adjacent else 0
     order = [*range(count, count + before), *range(count), *range(count + before, rank(picked))]
     return transposed(picked, order)
@@ -164,7 +165,7 @@ def read(x: Value, parts: list[Any]) -> Any:
     shape_in(x)
     count = _leading_integers(parts)
     if count > 0:
-        x = emit("anfer::Item", x, *parts[:count])
+        x = emit(Intrinsic.Item, x, *parts[:count])
         if kind_of(x) == "scalar":
             x = tagged(x, STRONG)
     if count == len(parts):
@@ -182,19 +183,19 @@ def written(x: Value, parts: list[Any], value: Any) -> Any:
     count = _leading_integers(parts)
     first, rest = parts[:count], parts[count:]
     if all(_is_whole(part) or part is Ellipsis for part in rest):
-        return emit("anfer::Put", x, value, *first)
+        return emit(Intrinsic.Put, x, value, *first)
     if count > 0:
-        return emit("anfer::Put", x, written(read(x, first), rest, value), *first)
+        return emit(Intrinsic.Put, x, written(read(x, first), rest, value), *first)
     if len(parts) == 1 and _is_mask(parts[0]) and rank(parts[0]) == rank(x) and is_number(value):
         _one_for_each_axis(x, parts)
-        return emit("Where", parts[0], cast(value, x.dtype), x)
+        return emit(Op.Where, parts[0], cast(value, x.dtype), x)
     return scattered(x, parts, value, "none")
 
 
 def scattered(x: Value, parts: list[Any], value: Any, reduction: str) -> Any:
     """Applied to the elements' own numbers, an index tells where the values go."""
-    shape = emit("Shape", x)
-    places = read(emit("Reshape", iota(emit("Size", x)), shape, allowzero=1), parts)
-    values = flat(emit("Expand", cast(value, x.dtype), emit("Shape", places)))
-    changed = emit("ScatterElements", flat(x), flat(places), values, reduction=reduction)
-    return emit("Reshape", changed, shape, allowzero=1)
+    shape = emit(Op.Shape, x)
+    places = read(emit(Op.Reshape, iota(emit(Op.Size, x)), shape, allowzero=1), parts)
+    values = flat(emit(Op.Expand, cast(value, x.dtype), emit(Op.Shape, places)))
+    changed = emit(Op.ScatterElements, flat(x), flat(places), values, reduction=reduction)
+    return emit(Op.Reshape, changed, shape, allowzero=1)

@@ -49,6 +49,7 @@ from anfer._jit.library.arrays import (
     vector,
 )
 from anfer._jit.library.guards import passed_on
+from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     INT,
@@ -119,9 +120,9 @@ def expand_dims(x: Any, axis: Any) -> Any:
 def squeeze(x: Any, axis: Any = None) -> Any:
     x = as_array(x)
     if axis is not None:
-        return emit("Squeeze", x, vector(axes_in(axis, rank(x))))
+        return emit(Op.Squeeze, x, vector(axes_in(axis, rank(x))))
     # Which sizes are 1, and so the result's rank, may be known only at run time.
-    return emit("Squeeze", x)
+    return emit(Op.Squeeze, x)
 
 
 def _at_least(count: int, x: Any) -> Any:
@@ -156,7 +157,7 @@ def concatenate(arrays: Any, axis: Any = 0) -> Any:
     parts = _arrays(arrays)
     if axis is None:
         parts, axis = [flat(part) for part in parts], 0
-    return emit("Concat", *parts, axis=axis_in(axis, rank(parts[0])))
+    return emit(Op.Concat, *parts, axis=axis_in(axis, rank(parts[0])))
 
 
 @implements(np.stack)
@@ -255,7 +256,7 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Any:
         rolled = axis_in(axes[at % len(axes)], rank(x))
         size = dim(x, rolled)
         places = ew.remainder(ew.subtract(iota(size), shifts[at % len(shifts)]), most(size, 1))
-        x = emit("Gather", x, places, axis=rolled)
+        x = emit(Op.Gather, x, places, axis=rolled)
     return x
 
 
@@ -263,7 +264,7 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Any:
 def tile(x: Any, reps: Any) -> Any:
     counts = sizes_from(reps)
     x = _at_least(len(counts), x)
-    return emit("Tile", x, vector([1] * (rank(x) - len(counts)) + list(counts)))
+    return emit(Op.Tile, x, vector([1] * (rank(x) - len(counts)) + list(counts)))
 
 
 @implements(np.repeat, method="repeat")
@@ -272,18 +273,18 @@ def repeat(x: Any, repeats: Any, axis: Any = None) -> Any:
     if is_number(repeats):
         count = integer(repeats)
         check(below(-1, count), "ValueError: a count is negative")
-        places = emit("Div", iota(times(dim(x, axis), count)), most(count, 1))
+        places = emit(Op.Div, iota(times(dim(x, axis), count)), most(count, 1))
     else:
         counts = integers(repeats)
         counts = stretched(counts, [dim(x, axis)])
         lowest, highest = (
-            integer(emit(name, emit("Concat", counts, vector([0]), axis=0), keepdims=0))
-            for name in ("ReduceMin", "ReduceMax")
+            integer(emit(op, emit(Op.Concat, counts, vector([0]), axis=0), keepdims=0))
+            for op in (Op.ReduceMin, Op.ReduceMax)
         )
         check(below(-1, lowest), "ValueError: a count is negative")
         slots = iota(highest)
-        places = emit("anfer::Item", emit("NonZero", ew.less(slots, unsqueezed(counts, [1]))), 0)
-    return emit("Gather", x, places, axis=axis)
+        places = emit(Intrinsic.Item, emit(Op.NonZero, ew.less(slots, unsqueezed(counts, [1]))), 0)
+    return emit(Op.Gather, x, places, axis=axis)
 
 
 @implements(np.pad)
@@ -310,7 +311,7 @@ def _pairs(given: Any, count: int) -> list[list[Any]]:
         if is_number(items):
             return [items] * length
         if kind_of(items) == "array":
-            items = [emit("anfer::Item", items, at) for at in range(dim(items, 0))]
+            items = [emit(Intrinsic.Item, items, at) for at in range(dim(items, 0))]
         if type(items) not in (tuple, list):
             raise NotStatic("the length of this list must be known when the function is compiled")
         if len(items) not in (1, length):
@@ -337,8 +338,8 @@ def _pad_axis(x: Any, axis: int, before: Any, after: Any, mode: str, fills: list
             )
             for width, value in zip((before, after), fills, strict=True)
         )
-        return emit("Concat", first, x, last, axis=axis)
-    places = emit("Range", minus(0, before), plus(size, after), 1)
+        return emit(Op.Concat, first, x, last, axis=axis)
+    places = emit(Op.Range, minus(0, before), plus(size, after), 1)
     if mode == "edge":
         places = ew.clip(places, 0, minus(size, 1))
     elif mode == "wrap":
@@ -349,13 +350,13 @@ def _pad_axis(x: Any, axis: int, before: Any, after: Any, mode: str, fills: list
         places = ew.minimum(places, ew.subtract(minus(period, int(mode == "symmetric")), places))
     else:
         raise Refusal(f"np.pad's mode {mode!r} is not supported")
-    return emit("Gather", x, places, axis=axis)
+    return emit(Op.Gather, x, places, axis=axis)
 
 
 @implements(np.take, method="take")
 def take(x: Any, indices: Any, axis: Any = None) -> Any:
     x, axis = along(x, axis)
-    return emit("Gather", x, integers(indices), axis=axis)
+    return emit(Op.Gather, x, integers(indices), axis=axis)
 
 
 @implements(np.take_along_axis)
@@ -369,18 +370,18 @@ def take_along_axis(x: Any, indices: Any, axis: Any = -1) -> Any:
         sizes = [1 if at == axis else dim(other, at) for at in range(rank(other))]
         return filled(sizes, own)
 
-    return emit("GatherElements", matched(x, indices), matched(indices, x), axis=axis)
+    return emit(Op.GatherElements, matched(x, indices), matched(indices, x), axis=axis)
 
 
 @implements(np.nonzero, method="nonzero")
 def nonzero(x: Any) -> tuple[Any, ...]:
     x = as_array(x)
-    places = emit("NonZero", x)
-    return tuple(emit("Gather", places, np.array(axis)) for axis in range(rank(x)))
+    places = emit(Op.NonZero, x)
+    return tuple(emit(Op.Gather, places, np.array(axis)) for axis in range(rank(x)))
 
 
 implements(np.flatnonzero)(lambda x: nonzero(flat(as_array(x)))[0])
-implements(np.argwhere)(lambda x: transposed(emit("NonZero", as_array(x)), [1, 0]))
+implements(np.argwhere)(lambda x: transposed(emit(Op.NonZero, as_array(x)), [1, 0]))
 
 
 @implements(np.where, boxes=True)
@@ -411,10 +412,10 @@ def delete(x: Any, obj: Any, axis: Any = None) -> Any:
     places = flat(as_array(obj))
     if places.dtype.kind == "b":
         check(equals(dim(places, 0), dim(x, axis)), "ValueError: the mask does not match the array")
-        return emit("Compress", x, ew.logical_not(places), axis=axis)
+        return emit(Op.Compress, x, ew.logical_not(places), axis=axis)
     dropped = filled(dims(places), np.False_)
-    kept = emit("ScatterElements", filled([dim(x, axis)], np.True_), flat(integers(obj)), dropped)
-    return emit("Compress", x, kept, axis=axis)
+    kept = emit(Op.ScatterElements, filled([dim(x, axis)], np.True_), flat(integers(obj)), dropped)
+    return emit(Op.Compress, x, kept, axis=axis)
 
 
 @implements(np.unravel_index)
@@ -423,6 +424,6 @@ def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
     for size in reversed(sizes_from(shape)):
         places.append(ew.remainder(rest, size))
         rest = ew.floor_divide(rest, size)
-    outside = emit("ReduceSum", cast(ew.not_equal(rest, 0), INT), keepdims=0)
+    outside = emit(Op.ReduceSum, cast(ew.not_equal(rest, 0), INT), keepdims=0)
     check(equals(integer(outside), 0), "ValueError: an index lies outside the shape")
     return tuple(reversed(places))

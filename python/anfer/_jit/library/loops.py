@@ -13,6 +13,7 @@ from typing import Any
 
 from anfer._jit.library.arrays import below, plus
 from anfer._jit.library.containers import MAX_UNROLLED_ITEMS, element, length, listed
+from anfer._jit.library.opcodes import Op
 from anfer._jit.library.values import (
     Value,
     current,
@@ -68,7 +69,7 @@ def loop_has_more(source: Any, position: Any, limit: Any) -> Any:
         return bool(position.shape[0] < source.shape[0])
     step = _step_of(source)
     if type(step) is Value:
-        return emit("Where", below(step, 0), below(limit, position), below(position, limit))
+        return emit(Op.Where, below(step, 0), below(limit, position), below(position, limit))
     return below(limit, position) if step is not None and step < 0 else below(position, limit)
 
 

@@ -32,6 +32,7 @@ from anfer._jit.library.arrays import (
     times,
 )
 from anfer._jit.library.guards import DEEPEST, VIEW, Guard, is_array, is_mutable
+from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.values import (
     INT,
     LISTS,
@@ -83,7 +84,7 @@ def _stored(container: Any, key: Any, value: Any) -> Any:
     if kind_of(items) not in LISTS:
         raise TypeError(f"{describe(container)} has no items that can be assigned")
     position = containers.position_in(key, containers.length(container))
-    return emit("anfer::Splice", container, position, plus(position, 1), (value,))
+    return emit(Intrinsic.Splice, container, position, plus(position, 1), (value,))
 
 
 def _clamped(index: Any, count: Any) -> Any:
@@ -109,7 +110,7 @@ def _with_slice(items: Any, part: slice, value: Any) -> Any:
     count = containers.length(items)
     start = 0 if part.start is None else _clamped(part.start, count)
     stop = count if part.stop is None else most(_clamped(part.stop, count), start)
-    return emit("anfer::Splice", items, start, stop, added)
+    return emit(Intrinsic.Splice, items, start, stop, added)
 
 
 def _changed(root: Any, keys: Sequence[Any], change: Callable[[Any], Any]) -> Any:
@@ -236,8 +237,8 @@ def _pop(items: Any, index: Any = -1) -> tuple[Any, Any]:
     if type(listed) is list and type(index) is int:
         return listed, listed.pop(index)
     position = containers.position_in(index, containers.length(items))
-    popped = emit("anfer::At", items, position)
-    return emit("anfer::Splice", items, position, plus(position, 1), ()), popped
+    popped = emit(Intrinsic.At, items, position)
+    return emit(Intrinsic.Splice, items, position, plus(position, 1), ()), popped
 
 
 def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
@@ -258,7 +259,7 @@ def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
     order = reductions.argsort(keys)
     if reverse:
         order = layout.flip(order)
-    return emit("anfer::Pick", items, order), None
+    return emit(Intrinsic.Pick, items, order), None
 
 
 def _add_at(x: Any, index: Any, value: Any) -> tuple[Any, None]:
@@ -274,7 +275,7 @@ def _fill_diagonal(x: Any, value: Any) -> tuple[Any, None]:
     places = iota(least(*dims(x)))
     if not is_number(value):
         value = flat(as_array(value, x.dtype))
-        value = emit("Gather", value, ew.remainder(places, dim(value, 0)))
+        value = emit(Op.Gather, value, ew.remainder(places, dim(value, 0)))
     return indexing.written(x, [places, places], value), None
 
 

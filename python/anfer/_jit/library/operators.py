@@ -29,6 +29,7 @@ from anfer._jit.library.arrays import (
     times,
 )
 from anfer._jit.library.guards import is_array
+from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
 from anfer._jit.library.values import (
     BOOL,
     FLOAT,
@@ -84,20 +85,20 @@ ON_NUMBERS: dict[str, Any] = {
     "abs": ew.absolute,
 }
 # The VM looks at what kind of number it has for these, so an integer need not become a float.
-_BY_KIND = {
-    "add": "Add",
-    "sub": "Sub",
-    "mul": "Mul",
-    "floordiv": "anfer::FloorDiv",
-    "mod": "Mod",
-    "neg": "Neg",
-    "abs": "Abs",
-    "eq": "Equal",
-    "ne": "Equal",
-    "lt": "Less",
-    "le": "LessOrEqual",
-    "gt": "Greater",
-    "ge": "GreaterOrEqual",
+_BY_KIND: dict[str, Opcode] = {
+    "add": Op.Add,
+    "sub": Op.Sub,
+    "mul": Op.Mul,
+    "floordiv": Intrinsic.FloorDiv,
+    "mod": Op.Mod,
+    "neg": Op.Neg,
+    "abs": Op.Abs,
+    "eq": Op.Equal,
+    "ne": Op.Equal,
+    "lt": Op.Less,
+    "le": Op.LessOrEqual,
+    "gt": Op.Greater,
+    "ge": Op.GreaterOrEqual,
 }
 _NAMED = ("string", "some object")
 _FORMATTERS = (format, str.__mod__)
@@ -203,7 +204,7 @@ def _repeated(items: Any, count: Any) -> Any:
     if kind_of(items) not in LISTS or (type(items) is list and (is_short or not items)):
         return items * operator.index(count)
     size = containers.length(items)
-    return emit("anfer::Pick", items, ew.remainder(iota(times(size, count)), most(size, 1)))
+    return emit(Intrinsic.Pick, items, ew.remainder(iota(times(size, count)), most(size, 1)))
 
 
 def _both(a: Any, b: Any) -> Any:
@@ -286,7 +287,7 @@ def truth(x: Any) -> Any:
 
 def negation(x: Any) -> Any:
     flag = truth(x)
-    return not flag if type(flag) is bool else emit("Not", flag)
+    return not flag if type(flag) is bool else emit(Op.Not, flag)
 
 
 def opposite(flags: Any) -> Any:
@@ -301,7 +302,7 @@ def is_same(a: Any, b: Any, *, negated: bool) -> Any:
         held = [example(x) if kind_of(x) == "optional" else x for x in (a, b)]
         if all(type(x) in (Value, bool, int, float) and kind_of(x) not in _NAMED for x in held):
             raise Refusal("this value is None on some paths only; test it with `is None` first")
-        same = emit("anfer::Same", a, b)
+        same = emit(Intrinsic.Same, a, b)
     elif type(a) is bool or type(b) is bool:
         if any(kind_of(x) == "scalar" and getattr(x, "tag", 0) & MIXED for x in (a, b)):
             raise NotStatic("this value's type differs from one path to another")
@@ -339,10 +340,10 @@ def contains(collection: Any, wanted: Any) -> Any:
     return functools.reduce(_either, matches, False)
 
 
-def extreme(chosen: Any, a: Any, b: Any, *, name: str) -> Any:
+def extreme(chosen: Any, a: Any, b: Any, *, op: Op) -> Any:
     """Give the result of min() or max(), as a formula where both numbers are Python's integers."""
     are_sizes = all(is_weak(x) and dtype_of(x) == INT and not getattr(x, "tag", 0) for x in (a, b))
-    return emit(name, a, b) if are_sizes else chosen
+    return emit(op, a, b) if are_sizes else chosen
 
 
 def printable(value: Any) -> Any:
@@ -352,7 +353,7 @@ def printable(value: Any) -> Any:
     if type(value) is not Value or value.kind in ("optional", "some record") or value.tag & MIXED:
         return value
     if value.kind == "scalar" and value.tag & STRONG:
-        return emit("Reshape", value, np.zeros(0, np.int64))
+        return emit(Op.Reshape, value, np.zeros(0, np.int64))
     return opened(value, printable)
 
 

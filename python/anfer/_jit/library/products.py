@@ -30,6 +30,7 @@ from anfer._jit.library.arrays import (
     unsqueezed,
     widened,
 )
+from anfer._jit.library.opcodes import Op
 from anfer._jit.library.reductions import total
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import check, emit
@@ -41,7 +42,7 @@ def matmul(a: Any, b: Any) -> Any:
     if rank(a) == 0 or rank(b) == 0:
         raise ValueError("@ takes arrays, and no numbers")
     dtype = result_type(a, b)
-    return cast(emit("MatMul", widened(cast(a, dtype)), widened(cast(b, dtype))), dtype)
+    return cast(emit(Op.MatMul, widened(cast(a, dtype)), widened(cast(b, dtype))), dtype)
 
 
 @implements(np.dot, method="dot")
@@ -85,7 +86,7 @@ def cross(a: Any, b: Any) -> Any:
     def turned(x: Any, steps: int) -> Any:
         x = as_array(x)
         x = reshaped(x, [*dims(x)[:-1], 3])
-        return emit("Gather", x, np.roll(np.arange(3), -steps), axis=-1)
+        return emit(Op.Gather, x, np.roll(np.arange(3), -steps), axis=-1)
 
     return ew.subtract(*(ew.multiply(turned(a, n), turned(b, 3 - n)) for n in (1, 2)))
 
@@ -138,7 +139,7 @@ def _without_repeats(x: Any, labels: str, needed: str) -> tuple[Any, str]:
             size = dim(x, pair[0])
             sizes = [*(dim(x, axis) for axis in rest), times(size, size)]
             places = ew.multiply(iota(size), plus(size, 1))
-            x = emit("Gather", reshaped(transposed(x, rest + pair), sizes), places, axis=-1)
+            x = emit(Op.Gather, reshaped(transposed(x, rest + pair), sizes), places, axis=-1)
             labels = "".join(labels[axis] for axis in rest) + label
     lone = tuple(axis for axis, label in enumerate(labels) if label not in needed)
     kept = "".join(label for label in labels if label in needed)

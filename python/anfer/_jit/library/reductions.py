@@ -42,6 +42,7 @@ from anfer._jit.library.arrays import (
     widened,
 )
 from anfer._jit.library.creation import diagonal
+from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import BOOL, FLOAT, INT, Refusal, check, choice, emit, is_number
 
@@ -49,12 +50,12 @@ from anfer._jit.library.values import BOOL, FLOAT, INT, Refusal, check, choice, 
 _CUMPROD_OPSET = 26
 
 
-def _reduce(name: str, x: Any, axis: Any, keepdims: Any) -> Any:
+def _reduce(op: Opcode, x: Any, axis: Any, keepdims: Any) -> Any:
     keepdims = int(bool(keepdims))
     if axis is None:
-        return emit(name, x, keepdims=keepdims)
+        return emit(op, x, keepdims=keepdims)
     axes = vector(axes_in(axis, rank(x)))
-    return emit(name, x, axes, keepdims=keepdims, noop_with_empty_axes=1)
+    return emit(op, x, axes, keepdims=keepdims, noop_with_empty_axes=1)
 
 
 def _count(x: Any, axis: Any) -> Any:
@@ -73,12 +74,12 @@ def _accumulated(operation: Any, x: Any, dtype: Any) -> Any:
 
 @implements(np.sum, method="sum")
 def total(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return _accumulated(lambda x: _reduce("ReduceSum", x, axis, keepdims), x, dtype)
+    return _accumulated(lambda x: _reduce(Op.ReduceSum, x, axis, keepdims), x, dtype)
 
 
 @implements(np.prod, method="prod")
 def prod(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return _accumulated(lambda x: _reduce("ReduceProd", x, axis, keepdims), x, dtype)
+    return _accumulated(lambda x: _reduce(Op.ReduceProd, x, axis, keepdims), x, dtype)
 
 
 @implements(np.mean, method="mean")
@@ -87,7 +88,7 @@ def mean(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) 
         summed = total(x, axis, dtype, keepdims=keepdims)
         return cast(ew.divide(summed, _count(as_array(x), axis)), summed.dtype)
     x = as_floats(x) if dtype is None else as_array(x, dtype_from(dtype))
-    return _reduce("ReduceMean", x, axis, keepdims)
+    return _reduce(Op.ReduceMean, x, axis, keepdims)
 
 
 @implements(np.average)
@@ -128,28 +129,28 @@ def std(x: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> An
     return ew.sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
 
 
-def _extreme(name: str, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+def _extreme(op: Opcode, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     x = as_array(x)
     check(below(0, _count(x, axis)), "ValueError: an empty array has no extreme")
-    return cast(_reduce(name, widened(x), axis, keepdims), x.dtype)
+    return cast(_reduce(op, widened(x), axis, keepdims), x.dtype)
 
 
-greatest = implements(np.max, np.amax, method="max")(functools.partial(_extreme, "ReduceMax"))
-smallest = implements(np.min, np.amin, method="min")(functools.partial(_extreme, "ReduceMin"))
+greatest = implements(np.max, np.amax, method="max")(functools.partial(_extreme, Op.ReduceMax))
+smallest = implements(np.min, np.amin, method="min")(functools.partial(_extreme, Op.ReduceMin))
 implements(np.ptp)(lambda x, axis=None: ew.subtract(greatest(x, axis), smallest(x, axis)))
 
 
-def _place_of_extreme(name: str, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+def _place_of_extreme(op: Opcode, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     x = widened(as_array(x))
     check(below(0, _count(x, axis)), "ValueError: an empty array has no extreme")
     if axis is not None:
-        return emit(name, x, axis=axis_in(axis, rank(x)), keepdims=int(bool(keepdims)))
-    place = emit(name, flat(x), axis=0, keepdims=0)
+        return emit(op, x, axis=axis_in(axis, rank(x)), keepdims=int(bool(keepdims)))
+    place = emit(op, flat(x), axis=0, keepdims=0)
     return reshaped(place, [1] * rank(x)) if keepdims else place
 
 
-implements(np.argmax, method="argmax")(functools.partial(_place_of_extreme, "ArgMax"))
-implements(np.argmin, method="argmin")(functools.partial(_place_of_extreme, "ArgMin"))
+implements(np.argmax, method="argmax")(functools.partial(_place_of_extreme, Op.ArgMax))
+implements(np.argmin, method="argmin")(functools.partial(_place_of_extreme, Op.ArgMin))
 
 
 @implements(np.count_nonzero)
@@ -169,7 +170,7 @@ def all_of(x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 @implements(np.allclose)
 def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
-    return emit("anfer::Item", all_of(ew.isclose(a, b, rtol, atol)))
+    return emit(Intrinsic.Item, all_of(ew.isclose(a, b, rtol, atol)))
 
 
 @implements(np.array_equal)
@@ -181,20 +182,20 @@ def array_equal(a: Any, b: Any) -> Any:
     same = all_of(ew.equal(*(sliced(flat(x), 0, 0, count) for x in (a, b))))
     for sizes in zip(dims(a), dims(b), strict=True):
         same = ew.bitwise_and(same, equals(*sizes))
-    return emit("anfer::Item", same)
+    return emit(Intrinsic.Item, same)
 
 
 @implements(np.cumsum, method="cumsum")
 def cumsum(x: Any, axis: Any = None, dtype: Any = None) -> Any:
     x, axis = along(x, axis)
-    return _accumulated(lambda x: emit("CumSum", x, np.array(axis)), x, dtype)
+    return _accumulated(lambda x: emit(Op.CumSum, x, np.array(axis)), x, dtype)
 
 
 @implements(np.cumprod, method="cumprod")
 def cumprod(x: Any, axis: Any = None, dtype: Any = None) -> Any:
     x, axis = along(x, axis)
     return _accumulated(
-        lambda x: emit("CumProd", x, np.array(axis), version=_CUMPROD_OPSET), x, dtype
+        lambda x: emit(Op.CumProd, x, np.array(axis), version=_CUMPROD_OPSET), x, dtype
     )
 
 
@@ -208,14 +209,14 @@ def argsort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> 
     """Always stable, whatever is asked for."""
     choice(kind, "kind", None, "quicksort", "mergesort", "heapsort", "stable")
     x, axis = along(x, axis)
-    both = emit("TopK", widened(x), vector([dim(x, axis)]), axis=axis, largest=0, outputs=2)
-    return emit("anfer::At", both, 1)
+    both = emit(Op.TopK, widened(x), vector([dim(x, axis)]), axis=axis, largest=0, outputs=2)
+    return emit(Intrinsic.At, both, 1)
 
 
 @implements(np.sort)
 def sort(x: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     x, axis = along(x, axis)
-    return emit("GatherElements", x, argsort(x, axis, kind), axis=axis)
+    return emit(Op.GatherElements, x, argsort(x, axis, kind), axis=axis)
 
 
 @implements(np.quantile)
@@ -231,7 +232,7 @@ def quantile(x: Any, q: Any, axis: Any = None) -> Any:
     lower = integer(cast(place, INT))
     ordered = sort(x, axis)
     a, b, top = (
-        emit("Gather", ordered, at, axis=axis) for at in (lower, least(plus(lower, 1), last), last)
+        emit(Op.Gather, ordered, at, axis=axis) for at in (lower, least(plus(lower, 1), last), last)
     )
     if not is_end:
         # NumPy goes from the nearer of the two.
@@ -262,25 +263,25 @@ def unique(x: Any, *, return_counts: Any = False) -> Any:
     if ordered.dtype.kind == "f":
         changes = ew.bitwise_and(changes, ew.logical_not(ew.isnan(sliced(ordered, 0, 0, -1))))
     size = dim(ordered, 0)
-    is_first = sliced(emit("Concat", np.array([True]), changes, axis=0), 0, 0, size)
-    starts = flat(emit("NonZero", is_first))
-    values = emit("Gather", ordered, starts)
+    is_first = sliced(emit(Op.Concat, np.array([True]), changes, axis=0), 0, 0, size)
+    starts = flat(emit(Op.NonZero, is_first))
+    values = emit(Op.Gather, ordered, starts)
     if not return_counts:
         return values
-    ends = sliced(emit("Concat", starts, vector([size]), axis=0), 0, 1)
+    ends = sliced(emit(Op.Concat, starts, vector([size]), axis=0), 0, 1)
     return values, ew.subtract(ends, starts)
 
 
 @implements(np.bincount)
 def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     x = integers(x)
-    padded = emit("Concat", x, vector([-1]), axis=0)
+    padded = emit(Op.Concat, x, vector([-1]), axis=0)
     check(all_of(ew.greater_equal(x, 0)), "ValueError: np.bincount takes no negative numbers")
     check(below(-1, integer(minlength)), "ValueError: minlength is negative")
     size = most(plus(integer(greatest(padded)), 1), integer(minlength))
     parts = filled(dims(x), np.int64(1)) if weights is None else as_array(weights, FLOAT)
     return emit(
-        "ScatterElements", filled([size], np.zeros((), parts.dtype)), x, parts, reduction="add"
+        Op.ScatterElements, filled([size], np.zeros((), parts.dtype)), x, parts, reduction="add"
     )
 
 
@@ -320,7 +321,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
         return cast(count_nonzero(x, axis, keepdims=keepdims), x.dtype)
     if abs(ord) == np.inf:
         if ord > 0:
-            largest = _reduce("ReduceMax", ew.absolute(x), axis, keepdims)
+            largest = _reduce(Op.ReduceMax, ew.absolute(x), axis, keepdims)
             return ew.select(ew.less(largest, 0), 0, largest)
         return smallest(ew.absolute(x), axis, keepdims=keepdims)
     return ew.power(total(ew.power(ew.absolute(x), ord), axis, keepdims=keepdims), 1 / ord)
@@ -333,7 +334,7 @@ def cov(m: Any, *, rowvar: Any = True, ddof: Any = 1) -> Any:
         return var(x, ddof=ddof)
     x = x if rowvar else transposed(x, [1, 0])
     centred = ew.subtract(x, mean(x, 1, keepdims=True))
-    products = emit("MatMul", centred, transposed(centred, [1, 0]))
+    products = emit(Op.MatMul, centred, transposed(centred, [1, 0]))
     # NumPy would give a number, and no matrix, for a single variable.
     check(below(1, dim(x, 0)), "ValueError: np.cov needs a vector, or two variables or more here")
     return ew.divide(products, ew.maximum(ew.subtract(dim(x, 1), ddof), 0))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anfer import _core
+from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
 from anfer._jit.markers import DTYPES, Layout, Markers, Record, is_named_tuple, record_of
 
 # Back ends are surer to know this operator set than the newest.
@@ -102,7 +103,7 @@ def lift(value: Any) -> int:
     if type(value) is tuple:
         return expansion.pack([lift(item) for item in value])
     if type(value) is list:
-        return lift(emit("anfer::List", *value))
+        return lift(emit(Intrinsic.List, *value))
     if isinstance(value, complex):
         raise Refusal("complex numbers are not supported")
     record = value if type(value) is Record else record_of(value)
@@ -116,10 +117,10 @@ def lift(value: Any) -> int:
     return expansion.pack([head, *map(lift, record.items)])
 
 
-def emit(name: str, *operands: Any, outputs: int = 1, version: int = 0, **attributes: Any) -> Any:
+def emit(op: Opcode, *operands: Any, outputs: int = 1, version: int = 0, **attributes: Any) -> Any:
     """Apply one of ONNX's operators, or one of anfer's."""
     handles = [lift(operand) for operand in operands]
-    version = version or (1 if "::" in name else OPSET)
+    name, version = (op.name, version or OPSET) if type(op) is Op else (f"anfer::{op.name}", 1)
     return wrap(current.get()[0].apply(name, handles, attributes, outputs, version))
 
 
@@ -191,10 +192,10 @@ def usable(value: Any) -> Any:
     if value.kind == "some record":
         raise NotStatic("this value's class or keys differ from one path to another")
     if value.kind == "optional":
-        return usable(emit("anfer::Unwrap", value, message="TypeError: this value is None"))
+        return usable(emit(Intrinsic.Unwrap, value, message="TypeError: this value is None"))
     if value.kind not in ("scalar", "array") or not value.tag & MIXED:
         return value
-    cast = emit("Cast", value, to=code_of(value.dtype))
+    cast = emit(Op.Cast, value, to=code_of(value.dtype))
     return tagged(cast, value.tag & ~MIXED) if value.tag != MIXED else cast
 
 
@@ -229,7 +230,7 @@ def settled(value: Any) -> Any:
         return type(value)(map(settled, value))
     if kind_of(value) != "array" or value.shape != () or value.dtype not in SCALAR_DTYPES:
         return value
-    return tagged(emit("anfer::Item", value) if type(value) is Value else value.item(), STRONG)
+    return tagged(emit(Intrinsic.Item, value) if type(value) is Value else value.item(), STRONG)
 
 
 def is_boxed(value: Any) -> bool:
@@ -266,4 +267,4 @@ def choice(value: Any, name: str, *options: Any) -> Any:
 def check(condition: Any, message: str) -> None:
     """Fail the run unless the condition holds. The message starts with the exception's name."""
     if condition is not True:
-        emit("anfer::Check", condition, message=message)
+        emit(Intrinsic.Check, condition, message=message)
