@@ -49,7 +49,6 @@ Size EinsumWork(const CostQuery& node) {
 
 // For products whose weights are packed or quantized, and so have no axis map.
 Size RowsTimesWeights(const CostQuery& node) {
-  if (node.op.Flag("transBatchA")) return {};
   const bool is_transposed = node.op.Flag("transA") && node.op.In(0).rank() != 1;
   return node.output.count() * node.Dim(0, is_transposed ? -2 : -1);
 }
