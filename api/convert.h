@@ -29,6 +29,7 @@ ANFER_API analysis::Options ToInternal(const Options& options, const ir::Module&
 
 // These point into their argument's tensors, which they check.
 ANFER_API ir::TensorLiteral ViewOf(const Tensor& tensor);
+ANFER_API ir::TensorLiteral ViewOf(const TensorView& tensor);
 ANFER_API ir::Primitive ViewOf(const Operator& op);
 // With its tensors copied into the module.
 ANFER_API ir::Primitive SavedIn(ir::Module& module, const Operator& op);

@@ -32,6 +32,10 @@ class Composites {
 
   // For Options::find_custom_rule. This object must outlive the analysis.
   analysis::CustomRule RuleFor(const ir::Primitive& primitive);
+  // For Options::transfer_composite. A composite's facts are those of its code.
+  ValueId Transfer(const ir::Primitive& primitive, std::span<const ValueId> operands,
+                   ValueId result, const analysis::RuleEnvironment& environment,
+                   const analysis::Transfer& transfer);
   // The pass that puts each composite's code in its place, in a specialized program.
   bool Expand(TypedModule& program);
   // Likewise for operators whose rows have a decomposition, in a program without captures.

@@ -200,8 +200,10 @@ ValueId Plan::CommonBroadKey(const Uses& uses) const {
   ValueId common;
   for (const uint32_t target : uses.targets) {
     if (codes_[target].kind != Code::Kind::kCopy) return {};
-    const ValueId key =
-        CanonicalKey(domain_, Broaden(domain_.values, codes_[target].summary->key)).key;
+    const ValueId exact = codes_[target].summary->key;
+    // A shared copy would lose the facts that rewrites are to use.
+    if (domain_.values.WithoutFacts(exact) != exact) return {};
+    const ValueId key = CanonicalKey(domain_, Broaden(domain_.values, exact)).key;
     if (common.valid() && common != key) return {};
     common = key;
   }

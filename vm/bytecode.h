@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -75,6 +76,8 @@ struct CodegenOptions {
   std::string backend = "native";
   // Whether runs compare every value with what the analysis stated.
   bool checks = false;
+  // Asked once for each operator that has no kernel. May give null.
+  std::function<std::unique_ptr<Operation>(const ir::Primitive&)> find_kernel;
 };
 
 // The program is specialized and compact. Throws ir::InputError, naming all operators that neither

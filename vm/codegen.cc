@@ -25,6 +25,7 @@ class Generator {
         backends_(backends),
         backend_(backends.Find(options.backend)),
         checks_(options.checks),
+        find_kernel_(options.find_kernel),
         converter_(program),
         code_{.program = program},
         places_(module_.node_count()),
@@ -157,6 +158,7 @@ class Generator {
     const ir::PrimitiveId primitive = module_.AsConstant(module_[apply].callee())->primitive();
     std::unique_ptr<Operation>& operation = code_.operations[primitive.index];
     if (operation == nullptr) operation = PrepareOperation(module_[primitive]);
+    if (operation == nullptr && find_kernel_) operation = find_kernel_(module_[primitive]);
     if (operation == nullptr) {
       if (missing_.empty()) first_missing_ = apply;
       missing_.insert(module_[primitive].QualifiedName());
@@ -225,6 +227,7 @@ class Generator {
   Backends& backends_;
   std::shared_ptr<const Backend> backend_;
   bool checks_;
+  const decltype(CodegenOptions::find_kernel)& find_kernel_;
   SegmentConverter converter_;
   Bytecode code_;
   std::vector<Operand> places_;

@@ -213,6 +213,7 @@ class Machine {
   }
 
   void Check(const Instruction& instruction, const RuntimeValue& value) {
+    if (context_.observe) context_.observe(instruction.node, value);
     if (checker_.Covers(frames_.size(), code_.program->ValueOf(instruction.node), value)) return;
     Fail(instruction.node, "check-failed",
          fmt::format("the analysis stated {}, but the value is {}",

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "ir/id.h"
 #include "ir/primitive.h"
 #include "vm/value.h"
 
@@ -17,6 +18,8 @@ struct RunContext {
   std::function<bool()> should_stop;
   // How many calls may be under way at once. Tail calls do not count.
   size_t max_depth = 1'000'000;
+  // Gets each value that code with checks compares with the analysis.
+  std::function<void(ir::NodeId, const RuntimeValue&)> observe;
 };
 
 // One primitive, ready to be applied to values of any kind. Thread-safe.

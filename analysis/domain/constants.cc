@@ -52,6 +52,22 @@ bool IsLiteral(const ValueTable& values, ValueId id) {
          });
 }
 
+std::string LiteralBytes(const ValueTable& values, ValueId id) {
+  const AbstractValue& value = values[id];
+  if (value.kind == ValueKind::kString) return std::string(value.text);
+  std::string bytes;
+  const auto append = [&](auto element) {
+    bytes.append(reinterpret_cast<const char*>(&element), ir::BitWidth(value.dtype) / 8);
+  };
+  for (const SizeId element : value.elements)
+    append(values.sizes().AsConstant(element).value_or(0));
+  for (const Real& real : value.reals) {
+    value.dtype == DType::kFloat32 ? append(static_cast<float>(real.constant))
+                                   : append(real.constant);
+  }
+  return bytes;
+}
+
 ir::NodeId AddLiteral(const ValueTable& values, ValueId id, ir::Module& module) {
   const AbstractValue& value = values[id];
   ir::Builder build(module, ir::GraphId{});
@@ -65,16 +81,7 @@ ir::NodeId AddLiteral(const ValueTable& values, ValueId id, ir::Module& module) 
   }
   std::vector<int64_t> dims;
   for (const SizeId dim : value.dims) dims.push_back(number(dim));
-  std::string bytes;
-  const auto append = [&](auto element) {
-    bytes.append(reinterpret_cast<const char*>(&element), ir::BitWidth(value.dtype) / 8);
-  };
-  for (const SizeId element : value.elements) append(number(element));
-  for (const Real& real : value.reals) {
-    value.dtype == DType::kFloat32 ? append(static_cast<float>(real.constant))
-                                   : append(real.constant);
-  }
-  return build.Tensor(value.dtype, dims, bytes);
+  return build.Tensor(value.dtype, dims, LiteralBytes(values, id));
 }
 
 }  // namespace anfer::analysis

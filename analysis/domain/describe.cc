@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/domain/fact_table.h"
 #include "analysis/domain/renaming.h"
 #include "analysis/symbolic/format.h"
 
@@ -34,7 +35,8 @@ class Describer {
       case ValueKind::kNone:
         return Add("none");
       case ValueKind::kTensor:
-        return AddTensor(value);
+        AddTensor(value);
+        return AddFacts(value.facts);
       case ValueKind::kTuple:
         return AddAll("(", value.children, ")");
       case ValueKind::kList:
@@ -82,6 +84,11 @@ class Describer {
     }
     --depth_;
     Add(close);
+  }
+
+  void AddFacts(FactsId facts) {
+    const std::string text = facts.valid() ? values_.facts()->Describe(facts) : "";
+    if (!text.empty()) Add(" <" + text + ">");
   }
 
   void AddCallable(std::string_view name, const AbstractValue& callable) {

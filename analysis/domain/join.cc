@@ -5,6 +5,9 @@
 #include <bit>
 #include <tuple>
 
+#include "analysis/domain/fact_flow.h"
+#include "analysis/domain/fact_table.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -63,6 +66,7 @@ std::span<const ValueId> ItemsOf(const AbstractValue& list) {
 }  // namespace
 
 ValueId WithoutSizes(ValueTable& values, ValueId id) {
+  id = values.WithoutFacts(id);
   const AbstractValue& value = values[id];
   const bool is_tensor = value.kind == ValueKind::kTensor;
   // What a cell may hold is fixed when it is made.
@@ -87,6 +91,29 @@ ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
   if (!HasResult(left)) return right;
   if (right == kFailed) return left;
   if (left == kUnknown || right == kUnknown) return kUnknown;
+  return domain_.values.facts() == nullptr ? JoinTypes(left, right, many)
+                                           : JoinWithFacts(left, right, many);
+}
+
+ValueId Joiner::JoinWithFacts(ValueId left, ValueId right, bool many) {
+  ValueTable& values = domain_.values;
+  FactTable& table = *values.facts();
+  // Values that differ only in their facts lose nothing else.
+  const ValueId joined = values.WithoutFacts(left) == values.WithoutFacts(right)
+                             ? JoinParts(values[left], values[right], many)
+                             : JoinTypes(left, right, many);
+  if (!joined.valid()) return joined;
+  const auto facts_of = [&](const AbstractValue& side) {
+    const bool is_wrapped =
+        values[joined].kind == ValueKind::kOptional && side.kind != ValueKind::kOptional;
+    return is_wrapped ? table.fixed() : side.facts;
+  };
+  const FactsId a = facts_of(values[left]);
+  const FactsId b = facts_of(values[right]);
+  return WithOwnFacts(values, joined, mode_ == Mode::kJoin ? table.Join(a, b) : table.Widen(a, b));
+}
+
+ValueId Joiner::JoinTypes(ValueId left, ValueId right, bool many) {
   const AbstractValue& a = domain_[left];
   const AbstractValue& b = domain_[right];
   // A recursion rather gives each type a context of its own.

@@ -39,6 +39,8 @@ class Joiner {
  private:
   // With `many`, the values describe all items of a list or the like, so no one name fits a size.
   ValueId Join(ValueId left, ValueId right, bool many);
+  ValueId JoinTypes(ValueId left, ValueId right, bool many);
+  ValueId JoinWithFacts(ValueId left, ValueId right, bool many);
   ValueId JoinTensors(const AbstractValue& left, const AbstractValue& right, bool many);
   ValueId JoinLoosely(const AbstractValue& left, const AbstractValue& right, bool many);
   ValueId JoinLists(const AbstractValue& left, const AbstractValue& right, bool many);
@@ -55,8 +57,8 @@ class Joiner {
   ir::HashMap<std::pair<SizeId, SizeId>, SizeId> shared_;
 };
 
-// Covers the value whatever the sizes and contents of its tensors are. A change may move through a
-// wide value one part at a time, and this ends such a chain of widenings at once.
+// Covers the value whatever the sizes, contents and facts of its parts are. A change may move
+// through a wide value one part at a time, and this ends such a chain of widenings at once.
 ValueId WithoutSizes(ValueTable& values, ValueId id);
 
 // The order of the callables in a function set, which is the same in every run. A set holds no two

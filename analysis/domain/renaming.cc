@@ -42,7 +42,7 @@ ValueId NameUnknowns(const Domain& domain, ValueId id, FreshSizes& fresh) {
 }
 
 ValueId Broaden(ValueTable& values, ValueId value) {
-  ValueDraft draft(values[value]);
+  ValueDraft draft(values[values.WithoutFacts(value)]);
   if (draft.head.kind == ValueKind::kTensor) {
     draft.ForgetContents();
     draft.children.clear();

@@ -44,7 +44,7 @@ struct FreshSizes {
 // Gives fresh names to the unknowns that AbstractValue describes as nameable.
 ValueId NameUnknowns(const Domain& domain, ValueId value, FreshSizes& fresh);
 
-// Forgets numbers, and keeps types, shapes and functions.
+// Forgets numbers and facts, and keeps types, shapes and functions.
 ValueId Broaden(ValueTable& values, ValueId value);
 
 // Visits every size of a value that mentions a local symbol.

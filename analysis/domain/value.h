@@ -14,6 +14,9 @@ namespace anfer::analysis {
 // An interned abstract value: equal ids mean equal values.
 using ValueId = ir::Id<struct ValueTag>;
 
+// The facts that the users' domains state of a value. The invalid id states nothing.
+using FactsId = ir::Id<struct FactsTag>;
+
 // Every table gives these values these ids.
 inline constexpr ValueId kBottom{0};
 inline constexpr ValueId kFailed{1};
@@ -54,6 +57,14 @@ enum class ValueKind : uint8_t {
 // Whether a child of this kind of value describes many run-time values, which may differ.
 constexpr bool StandsForMany(ValueKind kind) {
   return kind == ValueKind::kOpenList || kind == ValueKind::kMap || kind == ValueKind::kReference;
+}
+
+// The facts of a tensor or string describe its contents. Those of a list, an optional, a map or a
+// function describe what chose its length, its presence, its keys or its code.
+constexpr bool CarriesFacts(ValueKind kind) {
+  return kind == ValueKind::kTensor || kind == ValueKind::kString || kind == ValueKind::kList ||
+         kind == ValueKind::kOpenList || kind == ValueKind::kOptional || kind == ValueKind::kMap ||
+         kind == ValueKind::kFunction;
 }
 
 // One element of a small float tensor.
@@ -122,6 +133,7 @@ struct AbstractValue {
   bool is_scalar = false;
   bool is_sparse = false;
   uint32_t tag = 0;
+  FactsId facts;
   std::span<const SizeId> dims;
   // All elements of a small integer or boolean tensor in row-major order, or none.
   std::span<const SizeId> elements;
@@ -139,7 +151,8 @@ struct AbstractValue {
   bool has_unnamed = false;      // Holds an unknown that the engine would name.
   bool has_functions = false;
   uint16_t depth = 0;
-  uint32_t weight = 0;  // The number of values in it as a tree.
+  uint32_t weight = 0;    // The number of values in it as a tree.
+  ValueId without_facts;  // Invalid if there are no facts in it.
   // A hash of what no join changes. It tells apart the callables of one graph in a function set.
   uint64_t skeleton = 0;
 };

@@ -23,6 +23,7 @@ struct ValueDraft {
     reals.clear();
     head.range = {};
     head.count = {};
+    head.facts = {};
   }
 
   ValueId InternIn(ValueTable& values) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "analysis/support/hash.h"
 #include "analysis/symbolic/size_table.h"
@@ -30,7 +31,7 @@ uint64_t HeaderOf(const AbstractValue& value) {
 bool Same(const AbstractValue& a, const AbstractValue& b) {
   return HeaderOf(a) == HeaderOf(b) && Same(a.dims, b.dims) && Same(a.elements, b.elements) &&
          Same(a.children, b.children) && a.range == b.range && a.count == b.count &&
-         a.text == b.text &&
+         a.facts == b.facts && a.text == b.text &&
          std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end());
 }
 
@@ -44,6 +45,7 @@ uint64_t HashOf(const AbstractValue& value) {
   }
   hash = Mix(hash, uint64_t{value.range.lowest.index} << 32 | value.range.highest.index);
   if (value.count.valid()) hash = Mix(hash, value.count.index);
+  if (value.facts.valid()) hash = Mix(hash, value.facts.index);
   return value.text.empty() ? hash : MixBytes(hash, value.text);
 }
 
@@ -71,7 +73,8 @@ bool IsIndexType(DType dtype) { return dtype == DType::kInt64 || dtype == DType:
 
 }  // namespace
 
-ValueTable::ValueTable(SizeTable& sizes) : sizes_(&sizes) {
+ValueTable::ValueTable(SizeTable& sizes, std::shared_ptr<FactTable> facts)
+    : sizes_(&sizes), facts_(std::move(facts)) {
   for (const ValueKind kind :
        {ValueKind::kBottom, ValueKind::kFailed, ValueKind::kUnknown, ValueKind::kNone}) {
     Intern({.kind = kind});
@@ -80,6 +83,7 @@ ValueTable::ValueTable(SizeTable& sizes) : sizes_(&sizes) {
 
 ValueId ValueTable::Intern(AbstractValue value) {
   DropWhatSaysNothing(value);
+  if (facts_ != nullptr) value.without_facts = InternWithoutFacts(value);
   const auto matches = [&](const AbstractValue& other) { return Same(value, other); };
   return {table_.Intern(HashOf(value), matches, [&](ir::Arena& arena) {
     AbstractValue stored = value;
@@ -91,6 +95,16 @@ ValueId ValueTable::Intern(AbstractValue value) {
     Derive(stored);
     return stored;
   })};
+}
+
+// The invalid id if there are no facts to leave out.
+ValueId ValueTable::InternWithoutFacts(AbstractValue value) {
+  absl::InlinedVector<ValueId, 6> children;
+  for (const ValueId child : value.children) children.push_back(WithoutFacts(child));
+  if (!value.facts.valid() && Same<ValueId>(children, value.children)) return {};
+  value.facts = {};
+  value.children = children;
+  return Intern(value);
 }
 
 void ValueTable::Derive(AbstractValue& value) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -9,14 +10,21 @@
 
 namespace anfer::analysis {
 
+class FactTable;
 class SizeTable;
 
 // The interner of abstract values. Thread-safe; references to values never dangle.
 class ValueTable {
  public:
-  explicit ValueTable(SizeTable& sizes);
+  explicit ValueTable(SizeTable& sizes, std::shared_ptr<FactTable> facts = nullptr);
 
   SizeTable& sizes() const { return *sizes_; }
+  // Null unless the analysis has users' domains.
+  FactTable* facts() const { return facts_.get(); }
+  ValueId WithoutFacts(ValueId id) const {
+    const ValueId plain = (*this)[id].without_facts;
+    return plain.valid() ? plain : id;
+  }
   const AbstractValue& operator[](ValueId id) const { return table_[id.index]; }
   size_t Bytes() const { return table_.Bytes(); }
   uint64_t NanosecondsWaited() const { return table_.NanosecondsWaited(); }
@@ -42,9 +50,11 @@ class ValueTable {
   size_t NameableElements(const AbstractValue& value) const;
 
  private:
+  ValueId InternWithoutFacts(AbstractValue value);
   void Derive(AbstractValue& value) const;
 
   SizeTable* sizes_;
+  std::shared_ptr<FactTable> facts_;
   InternTable<AbstractValue> table_;
 };
 

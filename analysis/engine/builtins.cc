@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/domain/dispatch.h"
+#include "analysis/domain/fact_flow.h"
 #include "analysis/engine/evaluator.h"
 
 namespace anfer::analysis {
@@ -50,8 +51,9 @@ ValueId Switch(Evaluator& evaluator, Operands operands) {
     case Truth::kYes:
       return operands[2];
     default:
-      return evaluator.Join(operands[1], operands[2], OperandNode(evaluator, 1),
-                            OperandNode(evaluator, 2));
+      return evaluator.SelectedBy(
+          operands[0], evaluator.Join(operands[1], operands[2], OperandNode(evaluator, 1),
+                                      OperandNode(evaluator, 2)));
   }
 }
 
@@ -78,17 +80,18 @@ ValueId Select(Evaluator& evaluator, ValueId sequence, ValueId index) {
   }
   evaluator.Require(domain.algebra.LessEqual(SmallSize(-count), selector.element));
   evaluator.Require(domain.algebra.Less(selector.element, SmallSize(count)));
-  return joined;
+  return bounds.lower == bounds.upper ? joined : evaluator.SelectedBy(index, joined);
 }
 
-// Joins the sets of one member each, which keeps a set in order and free of twins.
-ValueId FunctionOf(Evaluator& evaluator, Operands callables) {
+// Joins the sets of one member each, which keeps a set in order and free of twins. What
+// chose the function `origin` chooses among them too.
+ValueId FunctionOf(Evaluator& evaluator, Operands callables, ValueId origin) {
   ValueTable& values = evaluator.domain().values;
   ValueId set = values.Compound(ValueKind::kFunction, callables.first(callables.empty() ? 0 : 1));
   for (size_t at = 1; at < callables.size() && set != kFailed; ++at) {
     set = evaluator.Join(set, values.Compound(ValueKind::kFunction, callables.subspan(at, 1)));
   }
-  return set;
+  return WithOwnFacts(values, set, values[origin].facts);
 }
 
 ValueId Partial(Evaluator& evaluator, Operands operands) {
@@ -104,7 +107,7 @@ ValueId Partial(Evaluator& evaluator, Operands operands) {
     bound.children.insert(bound.children.end(), operands.begin() + 1, operands.end());
     members.push_back(bound.InternIn(domain.values));
   }
-  return FunctionOf(evaluator, members);
+  return FunctionOf(evaluator, members, operands[0]);
 }
 
 // dispatch(f, tag, code, tag, code, ...): f, with its graph replaced if that is one of the tags.
@@ -128,7 +131,7 @@ ValueId Dispatch(Evaluator& evaluator, Operands operands) {
   for (const ValueId callable : domain[operands[0]].children) {
     members.push_back(Dispatched(domain.values, callable, operands.subspan(1)));
   }
-  return FunctionOf(evaluator, members);
+  return FunctionOf(evaluator, members, operands[0]);
 }
 
 ValueId Keyword(Evaluator& evaluator, Operands operands) {

@@ -1,7 +1,9 @@
 #include "analysis/engine/engine.h"
 
 #include <mutex>
+#include <utility>
 
+#include "analysis/domain/fact_table.h"
 #include "analysis/engine/analysis.h"
 #include "analysis/engine/thread_pool.h"
 
@@ -41,7 +43,12 @@ void Engine::ClearCaches() {
 
 std::shared_ptr<Analysis> Engine::Analyze(const ir::Module& module, const Options& options,
                                           const Predecessor* earlier) {
-  return std::make_shared<Analysis>(module, options, CurrentGeneration(), state_->threads,
+  // Facts mean something only to the domains of one analysis, so it shares no table with others.
+  std::shared_ptr<Generation> generation =
+      options.domains.empty() ? CurrentGeneration()
+                              : std::make_shared<Generation>(
+                                    state_->limits, std::make_shared<FactTable>(options.domains));
+  return std::make_shared<Analysis>(module, options, std::move(generation), state_->threads,
                                     std::span<const ConditionId>(), earlier);
 }
 

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/domain/fact_flow.h"
+#include "analysis/domain/fact_table.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -81,7 +84,9 @@ ValueId Evaluator::Join(ValueId left, ValueId right, ir::NodeId left_origin,
 
 ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> operands) {
   const ir::Primitive& primitive = program_.module()[id];
-  if (primitive.builtin == ir::Builtin::kOperator) return ApplyOperator(id, operands);
+  if (primitive.builtin == ir::Builtin::kOperator) {
+    return has_facts() ? ApplyOperatorWithFacts(id, operands) : ApplyOperator(id, operands);
+  }
   if (!ir::IsHigherOrder(primitive.builtin))
     return EvaluateBuiltin(*this, primitive.builtin, operands);
   // Nothing is stated of the results of a loop of an unknown version.
@@ -89,6 +94,27 @@ ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> o
   return primitive.is_listed || result == kPending || !HasResult(result)
              ? result
              : UnknownResults(domain_.values, primitive);
+}
+
+// Rules see no facts, so their memo serves operands that differ in nothing else.
+ValueId Evaluator::ApplyOperatorWithFacts(ir::PrimitiveId id, std::span<const ValueId> operands) {
+  ValueList types;
+  for (const ValueId operand : operands) types.push_back(domain_.values.WithoutFacts(operand));
+  const ValueId result = ApplyOperator(id, types);
+  if (!HasResult(result)) return result;
+  const ir::Primitive& primitive = program_.module()[id];
+  if (const Options& options = program_.options(); options.transfer_composite) {
+    const ValueId composed = options.transfer_composite(
+        primitive, operands, result, {domain_.values, domain_.algebra, options.may_assume},
+        transfer());
+    if (composed.valid()) return composed;
+  }
+  return transfer().OfOperator(primitive, operands, result);
+}
+
+ValueId Evaluator::SelectedBy(ValueId selector, ValueId value) const {
+  if (!has_facts() || value == kPending) return value;
+  return Selected(domain_.values, domain_[selector].facts, value);
 }
 
 ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> operands) {
@@ -145,6 +171,11 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
 }
 
 ValueId Evaluator::Call(ValueId function, std::span<const ValueId> arguments, bool is_branch) {
+  return SelectedBy(function, CallMembers(function, arguments, is_branch));
+}
+
+ValueId Evaluator::CallMembers(ValueId function, std::span<const ValueId> arguments,
+                               bool is_branch) {
   if (function == kUnknown) return kUnknown;
   const AbstractValue& set = domain_[function];
   if (set.kind != ValueKind::kFunction) {
@@ -201,7 +232,7 @@ ValueId Evaluator::CallSwitched(ValueId function, std::span<const ValueId> argum
   const auto is_total = [&](SizeId size) {
     return !sizes.HasLocal(size) && !sizes.IsPartial(size);
   };
-  return Substitute(domain_, paired, [&](SizeId symbol) {
+  return Substitute(domain_, SelectedBy(function, paired), [&](SizeId symbol) {
     for (const Joiner::Pair& pair : joiner.pairs()) {
       if (pair.joined != symbol || !is_total(pair.left) || !is_total(pair.right)) continue;
       const SizeId chosen = domain_.algebra.Select(holds, pair.left, pair.right);
@@ -253,6 +284,12 @@ ValueId Evaluator::CallGraph(ValueId callable, std::span<const ValueId> argument
     parts.push_back(value.kind == ValueKind::kKeyword ? value.children[0] : argument);
   }
 
+  if (has_facts() && !program_.module()[graph].is_block) {
+    for (ValueId& argument : std::span(parts).subspan(captures)) {
+      argument = MapFacts(domain_.values, argument,
+                          [&](FactsId facts) { return domain_.values.facts()->AtCall(facts); });
+    }
+  }
   Callees::Answer answer = callees_.Request(
       node_, domain_.values.Compound(ValueKind::kClosure, parts, graph.index), is_branch);
   if (!answer.called.key.valid() || answer.result == kPending) return answer.result;

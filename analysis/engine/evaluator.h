@@ -6,6 +6,7 @@
 #include "analysis/engine/keys.h"
 #include "analysis/engine/program.h"
 #include "analysis/engine/summary.h"
+#include "analysis/engine/transfer.h"
 
 namespace anfer::analysis {
 
@@ -66,6 +67,12 @@ class Evaluator {
   ir::NodeId node() const { return node_; }
   FreshSizes& fresh() { return fresh_; }
 
+  bool has_facts() const { return domain_.values.facts() != nullptr; }
+  // Only for an analysis that has facts.
+  Transfer transfer() { return Transfer(domain_, &events_.problems, node_); }
+  // The value as the outcome of a choice that `selector` made at run time.
+  ValueId SelectedBy(ValueId selector, ValueId value) const;
+
   // These return kFailed.
   ValueId Fail(std::string code, std::string message, std::vector<ValueId> values = {});
   ValueId Report(Problem problem);
@@ -84,6 +91,8 @@ class Evaluator {
 
  private:
   ValueId ApplyOperator(ir::PrimitiveId primitive, std::span<const ValueId> operands);
+  ValueId ApplyOperatorWithFacts(ir::PrimitiveId primitive, std::span<const ValueId> operands);
+  ValueId CallMembers(ValueId function, std::span<const ValueId> arguments, bool is_branch);
   ValueId CallPrimitive(ValueId callable, std::span<const ValueId> arguments);
   ValueId CallGraph(ValueId callable, std::span<const ValueId> arguments, bool is_branch);
   ir::NodeId OriginOfResult(ValueId callable) const;

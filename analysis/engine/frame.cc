@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/domain/fact_table.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -41,7 +43,9 @@ ValueId ValueIn(const Program& program, const Summary& summary, ir::NodeId id) {
   }
   ValueTable& values = program.domain().values;
   const ValueId closure = values.Compound(ValueKind::kClosure, captured, graph.index);
-  return values.Compound(ValueKind::kFunction, {&closure, 1});
+  return values.Intern({.kind = ValueKind::kFunction,
+                        .facts = values.facts() == nullptr ? FactsId{} : values.facts()->fixed(),
+                        .children = {&closure, 1}});
 }
 
 Frame::Frame(const Program& program, ContextCache& cache, Context& context)

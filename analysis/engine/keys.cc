@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/domain/fact_table.h"
 #include "ir/hash_tables.h"
 
 namespace anfer::analysis {
@@ -41,6 +42,9 @@ class Generalizer {
     }
     draft.head.range = {};
     draft.head.count = {};
+    if (const FactsId facts = domain_[value].facts; facts.valid()) {
+      draft.head.facts = domain_.values.facts()->Generalize(facts);
+    }
     if (draft.head.kind == ValueKind::kTensor) draft.children.clear();
     for (ValueId& child : draft.children) child = (*this)(child);
     return draft.InternIn(domain_.values);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/engine/iteration.h"
+#include "analysis/engine/loop_facts.h"
 
 namespace anfer::analysis {
 namespace {
@@ -20,6 +21,7 @@ class LoopEvaluator {
         algebra_(domain_.algebra),
         primitive_(primitive),
         body_(body),
+        facts_(evaluator),
         start_(evaluator.Here()) {}
 
   // Loop(limit?, condition?, carried...), with body(index, condition, carried...) giving
@@ -36,17 +38,23 @@ class LoopEvaluator {
     const SizeId limit = algebra_.Max(ElementOf(given[0]), SmallSize(0));
     const SizeId starts = has_condition ? ElementOf(given[1]) : SmallSize(1);
 
+    facts_.AddControl(given[0]);
+    facts_.AddControl(given[1]);
+
     // The condition is carried too, in the shape that the body declares for it.
-    given[1] = Number(DType::kBool, SmallSize(1), DeclaresVector(1));
+    given[1] = facts_.Constant(Number(DType::kBool, SmallSize(1), DeclaresVector(1)));
     Iteration iteration(evaluator_, Operands(given).subspan(1), [&](Operands carried) {
       ValueList arguments(carried.begin(), carried.end());
       if (has_condition) arguments[0] = KnownTrue(arguments[0]);
-      arguments.insert(arguments.begin(), Number(DType::kInt64, Index(limit), DeclaresVector(0)));
+      arguments.insert(
+          arguments.begin(),
+          facts_.Index(Number(DType::kInt64, Index(limit), DeclaresVector(0)), given[0]));
       return RunBody(arguments, carried.size());
     });
     const Iteration::Trip& trip = iteration.trip();
     if (trip.status == kPending) return kPending;
 
+    if (HasResult(trip.status)) facts_.AddControl(trip.carried[0]);
     const bool never_stops = HasResult(trip.status) && ElementOf(trip.carried[0]) == SmallSize(1);
     SizeId trips = never_stops ? algebra_.Mul(limit, starts) : SizeId{};
     if (limit == SmallSize(0) || starts == SmallSize(0)) trips = SmallSize(0);
@@ -67,7 +75,10 @@ class LoopEvaluator {
   // collected...). Version 8 takes lengths first, and a batch axis on every tensor.
   ValueId Scan(Operands operands) {
     const bool is_batched = primitive_.version == 8;
-    if (is_batched && !operands.empty()) operands = operands.subspan(1);
+    if (is_batched && !operands.empty()) {
+      facts_.AddControl(operands[0]);
+      operands = operands.subspan(1);
+    }
     const int64_t scanned = primitive_.IntAt("num_scan_inputs", 0);
     if (scanned < 1 || scanned > static_cast<int64_t>(operands.size())) {
       return evaluator_.Fail("bad-attribute", "num_scan_inputs does not fit Scan's operands");
@@ -77,6 +88,7 @@ class LoopEvaluator {
     SizeId batch;
     SizeId trips;
     for (size_t at = 0; at < inputs.size(); ++at) {
+      if (at >= carried_count) facts_.AddControl(inputs[at]);
       if (is_batched) inputs[at] = Unstack(inputs[at], 0, batch);
       if (at >= carried_count && inputs[at] != kFailed) {
         inputs[at] =
@@ -127,6 +139,7 @@ class LoopEvaluator {
         return evaluator_.Fail("length-mismatch", "the lists {} and {} differ in length",
                                {operands[0], operand});
       }
+      if (is_list || operand == kUnknown) facts_.AddControl(operand);
       items.push_back(is_list ? AnyItem(list) : operand);
       if (items.back() == kFailed) return kFailed;
     }
@@ -138,7 +151,7 @@ class LoopEvaluator {
     if (MayNotRun(length)) evaluator_.MakeConditional(start_);
     ValueList outputs;
     for (const ValueId each : trip.collected) {
-      outputs.push_back(domain_.values.OpenList(iteration.Invariant(each), length));
+      outputs.push_back(facts_.List(iteration.Invariant(each), length));
     }
     return Pack(outputs);
   }
@@ -265,6 +278,14 @@ class LoopEvaluator {
 
   // One slice along the axis, whose size must be `length`.
   ValueId Unstack(ValueId id, int64_t axis, SizeId& length) {
+    return facts_.Slice(id, axis, TypeOfSlice(id, axis, length));
+  }
+
+  ValueId Stack(ValueId item, SizeId count, int64_t axis, bool declares_axes = false) {
+    return facts_.Stack(item, axis, TypeOfStack(item, count, axis, declares_axes));
+  }
+
+  ValueId TypeOfSlice(ValueId id, int64_t axis, SizeId& length) {
     if (id == kUnknown) return id;
     ValueDraft slice(domain_[id]);
     const auto rank = static_cast<int64_t>(slice.dims.size());
@@ -284,7 +305,7 @@ class LoopEvaluator {
   // After no trip at all, ONNX Runtime gives 0 for every size of the item that its own inference
   // did not find, and rank 1 if it found no rank. Only its usual answer has a formula. It believes
   // a body that declares axes for a scalar.
-  ValueId Stack(ValueId item, SizeId count, int64_t axis, bool declares_axes = false) {
+  ValueId TypeOfStack(ValueId item, SizeId count, int64_t axis, bool declares_axes) {
     if (item == kUnknown) return domain_.values.UnrankedTensor(DType::kUnknown);
     const AbstractValue& value = domain_[item];
     const auto rank = static_cast<int64_t>(value.dims.size()) + 1;
@@ -327,7 +348,7 @@ class LoopEvaluator {
       return evaluator_.Fail("bad-body", fmt::format("{} has {} outputs, but its body gives {}",
                                                      primitive_.name, count, outputs.size()));
     }
-    return count == 1 ? outputs[0] : domain_.values.Tuple(outputs.first(count));
+    return facts_.Controlled(count == 1 ? outputs[0] : domain_.values.Tuple(outputs.first(count)));
   }
 
   Evaluator& evaluator_;
@@ -335,6 +356,7 @@ class LoopEvaluator {
   const Algebra& algebra_;
   const ir::Primitive& primitive_;
   ValueId body_;
+  LoopFacts facts_;
   Evaluator::Mark start_;  // Where the body's events begin.
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "ir/type.h"
 
 namespace anfer::analysis {
+
+class Transfer;
+class UserDomain;
 
 // Stands in for ApplyRule, and is as pure and as thread-safe.
 using CustomRule = std::function<RuleOutcome(
@@ -41,6 +45,14 @@ struct Options {
   std::function<bool()> should_stop;
   // Asked once for each operator that has no rule. May give an empty one.
   std::function<CustomRule(const ir::Primitive&)> find_custom_rule;
+
+  // Their facts are found together with the types.
+  std::vector<std::shared_ptr<const UserDomain>> domains;
+  // For an operator that stands for others: its result with the facts that those give. For any
+  // other operator, the invalid id.
+  std::function<ValueId(const ir::Primitive&, std::span<const ValueId> operands, ValueId result,
+                        const RuleEnvironment&, const Transfer&)>
+      transfer_composite;
 };
 
 struct Statistics {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/domain/constants.h"
+#include "analysis/engine/transfer.h"
 #include "ir/hash_tables.h"
 
 namespace anfer::analysis {
@@ -53,9 +54,11 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
 
 ValueId Program::EvaluateConstant(ir::NodeId node) const {
   const ir::Constant& constant = *module_.AsConstant(node);
-  const ValueId value = constant.kind == ir::Constant::Kind::kTensor
-                            ? ValueOfTensor(node, module_[constant.tensor()])
-                            : FromConstant(domain_.values, module_, constant);
+  ValueId value = constant.kind == ir::Constant::Kind::kTensor
+                      ? ValueOfTensor(node, module_[constant.tensor()])
+                      : FromConstant(domain_.values, module_, constant);
+  if (domain_.values.facts() != nullptr)
+    value = Transfer(domain_).OfConstant(module_, constant, value);
   constants_[module_[node].slot].store(value.index, std::memory_order_release);
   return value;
 }
@@ -110,11 +113,17 @@ ValueId Program::EntryKey() const {
         [&](const auto& given) { return given.first == module_[parameters[at].node].name; });
     if (fallback.valid() && options_.trust_defaults && !is_replaced) {
       arguments.push_back(ValueOfConstant(fallback));
-    } else if (fallback.valid() && type.kind == ir::Type::Kind::kAny &&
-               module_.AsConstant(fallback)->kind != ir::Constant::Kind::kTensor) {
+      continue;
+    }
+    if (fallback.valid() && type.kind == ir::Type::Kind::kAny &&
+        module_.AsConstant(fallback)->kind != ir::Constant::Kind::kTensor) {
       arguments.push_back(Broaden(domain_.values, ValueOfConstant(fallback)));
     } else {
       arguments.push_back(inputs_.ValueOfType(type, domain_));
+    }
+    if (domain_.values.facts() != nullptr) {
+      arguments.back() =
+          Transfer(domain_).OfInput(module_[parameters[at].node].name, arguments.back());
     }
   }
   return domain_.values.Compound(ValueKind::kClosure, arguments, module_.entry().index);

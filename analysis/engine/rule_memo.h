@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "analysis/domain/renaming.h"
 #include "analysis/rules/rule.h"
@@ -52,10 +54,11 @@ class RuleMemo {
 
 // What programs share: the interners and the memo. Results keep theirs alive.
 struct Generation {
-  explicit Generation(const ir::Limits& limits = {}) : sizes(limits) {}
+  explicit Generation(const ir::Limits& limits = {}, std::shared_ptr<FactTable> facts = nullptr)
+      : sizes(limits), values(sizes, std::move(facts)) {}
 
   SizeTable sizes;
-  ValueTable values{sizes};
+  ValueTable values;
   RuleMemo memo;
 
   size_t Bytes() const { return sizes.Bytes() + values.Bytes() + memo.Bytes(); }

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "analysis/engine/analysis.h"
-#include "anfer/compile.h"
+#include "anfer/extend.h"
 #include "api/compile/compiler_state.h"
 #include "api/compile/executable.h"
 #include "api/compile/extensions.h"
+#include "api/compile/typed_walk.h"
+#include "api/compile/user_kernel.h"
+#include "api/compile/user_rewrite.h"
 #include "api/convert.h"
 #include "api/state.h"
 #include "formats/report/dot.h"
@@ -48,7 +51,21 @@ auto WithAnalysis(const Result& result, Body body) {
   }
 }
 
+// A rewrite types its new nodes by the custom rules of the analysis at hand.
+optimizer::PassManager PassesFor(const detail::CompilerState& compiler, const Result& result) {
+  optimizer::PassManager passes = compiler.passes;
+  for (const auto& [name, rewrite] : compiler.rewrites) {
+    passes.Register({name, std::bind_front(detail::RunUserRewrite, std::cref(rewrite),
+                                           std::cref(Access::StateOf(result)->options))});
+  }
+  return passes;
+}
+
 }  // namespace
+
+std::vector<ContextView> ContextsOf(const TypedProgram& program) {
+  return std::make_shared<const detail::TypedWalk>(Access::StateOf(program)->program)->Contexts();
+}
 
 std::string TypedProgram::ToText() const {
   const TypedModule& program = *state_->program;
@@ -79,7 +96,19 @@ void Compiler::AddBackend(const std::string& name, Backend backend) {
 
 void Compiler::AddPass(const std::string& name, Substitution substitution) {
   state_->replaces_grad |= name == "grad";
+  state_->rewrites.erase(name);
   state_->passes.Register({name, std::bind_front(detail::Substitute, std::move(substitution))});
+}
+
+void Compiler::AddRewrite(const std::string& name, UserRewrite rewrite) {
+  if (!rewrite) detail::Fail("bad-option", "a rewrite needs its function");
+  state_->replaces_grad |= name == "grad";
+  state_->rewrites[name] = std::move(rewrite);
+}
+
+void Compiler::AddKernel(const std::string& name, UserKernel kernel) {
+  if (!kernel) detail::Fail("bad-option", "a kernel needs its function");
+  state_->kernels[name] = std::move(kernel);
 }
 
 std::vector<std::string> Compiler::UsualPasses() {
@@ -90,7 +119,7 @@ std::vector<std::string> Compiler::UsualPasses() {
 
 TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::string>& passes,
                                 const PassOptions& options) const {
-  optimizer::PassManager manager = state_->passes;
+  optimizer::PassManager manager = PassesFor(*state_, result);
   manager.VerifyEach(options.verify);
   manager.SliceActivations(options.parallel_mode == ParallelMode::kSemiAutomatic ||
                            options.parallel_mode == ParallelMode::kAutomatic);
@@ -112,9 +141,13 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
 }
 
 Executable Compiler::Compile(const Result& result, const CompileOptions& options) const {
+  const auto find_kernel = [&](const ir::Primitive& primitive) {
+    const auto found = state_->kernels.find(primitive.QualifiedName());
+    return found == state_->kernels.end() ? nullptr : detail::AdaptKernel(found->second, primitive);
+  };
   vm::Bytecode code = WithAnalysis(result, [&](analysis::Analysis& analysis) {
-    return vm::Compile(analysis, state_->backends, {options.backend, options.check}, state_->passes,
-                       options.passes);
+    return vm::Compile(analysis, state_->backends, {options.backend, options.check, find_kernel},
+                       PassesFor(*state_, result), options.passes);
   });
   return Access::Wrap<Executable>(std::make_shared<const detail::ExecutableState>(
       detail::ExecutableState{std::move(code), result, options.backend}));

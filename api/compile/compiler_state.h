@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "anfer/compile.h"
 #include "optimizer/pass_manager.h"
 #include "vm/backends.h"
@@ -9,6 +12,8 @@ namespace anfer::detail {
 struct CompilerState {
   optimizer::PassManager passes;
   vm::Backends backends;
+  std::map<std::string, UserRewrite> rewrites;
+  std::map<std::string, UserKernel> kernels;
   bool replaces_grad = false;  // A user's pass has that name.
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/compile/typed_walk.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
 #include "api/state.h"
@@ -166,6 +167,13 @@ std::vector<NamedDatum> Executable::Run(const std::map<std::string, Datum>& argu
       line += (&value == values.data() ? "" : " ") + vm::ToText(value);
     if (options.print) options.print(line);
   };
+  if (options.observe) {
+    context.observe = [&, walk = std::make_shared<const detail::TypedWalk>(state_->code.program)](
+                          ir::NodeId node, const vm::RuntimeValue& value) {
+      options.observe(walk->View(walk->ContextOf(walk->module()[node].owner), node),
+                      detail::ToPublic(value));
+    };
+  }
   vm::RuntimeValue result;
   try {
     result = detail::Guarded(

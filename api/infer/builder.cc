@@ -5,20 +5,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "anfer/module_builder.h"
 #include "api/convert.h"
-#include "api/state.h"
-#include "ir/builder.h"
 #include "ir/hash_tables.h"
 
 namespace anfer {
 
 struct ProgramBuilder::State {
-  explicit State(std::string name) : name(std::move(name)) {
-    module.AddSource({this->name, {}});
-    module.SetEntry(graph.graph());
-  }
+  explicit State(std::string name) : name(std::move(name)) {}
 
-  ir::NodeId Use(const std::string& value) const {
+  ModuleBuilder::Node Use(const std::string& value) const {
     const auto found = values.find(value);
     if (found != values.end()) return found->second;
     detail::Fail("undefined-name", fmt::format("the value '{}' is not defined", value));
@@ -30,15 +26,10 @@ struct ProgramBuilder::State {
     detail::Fail("duplicate-name", fmt::format("the value '{}' is defined twice", value));
   }
 
-  void Define(const std::string& value, ir::NodeId node) {
-    module[node].name = module.Save(value);
-    values[value] = node;
-  }
-
   std::string name;
-  ir::Module module;
-  ir::Builder graph{module, "main"};
-  ir::HashMap<std::string, ir::NodeId> values;
+  ModuleBuilder module;
+  ModuleBuilder::Graph graph = module.AddGraph("main");
+  ir::HashMap<std::string, ModuleBuilder::Node> values;
 };
 
 ProgramBuilder::ProgramBuilder(std::string name)
@@ -49,14 +40,13 @@ ProgramBuilder::~ProgramBuilder() = default;
 
 void ProgramBuilder::Input(const std::string& name, const Type& type) {
   state_->CheckNew(name);
-  state_->graph.At({});
-  state_->Define(name, state_->graph.Parameter(name, detail::ToInternal(type)));
+  state_->module.At(ModuleBuilder::Location::kNowhere);
+  state_->values.try_emplace(name, state_->module.Parameter(state_->graph, name, type));
 }
 
 void ProgramBuilder::Constant(const std::string& name, const Tensor& tensor) {
   state_->CheckNew(name);
-  const ir::TensorLiteral view = detail::ViewOf(tensor);
-  state_->Define(name, state_->graph.Tensor(view.dtype, view.dims, view.bytes));
+  state_->values.try_emplace(name, state_->module.Constant(tensor, name));
 }
 
 void ProgramBuilder::Node(const Operator& op, const std::vector<std::string>& inputs,
@@ -70,36 +60,37 @@ void ProgramBuilder::Node(const Operator& op, const std::vector<std::string>& in
       detail::Fail("duplicate-name", fmt::format("the value '{}' is defined twice", *output));
     }
   }
-  ir::Module& module = state_->module;
-  ir::Builder& graph = state_->graph;
-  std::vector<ir::NodeId> operands;
+  ModuleBuilder& module = state_->module;
+  std::vector<ModuleBuilder::Node> operands;
   for (const std::string& input : inputs) {
-    operands.push_back(input.empty() ? graph.None() : state_->Use(input));
+    operands.push_back(input.empty() ? module.None() : state_->Use(input));
   }
-  ir::Primitive primitive = detail::SavedIn(module, op);
-  primitive.outputs = static_cast<int>(outputs.size());
+  // With a version, an operator that shares a builtin's name is no builtin.
+  const Operator applied{op.name, op.attributes, static_cast<int>(outputs.size()),
+                         detail::ViewOf(op).version};
 
-  graph.At(module.AddLocation({.node = module.Save(outputs[0])}));
-  const ir::NodeId result = graph.Call(graph.Function(std::move(primitive)), operands);
+  module.At(module.NamedPlace(outputs[0]));
+  const ModuleBuilder::Node result = module.Apply(state_->graph, applied, operands);
   for (int64_t i = 0; i < std::ssize(outputs); ++i) {
     if (outputs[i].empty()) continue;
-    state_->Define(outputs[i], outputs.size() == 1
-                                   ? result
-                                   : graph.Apply(ir::Builtin::kGetItem, {result, graph.Int(i)}));
+    const ModuleBuilder::Node output =
+        outputs.size() == 1 ? result
+                            : module.Apply(state_->graph, {"getitem"}, {result, module.Int(i)});
+    module.Name(output, outputs[i]);
+    state_->values.try_emplace(outputs[i], output);
   }
 }
 
 Program ProgramBuilder::Build(const std::vector<std::string>& outputs) {
-  std::vector<ir::NodeId> results;
+  std::vector<ModuleBuilder::Node> results;
   for (const std::string& output : outputs) results.push_back(state_->Use(output));
   const std::unique_ptr<State> done = std::exchange(state_, std::make_unique<State>(state_->name));
-  for (const std::string& output : outputs) {
-    done->module[done->graph.graph()].result_names.push_back(done->module.Save(output));
-  }
-  done->graph.At({});
-  done->graph.Return(results.size() == 1 ? results[0]
-                                         : done->graph.Apply(ir::Builtin::kTuple, results));
-  return detail::ProgramOf(std::move(done->module), done->name);
+  ModuleBuilder& module = done->module;
+  module.At(ModuleBuilder::Location::kNowhere);
+  module.Return(done->graph,
+                results.size() == 1 ? results[0] : module.Apply(done->graph, {"tuple"}, results),
+                outputs);
+  return module.Build(done->graph, done->name);
 }
 
 }  // namespace anfer

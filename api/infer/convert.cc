@@ -10,6 +10,7 @@
 #include "analysis/rules/rule.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
+#include "api/infer/domains.h"
 #include "api/infer/rules.h"
 #include "ir/registry.h"
 
@@ -99,6 +100,10 @@ Operator ToPublic(const ir::Primitive& primitive) {
 }
 
 ir::TensorLiteral ViewOf(const Tensor& tensor) {
+  return ViewOf(TensorView{tensor.dtype, tensor.shape, tensor.bytes});
+}
+
+ir::TensorLiteral ViewOf(const TensorView& tensor) {
   const ir::DType dtype = ToInternal(tensor.dtype);
   const std::optional<int64_t> count = ir::CheckedElementCount(tensor.shape);
   const int bits = ir::BitWidth(dtype);
@@ -189,6 +194,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
   if (!options.rules.empty()) {
     result.find_custom_rule = std::bind_front(FindCustomRule, options.rules);
   }
+  for (const auto& domain : options.domains) result.domains.push_back(AdaptDomain(domain));
   if (options.deadline || options.should_stop) {
     result.should_stop = [deadline = options.deadline, should_stop = options.should_stop] {
       return (deadline && std::chrono::steady_clock::now() >= *deadline) ||

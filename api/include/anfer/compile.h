@@ -22,6 +22,11 @@ struct ExecutableState;
 struct TypedProgramState;
 }  // namespace detail
 
+// These are in anfer/extend.h.
+class KernelCall;
+class NodeView;
+class RewriteSite;
+
 // An argument or a result of a run.
 struct ANFER_API Datum {
   enum class Kind : int { kNone, kBool, kInteger, kReal, kString, kTensor, kTuple, kList };
@@ -75,6 +80,8 @@ struct RunOptions {
   std::function<bool()> should_stop;
   // How many calls may be under way at once. Tail calls do not count.
   size_t max_depth = 1'000'000;
+  // Gets the values that nodes take, if the code was compiled with `check`.
+  std::function<void(const NodeView&, const Datum&)> observe = {};
 };
 
 // Compiled code, for all arguments of the types that were analysed. Thread-safe.
@@ -124,6 +131,14 @@ struct Backend {
 using Substitution =
     std::function<std::optional<Operator>(const Operator&, const std::vector<Type>& operands)>;
 
+// Computes a custom operator's output, or the tuple of its outputs, of the types that its rule
+// states. It must be thread-safe. What it throws fails the run, with the node's place.
+using UserKernel = std::function<Datum(const KernelCall&)>;
+
+// May give a value to stand in the place of the site's node, which then no longer runs. The two
+// must be equal in every run, and the node must have no effect that is still needed.
+using UserRewrite = std::function<std::optional<NodeView>(RewriteSite&)>;
+
 // How a program is to be spread over devices. anfer runs on one, and only marks values for others.
 enum class ParallelMode : int { kStandalone, kData, kSemiAutomatic, kAutomatic };
 
@@ -154,6 +169,10 @@ class ANFER_API Compiler {
 
   void AddBackend(const std::string& name, Backend backend);
   void AddPass(const std::string& name, Substitution substitution);
+  // Makes a pass that offers every application to the rewrite once, operands before their users.
+  void AddRewrite(const std::string& name, UserRewrite rewrite);
+  // For an operator that anfer does not know, by Operator::name.
+  void AddKernel(const std::string& name, UserKernel kernel);
 
   // One graph for each context, with constants folded in.
   TypedProgram Specialize(const Result& result) const { return Optimize(result, {"specialize"}); }

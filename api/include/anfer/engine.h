@@ -20,8 +20,9 @@
 namespace anfer {
 
 namespace detail {
+class AnyDomain;
 struct EngineState;
-}
+}  // namespace detail
 
 // What the caller adds to a program for one analysis.
 struct Options {
@@ -49,6 +50,12 @@ struct Options {
   std::optional<std::chrono::steady_clock::time_point> deadline;
   // Asked often, from any thread. Once it says yes, the analysis throws the error "cancelled".
   std::function<bool()> should_stop;
+
+  // A copy of these options that also finds the facts of a domain. It needs anfer/domain.h.
+  template <typename D>
+  Options With(D domain) const;
+  // Those that With has added.
+  std::vector<std::shared_ptr<const detail::AnyDomain>> domains = {};
 };
 
 // What one operator gives. A size that depends on the data, or on an unknown one, is unknown.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -22,6 +23,13 @@ struct ANFER_API Tensor {
   DType dtype = DType::kUnknown;
   std::vector<int64_t> shape;
   std::string bytes;
+};
+
+// The same, in memory that something else owns.
+struct TensorView {
+  DType dtype = DType::kUnknown;
+  std::span<const int64_t> shape;
+  std::string_view bytes;
 };
 
 using Attribute = std::variant<int64_t, float, std::string, Tensor, Type, std::vector<int64_t>,

@@ -1,0 +1,161 @@
+#include "api/compile/user_rewrite.h"
+
+#include <fmt/format.h>
+
+#include "analysis/engine/transfer.h"
+#include "analysis/rules/may_fail.h"
+#include "anfer/extend.h"
+#include "api/compile/typed_walk.h"
+#include "api/convert.h"
+#include "ir/builder.h"
+#include "optimizer/rewriter.h"
+
+namespace anfer::detail {
+namespace {
+
+class UserRewriteSite final : public RewriteSite {
+ public:
+  UserRewriteSite(const analysis::Options& options, specialize::TypedModule& program)
+      : options_(options),
+        program_(program),
+        module_(program.module()),
+        rewriter_(program),
+        walk_(std::make_shared<const TypedWalk>(
+            std::shared_ptr<const specialize::TypedModule>(std::shared_ptr<void>(), &program))) {}
+
+  bool Run(const UserRewrite& rewrite) {
+    const uint32_t old_count = module_.node_count();
+    return rewriter_.Run([&](ir::NodeId root) {
+      // A rewrite is not offered its own nodes, so it always ends.
+      const ir::NodeId replacement = root.index < old_count ? Offer(rewrite) : ir::NodeId{};
+      if (!replacement.valid()) has_run_[root] = 1;
+      return replacement;
+    });
+  }
+
+  NodeView node() const override { return View(rewriter_.root()); }
+
+  NodeView Apply(const Operator& op, const std::vector<NodeView>& operands) override {
+    const ir::NodeId callee = builder().Function(SavedIn(module_, op));
+    const ir::Primitive& primitive = *module_.AsPrimitive(callee);
+    const analysis::Domain domain = program_.domain();
+    std::vector<ir::NodeId> nodes;
+    analysis::ValueList values;
+    analysis::ValueList types;
+    for (const NodeView& operand : operands) {
+      nodes.push_back(Usable(operand));
+      values.push_back(walk_->ValueOf(0, nodes.back()));
+      types.push_back(domain.values.WithoutFacts(values.back()));
+    }
+    const analysis::RuleOutcome outcome = Infer(primitive, types);
+    analysis::ValueId value = program_.Portable(outcome.result);
+    const bool may_fail =
+        !outcome.requirements.empty() || analysis::OperatorMayFail(domain, primitive, types, value);
+    if (domain.values.facts() != nullptr) {
+      value = analysis::Transfer(domain).OfOperator(primitive, values, value);
+    }
+    made_.push_back(program_.NewApply(rewriter_.graph(), callee, nodes, {value, may_fail},
+                                      module_[rewriter_.root()].location));
+    return View(made_.back());
+  }
+
+  NodeView Constant(const Datum& datum) override {
+    switch (datum.kind) {
+      case Datum::Kind::kNone:
+        return View(builder().None());
+      case Datum::Kind::kBool:
+        return View(builder().Bool(datum.integer != 0));
+      case Datum::Kind::kInteger:
+        return View(builder().Int(datum.integer));
+      case Datum::Kind::kReal:
+        return View(builder().Float(datum.real));
+      case Datum::Kind::kString:
+        return View(builder().String(datum.text));
+      case Datum::Kind::kTensor: {
+        const ir::TensorLiteral tensor = ViewOf(datum.tensor);
+        return View(builder().Tensor(tensor.dtype, tensor.dims, tensor.bytes));
+      }
+      default:
+        Refuse("a tuple or a list is no constant");
+    }
+  }
+
+ private:
+  [[noreturn]] void Refuse(std::string message) const {
+    throw Error(ToPublic(ir::Diagnostic{.code = "bad-rewrite",
+                                        .place = module_.PlaceOf(rewriter_.root()),
+                                        .message = std::move(message)}));
+  }
+
+  ir::Builder builder() const { return {module_, rewriter_.graph()}; }
+  NodeView View(ir::NodeId id) const {
+    return walk_->View(walk_->ContextOf(rewriter_.graph()), id);
+  }
+
+  ir::NodeId Offer(const UserRewrite& rewrite) {
+    made_.clear();
+    const std::optional<NodeView> given = rewrite(*this);
+    if (!given || *given == node()) return {};
+    const ir::NodeId replacement = Usable(*given);
+    // A new node that the replacement does not need might fail.
+    ir::HashSet<ir::NodeId> needed = {replacement};
+    for (auto each = made_.rbegin(); each != made_.rend(); ++each) {
+      if (needed.contains(*each))
+        needed.insert(module_[*each].inputs.begin(), module_[*each].inputs.end());
+    }
+    for (const ir::NodeId each : made_) {
+      if (needed.contains(each)) rewriter_.Place(each);
+    }
+    return replacement;
+  }
+
+  ir::NodeId Usable(const NodeView& view) const {
+    if (!walk_->Shows(view) || view.context() != node().context()) {
+      Refuse("a rewrite uses a value of another graph or program");
+    }
+    const ir::NodeId id = rewriter_.Resolve(ir::NodeId{view.id()});
+    const bool is_known = view.kind() != NodeView::Kind::kApplication ||
+                          module_[id].kind != ir::NodeKind::kApply || has_run_.Get(id) != 0 ||
+                          std::find(made_.begin(), made_.end(), id) != made_.end();
+    if (!is_known) Refuse("a rewrite uses a value that is not computed before the node");
+    return id;
+  }
+
+  analysis::RuleOutcome Infer(const ir::Primitive& primitive,
+                              std::span<const analysis::ValueId> types) const {
+    const analysis::Domain domain = program_.domain();
+    const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
+    const analysis::OpRule* rule = analysis::FindRule(primitive);
+    const analysis::CustomRule custom = rule == nullptr && options_.find_custom_rule
+                                            ? options_.find_custom_rule(primitive)
+                                            : nullptr;
+    if (rule == nullptr && !custom) {
+      Refuse(fmt::format("a rewrite applies {}, which has no rule", primitive.QualifiedName()));
+    }
+    if (!std::all_of(types.begin(), types.end(), analysis::HasResult)) return {analysis::kUnknown};
+    analysis::RuleOutcome outcome = custom ? custom(primitive, types, environment)
+                                           : ApplyRule(*rule, primitive, types, environment);
+    if (outcome.result == analysis::kFailed) {
+      Refuse(fmt::format("a rewrite applies {} to operands on which it must fail",
+                         primitive.QualifiedName()));
+    }
+    return outcome;
+  }
+
+  const analysis::Options& options_;
+  specialize::TypedModule& program_;
+  ir::Module& module_;
+  optimizer::Rewriter rewriter_;
+  std::shared_ptr<const TypedWalk> walk_;
+  ir::SideTable<ir::NodeId, uint8_t> has_run_;  // The applications that stay, up to the site's.
+  std::vector<ir::NodeId> made_;                // At the current site.
+};
+
+}  // namespace
+
+bool RunUserRewrite(const UserRewrite& rewrite, const analysis::Options& options,
+                    specialize::TypedModule& program) {
+  return UserRewriteSite(options, program).Run(rewrite);
+}
+
+}  // namespace anfer::detail

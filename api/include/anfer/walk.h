@@ -1,0 +1,122 @@
+#pragma once
+
+// Walking an analysed or a specialized program, context by context and node by node.
+
+#include <any>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <utility>
+#include <vector>
+
+#include "anfer/result.h"
+
+namespace anfer {
+
+namespace detail {
+class Walk;
+}
+
+class ContextView;
+
+// A value of the program in one context. Cheap to copy, and it keeps its program alive.
+class ANFER_API NodeView {
+ public:
+  enum class Kind : int {
+    kParameter,
+    kCaptured,  // A value of an enclosing graph.
+    kConstant,  // A graph or an operator as a value is one too.
+    kApplication,
+  };
+  struct Place {
+    std::string file;
+    std::string node;  // The ONNX node's name, or else the value's.
+    int line = 0;      // From 1; 0 if there is no text.
+    int column = 0;
+  };
+
+  Kind kind() const;
+  // The author's name for the value. It may be empty or repeated.
+  std::string name() const;
+  Place place() const;
+  ContextView context() const;
+
+  // The operator or builtin that an application names directly, or that a constant is.
+  std::optional<Operator> op() const;
+  // Of an application: the function that it applies, and its arguments.
+  std::optional<NodeView> callee() const;
+  std::vector<NodeView> operands() const;
+  // The applications of this context that name it directly, in order.
+  std::vector<NodeView> users() const;
+  // The contexts that an application may run, the body of a loop included. In a specialized program
+  // this lists only a graph that the node names directly.
+  std::vector<ContextView> callees() const;
+
+  // False if no run gets a value here, because something before it fails or never returns.
+  bool is_reached() const;
+  // Its type and its known elements. A size that is no formula of the inputs' sizes is unknown.
+  Operand value() const;
+  // As annotations spell it, with the facts that domains describe.
+  std::string Describe() const;
+  // Its fact in a domain of the analysis: the `nth` of those of that type. Of a tuple or a list,
+  // the join over all that it holds. Throws Error if the analysis has no such domain.
+  template <typename D>
+  typename D::Fact FactOf(size_t nth = 0) const {
+    return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, std::nullopt));
+  }
+  // Likewise of one item of a tuple, or of a list whose length is known. Throws if there is none.
+  template <typename D>
+  typename D::Fact FactOfItem(size_t item, size_t nth = 0) const {
+    return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, item));
+  }
+
+  // The same in all contexts of the node's graph, and different for every other node.
+  uint32_t id() const { return node_; }
+  friend bool operator==(const NodeView&, const NodeView&) = default;
+
+ private:
+  friend detail::Walk;
+  NodeView(std::shared_ptr<const detail::Walk> walk, uint32_t context, uint32_t node)
+      : walk_(std::move(walk)), context_(context), node_(node) {}
+
+  const std::any& AnyFactOf(const std::type_info& domain, size_t nth,
+                            std::optional<size_t> item) const;
+
+  std::shared_ptr<const detail::Walk> walk_;
+  uint32_t context_;
+  uint32_t node_;
+};
+
+// A graph together with what is known of its arguments. Cheap to copy.
+class ANFER_API ContextView {
+ public:
+  // The graph's name.
+  std::string name() const;
+  std::vector<NodeView> parameters() const;
+  // The applications, in the order in which they run.
+  std::vector<NodeView> nodes() const;
+  NodeView result() const;
+  // The parameter, application, operand or named result of this name.
+  std::optional<NodeView> Find(std::string_view name) const;
+
+  // Its position in the list of the program's contexts.
+  uint32_t id() const { return context_; }
+  friend bool operator==(const ContextView&, const ContextView&) = default;
+
+ private:
+  friend detail::Walk;
+  ContextView(std::shared_ptr<const detail::Walk> walk, uint32_t context)
+      : walk_(std::move(walk)), context_(context) {}
+
+  std::shared_ptr<const detail::Walk> walk_;
+  uint32_t context_;
+};
+
+// The contexts that the entry reaches, itself first. The order is the same for every thread count.
+ANFER_API std::vector<ContextView> ContextsOf(const Result& result);
+
+}  // namespace anfer

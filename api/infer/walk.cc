@@ -1,0 +1,225 @@
+#include "api/walk.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/domain/describe.h"
+#include "analysis/domain/fact_flow.h"
+#include "analysis/domain/fact_table.h"
+#include "analysis/result/entry_view.h"
+#include "api/convert.h"
+#include "api/infer/domains.h"
+#include "api/infer/operand_text.h"
+#include "api/state.h"
+
+namespace anfer {
+namespace {
+
+using detail::Walk;
+
+class WalkOfAnalysis final : public Walk {
+ public:
+  explicit WalkOfAnalysis(Result result)
+      : result_(std::move(result)),
+        analysis_(detail::InferenceOf(result_).analysis()),
+        view_(analysis_) {
+    for (const analysis::Summary* summary : view_.summaries()) {
+      numbers_.try_emplace(summary, numbers_.size());
+    }
+  }
+
+  const ir::Module& module() const override { return analysis_.program().module(); }
+  analysis::Domain domain() const override { return analysis_.program().domain(); }
+  uint32_t context_count() const override { return view_.summaries().size(); }
+  ir::GraphId GraphOf(uint32_t context) const override { return SummaryOf(context).graph; }
+
+  analysis::ValueId ValueOf(uint32_t context, ir::NodeId node) const override {
+    return view_.Translate(SummaryOf(context), analysis_.ValueOf(SummaryOf(context), node));
+  }
+
+  std::vector<uint32_t> CalleesOf(uint32_t context, ir::NodeId apply) const override {
+    std::vector<uint32_t> callees;
+    for (const analysis::CallEdge& call : CallsAt(module(), SummaryOf(context), apply)) {
+      if (call.callee != nullptr) callees.push_back(numbers_.at(call.callee));
+    }
+    return callees;
+  }
+
+ private:
+  const analysis::Summary& SummaryOf(uint32_t context) const { return *view_.summaries()[context]; }
+
+  Result result_;
+  const analysis::Analysis& analysis_;
+  analysis::EntryView view_;
+  ir::HashMap<const analysis::Summary*, uint32_t> numbers_;
+};
+
+std::vector<NodeView> ViewsOf(const Walk& walk, uint32_t context,
+                              std::span<const ir::NodeId> nodes) {
+  std::vector<NodeView> views;
+  views.reserve(nodes.size());
+  for (const ir::NodeId node : nodes) views.push_back(walk.View(context, node));
+  return views;
+}
+
+// Invalid if the graph gives no result this name.
+ir::NodeId NamedResult(const ir::Module& module, const ir::Graph& graph, std::string_view name) {
+  const std::vector<std::string_view>& names = graph.result_names;
+  const size_t at = std::find(names.begin(), names.end(), name) - names.begin();
+  if (at == names.size()) return {};
+  if (names.size() == 1) return graph.result;
+  const bool is_listed = module.Applies(graph.result, ir::Builtin::kTuple) &&
+                         module[graph.result].arguments().size() == names.size();
+  return is_listed ? module[graph.result].arguments()[at] : ir::NodeId{};
+}
+
+}  // namespace
+
+std::vector<ContextView> Walk::Contexts() const {
+  std::vector<ContextView> contexts;
+  contexts.reserve(context_count());
+  for (uint32_t context = 0; context < context_count(); ++context)
+    contexts.push_back(View(context));
+  return contexts;
+}
+
+std::vector<ir::NodeId> Walk::UsersOf(ir::GraphId graph, ir::NodeId node) const {
+  const std::lock_guard lock(mutex_);
+  if (!users_.contains(graph)) {
+    Users users;
+    for (const ir::NodeId user : module()[graph].body) {
+      for (const ir::NodeId input : module()[user].inputs) {
+        if (users[input].empty() || users[input].back() != user) users[input].push_back(user);
+      }
+    }
+    users_.try_emplace(graph, std::move(users));
+  }
+  return users_.at(graph)[node];
+}
+
+std::vector<ContextView> ContextsOf(const Result& result) {
+  return std::make_shared<const WalkOfAnalysis>(result)->Contexts();
+}
+
+NodeView::Kind NodeView::kind() const {
+  const ir::Node& node = walk_->module()[ir::NodeId{node_}];
+  if (node.kind == ir::NodeKind::kConstant) return Kind::kConstant;
+  if (node.owner != walk_->GraphOf(context_)) return Kind::kCaptured;
+  return node.kind == ir::NodeKind::kParameter ? Kind::kParameter : Kind::kApplication;
+}
+
+std::string NodeView::name() const {
+  const ir::Module& module = walk_->module();
+  const ir::GraphId graph = module.AsGraph(ir::NodeId{node_});
+  return std::string(graph.valid() ? module[graph].name : module[ir::NodeId{node_}].name);
+}
+
+NodeView::Place NodeView::place() const {
+  ir::Place place = walk_->module().PlaceOf(ir::NodeId{node_});
+  return {std::move(place.file), std::move(place.node), static_cast<int>(place.line),
+          static_cast<int>(place.column)};
+}
+
+ContextView NodeView::context() const { return walk_->View(context_); }
+
+std::optional<Operator> NodeView::op() const {
+  const ir::Module& module = walk_->module();
+  const ir::Primitive* primitive = kind() == Kind::kApplication
+                                       ? module.AppliedPrimitive(ir::NodeId{node_})
+                                       : module.AsPrimitive(ir::NodeId{node_});
+  return primitive == nullptr ? std::nullopt : std::optional(detail::ToPublic(*primitive));
+}
+
+std::optional<NodeView> NodeView::callee() const {
+  if (kind() != Kind::kApplication) return std::nullopt;
+  return walk_->View(context_, walk_->module()[ir::NodeId{node_}].callee());
+}
+
+std::vector<NodeView> NodeView::operands() const {
+  if (kind() != Kind::kApplication) return {};
+  return ViewsOf(*walk_, context_, walk_->module()[ir::NodeId{node_}].arguments());
+}
+
+std::vector<NodeView> NodeView::users() const {
+  return ViewsOf(*walk_, context_, walk_->UsersOf(walk_->GraphOf(context_), ir::NodeId{node_}));
+}
+
+std::vector<ContextView> NodeView::callees() const {
+  if (kind() != Kind::kApplication) return {};
+  std::vector<ContextView> callees;
+  for (const uint32_t callee : walk_->CalleesOf(context_, ir::NodeId{node_})) {
+    callees.push_back(walk_->View(callee));
+  }
+  return callees;
+}
+
+bool NodeView::is_reached() const {
+  return analysis::HasResult(walk_->ValueOf(context_, ir::NodeId{node_}));
+}
+
+Operand NodeView::value() const {
+  const analysis::Domain domain = walk_->domain();
+  return detail::OperandText(domain.values, domain.algebra, detail::OperandText::Author::kHost)
+      .Show(walk_->ValueOf(context_, ir::NodeId{node_}));
+}
+
+std::string NodeView::Describe() const {
+  return analysis::Describe(walk_->domain().values, walk_->module(),
+                            walk_->ValueOf(context_, ir::NodeId{node_}));
+}
+
+const std::any& NodeView::AnyFactOf(const std::type_info& domain, size_t nth,
+                                    std::optional<size_t> item) const {
+  analysis::ValueTable& values = walk_->domain().values;
+  const size_t position = detail::PositionOfDomain(values, domain, nth);
+  analysis::ValueId value = walk_->ValueOf(context_, ir::NodeId{node_});
+  if (item && analysis::HasResult(value) && value != analysis::kUnknown) {
+    const analysis::AbstractValue& whole = values[value];
+    const bool is_listed =
+        whole.kind == analysis::ValueKind::kTuple || whole.kind == analysis::ValueKind::kList;
+    if (!is_listed || *item >= whole.children.size()) {
+      detail::Fail("index-range", fmt::format("{} has no item {}", Describe(), *item));
+    }
+    value = TakenItems(values, value)[*item];
+  }
+  return values.facts()->Get(CommonFacts(values, value), position);
+}
+
+std::string ContextView::name() const {
+  return std::string(walk_->module()[walk_->GraphOf(context_)].name);
+}
+
+std::vector<NodeView> ContextView::parameters() const {
+  std::vector<NodeView> views;
+  for (const ir::Parameter& parameter : walk_->module()[walk_->GraphOf(context_)].parameters) {
+    views.push_back(walk_->View(context_, parameter.node));
+  }
+  return views;
+}
+
+std::vector<NodeView> ContextView::nodes() const {
+  return ViewsOf(*walk_, context_, walk_->module()[walk_->GraphOf(context_)].body);
+}
+
+NodeView ContextView::result() const {
+  return walk_->View(context_, walk_->module()[walk_->GraphOf(context_)].result);
+}
+
+std::optional<NodeView> ContextView::Find(std::string_view name) const {
+  const ir::Module& module = walk_->module();
+  const ir::Graph& graph = module[walk_->GraphOf(context_)];
+  ir::NodeId found = NamedResult(module, graph, name);
+  const auto offer = [&](ir::NodeId node) {
+    if (!found.valid() && !name.empty() && module[node].name == name) found = node;
+  };
+  for (const ir::Parameter& parameter : graph.parameters) offer(parameter.node);
+  for (size_t at = 0; at < graph.body.size() && !found.valid(); ++at) {
+    for (const ir::NodeId input : module[graph.body[at]].inputs) offer(input);
+    offer(graph.body[at]);
+  }
+  return found.valid() ? std::optional(walk_->View(context_, found)) : std::nullopt;
+}
+
+}  // namespace anfer

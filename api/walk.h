@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "analysis/domain/renaming.h"
+#include "anfer/walk.h"
+#include "ir/hash_tables.h"
+#include "ir/module.h"
+
+namespace anfer::detail {
+
+// What the public views read: a module whose graphs each have one context or more. Thread-safe.
+class ANFER_API Walk : public std::enable_shared_from_this<Walk> {
+ public:
+  virtual ~Walk() = default;
+
+  virtual const ir::Module& module() const = 0;
+  virtual analysis::Domain domain() const = 0;
+  virtual uint32_t context_count() const = 0;
+  virtual ir::GraphId GraphOf(uint32_t context) const = 0;
+  virtual analysis::ValueId ValueOf(uint32_t context, ir::NodeId node) const = 0;
+  virtual std::vector<uint32_t> CalleesOf(uint32_t context, ir::NodeId apply) const = 0;
+
+  NodeView View(uint32_t context, ir::NodeId node) const {
+    return {shared_from_this(), context, node.index};
+  }
+  ContextView View(uint32_t context) const { return {shared_from_this(), context}; }
+  std::vector<ContextView> Contexts() const;
+  bool Shows(const NodeView& view) const { return view.walk_.get() == this; }
+  std::vector<ir::NodeId> UsersOf(ir::GraphId graph, ir::NodeId node) const;
+
+ private:
+  using Users = ir::HashMap<ir::NodeId, std::vector<ir::NodeId>>;
+
+  mutable std::mutex mutex_;  // Guards `users_`, which has the graphs that were asked about.
+  mutable ir::HashMap<ir::GraphId, Users> users_;
+};
+
+}  // namespace anfer::detail
