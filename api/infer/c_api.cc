@@ -1,69 +1,15 @@
 #include <algorithm>
 #include <new>
 
-#include "anfer/anfer.h"
-#include "anfer/anfer_c.h"
+#include "api/infer/c_handles.h"
 
-struct anfer_engine : anfer::Engine {};
-struct anfer_options : anfer::Options {};
-struct anfer_program : anfer::Program {};
-struct anfer_result : anfer::Result {};
+using anfer::c_api::At;
+using anfer::c_api::Succeeds;
+using anfer::c_api::Try;
+using anfer::c_api::Unwrap;
+using anfer::c_api::Wrap;
 
 namespace {
-
-// Types and diagnostics are the C++ objects themselves, behind pointers to incomplete types.
-const anfer::Type& Unwrap(const anfer_type* type) {
-  return *reinterpret_cast<const anfer::Type*>(type);
-}
-const anfer::Diagnostic& Unwrap(const anfer_diagnostic* diagnostic) {
-  return *reinterpret_cast<const anfer::Diagnostic*>(diagnostic);
-}
-const anfer_type* Wrap(const anfer::Type* type) {
-  return reinterpret_cast<const anfer_type*>(type);
-}
-
-anfer::Diagnostic CurrentFailure() {
-  try {
-    throw;
-  } catch (const anfer::Error& error) {
-    return error.diagnostic();
-  } catch (const std::bad_alloc&) {
-    return {.code = "out-of-memory", .rendered = "out of memory"};
-  } catch (const std::exception& error) {
-    return {.code = "internal", .rendered = error.what()};
-  }
-}
-
-// Gives the body's result, or else null or 0. No exception leaves.
-template <typename Body>
-auto Try(anfer_diagnostic** error, Body body) noexcept -> decltype(body()) {
-  if (error != nullptr) *error = nullptr;
-  try {
-    return body();
-  } catch (...) {
-    try {
-      if (error != nullptr) {
-        *error = reinterpret_cast<anfer_diagnostic*>(new anfer::Diagnostic(CurrentFailure()));
-      }
-    } catch (...) {
-      // Without memory for the diagnostic, the result alone reports the failure.
-    }
-  }
-  return {};
-}
-
-template <typename Body>
-int Succeeds(anfer_diagnostic** error, Body body) {
-  return Try(error, [&] {
-    body();
-    return 1;
-  });
-}
-
-template <typename T>
-const T* At(const std::vector<T>& items, size_t index) {
-  return index < items.size() ? &items[index] : nullptr;
-}
 
 const anfer::Size* SizeAt(const anfer_type* type, size_t axis) {
   return Unwrap(type).shape ? At(*Unwrap(type).shape, axis) : nullptr;

@@ -17,11 +17,14 @@
 extern "C" {
 #endif
 
+typedef struct anfer_builder anfer_builder;
 typedef struct anfer_diagnostic anfer_diagnostic;
 typedef struct anfer_engine anfer_engine;
+typedef struct anfer_operator anfer_operator;
 typedef struct anfer_options anfer_options;
 typedef struct anfer_program anfer_program;
 typedef struct anfer_result anfer_result;
+typedef struct anfer_rule_call anfer_rule_call;
 typedef struct anfer_type anfer_type;
 
 ANFER_API const char* anfer_version(void);
@@ -115,6 +118,93 @@ ANFER_API int64_t anfer_type_number(const anfer_type* type, size_t axis);
 /* The size's formula or digits; empty if it is unknown. */
 ANFER_API const char* anfer_type_formula(const anfer_type* type, size_t axis);
 ANFER_API const anfer_type* anfer_type_item(const anfer_type* type, size_t index);
+
+/* An operator such as "Conv" or "my::Attention", or a builtin such as "switch". Version 0 is the
+ * newest. Several outputs are a tuple. The setters return 0 if memory runs out. */
+ANFER_API anfer_operator* anfer_operator_new(const char* name, int outputs, int version);
+ANFER_API int anfer_operator_set_int(anfer_operator* op, const char* name, int64_t value);
+ANFER_API int anfer_operator_set_float(anfer_operator* op, const char* name, float value);
+ANFER_API int anfer_operator_set_string(anfer_operator* op, const char* name, const char* text);
+ANFER_API int anfer_operator_set_ints(anfer_operator* op, const char* name, size_t count,
+                                      const int64_t* values);
+ANFER_API int anfer_operator_set_floats(anfer_operator* op, const char* name, size_t count,
+                                        const float* values);
+/* An attribute, or item `index` of a list. Null if there is none of that type. */
+ANFER_API const int64_t* anfer_operator_int(const anfer_operator* op, const char* name,
+                                            size_t index);
+ANFER_API const float* anfer_operator_float(const anfer_operator* op, const char* name,
+                                            size_t index);
+ANFER_API const char* anfer_operator_string(const anfer_operator* op, const char* name,
+                                            size_t index);
+ANFER_API int anfer_operator_outputs(const anfer_operator* op);
+ANFER_API void anfer_operator_free(anfer_operator* op);
+
+/* The builder of anfer/module_builder.h. Its graphs, nodes and sources are numbers that are never
+ * 0. After a call has failed, all others do nothing and give 0, and anfer_builder_build reports the
+ * failure. All calls copy their input. */
+typedef uint32_t anfer_graph;
+typedef uint32_t anfer_node;
+typedef uint32_t anfer_source;
+
+ANFER_API anfer_builder* anfer_builder_new(void);
+ANFER_API anfer_source anfer_builder_source(anfer_builder* builder, const char* path,
+                                            const char* text);
+/* What is added from now on stands at these bytes of a source, or at the host's node of this name.
+ */
+ANFER_API void anfer_builder_at_text(anfer_builder* builder, anfer_source source, uint32_t offset,
+                                     uint32_t length);
+ANFER_API void anfer_builder_at_node(anfer_builder* builder, const char* name);
+/* `parent` is 0, or the graph whose values it may use. */
+ANFER_API anfer_graph anfer_builder_graph(anfer_builder* builder, const char* name,
+                                          anfer_graph parent);
+/* `type` is text such as "float32[n, 3]", or null. `default_value` is a constant, or 0. */
+ANFER_API anfer_node anfer_builder_parameter(anfer_builder* builder, anfer_graph graph,
+                                             const char* name, const char* type,
+                                             anfer_node default_value);
+ANFER_API anfer_node anfer_builder_none(anfer_builder* builder);
+ANFER_API anfer_node anfer_builder_bool(anfer_builder* builder, int value);
+ANFER_API anfer_node anfer_builder_int(anfer_builder* builder, int64_t value);
+ANFER_API anfer_node anfer_builder_float(anfer_builder* builder, double value);
+ANFER_API anfer_node anfer_builder_string(anfer_builder* builder, const char* text);
+/* `bytes` are laid out as in ONNX's raw_data. */
+ANFER_API anfer_node anfer_builder_tensor(anfer_builder* builder, int dtype, size_t rank,
+                                          const int64_t* shape, const void* bytes, size_t size);
+ANFER_API anfer_node anfer_builder_function(anfer_builder* builder, anfer_graph graph);
+ANFER_API anfer_node anfer_builder_operator(anfer_builder* builder, const anfer_operator* op);
+/* Appends an application to the graph. `name` may be null. */
+ANFER_API anfer_node anfer_builder_call(anfer_builder* builder, anfer_graph graph,
+                                        anfer_node callee, size_t count,
+                                        const anfer_node* arguments, const char* name);
+/* The entry may name its result, or each item of a tuple. */
+ANFER_API void anfer_builder_return(anfer_builder* builder, anfer_graph graph, anfer_node result,
+                                    size_t count, const char* const* names);
+/* Leaves the builder empty, whether or not it succeeds. */
+ANFER_API anfer_program* anfer_builder_build(anfer_builder* builder, anfer_graph entry,
+                                             anfer_diagnostic** error);
+ANFER_API void anfer_builder_free(anfer_builder* builder);
+
+/* A rule for a custom operator, which adds each of its outputs in order. It must depend on the call
+ * alone and be thread-safe. The call, and all that it gives, lasts until the rule returns. The
+ * first failure among the calls on it becomes a diagnostic at the node. */
+typedef void (*anfer_rule)(anfer_rule_call* call, void* context);
+
+ANFER_API int anfer_options_add_rule(anfer_options* options, const char* name, anfer_rule rule,
+                                     void* context, anfer_diagnostic** error);
+ANFER_API const anfer_operator* anfer_rule_operator(const anfer_rule_call* call);
+ANFER_API size_t anfer_rule_input_count(const anfer_rule_call* call);
+/* Null for an input that is left out. */
+ANFER_API const anfer_type* anfer_rule_input(const anfer_rule_call* call, size_t index);
+/* The formula of one element of a small integer input; null if it is not known. */
+ANFER_API const char* anfer_rule_element(const anfer_rule_call* call, size_t input, size_t index);
+/* Records a condition that no successful run violates. */
+ANFER_API void anfer_rule_require(anfer_rule_call* call, const char* condition);
+/* The name of a new size that depends on the data; empty after a failure. `at_most` may be null. */
+ANFER_API const char* anfer_rule_fresh(anfer_rule_call* call, const char* name,
+                                       const char* at_most);
+/* A tensor with these formulas as its sizes, of which a null one is unknown; so is a rank of -1. */
+ANFER_API void anfer_rule_add_output(anfer_rule_call* call, int dtype, int rank,
+                                     const char* const* sizes);
+ANFER_API void anfer_rule_fail(anfer_rule_call* call, const char* message);
 
 #ifdef __cplusplus
 }
