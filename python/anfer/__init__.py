@@ -8,27 +8,39 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from anfer._backends import Backend, Operator, Segment, Step
-from anfer._core import RuleCall
+from anfer._builder import Builder, Graph, Ref
+from anfer._core import Program, RuleCall
 from anfer._core import version as __version__
-from anfer._engine import Engine, analyze, infer_shapes, simplify
+from anfer._domains import Application, Constant, Domain
+from anfer._engine import Engine, analyze, infer_shapes, simplify, walk
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import Options, Rule, SimplifyOptions
 from anfer._report import Condition, Report, Unknown
 from anfer._types import Size, Type
+from anfer._walk import Context, Node
 
 if TYPE_CHECKING:
     from anfer._jit.api import Jitted, grad, jit, recompute, value_and_grad
 
 __all__ = [
+    "Application",
     "Backend",
+    "Builder",
     "Condition",
+    "Constant",
+    "Context",
     "Diagnostic",
+    "Domain",
     "Engine",
     "Error",
+    "Graph",
     "InferenceWarning",
     "Jitted",
+    "Node",
     "Operator",
     "Options",
+    "Program",
+    "Ref",
     "Report",
     "Rule",
     "RuleCall",
@@ -46,6 +58,7 @@ __all__ = [
     "recompute",
     "simplify",
     "value_and_grad",
+    "walk",
 ]
 
 

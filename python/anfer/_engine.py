@@ -19,6 +19,7 @@ from anfer._options import (
 )
 from anfer._report import Report, report_of
 from anfer._types import Attribute, Operand, Type
+from anfer._walk import Context, contexts_of
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -28,7 +29,11 @@ Path: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
 
 
-def _program(model: ModelProto | Bytes | Path, limits: _core.Limits) -> _core.Program:
+def _program(
+    model: ModelProto | Bytes | Path | _core.Program, limits: _core.Limits
+) -> _core.Program:
+    if isinstance(model, _core.Program):
+        return model
     if isinstance(model, bytes | bytearray | memoryview):
         return _core.Program.view(bytes(model), limits)
     if isinstance(model, str | os.PathLike):
@@ -79,8 +84,22 @@ class Engine:
         native = native_options(options)
         return self._engine.infer(_program(model, self._limits), native)
 
+    def _analysis(
+        self, model: Any, arguments: Sequence[Any], options: dict[str, Any]
+    ) -> tuple[_core.Result, list[Diagnostic]]:
+        if callable(model):
+            from anfer._jit.api import analysis_of
+
+            return analysis_of(model, arguments, **options)
+        if arguments:
+            raise TypeError("only a function is followed by its arguments")
+        result = self._infer(model, cast(Options, options))
+        return result, [Diagnostic(*fields) for fields in result.diagnostics()]
+
     @overload
-    def analyze(self, model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report: ...
+    def analyze(
+        self, model: ModelProto | Bytes | Path | _core.Program, **options: Unpack[Options]
+    ) -> Report: ...
     @overload
     def analyze(
         self, model: Callable[..., Any], *arguments: Any, **options: Unpack[FunctionOptions]
@@ -94,13 +113,12 @@ class Engine:
         Faults that analysis finds are the report's diagnostics. A model that cannot be read, or
         `Options` that do not fit it, raise `Error`.
         """
-        if callable(model):
-            from anfer._jit.api import analyze
+        return report_of(*self._analysis(model, arguments, options), options.get("domains") or ())
 
-            return analyze(model, arguments, **options)
-        if arguments:
-            raise TypeError("only a function is followed by its arguments")
-        return report_of(self._infer(model, cast(Options, options)))
+    def walk(self, model: Any, *arguments: Any, **options: Any) -> list[Context]:
+        """Take what `analyze` takes, and give the contexts that the entry reaches, itself first."""
+        result, _ = self._analysis(model, arguments, options)
+        return contexts_of(result, tuple(options.get("domains") or ()))
 
     @overload
     def infer_shapes(self, model: Bytes | Path, **options: Unpack[Options]) -> bytes: ...
@@ -167,7 +185,9 @@ class Engine:
 
 
 @overload
-def analyze(model: ModelProto | Bytes | Path, **options: Unpack[Options]) -> Report: ...
+def analyze(
+    model: ModelProto | Bytes | Path | _core.Program, **options: Unpack[Options]
+) -> Report: ...
 @overload
 def analyze(
     model: Callable[..., Any], *arguments: Any, **options: Unpack[FunctionOptions]
@@ -175,6 +195,11 @@ def analyze(
 def analyze(model: Any, *arguments: Any, **options: Any) -> Report:
     """Do what `Engine.analyze` does, from empty caches."""
     return Engine().analyze(model, *arguments, **options)
+
+
+def walk(model: Any, *arguments: Any, **options: Any) -> list[Context]:
+    """Do what `Engine.walk` does, from empty caches."""
+    return Engine().walk(model, *arguments, **options)
 
 
 @overload

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
 from anfer import _core
+from anfer._domains import Domain, adapters
 from anfer._types import Operand, Type
 
 Rule: TypeAlias = Callable[[_core.RuleCall], Type | str | Sequence[Operand]]
@@ -39,6 +40,7 @@ class Options(OperatorOptions, total=False):
         trust_annotations: Takes from the model's annotations what inference cannot find.
         max_contexts: How many distinct calls are analysed before `Error` is raised.
         timeout: Seconds after which the analysis raises `Error`.
+        domains: Analyses of your own, whose facts are found together with the types.
     """
 
     dims: Mapping[str, int | str]
@@ -48,6 +50,7 @@ class Options(OperatorOptions, total=False):
     trust_annotations: bool
     max_contexts: int
     timeout: float
+    domains: Sequence[Domain[Any]]
 
 
 class FunctionOptions(TypedDict, total=False):
@@ -57,11 +60,13 @@ class FunctionOptions(TypedDict, total=False):
         assume: Conditions that are taken as true.
         dims: Binds names of sizes to numbers or formulas.
         keywords: The function's own keyword arguments.
+        domains: Analyses of your own.
     """
 
     assume: str | Sequence[str]
     dims: Mapping[str, int | str]
     keywords: Mapping[str, Any]
+    domains: Sequence[Domain[Any]]
 
 
 class SimplifyOptions(Options, total=False):
@@ -129,6 +134,8 @@ def native_options(options: Options) -> _core.Options:
         native.add_signatures(signature)
     for name, rule in (options.get("rules") or {}).items():
         native.add_rule(name, rule, Type)
+    for adapter in adapters(options.get("domains") or ()):
+        native.add_domain(adapter)
     if (most := options.get("max_contexts")) is not None:
         native.set_max_contexts(most)
     if (timeout := options.get("timeout")) is not None:

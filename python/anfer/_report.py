@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import html
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from anfer import _core
+from anfer._domains import Domain
 from anfer._errors import Diagnostic
 from anfer._types import Size, Type
+from anfer._walk import Context, Node, contexts_of
 
 _MAX_ROWS = 20
 
@@ -42,6 +44,8 @@ class Report:
 
     Every stated fact holds in every successful run that meets the assumptions. No successful run
     violates a requirement. ``report[name]`` is the type of an input, an output or a value.
+    `facts` has a dictionary for each of the `domains` that were given, under the same names.
+    A tuple has a list there, with a fact for each item.
     """
 
     inputs: dict[str, Type]
@@ -54,6 +58,7 @@ class Report:
     _json: str = field(compare=False)
     _summary: str = field(compare=False)
     _knowledge: tuple[list[str], list[str], list[str]] = field(compare=False)
+    facts: tuple[dict[str, Any], ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -129,7 +134,31 @@ def _type(entry: dict[str, Any]) -> Type:
     return Type(entry["dtype"], shape, entry.get("kind", "tensor"), items)
 
 
-def report_of(result: _core.Result) -> Report:
+def _fact(node: Node, domain: Domain[Any]) -> Any:
+    type_ = node.type
+    if type_ is None or type_.kind != "tuple":
+        return node.fact(domain)
+    return [node.fact(domain, at) for at in range(len(type_.items))]
+
+
+def _facts(
+    entry: Context, domain: Domain[Any], names: Iterable[str], outputs: list[str]
+) -> dict[str, Any]:
+    named: dict[str, set[Node]] = {name: set() for name in names}
+    for node in entry.parameters + entry.nodes:
+        for each in (node, *node.operands):
+            named.get(each.name, set()).add(each)
+    # A name that several values share gets no fact.
+    facts = {name: _fact(nodes.pop(), domain) for name, nodes in named.items() if len(nodes) == 1}
+    for at, name in enumerate(outputs):
+        is_item = len(outputs) > 1
+        facts[name] = entry.result.fact(domain, at) if is_item else _fact(entry.result, domain)
+    return facts
+
+
+def report_of(
+    result: _core.Result, diagnostics: list[Diagnostic], domains: Sequence[Domain[Any]]
+) -> Report:
     """Copy a result of the extension module into plain data."""
     text = result.json()
     data = json.loads(text)
@@ -137,6 +166,7 @@ def report_of(result: _core.Result) -> Report:
         {name: _type(entry) for name, entry in data[group].items()}
         for group in ("inputs", "outputs", "values")
     )
+    entries = contexts_of(result, domains)[:1] if domains else []
     return Report(
         inputs,
         outputs,
@@ -147,8 +177,9 @@ def report_of(result: _core.Result) -> Report:
             Unknown(entry["name"], entry["node"], tuple(entry["bounds"]))
             for entry in data["unknowns"]
         ],
-        [Diagnostic(*fields) for fields in result.diagnostics()],
+        diagnostics,
         text,
         result.summary(),
         result.sizes().arguments(),
+        tuple(_facts(entries[0], each, inputs | values, list(outputs)) for each in domains),
     )

@@ -12,5 +12,6 @@ void BindExchange(nanobind::module_& module);
 void BindExpansion(nanobind::module_& module);
 void BindJit(nanobind::module_& module);
 void BindScript(nanobind::module_& module);
+void BindWalk(nanobind::module_& module);
 
 }  // namespace anfer::python

@@ -12,6 +12,7 @@
 #include "python/binding/bindings.h"
 #include "python/binding/code.h"
 #include "python/binding/conversions.h"
+#include "python/binding/domains.h"
 #include "python/binding/expansion.h"
 #include "vm/compiler.h"
 
@@ -29,13 +30,13 @@ using Budgets = std::tuple<uint64_t, uint32_t, uint32_t>;
 class ScriptAnalysis {
  public:
   ScriptAnalysis(const Program& program, nb::object expand, bool keeps_sizes, Facts facts,
-                 Dims dims, Budgets budgets)
+                 Dims dims, Budgets budgets, const nb::list& domains)
       : expand_(std::move(expand)),
         composites_("python", ExpanderOf(expand_), keeps_sizes),
         result_(detail::Guarded([&] {
           return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
               Access::StateOf(Engine({.threads = 1})), Access::StateOf(program),
-              OptionsFor(std::move(facts), std::move(dims), budgets), false));
+              OptionsFor(program, std::move(facts), std::move(dims), budgets, domains), false));
         })) {}
   ScriptAnalysis(const ScriptAnalysis&) = delete;
 
@@ -59,8 +60,11 @@ class ScriptAnalysis {
   }
 
  private:
-  analysis::Options OptionsFor(Facts facts, Dims dims, Budgets budgets) {
-    analysis::Options options;
+  analysis::Options OptionsFor(const Program& program, Facts facts, Dims dims, Budgets budgets,
+                               const nb::list& domains) {
+    Options given;
+    for (const nb::handle adapter : domains) given = given.With(PythonDomain(adapter));
+    analysis::Options options = detail::ToInternal(given, detail::ModuleOf(program));
     options.dims = std::move(dims);
     options.facts = std::move(facts);
     options.may_assume = false;
@@ -69,6 +73,7 @@ class ScriptAnalysis {
     options.find_custom_rule = [this](const ir::Primitive& primitive) {
       return composites_.RuleFor(primitive);
     };
+    options.transfer_composite = std::bind_front(&specialize::Composites::Transfer, &composites_);
     return options;
   }
 
@@ -81,7 +86,7 @@ class ScriptAnalysis {
 
 void BindJit(nb::module_& module) {
   nb::class_<ScriptAnalysis>(module, "ScriptAnalysis")
-      .def(nb::init<const Program&, nb::object, bool, Facts, Dims, Budgets>())
+      .def(nb::init<const Program&, nb::object, bool, Facts, Dims, Budgets, const nb::list&>())
       .def("result", &ScriptAnalysis::result, nb::rv_policy::reference_internal)
       .def("compile", &ScriptAnalysis::Compile);
 }

@@ -14,6 +14,7 @@
 #include "cli/command_line.h"
 #include "python/binding/bindings.h"
 #include "python/binding/conversions.h"
+#include "python/binding/domains.h"
 
 namespace anfer::python {
 namespace {
@@ -214,6 +215,10 @@ void BindOptions(nb::module_& module) {
            [](PythonOptions& self, const std::string& text) {
              self.options.rules.AddSignatures(text);
            })
+      .def("add_domain",
+           [](PythonOptions& self, nb::handle adapter) {
+             self.options = self.options.With(PythonDomain(adapter));
+           })
       .def("add_rule", &PythonOptions::AddRule);
 
   nb::class_<PythonCall>(module, "RuleCall")
@@ -307,6 +312,7 @@ void Bind(nb::module_& module) {
   BindExchange(module);
   BindCode(module);
   BindJit(module);
+  BindWalk(module);
 
   nb::class_<Limits>(module, "Limits")
       .def(nb::init<>())
@@ -316,6 +322,7 @@ void Bind(nb::module_& module) {
       .def_rw("formula", &Limits::formula);
 
   nb::class_<Program>(module, "Program")
+      .def("to_text", [](const Program& self) { return ToPython(std::string_view(self.ToText())); })
       .def_static("load",
                   [](const nb::bytes& path, const Limits& limits) {
                     const std::string source = StringFrom(path);

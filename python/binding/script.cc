@@ -1,13 +1,11 @@
-// Lets the Python front end write a program. Nodes, graphs and places are plain numbers there.
+// Lets Python write a program. Nodes, graphs and places are plain numbers there.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "api/convert.h"
-#include "api/state.h"
-#include "ir/builder.h"
-#include "ir/verifier.h"
+#include "anfer/module_builder.h"
 #include "python/binding/bindings.h"
 #include "python/binding/buffers.h"
 #include "python/binding/conversions.h"
@@ -15,93 +13,87 @@
 namespace anfer::python {
 namespace {
 
-using ir::GraphId;
-using ir::LocationId;
-using ir::NodeId;
-
 class Script {
  public:
   uint32_t Source(std::string path, std::string_view text) {
-    return module_.AddSource({std::move(path), module_.Save(text)}).index;
+    return Number(module_.AddSource(std::move(path), text));
   }
 
   uint32_t Location(uint32_t source, uint32_t line, uint32_t offset, uint32_t length) {
-    return module_.AddLocation({ir::SourceId{source}, line, offset, length}).index;
+    return Number(module_.Span(ModuleBuilder::Source{source}, offset, length, line));
   }
 
-  uint32_t Graph(std::string_view name, uint32_t location, bool is_block, bool recomputes) {
-    const GraphId graph = module_.AddGraph(module_.Save(name), {}, LocationId{location});
-    module_[graph].is_block = is_block;
-    module_[graph].recomputes = recomputes;
-    return graph.index;
+  uint32_t Graph(std::string_view name, uint32_t location, std::optional<uint32_t> parent,
+                 bool is_block, bool is_fused, bool recomputes) {
+    module_.At(ModuleBuilder::Location{location});
+    const ModuleBuilder::Graph outer =
+        parent ? ModuleBuilder::Graph{*parent} : ModuleBuilder::Graph::kNone;
+    return Number(module_.AddGraph(name, {outer, is_block, is_fused, recomputes}));
   }
 
-  uint32_t Parameter(uint32_t graph, std::string_view name, nb::handle type) {
-    const ir::TypeId declared =
-        type.is_none() ? ir::TypeId{} : module_.AddType(detail::ToInternal(TypeFrom(type)));
-    return module_
-        .AddParameter(GraphId{graph}, module_.Save(name), declared,
-                      module_[GraphId{graph}].location)
-        .index;
+  uint32_t Parameter(uint32_t graph, std::string_view name, uint32_t location, nb::handle type,
+                     std::optional<uint32_t> fallback) {
+    module_.At(ModuleBuilder::Location{location});
+    return Number(
+        module_.Parameter(ModuleBuilder::Graph{graph}, name,
+                          type.is_none() ? std::nullopt : std::optional(TypeFrom(type)),
+                          fallback ? std::optional(ModuleBuilder::Node{*fallback}) : std::nullopt));
   }
 
   uint32_t Constant(nb::handle value) {
-    if (value.is_none()) return build().None().index;
-    if (nb::isinstance<nb::bool_>(value)) return build().Bool(nb::cast<bool>(value)).index;
-    if (nb::isinstance<nb::int_>(value)) return build().Int(nb::cast<int64_t>(value)).index;
-    if (nb::isinstance<nb::float_>(value)) return build().Float(nb::cast<double>(value)).index;
-    return build().String(StringFrom(value)).index;
+    if (value.is_none()) return Number(module_.None());
+    if (nb::isinstance<nb::bool_>(value)) return Number(module_.Bool(nb::cast<bool>(value)));
+    if (nb::isinstance<nb::int_>(value)) return Number(module_.Int(nb::cast<int64_t>(value)));
+    if (nb::isinstance<nb::float_>(value)) return Number(module_.Float(nb::cast<double>(value)));
+    return Number(module_.String(StringFrom(value)));
   }
 
   // Refers to the array's own memory.
   uint32_t Array(nb::handle array) {
     const std::shared_ptr<ArrayView> view = SharedWithoutGil<ArrayView>(array);
-    module_.KeepAlive(view);
-    ir::TensorLiteral literal = view->literal();
-    literal.dims = module_.Save(literal.dims);
-    return module_
-        .AddConstant(
-            {.kind = ir::Constant::Kind::kTensor, .bits = module_.AddTensor(literal).index})
-        .index;
+    const auto literal = view->literal();
+    return Number(
+        module_.Constant({static_cast<DType>(literal.dtype), literal.dims, literal.bytes}, view));
   }
 
-  uint32_t Function(uint32_t graph) { return build().Function(GraphId{graph}).index; }
+  uint32_t ArrayCopy(nb::handle array) { return Number(module_.Constant(TensorFrom(array))); }
+  uint32_t Function(uint32_t graph) {
+    return Number(module_.Function(ModuleBuilder::Graph{graph}));
+  }
 
-  // A builtin if it has no domain. `number` tells apart composites of one name.
-  uint32_t Primitive(std::string domain, std::string name, int64_t number) {
-    const int version = domain.empty() ? 0 : 1;
-    ir::Primitive primitive{std::move(domain), std::move(name), version};
-    if (number >= 0) primitive.attributes.push_back({"number", number});
-    return build().Function(std::move(primitive)).index;
+  uint32_t Primitive(std::string name, const nb::dict& attributes, int outputs, int version) {
+    Operator op{std::move(name), {}, outputs, version};
+    for (const auto [key, value] : attributes)
+      op.attributes[StringFrom(key)] = AttributeFrom(value);
+    return Number(module_.Function(op));
   }
 
   uint32_t Apply(uint32_t graph, uint32_t callee, const std::vector<uint32_t>& arguments,
                  uint32_t location) {
-    std::vector<NodeId> operands;
+    std::vector<ModuleBuilder::Node> operands;
     operands.reserve(arguments.size());
-    for (const uint32_t argument : arguments) operands.push_back(NodeId{argument});
-    return module_.AddApply(GraphId{graph}, NodeId{callee}, operands, {}, LocationId{location})
-        .index;
+    for (const uint32_t argument : arguments) operands.push_back(ModuleBuilder::Node{argument});
+    module_.At(ModuleBuilder::Location{location});
+    return Number(module_.Call(ModuleBuilder::Graph{graph}, ModuleBuilder::Node{callee}, operands));
   }
 
-  void Name(uint32_t node, std::string_view name) {
-    ir::Node& named = module_[NodeId{node}];
-    if (named.kind == ir::NodeKind::kApply && named.name.empty()) named.name = module_.Save(name);
+  void Name(uint32_t node, std::string_view name) { module_.Name(ModuleBuilder::Node{node}, name); }
+
+  void Return(uint32_t graph, uint32_t result, const std::vector<std::string>& names) {
+    module_.Return(ModuleBuilder::Graph{graph}, ModuleBuilder::Node{result}, names);
   }
 
-  void Return(uint32_t graph, uint32_t result) { module_[GraphId{graph}].result = NodeId{result}; }
-
-  Program Finish(uint32_t entry) {
-    module_.SetEntry(GraphId{entry});
-    for (const ir::Diagnostic& fault : ir::Verify(module_)) throw Error(detail::ToPublic(fault));
-    std::string name(module_[module_.entry()].name);
-    return detail::ProgramOf(std::exchange(module_, {}), std::move(name));
+  Program Finish(uint32_t entry, std::string name) {
+    return module_.Build(ModuleBuilder::Graph{entry}, std::move(name));
   }
 
  private:
-  ir::Builder build() { return {module_, GraphId{}}; }
+  template <typename Handle>
+  static uint32_t Number(Handle handle) {
+    return static_cast<uint32_t>(handle);
+  }
 
-  ir::Module module_;
+  ModuleBuilder module_;
 };
 
 }  // namespace
@@ -111,10 +103,13 @@ void BindScript(nb::module_& module) {
       .def(nb::init<>())
       .def("source", &Script::Source)
       .def("location", &Script::Location)
-      .def("graph", &Script::Graph)
-      .def("parameter", &Script::Parameter, nb::arg(), nb::arg(), nb::arg().none())
+      .def("graph", &Script::Graph, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg())
+      .def("parameter", &Script::Parameter, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg().none())
       .def("constant", &Script::Constant, nb::arg().none())
       .def("array", &Script::Array)
+      .def("array_copy", &Script::ArrayCopy)
       .def("function", &Script::Function)
       .def("primitive", &Script::Primitive)
       .def("apply", &Script::Apply)

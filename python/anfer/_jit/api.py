@@ -1,8 +1,7 @@
-"""`jit`, `grad`, `value_and_grad` and `recompute`, and `analyze` for functions."""
+"""`jit`, `grad`, `value_and_grad` and `recompute`, and the analysis of functions."""
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import inspect
 import warnings
@@ -13,6 +12,7 @@ from typing import Any, overload
 import numpy as np
 
 from anfer import _backends, _core
+from anfer._domains import Domain
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._jit import arguments, compiler
 from anfer._jit.arguments import signature_of
@@ -21,7 +21,6 @@ from anfer._jit.front.functions import NotCompilable
 from anfer._jit.front.program import Graph
 from anfer._jit.transforms import Compiled, Gradient, Recomputed, target_of
 from anfer._options import listed
-from anfer._report import Report, report_of
 
 # Past this many signatures of one function, the oldest code is dropped.
 _MAX_SIGNATURES = 256
@@ -210,23 +209,21 @@ calls.FORMS[value_and_grad] = lambda graph, given: constants.gradient_of(
 )
 
 
-def analyze(
+def analysis_of(
     function: Any,
     types: Sequence[Any],
     *,
     assume: str | Sequence[str] = (),
     dims: Mapping[str, int | str] | None = None,
     keywords: Mapping[str, Any] | None = None,
-) -> Report:
+    domains: Sequence[Domain[Any]] = (),
+) -> tuple[_core.Result, list[Diagnostic]]:
     named = tuple(
         (name, arguments.declared_signature(each)) for name, each in (keywords or {}).items()
     )
     sizes = compiler.Sizes(
-        listed(assume),
-        [(name, str(each)) for name, each in (dims or {}).items()],
+        listed(assume), [(name, str(each)) for name, each in (dims or {}).items()], domains
     )
     signature = compiler.Signature(tuple(map(arguments.declared_signature, types)), named)
     analysis = compiler.shapes_analysed(target_of(function), signature, sizes)
-    return dataclasses.replace(
-        report_of(analysis.result()), diagnostics=compiler.diagnostics_of(analysis)
-    )
+    return analysis.result(), compiler.diagnostics_of(analysis)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from anfer import _backends, _core
+from anfer._domains import Domain, adapters
 from anfer._errors import Diagnostic, Error
 from anfer._jit import arguments
 from anfer._jit.front import calls
@@ -47,6 +48,7 @@ class Signature(NamedTuple):
 class Sizes(NamedTuple):
     facts: list[str]
     dims: list[tuple[str, str]]
+    domains: Sequence[Domain[Any]]
 
 
 class Budgets(NamedTuple):
@@ -69,11 +71,11 @@ class Translation(NamedTuple):
         """Without `sizes` it follows no formulas, which code does not need."""
         parts = self.parts
         expander = Expander(parts.composites, parts.markers, unrolls, parts.assumes_copies)
-        facts, dims = sizes or ([], [])
+        facts, dims, domains = sizes or Sizes([], [], ())
 
         def within(budgets: Budgets) -> _core.ScriptAnalysis:
             return _core.ScriptAnalysis(
-                self.program, expander, sizes is not None, facts, dims, budgets
+                self.program, expander, sizes is not None, facts, dims, budgets, adapters(domains)
             )
 
         try:

@@ -11,12 +11,12 @@ from types import FunctionType
 from typing import Any
 
 from anfer import _core
+from anfer._builder import NOWHERE as NOWHERE
 from anfer._jit.front.source import Source
 from anfer._jit.library.expander import Composite
 from anfer._jit.library.objects import CONSTRUCTOR
 from anfer._jit.markers import Layout, Markers, is_users_class
 
-NOWHERE = 2**32 - 1
 # Asked for like a member, this tells whether an index may be a slice that is not written as one.
 SLICES = "<slices>"
 # The identity of what this gives must not have changed when compiled code is used again.
@@ -103,7 +103,7 @@ class Program:
     def finish(self, entry: int) -> _core.Program:
         while self._pending:
             self._pending.popleft()()
-        return self.script.finish(entry)
+        return self.script.finish(entry, "main")
 
     def read(self, key: Hashable, get: Callable[..., Any], *arguments: Any) -> Any:
         value = get(*arguments)
@@ -118,7 +118,8 @@ class Program:
     def primitive(self, name: str) -> int:
         """Give a builtin, or one of anfer's own operators."""
         if name not in self._callees:
-            self._callees[name] = self.script.primitive("" if name.islower() else "anfer", name, -1)
+            qualified = name if name.islower() else f"anfer::{name}"
+            self._callees[name] = self.script.primitive(qualified, {}, 1, 0)
         return self._callees[name]
 
     def composite(self, composite: Composite, name: str) -> int:
@@ -128,7 +129,8 @@ class Program:
             *((k, id(v) if k == "signature" else v) for k, v in composite.settings),
         )
         if key not in self._callees:
-            self._callees[key] = self.script.primitive("python", name, len(self.composites))
+            number = len(self.composites)
+            self._callees[key] = self.script.primitive(f"python::{name}", {"number": number}, 1, 1)
             self.composites.append(composite)
         return self._callees[key]
 
@@ -146,14 +148,15 @@ class Graph:
         recomputes: bool = False,
     ) -> None:
         self.program, self.name, self.place = program, name, place
-        self.id = program.script.graph(name, place, is_block, recomputes)
+        self.id = program.script.graph(name, place, None, is_block, False, recomputes)
+        self._start = place
 
     @property
     def function(self) -> int:
         return self.program.script.function(self.id)
 
     def parameter(self, name: str, declared: Any = None) -> int:
-        return self.program.script.parameter(self.id, name, declared)
+        return self.program.script.parameter(self.id, name, self._start, declared, None)
 
     def parameters(self, *names: str) -> list[int]:
         return [self.parameter(name) for name in names]
@@ -196,4 +199,4 @@ class Graph:
         return self.call(self.program.composite(composite, label), *operands)
 
     def finish(self, result: int) -> None:
-        self.program.script.set_result(self.id, result)
+        self.program.script.set_result(self.id, result, [])
