@@ -1,0 +1,81 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "anfer/domain.h"
+
+namespace tiny {
+
+// The bounds of an integer, of a boolean as 0 or 1, or of an array's length.
+struct Intervals {
+  struct Fact {
+    int64_t low = INT64_MIN;
+    int64_t high = INT64_MAX;
+    bool operator==(const Fact&) const = default;
+  };
+  static constexpr Fact kEmpty = {INT64_MAX, INT64_MIN};
+
+  // A run fails where it overflows, so what lies outside of 64 bits can be cut off.
+  static Fact Between(__int128_t low, __int128_t high) {
+    if (low > high || low > INT64_MAX || high < INT64_MIN) return kEmpty;
+    return {static_cast<int64_t>(std::max<__int128_t>(low, INT64_MIN)),
+            static_cast<int64_t>(std::min<__int128_t>(high, INT64_MAX))};
+  }
+  static Fact Within(Fact a, __int128_t low, __int128_t high) {
+    return Between(std::max<__int128_t>(a.low, low), std::min<__int128_t>(a.high, high));
+  }
+
+  static Fact Top() { return {}; }
+  static Fact Join(Fact a, Fact b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+  static Fact Widen(Fact older, Fact joined) {
+    if (older == kEmpty) return joined;
+    return {joined.low < older.low ? INT64_MIN : older.low,
+            joined.high > older.high ? INT64_MAX : older.high};
+  }
+  static Fact OfConstant(const anfer::ConstantView& constant) {
+    const std::optional<int64_t> number = constant.integer();
+    return number ? Fact{*number, *number} : Top();
+  }
+  static std::optional<bool> Decide(Fact a) {
+    return a.low == a.high ? std::optional(a.low != 0) : std::nullopt;
+  }
+  static std::string Describe(Fact a) {
+    if (a.low == a.high) return std::to_string(a.low);
+    return (a.low == INT64_MIN ? "" : std::to_string(a.low)) + ".." +
+           (a.high == INT64_MAX ? "" : std::to_string(a.high));
+  }
+
+  static void Transfer(anfer::Application<Intervals>& op) {
+    const std::string& name = op.op().name;
+    const Fact a = op[0];
+    const Fact b = op.size() > 1 ? op[1] : Top();
+    if (a == kEmpty || b == kEmpty) return op.Return(kEmpty);
+    const __int128_t low = b.low;
+    const __int128_t high = b.high;
+    if (name == "tiny::Plus") op.Return(Between(a.low + low, a.high + high));
+    if (name == "tiny::Minus") op.Return(Between(a.low - high, a.high - low));
+    if (name == "tiny::Times") {
+      const auto [least, most] =
+          std::minmax({a.low * low, a.low * high, a.high * low, a.high * high});
+      op.Return(Between(least, most));
+    }
+    if (name == "tiny::Less") op.Return({a.high < low ? 1 : 0, a.low < high ? 1 : 0});
+    if (name == "tiny::Below") op.Return(Within(a, INT64_MIN, high - 1));
+    if (name == "tiny::Above") op.Return(Within(a, low + 1, INT64_MAX));
+    if (name == "tiny::AtMost") op.Return(Within(a, INT64_MIN, high));
+    if (name == "tiny::AtLeast") op.Return(Within(a, low, INT64_MAX));
+    if (name == "tiny::Fill" || name == "tiny::Length" || name == "tiny::Set") {
+      op.Return(Within(a, 0, INT64_MAX));
+    }
+    if (name != "tiny::Check") return;
+    const Fact index = Within(b, 0, __int128_t{a.high} - 1);
+    op.Return(index);
+    if (index != kEmpty) return;
+    op.Warn("out-of-range",
+            "the index " + Describe(b) + " is outside an array of length " + Describe(a));
+  }
+};
+
+}  // namespace tiny
