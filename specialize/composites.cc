@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/domain/constants.h"
+#include "analysis/engine/transfer.h"
 #include "ir/builder.h"
 
 namespace anfer::specialize {
@@ -29,6 +30,16 @@ const Composites::Code& Composites::CodeFor(const ir::Primitive& primitive,
     code->outcome = {.result = analysis::kFailed, .problem = std::move(refusal.problem)};
   }
   return *(codes_[std::move(key)] = std::move(code));
+}
+
+ValueId Composites::Transfer(const ir::Primitive& primitive, std::span<const ValueId> operands,
+                             ValueId result, const analysis::RuleEnvironment& environment,
+                             const analysis::Transfer& transfer) {
+  if (primitive.id != op::kNumpyComposite) return {};
+  analysis::ValueList types;
+  for (const ValueId operand : operands) types.push_back(environment.values.WithoutFacts(operand));
+  const Code& code = CodeFor(primitive, types, environment);
+  return transfer.OfSteps(code.steps, code.result, operands, result);
 }
 
 analysis::CustomRule Composites::RuleFor(const ir::Primitive& primitive) {

@@ -47,7 +47,49 @@ ValueId Transfer::OfInput(std::string_view name, ValueId value) const {
 ValueId Transfer::OfOperator(const ir::Primitive& primitive, std::span<const ValueId> operands,
                              ValueId result) const {
   const ValueId moved = MovedFacts(domain_.values, primitive, operands, result);
-  return moved.valid() ? moved : OfComputation(primitive, operands, result);
+  if (moved.valid()) return moved;
+  return ir::DecompositionOf(primitive) != nullptr ? OfDecomposition(primitive, operands, result)
+                                                   : OfComputation(primitive, operands, result);
+}
+
+ValueId Transfer::OfDecomposition(const ir::Primitive& primitive, std::span<const ValueId> operands,
+                                  ValueId result) const {
+  ValueList types;
+  for (const ValueId operand : operands) types.push_back(domain_.values.WithoutFacts(operand));
+  const RuleEnvironment environment{domain_.values, domain_.algebra, false};
+  try {
+    Expansion code(types, environment);
+    const Expansion::Handle last = ir::DecompositionOf(primitive)(code, primitive).handle;
+    return OfSteps(code.steps(), last, operands, result);
+  } catch (const Expansion::Refusal&) {
+    // The operator's own rule has accepted the operands, so the domains are asked about it.
+    return OfComputation(primitive, operands, result);
+  }
+}
+
+ValueId Transfer::OfSteps(std::span<const Expansion::Step> steps, Expansion::Handle last,
+                          std::span<const ValueId> operands, ValueId result) const {
+  ValueList found(operands.begin(), operands.end());
+  for (const Expansion::Step& step : steps.subspan(operands.size())) {
+    ValueList inputs;
+    for (const Expansion::Handle operand : step.operands) inputs.push_back(found[operand]);
+    found.push_back(step.is_phantom ? step.value : OfStep(step, inputs));
+  }
+  return Inherited(domain_.values, result, {&found[last], 1});
+}
+
+ValueId Transfer::OfStep(const Expansion::Step& step, std::span<const ValueId> inputs) const {
+  using Kind = Expansion::Step::Kind;
+  ValueTable& values = domain_.values;
+  if (step.kind == Kind::kLiteral) return OfConstant(step.value);
+  if (step.kind == Kind::kTensor)
+    return OfConstant(step.value, [&]() -> std::string_view { return step.bytes; });
+  if (step.kind == Kind::kAlias) return Inherited(values, step.value, inputs);
+  if (step.primitive.id == op::kTuple) return values.Tuple(inputs);
+  if (step.primitive.id != op::kGetItem) return OfOperator(step.primitive, inputs, step.value);
+  // An expansion takes a tuple's item only at a constant position.
+  const int64_t at = values.sizes().AsConstant(values[inputs[1]].elements[0]).value_or(0);
+  return values[inputs[0]].children[at];
 }
 
 ValueId Transfer::OfComputation(const ir::Primitive& primitive, std::span<const ValueId> operands,

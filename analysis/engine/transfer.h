@@ -6,6 +6,7 @@
 
 #include "analysis/domain/user_domain.h"
 #include "analysis/engine/summary.h"
+#include "analysis/rules/expansion.h"
 #include "ir/module.h"
 
 namespace anfer::analysis {
@@ -26,8 +27,14 @@ class Transfer {
   // `result` is what the operator's rule gave for the operands without their facts.
   ValueId OfOperator(const ir::Primitive& primitive, std::span<const ValueId> operands,
                      ValueId result) const;
+  // Likewise of an operator that stands for these steps, of which `last` gives its result.
+  ValueId OfSteps(std::span<const Expansion::Step> steps, Expansion::Handle last,
+                  std::span<const ValueId> operands, ValueId result) const;
 
  private:
+  ValueId OfStep(const Expansion::Step& step, std::span<const ValueId> inputs) const;
+  ValueId OfDecomposition(const ir::Primitive& primitive, std::span<const ValueId> operands,
+                          ValueId result) const;
   ValueId OfComputation(const ir::Primitive& primitive, std::span<const ValueId> operands,
                         ValueId result) const;
   ValueId Decided(ValueId value) const;

@@ -163,6 +163,12 @@ TEST(UserDomain, SelectorsAreSeenByWhatTheyChoose) {
   }
 }
 
+TEST(UserDomain, SeesADecomposedOperatorAsItsSteps) {
+  const Result result = InferWith<Signs>(R"(graph @main(%x: f32[2, 1], %y: f32[2, 1]) {
+    %sum = com.microsoft::GatedAdd(Abs(%x), Abs(%y), Abs(%x)) return %sum })");
+  EXPECT_EQ(FactAt<Signs>(result, "sum"), Signs::kZero | Signs::kPositive);
+}
+
 TEST(UserDomain, AFactDecidesABranchForTheSpecializer) {
   const std::string text = R"(graph @main(%x: i64) {
     graph @never() { return fail("negative") }
