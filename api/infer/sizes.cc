@@ -1,6 +1,7 @@
 #include "anfer/sizes.h"
 
 #include "api/convert.h"
+#include "api/infer/size_space.h"
 #include "formats/report/vocabulary.h"
 
 namespace anfer {
@@ -73,6 +74,12 @@ bool Sizes::ProvablyDivides(const Size& divisor, const Size& size) const {
 bool Sizes::Provably(const std::string& condition) const {
   const Algebra& algebra = state_->informed;
   return algebra.Decide(algebra.Simplify(state_->Read(algebra, condition))) == Truth::kYes;
+}
+
+SymbolicSize Sizes::Read(const Size& size) const {
+  const Algebra& algebra = state_->informed;
+  return std::make_shared<const detail::SizeSpace>(algebra, state_)
+      ->Wrap(algebra.Simplify(state_->Read(algebra, size)));
 }
 
 Size Sizes::Simplify(const Size& size) const {

@@ -12,6 +12,7 @@
 #include "api/convert.h"
 #include "api/infer/domains.h"
 #include "api/infer/operand_text.h"
+#include "api/infer/size_space.h"
 #include "api/state.h"
 
 namespace anfer {
@@ -163,6 +164,19 @@ Operand NodeView::value() const {
   const analysis::Domain domain = walk_->domain();
   return detail::OperandText(domain.values, domain.algebra, detail::OperandText::Author::kHost)
       .Show(walk_->ValueOf(context_, ir::NodeId{node_}));
+}
+
+std::optional<std::vector<SymbolicSize>> NodeView::shape() const {
+  const analysis::Domain domain = walk_->domain();
+  return std::make_shared<const detail::SizeSpace>(domain.algebra, walk_)
+      ->ShapeOf(domain[walk_->ValueOf(context_, ir::NodeId{node_})]);
+}
+
+std::vector<SymbolicSize> NodeView::elements() const {
+  const analysis::Domain domain = walk_->domain();
+  const analysis::AbstractValue& value = domain[walk_->ValueOf(context_, ir::NodeId{node_})];
+  if (value.kind != analysis::ValueKind::kTensor) return {};
+  return std::make_shared<const detail::SizeSpace>(domain.algebra, walk_)->WrapAll(value.elements);
 }
 
 std::string NodeView::Describe() const {

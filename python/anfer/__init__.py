@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from anfer._backends import Backend, Operator, Segment, Step
 from anfer._builder import Builder, Graph, Ref
-from anfer._core import Program, RuleCall
+from anfer._core import Program, RuleCall, SymbolicSize
 from anfer._core import version as __version__
 from anfer._domains import Application, Constant, Domain
 from anfer._engine import Engine, analyze, infer_shapes, simplify, walk
@@ -48,6 +48,7 @@ __all__ = [
     "SimplifyOptions",
     "Size",
     "Step",
+    "SymbolicSize",
     "Type",
     "Unknown",
     "__version__",

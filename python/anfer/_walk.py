@@ -105,6 +105,16 @@ class Node:
         """Its type, in which a size that is no formula of the inputs' sizes is unknown."""
         return self._view.type(Type)
 
+    @property
+    def shape(self) -> list[_core.SymbolicSize] | None:
+        """The same sizes as formulas to compute with, if it is a tensor of known rank."""
+        return self._view.shape()
+
+    @property
+    def elements(self) -> list[_core.SymbolicSize]:
+        """Likewise the elements of a small integer tensor, if they are tracked."""
+        return self._view.elements()
+
     def fact(self, domain: Domain[Fact], item: int | None = None) -> Fact:
         """Give its fact. Of a tuple or a list, that of one `item`, or else the join over all."""
         at = position_of(domain, self._analysis.domains)

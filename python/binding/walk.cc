@@ -2,7 +2,10 @@
 
 #include "anfer/walk.h"
 
+#include <nanobind/operators.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -12,7 +15,56 @@
 
 namespace anfer::python {
 
+namespace {
+
+void BindSymbolicSize(nb::module_& module) {
+  static constexpr const char* kKindNames[] = {"unknown",  "number", "name", "sum",      "product",
+                                               "floordiv", "mod",    "min",  "broadcast"};
+  const auto text_of = [](const SymbolicSize& self) {
+    const Size size = self.ToSize();
+    return ToPython(std::string_view(size.known() ? size.text() : "?"));
+  };
+  nb::class_<SymbolicSize>(module, "SymbolicSize")
+      .def(nb::init_implicit<int64_t>())
+      .def_prop_ro(
+          "kind",
+          [](const SymbolicSize& self) { return kKindNames[static_cast<int>(self.kind())]; })
+      .def_prop_ro("number", [](const SymbolicSize& self) { return self.number(); })
+      .def_prop_ro("operands", &SymbolicSize::operands)
+      .def_prop_ro(
+          "bounds",
+          [](const SymbolicSize& self) { return nb::make_tuple(self.lowest(), self.highest()); })
+      .def("is_equal", &SymbolicSize::IsEqual)
+      .def("is_at_most", &SymbolicSize::IsAtMost)
+      .def("evaluate", &SymbolicSize::Evaluate)
+      .def("min", &SymbolicSize::Min)
+      .def("max", &SymbolicSize::Max)
+      .def(nb::self + nb::self)
+      .def(nb::self - nb::self)  // NOLINT(misc-redundant-expression)
+      .def(nb::self * nb::self)
+      .def(nb::self % nb::self)  // NOLINT(misc-redundant-expression)
+      .def(int64_t() + nb::self)
+      .def(int64_t() - nb::self)
+      .def(int64_t() * nb::self)
+      .def(int64_t() % nb::self)
+      .def(
+          "__floordiv__", [](const SymbolicSize& a, const SymbolicSize& b) { return a / b; },
+          nb::is_operator())
+      .def(
+          "__rfloordiv__", [](const SymbolicSize& b, int64_t a) { return a / b; },
+          nb::is_operator())
+      .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
+      .def("__hash__",
+           [](const SymbolicSize& self) {
+             return nb::hash(nb::int_(self.number().value_or(self.Hash())));
+           })
+      .def("__repr__", text_of);
+}
+
+}  // namespace
+
 void BindWalk(nb::module_& module) {
+  BindSymbolicSize(module);
   module.def("contexts_of", [](const Result& result) { return ContextsOf(result); });
 
   nb::class_<ContextView>(module, "ContextView")
@@ -45,6 +97,8 @@ void BindWalk(nb::module_& module) {
       .def("operands", &NodeView::operands)
       .def("users", &NodeView::users)
       .def("callees", &NodeView::callees)
+      .def("shape", &NodeView::shape)
+      .def("elements", &NodeView::elements)
       .def("is_reached", &NodeView::is_reached)
       .def("type", [](const NodeView& self,
                       nb::handle type_class) { return ToPython(self.value(), type_class); })

@@ -109,5 +109,18 @@ TEST(Walk, ShowsASpecializedProgramWithOneGraphForEachContext) {
   }
 }
 
+TEST(SymbolicSize, UsesTheFactsOfItsOwnResultAlone) {
+  const Engine engine;
+  const Program program = Program::FromText("graph @main(%x: f32[m, n]) { return Shape(%x) }");
+  const auto plain = ContextsOf(engine.Infer(program))[0].result().elements();
+  const auto ordered =
+      ContextsOf(engine.Infer(program, {.facts = {"m <= n"}}))[0].result().elements();
+  EXPECT_EQ(ordered[0].IsAtMost(ordered[1]), true);
+  EXPECT_EQ(ordered[0].IsAtMost(plain[1]), std::nullopt);
+  const SymbolicSize even = Sizes({"k"}, {"k % 2 == 0"}).Read("3*k");
+  EXPECT_EQ((even % 2).IsEqual(0), true);
+  EXPECT_EQ((even + 1).ToSize(), "3*k + 1");
+}
+
 }  // namespace
 }  // namespace anfer

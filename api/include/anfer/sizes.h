@@ -12,6 +12,8 @@
 
 namespace anfer {
 
+class SymbolicSize;  // In anfer/symbolic_size.h.
+
 // Reasons about formulas over a set of names. Thread-safe and cheap to copy. A formula that cannot
 // be read, or that uses another name, throws anfer::Error.
 class ANFER_API Sizes {
@@ -33,6 +35,8 @@ class ANFER_API Sizes {
   // Of a condition such as "n <= 2*n + m".
   bool Provably(const std::string& condition) const;
 
+  // The size as a handle, which is compared under these facts.
+  SymbolicSize Read(const Size& size) const;
   // The canonical spelling; unknown if the formula is too large to keep.
   Size Simplify(const Size& size) const;
   // Nothing if the size is unknown, a name that it uses has no value, or it is undefined there.

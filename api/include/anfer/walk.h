@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "anfer/result.h"
+#include "anfer/symbolic_size.h"
 
 namespace anfer {
 
@@ -60,6 +61,9 @@ class ANFER_API NodeView {
   bool is_reached() const;
   // Its type and its known elements. A size that is no formula of the inputs' sizes is unknown.
   Operand value() const;
+  // The same sizes as handles. There is no shape unless it is a tensor of known rank.
+  std::optional<std::vector<SymbolicSize>> shape() const;
+  std::vector<SymbolicSize> elements() const;
   // As annotations spell it, with the facts that domains describe.
   std::string Describe() const;
   // Its fact in a domain of the analysis: the `nth` of those of that type. Of a tuple or a list,
