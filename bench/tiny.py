@@ -12,10 +12,10 @@ ROUNDS = 7
 
 def wide_program() -> str:
     """Many functions that each sum over an array, through one shared higher-order function."""
-    lines = ["fn fold(i, n, s, f) = if i < n then fold(i + 1, n, f(s, i), f) else s;"]
+    lines = ["def fold(i, n, s, f) = if i < n then fold(i + 1, n, f(s, i), f) else s;"]
     for number in range(FUNCTIONS):
         terms = " + ".join(f"a[i] * (i + {number + term})" for term in range(8))
-        lines.append(f"fn f{number}(a) = fold(0, len(a), 0, fn(s, i) s + {terms});")
+        lines.append(f"def f{number}(a) = fold(0, len(a), 0, fn(s, i) s + {terms});")
     calls = " + ".join(f"f{number}(array({number + 10}, input))" for number in range(FUNCTIONS))
     return "\n".join([*lines, calls])
 

@@ -15,6 +15,6 @@ endforeach()
 add_executable(run_program run_program.cc)
 target_link_libraries(run_program PRIVATE anfer::compile)
 
-add_executable(tiny tiny/dialect.cc tiny/main.cc tiny/parser.cc)
+add_executable(tiny tiny/dialect.cc tiny/main.cc)
 target_link_libraries(tiny PRIVATE anfer::compile)
 set_target_properties(tiny PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY bin)

@@ -23,6 +23,10 @@ struct ModuleBuilder::State {
   ir::GraphId operator[](Graph graph) const {
     return {Checked(graph, module.graph_count(), "graph")};
   }
+  ir::LocationId operator[](Location place) const {
+    if (place == Location::kNowhere) return {};
+    return {Checked(place, location_count, "location")};
+  }
 
   Location Add(const ir::Location& place) {
     ++location_count;
@@ -64,11 +68,12 @@ ModuleBuilder::Location ModuleBuilder::NamedPlace(std::string_view name) {
   return state_->Add({.node = state_->module.Save(name)});
 }
 
-void ModuleBuilder::At(Location location) {
-  state_->location =
-      location == Location::kNowhere
-          ? ir::LocationId{}
-          : ir::LocationId{State::Checked(location, state_->location_count, "location")};
+void ModuleBuilder::At(Location location) { state_->location = (*state_)[location]; }
+
+Diagnostic ModuleBuilder::ErrorAt(Location location, std::string code, std::string message) const {
+  return detail::ToPublic(ir::Diagnostic{.code = std::move(code),
+                                         .place = state_->module.PlaceOf((*state_)[location]),
+                                         .message = std::move(message)});
 }
 
 ModuleBuilder::Graph ModuleBuilder::AddGraph(std::string_view name) { return AddGraph(name, {}); }

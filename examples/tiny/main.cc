@@ -3,7 +3,6 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
-#include <iterator>
 
 #include "anfer/extend.h"
 #include "dialect.h"
@@ -25,7 +24,8 @@ int CountChecks(const anfer::TypedProgram& program) {
 int Run(const std::string& path, const std::string& input, int threads) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw std::runtime_error("cannot read " + path);
-  const anfer::Program program = tiny::Parse(path, {std::istreambuf_iterator<char>(file), {}});
+  const anfer::Program program =
+      tiny::Parser().Parse(path, {std::istreambuf_iterator<char>(file), {}});
   anfer::Options options;
   options.unroll_budget = 4;
   anfer::Compiler compiler;

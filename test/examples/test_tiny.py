@@ -18,12 +18,12 @@ def tiny(path, argument, threads=1):
 def test_the_example_warns_drops_checks_and_runs():
     path = ROOT / "examples" / "tiny" / "squares.tiny"
     output = tiny(path, 7)
-    assert "squares.tiny:3:15: warning: the index 100 is outside an array of length 100" in output
+    assert "squares.tiny:3:16: warning: the index 100 is outside an array of length 100" in output
     assert re.findall(r":(\d+):\d+: note: in (\w+)\(", output) == [("4", "at"), ("8", "last")]
     # The check that always fails stays, and so does that of the input.
     assert re.search(r"bounds checks: \d\d, of which 2 stay", output)
     assert output.endswith(f"\n{sum(i * i for i in range(100)) + 49}\n")
-    assert "squares.tiny:3:15: error: the index 100 is out of range" in tiny(path, 100)
+    assert "squares.tiny:3:16: error: the index 100 is out of range" in tiny(path, 100)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_the_example_warns_drops_checks_and_runs():
         ("", "1:1: error: expected a 64-bit integer"),
         ("let a = 1;\n a + b", "2:6: error: expected a 64-bit integer or a known name"),
         ("1 + array(2, 0)", "1:1: error: wrong operands for Plus"),
-        ("fn f(x) = x; f(1, 2)", "takes 1 argument"),
+        ("def f(x) = x; f(1, 2)", "takes 1 argument"),
         ("(" * 10_000, "nested too deeply"),
         ("9223372036854775807 + input", "overflows"),
     ],
@@ -58,8 +58,8 @@ def expression(rng, names, depth):
     }.get(kind, (f"({a} {kind} {c})", f"({x} {kind} {z})"))
 
 
-PRELUDE = """fn fold(i, n, s, f) = if i < n then fold(i + 1, n, f(s, i), f) else s;
-fn at(a, i) = a[i];
+PRELUDE = """def fold(i, n, s, f) = if i < n then fold(i + 1, n, f(s, i), f) else s;
+def at(a, i) = a[i];
 let data = fold(0, 8, array(8, 0), fn(a, i) set(a, i, 7 - i));
 """
 

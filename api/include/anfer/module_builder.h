@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "anfer/error.h"
 #include "anfer/export.h"
 #include "anfer/operator.h"
 #include "anfer/program.h"
@@ -45,6 +46,8 @@ class ANFER_API ModuleBuilder {
   Location NamedPlace(std::string_view name);
   // Graphs, parameters and applications stand at this location from now on.
   void At(Location location);
+  // For a front end's own errors, which then look like the analysis's.
+  Diagnostic ErrorAt(Location location, std::string code, std::string message) const;
 
   Graph AddGraph(std::string_view name);
   Graph AddGraph(std::string_view name, const GraphOptions& options);
