@@ -59,4 +59,9 @@ void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
+void PrintRuleUses(const std::map<std::string, uint64_t>& uses) {
+  fmt::print(stderr, "{:<28}{:>8}\n", "rule", "uses");
+  for (const auto& [rule, count] : uses) fmt::print(stderr, "{:<28}{:>8}\n", rule, count);
+}
+
 }  // namespace anfer::cli

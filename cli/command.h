@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -68,5 +70,7 @@ class Command {
 void Print(std::string_view text);
 // Diagnostics go to standard error.
 void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics);
+// So does the table of --stats.
+void PrintRuleUses(const std::map<std::string, uint64_t>& uses);
 
 }  // namespace anfer::cli

@@ -23,6 +23,8 @@ class Opt final : public Command {
     flags.Value("-o,--output", output_, "OUT", "Write the text program here");
     if (only_specializes_) return;
     flags.Values("--passes", passes_, "A,B,C", "The passes to run; by default those of 'run'");
+    flags.Values("--skip", skipped_, "NAME", "Leave out a rule, a set of rules or a pass");
+    flags.Switch("--stats", stats_, "Print how often each rule applied to standard error");
     flags.Value("--parallel-mode", mode_, "MODE",
                 "'standalone', 'data', 'semi-auto' or 'auto'; it only marks values");
     flags.Switch("--verify-each", verify_, "Check the program's structure after each pass");
@@ -36,6 +38,7 @@ class Opt final : public Command {
     if (!result.ok()) return kInputAtFault;
     const TypedProgram program = Optimize(result);
     PrintDiagnostics(program.warnings());
+    if (stats_) PrintRuleUses(program.rule_uses());
     formats::io::WriteFile(output_, program.ToText());
     session.Draw(program);
     return kDone;
@@ -64,17 +67,20 @@ class Opt final : public Command {
                    changed ? "" : "  no change");
       if (print_ && changed) fmt::print(stderr, "// After {}:\n{}\n", pass, program.ToText());
     };
-    return Compiler().Optimize(result, PassNames(), {verify_, observe, Mode()});
+    return Compiler().Optimize(result, PassNames(),
+                               {verify_, observe, Mode(), SplitAtCommas(skipped_)});
   }
 
   const bool only_specializes_;
   std::string input_;
   std::string output_ = "-";
   std::vector<std::string> passes_;
+  std::vector<std::string> skipped_;
   std::string mode_ = "standalone";
   bool verify_ = false;
   bool time_ = false;
   bool print_ = false;
+  bool stats_ = false;
 };
 
 }  // namespace

@@ -44,7 +44,8 @@ class Simplify final : public Command {
     flags.Values("--to", settings_.to, "VALUE",
                  "Make this value an output, in place of the model's");
     flags.Switch("--static", settings_.require_static, "Fail unless every size is a number");
-    flags.Values("--skip", settings_.skip, "PASS", "Leave out a pass");
+    flags.Values("--skip", settings_.skip, "NAME", "Leave out a rule, a set of rules or 'cse'");
+    flags.Switch("--stats", stats_, "Print how often each rule applied to standard error");
     flags.Value("--max-growth", max_growth_, "BYTES", "What a folded constant may add to the file");
     flags.Switch("--check", checks_, "Compare both models' outputs on sample inputs");
   }
@@ -57,6 +58,7 @@ class Simplify final : public Command {
     const Program model = session.Load(input_, {output_, /*may_replace_input=*/true});
     const Simplified simplified(session.engine, model, session.options, settings_);
     PrintDiagnostics(simplified.warnings());
+    if (stats_) PrintRuleUses(simplified.rule_uses());
     std::string report = Table(simplified);
     if (checks_) report += fmt::format("outputs agree on {} samples\n", simplified.Check());
     if (!session.dot.empty()) {
@@ -78,6 +80,7 @@ class Simplify final : public Command {
   std::vector<std::string> values_;
   SimplifyOptions settings_;
   bool checks_ = false;
+  bool stats_ = false;
 };
 
 }  // namespace

@@ -73,6 +73,64 @@ Module Module::Clone() const {
   return clone;
 }
 
+std::vector<NodeId> Module::Compact() {
+  const std::vector<Node> old_nodes = std::exchange(nodes_, {});
+  const std::vector<Constant> old_constants = std::exchange(constants_, {});
+  const SideTable<NodeId, TypeId> old_hints = std::exchange(hints_, {});
+  const auto old_graphs = std::exchange(graphs_, std::make_unique<std::deque<Graph>>());
+  indexes_->constants.clear();
+  indexes_->graph_constants = {};
+  indexes_->primitive_constants = {};
+  nodes_.reserve(old_nodes.size());
+  std::vector<NodeId> origins;
+  origins.reserve(old_nodes.size());
+  SideTable<NodeId, NodeId> node_ids(old_nodes.size());
+  SideTable<GraphId, GraphId> graph_ids(old_graphs->size());
+
+  const auto reach = [&](GraphId old) {
+    GraphId& id = graph_ids[old];
+    if (!id.valid()) id = Append<GraphId>(*graphs_, std::move((*old_graphs)[old.index]));
+    return id;
+  };
+  // A use that precedes its definition then names no node, which the verifier reports.
+  const auto renumber_use = [&](NodeId& use) {
+    const NodeId old = std::exchange(use, node_ids.Get(use));
+    if (use.valid() || !old.valid() || old_nodes[old.index].kind != NodeKind::kConstant) return;
+    const Node& node = old_nodes[old.index];
+    Constant constant = old_constants[node.slot];
+    if (constant.kind == Constant::Kind::kGraph) constant.bits = reach(constant.graph()).index;
+    use = node_ids[old] = AddConstant(constant, node.name);
+    if (constant.kind == Constant::Kind::kTensor) nodes_[use.index].location = node.location;
+    if (use.index == origins.size()) origins.push_back(old);
+  };
+  const auto renumber_definition = [&](NodeId& id, GraphId owner) {
+    const NodeId old = std::exchange(id, node_ids.Get(id));
+    if (id.valid()) return;
+    Node node = old_nodes[old.index];
+    for (NodeId& input : node.inputs) renumber_use(input);
+    node.owner = owner;
+    node.slot = (*this)[owner].slot_count++;
+    id = node_ids[old] = AddNode(node);
+    origins.push_back(old);
+    if (node.kind == NodeKind::kApply && old_hints.Get(old).valid())
+      hints_[id] = old_hints.Get(old);
+  };
+
+  entry_ = reach(entry_);
+  for (GraphId id{0}; id.index < graph_count(); ++id.index) {
+    Graph& graph = (*this)[id];
+    graph.parent = graph_ids.Get(graph.parent);
+    graph.slot_count = 0;
+    for (Parameter& parameter : graph.parameters) {
+      renumber_definition(parameter.node, id);
+      renumber_use(parameter.default_value);
+    }
+    for (NodeId& node : graph.body) renumber_definition(node, id);
+    renumber_use(graph.result);
+  }
+  return origins;
+}
+
 void Module::Reserve(size_t nodes) {
   nodes_.reserve(nodes);
   // The nodes of a clone get the locations that it has already.

@@ -107,6 +107,9 @@ class Module {
   Module CloneWithoutGraphs() const;
   // A copy to edit, with the same ids.
   Module Clone() const;
+  // Drops the graphs and nodes that the entry does not reach, and numbers the others in the order
+  // of their first mention. Returns the former id of each node.
+  std::vector<NodeId> Compact();
 
   std::string_view Save(std::string_view text) { return arena_->Copy(text); }
   std::span<const int64_t> Save(std::span<const int64_t> dims) { return arena_->Copy(dims); }

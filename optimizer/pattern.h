@@ -1,20 +1,17 @@
 #pragma once
 
-// Rewrites as equations:
-//
-//   const Pattern f = One(0), xs = Many(1), ys = Many(2);
-//   const Rule rule = {Call(Partial(f, xs), ys), Call(f, xs, ys)};
+// The trees that rules match, and what their variables then stand for.
 
 #include <array>
-#include <functional>
 #include <span>
 #include <string_view>
-#include <variant>
 #include <vector>
 
-#include "optimizer/rewriter.h"
+#include "ir/module.h"
 
 namespace anfer::optimizer {
+
+class Editor;
 
 struct Pattern {
   static constexpr int kMaxVariables = 10;
@@ -23,12 +20,13 @@ struct Pattern {
     kMany,      // All the remaining operands.
     kCall,      // parts[0](parts[1]...), of a callee that is no primitive.
     kBuiltin,   // builtin(parts...)
-    kOperator,  // name(parts...), of ai.onnx, in either order for Add and Mul. Only matches.
+    kOperator,  // name(parts...), in either order for Add and Mul. Only matches.
   };
   Kind kind = Kind::kOne;
   int variable = -1;
   ir::Builtin builtin = ir::Builtin::kOperator;
   std::string_view name;
+  std::string_view domain;
   std::vector<Pattern> parts;
 
   // Also binds the matched node to a variable.
@@ -36,6 +34,8 @@ struct Pattern {
     variable = alias.variable;
     return std::move(*this);
   }
+  // Whether it can match an application of the primitive, or with null a call of anything else.
+  bool FitsCallee(const ir::Primitive* primitive) const;
 };
 
 inline Pattern One(int variable) { return {Pattern::Kind::kOne, variable}; }
@@ -60,39 +60,25 @@ template <typename... Parts>
 Pattern Op(std::string_view name, const Parts&... parts) {
   return Compose(Pattern::Kind::kOperator, ir::Builtin::kOperator, name, {&parts...});
 }
+template <typename... Parts>
+Pattern Intrinsic(std::string_view name, const Parts&... parts) {
+  Pattern pattern = Op(name, parts...);
+  pattern.domain = ir::kIntrinsics;
+  return pattern;
+}
 
 // What a pattern's variables stand for. Matching only reads.
 class Match {
  public:
-  // Whether a pattern may look into an application. If null, it may look into all.
-  using Filter = const std::function<bool(ir::NodeId)>*;
-
-  explicit Match(Filter is_open = nullptr) : is_open_(is_open) {}
-
   ir::NodeId operator[](const Pattern& one) const { return nodes_[one.variable]; }
   std::span<const ir::NodeId> All(const Pattern& many) const { return lists_[many.variable]; }
 
-  bool Try(const ir::Module& module, const Pattern& pattern, ir::NodeId id);
+  // It looks into ONNX's operators only where Editor::OperatorOf allows.
+  bool Try(const Editor& editor, const Pattern& pattern, ir::NodeId id);
 
  private:
-  Filter is_open_;
   std::array<ir::NodeId, Pattern::kMaxVariables> nodes_;
   std::array<std::span<const ir::NodeId>, Pattern::kMaxVariables> lists_;
 };
-
-struct Rule {
-  // May decline with the invalid id, and must then have changed nothing.
-  using Build = std::function<ir::NodeId(const Match&)>;
-
-  Pattern from;
-  std::variant<Pattern, Build> to;
-  std::function<bool(const Match&)> when;
-};
-
-// The replacement that the first rule to apply gives for the rewriter's root, or the invalid id.
-ir::NodeId ApplyFirst(Rewriter& rewriter, std::span<const Rule> rules,
-                      Match::Filter is_open = nullptr);
-// Applies the rules throughout the program. Whether any applied.
-bool ApplyRules(Rewriter& rewriter, std::span<const Rule> rules);
 
 }  // namespace anfer::optimizer

@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "specialize/typed_module.h"
@@ -25,7 +26,7 @@ class Rewriter {
 
   explicit Rewriter(TypedModule& program) : program_(program) {}
 
-  // Whether anything was replaced.
+  // Whether anything changed.
   bool Run(Visitor visit);
 
   TypedModule& program() const { return program_; }
@@ -42,6 +43,11 @@ class Rewriter {
   ir::NodeId Emit(ir::Builtin builtin, std::span<const ir::NodeId> arguments, NodeFacts facts = {});
   // Likewise for a node that the visitor made itself.
   void Place(ir::NodeId apply) { emitted_.push_back(apply); }
+
+  // Takes back the nodes that were emitted for the root, and returns them.
+  std::vector<ir::NodeId> Discard() { return std::exchange(emitted_, {}); }
+  // For a visitor that changed a node in place.
+  void NoteChange() { has_changed_ = true; }
 
   // What stands for a node now.
   ir::NodeId Resolve(ir::NodeId node) const;

@@ -104,13 +104,4 @@ void Copier::Finish() {
   }
 }
 
-TypedModule Compacted(const TypedModule& program) {
-  TypedModule compact = program.CloneWithoutGraphs();
-  compact.module().Reserve(program.module().node_count());
-  Copier copier(program, compact);
-  compact.module().SetEntry(copier.MapGraph(program.module().entry()));
-  copier.Finish();
-  return compact;
-}
-
 }  // namespace anfer::specialize

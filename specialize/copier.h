@@ -52,7 +52,4 @@ class Copier {
   std::deque<std::pair<ir::GraphId, ir::GraphId>> unfilled_;
 };
 
-// The graphs and nodes that the entry reaches, with dense ids.
-TypedModule Compacted(const TypedModule& program);
-
 }  // namespace anfer::specialize

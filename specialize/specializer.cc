@@ -7,7 +7,6 @@
 #include "analysis/engine/thread_pool.h"
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
-#include "specialize/copier.h"
 #include "specialize/draft.h"
 #include "specialize/entry_checks.h"
 #include "specialize/node_facts.h"
@@ -151,7 +150,8 @@ TypedModule Specialize(analysis::Analysis& analysis, const SpecializeOptions& op
     RemoveDeadCode(program);
     RestoreTailCalls(program);
   }
-  return Compacted(program);
+  program.Compact();
+  return program;
 }
 
 }  // namespace anfer::specialize

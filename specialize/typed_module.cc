@@ -23,6 +23,25 @@ TypedModule TypedModule::CloneWithoutGraphs() const {
   return clone;
 }
 
+TypedModule TypedModule::Clone() const {
+  TypedModule clone = CloneWithoutGraphs();
+  clone.module_ = module_.Clone();
+  clone.facts_ = facts_;
+  return clone;
+}
+
+void TypedModule::Compact() {
+  const std::vector<ir::NodeId> origins = module_.Compact();
+  const auto old_facts = std::exchange(facts_, decltype(facts_)(origins.size()));
+  for (ir::NodeId node{0}; node.index < origins.size(); ++node.index) {
+    const ir::Constant* constant = module_.AsConstant(node);
+    if (constant != nullptr && constant->kind != ir::Constant::Kind::kTensor) continue;
+    facts_[node] = old_facts.Get(origins[node.index]);
+    // A tensor's value takes time to make, so it is stored.
+    if (constant != nullptr) facts_[node] = FactsOf(node);
+  }
+}
+
 analysis::Domain TypedModule::domain() const { return {generation_->values, algebra_}; }
 
 NodeFacts TypedModule::FactsOf(ir::NodeId node) const {

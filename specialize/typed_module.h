@@ -50,6 +50,10 @@ class TypedModule {
 
   // One without graphs that shares this one's tensors, primitives and abstract values.
   TypedModule CloneWithoutGraphs() const;
+  // A copy to edit, with the same ids.
+  TypedModule Clone() const;
+  // Keeps only the graphs and nodes that the entry reaches, with dense ids.
+  void Compact();
 
   ir::Module& module() { return module_; }
   const ir::Module& module() const { return module_; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "optimizer/simplify/constant_folder.h"
+#include "optimizer/constant_folder.h"
 
 namespace anfer::vm {
 

@@ -27,13 +27,14 @@ using specialize::TypedModule;
 
 struct detail::TypedProgramState {
   std::shared_ptr<const TypedModule> program;
+  optimizer::RuleUses uses;
 };
 
 namespace {
 
-TypedProgram Wrap(std::shared_ptr<const TypedModule> program) {
+TypedProgram Wrap(std::shared_ptr<const TypedModule> program, optimizer::RuleUses uses) {
   return Access::Wrap<TypedProgram>(std::make_shared<const detail::TypedProgramState>(
-      detail::TypedProgramState{std::move(program)}));
+      detail::TypedProgramState{std::move(program), std::move(uses)}));
 }
 
 // The specializer may solve further contexts, which changes nothing that the result shows.
@@ -88,6 +89,8 @@ std::vector<Diagnostic> TypedProgram::warnings() const {
   return warnings;
 }
 
+const std::map<std::string, uint64_t>& TypedProgram::rule_uses() const { return state_->uses; }
+
 Compiler::Compiler() : state_(std::make_shared<detail::CompilerState>()) {}
 
 void Compiler::AddBackend(const std::string& name, Backend backend) {
@@ -123,12 +126,13 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
   manager.VerifyEach(options.verify);
   manager.SliceActivations(options.parallel_mode == ParallelMode::kSemiAutomatic ||
                            options.parallel_mode == ParallelMode::kAutomatic);
-  if (options.after_each) {
-    manager.AfterEach([&](const optimizer::PassReport& report) {
-      options.after_each(report.name, report.has_changed, report.milliseconds,
-                         Wrap({std::shared_ptr<void>(), &report.program}));
-    });
-  }
+  optimizer::RuleUses uses;
+  manager.AfterEach([&](const optimizer::PassReport& report) {
+    for (const auto& [rule, count] : report.uses) uses[rule] += count;
+    if (!options.after_each) return;
+    options.after_each(report.name, report.has_changed, report.milliseconds,
+                       Wrap({std::shared_ptr<void>(), &report.program}, uses));
+  });
   return WithAnalysis(result, [&](analysis::Analysis& analysis) {
     if (!state_->replaces_grad) {
       manager.Register({"grad", [&](TypedModule& program) {
@@ -136,7 +140,9 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
                               program, analysis.program().options().should_stop);
                         }});
     }
-    return Wrap(std::make_shared<const TypedModule>(manager.Run(analysis, passes)));
+    manager.Skip(options.skip, passes);
+    auto program = std::make_shared<const TypedModule>(manager.Run(analysis, passes));
+    return Wrap(std::move(program), std::move(uses));
   });
 }
 

@@ -139,6 +139,7 @@ Simplified::Simplified(const Engine& engine, const Program& model, const Options
 const std::map<std::string, Simplified::Count>& Simplified::operators() const {
   return state_->operators;
 }
+const std::map<std::string, uint64_t>& Simplified::rule_uses() const { return state_->after.uses; }
 const std::vector<std::string>& Simplified::assumptions() const {
   return state_->after.assumptions;
 }

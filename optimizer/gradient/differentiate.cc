@@ -269,12 +269,12 @@ bool Differentiate(specialize::TypedModule& program) {
   bool has_changed = false;
   for (; gradient::HasGradient(program.module()); has_changed = true) {
     RequirePlainSignatures(program.module(), "gradients cannot be taken in");
-    if (LowerLoops(program)) program = specialize::Compacted(program);
-    if (ConvertClosures(program)) program = specialize::Compacted(program);
+    if (LowerLoops(program)) program.Compact();
+    if (ConvertClosures(program)) program.Compact();
     while (specialize::Composites::ExpandDecompositions(program, gradient::LacksDerivative))
-      program = specialize::Compacted(program);
+      program.Compact();
     gradient::Round(program).Run();
-    program = specialize::Compacted(program);
+    program.Compact();
   }
   return has_changed;
 }

@@ -9,7 +9,6 @@
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
 #include "optimizer/passes/passes.h"
-#include "specialize/copier.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -44,7 +43,7 @@ bool DifferentiateReadably(specialize::TypedModule& program, std::function<bool(
     ++gradient.index;
   if (gradient.index == module.node_count()) return false;
 
-  specialize::TypedModule trial = specialize::Compacted(program);
+  specialize::TypedModule trial = program.Clone();
   Differentiate(trial);
   if (!AddsDiagnostics(module, trial.module(), {.should_stop = std::move(should_stop)})) {
     program = std::move(trial);

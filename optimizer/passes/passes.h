@@ -10,12 +10,7 @@
 
 namespace anfer::optimizer {
 
-bool EliminatePartials(specialize::TypedModule& program);
-bool EliminateSelectorPartials(specialize::TypedModule& program);
 bool Inline(specialize::TypedModule& program);
-bool SimplifyTuples(specialize::TypedModule& program);
-// The part of SimplifyTuples that leaves every result a tuple of its items, as ONNX needs.
-bool ReadTupleItems(specialize::TypedModule& program);
 bool MergeCommonSubexpressions(specialize::TypedModule& program);
 bool ConvertClosures(specialize::TypedModule& program);
 bool LowerLoops(specialize::TypedModule& program);

@@ -7,7 +7,6 @@
 #include "ir/scopes.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
-#include "specialize/copier.h"
 #include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
@@ -136,7 +135,7 @@ bool AddStateTokens(TypedModule& program) {
   }
   RequirePlainSignatures(program.module(), "tokens cannot be added to");
   // ONNX's loops have no place for a token.
-  if (LowerLoops(program)) program = specialize::Compacted(program);
+  if (LowerLoops(program)) program.Compact();
   if (survey.calls_entry) WrapEntry(program);
   const specialize::EffectAnalysis effect_analysis(program);
   for (GraphId graph{0}; graph.index < program.module().graph_count(); ++graph.index) {

@@ -47,7 +47,7 @@ void CheckInlinedSize(const ir::Module& module, const std::vector<bool>& is_inli
 
 }  // namespace
 
-void InlineFunctions(specialize::TypedModule& program, const Fences& fences, int opset,
+bool InlineFunctions(specialize::TypedModule& program, const Fences& fences, int opset,
                      const ir::Limits& limits) {
   const ir::Module& module = program.module();
   std::vector<bool> is_inlined;
@@ -65,7 +65,7 @@ void InlineFunctions(specialize::TypedModule& program, const Fences& fences, int
   }
   CheckInlinedSize(module, is_inlined, limits);
   Rewriter rewriter(program);
-  rewriter.Run([&](NodeId call) {
+  return rewriter.Run([&](NodeId call) {
     const GraphId function = module.AsGraph(module[call].callee());
     return function.valid() && is_inlined[function.index] ? InlineCall(rewriter, function)
                                                           : NodeId{};

@@ -1,29 +1,20 @@
 #include "optimizer/simplify/simplifier.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
 #include <tuple>
 #include <utility>
 
 #include "analysis/engine/analysis.h"
-#include "ir/scopes.h"
-#include "optimizer/passes/passes.h"
+#include "optimizer/fences.h"
+#include "optimizer/rules/rule_sets.h"
 #include "optimizer/simplify/inlining.h"
 #include "optimizer/simplify/interface.h"
-#include "optimizer/simplify/rules.h"
-#include "specialize/copier.h"
-#include "specialize/families.h"
 #include "specialize/prune.h"
 
 namespace anfer::optimizer {
 namespace {
 
 using ir::NodeId;
-
-constexpr std::array<std::string_view, 9> kPasses = {
-    "fold", "branches", "sizes", "idle", "layout", "arithmetic", "weights", "fusions", "cse"};
+using Names = std::vector<std::string>;
 
 // A chain in which each link waits for a new analysis would otherwise take a round for each.
 constexpr int kMaxRounds = 32;
@@ -49,7 +40,7 @@ Cost CostOf(const ir::Module& module) {
   return cost;
 }
 
-// No node counts as a check: this is where failing runs are allowed to succeed.
+// A copy to edit, since a round may be dropped. No node counts as a check, so unused ones go.
 TypedModule Typed(const analysis::Inference& inference) {
   const analysis::Program& source = inference.analysis().program();
   const ir::Module& module = inference.module();
@@ -86,121 +77,97 @@ Opsets AllOpsets(Opsets opsets, const ir::Module& module) {
   return opsets;
 }
 
-void OnlyWhereFloatsMayRound(const Editor& editor, std::span<Rule> rules) {
-  for (Rule& rule : rules) {
-    rule.when = [&editor, when = std::move(rule.when)](const Match& match) {
-      return editor.MayRound() && (!when || when(match));
-    };
+// Makes checks of the nodes with fences, so that they stay though they be dead, and keeps them from
+// being merged. So too the results that could not get their second name back.
+void Protect(TypedModule& program, const Fences& fences, int opset) {
+  const ir::Module& module = program.module();
+  for (ir::GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+    for (const NodeId node : module[graph].body) {
+      if (fences.Holds(node))
+        program.SetFacts(node, {program.ValueOf(node), true, {.is_duplicate = true}});
+    }
+    for (const NodeId result : UncopyableResults(program, graph, opset)) {
+      KeepUnmerged(program, result);
+      if (module.Applies(result, ir::Builtin::kGetItem))
+        KeepUnmerged(program, module[result].arguments()[0]);
+    }
   }
 }
 
+// Removes the main graph's nodes that its outputs do not need.
+bool Cut(TypedModule& program) {
+  ir::Module& module = program.module();
+  const std::vector<bool> is_needed = NeededNodes(module);
+  return std::erase_if(module[module.entry()].body,
+                       [&](NodeId id) { return !is_needed[id.index]; }) > 0;
+}
+
+// The pipelines of `simplify`.
 class Simplifier {
  public:
   Simplifier(const ConstantFolder& folder, const SimplifyOptions& options, const ir::Module& module)
       : options_(options),
-        opsets_(AllOpsets(options.opsets, module)),
-        opset_(opsets_.at("")),
-        folding_(folder, module, options.max_growth) {
-    for (const std::string& name : options.skipped) {
-      if (std::find(kPasses.begin(), kPasses.end(), name) != kPasses.end()) continue;
-      std::string known;
-      for (const std::string_view pass : kPasses)
-        known.append(known.empty() ? "" : ", ").append(pass);
-      throw ir::InputError("unknown-pass", {},
-                           fmt::format("there is no pass '{}'; the passes are {}", name, known));
-    }
+        model_{AllOpsets(options.opsets, module), options.held, folder, options.max_growth,
+               FoldBudget(module, options.max_growth)},
+        rewriting_(options.passes) {
+    rewrites_.insert(rewrites_.end(), options.more_passes.begin(), options.more_passes.end());
+    Names optional = rewrites_;
+    optional.emplace_back("cse");
+    rewriting_.Skip(options.skipped, optional);
+    rewriting_.SetRewriteOptions({.licence = Licence::kAny, .model = &model_});
+
+    const int opset = model_.opsets.at("");
+    cleaning_.Register({"cut", Cut});
+    cleaning_.Register({"inline-functions", [this, opset](TypedModule& program) {
+                          return InlineFunctions(program, FencesOf(program), opset,
+                                                 options_.limits);
+                        }});
+    cleaning_.Register({"protect", [this, opset](TypedModule& program) {
+                          Protect(program, FencesOf(program), opset);
+                          return false;
+                        }});
+    cleaning_.Register({"dead-nodes", specialize::RemoveDeadNodes});
+    // In ONNX, a graph's result must stay a tuple of its items.
+    cleaning_.Skip(Names{"reuse-tuple"}, Names{"tuples"});
   }
+  Simplifier(const Simplifier&) = delete;
 
   // Removes what is dead, and inlines functions if that is asked for.
   ir::Module Prepared(const analysis::Inference& inference) const {
     TypedModule program = Typed(inference);
-    if (options_.is_cut) {
-      ir::Module& module = program.module();
-      const std::vector<bool> is_needed = NeededNodes(module);
-      std::erase_if(module[module.entry()].body, [&](NodeId id) { return !is_needed[id.index]; });
-      program = Compacted(program);
-    }
-    if (options_.inlines_functions)
-      InlineFunctions(program, FencesOf(program), opset_, options_.limits);
+    program.Compact();
+    if (options_.is_cut) cleaning_.Run(program, Names{"cut"});
+    if (options_.inlines_functions) cleaning_.Run(program, Names{"inline-functions"});
     return Cleaned(std::move(program), false);
   }
 
-  ir::Module Round(const analysis::Inference& inference) {
+  ir::Module Round(const analysis::Inference& inference, RuleUses& uses) {
     TypedModule program = Typed(inference);
-    const analysis::Algebra algebra = ReliedOn(inference);
-    const Fences fences = FencesOf(program);
-    Editor editor(program, opset_, algebra, fences);
-    std::vector<Rule> rules;
-    const auto add_rounding = [&](void (*add)(Editor&, std::vector<Rule>&)) {
-      const size_t first = rules.size();
-      add(editor, rules);
-      OnlyWhereFloatsMayRound(editor, std::span(rules).subspan(first));
-    };
-    if (Runs("idle")) AddIdentityRules(editor, rules);
-    if (Runs("fusions")) add_rounding(AddFusionRules);
-    if (Runs("layout")) AddLayoutRules(editor, rules);
-    if (Runs("weights") && Runs("fold")) add_rounding(AddWeightRules);
-    if (Runs("weights") && Runs("fold")) AddLayerOperandRules(editor, rules);
-    if (Runs("arithmetic")) AddArithmeticRules(editor, rules);
-    SizeSharing sizes(editor);
-    const bool folds = Runs("fold");
-    const bool decides = Runs("branches");
-    const bool shares = Runs("sizes");
-    editor.RunRules(rules, [&](NodeId root) -> NodeId {
-      if (const NodeId branch = decides ? FoldBranch(editor) : NodeId{}; branch.valid())
-        return branch;
-      NodeId replacement = folds ? folding_.Visit(editor) : NodeId{};
-      if (!replacement.valid() && shares) replacement = sizes.Visit();
-      if (!replacement.valid() || !specialize::CalledBy(program.module(), root).valid())
-        return replacement;
-      // The graph that the root runs may hold a node with a fence.
-      editor.Bypass(replacement);
-      return {};
+    model_.algebra = ReliedOn(inference);
+    rewriting_.AfterEach([&uses](const PassReport& report) {
+      for (const auto& [rule, count] : report.uses) uses[rule] += count;
     });
-    return Cleaned(std::move(program), Runs("cse"));
+    rewriting_.Run(program, rewrites_);
+    return Cleaned(std::move(program), !rewriting_.Skips("cse"));
   }
 
  private:
-  bool Runs(std::string_view pass) const {
-    return std::find(options_.skipped.begin(), options_.skipped.end(), pass) ==
-           options_.skipped.end();
-  }
-
   Fences FencesOf(const TypedModule& program) const {
-    return {program.module(), opsets_, options_.held};
-  }
-
-  // Makes checks of the nodes with fences, so that they stay though they be dead, and keeps them
-  // from being merged. So too the results that could not get their second name back.
-  void Protect(TypedModule& program) const {
-    const ir::Module& module = program.module();
-    const Fences fences = FencesOf(program);
-    for (ir::GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
-      for (const NodeId node : module[graph].body) {
-        if (fences.Holds(node))
-          program.SetFacts(node, {program.ValueOf(node), true, {.is_duplicate = true}});
-      }
-      for (const NodeId result : UncopyableResults(program, graph, opset_)) {
-        KeepUnmerged(program, result);
-        if (module.Applies(result, ir::Builtin::kGetItem))
-          KeepUnmerged(program, module[result].arguments()[0]);
-      }
-    }
+    return {program.module(), model_.opsets, model_.held};
   }
 
   ir::Module Cleaned(TypedModule program, bool merges) const {
-    ReadTupleItems(program);
-    program = Compacted(program);
-    Protect(program);
-    if (merges) MergeCommonSubexpressions(program);
-    specialize::RemoveDeadNodes(program);
-    return std::move(Compacted(program).module());
+    Names passes = {"tuples", "protect", "cse", "dead-nodes"};
+    if (!merges) std::erase(passes, "cse");
+    cleaning_.Run(program, passes);
+    return std::move(program.module());
   }
 
   const SimplifyOptions& options_;
-  const Opsets opsets_;
-  const int opset_;  // Of ai.onnx.
-  Folding folding_;
+  ModelTarget model_;
+  Names rewrites_ = {kRewritePass};
+  PassManager rewriting_;
+  PassManager cleaning_;  // Its passes make the result a model again, wherever the fences are.
 };
 
 }  // namespace
@@ -209,7 +176,7 @@ Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis:
                     const ConstantFolder& folder, const SimplifyOptions& options) {
   Simplifier simplifier(folder, options, module);
   Simplified best;
-  const auto instantiate = [&](ir::Module next) {
+  const auto keep = [&](ir::Module next) {
     auto owned = std::make_unique<const ir::Module>(std::move(next));
     best.inference = std::make_unique<const analysis::Inference>(engine, *owned, facts);
     best.module = std::move(owned);
@@ -217,16 +184,18 @@ Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis:
       if (diagnostic.severity == ir::Severity::kError) throw ir::InputError(diagnostic);
     }
   };
-  instantiate(std::move(module));
+  keep(std::move(module));
   best.warnings = best.inference->diagnostics();
   for (const analysis::Claim& claim : best.inference->assumptions())
     best.assumptions.push_back(claim.condition);
-  instantiate(simplifier.Prepared(*best.inference));
+  keep(simplifier.Prepared(*best.inference));
   // The round that gains nothing is dropped, so simplifying the result again changes nothing.
   for (int round = 0; round < kMaxRounds && !options.keeps_graph; ++round) {
-    ir::Module next = simplifier.Round(*best.inference);
+    RuleUses uses = best.uses;
+    ir::Module next = simplifier.Round(*best.inference, uses);
     if (!(CostOf(next) < CostOf(*best.module))) break;
-    instantiate(std::move(next));
+    keep(std::move(next));
+    best.uses = std::move(uses);
   }
   return best;
 }

@@ -8,8 +8,8 @@
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
 #include "ir/limits.h"
-#include "optimizer/simplify/constant_folder.h"
-#include "optimizer/simplify/fences.h"
+#include "optimizer/constant_folder.h"
+#include "optimizer/pass_manager.h"
 
 namespace anfer::optimizer {
 
@@ -18,13 +18,15 @@ struct SimplifyOptions {
   bool inlines_functions = false;
   // How many bytes a folded constant may have beyond those that it replaces.
   int64_t max_growth = int64_t{64} << 10;
-  std::vector<std::string> skipped;  // Names of passes.
+  std::vector<std::string> skipped;  // Names of passes, rule sets and rules.
   HeldNodes held;                    // Nodes that something outside the graph names.
   // Runs no pass, for a model whose operators read the graph around them.
   bool keeps_graph = false;
   // Only the part that the outputs need is wanted, whatever the other nodes do.
   bool is_cut = false;
   ir::Limits limits;
+  PassManager passes;                    // May have more rules and passes than anfer's own.
+  std::vector<std::string> more_passes;  // These run in every round, after the rules.
 };
 
 struct Simplified {
@@ -33,6 +35,7 @@ struct Simplified {
   // Those of the input, on which the rewrites may rely.
   std::vector<std::string> assumptions;
   std::vector<ir::Diagnostic> warnings;
+  RuleUses uses;  // In the rounds that were kept.
 };
 
 // Analyses and rewrites a model, as the ONNX reader gives it, for as long as it shrinks. Its

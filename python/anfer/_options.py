@@ -80,7 +80,7 @@ class SimplifyOptions(Options, total=False):
         from_values: Values of the main graph that become inputs.
         to_values: Values of the main graph that replace the outputs.
         static: Raises `Error` unless every size in the result is a number.
-        skip: Names of passes that do not run.
+        skip: Names of rules, or of sets of rules, that do not run.
         max_growth: The bytes that a folded constant may add.
         check: Compares both models' outputs on sample inputs.
     """

@@ -47,6 +47,7 @@ class ScriptAnalysis {
     detail::CompilerState& state = *Access::StateOf(compiler);
     analysis::Analysis& analysis = Access::StateOf(result_)->inference.analysis();
     optimizer::PassManager passes = state.passes;
+    passes.SetRewriteOptions({.keeps_results_fresh = true});
     passes.Register({"expand", [this](specialize::TypedModule& program) {
                        return composites_.Expand(program);
                      }});

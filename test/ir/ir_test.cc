@@ -39,6 +39,17 @@ TEST_F(Verifier, AcceptsAClosure) {
   EXPECT_THAT(Scopes(module_).Captures(inner_.graph()), ElementsAre(y_));
 }
 
+TEST_F(Verifier, AcceptsACompactedModule) {
+  const uint32_t nodes = module_.node_count();
+  Builder unused(module_, "unused");
+  unused.Return(unused.Op(op::kNeg, {unused.Parameter("z")}));
+  const std::vector<NodeId> origins = module_.Compact();
+  EXPECT_EQ(FirstFault(), "");
+  EXPECT_EQ(module_.node_count(), nodes);
+  ASSERT_EQ(module_.graph_count(), 2);
+  EXPECT_EQ(origins[module_[GraphId{1}].result.index], y_);
+}
+
 TEST_F(Verifier, RefusesACycleOfNodes) {
   module_[y_].inputs[1] = y_;
   EXPECT_THAT(FirstFault(), HasSubstr("before it is defined"));

@@ -64,6 +64,8 @@ class ANFER_API TypedProgram {
   std::string ToDot() const;
   // What the passes had to say.
   std::vector<Diagnostic> warnings() const;
+  // How often each rule applied in the passes so far, by its name.
+  const std::map<std::string, uint64_t>& rule_uses() const;
 
  private:
   friend detail::Access;
@@ -148,6 +150,8 @@ struct PassOptions {
   std::function<void(std::string_view pass, bool changed, double milliseconds, const TypedProgram&)>
       after_each;
   ParallelMode parallel_mode = ParallelMode::kStandalone;
+  // Passes, rule sets and rules that do not run.
+  std::vector<std::string> skip = {};
 };
 
 struct CompileOptions {

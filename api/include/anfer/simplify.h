@@ -30,7 +30,8 @@ struct SimplifyOptions {
   std::vector<std::string> to;
   // Fails unless every size in the result is a number.
   bool require_static = false;
-  // Passes that do not run: fold, branches, sizes, idle, layout, arithmetic, weights, fusions, cse.
+  // What does not run: rules, by their names or by those of their sets (fold, branches, sizes,
+  // idle, layout, arithmetic, weights, fusions), and the pass cse.
   std::vector<std::string> skip;
   // How many bytes a folded constant may have beyond those that it replaces.
   int64_t max_growth = int64_t{64} << 10;
@@ -56,6 +57,8 @@ class ANFER_API Simplified {
   };
   // Nodes by operator, a function's once for each call.
   const std::map<std::string, Count>& operators() const;
+  // How often each rule applied, by its name.
+  const std::map<std::string, uint64_t>& rule_uses() const;
   // Conditions on the inputs that the rewrites may have relied on.
   const std::vector<std::string>& assumptions() const;
   const std::vector<Diagnostic>& warnings() const;

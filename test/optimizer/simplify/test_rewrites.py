@@ -261,5 +261,9 @@ def test_functions_of_one_name_keep_their_domains():
 def test_a_skipped_pass_does_not_run():
     model = parse("g (float[N] x) => (float[?] y) { a = Cast<to = 1>(x)  y = Neg(a) }")
     assert operators(simplified(model, skip=["idle"]).graph) == "Cast Neg"
-    with pytest.raises(anfer.Error, match="the passes are fold"):
-        anfer.simplify(model, skip=["nothing"])
+    assert operators(simplified(model, skip=["drop-cast"]).graph) == "Cast Neg"
+    assert operators(simplified(model, skip=["drop-identity"]).graph) == "Neg"
+    # The VM's passes do not run here.
+    for name in ("nothing", "inline", "read-tuple-item"):
+        with pytest.raises(anfer.Error, match=f"no pass or rule '{name}'.* drop-cast,"):
+            anfer.simplify(model, skip=[name])

@@ -177,6 +177,8 @@ np.floor(i), np.round(i), np.nan_to_num(i), np.trunc(i), np.triu(m, -9), v.flatt
 np.stack([v for _ in range(n - 1)]), np.concatenate([v for _ in range(n - 1)]), np.array([v])
 np.array(v), v.astype(float), np.meshgrid(v)[0], np.diag(v[:1]), np.kron(v, 1), np.dot(v, 1)
 np.take(m, 0, 0), np.median(v[None], 0), np.quantile(v[None], 0, 0), np.add.reduce(v[None])
+-(-v), -(-(-(-v))), (-(-v))[1:], ~~i, np.where(v > 0, v, v), v * np.ones(()), np.ones(4) * v
+i.astype(np.int64).astype(i.dtype), m.T.copy().T, v / np.array(1.0), -(-m.T).T
 """
 
 

@@ -8,6 +8,7 @@
 
 #include "analysis/engine/analysis.h"
 #include "analysis/engine/engine.h"
+#include "optimizer/rule.h"
 #include "test/vm/outcomes.h"
 #include "vm/compiler.h"
 #include "vm/partition.h"
@@ -177,12 +178,12 @@ TEST_F(Machine, CachesSegmentsByContentBackEndAndTarget) {
   const auto devices = std::make_shared<TwoDevices>();
   backends_.Register("two", devices);
   const auto program = [](const std::string& number) {
-    return "graph @main(%x: f32[m]) { return Add(Neg(Neg(Add(%x, " + number + "))), 1) }";
+    return "graph @main(%x: f32[m]) { return Add(Neg(Add(%x, " + number + ")), 1) }";
   };
   EXPECT_EQ(Compiled(program("1"), "two").segments.size(), 3);
   EXPECT_EQ(devices->conversions, 2);
   EXPECT_EQ(Execute(Compiled(program("5"), "two"), ParseArguments({"f32[1]{1}"})).text,
-            "=> f32[1]{7}\n");
+            "=> f32[1]{-5}\n");
   EXPECT_EQ(devices->conversions, 3);
 
   const vm::Bytecode code = Compiled(program("1"), "two");
@@ -192,7 +193,7 @@ TEST_F(Machine, CachesSegmentsByContentBackEndAndTarget) {
             code.segments[0].compiled);
   backends_.ClearCache();
   EXPECT_EQ(backends_.CachedCount(), 0);
-  EXPECT_EQ(Execute(code, ParseArguments({"f32[1]{1}"})).text, "=> f32[1]{3}\n");
+  EXPECT_EQ(Execute(code, ParseArguments({"f32[1]{1}"})).text, "=> f32[1]{-1}\n");
 }
 
 TEST_F(Machine, ConvertsOneSegmentFromManyThreads) {
@@ -246,6 +247,43 @@ TEST_F(Machine, PassManagerBlamesThePassThatBreaksAProgram) {
   };
   EXPECT_THAT(run("reverse"), HasSubstr("after the pass 'reverse'"));
   EXPECT_THAT(run("nothing"), HasSubstr("selector-partials, inline"));
+}
+
+TEST_F(Machine, AnAddedRuleAppliesOnlyWithItsLicence) {
+  using optimizer::Licence;
+  // Only the second sum can fail, since only there the sizes may differ.
+  const ir::Module module = formats::text::Parse(
+      "graph @main(%x: f32[3], %y: f32[m]) { return (Add(%x, %x), Add(%x, %y)) }", "a.anf");
+  const auto uses = [&](Licence needed, Licence granted) {
+    const optimizer::Pattern x = optimizer::One(0);
+    optimizer::PassManager manager;
+    manager.VerifyEach(true);
+    manager.AddRule({"first", needed, optimizer::Op("Add", x, optimizer::One(1)), x}, "mine");
+    manager.SetRewriteOptions({.licence = granted});
+    optimizer::RuleUses counts;
+    manager.AfterEach([&](const optimizer::PassReport& report) { counts = report.uses; });
+    manager.Run(*engine_.Analyze(module), std::vector<std::string>{optimizer::kRewritePass});
+    return counts["first"];
+  };
+  EXPECT_EQ(uses(Licence::kExact, Licence::kExact), 2);
+  EXPECT_EQ(uses(Licence::kRounding, Licence::kMaySucceed), 0);
+  EXPECT_EQ(uses(Licence::kRounding, Licence::kRounding), 2);
+  EXPECT_EQ(uses(Licence::kMaySucceed, Licence::kRounding), 1);
+  EXPECT_EQ(uses(Licence::kMaySucceed, Licence::kMaySucceed), 2);
+}
+
+TEST_F(Machine, ARuleThatDeclinesLeavesNoNode) {
+  const auto decline = [](optimizer::Editor& editor, const optimizer::Match& /*match*/) {
+    editor.Op("Exp", {editor.Operand(editor.root(), 0)});
+    return ir::NodeId{};
+  };
+  optimizer::PassManager manager;
+  manager.AddRule({"shy", optimizer::Licence::kExact, optimizer::One(0), decline}, "mine", "own");
+  const ir::Module module =
+      formats::text::Parse("graph @main(%x: f32[m]) { return Relu(%x) }", "a.anf");
+  const TypedModule program =
+      manager.Run(*engine_.Analyze(module), std::vector<std::string>{"own"});
+  EXPECT_EQ(program.module().node_count(), module.node_count());
 }
 
 }  // namespace

@@ -13,7 +13,6 @@
 #include "analysis/result/inference.h"
 #include "formats/text/printer.h"
 #include "optimizer/passes/passes.h"
-#include "specialize/copier.h"
 #include "test/vm/outcomes.h"
 #include "test/vm/random_programs/generator.h"
 #include "vm/compiler.h"
@@ -119,9 +118,8 @@ class Trial {
 
   void Compare(const TypedModule& program, const std::string& stage,
                const vm::CodegenOptions& options) {
-    Compare(
-        GenerateCode(std::make_shared<const TypedModule>(Compacted(program)), backends_, options),
-        stage);
+    Compare(GenerateCode(std::make_shared<const TypedModule>(program.Clone()), backends_, options),
+            stage);
   }
 
   bool Apply(TypedModule& program, const std::string& pass) {
@@ -146,7 +144,7 @@ class Trial {
       if (random_() % 4 == 0) TryReadBack(program, pass);
     }
     for (const std::string encoding : {"tokens", "control-dependencies"}) {
-      TypedModule encoded = Compacted(program);
+      TypedModule encoded = program.Clone();
       Apply(encoded, encoding);
       EXPECT_FALSE(Apply(encoded, encoding)) << encoding << " is not idempotent";
       Compare(encoded, encoding, {.backend = random_() % 2 == 0 ? "native" : "reference"});

@@ -1,9 +1,7 @@
-// The new weights are written as operators on constants, which are then folded.
-
 #include <algorithm>
 #include <cmath>
 
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -227,86 +225,96 @@ NodeId WithoutPad(Editor& editor, NodeId pad, std::span<const NodeId> rest) {
   return editor.Op("Conv", operands, editor.AttributesWith(root, {"pads", merged}));
 }
 
-}  // namespace
-
-void AddWeightRules(Editor& editor, std::vector<Rule>& rules) {
-  if (editor.opset() < kFirstSupported) return;
+void AddScalingRules(std::vector<Rule>& rules) {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern w = One(1);
   const Pattern c = One(2);
   const Pattern inner = One(3);
   const Pattern rest = Many(4);
   const Pattern more = Many(5);
-  using M = const Match&;
 
-  const auto without_constant = [=, &editor](M m) {
+  const auto without_constant = [=](E editor, M m) {
     return WithoutConstant(editor, m[inner], m[c]);
   };
   for (const std::string_view name : {"Conv", "ConvTranspose", "Gemm"}) {
     rules.insert(
         rules.end(),
         {
-            {Op("BatchNormalization", Op(name, more).As(inner), rest),
-             [=, &editor](M m) { return WithoutBatchNorm(editor, m[inner], m.All(rest)); }},
-            {Op("Add", Op(name, more).As(inner), c), without_constant},
-            {Op("Mul", Op(name, more).As(inner), c), without_constant},
+            {"absorb-batch-norm", kRounding,
+             Op("BatchNormalization", Op(name, more).As(inner), rest),
+             [=](E editor, M m) { return WithoutBatchNorm(editor, m[inner], m.All(rest)); }},
+            {"absorb-bias", kRounding, Op("Add", Op(name, more).As(inner), c), without_constant},
+            {"absorb-factor", kRounding, Op("Mul", Op(name, more).As(inner), c), without_constant},
         });
   }
-  const auto is_matrix_product = [=, &editor](M m) {
+  const auto is_matrix_product = [=](E editor, M m) {
     return editor.RankOf(m[x]) == 2 && editor.RankOf(m[w]) == 2 &&
            editor.TypeOf(m[x]).dtype == DType::kFloat32 && editor.IsSingleUse(m[inner]) &&
            editor.AreAlike(m[inner], editor.root()) && editor.RankOf(m[c]) >= 1;
   };
-  const auto without_factor = [=, &editor](M m) { return WithoutFactor(editor, m[x], m[c]); };
+  const auto without_factor = [=](E editor, M m) { return WithoutFactor(editor, m[x], m[c]); };
   // (x * c) @ w  =>  x @ (c * w), for a factor of each row.
-  const auto scales_rows = [=, &editor](M m) {
+  const auto scales_rows = [=](E editor, M m) {
     return IsFactor(editor, m[c]) && IsOwnMatrix(editor, m[w]) && editor.AreAlike(m[x], m[inner]) &&
            editor.MagnitudesOf(m[w]).CanBeScaledBy(editor.MagnitudesOf(m[c]));
   };
-  const auto with_rows_scaled = [=, &editor](M m) {
+  const auto with_rows_scaled = [=](E editor, M m) {
     const NodeId column = editor.Op("Reshape", {m[c], editor.Vector({-1, 1})});
     return editor.Redo(editor.root(), {m[x], editor.Op("Mul", {m[w], column})});
   };
   for (const Pattern& product : {Op("Mul", x, c), Op("Mul", c, x)}) {
-    rules.push_back({product, without_factor});
-    rules.push_back({Op("MatMul", Pattern(product).As(inner), w), with_rows_scaled, scales_rows});
+    rules.push_back({"absorb-factor", kRounding, product, without_factor});
+    rules.push_back({"absorb-input-factor", kRounding, Op("MatMul", Pattern(product).As(inner), w),
+                     with_rows_scaled, scales_rows});
   }
-  rules.push_back({Op("Div", x, c), without_factor});
-  rules.push_back({Op("Add", Op("MatMul", x, w).As(inner), c),
-                   [=, &editor](M m) {
+  rules.push_back({"absorb-factor", kRounding, Op("Div", x, c), without_factor});
+  rules.push_back({"make-gemm", kRounding, Op("Add", Op("MatMul", x, w).As(inner), c),
+                   [=](E editor, M m) {
                      return editor.Op("Gemm", {m[x], m[w], m[c]});
                    },
                    is_matrix_product});
 }
 
-void AddLayerOperandRules(Editor& editor, std::vector<Rule>& rules) {
-  if (editor.opset() < kFirstSupported) return;
+// Padding and transposes that a layer can do itself.
+void AddLayerOperandRules(std::vector<Rule>& rules) {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern w = One(1);
   const Pattern inner = One(2);
   const Pattern rest = Many(3);
   const Pattern more = Many(4);
-  using M = const Match&;
 
-  const auto transposes_matrix = [=, &editor](M m) {
+  const auto transposes_matrix = [=](E editor, M m) {
     return editor.Attribute(m[inner], "perm", Ints{1, 0}) == Ints{1, 0};
   };
-  const auto flipped = [=, &editor](const char* flag) {
-    return [=, &editor](M m) {
+  const auto flipped = [=](const char* flag) {
+    return [=](E editor, M m) {
       std::vector<NodeId> operands = {m[x], m[w]};
       operands.insert(operands.end(), m.All(rest).begin(), m.All(rest).end());
       const int64_t was_set = editor.Attribute<int64_t>(editor.root(), flag, 0) != 0 ? 1 : 0;
       return editor.Op("Gemm", operands, editor.AttributesWith(editor.root(), {flag, 1 - was_set}));
     };
   };
-  rules.insert(
-      rules.end(),
-      {
-          {Op("Conv", Op("Pad", more).As(inner), rest),
-           [=, &editor](M m) { return WithoutPad(editor, m[inner], m.All(rest)); }},
-          {Op("Gemm", Op("Transpose", x).As(inner), w, rest), flipped("transA"), transposes_matrix},
-          {Op("Gemm", x, Op("Transpose", w).As(inner), rest), flipped("transB"), transposes_matrix},
-      });
+  rules.insert(rules.end(),
+               {
+                   {"absorb-pad", kMaySucceed, Op("Conv", Op("Pad", more).As(inner), rest),
+                    [=](E editor, M m) { return WithoutPad(editor, m[inner], m.All(rest)); }},
+                   {"absorb-transpose", kExact, Op("Gemm", Op("Transpose", x).As(inner), w, rest),
+                    flipped("transA"), transposes_matrix},
+                   {"absorb-transpose", kExact, Op("Gemm", x, Op("Transpose", w).As(inner), rest),
+                    flipped("transB"), transposes_matrix},
+               });
+}
+
+}  // namespace
+
+std::vector<Rule> WeightRules() {
+  std::vector<Rule> rules;
+  AddScalingRules(rules);
+  AddLayerOperandRules(rules);
+  for (Rule& rule : rules) rule.since = kFirstSupported;
+  return rules;
 }
 
 }  // namespace anfer::optimizer

@@ -1,20 +1,14 @@
 #pragma once
 
-// What the rewrites must leave alone.
+// What the rules must leave alone in an ONNX model.
 
-#include <map>
-#include <string>
 #include <vector>
 
 #include "ir/hash_tables.h"
+#include "optimizer/rewrite_options.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::optimizer {
-
-// The version of each domain's operator set that the model imports.
-using Opsets = std::map<std::string, int, std::less<>>;
-// Nodes of the file, each by the address of the label in its location.
-using HeldNodes = ir::HashSet<const char*>;
 
 // The fences of a module as it is now. Nodes and graphs that are added later have none of their
 // own.

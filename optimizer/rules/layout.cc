@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -289,47 +289,48 @@ NodeId WithConstantSizes(Editor& editor, NodeId source, NodeId sizes) {
 
 }  // namespace
 
-void AddLayoutRules(Editor& editor, std::vector<Rule>& rules) {
+std::vector<Rule> LayoutRules() {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern inner = One(1);
   const Pattern y = One(2);
   const Pattern z = One(3);
   const Pattern rest = Many(4);
   const Pattern more = Many(5);
-  using M = const Match&;
+  const auto is_lossless = [=](E editor, M m) {
+    const DType result = editor.TypeOf(editor.root()).dtype;
+    return result != DType::kString && ir::BitWidth(result) >= 8 &&
+           HoldsAll(editor.TypeOf(m[inner]).dtype, editor.TypeOf(m[x]).dtype);
+  };
+  const auto as_cast = [=](E editor, M m) -> NodeId {
+    const DType dtype = editor.TypeOf(m[y]).dtype;
+    if (dtype == DType::kUnknown) return {};
+    return editor.Op("Cast", {m[x]},
+                     editor.AttributesWith(editor.root(), {"to", static_cast<int64_t>(dtype)}));
+  };
 
-  rules.insert(
-      rules.end(),
-      {
-          {Op("Transpose", Op("Transpose", x).As(inner)),
-           [=, &editor](M m) { return MergedTransposes(editor, m[inner], m[x]); }},
-          {Op("Cast", Op("Cast", x).As(inner)),
-           [=, &editor](M m) { return editor.Redo(editor.root(), {m[x]}); },
-           [=, &editor](M m) {
-             const DType result = editor.TypeOf(editor.root()).dtype;
-             return result != DType::kString && ir::BitWidth(result) >= 8 &&
-                    HoldsAll(editor.TypeOf(m[inner]).dtype, editor.TypeOf(m[x]).dtype);
-           }},
-          {Op("CastLike", x, y),
-           [=, &editor](M m) {
-             return editor.Op(
-                 "Cast", {m[x]},
-                 editor.AttributesWith(editor.root(),
-                                       {"to", static_cast<int64_t>(editor.TypeOf(m[y]).dtype)}));
-           },
-           [=, &editor](M m) { return editor.TypeOf(m[y]).dtype != DType::kUnknown; }},
-          {Op("Slice", Op("Slice", more).As(inner), rest),
-           [=, &editor](M m) { return MergedSlices(editor, m[inner]); }},
-          {Op("Slice", x, y, z, rest),
-           [=, &editor](M m) { return WithOpenEnds(editor, m[x], m[z]); }},
-          {Op("Expand", x, y), [=, &editor](M m) { return WithConstantSizes(editor, m[x], m[y]); }},
-      });
-  rules.push_back({Op("Reshape", Op("Transpose", Op("Reshape", x, y)).As(inner), z),
-                   [=, &editor](M m) { return TransposedUnmerged(editor, m[inner], m[x]); }});
+  std::vector<Rule> rules = {
+      {"merge-transposes", kExact, Op("Transpose", Op("Transpose", x).As(inner)),
+       [=](E editor, M m) { return MergedTransposes(editor, m[inner], m[x]); }},
+      {"merge-casts", kExact, Op("Cast", Op("Cast", x).As(inner)),
+       [=](E editor, M m) { return editor.Redo(editor.root(), {m[x]}); }, is_lossless},
+      {"resolve-cast-like", kExact, Op("CastLike", x, y), as_cast},
+      {"merge-slices", kMaySucceed, Op("Slice", Op("Slice", more).As(inner), rest),
+       [=](E editor, M m) { return MergedSlices(editor, m[inner]); }},
+      {"constant-slice-end", kMaySucceed, Op("Slice", x, y, z, rest),
+       [=](E editor, M m) { return WithOpenEnds(editor, m[x], m[z]); }},
+      {"constant-expand", kMaySucceed, Op("Expand", x, y),
+       [=](E editor, M m) { return WithConstantSizes(editor, m[x], m[y]); }},
+      {"transpose-unmerged", kMaySucceed,
+       Op("Reshape", Op("Transpose", Op("Reshape", x, y)).As(inner), z),
+       [=](E editor, M m) { return TransposedUnmerged(editor, m[inner], m[x]); }},
+  };
   for (const std::string_view name :
        {"Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose", "Expand"}) {
-    rules.push_back({Op(name, x, rest), [&editor](M) { return MergedReshapes(editor); }});
+    rules.push_back({"merge-reshapes", kMaySucceed, Op(name, x, rest),
+                     [](E editor, M) { return MergedReshapes(editor); }});
   }
+  return rules;
 }
 
 }  // namespace anfer::optimizer

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -56,8 +56,7 @@ NodeId WithoutStretchingToPartner(Editor& editor, std::span<const NodeId> operan
 NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
   const NodeId root = editor.root();
   const std::optional<Dims> shape = editor.ShapeOf(root);
-  for (size_t at = 0; at < operands.size() && shape && editor.opset() >= kFirstWithBroadcasting;
-       ++at) {
+  for (size_t at = 0; at < operands.size() && shape; ++at) {
     std::vector<NodeId> tried(operands.begin(), operands.end());
     tried[at] = Unstretched(editor, operands[at]);
     if (!tried[at].valid()) continue;
@@ -84,7 +83,7 @@ NodeId BeforeStretching(Editor& editor, std::span<const NodeId> operands) {
   };
   const auto stretched = std::find_if_not(operands.begin(), operands.end(), is_single);
   if (stretched == operands.end() || !std::all_of(stretched + 1, operands.end(), is_single) ||
-      !editor.IsSingleUse(*stretched) || editor.opset() < kFirstWithBroadcasting) {
+      !editor.IsSingleUse(*stretched)) {
     return {};
   }
   const std::string_view name = editor.OperatorOf(*stretched);
@@ -109,79 +108,81 @@ NodeId WithOneFactor(Editor& editor, NodeId x, NodeId inner, NodeId a, NodeId b)
   const double second = factor(editor.root(), b);
   const double product = first * second;
   const bool is_one_way = (std::fabs(first) - 1) * (std::fabs(second) - 1) >= 0;
-  if (product == 0 || !is_one_way || !editor.MayRound() || !IsWideFloat(dtype) ||
-      !editor.IsSingleUse(inner) || !editor.AreAlike(x, editor.root()))
+  if (product == 0 || !is_one_way || !IsWideFloat(dtype) || !editor.IsSingleUse(inner) ||
+      !editor.AreAlike(x, editor.root()))
     return {};
   return editor.Op("Mul", {x, editor.Filled(dtype, {}, product)});
 }
 
 }  // namespace
 
-void AddArithmeticRules(Editor& editor, std::vector<Rule>& rules) {
-  if (editor.opset() < kFirstWithBroadcasting) return;
+std::vector<Rule> ArithmeticRules() {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern y = One(1);
   const Pattern a = One(2);
   const Pattern b = One(3);
   const Pattern inner = One(4);
   const Pattern all = Many(5);
-  using M = const Match&;
-  const auto frees_inner = [=, &editor](M m) { return editor.IsSingleUse(m[inner]); };
-  const auto divide = [=, &editor](M m) { return editor.Op("Div", {m[x], m[y]}); };
+  const auto frees_inner = [=](E editor, M m) { return editor.IsSingleUse(m[inner]); };
+  const auto divide = [=](E editor, M m) { return editor.Op("Div", {m[x], m[y]}); };
   // The reciprocal of a root neither overflows nor underflows; that of another number may.
-  const auto inverts_root = [=, &editor](M m) {
-    return frees_inner(m) && editor.MayRound() && editor.OperatorOf(m[y]) == "Sqrt";
+  const auto inverts_root = [=](E editor, M m) {
+    return frees_inner(editor, m) && editor.OperatorOf(m[y]) == "Sqrt";
   };
-  const auto is_reciprocal = [=, &editor](M m) {
-    return inverts_root(m) && editor.FillOf(m[a]) == 1 && editor.AreAlike(m[inner], m[y]);
+  const auto is_reciprocal = [=](E editor, M m) {
+    return inverts_root(editor, m) && editor.FillOf(m[a]) == 1 && editor.AreAlike(m[inner], m[y]);
   };
-  const auto has_few_operands = [=](M m) { return m.All(all).size() <= kMaxUnstretchedOperands; };
-  const auto one_factor = [=, &editor](M m) {
+  const auto has_few_operands = [=](E, M m) {
+    return m.All(all).size() <= kMaxUnstretchedOperands;
+  };
+  const auto one_factor = [=](E editor, M m) {
     return WithOneFactor(editor, m[x], m[inner], m[a], m[b]);
   };
+  const auto subtract = [=](E editor, M m) { return editor.Op("Sub", {m[x], m[y]}); };
+  const auto swap_choices = [=](E editor, M m) {
+    return editor.Redo(editor.root(), {m[a], m[y], m[x]});
+  };
+  const auto unstretched = [=](E editor, M m) { return WithoutStretching(editor, m.All(all)); };
+  const auto unstretched_to_partner = [=](E editor, M m) {
+    return WithoutStretchingToPartner(editor, m.All(all));
+  };
+  const auto stretched_last = [=](E editor, M m) { return BeforeStretching(editor, m.All(all)); };
+  // Not every runtime expands every dtype.
+  const auto is_expandable = [](E editor, M) {
+    const DType dtype = editor.TypeOf(editor.root()).dtype;
+    return IsWideFloat(dtype) || dtype == DType::kBool || dtype == DType::kInt64 ||
+           dtype == DType::kInt32;
+  };
 
-  rules.insert(rules.end(), {
-                                {Op("Mul", x, Op("Reciprocal", y).As(inner)), divide, inverts_root},
-                                {Op("Mul", x, Op("Div", a, y).As(inner)), divide, is_reciprocal},
-                                {Op("Add", x, Op("Neg", y).As(inner)),
-                                 [=, &editor](M m) {
-                                   return editor.Op("Sub", {m[x], m[y]});
-                                 },
-                                 frees_inner},
-                                {Op("Where", Op("Not", a), x, y),
-                                 [=, &editor](M m) {
-                                   return editor.Redo(editor.root(), {m[a], m[y], m[x]});
-                                 }},
-                                {Op("Mul", Op("Mul", x, a).As(inner), b), one_factor},
-                                {Op("Mul", Op("Mul", a, x).As(inner), b), one_factor},
-                                {Op("Mul", Op("Div", x, a).As(inner), b), one_factor},
-                                {Op("Div", Op("Mul", x, a).As(inner), b), one_factor},
-                                {Op("Div", Op("Div", x, a).As(inner), b), one_factor},
-                            });
+  std::vector<Rule> rules = {
+      {"divide-by-root", kRounding, Op("Mul", x, Op("Reciprocal", y).As(inner)), divide,
+       inverts_root},
+      {"divide-by-root", kRounding, Op("Mul", x, Op("Div", a, y).As(inner)), divide, is_reciprocal},
+      {"subtract-negated", kExact, Op("Add", x, Op("Neg", y).As(inner)), subtract, frees_inner},
+      {"swap-where", kExact, Op("Where", Op("Not", a), x, y), swap_choices},
+      {"merge-factors", kRounding, Op("Mul", Op("Mul", x, a).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op("Mul", Op("Mul", a, x).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op("Mul", Op("Div", x, a).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op("Div", Op("Mul", x, a).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op("Div", Op("Div", x, a).As(inner), b), one_factor},
+  };
   for (const std::string_view name :
        {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "LessOrEqual",
         "Greater", "GreaterOrEqual", "Min", "Max", "Where", "MatMul"}) {
-    rules.push_back({Op(name, all),
-                     [=, &editor](M m) { return WithoutStretching(editor, m.All(all)); },
-                     has_few_operands});
+    rules.push_back(
+        {"broadcast-operand", kMaySucceed, Op(name, all), unstretched, has_few_operands});
     if (name == "MatMul") continue;
-    rules.push_back({Op(name, all),
-                     [=, &editor](M m) { return WithoutStretchingToPartner(editor, m.All(all)); },
+    rules.push_back({"broadcast-operand", kMaySucceed, Op(name, all), unstretched_to_partner,
                      has_few_operands});
   }
   for (const std::string_view name :
        {"Add", "Sub", "Mul", "Equal", "Less", "Greater", "Not", "Neg", "Where"}) {
-    rules.push_back(
-        {Op(name, all), [=, &editor](M m) { return BeforeStretching(editor, m.All(all)); }});
+    rules.push_back({"expand-last", kMaySucceed, Op(name, all), stretched_last});
   }
-  // Not every runtime expands every dtype.
-  rules.push_back({Op("Cast", all),
-                   [=, &editor](M m) { return BeforeStretching(editor, m.All(all)); },
-                   [&editor](M) {
-                     const DType dtype = editor.TypeOf(editor.root()).dtype;
-                     return IsWideFloat(dtype) || dtype == DType::kBool || dtype == DType::kInt64 ||
-                            dtype == DType::kInt32;
-                   }});
+  rules.push_back({"expand-last", kMaySucceed, Op("Cast", all), stretched_last, is_expandable});
+  for (Rule& rule : rules) rule.since = kFirstWithBroadcasting;
+  return rules;
 }
 
 }  // namespace anfer::optimizer

@@ -1,14 +1,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
 
 using ir::DType;
 using ir::NodeId;
-using M = const Match&;
 
 constexpr int kFirstWithHardSwish = 14;
 constexpr int kFirstWithLayerNorm = 17;
@@ -50,7 +49,8 @@ NodeId Norm(Editor& editor, std::string_view name, NodeId x, NodeId epsilon) {
                    {{"epsilon", static_cast<float>(*number)}});
 }
 
-void AddNormRules(Editor& editor, std::vector<Rule>& rules) {
+void AddNormRules(std::vector<Rule>& rules) {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern mean = One(1);
   const Pattern spread = One(2);
@@ -61,45 +61,51 @@ void AddNormRules(Editor& editor, std::vector<Rule>& rules) {
   const auto root_of_mean = [=](const Pattern& squares) {
     return Op("Sqrt", Op("Add", Op("ReduceMean", squares, axes).As(spread), epsilon));
   };
-  const auto is_mean_square = [=, &editor](M m) {
+  const auto is_mean_square = [=](E editor, M m) {
     return AveragesLastAxis(editor, m[spread]) && (!m[two].valid() || IsExactly(editor, m[two], 2));
   };
   for (const Pattern& squares : {Op("Pow", centred, two), Op("Mul", centred, centred)}) {
     rules.push_back(
-        {Op("Div", Op("Sub", x, Op("ReduceMean", x, axes).As(mean)).As(centred),
+        {"fuse-layer-norm", kRounding,
+         Op("Div", Op("Sub", x, Op("ReduceMean", x, axes).As(mean)).As(centred),
             root_of_mean(squares)),
-         [=, &editor](M m) { return Norm(editor, "LayerNormalization", m[x], m[epsilon]); },
-         [=, &editor](M m) { return is_mean_square(m) && AveragesLastAxis(editor, m[mean]); }});
-    if (editor.opset() < kFirstWithRmsNorm) continue;
+         [=](E editor, M m) { return Norm(editor, "LayerNormalization", m[x], m[epsilon]); },
+         [=](E editor, M m) {
+           return is_mean_square(editor, m) && AveragesLastAxis(editor, m[mean]);
+         },
+         kFirstWithLayerNorm});
     rules.push_back(
-        {Op("Div", centred, root_of_mean(squares)),
-         [=, &editor](M m) { return Norm(editor, "RMSNormalization", m[centred], m[epsilon]); },
-         is_mean_square});
+        {"fuse-rms-norm", kRounding, Op("Div", centred, root_of_mean(squares)),
+         [=](E editor, M m) { return Norm(editor, "RMSNormalization", m[centred], m[epsilon]); },
+         is_mean_square, kFirstWithRmsNorm});
   }
 
   const Pattern norm = One(1);
   const Pattern scale = One(2);
   const Pattern more = One(3);
-  const auto fits = [=, &editor](M m) {
+  const auto fits = [=](E editor, M m) {
     return editor.IsSingleUse(m[norm]) && editor.TensorOf(m[more]) != nullptr &&
            editor.AreAlike(m[more], m[scale]) && editor.RankOf(m[more]) == 1 &&
            editor.TypeOf(m[x]).dtype == DType::kFloat32;
   };
   for (const std::string_view name : {"LayerNormalization", "RMSNormalization"}) {
-    rules.push_back({Op("Mul", Op(name, x, scale).As(norm), more),
-                     [=, &editor](M m) {
+    rules.push_back({"fuse-norm-scale", kRounding, Op("Mul", Op(name, x, scale).As(norm), more),
+                     [=](E editor, M m) {
                        return editor.Redo(m[norm], {m[x], m[more]});
                      },
-                     [=, &editor](M m) { return fits(m) && editor.FillOf(m[scale]) == 1; }});
+                     [=](E editor, M m) { return fits(editor, m) && editor.FillOf(m[scale]) == 1; },
+                     kFirstWithLayerNorm});
   }
-  rules.push_back({Op("Add", Op("LayerNormalization", x, scale).As(norm), more),
-                   [=, &editor](M m) {
+  rules.push_back({"fuse-norm-bias", kRounding,
+                   Op("Add", Op("LayerNormalization", x, scale).As(norm), more),
+                   [=](E editor, M m) {
                      return editor.Redo(m[norm], {m[x], m[scale], m[more]});
                    },
-                   fits});
+                   fits, kFirstWithLayerNorm});
 }
 
-void AddGeluRules(Editor& editor, std::vector<Rule>& rules) {
+void AddGeluRules(std::vector<Rule>& rules) {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern half = One(1);
   const Pattern one = One(2);
@@ -107,52 +113,61 @@ void AddGeluRules(Editor& editor, std::vector<Rule>& rules) {
   const Pattern cubic = One(4);
   const Pattern three = One(5);
   const auto add = [&](const Pattern& curve, const char* approximation,
-                       const std::function<bool(M)>& has_numbers) {
+                       const Rule::Condition& has_numbers) {
     const Pattern gate = Op("Add", curve, one);
     for (const Pattern& whole :
          {Op("Mul", Op("Mul", x, gate), half), Op("Mul", gate, Op("Mul", x, half)),
           Op("Mul", x, Op("Mul", gate, half))}) {
       rules.push_back(
-          {whole,
-           [=, &editor](M m) {
+          {"fuse-gelu", kRounding, whole,
+           [=](E editor, M m) {
              return editor.Op("Gelu", {m[x]}, {{"approximate", std::string(approximation)}});
            },
-           [=, &editor](M m) {
-             return IsAbout(editor, m[half], 0.5) && IsAbout(editor, m[one], 1) && has_numbers(m) &&
-                    editor.TypeOf(m[x]).dtype == DType::kFloat32 &&
+           [=](E editor, M m) {
+             return IsAbout(editor, m[half], 0.5) && IsAbout(editor, m[one], 1) &&
+                    has_numbers(editor, m) && editor.TypeOf(m[x]).dtype == DType::kFloat32 &&
                     editor.AreAlike(m[x], editor.root());
-           }});
+           },
+           kFirstWithGelu});
     }
   };
   constexpr double kCubic = 0.044715;
   add(Op("Erf", Op("Div", x, factor)), "none",
-      [=, &editor](M m) { return IsAbout(editor, m[factor], std::numbers::sqrt2); });
+      [=](E editor, M m) { return IsAbout(editor, m[factor], std::numbers::sqrt2); });
   add(Op("Erf", Op("Mul", x, factor)), "none",
-      [=, &editor](M m) { return IsAbout(editor, m[factor], 1 / std::numbers::sqrt2); });
+      [=](E editor, M m) { return IsAbout(editor, m[factor], 1 / std::numbers::sqrt2); });
   add(Op("Tanh", Op("Mul", Op("Add", x, Op("Mul", Op("Pow", x, three), cubic)), factor)), "tanh",
-      [=, &editor](M m) {
+      [=](E editor, M m) {
         return IsExactly(editor, m[three], 3) && IsAbout(editor, m[cubic], kCubic) &&
                IsAbout(editor, m[factor], std::sqrt(2 / std::numbers::pi));
       });
 }
 
-}  // namespace
-
-void AddFusionRules(Editor& editor, std::vector<Rule>& rules) {
-  if (editor.opset() >= kFirstWithLayerNorm) AddNormRules(editor, rules);
-  if (editor.opset() >= kFirstWithGelu) AddGeluRules(editor, rules);
-  if (editor.opset() < kFirstWithHardSwish) return;
+Rule HardSwishRule() {
   const Pattern x = One(0);
   const Pattern gate = One(1);
-  rules.push_back({Op("Mul", x, Op("HardSigmoid", x).As(gate)),
-                   [=, &editor](M m) { return editor.Op("HardSwish", {m[x]}); },
-                   [=, &editor](M m) {
-                     constexpr float kTolerance = 1e-6F;
-                     return std::fabs(editor.Attribute(m[gate], "alpha", 0.0F) - 1.0F / 6) <
-                                kTolerance &&
-                            editor.Attribute(m[gate], "beta", 0.5F) == 0.5F &&
-                            editor.TypeOf(m[x]).dtype == DType::kFloat32;
-                   }});
+  const auto has_numbers = [=](E editor, M m) {
+    constexpr float kTolerance = 1e-6F;
+    return std::fabs(editor.Attribute(m[gate], "alpha", 0.0F) - 1.0F / 6) < kTolerance &&
+           editor.Attribute(m[gate], "beta", 0.5F) == 0.5F &&
+           editor.TypeOf(m[x]).dtype == DType::kFloat32;
+  };
+  return {"fuse-hard-swish",
+          Licence::kRounding,
+          Op("Mul", x, Op("HardSigmoid", x).As(gate)),
+          [=](E editor, M m) { return editor.Op("HardSwish", {m[x]}); },
+          has_numbers,
+          kFirstWithHardSwish};
+}
+
+}  // namespace
+
+std::vector<Rule> FusionRules() {
+  std::vector<Rule> rules;
+  AddNormRules(rules);
+  AddGeluRules(rules);
+  rules.push_back(HardSwishRule());
+  return rules;
 }
 
 }  // namespace anfer::optimizer

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "analysis/rules/takes_value.h"
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -50,7 +50,36 @@ std::optional<Step> LastStepOf(const analysis::Algebra& algebra, SizeId size) {
   return std::nullopt;
 }
 
-}  // namespace
+// Computes each distinct size, and each vector of sizes, once in a graph, from the shape of the
+// earliest tensor that has it.
+class SizeSharing {
+ public:
+  explicit SizeSharing(Editor& editor) : editor_(editor) {}
+
+  // A replacement for the root, or the invalid id.
+  NodeId Visit();
+
+ private:
+  struct Axis {
+    NodeId tensor;
+    int64_t index;
+  };
+
+  void Offer(NodeId node);
+  NodeId Remember(NodeId node);
+  NodeId Known(Dims elements, bool is_vector) const;
+  NodeId FromShape(Dims elements);
+  // How many new nodes Piece needs for a size; more than any caller accepts if it cannot.
+  int CostOf(SizeId size) const;
+  NodeId Piece(SizeId size);
+  NodeId Vector(Dims elements);
+
+  Editor& editor_;
+  ir::GraphId graph_;
+  ir::HashMap<analysis::ValueId, NodeId> values_;
+  ir::HashMap<SizeId, std::vector<Axis>> axes_;
+  ir::HashMap<analysis::ValueId, NodeId> shapes_;
+};
 
 // A tensor that is only built from sizes is no source for them: it would have to stay for that
 // alone.
@@ -184,7 +213,7 @@ NodeId SizeSharing::Visit() {
 
   // The nodes written here are visited next, and must be taken as they are.
   NodeId replacement;
-  if (root.index >= first_written_) {
+  if (editor_.IsNew(root)) {
     Remember(root);
   } else if (value.dtype == ir::DType::kInt64 && value.dims.size() == 1) {
     replacement = Vector(value.elements);
@@ -194,6 +223,13 @@ NodeId SizeSharing::Visit() {
   }
   values_[editor_.program().ValueOf(root)] = replacement.valid() ? replacement : root;
   return replacement;
+}
+
+}  // namespace
+
+std::vector<Rule> SizeRules() {
+  return {{"share-size", Licence::kMaySucceed, One(0),
+           [](E editor, M) { return editor.KeepingCalls(editor.State<SizeSharing>().Visit()); }}};
 }
 
 }  // namespace anfer::optimizer

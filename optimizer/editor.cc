@@ -1,4 +1,7 @@
-#include "optimizer/simplify/editor.h"
+#include "optimizer/editor.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/container/inlined_vector.h>
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +11,8 @@
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
 #include "ir/scopes.h"
-#include "optimizer/simplify/deciding_floats.h"
+#include "optimizer/deciding_floats.h"
+#include "specialize/families.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -46,74 +50,107 @@ bool IsUsualDType(const analysis::AbstractValue& value) {
          value.dtype != DType::kComplex128;
 }
 
+// The VM also takes Python's numbers, and values whose type depends on the path, for tensors.
+bool IsPlainOperand(const analysis::AbstractValue& value) {
+  return value.kind == ValueKind::kNone ||
+         (value.kind == ValueKind::kTensor && value.has_rank && value.dtype != DType::kUnknown &&
+          !value.is_scalar && value.tag == 0);
+}
+
+// Whether the node's result never shares memory with an operand.
+bool Allocates(const ir::Module& module, NodeId node) {
+  constexpr std::string_view kComputing[] = {
+      "Add", "Conv", "Div", "Equal", "Exp",     "Gemm", "Greater", "Less", "Log",  "MatMul",
+      "Mul", "Neg",  "Not", "Relu",  "Sigmoid", "Sqrt", "Sub",     "Tanh", "Where"};
+  const ir::Primitive* primitive = module.AppliedPrimitive(node);
+  return primitive != nullptr && primitive->domain.empty() &&
+         absl::c_linear_search(kComputing, primitive->name);
+}
+
 }  // namespace
 
-Editor::Editor(TypedModule& program, int opset, const analysis::Algebra& algebra,
-               const Fences& fences)
+Editor::Editor(TypedModule& program, const RewriteOptions& options)
     : Rewriter(program),
-      opset_(opset),
-      algebra_(algebra),
-      fences_(fences),
-      is_open_([this](NodeId node) { return !OperatorOf(node).empty(); }) {
+      options_(options),
+      algebra_(options.model != nullptr ? options.model->algebra.value()
+                                        : program.domain().algebra),
+      first_new_(program.module().node_count()),
+      uses_(first_new_) {
+  if (model() != nullptr) {
+    fences_.emplace(module(), model()->opsets, model()->held);
+    model_opset_ = model()->opsets.at("");
+  }
   for (ir::GraphId graph{0}; graph.index < module().graph_count(); ++graph.index) {
     ir::ForEachUse(module(), graph, [&](NodeId use) { ++uses_[Canonical(use)]; });
+    if (!options.keeps_results_fresh) continue;
+    may_escape_[module()[graph].result] = 1;
+    for (const NodeId user : module()[graph].body) {
+      if (Allocates(module(), user)) continue;
+      for (const NodeId operand : module()[user].arguments()) may_escape_[operand] = 1;
+    }
   }
+  if (!Covers(options.licence, Licence::kRounding)) return;
   const std::vector<bool> deciding = FindDecidingFloats(program);
   for (NodeId node{0}; node.index < deciding.size(); ++node.index)
     may_round_[node] = deciding[node.index] ? 0 : 1;
 }
 
-bool Editor::RunRules(std::span<const Rule> rules, Visitor other) {
-  ir::HashMap<std::string_view, std::vector<const Rule*>> by_operator;
-  for (const Rule& rule : rules) by_operator[rule.from.name].push_back(&rule);
-  return Run([&](NodeId node) -> NodeId {
-    for (NodeId& input : module()[node].inputs) input = Canonical(input);
-    if (fences_.Holds(node) || !fences_.IsOpen(graph())) return {};
-    const auto found = by_operator.find(OperatorOf(node));
-    const NodeId replacement = Replacement(
-        found != by_operator.end() ? found->second : std::span<const Rule* const>(), other);
-    if (replacement.valid()) Account(replacement);
-    return replacement;
-  });
+int Editor::opset() const {
+  if (model() != nullptr) return model_opset_;
+  const ir::Primitive* primitive = module().AppliedPrimitive(root());
+  return primitive != nullptr && primitive->domain.empty() && primitive->version != 0
+             ? primitive->version
+             : ir::kNewestOpset;
 }
 
-NodeId Editor::Replacement(std::span<const Rule* const> rules, Visitor other) {
-  const auto is_fit = [&](NodeId node) { return node.valid() && !unfit_.contains(node); };
-  if (const NodeId item = ItemOfTuple(); item.valid()) return item;
-  if (const NodeId replacement = other(root()); is_fit(replacement)) return replacement;
-  for (const Rule* rule : rules) {
-    const NodeId replacement = ApplyFirst(*this, {rule, 1}, &is_open_);
-    if (is_fit(replacement)) return replacement;
+bool Editor::EnterRoot() {
+  if (!fences_) return true;
+  for (NodeId& input : module()[root()].inputs) {
+    if (const NodeId twin = Canonical(input); std::exchange(input, twin) != twin) NoteChange();
   }
-  return {};
+  return !fences_->Holds(root()) && fences_->IsOpen(graph());
 }
 
-// Otherwise each folded node with several outputs would hold up what follows it for a round.
-NodeId Editor::ItemOfTuple() const {
-  if (!module().Applies(root(), ir::Builtin::kGetItem)) return {};
-  const std::span<const NodeId> operands = module()[root()].arguments();
-  if (!module().Applies(operands[0], ir::Builtin::kTuple)) return {};
-  return module()[operands[0]].arguments()[module().AsConstant(operands[1])->bits];
-}
-
-void Editor::Bypass(NodeId replacement) {
-  if (unfit_.contains(replacement)) return;
-  const int32_t moved = std::exchange(uses_[root()], 0);
-  uses_[Canonical(replacement)] += moved;
-  Forward(root(), replacement);
-}
-
-// Moves the root's uses to its replacement, and takes back those that only the root made.
-void Editor::Account(NodeId replacement) {
-  const int32_t moved = std::exchange(uses_[root()], 0);
-  uses_[Canonical(replacement)] += moved;
-  for (std::vector<NodeId> dead = {root()}; !dead.empty();) {
+NodeId Editor::Settle(NodeId replacement) {
+  if (replacement == root()) return replacement;
+  if (!replacement.valid() || unfit_.contains(replacement) || !KeepsResultsFresh(replacement)) {
+    for (const NodeId dropped : Discard()) unfit_.insert(dropped);
+    return {};
+  }
+  MoveUses(replacement);
+  // Takes back the uses that only the root made.
+  for (absl::InlinedVector<NodeId, 8> dead = {root()}; !dead.empty();) {
     const NodeId node = dead.back();
     dead.pop_back();
     for (const NodeId input : module()[node].inputs) {
       if (--uses_[input] == 0) dead.push_back(input);
     }
   }
+  return replacement;
+}
+
+// A value that only feeds new tensors may be anyone's memory. Any other must stay a new tensor.
+bool Editor::KeepsResultsFresh(NodeId replacement) const {
+  if (!options_.keeps_results_fresh || OperatorOf(root()).empty()) return true;
+  return (!IsNew(root()) && may_escape_.Get(root()) == 0) || Allocates(module(), replacement);
+}
+
+NodeId Editor::KeepingCalls(NodeId replacement) {
+  if (!replacement.valid() || !specialize::CalledBy(module(), root()).valid()) return replacement;
+  if (unfit_.contains(replacement) || (!IsNew(root()) && uses_.Get(root()) == 0)) return {};
+  MoveUses(replacement);
+  Forward(root(), replacement);
+  return root();
+}
+
+void Editor::MoveUses(NodeId replacement) {
+  const int32_t moved = std::exchange(uses_[root()], 0);
+  uses_[Canonical(replacement)] += moved;
+}
+
+bool Editor::IsSingleUse(NodeId node) const {
+  return uses_.Get(node) <= 1 && (!node.valid() || module()[node].kind != ir::NodeKind::kApply ||
+                                  !program().FactsOf(node).may_fail);
 }
 
 std::optional<Dims> Editor::ShapeOf(NodeId node) const {
@@ -140,10 +177,13 @@ bool Editor::AreAlike(NodeId a, NodeId b) const {
 }
 
 bool Editor::IsRewritable(NodeId node) const {
-  const auto has_usual_dtype = [&](NodeId value) { return IsUsualDType(TypeOf(value)); };
-  const std::span<const NodeId> operands = module()[node].arguments();
-  return !fences_.Holds(node) && !unfit_.contains(node) && has_usual_dtype(node) &&
-         std::all_of(operands.begin(), operands.end(), has_usual_dtype);
+  const auto has_usual_type = [&](NodeId value) {
+    const analysis::AbstractValue& type = TypeOf(value);
+    return IsUsualDType(type) && (model() != nullptr || IsPlainOperand(type));
+  };
+  return (fences_ ? !fences_->Holds(node) : PrimitiveOf(node).is_listed) &&
+         !unfit_.contains(node) && has_usual_type(node) &&
+         absl::c_all_of(module()[node].arguments(), has_usual_type);
 }
 
 std::string_view Editor::OperatorOf(NodeId node) const {
@@ -251,11 +291,6 @@ ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> op
 NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   while (!operands.empty() && !operands.back().valid()) operands.pop_back();
   bool is_fit = module().AsPrimitive(callee)->is_listed;
-  if (!is_fit) {
-    // Nothing removes a node that is not listed, so the dropped rewrite gets a stand-in.
-    callee = ir::Builder(module(), graph()).Function({"", "Identity", opset_});
-    operands.resize(1);
-  }
   for (NodeId& operand : operands) {
     if (!operand.valid()) operand = ir::Builder(module(), graph()).None();
     ++uses_[operand];
@@ -266,7 +301,7 @@ NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   ++uses_[callee];
   // The rule holds the node against its signature.
   const ValueId value = Infer(*module().AsPrimitive(callee), operands);
-  const NodeId node = Emit(callee, operands, {value, false});
+  const NodeId node = Emit(callee, operands, {value, RootMayFail()});
   if (!is_fit || !analysis::HasResult(value) || value == analysis::kUnknown) unfit_.insert(node);
   may_round_[node] = may_round_.Get(root());
   return node;
@@ -274,7 +309,7 @@ NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
 
 NodeId Editor::Op(std::string_view name, std::vector<NodeId> operands,
                   std::vector<ir::Attribute> attributes, int outputs) {
-  const ir::Primitive primitive{"", std::string(name), opset_, outputs, std::move(attributes)};
+  const ir::Primitive primitive{"", std::string(name), opset(), outputs, std::move(attributes)};
   return Apply(ir::Builder(module(), graph()).Function(primitive), std::move(operands));
 }
 
@@ -283,7 +318,7 @@ NodeId Editor::Redo(NodeId node, std::vector<NodeId> operands) {
 }
 
 NodeId Editor::Canonical(NodeId node) {
-  const ir::TensorLiteral* tensor = TensorOf(node);
+  const ir::TensorLiteral* tensor = model() != nullptr ? TensorOf(node) : nullptr;
   if (tensor == nullptr || tensor->deferred) return node;
   if (const NodeId known = canonical_.Get(node); known.valid()) return known;
   const auto is_twin = [&](NodeId other) {

@@ -4,7 +4,7 @@
 
 #include "analysis/domain/constants.h"
 #include "optimizer/passes/inline.h"
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -39,32 +39,20 @@ std::optional<int64_t> ExpectedBytes(const Editor& editor, const analysis::Abstr
   return selects ? std::optional<int64_t>(0) : std::nullopt;
 }
 
-}  // namespace
-
-Folding::Folding(const ConstantFolder& folder, const ir::Module& module, int64_t max_growth)
-    : folder_(folder), max_growth_(max_growth) {
-  constexpr int64_t kTimesEachWeight = 32;
-  constexpr int64_t kBytesPerNode = 4 << 10;
-  constexpr int64_t kLargestFolds = 4096;
-  constexpr int64_t kLeastGrowth = 64 << 10;
-  int64_t weights = 0;
-  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
-    const ir::Constant* constant = module.AsConstant(node);
-    if (constant == nullptr || constant->kind != ir::Constant::Kind::kTensor) continue;
-    const ir::TensorLiteral& tensor = module[constant->tensor()];
-    weights = std::min(weights + BytesOf(tensor.dtype, tensor.ElementCount()), kMostBytes);
+NodeId AsLiteral(Editor& editor, M /*match*/) {
+  const analysis::ValueId value = editor.program().ValueOf(editor.root());
+  if (editor.values()[value].kind != analysis::ValueKind::kTensor ||
+      !IsLiteral(editor.values(), value)) {
+    return {};
   }
-  bytes_left_ = kTimesEachWeight * weights + kBytesPerNode * module.node_count() +
-                kLargestFolds * std::max(max_growth, kLeastGrowth);
+  return editor.KeepingCalls(editor.Canonical(AddLiteral(editor.values(), value, editor.module())));
 }
 
-NodeId Folding::Visit(Editor& editor) {
+// The root's result, if its operands are constants and the model's limits allow.
+NodeId Folded(Editor& editor, M /*match*/) {
   ir::Module& module = editor.module();
+  ModelTarget& model = *editor.model();
   const NodeId root = editor.root();
-  if (editor.TypeOf(root).kind == analysis::ValueKind::kTensor &&
-      IsLiteral(editor.values(), editor.program().ValueOf(root))) {
-    return editor.Canonical(AddLiteral(editor.values(), editor.program().ValueOf(root), module));
-  }
   if (editor.OperatorOf(root).empty()) return {};
 
   const size_t count = module[root].arguments().size();
@@ -79,14 +67,15 @@ NodeId Folding::Visit(Editor& editor) {
     given = std::min(given + bytes, kMostBytes);
     if (editor.IsSingleUse(operand)) freed = std::min(freed + bytes, kMostBytes);
   }
-  if (!folder_.Folds(editor.PrimitiveOf(root))) return {};
+  if (!model.folder.Folds(editor.PrimitiveOf(root))) return {};
   std::optional<int64_t> expected = ExpectedBytes(editor, editor.TypeOf(root));
   if (!expected) {
     expected = ExpectedBytes(
         editor, editor.values()[editor.Infer(editor.PrimitiveOf(root), module[root].arguments())]);
   }
-  if (!expected || *expected > freed + max_growth_ || given + *expected > bytes_left_) return {};
-  bytes_left_ -= given + *expected;
+  if (!expected || *expected > freed + model.max_growth || given + *expected > model.fold_budget)
+    return {};
+  model.fold_budget -= given + *expected;
 
   std::deque<std::string> storage;
   std::deque<ir::TensorLiteral> loaded;
@@ -100,12 +89,12 @@ NodeId Folding::Visit(Editor& editor) {
   // Kernels may need copies of their operands, and wider temporaries.
   constexpr int64_t kWorkingRoom = 8;
   const std::optional<ConstantFolder::Result> result =
-      folder_.Fold(editor.PrimitiveOf(root), inputs,
-                   {kWorkingRoom * (given + max_growth_) + (1 << 16), editor.MayRound()});
+      model.folder.Fold(editor.PrimitiveOf(root), inputs,
+                        {kWorkingRoom * (given + model.max_growth) + (1 << 16), editor.MayRound()});
   if (!result) return {};
   int64_t made = 0;
   for (const ir::TensorLiteral& output : result->outputs) made += std::ssize(output.bytes);
-  if (made > freed + max_growth_) return {};
+  if (made > freed + model.max_growth) return {};
 
   module.KeepAlive(result->owner);
   std::vector<NodeId> outputs;
@@ -115,15 +104,50 @@ NodeId Folding::Visit(Editor& editor) {
                              : editor.Emit(ir::Builtin::kTuple, outputs, {.may_fail = false});
 }
 
-NodeId FoldBranch(Editor& editor) {
+NodeId TakenBranch(Editor& editor, NodeId selector) {
   const ir::Module& module = editor.module();
-  const NodeId selector = module[editor.root()].callee();
-  if (!module.Applies(selector, ir::Builtin::kSwitch)) return {};
   const std::optional<Ints> condition = editor.IntsOf(module[selector].inputs[1]);
   if (!condition || condition->size() != 1) return {};
   const ir::GraphId branch = module.AsGraph(module[selector].inputs[(*condition)[0] != 0 ? 2 : 3]);
   return InlinesWithoutCopies(editor.program(), branch, editor.opset()) ? InlineCall(editor, branch)
                                                                         : NodeId{};
+}
+
+}  // namespace
+
+int64_t FoldBudget(const ir::Module& module, int64_t max_growth) {
+  constexpr int64_t kTimesEachWeight = 32;
+  constexpr int64_t kBytesPerNode = 4 << 10;
+  constexpr int64_t kLargestFolds = 4096;
+  constexpr int64_t kLeastGrowth = 64 << 10;
+  int64_t weights = 0;
+  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
+    const ir::Constant* constant = module.AsConstant(node);
+    if (constant == nullptr || constant->kind != ir::Constant::Kind::kTensor) continue;
+    const ir::TensorLiteral& tensor = module[constant->tensor()];
+    weights = std::min(weights + BytesOf(tensor.dtype, tensor.ElementCount()), kMostBytes);
+  }
+  return kTimesEachWeight * weights + kBytesPerNode * module.node_count() +
+         kLargestFolds * std::max(max_growth, kLeastGrowth);
+}
+
+std::vector<Rule> FoldingRules() {
+  using enum Licence;
+  const Pattern any = One(0);
+  return {
+      // Otherwise each folded node with several outputs would hold up its users for a round.
+      ReadTupleItem("fold-item"),
+      {"fold-known-value", kMaySucceed, any, AsLiteral},
+      {"fold-operator", kRounding, any, Folded},
+      {"fold-exact-operator", kExact, any, Folded, [](E editor, M) { return !editor.MayRound(); }},
+  };
+}
+
+std::vector<Rule> BranchRules() {
+  const Pattern selector = One(0);
+  const Pattern operands = Many(1);
+  return {{"take-branch", Licence::kExact, Call(Apply(ir::Builtin::kSwitch, operands).As(selector)),
+           [=](E editor, M m) { return TakenBranch(editor, m[selector]); }}};
 }
 
 }  // namespace anfer::optimizer

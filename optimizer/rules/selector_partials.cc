@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "ir/hash_tables.h"
-#include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
-#include "optimizer/pattern.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -77,40 +76,44 @@ Unbound Unbind(TypedModule& program, Signatures& signatures, NodeSpan selected,
   return unbound;
 }
 
+NodeId WithBranchesUnbound(Editor& editor, NodeId selector, NodeSpan branches, NodeSpan arguments) {
+  TypedModule& program = editor.program();
+  Unbound unbound = Unbind(program, editor.State<Signatures>(), branches, arguments);
+  if (unbound.branches.empty()) return {};
+  const ir::Node old = program.module()[selector];
+  if (program.module().Applies(selector, Builtin::kSwitchLayer)) {
+    unbound.branches = {editor.Emit(Builtin::kTuple, unbound.branches,
+                                    {program.Portable(program.ValueOf(old.inputs[2])), false})};
+  }
+  unbound.branches.insert(unbound.branches.begin(), old.inputs[1]);
+  // Directly before the call, the old selector makes no check that the new one does not.
+  const bool takes_check = editor.previous() == selector;
+  NodeFacts facts = program.FactsOf(selector);
+  if (takes_check) program.SetFacts(selector, {facts.value, false});
+  facts.may_fail &= takes_check;
+  return editor.Emit(editor.Emit(old.callee(), unbound.branches, facts), unbound.arguments,
+                     program.FactsOf(editor.root()));
+}
+
 }  // namespace
 
-bool EliminateSelectorPartials(TypedModule& program) {
-  Rewriter rewriter(program);
-  Signatures signatures(rewriter);
+std::vector<Rule> SelectorPartialRules() {
+  using enum Licence;
   const Pattern choice = One(0);
   const Pattern selector = One(1);
   const Pattern branches = Many(2);
   const Pattern arguments = Many(3);
-
-  const auto rewrite = [&](const Match& match) -> NodeId {
-    Unbound unbound = Unbind(program, signatures, match.All(branches), match.All(arguments));
-    if (unbound.branches.empty()) return {};
-    const ir::Node old = program.module()[match[selector]];
-    if (program.module().Applies(match[selector], Builtin::kSwitchLayer)) {
-      unbound.branches = {rewriter.Emit(Builtin::kTuple, unbound.branches,
-                                        {program.Portable(program.ValueOf(old.inputs[2])), false})};
-    }
-    unbound.branches.insert(unbound.branches.begin(), match[choice]);
-    // Directly before the call, the old selector makes no check that the new one does not.
-    const bool takes_check = rewriter.previous() == match[selector];
-    NodeFacts facts = program.FactsOf(match[selector]);
-    if (takes_check) program.SetFacts(match[selector], {facts.value, false});
-    facts.may_fail &= takes_check;
-    return rewriter.Emit(rewriter.Emit(old.callee(), unbound.branches, facts), unbound.arguments,
-                         program.FactsOf(rewriter.root()));
+  const auto unbound = [=](E editor, M m) {
+    return WithBranchesUnbound(editor, m[selector], m.All(branches), m.All(arguments));
   };
-  const Rule rules[] = {
-      {Call(Apply(Builtin::kSwitch, choice, branches).As(selector), arguments), rewrite},
-      {Call(Apply(Builtin::kSwitchLayer, choice, Apply(Builtin::kTuple, branches)).As(selector),
+  return {
+      {"unbind-branches", kExact,
+       Call(Apply(Builtin::kSwitch, choice, branches).As(selector), arguments), unbound},
+      {"unbind-branches", kExact,
+       Call(Apply(Builtin::kSwitchLayer, choice, Apply(Builtin::kTuple, branches)).As(selector),
             arguments),
-       rewrite},
+       unbound},
   };
-  return ApplyRules(rewriter, rules);
 }
 
 }  // namespace anfer::optimizer

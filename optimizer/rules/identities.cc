@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "optimizer/simplify/rules.h"
+#include "optimizer/rules/rule_sets.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -71,86 +71,85 @@ NodeId WithoutZeroStates(Editor& editor) {
 
 }  // namespace
 
-void AddIdentityRules(Editor& editor, std::vector<Rule>& rules) {
+std::vector<Rule> IdentityRules() {
+  using enum Licence;
   const Pattern x = One(0);
   const Pattern y = One(1);
   const Pattern z = One(2);
   const Pattern rest = Many(3);
-  const auto keeps = [&editor](const Pattern& operand) {
-    return [&editor, operand](const Match& match) {
-      return editor.AreAlike(editor.root(), match[operand]);
+  const auto keeps = [](const Pattern& operand) {
+    return [=](E editor, M m) { return editor.AreAlike(editor.root(), m[operand]); };
+  };
+  const auto keeps_x = keeps(x);
+  const auto is_unit = [=](double unit) {
+    return [=](E editor, M m) { return editor.FillOf(m[y]) == unit && keeps_x(editor, m); };
+  };
+  const auto is_decided = [=](double condition, const Pattern& chosen) {
+    return [=](E editor, M m) {
+      return editor.FillOf(m[z]) == condition && editor.AreAlike(editor.root(), m[chosen]);
     };
   };
-  const auto is_unit = [=, &editor](double unit) {
-    return [=, &editor](const Match& match) {
-      return editor.FillOf(match[y]) == unit && keeps(x)(match);
-    };
-  };
-  const auto is_decided = [=, &editor](double condition, const Pattern& chosen) {
-    return [=, &editor](const Match& match) {
-      return editor.FillOf(match[z]) == condition && keeps(chosen)(match);
-    };
-  };
-  const auto runs_forwards = [=, &editor](const Match& match) {
+  const auto runs_forwards = [=](E editor, M m) {
     const NodeId steps = editor.Operand(editor.root(), 4);
-    return keeps(x)(match) &&
+    return keeps_x(editor, m) &&
            (!steps.valid() || AllAre(editor.IntsOf(steps), [](int64_t step) { return step > 0; }));
   };
-  const auto pads_nothing = [&editor](const Match&) {
+  const auto pads_nothing = [](E editor, M) {
     return AllAre(editor.ListOf(editor.root(), "pads", 1), [](int64_t pad) { return pad == 0; });
   };
-  const auto keeps_dtype = [=, &editor](const Match& match) {
+  const auto keeps_dtype = [=](E editor, M m) {
     const ir::DType dtype = editor.TypeOf(editor.root()).dtype;
-    return dtype != ir::DType::kUnknown && dtype == editor.TypeOf(match[x]).dtype;
+    return dtype != ir::DType::kUnknown && dtype == editor.TypeOf(m[x]).dtype;
   };
-  const auto is_inference = [&editor](const Match&) {
+  const auto is_inference = [](E editor, M) {
     constexpr int kFirstWithoutIsTest = 7;
     const NodeId training = editor.Operand(editor.root(), 2);
     return editor.PrimitiveOf(editor.root()).outputs == 1 &&
            editor.opset() >= kFirstWithoutIsTest &&
            (!training.valid() || editor.FillOf(training) == 0);
   };
+  const auto without_zero_states = [](E editor, M) { return WithoutZeroStates(editor); };
+  const auto flattened = [=](E editor, M m) { return Flattened(editor, m.All(rest)); };
 
-  for (const std::string_view name : {"Expand", "Tile", "Reshape", "Squeeze", "Flatten"}) {
-    rules.push_back({Op(name, x, rest), x, keeps(x)});
-  }
-  for (const std::string_view name : {"GRU", "LSTM", "RNN"}) {
-    rules.push_back(
-        {Op(name, rest), [&editor](const Match&) { return WithoutZeroStates(editor); }});
-  }
-  rules.insert(
-      rules.end(),
-      {
-          {Op("Identity", x), x},
-          {Op("Dropout", x, rest), x, is_inference},
-          {Op("Cast", x), x, keeps_dtype},
-          {Op("CastLike", x, y), x, keeps_dtype},
-          {Op("Slice", x, rest), x, runs_forwards},
-          {Op("Pad", x, rest), x, pads_nothing},
-          {Op("Split", x, rest), x, keeps(x)},
-          {Op("Concat", rest),
-           [=, &editor](const Match& match) { return Flattened(editor, match.All(rest)); }},
-          {Op("Sum", x), x},
-          {Op("Min", x), x},
-          {Op("Max", x), x},
-          {Op("Add", x, y), x, is_unit(0)},
-          {Op("Add", y, x), x, is_unit(0)},
-          {Op("Sub", x, y), x, is_unit(0)},
-          {Op("Mul", x, y), x, is_unit(1)},
-          {Op("Mul", y, x), x, is_unit(1)},
-          {Op("Div", x, y), x, is_unit(1)},
-          {Op("Pow", x, y), x, is_unit(1)},
-          {Op("And", x, y), x, is_unit(1)},
-          {Op("And", y, x), x, is_unit(1)},
-          {Op("Or", x, y), x, is_unit(0)},
-          {Op("Or", y, x), x, is_unit(0)},
-          {Op("Not", Op("Not", x)), x},
-          {Op("Neg", Op("Neg", x)), x},
-          {Op("Relu", Op("Relu", x).As(y)), y},
-          {Op("Where", z, x, y), x, is_decided(1, x)},
-          {Op("Where", z, x, y), y, is_decided(0, y)},
-          {Op("Where", z, x, x), x, keeps(x)},
-      });
+  return {
+      {"drop-identity", kExact, Op("Identity", x), x},
+      {"drop-dropout", kMaySucceed, Op("Dropout", x, rest), x, is_inference},
+      {"drop-cast", kExact, Op("Cast", x), x, keeps_dtype},
+      {"drop-cast", kExact, Op("CastLike", x, y), x, keeps_dtype},
+      {"drop-expand", kMaySucceed, Op("Expand", x, rest), x, keeps_x},
+      {"drop-expand", kMaySucceed, Op("Tile", x, rest), x, keeps_x},
+      {"drop-reshape", kMaySucceed, Op("Reshape", x, rest), x, keeps_x},
+      {"drop-reshape", kMaySucceed, Op("Squeeze", x, rest), x, keeps_x},
+      {"drop-reshape", kMaySucceed, Op("Flatten", x, rest), x, keeps_x},
+      {"drop-slice", kMaySucceed, Op("Slice", x, rest), x, runs_forwards},
+      {"drop-slice", kMaySucceed, Op("Split", x, rest), x, keeps_x},
+      {"drop-pad", kMaySucceed, Op("Pad", x, rest), x, pads_nothing},
+      {"drop-zero-state", kMaySucceed, Op("GRU", rest), without_zero_states},
+      {"drop-zero-state", kMaySucceed, Op("LSTM", rest), without_zero_states},
+      {"drop-zero-state", kMaySucceed, Op("RNN", rest), without_zero_states},
+      {"flatten-concat", kMaySucceed, Op("Concat", rest), flattened},
+      {"single-operand", kExact, Op("Sum", x), x},
+      {"single-operand", kExact, Op("Min", x), x},
+      {"single-operand", kExact, Op("Max", x), x},
+      // -0 + 0 is 0.
+      {"add-zero", kAny, Op("Add", x, y), x, is_unit(0)},
+      {"add-zero", kAny, Op("Add", y, x), x, is_unit(0)},
+      {"add-zero", kAny, Op("Sub", x, y), x, is_unit(0)},
+      {"neutral-operand", kMaySucceed, Op("Mul", x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op("Mul", y, x), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op("Div", x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op("Pow", x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op("And", x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op("And", y, x), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op("Or", x, y), x, is_unit(0)},
+      {"neutral-operand", kMaySucceed, Op("Or", y, x), x, is_unit(0)},
+      {"double-negation", kExact, Op("Not", Op("Not", x)), x},
+      {"double-negation", kExact, Op("Neg", Op("Neg", x)), x},
+      {"double-relu", kExact, Op("Relu", Op("Relu", x).As(y)), y},
+      {"decided-where", kMaySucceed, Op("Where", z, x, y), x, is_decided(1, x)},
+      {"decided-where", kMaySucceed, Op("Where", z, x, y), y, is_decided(0, y)},
+      {"decided-where", kMaySucceed, Op("Where", z, x, x), x, keeps_x},
+  };
 }
 
 }  // namespace anfer::optimizer

@@ -1,4 +1,4 @@
-#include "optimizer/simplify/fences.h"
+#include "optimizer/fences.h"
 
 #include <algorithm>
 

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "ir/hash_tables.h"
-#include "optimizer/pattern.h"
-#include "optimizer/simplify/fences.h"
-#include "optimizer/simplify/magnitudes.h"
+#include "optimizer/fences.h"
+#include "optimizer/magnitudes.h"
+#include "optimizer/rewrite_options.h"
+#include "optimizer/rewriter.h"
 
 namespace anfer::optimizer {
 
@@ -16,20 +18,34 @@ using analysis::SizeId;
 using Dims = std::span<const SizeId>;
 using Ints = std::vector<int64_t>;
 
-// A rewriter for ONNX models: it reads shapes, attributes and constants, and writes operators at
-// the model's version, typed by their rules.
+// The rewriter as rules see it. It reads shapes, attributes and constants, counts uses, and writes
+// ONNX's operators, typed by their shape rules.
 class Editor : public Rewriter {
  public:
-  // `algebra` knows what may be relied on beyond the program's facts.
-  Editor(TypedModule& program, int opset, const analysis::Algebra& algebra, const Fences& fences);
+  Editor(TypedModule& program, const RewriteOptions& options);
 
-  // Applies the rules wherever the fences allow; each must match an operator at its root. `other`
-  // sees every such node first. A replacement is dropped if the opset lacks a node of it.
-  bool RunRules(std::span<const Rule> rules, Visitor other);
-  // Gives the root's users another value, and keeps the root for whatever else it may do.
-  void Bypass(ir::NodeId replacement);
+  // For the driver, before it tries the rules: whether the root may be rewritten at all.
+  bool EnterRoot();
+  // For the driver, with what a rule gave: that node if it may replace the root, and otherwise the
+  // invalid id. A replacement is dropped if the operator set lacks a node of it.
+  ir::NodeId Settle(ir::NodeId replacement);
 
-  int opset() const { return opset_; }
+  // For a rule that knows the root's value but not what else the root does. If the root runs a
+  // graph, only its users get the replacement. Returns what the rule should.
+  ir::NodeId KeepingCalls(ir::NodeId replacement);
+  // What the rules share for this walk. It is made from the editor on first use.
+  template <typename T>
+  T& State() {
+    static constexpr char kKey = 0;
+    std::shared_ptr<void>& state = states_[&kKey];
+    if (state == nullptr) state = std::make_shared<T>(*this);
+    return *static_cast<T*>(state.get());
+  }
+
+  // Null for a program that will run on the VM.
+  ModelTarget* model() const { return options_.model; }
+  // The version of ONNX's operator set for new nodes: the model's, or else the root's.
+  int opset() const;
   const analysis::Algebra& algebra() const { return algebra_; }
   analysis::ValueTable& values() const { return program().domain().values; }
 
@@ -43,7 +59,7 @@ class Editor : public Rewriter {
   bool AreAlike(ir::NodeId a, ir::NodeId b) const;
   std::optional<int64_t> NumberOf(SizeId size) const { return algebra_.table().AsConstant(size); }
 
-  // The operator of ai.onnx that the node applies, if it has no fence and only dtypes that the
+  // The operator of ai.onnx that the node applies, if it has no fence and only types that the
   // rules were written for. Otherwise nothing.
   std::string_view OperatorOf(ir::NodeId node) const;
   // Invalid if it is omitted.
@@ -70,8 +86,11 @@ class Editor : public Rewriter {
   std::optional<Ints> IntsOf(ir::NodeId node) const;
   // The one number that all elements of a constant, or of a ConstantOfShape, are.
   std::optional<double> FillOf(ir::NodeId node) const;
-  // Whether the root is the node's only user, so that it goes when the root does.
-  bool IsSingleUse(ir::NodeId node) const { return uses_.Get(node) <= 1; }
+  // Whether the node goes when the root does: it has no other user, and is no check.
+  bool IsSingleUse(ir::NodeId node) const;
+  // Whether this walk made the node.
+  bool IsNew(ir::NodeId node) const { return node.index >= first_new_; }
+  bool RootMayFail() const { return program().FactsOf(root()).may_fail; }
   // Whether the root's floats may come out rounded differently.
   bool MayRound() const { return may_round_.Get(root()) != 0; }
 
@@ -84,7 +103,7 @@ class Editor : public Rewriter {
   analysis::ValueId Infer(const ir::Primitive& primitive,
                           std::span<const ir::NodeId> operands) const;
 
-  // Equal constants are one node. The tensor's bytes must live as long as the module.
+  // In a model, equal constants are one node. The tensor's bytes must live as long as the module.
   ir::NodeId Constant(const ir::TensorLiteral& tensor);
   ir::NodeId Canonical(ir::NodeId node);
   ir::NodeId Vector(const Ints& elements);
@@ -93,18 +112,21 @@ class Editor : public Rewriter {
 
  private:
   ir::NodeId Apply(ir::NodeId callee, std::vector<ir::NodeId> operands);
-  ir::NodeId Replacement(std::span<const Rule* const> rules, Visitor other);
-  ir::NodeId ItemOfTuple() const;
   bool IsRewritable(ir::NodeId node) const;
-  void Account(ir::NodeId replacement);
+  bool KeepsResultsFresh(ir::NodeId replacement) const;
+  void MoveUses(ir::NodeId replacement);
 
-  int opset_;
-  const analysis::Algebra& algebra_;
-  const Fences& fences_;
-  const std::function<bool(ir::NodeId)> is_open_;
+  const RewriteOptions& options_;
+  const analysis::Algebra algebra_;
+  const uint32_t first_new_;
+  std::optional<Fences> fences_;  // Of a model.
+  int model_opset_ = 0;
+  ir::HashMap<const void*, std::shared_ptr<void>> states_;
   ir::SideTable<ir::NodeId, int32_t> uses_;
   ir::SideTable<ir::NodeId, uint8_t> may_round_;
-  // New nodes that do not fit their signature, or that use one that does not.
+  // Nodes whose memory a user may pass on, found only for `keeps_results_fresh`.
+  ir::SideTable<ir::NodeId, uint8_t> may_escape_;
+  // New nodes that do not fit their signature or were dropped, and those that use one.
   ir::HashSet<ir::NodeId> unfit_;
   ir::SideTable<ir::NodeId, ir::NodeId> canonical_;
   // By a hash of their first bytes, and by one of all bytes for those that start alike.

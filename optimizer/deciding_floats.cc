@@ -1,4 +1,4 @@
-#include "optimizer/simplify/deciding_floats.h"
+#include "optimizer/deciding_floats.h"
 
 #include <algorithm>
 #include <array>
