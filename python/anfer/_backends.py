@@ -6,14 +6,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-from anfer import _core
 from anfer._types import Type as Type
 
 if TYPE_CHECKING:
     import numpy.typing as npt
 
 Array: TypeAlias = "npt.NDArray[Any]"
-_NAMES = ("native", "onnxruntime", "reference")
 _NUMPYS_OWN = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex\d+")
 
 
@@ -69,22 +67,3 @@ def array_of(dtype: str, shape: Sequence[int], data: bytearray) -> Array | None:
 
 def is_numpys_own(dtype: str | None) -> bool:
     return _NUMPYS_OWN.fullmatch(dtype or "") is not None
-
-
-def check(backend: str | Backend) -> None:
-    if isinstance(backend, str) and backend not in _NAMES:
-        raise ValueError(f"there is no back end {backend!r}; there are {', '.join(_NAMES)}")
-
-
-def compiler_for(backend: str | Backend) -> tuple[_core.Compiler, str]:
-    """Give a compiler that knows the back end, and the name that it knows it by."""
-    check(backend)
-    compiler = _core.Compiler()
-    if backend == "onnxruntime":
-        from anfer._onnxruntime import OnnxRuntime
-
-        backend = OnnxRuntime()
-    if isinstance(backend, str):
-        return compiler, backend
-    compiler.add_backend("python", backend)
-    return compiler, "python"

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx.backend import base
 
-from anfer import _backends, _core
+from anfer import _compilers, _core
 from anfer._engine import Engine
 from anfer._errors import Error
 
@@ -69,7 +69,7 @@ class Backend(base.Backend):
         """Compile the model, for inputs of any sizes that its types allow."""
         if not cls.supports_device(device):
             raise ValueError(f"anfer runs on the CPU, not on {device}")
-        compiler, name = _backends.compiler_for(kwargs.get("backend", "native"))
+        compiler, name = _compilers.compiler_for(kwargs.get("backend", "native"))
         return PreparedModel(
             compiler.compile(Engine()._infer(model, {"no_assume": True}), name), model.graph
         )

@@ -11,7 +11,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from anfer import _backends, _core
+from anfer import _backends, _compilers, _core
 from anfer._domains import Domain
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._jit import arguments, compiler
@@ -36,7 +36,7 @@ class Jitted(Compiled):
             raise TypeError(f"expected a function, not {type(like).__name__}")
         functools.update_wrapper(self, like, updated=())
         self.target, self.backend = target_of(function), backend
-        _backends.check(backend)
+        _compilers.check(backend)
         # A signature has its code, or else the kinds of number that must be added to it.
         self._codes: dict[Hashable, _core.Code | tuple[type, ...]] = {}
         # The same codes, by a key that the extension module makes of plain arguments.

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from anfer import _backends, _core
+from anfer import _backends, _compilers, _core
 from anfer._domains import Domain, adapters
 from anfer._errors import Diagnostic, Error
 from anfer._jit import arguments
-from anfer._jit.front import calls
+from anfer._jit.front import calls, statements
 from anfer._jit.front.functions import Function, NotCompilable
-from anfer._jit.front.program import NOWHERE, Classes, Graph, Program
+from anfer._jit.front.program import NOWHERE, Classes, Graph, Program, Translator
 from anfer._jit.library.expander import Expander
 from anfer._jit.transforms import innermost
 
@@ -31,6 +31,7 @@ _REFUSALS = (
     "shared-mutation",
     "rebound-capture",
 )
+_TRANSLATOR = Translator(statements.translate, calls.builtin_value)
 _ON_SOME_PATHS = "; a run that comes this way fails"
 _EXCEPTIONS: list[tuple[str, type[Exception]]] = [
     ("division by zero", ZeroDivisionError),
@@ -100,7 +101,7 @@ def translate(target: Any, signature: Signature, *, assumes_copies: bool = False
     """Methods are looked for in the classes met so far, so a late class means starting again."""
     classes = Classes()
     while True:
-        program = Program(classes, assumes_copies=assumes_copies)
+        program = Program(_TRANSLATOR, classes, assumes_copies=assumes_copies)
         try:
             translation = Translation(
                 program.finish(_entry(program, target, signature).id), program
@@ -171,7 +172,7 @@ def compiled(target: Any, signature: Signature, backend: str | _backends.Backend
         translation = translate(target, signature, assumes_copies=True)
         analysis = _analysed(translation)
     readings = list(translation.parts.readings.values())
-    compiler, name = _backends.compiler_for(backend)
+    compiler, name = _compilers.compiler_for(backend)
     return analysis.compile(compiler, name, translation.parts.markers, readings)
 
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import ast
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from anfer._jit.front import constants, expressions
-from anfer._jit.front.block import Block
-from anfer._jit.front.functions import DYNAMIC, Function, NotCompilable
+from anfer._jit.front import constants
+from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import Graph, member_of
 from anfer._jit.front.sharing import is_taken_for_builtin
-from anfer._jit.front.syntax import root_of
-from anfer._jit.library import containers, guards, mutation, objects, operators, prelude
+from anfer._jit.library import containers, guards, objects, operators, prelude
 from anfer._jit.library.opcodes import Op
+from anfer._jit.library.table import entry_of
 from anfer._jit.markers import Layout, is_record_class, layout_of
 from anfer._jit.transforms import target_of
 
@@ -58,76 +56,13 @@ Form = Callable[[Graph, Arguments], int]
 FORMS: dict[Any, Form] = {}
 
 
-def _arguments(block: Block, node: ast.Call, calls_classes: bool) -> Arguments:
-    """With `calls_classes`, a class that is the first argument or the key stands as a function."""
-    called = [*node.args[:1], *(each.value for each in node.keywords if each.arg == "key")]
-
-    def argument(each: ast.expr) -> int:
-        known = block.function.static(each) if calls_classes and each in called else None
-        return (
-            constants.callee(block.graph, known)
-            if isinstance(known, type)
-            else expressions.value(block, each)
-        )
-
-    if not any(isinstance(each, ast.Starred) for each in node.args) and all(
-        each.arg for each in node.keywords
-    ):
-        return Arguments(
-            list(map(argument, node.args)),
-            {str(each.arg): argument(each.value) for each in node.keywords},
-        )
-    graph, positional_tuple = block.graph, expressions.display(block, node.args, tuple)
-    parts = []
-    for each in node.keywords:
-        parts += [
-            *([graph.literal(each.arg)] if each.arg else []),
-            expressions.value(block, each.value),
-        ]
-    starred = tuple(each.arg is None for each in node.keywords)
-    return Arguments(
-        packed=[positional_tuple, graph.spell(containers.dictionary, *parts, starred=starred)]
-    )
-
-
-def call(block: Block, node: ast.Call) -> int:
-    known = block.function.static(node.func)
-    calls_classes = any(
-        known is each for each in (map, filter, sorted, min, max, functools.partial)
-    )
-    arguments = functools.partial(_arguments, block, node, calls_classes)
-    if known is not DYNAMIC or not isinstance(node.func, ast.Attribute):
-        return call_expression(block, node.func, arguments)
-    name, target = node.func.attr, node.func.value
-    if name in mutation.METHODS and not any(block.graph.program.classes.having(name)):
-        if root_of(target) is None:
-            raise NotCompilable(f"{name}() can change only a variable or its items")
-        return expressions.change(
-            block,
-            node,
-            target,
-            mutation.call,
-            lambda: list(arguments().pack(block.graph)),
-            name=name,
-        )
-    receiver = expressions.value(block, target)
-    if name in prelude.METHODS:
-        return overridable(block.graph, name, receiver, arguments(), prelude.METHODS[name])
-    return overridable(block.graph, name, receiver, arguments(), _method_named(name))
-
-
-def call_expression(block: Block, callee: ast.expr, arguments: Callable[[], Arguments]) -> int:
-    graph, known = block.graph, block.function.static(callee)
-    if known is not DYNAMIC:
-        return call_object(graph, known, arguments())
-    function = block.function.named(callee)
-    if function is None or not isinstance(callee, ast.Name):
-        return call_value(graph, expressions.value(block, callee), arguments())
-    given = arguments()
-    defaults = expressions.named_defaults(block, function, callee)
-    return _call_function(
-        graph, function, block.arguments(function.scope.captures), defaults, given
-    )
+def builtin_value(graph: Graph, value: Any) -> int:
+    """Make a function value of a class, or of a function that the library spells."""
+    if not (entry_of(value) or is_record_class(value) or any(value is each for each in FORMS)):
+        raise NotCompilable(f"{constants.name_of_object(value)} is not supported in compiled code")
+    code, packed = constants.callable_graph(graph, value.__name__)
+    code.finish(call_object(code, value, Arguments(packed=packed)))
+    return code.function
 
 
 def call_object(graph: Graph, callee: Any, arguments: Arguments) -> int:
@@ -138,9 +73,7 @@ def call_object(graph: Graph, callee: Any, arguments: Arguments) -> int:
 
 def _call_plainly(graph: Graph, callee: Any, arguments: Arguments) -> int:
     if (function := constants.python_function(graph, callee)) is not None:
-        return _call_function(
-            graph, function, [], constants.defaults_of(graph, function), arguments
-        )
+        return call_function(graph, function, [], constants.defaults_of(graph, function), arguments)
     if is_record_class(callee):
         return _construct(graph, callee, arguments)
     if (spell := constants.spelling_of(graph, callee)) is not None:
@@ -166,7 +99,7 @@ def _construct(graph: Graph, cls: type, arguments: Arguments) -> int:
     return made
 
 
-def _call_function(
+def call_function(
     graph: Graph,
     function: Function,
     captured: Sequence[int],
@@ -291,7 +224,7 @@ def _member(
 
 
 @functools.cache
-def _method_named(name: str) -> Callable[..., Any]:
+def method_named(name: str) -> Callable[..., Any]:
     return functools.partial(objects.method, _name=name)
 
 

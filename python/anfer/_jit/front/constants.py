@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.front import calls
 from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import NOWHERE, Graph
 from anfer._jit.library import gradients, objects, prelude
@@ -119,7 +118,7 @@ def closure(graph: Graph, code: Graph, *bound: int) -> int:
     return graph.apply("partial", code.function, *bound) if bound else code.function
 
 
-def _callable(
+def callable_graph(
     graph: Graph, name: str, *bound: str, recomputes: bool = False
 ) -> tuple[Graph, list[int]]:
     """Start the graph of a function value, which is made anew wherever it is needed."""
@@ -142,13 +141,7 @@ def function_value(graph: Graph, value: Any) -> int:
         return partial_of(graph, function_value(graph, value.__func__), bound, graph.literal(None))
     if (function := python_function(graph, value)) is not None:
         return closure(graph, function.adapter, *(make() for make in defaults_of(graph, function)))
-    if not (
-        entry_of(value) or is_record_class(value) or any(value is each for each in calls.FORMS)
-    ):
-        raise NotCompilable(f"{name_of_object(value)} is not supported in compiled code")
-    code, packed = _callable(graph, value.__name__)
-    code.finish(calls.call_object(code, value, calls.Arguments(packed=packed)))
-    return code.function
+    return graph.program.translator.builtin_value(graph, value)
 
 
 def callee(graph: Graph, value: Any) -> int:
@@ -157,7 +150,7 @@ def callee(graph: Graph, value: Any) -> int:
 
 
 def partial_of(graph: Graph, function: int, arguments: int, keywords: int) -> int:
-    code, (inner, *parts) = _callable(graph, "partial", "function", "first", "named")
+    code, (inner, *parts) = callable_graph(graph, "partial", "function", "first", "named")
     merged = code.items(code.spell(objects.merge_arguments, *parts), 2)
     code.place = NOWHERE
     code.finish(code.call(inner, *merged))
@@ -165,7 +158,7 @@ def partial_of(graph: Graph, function: int, arguments: int, keywords: int) -> in
 
 
 def scope_of(graph: Graph, function: int) -> int:
-    code, (inner, *packed) = _callable(graph, "recompute", "function", recomputes=True)
+    code, (inner, *packed) = callable_graph(graph, "recompute", "function", recomputes=True)
     code.finish(code.call(inner, *packed))
     return closure(graph, code, function)
 
@@ -173,7 +166,7 @@ def scope_of(graph: Graph, function: int) -> int:
 def gradient_of(
     graph: Graph, function: int, argnums: int, has_aux: int, *, with_value: bool
 ) -> int:
-    code, (inner, places, aux, arguments, keywords) = _callable(
+    code, (inner, places, aux, arguments, keywords) = callable_graph(
         graph, "grad", "function", "argnums", "has_aux"
     )
     variable = code.apply("Variable", code.spell(gradients.differentiated, arguments, places))

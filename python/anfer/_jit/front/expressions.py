@@ -209,9 +209,7 @@ def _definition(block: Block, node: Definition) -> int:
         block.graph, function.adapter, *block.arguments(function.scope.captures), *defaults
     )
     for decorator in reversed(decorators):
-        result = calls.call_expression(
-            block, decorator, functools.partial(calls.Arguments, [result])
-        )
+        result = _call_expression(block, decorator, functools.partial(calls.Arguments, [result]))
     return result
 
 
@@ -236,11 +234,83 @@ def _named_expression(block: Block, node: ast.NamedExpr) -> int:
     return result
 
 
+def _arguments(block: Block, node: ast.Call, calls_classes: bool) -> calls.Arguments:
+    """With `calls_classes`, a class that is the first argument or the key stands as a function."""
+    called = [*node.args[:1], *(each.value for each in node.keywords if each.arg == "key")]
+
+    def argument(each: ast.expr) -> int:
+        known = block.function.static(each) if calls_classes and each in called else None
+        return (
+            constants.callee(block.graph, known) if isinstance(known, type) else value(block, each)
+        )
+
+    if not any(isinstance(each, ast.Starred) for each in node.args) and all(
+        each.arg for each in node.keywords
+    ):
+        return calls.Arguments(
+            list(map(argument, node.args)),
+            {str(each.arg): argument(each.value) for each in node.keywords},
+        )
+    graph, positional_tuple = block.graph, display(block, node.args, tuple)
+    parts = []
+    for each in node.keywords:
+        parts += [
+            *([graph.literal(each.arg)] if each.arg else []),
+            value(block, each.value),
+        ]
+    starred = tuple(each.arg is None for each in node.keywords)
+    return calls.Arguments(
+        packed=[positional_tuple, graph.spell(containers.dictionary, *parts, starred=starred)]
+    )
+
+
+def _call(block: Block, node: ast.Call) -> int:
+    known = block.function.static(node.func)
+    calls_classes = any(
+        known is each for each in (map, filter, sorted, min, max, functools.partial)
+    )
+    arguments = functools.partial(_arguments, block, node, calls_classes)
+    if known is not DYNAMIC or not isinstance(node.func, ast.Attribute):
+        return _call_expression(block, node.func, arguments)
+    name, target = node.func.attr, node.func.value
+    if name in mutation.METHODS and not any(block.graph.program.classes.having(name)):
+        if root_of(target) is None:
+            raise NotCompilable(f"{name}() can change only a variable or its items")
+        return change(
+            block,
+            node,
+            target,
+            mutation.call,
+            lambda: list(arguments().pack(block.graph)),
+            name=name,
+        )
+    receiver = value(block, target)
+    if name in prelude.METHODS:
+        return calls.overridable(block.graph, name, receiver, arguments(), prelude.METHODS[name])
+    return calls.overridable(block.graph, name, receiver, arguments(), calls.method_named(name))
+
+
+def _call_expression(
+    block: Block, callee: ast.expr, arguments: Callable[[], calls.Arguments]
+) -> int:
+    graph, known = block.graph, block.function.static(callee)
+    if known is not DYNAMIC:
+        return calls.call_object(graph, known, arguments())
+    function = block.function.named(callee)
+    if function is None or not isinstance(callee, ast.Name):
+        return calls.call_value(graph, value(block, callee), arguments())
+    given = arguments()
+    defaults = named_defaults(block, function, callee)
+    return calls.call_function(
+        graph, function, block.arguments(function.scope.captures), defaults, given
+    )
+
+
 _TRANSLATIONS: dict[type[ast.AST], Callable[[Block, Any], int]] = {
     ast.Attribute: _attribute,
     ast.BinOp: _binary,
     ast.BoolOp: lambda block, node: _short_circuit(block, node, node.values),
-    ast.Call: lambda block, node: calls.call(block, node),
+    ast.Call: _call,
     ast.Compare: _comparison,
     ast.Dict: _dictionary,
     ast.FunctionDef: _definition,

@@ -99,12 +99,10 @@ class Function:
     @property
     def graph(self) -> Graph:
         """It takes the captured values, and then one for each parameter."""
-        from anfer._jit.front.statements import translate
-
         if self._graph is None:
             is_block = self.scope.is_inline or self.home.place is not None
             self._graph = Graph(self.program, self.scope.name, self.place, is_block=is_block)
-            self.program.later(functools.partial(translate, self))
+            self.program.later(functools.partial(self.program.translator.body, self))
         return self._graph
 
     @functools.cached_property

@@ -8,7 +8,7 @@ import functools
 import inspect
 from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from anfer import _core
 from anfer._builder import NOWHERE as NOWHERE
@@ -67,6 +67,18 @@ def member_of(cls: type, name: str) -> Any:
     return None if function.__globals__["__name__"] in ("collections", "dataclasses") else member
 
 
+class Translator(NamedTuple):
+    """Translation is recursive. Its lower modules reach the higher ones through this.
+
+    Attributes:
+        body: Fills the graph of a function.
+        builtin_value: Makes a function value of a callable that has no source to translate.
+    """
+
+    body: Callable[[Any], None]
+    builtin_value: Callable[[Graph, Any], int]
+
+
 class Program:
     """Some calls give an object that is already there only for some arguments, as np.diff does.
 
@@ -75,7 +87,8 @@ class Program:
         has_doubted: Otherwise their results count as shared. This tells that one did.
     """
 
-    def __init__(self, classes: Classes, *, assumes_copies: bool) -> None:
+    def __init__(self, translator: Translator, classes: Classes, *, assumes_copies: bool) -> None:
+        self.translator = translator
         self.assumes_copies, self.has_doubted = assumes_copies, False
         self.script = _core.Script()
         self.classes = classes
