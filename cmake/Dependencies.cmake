@@ -74,6 +74,21 @@ if(NOT TARGET TBB::tbb)
   endblock()
 endif()
 
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+find_package(Minizip QUIET)
+if(NOT TARGET Minizip::Minizip)
+  # zlib's release has minizip's sources, but no rule to build them.
+  enable_language(C)
+  anfer_fetch(zlib)
+  set(files adler32.c crc32.c deflate.c trees.c zutil.c contrib/minizip/ioapi.c contrib/minizip/zip.c)
+  list(TRANSFORM files PREPEND ${zlib_SOURCE_DIR}/)
+  add_library(anfer_minizip STATIC ${files})
+  set_target_properties(anfer_minizip PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_include_directories(anfer_minizip SYSTEM PUBLIC ${zlib_SOURCE_DIR}
+                             ${zlib_SOURCE_DIR}/contrib/minizip)
+  add_library(Minizip::Minizip ALIAS anfer_minizip)
+endif()
+
 anfer_header_library(protozero protozero/pbf_reader.hpp include)
 anfer_header_library(json nlohmann/json.hpp include)
 anfer_header_library(eigen Eigen/Core . eigen3)

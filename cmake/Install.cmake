@@ -10,7 +10,7 @@ set(ANFER_STATIC OFF)
 if(NOT BUILD_SHARED_LIBS)
   set(ANFER_STATIC ON)
   list(APPEND libraries ${layers})
-  foreach(dependency absl::flat_hash_map fmt::fmt TBB::tbb)
+  foreach(dependency absl::flat_hash_map fmt::fmt TBB::tbb Minizip::Minizip)
     get_target_property(is_installed ${dependency} IMPORTED)
     if(NOT is_installed)
       message(STATUS "anfer will not be installed: ${dependency} is not a package on this system")
@@ -35,7 +35,8 @@ configure_package_config_file(cmake/anfer-config.cmake.in anfer-config.cmake
                               INSTALL_DESTINATION ${folder})
 write_basic_package_version_file(anfer-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/anfer-config.cmake
-              ${PROJECT_BINARY_DIR}/anfer-config-version.cmake DESTINATION ${folder})
+              ${PROJECT_BINARY_DIR}/anfer-config-version.cmake cmake/FindMinizip.cmake
+        DESTINATION ${folder})
 
 file(RELATIVE_PATH ANFER_PC_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 # anfer_pkg_config(NAME LIBRARY STATIC_LIBRARIES [REQUIRED_PACKAGE...])
@@ -52,4 +53,10 @@ function(anfer_pkg_config name libs static_libs)
 endfunction()
 
 anfer_pkg_config(anfer -lanfer_infer "-lanfer_formats -lanfer_analysis -lanfer_ir -lstdc++ -lm")
-anfer_pkg_config(anfer-compile -lanfer_compile "-lanfer_vm -lanfer_optimizer -lanfer_specialize" anfer)
+# Only this library writes ZIP files. Its requirement must follow anfer's on the linker's line.
+set(compile_requires anfer)
+if(ANFER_STATIC)
+  list(APPEND compile_requires minizip)
+endif()
+anfer_pkg_config(anfer-compile -lanfer_compile "-lanfer_vm -lanfer_optimizer -lanfer_specialize"
+                 ${compile_requires})

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <deque>
 #include <set>
 
+#include "formats/numpy/zip_writer.h"
 #include "ir/diagnostic.h"
 
 namespace anfer::formats::numpy {
@@ -83,21 +83,6 @@ std::string NpyHeader(const NamedArray& array, const std::string& path) {
   return header + text;
 }
 
-uint32_t ExtendCrc(uint32_t crc, std::string_view bytes) {
-  static constexpr std::array<uint32_t, 256> kTable = [] {
-    std::array<uint32_t, 256> table{};
-    for (uint32_t byte = 0; byte < table.size(); ++byte) {
-      table[byte] = byte;
-      for (int bit = 0; bit < 8; ++bit)
-        table[byte] = table[byte] >> 1 ^ (table[byte] & 1) * 0xedb88320;
-    }
-    return table;
-  }();
-  crc = ~crc;
-  for (const char byte : bytes) crc = kTable[(crc ^ byte) & 0xff] ^ crc >> 8;
-  return ~crc;
-}
-
 }  // namespace
 
 Array ReadNpy(const std::string& path) {
@@ -143,47 +128,18 @@ Array ReadNpy(const std::string& path) {
   return array;
 }
 
-// A zip archive whose members are stored as they are.
 void WriteNpz(const std::string& path, std::span<const NamedArray> arrays) {
-  constexpr uint32_t kZipVersion = 20, kUtf8Names = 1 << 11, kFirstDay = 0x21;
   std::deque<std::string> headers;
-  std::vector<std::string_view> pieces;
-  std::string directory;
+  std::vector<ZipMember> members;
   std::set<std::string_view> names;
-  uint64_t offset = 0;
   for (const NamedArray& array : arrays) {
     if (!names.insert(array.name).second) continue;
-    const std::string name = array.name + ".npy";
-    const std::string npy = NpyHeader(array, path);
-    const uint64_t size = npy.size() + array.literal.bytes.size();
-    std::string shared;
-    for (const uint32_t field : {kZipVersion, kUtf8Names, 0U, 0U, kFirstDay})
-      PutLittleEndian(shared, field, 2);
-    for (const uint64_t field :
-         {uint64_t{ExtendCrc(ExtendCrc(0, npy), array.literal.bytes)}, size, size}) {
-      PutLittleEndian(shared, field, 4);
-    }
-    PutLittleEndian(shared, name.size(), 4);
-
-    directory += "PK\x01\x02";
-    PutLittleEndian(directory, kZipVersion, 2);
-    directory.append(shared).append(10, '\0');
-    PutLittleEndian(directory, offset, 4);
-    directory += name;
-    pieces.emplace_back(headers.emplace_back("PK\x03\x04" + shared + name + npy));
-    pieces.push_back(array.literal.bytes);
-    offset += headers.back().size() + array.literal.bytes.size();
-    if (offset >= UINT32_MAX || names.size() >= UINT16_MAX || name.size() > UINT16_MAX) {
-      Fail(path, "the results pass the limits of a .npz file: 4 GiB, in 65,534 arrays");
-    }
+    members.push_back(
+        {array.name + ".npy", {headers.emplace_back(NpyHeader(array, path)), array.literal.bytes}});
+    if (members.back().name.size() > kMaxZipName || array.name.find('\0') != std::string::npos)
+      Fail(path, fmt::format("a .npz file cannot hold the name '{}'", array.name));
   }
-  std::string end("PK\x05\x06\0\0\0\0", 8);
-  PutLittleEndian(end, names.size(), 2);
-  PutLittleEndian(end, names.size(), 2);
-  PutLittleEndian(end, directory.size(), 4);
-  PutLittleEndian(end, offset, 6);
-  pieces.insert(pieces.end(), {directory, end});
-  io::WriteFile(path, pieces);
+  io::WriteFile(path, ZipArchive(members));
 }
 
 }  // namespace anfer::formats::numpy

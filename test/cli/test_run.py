@@ -1,10 +1,11 @@
 """The commands run, opt and specialize."""
 
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
-from support import ROOT, anfer
+from support import ROOT, anfer, parse, save
 
 EXAMPLES = ROOT / "examples"
 X = np.array([[1, -2], [0.5, 3], [-1, -1]], np.float32)
@@ -184,3 +185,18 @@ def test_a_gradient_passes_through_a_transpose(tmp_path, perm):
     }"""
     path = program(tmp_path, text.replace("PERM", perm))
     assert "{1, 3, 2, 4}" in anfer("run", path, "--arg", "x=f64[2,2]{0, 0, 0, 0}").stdout
+
+
+def test_the_npz_file_is_a_sound_archive_and_the_same_each_time(tmp_path):
+    model = parse("g (float[N] x) => (float[N] a, float[N] b) { a = Neg(x)  b = Abs(x) }")
+    model.graph.output[0].name = model.graph.node[0].output[0] = "größe/0"
+    x = np.arange(100_000, dtype=np.float32)
+    np.save(tmp_path / "x.npy", x)
+    for name in ("one.npz", "two.npz"):
+        anfer("run", save(model, tmp_path), "--arg", f"x={tmp_path}/x.npy", "-o", tmp_path / name)
+    assert (tmp_path / "one.npz").read_bytes() == (tmp_path / "two.npz").read_bytes()
+    with zipfile.ZipFile(tmp_path / "one.npz") as archive:
+        assert archive.testzip() is None
+        assert archive.namelist() == ["größe/0.npy", "b.npy"]
+    with np.load(tmp_path / "one.npz") as stored:
+        np.testing.assert_array_equal(stored["größe/0"], -x)
