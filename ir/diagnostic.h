@@ -31,6 +31,7 @@ struct Diagnostic {
   Place place;
   std::string message;
   std::vector<Note> notes;
+  std::string cause;  // Of a failed run, a finer code: "division-by-zero". May be empty.
 };
 
 // The text for a terminal, ending in a newline: the message, the line with a caret, the notes.

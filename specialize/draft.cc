@@ -51,17 +51,18 @@ class Drafter {
     return {Kind::kStep, static_cast<uint32_t>(draft_.steps.size() - 1)};
   }
 
-  Operand EmitFailure(std::string_view message) {
-    return Emit(
-        {BuiltinOperand(Builtin::kFail), {Kind::kLiteral, domain_.values.String(message).index}},
-        {analysis::kFailed, true});
+  Operand EmitFailure(const FailureText& failure) {
+    return Emit({BuiltinOperand(Builtin::kFail),
+                 {Kind::kLiteral, domain_.values.String(failure.message).index},
+                 {Kind::kLiteral, domain_.values.String(failure.code).index}},
+                {analysis::kFailed, true});
   }
 
   Operand Glue() {
     Operands given;
     for (const ValueId value : code_.parameters) given.push_back(Emit({}, {value, false}));
     if (code_.kind == Code::Kind::kTag) return {};
-    if (code_.kind == Code::Kind::kFailure) return EmitFailure(code_.message);
+    if (code_.kind == Code::Kind::kFailure) return EmitFailure(code_.failure);
     if (code_.kind == Code::Kind::kWrapper) {
       given.insert(given.begin(), {Kind::kPrimitive, code_.primitive.index});
       return Emit(given, {code_.result, true});

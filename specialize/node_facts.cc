@@ -63,18 +63,19 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
   }
 }
 
-std::string FailureAt(const analysis::Analysis& analysis, const Summary& summary,
+FailureText FailureAt(const analysis::Analysis& analysis, const Summary& summary,
                       ir::NodeId apply) {
   const analysis::Domain& domain = analysis.program().domain();
   const auto problem =
       std::find_if(summary.problems.begin(), summary.problems.end(),
                    [&](const analysis::Problem& each) { return each.node == apply; });
-  if (problem == summary.problems.end()) return "this function cannot be called here";
-  return problem->Text(
+  if (problem == summary.problems.end()) return {"this function cannot be called here", "failure"};
+  std::string message = problem->Text(
       [&](analysis::SizeId size) {
         return domain.sizes().HasLocal(size) ? "?" : FormatSize(domain.sizes(), size);
       },
       [&](ValueId value) { return Describe(domain.values, analysis.program().module(), value); });
+  return {std::move(message), problem->code};
 }
 
 TypedModule EmptyLike(const analysis::Analysis& analysis) {

@@ -10,8 +10,14 @@ namespace anfer::specialize {
 bool MayFail(const analysis::Analysis& analysis, const analysis::Summary& summary,
              ir::NodeId apply);
 
+// The operands of `fail`.
+struct FailureText {
+  std::string message;
+  std::string code;
+};
+
 // The reason why the node must fail in this context, for a run that gets there.
-std::string FailureAt(const analysis::Analysis& analysis, const analysis::Summary& summary,
+FailureText FailureAt(const analysis::Analysis& analysis, const analysis::Summary& summary,
                       ir::NodeId apply);
 
 // An empty program for the analysed one's sources and values.

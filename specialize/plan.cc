@@ -179,7 +179,7 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
     glue.kind = Code::Kind::kWrapper;
     glue.primitive = ir::PrimitiveId{function.tag};
   } else {
-    glue.message = FailureAt(analysis_, summary, call);
+    glue.failure = FailureAt(analysis_, summary, call);
   }
   for (ValueId& value : given) {
     value = output_.Portable(value);

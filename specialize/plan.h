@@ -8,6 +8,7 @@
 
 #include "ir/hash_tables.h"
 #include "specialize/callee_shape.h"
+#include "specialize/node_facts.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::specialize {
@@ -19,7 +20,7 @@ struct Code {
     kCopy,     // Of `summary`.
     kAdapter,  // Calls `summary`'s copy with `sources`, where keywords or defaults are involved.
     kWrapper,  // Applies `primitive`.
-    kFailure,  // Fails with `message`.
+    kFailure,  // Fails with `failure`.
     kTag,      // Never called: it identifies a polymorphic function for `dispatch`.
   };
   Kind kind;
@@ -30,7 +31,7 @@ struct Code {
   std::vector<ValueId> parameters;
   ValueId result = analysis::kUnknown;
   std::vector<uint32_t> sources;  // As in analysis::ArgumentBinding.
-  std::string message;
+  FailureText failure;
   // Of a copy: its run of the plan's targets.
   uint32_t first_target = 0;
   uint32_t end_of_targets = 0;

@@ -105,7 +105,7 @@ class BuiltinOperation final : public Operation {
         throw KernelError("the assertion fails" +
                           (operands.size() > 1 ? ": " + ToText(operands[1]) : ""));
       case Builtin::kFail:
-        throw KernelError(ToText(operand(0)));
+        throw KernelError(ToText(operand(0)), operands.size() > 1 ? ToText(operands[1]) : "");
       case Builtin::kOrder:
         return {};
       default:  // depend and update_state

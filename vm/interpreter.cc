@@ -105,7 +105,8 @@ RuntimeValue Interpreter::Run(std::vector<RuntimeValue> arguments, RunContext& c
       for (const NodeId argument : module[id].arguments())
         operands.push_back(Read(frame, argument));
       if (callee.code() < module.graph_count()) {
-        if (frames.size() >= context.max_depth) throw KernelError("calls nest too deep");
+        if (frames.size() >= context.max_depth)
+          throw KernelError("calls nest too deep", "call-depth");
         frames.push_back(Enter(callee, std::move(operands)));
         continue;
       }
@@ -116,7 +117,7 @@ RuntimeValue Interpreter::Run(std::vector<RuntimeValue> arguments, RunContext& c
       result = operations_[primitive.index]->Run(operands, context);
     }
   } catch (const KernelError& error) {
-    throw RunError(error.what(), id);
+    throw RunError(error, id);
   }
 }
 

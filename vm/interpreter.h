@@ -12,7 +12,7 @@ namespace anfer::vm {
 // A failure of a run, at a node of the program that was run.
 class RunError : public KernelError {
  public:
-  RunError(const std::string& message, ir::NodeId node) : KernelError(message), node_(node) {}
+  RunError(const KernelError& error, ir::NodeId node) : KernelError(error), node_(node) {}
   ir::NodeId node() const { return node_; }
 
  private:

@@ -14,6 +14,8 @@ namespace {
 using ir::DType;
 using kernels::Call;
 using kernels::Fail;
+using kernels::FailAtIndex;
+using kernels::FailWith;
 using Kind = RuntimeValue::Kind;
 using Operands = std::span<RuntimeValue>;
 
@@ -107,7 +109,9 @@ RuntimeValue Copy(const Call& /*call*/, Operands operands) {
 RuntimeValue First(const Call& /*call*/, Operands operands) { return std::move(operands[0]); }
 
 RuntimeValue Check(const Call& call, Operands operands) {
-  if (!AsCondition(operands[0])) Fail("{}", call.String("message", "the check fails"));
+  if (!AsCondition(operands[0]))
+    FailWith(std::string(call.String("message", "the check fails")),
+             std::string(call.String("code", "")));
   return {};
 }
 
@@ -125,7 +129,9 @@ RuntimeValue RoundTo(const Call& /*call*/, Operands operands) {
 }
 
 RuntimeValue Unwrap(const Call& call, Operands operands) {
-  if (operands[0].kind() == Kind::kNone) Fail("{}", call.String("message", "the value is none"));
+  if (operands[0].kind() == Kind::kNone)
+    FailWith(std::string(call.String("message", "the value is none")),
+             std::string(call.String("code", "")));
   return std::move(operands[0]);
 }
 
@@ -157,7 +163,7 @@ RuntimeValue Splice(const Call& /*call*/, Operands operands) {
   const int64_t stop = Integer(operands[2]);
   const std::span<const RuntimeValue> added = ItemsOf(operands[3]);
   if (start < 0 || stop < start || stop > std::ssize(items)) {
-    Fail("index {} is out of range for size {}", start, items.size());
+    FailAtIndex(start, std::ssize(items));
   }
   if (std::ssize(added) == stop - start) {
     std::copy(added.begin(), added.end(), items.begin() + start);

@@ -110,9 +110,9 @@ class Machine {
     try {
       return Loop(next, function.slots);
     } catch (const RunError& error) {
-      Fail(NodeInSegment(*next, error.node()), "run-failed", error.what());
+      Fail(NodeInSegment(*next, error.node()), "run-failed", error.what(), error.cause());
     } catch (const KernelError& error) {
-      Fail(next->node, "run-failed", error.what());
+      Fail(next->node, "run-failed", error.what(), error.cause());
     }
   }
 
@@ -122,10 +122,13 @@ class Machine {
     uint32_t slots;  // Of the caller.
   };
 
-  [[noreturn]] void Fail(ir::NodeId node, std::string code, std::string message) const {
-    throw ir::InputError(std::move(code),
-                         node.valid() ? module_.PlaceOf(node) : module_.PlaceOf(ir::LocationId{}),
-                         std::move(message));
+  [[noreturn]] void Fail(ir::NodeId node, std::string code, std::string message,
+                         std::string cause = {}) const {
+    throw ir::InputError(
+        {.code = std::move(code),
+         .place = node.valid() ? module_.PlaceOf(node) : module_.PlaceOf(ir::LocationId{}),
+         .message = std::move(message),
+         .cause = std::move(cause)});
   }
 
   ir::NodeId NodeInSegment(const Instruction& instruction, ir::NodeId copy) const {
@@ -321,7 +324,8 @@ class Machine {
           } else {
             Fail(now.node, "limit",
                  fmt::format("calls nest more than {} deep; --max-depth raises the limit",
-                             context_.max_depth));
+                             context_.max_depth),
+                 "call-depth");
           }
           slots = callee.slots;
           next = code_.instructions.data() + callee.address;

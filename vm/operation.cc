@@ -26,7 +26,8 @@ Tensor Converted(const RuntimeValue& value, DType dtype) {
   const ir::IntegerLimits limits =
       ir::IsInteger(dtype) ? ir::LimitsOf(dtype) : ir::LimitsOf(DType::kInt64);
   if (value.integer() < limits.lowest || value.integer() > limits.highest) {
-    throw KernelError(fmt::format("{} does not fit {}", value.integer(), ir::LongName(dtype)));
+    throw KernelError(fmt::format("{} does not fit {}", value.integer(), ir::LongName(dtype)),
+                      "overflow");
   }
   return Tensor::OfInteger(value.integer(), dtype);
 }

@@ -61,13 +61,13 @@ constexpr double (*kMathFunctions[])(double) = {std::sqrt, std::exp,  std::log, 
                                                 std::cos,  std::tanh, std::floor};
 
 int64_t Checked(bool has_overflowed, int64_t result) {
-  if (has_overflowed) throw KernelError("the integer overflows 64 bits");
+  if (has_overflowed) throw KernelError("the integer overflows 64 bits", "overflow");
   return result;
 }
 
 template <typename T>
 T Divisor(T number) {
-  if (number == 0) throw KernelError("division by zero");
+  if (number == 0) throw KernelError("division by zero", "division-by-zero");
   return number;
 }
 
@@ -266,7 +266,7 @@ double RoundToDecimals(double number, int64_t decimals) {
   }
   double rounded = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), rounded).ec != std::errc())
-    throw KernelError("the rounded number overflows");
+    throw KernelError("the rounded number overflows", "overflow");
   return std::copysign(rounded, number);
 }
 

@@ -19,7 +19,13 @@ using Dims = absl::InlinedVector<int64_t, 5>;
 // An operation cannot be done on these operands. The caller knows the place.
 class KernelError : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit KernelError(const std::string& message, std::string cause = {})
+      : std::runtime_error(message), cause_(std::move(cause)) {}
+  // As ir::Diagnostic::cause.
+  const std::string& cause() const { return cause_; }
+
+ private:
+  std::string cause_;
 };
 
 // Counts the bytes of the tensors that are allocated under it, for as long as each lives.

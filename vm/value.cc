@@ -162,7 +162,7 @@ size_t AsPosition(const RuntimeValue& index, size_t count) {
   const int64_t at = element.integer();
   const auto limit = static_cast<int64_t>(count);
   if (at < -limit || at >= limit) {
-    throw KernelError(fmt::format("the index {} is outside {} items", at, count));
+    throw KernelError(fmt::format("the index {} is outside {} items", at, count), "index-range");
   }
   return at < 0 ? at + limit : at;
 }

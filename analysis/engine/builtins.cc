@@ -214,8 +214,8 @@ Arity ArityOf(Builtin builtin) {
       return {0, SIZE_MAX};
     case Builtin::kRef:
     case Builtin::kLoad:
-    case Builtin::kFail:
       return {1, 1};
+    case Builtin::kFail:
     case Builtin::kAssert:
       return {1, 2};
     case Builtin::kGetItem:

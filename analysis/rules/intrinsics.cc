@@ -83,15 +83,15 @@ void InferOpaque(OpContext& op) { op.ReturnValue(Broaden(op.values(), op.ValueOf
 
 void InferCheck(OpContext& op) {
   const Size flag = op.In(0).Element(0);
-  if (flag.Is(0)) op.Refuse("failure", op.String("message"));
-  if (!flag.has_data()) op.Require(flag != 0, {"failure", "the check fails"});
+  if (flag.Is(0)) op.Refuse(op.String("code", "failure"), op.String("message"));
+  if (!flag.has_data()) op.Require(flag != 0, {op.String("code", "failure"), "the check fails"});
   op.ReturnValue(kNone);
 }
 
 void InferSame(OpContext& op) { ReturnScalar(op, DType::kBool); }
 
 void InferUnwrap(OpContext& op) {
-  if (!op.Has(0)) op.Refuse("failure", op.String("message"));
+  if (!op.Has(0)) op.Refuse(op.String("code", "failure"), op.String("message"));
   const AbstractValue& value = op.values()[op.ValueOf(0)];
   op.ReturnValue(value.kind == ValueKind::kOptional ? value.children[0] : op.ValueOf(0));
 }

@@ -64,7 +64,8 @@ Diagnostic ToPublic(const ir::Diagnostic& diagnostic) {
           diagnostic.place.node,
           static_cast<int>(diagnostic.place.line),
           static_cast<int>(diagnostic.place.column),
-          std::move(rendered)};
+          std::move(rendered),
+          diagnostic.cause};
 }
 
 Size ToPublic(const ir::Dim& dim) {

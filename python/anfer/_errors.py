@@ -7,13 +7,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """An error or a warning. `text` is the message with its place, as the command prints it."""
+    """An error or a warning. `text` is the message with its place, as the command prints it.
+
+    `cause` is a finer code for a failed run, such as ``"division-by-zero"``, or empty.
+    """
 
     severity: str
     code: str
     node: str
     message: str
     text: str
+    cause: str = ""
 
     def __str__(self) -> str:
         return self.text

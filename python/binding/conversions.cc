@@ -164,7 +164,8 @@ nb::dict AttributesToPython(const Operator& op, nb::handle type_class) {
 nb::tuple ToPython(const Diagnostic& diagnostic) {
   const auto text = [](std::string_view view) { return ToPython(view); };
   return nb::make_tuple(diagnostic.is_error ? "error" : "warning", text(diagnostic.code),
-                        text(diagnostic.node), text(diagnostic.message), text(diagnostic.rendered));
+                        text(diagnostic.node), text(diagnostic.message), text(diagnostic.rendered),
+                        text(diagnostic.cause));
 }
 
 std::string StringFrom(nb::handle text) {

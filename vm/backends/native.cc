@@ -63,7 +63,7 @@ class Sequence final : public Operation {
         RuntimeValue result = step.operation->Run(operands, context);
         if (step.slot != kNoSlot) slots[step.slot] = std::move(result);
       } catch (const KernelError& error) {
-        throw RunError(error.what(), step.node);
+        throw RunError(error, step.node);
       }
       operands.erase(operands.begin(), operands.end());
     }

@@ -62,7 +62,7 @@ Tensor CombineBits(const Tensor& a, const Tensor& b) {
 
 template <typename T>
 void CheckDivisor(T divisor) {
-  if (divisor == 0) Fail("integer division by zero");
+  if (divisor == 0) FailWith("integer division by zero", "division-by-zero");
 }
 
 using Sum = decltype([](auto a, auto b) { return Plus(a, b); });

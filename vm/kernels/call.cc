@@ -6,7 +6,13 @@
 
 namespace anfer::vm::kernels {
 
-void FailWith(const std::string& message) { throw KernelError(message); }
+void FailWith(const std::string& message, const std::string& cause) {
+  throw KernelError(message, cause);
+}
+
+void FailAtIndex(int64_t index, int64_t extent) {
+  FailWith(fmt::format("index {} is out of range for size {}", index, extent), "index-range");
+}
 
 const Tensor& Call::operator[](size_t input) const {
   if (!Has(input)) Fail("input {} is missing", input);

@@ -17,7 +17,8 @@ namespace anfer::vm::kernels {
 
 using ir::DType;
 
-[[noreturn]] void FailWith(const std::string& message);
+[[noreturn]] void FailWith(const std::string& message, const std::string& cause = {});
+[[noreturn]] void FailAtIndex(int64_t index, int64_t extent);
 template <typename... Arguments>
 [[noreturn]] void Fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   FailWith(fmt::format(format, std::forward<Arguments>(arguments)...));

@@ -56,12 +56,12 @@ int64_t Modest(int64_t value, int64_t lowest, std::string_view what) {
 }
 
 int64_t SizeSum(int64_t a, int64_t b) {
-  if (__builtin_add_overflow(a, b, &a)) Fail("a size overflows");
+  if (__builtin_add_overflow(a, b, &a)) FailWith("a size overflows", "overflow");
   return a;
 }
 
 int64_t SizeProduct(int64_t a, int64_t b) {
-  if (__builtin_mul_overflow(a, b, &a)) Fail("a size overflows");
+  if (__builtin_mul_overflow(a, b, &a)) FailWith("a size overflows", "overflow");
   return a;
 }
 

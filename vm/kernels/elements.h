@@ -79,8 +79,7 @@ int64_t SizeProduct(int64_t a, int64_t b);
 // An axis or index in [-extent, extent), counted from the front.
 int64_t Axis(int64_t axis, int64_t rank);
 inline int64_t Index(int64_t index, int64_t extent) {
-  if (index < -extent || index >= extent)
-    Fail("index {} is out of range for size {}", index, extent);
+  if (index < -extent || index >= extent) FailAtIndex(index, extent);
   return index < 0 ? index + extent : index;
 }
 // Fails if one is repeated.

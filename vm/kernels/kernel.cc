@@ -24,7 +24,7 @@ class RowKernel final : public Kernel {
         Fail("the node has more outputs than the operator gives");
       }
     } catch (const KernelError& error) {
-      Fail("{}: {}", primitive_.QualifiedName(), error.what());
+      FailWith(fmt::format("{}: {}", primitive_.QualifiedName(), error.what()), error.cause());
     }
   }
 

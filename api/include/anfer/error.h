@@ -18,6 +18,9 @@ struct Diagnostic {
   int column = 0;
   // For a terminal: the place, the message and the chain of calls, with no last newline.
   std::string rendered;
+  // Of a failed run, a finer code, if there is one: "division-by-zero", "overflow", "index-range",
+  // "call-depth", or the code that the program's own check names.
+  std::string cause = {};
 };
 
 // What every call throws for an input or an argument that it cannot use. Faults that analysis finds

@@ -16,6 +16,7 @@ from anfer._domains import Domain
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._jit import arguments, compiler
 from anfer._jit.arguments import signature_of
+from anfer._jit.exceptions import as_python_would
 from anfer._jit.front import calls, constants
 from anfer._jit.front.functions import NotCompilable
 from anfer._jit.front.program import Graph
@@ -50,7 +51,7 @@ class Jitted(Compiled):
             code, leaves = self._prepare(args, kwargs)
             return code.run(leaves)
         except Error as error:
-            raise compiler.as_python_would(error) from None
+            raise as_python_would(error) from None
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -2,43 +2,25 @@
 
 from __future__ import annotations
 
-import builtins
-import functools
 import inspect
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple, cast
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from anfer import _backends, _compilers, _core
 from anfer._domains import Domain, adapters
 from anfer._errors import Diagnostic, Error
 from anfer._jit import arguments
+from anfer._jit.exceptions import RAISED, REFUSALS
 from anfer._jit.front import calls, statements
 from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import NOWHERE, Classes, Graph, Program, Translator
 from anfer._jit.library.expander import Expander
 from anfer._jit.transforms import innermost
 
-# These refuse a program even where only some runs would meet them.
-_REFUSALS = (
-    "unsupported",
-    "not-static",
-    "type",
-    "cannot-join",
-    "shared-mutation",
-    "rebound-capture",
-)
 _TRANSLATOR = Translator(statements.translate, calls.builtin_value)
 _ON_SOME_PATHS = "; a run that comes this way fails"
-_EXCEPTIONS: list[tuple[str, type[Exception]]] = [
-    ("division by zero", ZeroDivisionError),
-    ("overflows|does not fit u?int", OverflowError),
-    ("index.* (out of range|outside)", IndexError),
-    ("calls nest", RecursionError),
-]
 
 
 class Signature(NamedTuple):
@@ -134,13 +116,17 @@ def _in_pythons_terms(text: str) -> str:
 
 def diagnostics_of(analysis: _core.ScriptAnalysis) -> list[Diagnostic]:
     found = []
-    for severity, code, node, message, text in analysis.result().diagnostics():
-        if code in _REFUSALS:
+    for severity, code, node, message, text, cause in analysis.result().diagnostics():
+        # To users, a failure that analysis finds has one code, and its exception as the cause.
+        if code in RAISED:
+            code, cause, text = "failure", code, text.replace(f"[{code}]", "[failure]", 1)
+        if code in REFUSALS:
             severity, text = "error", text.replace(": warning:", ": error:", 1)
             message, text = (each.replace(_ON_SOME_PATHS, "") for each in (message, text))
-        if code in _REFUSALS and code != "type":
+        if code in REFUSALS and code != "type":
             text = re.sub(r"\n.*: note: in python::.*", "", text)
-        found.append(Diagnostic(severity, code, node, *map(_in_pythons_terms, (message, text))))
+        message, text = map(_in_pythons_terms, (message, text))
+        found.append(Diagnostic(severity, code, node, message, text, cause))
     return found
 
 
@@ -189,27 +175,3 @@ def shapes_analysed(target: Any, signature: Signature, sizes: Sizes) -> _core.Sc
         if not translation.may_be_too_doubtful(diagnostics_of(analysis)):
             break
     return analysis
-
-
-@functools.cache
-def _both(kind: Any) -> type[Error]:
-    return type(
-        kind.__name__,
-        (Error, kind),
-        {"__module__": "anfer", "__reduce__": lambda self: (Error, self.args)},
-    )
-
-
-def as_python_would(error: Error) -> Error:
-    """Make a failure also an instance of the exception that Python would raise."""
-    diagnostic = error.diagnostics[0]
-    name = diagnostic.message.partition(":")[0]
-    kind: Any = np.linalg.LinAlgError if name == "LinAlgError" else vars(builtins).get(name)
-    if not (isinstance(kind, type) and issubclass(kind, Exception)):
-        if diagnostic.code in _REFUSALS:
-            return _both(TypeError)(*error.diagnostics) if diagnostic.code == "type" else error
-        kind = next(
-            (each for pattern, each in _EXCEPTIONS if re.search(pattern, diagnostic.message)),
-            ValueError,
-        )
-    return _both(cast(Any, kind))(*error.diagnostics)

@@ -279,9 +279,11 @@ class _Lowering(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> Any:
         make = _Maker(node)
-        message = f"AssertionError: {_text_of(node.msg) or 'the assertion fails'}"
+        text = _text_of(node.msg) or "the assertion fails"
         holds = make.spelled(operators.truth, self.visit(node.test))
-        return make(ast.Expr, value=make.spelled(check, holds, message=message))
+        return make(
+            ast.Expr, value=make.spelled(check, holds, exception="AssertionError", text=text)
+        )
 
     def visit_Raise(self, node: ast.Raise) -> Any:
         make = _Maker(node)
@@ -290,8 +292,9 @@ class _Lowering(ast.NodeTransformer):
         kind, given = (
             (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
         )
-        message = f"{ast.unparse(kind).rpartition('.')[2]}: {_text_of(given[0] if given else None)}"
-        return make(ast.Return, value=make.spelled(check, make.constant(False), message=message))
+        name, text = ast.unparse(kind).rpartition(".")[2], _text_of(given[0] if given else None)
+        failing = make.spelled(check, make.constant(False), exception=name, text=text)
+        return make(ast.Return, value=failing)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
         parts: list[ast.expr] = []
@@ -403,7 +406,7 @@ class _Lowering(ast.NodeTransformer):
         make, generator = _Maker(node), node.args[0]
         if name == "next":
             missing = make.spelled(
-                check, make.constant(False), message="StopIteration: there is no item"
+                check, make.constant(False), exception="StopIteration", text="there is no item"
             )
             default = node.args[1] if len(node.args) > 1 else missing
             return self._comprehension(

@@ -203,7 +203,7 @@ def stretched(x: Any, sizes: Sequence[Any]) -> Any:
     if rank(whole) != len(sizes):
         raise ValueError("the array has more axes than the shape that it is broadcast to")
     for pair in zip(dims(whole), sizes, strict=True):
-        check(equals(*pair), "ValueError: the array cannot be broadcast to this shape")
+        check(equals(*pair), "ValueError", "the array cannot be broadcast to this shape")
     return reshaped(whole, sizes)
 
 
@@ -232,11 +232,11 @@ def fitted(x: Any, dtype: DType, *, as_item: bool = False) -> Any:
     if dtype.kind not in "iu" or not is_checked or np.can_cast(dtype_of(x), dtype):
         return cast(x, dtype)
     whole, limits = number(x, INT), np.iinfo(dtype)
-    message = f"OverflowError: the integer does not fit {dtype}"
+    message = f"the integer does not fit {dtype}"
     if limits.min > FIRST:
-        check(below(limits.min - 1, whole), message)
+        check(below(limits.min - 1, whole), "OverflowError", message)
     if limits.max < LAST:
-        check(below(whole, limits.max + 1), message)
+        check(below(whole, limits.max + 1), "OverflowError", message)
     return cast(whole, dtype)
 
 
@@ -257,14 +257,14 @@ def number(x: Any, dtype: DType) -> Any:
         return cast(number(x, FLOAT), INT)
     result = emit(Intrinsic.Item, cast(x, dtype))
     if dtype == INT and not np.can_cast(x.dtype, INT):
-        check(below(-1, result), "OverflowError: the integer overflows 64 bits")
+        check(below(-1, result), "OverflowError", "the integer overflows 64 bits")
     return result
 
 
 def only_element(x: Any, purpose: str) -> Any:
     if is_number(x):
         return x
-    check(equals(element_count(x), 1), f"ValueError: {purpose} needs an array of one element")
+    check(equals(element_count(x), 1), "ValueError", f"{purpose} needs an array of one element")
     return reshaped(x, [])
 
 

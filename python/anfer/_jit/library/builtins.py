@@ -87,7 +87,7 @@ def zipped(first: Any, *others: Any, strict: Any = False) -> Any:
     for other in others if strict else ():
         lengths = containers.length(first), containers.length(other)
         check(
-            operators.apply(*lengths, name="eq"), "ValueError: zip()'s arguments differ in length"
+            operators.apply(*lengths, name="eq"), "ValueError", "zip()'s arguments differ in length"
         )
     return containers.lazily(zip, first, *others)
 
@@ -95,7 +95,7 @@ def zipped(first: Any, *others: Any, strict: Any = False) -> Any:
 @raw(range)
 def counted(start: Any, stop: Any = None, step: Any = 1) -> Any:
     limits = tuple(map(integer, (0, start, step) if stop is None else (start, stop, step)))
-    check(operators.apply(limits[2], 0, name="ne"), "ValueError: range()'s step is 0")
+    check(operators.apply(limits[2], 0, name="ne"), "ValueError", "range()'s step is 0")
     return containers.lazily(range, *limits)
 
 
@@ -141,7 +141,7 @@ def _rounded_integer(n: Any, ndigits: Any) -> Any:
     half = 5 * 10**_MOST_ZEROS
     is_small = ew.bitwise_and(below(-half - 1, n), below(n, half + 1))
     fits = ew.bitwise_or(is_small, ew.not_equal(ndigits, -_MOST_ZEROS - 1))
-    check(fits, "OverflowError: the integer overflows 64 bits")
+    check(fits, "OverflowError", "the integer overflows 64 bits")
     return times(times(count, integer(below(-_MOST_ZEROS - 1, ndigits))), unit)
 
 
@@ -172,11 +172,13 @@ def _math(function: Any, operation: Any, domain: Callable[..., Any] | None = Non
         if not any(type(x) is Value for x in given):
             return function(*given)
         if domain is not None:
-            check(operators.negation(domain(*given)), "ValueError: math domain error")
+            check(operators.negation(domain(*given)), "ValueError", "math domain error")
         result = operation(*map(strong, given))
         if function in _OVERFLOWING:
             was_infinite = functools.reduce(ew.bitwise_or, map(ew.isinf, given))
-            check(ew.less_equal(ew.isinf(result), was_infinite), "OverflowError: math range error")
+            check(
+                ew.less_equal(ew.isinf(result), was_infinite), "OverflowError", "math range error"
+            )
         return number(result, dtype_of(result))
 
     raw(function)(spell)
@@ -243,7 +245,7 @@ raw(math.ceil)(functools.partial(_to_whole, ew.ceil))
 def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
     a, b = strong(to_float(a)), strong(to_float(b))
     are_valid = ew.bitwise_and(ew.greater_equal(rel_tol, 0), ew.greater_equal(abs_tol, 0))
-    check(are_valid, "ValueError: a tolerance is negative")
+    check(are_valid, "ValueError", "a tolerance is negative")
     limit = ew.maximum(ew.multiply(rel_tol, ew.maximum(ew.absolute(a), ew.absolute(b))), abs_tol)
     gap = ew.absolute(ew.subtract(a, b))
     is_near = ew.bitwise_and(ew.less_equal(gap, limit), ew.isfinite(gap))

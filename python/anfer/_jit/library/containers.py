@@ -188,7 +188,7 @@ def position_in(index: Any, count: Any) -> Any:
     index = integer(index)
     position = plus(index, times(integer(below(index, 0)), count))
     is_inside = ew.bitwise_and(below(-1, position), below(position, count))
-    check(is_inside, "IndexError: the index is out of range")
+    check(is_inside, "IndexError", "the index is out of range")
     return position
 
 
@@ -200,7 +200,8 @@ def unpack(sequence: Any, *, before: int, after: int | None) -> tuple[Any, ...]:
     fits = equals(count, wanted) if after is None else below(wanted - 1, count)
     check(
         fits,
-        f"ValueError: the values to unpack are not {wanted}{'' if after is None else ' or more'}",
+        "ValueError",
+        f"the values to unpack are not {wanted}{'' if after is None else ' or more'}",
     )
     source = sequence if items is None else tuple(items)
     first = [element(source, at) for at in range(before)]

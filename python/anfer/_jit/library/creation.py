@@ -130,7 +130,7 @@ implements(np.ones_like, boxes=True)(lambda x, dtype=None: full_like(x, 1, dtype
 @implements(np.arange)
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
     limits = (0, start, step) if stop is None else (start, stop, step)
-    check(ew.not_equal(step, 0), "ZeroDivisionError: the step is 0")
+    check(ew.not_equal(step, 0), "ZeroDivisionError", "the step is 0")
     if all(dtype_of(each).kind != "f" for each in limits):
         return asarray(emit(Op.Range, *map(integer, limits)), dtype)
     # As in NumPy, the length and the first two items are computed in the limits' own types.
@@ -146,7 +146,7 @@ def linspace(
     start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None
 ) -> Any:
     num = integer(num)
-    check(below(-1, num), "ValueError: the number of samples is negative")
+    check(below(-1, num), "ValueError", "the number of samples is negative")
     ends = as_operand(start), as_operand(stop)
     common = result_type(*ends, 0.0)
     start, stop = (as_array(each, common) for each in ends)
@@ -161,7 +161,7 @@ def linspace(
 def _diagonals(rows: Any, columns: Any) -> Any:
     """The number of the diagonal that each element lies on."""
     columns = rows if columns is None else columns
-    check(below(-1, least(integer(rows), integer(columns))), "ValueError: a size is negative")
+    check(below(-1, least(integer(rows), integer(columns))), "ValueError", "a size is negative")
     return ew.subtract(iota(integer(columns)), unsqueezed(iota(integer(rows)), [1]))
 
 

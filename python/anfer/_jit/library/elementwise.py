@@ -181,9 +181,9 @@ def power(a: Any, b: Any) -> Any:
         return sqrt(a)  # As NumPy does, which differs from a power at minus infinity.
     elif dtype.kind != "f" and dtype_of(b).kind == "i":
         lowest = b if is_number(b) else emit(Op.ReduceMin, widened(b), keepdims=0)
-        check(greater_equal(lowest, 0), "ValueError: an integer has no negative integer powers")
+        check(greater_equal(lowest, 0), "ValueError", "an integer has no negative integer powers")
     if is_weak(a) and is_weak(b) and dtype == FLOAT:
-        check(_is_no_pole(a, b), "ZeroDivisionError: 0 cannot be raised to a negative power")
+        check(_is_no_pole(a, b), "ZeroDivisionError", "0 cannot be raised to a negative power")
     elif dtype not in SCALAR_DTYPES or not (is_number(a) and is_number(b)):
         a, b = (fitted(x, dtype) for x in (a, b))
     return _through_wide(Op.Pow, dtype, a, b)
@@ -392,7 +392,7 @@ def around(x: Any, decimals: Any = 0) -> Any:
     x, decimals = as_array(x), integer(decimals)
     is_whole = type(decimals) is int and decimals == 0
     if x.dtype == BOOL:
-        check(equal(decimals, 0), "TypeError: booleans can be rounded to whole numbers only")
+        check(equal(decimals, 0), "TypeError", "booleans can be rounded to whole numbers only")
     if x.dtype == BOOL or (x.dtype.kind == "f" and is_whole):
         return rint(x)
     if x.dtype.kind != "f" and _ROUND_PASSES_ON:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from anfer import _core
+from anfer._jit.exceptions import failure
 from anfer._jit.library import values
 from anfer._jit.markers import Markers
 
@@ -46,7 +47,7 @@ class Expander:
         except values.Refusal as refusal:
             return refusal.code, str(refusal)
         except _RUN_TIME_ERRORS as error:
-            return "failure", f"{type(error).__name__}: {error}"
+            return failure(type(error).__name__, str(error))
         except (TypeError, AttributeError) as error:
             if _OWN_CLASS.search(str(error)):
                 return "type", "in compiled code this does not take values of these types"

@@ -82,7 +82,7 @@ def passed_on(value: Any, is_new: Any = False) -> Any:
     message = "this call gives no new object, and the program changes such a result; use .copy()"
     if is_new is False:
         raise Shared(message)
-    check(is_new, f"ValueError: {message}")
+    check(is_new, "ValueError", message)
     return value
 
 

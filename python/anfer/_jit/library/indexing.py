@@ -96,7 +96,7 @@ def _one_for_each_axis(x: Value, parts: list[Any]) -> tuple[Value, list[Any]]:
         elif _is_mask(part):
             for axis in range(rank(part)):
                 fits = equals(dim(part, axis), dim(x, len(spelled) - len(added) + axis))
-                check(fits, "IndexError: the mask does not match the array")
+                check(fits, "IndexError", "the mask does not match the array")
             spelled += nonzero(part)
         else:
             spelled.append(part)
@@ -108,7 +108,8 @@ def slice_limits(part: slice, size: Any) -> tuple[Any, Any, Any]:
     step = 1 if part.step is None else integer(part.step)
     check(
         ew.not_equal(step, 0) if type(step) is Value else step != 0,
-        "ValueError: a slice's step is 0",
+        "ValueError",
+        "a slice's step is 0",
     )
 
     def by_direction(forwards: int, backwards: int) -> Any:

@@ -227,7 +227,7 @@ def split(x: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
         return array_split(x, indices_or_sections, axis)
     axis, count = axis_in(axis, rank(x)), _sections(indices_or_sections)
     size = dim(x, axis)
-    check(equals(modulo(size, count), 0), "ValueError: the split is not an equal division")
+    check(equals(modulo(size, count), 0), "ValueError", "the split is not an equal division")
     each = over(size, count)
     return [sliced(x, axis, times(each, at), times(each, at + 1)) for at in range(count)]
 
@@ -272,7 +272,7 @@ def repeat(x: Any, repeats: Any, axis: Any = None) -> Any:
     x, axis = along(x, axis)
     if is_number(repeats):
         count = integer(repeats)
-        check(below(-1, count), "ValueError: a count is negative")
+        check(below(-1, count), "ValueError", "a count is negative")
         places = emit(Op.Div, iota(times(dim(x, axis), count)), most(count, 1))
     else:
         counts = integers(repeats)
@@ -281,7 +281,7 @@ def repeat(x: Any, repeats: Any, axis: Any = None) -> Any:
             integer(emit(op, emit(Op.Concat, counts, vector([0]), axis=0), keepdims=0))
             for op in (Op.ReduceMin, Op.ReduceMax)
         )
-        check(below(-1, lowest), "ValueError: a count is negative")
+        check(below(-1, lowest), "ValueError", "a count is negative")
         slots = iota(highest)
         places = emit(Intrinsic.Item, emit(Op.NonZero, ew.less(slots, unsqueezed(counts, [1]))), 0)
     return emit(Op.Gather, x, places, axis=axis)
@@ -299,7 +299,7 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any 
     fills = _pairs(0 if constant_values is None else constant_values, rank(x))
     for axis, ends in enumerate(_pairs(pad_width, rank(x))):
         before, after = map(integer, ends)
-        check(below(-1, least(before, after)), "ValueError: a width is negative")
+        check(below(-1, least(before, after)), "ValueError", "a width is negative")
         x = _pad_axis(x, axis, before, after, mode, fills[axis])
     return copied(x)
 
@@ -411,7 +411,9 @@ def delete(x: Any, obj: Any, axis: Any = None) -> Any:
     x, axis = along(x, axis)
     places = flat(as_array(obj))
     if places.dtype.kind == "b":
-        check(equals(dim(places, 0), dim(x, axis)), "ValueError: the mask does not match the array")
+        check(
+            equals(dim(places, 0), dim(x, axis)), "ValueError", "the mask does not match the array"
+        )
         return emit(Op.Compress, x, ew.logical_not(places), axis=axis)
     dropped = filled(dims(places), np.False_)
     kept = emit(Op.ScatterElements, filled([dim(x, axis)], np.True_), flat(integers(obj)), dropped)
@@ -425,5 +427,5 @@ def unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
         places.append(ew.remainder(rest, size))
         rest = ew.floor_divide(rest, size)
     outside = emit(Op.ReduceSum, cast(ew.not_equal(rest, 0), INT), keepdims=0)
-    check(equals(integer(outside), 0), "ValueError: an index lies outside the shape")
+    check(equals(integer(outside), 0), "ValueError", "an index lies outside the shape")
     return tuple(reversed(places))

@@ -200,7 +200,7 @@ def stored_in(old: Any, operand: Any, new: Any) -> Any:
         if rank(new) != rank(old):
             raise ValueError("the result has more axes than the array that it is stored in")
         for sizes in zip(dims(old), dims(new), strict=True):
-            check(equals(*sizes), "ValueError: the result has another shape than its array")
+            check(equals(*sizes), "ValueError", "the result has another shape than its array")
     return boxed(cast(new, old.dtype), is_boxed(old))
 
 
@@ -248,14 +248,14 @@ def _sort_list(items: Any, *, reverse: Any = False) -> tuple[Any, None]:
     if rank(keys) != 1:
         raise Refusal("sort() takes a list of numbers here; use sorted()")
     if keys.dtype.kind == "f":
-        check(ew.logical_not(reductions.any_of(ew.isnan(keys))), "ValueError: NaN has no order")
+        check(ew.logical_not(reductions.any_of(ew.isnan(keys))), "ValueError", "NaN has no order")
         samples = [example(items)] if kind_of(items) == "open list" else containers.all_items(items)
         if any(dtype_of(each) == INT or getattr(each, "tag", 0) & MIXED for each in samples):
             is_rounded = ew.bitwise_and(
                 ew.greater_equal(ew.absolute(keys), 2**53), ew.isfinite(keys)
             )
-            message = "ValueError: sort() cannot order large integers among floats; use sorted()"
-            check(ew.logical_not(reductions.any_of(is_rounded)), message)
+            message = "sort() cannot order large integers among floats; use sorted()"
+            check(ew.logical_not(reductions.any_of(is_rounded)), "ValueError", message)
     order = reductions.argsort(keys)
     if reverse:
         order = layout.flip(order)

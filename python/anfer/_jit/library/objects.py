@@ -11,14 +11,12 @@ import numpy as np
 from anfer._jit.library import containers, creation, layout, operators
 from anfer._jit.library.arrays import dims, dtype_of, rank, strong
 from anfer._jit.library.guards import is_array, is_mutable
-from anfer._jit.library.opcodes import Intrinsic
 from anfer._jit.library.table import ARRAY_METHODS, Entry
 from anfer._jit.library.values import (
     Refusal,
     Value,
     boxed,
     describe,
-    emit,
     example,
     is_constant,
     is_numeric,
@@ -28,6 +26,7 @@ from anfer._jit.library.values import (
     opened,
     settled,
     unfolded,
+    unwrapped,
     usable,
 )
 from anfer._jit.markers import is_users_class
@@ -188,4 +187,4 @@ def bound_value(value: Any, *, name: str) -> Any:
     """Read a variable that some path leaves without a value, which is None in its place."""
     if value is not None and kind_of(value) != "optional":
         return value
-    return emit(Intrinsic.Unwrap, value, message=f"UnboundLocalError: {name!r} has no value yet")
+    return unwrapped(value, "UnboundLocalError", f"{name!r} has no value yet")

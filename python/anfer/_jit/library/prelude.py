@@ -100,7 +100,7 @@ def _check_ordered(key: Any) -> None:
     """Where NaN is sorted, CPython's result depends on its algorithm."""
     key = usable(key)
     if is_number(key) and dtype_of(key).kind == "f":
-        check(operators.apply(key, key, name="eq"), "ValueError: NaN has no order")
+        check(operators.apply(key, key, name="eq"), "ValueError", "NaN has no order")
 
 
 @composite

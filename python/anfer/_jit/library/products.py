@@ -100,7 +100,7 @@ def _contract(a: Any, left: str, b: Any, right: str, needed: str) -> tuple[Any, 
 
     for label in summed:
         sizes = dim(a, left.index(label)), dim(b, right.index(label))
-        check(equals(*sizes), "ValueError: the axes that are summed over differ in size")
+        check(equals(*sizes), "ValueError", "the axes that are summed over differ in size")
 
     def matrices(x: Any, labels: str, first: str, second: str) -> Any:
         def sizes(some: str) -> list[Any]:

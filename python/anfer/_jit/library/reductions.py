@@ -102,14 +102,14 @@ def average(x: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = Fa
     if not is_whole:
         kept = axis_in(axis, rank(x))
         check(
-            equals(dim(weights, 0), dim(x, kept)), "ValueError: the weights do not match the axis"
+            equals(dim(weights, 0), dim(x, kept)), "ValueError", "the weights do not match the axis"
         )
         weights = unsqueezed(weights, [each for each in range(rank(x)) if each != kept])
     for sizes in zip(dims(x), dims(weights), strict=True) if is_whole else ():
-        check(equals(*sizes), "ValueError: the weights do not match the array")
+        check(equals(*sizes), "ValueError", "the weights do not match the array")
     parts = (total(each, axis, keepdims=keepdims) for each in (ew.multiply(x, weights), weights))
     weighted, weight = parts
-    check(all_of(weight), "ZeroDivisionError: the weights sum to zero")
+    check(all_of(weight), "ZeroDivisionError", "the weights sum to zero")
     return ew.divide(weighted, weight)
 
 
@@ -131,7 +131,7 @@ def std(x: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> An
 
 def _extreme(op: Opcode, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     x = as_array(x)
-    check(below(0, _count(x, axis)), "ValueError: an empty array has no extreme")
+    check(below(0, _count(x, axis)), "ValueError", "an empty array has no extreme")
     return cast(_reduce(op, widened(x), axis, keepdims), x.dtype)
 
 
@@ -142,7 +142,7 @@ implements(np.ptp)(lambda x, axis=None: ew.subtract(greatest(x, axis), smallest(
 
 def _place_of_extreme(op: Opcode, x: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     x = widened(as_array(x))
-    check(below(0, _count(x, axis)), "ValueError: an empty array has no extreme")
+    check(below(0, _count(x, axis)), "ValueError", "an empty array has no extreme")
     if axis is not None:
         return emit(op, x, axis=axis_in(axis, rank(x)), keepdims=int(bool(keepdims)))
     place = emit(op, flat(x), axis=0, keepdims=0)
@@ -226,7 +226,7 @@ def quantile(x: Any, q: Any, axis: Any = None) -> Any:
     if not is_number(q):
         raise Refusal("only one quantile can be taken at a time")
     is_inside = ew.bitwise_and(ew.less_equal(0, q), ew.less_equal(q, 1))
-    check(is_inside, "ValueError: a quantile lies between 0 and 1")
+    check(is_inside, "ValueError", "a quantile lies between 0 and 1")
     last = minus(dim(x, axis), 1)
     place = ew.multiply(cast(q, FLOAT), last)
     lower = integer(cast(place, INT))
@@ -276,8 +276,8 @@ def unique(x: Any, *, return_counts: Any = False) -> Any:
 def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     x = integers(x)
     padded = emit(Op.Concat, x, vector([-1]), axis=0)
-    check(all_of(ew.greater_equal(x, 0)), "ValueError: np.bincount takes no negative numbers")
-    check(below(-1, integer(minlength)), "ValueError: minlength is negative")
+    check(all_of(ew.greater_equal(x, 0)), "ValueError", "np.bincount takes no negative numbers")
+    check(below(-1, integer(minlength)), "ValueError", "minlength is negative")
     size = most(plus(integer(greatest(padded)), 1), integer(minlength))
     parts = filled(dims(x), np.int64(1)) if weights is None else as_array(weights, FLOAT)
     return emit(
@@ -336,7 +336,7 @@ def cov(m: Any, *, rowvar: Any = True, ddof: Any = 1) -> Any:
     centred = ew.subtract(x, mean(x, 1, keepdims=True))
     products = emit(Op.MatMul, centred, transposed(centred, [1, 0]))
     # NumPy would give a number, and no matrix, for a single variable.
-    check(below(1, dim(x, 0)), "ValueError: np.cov needs a vector, or two variables or more here")
+    check(below(1, dim(x, 0)), "ValueError", "np.cov needs a vector, or two variables or more here")
     return ew.divide(products, ew.maximum(ew.subtract(dim(x, 1), ddof), 0))
 
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anfer import _core
+from anfer._jit.exceptions import failure
 from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
 from anfer._jit.markers import DTYPES, Layout, Markers, Record, is_named_tuple, record_of
 
@@ -192,7 +193,7 @@ def usable(value: Any) -> Any:
     if value.kind == "some record":
         raise NotStatic("this value's class or keys differ from one path to another")
     if value.kind == "optional":
-        return usable(emit(Intrinsic.Unwrap, value, message="TypeError: this value is None"))
+        return usable(unwrapped(value, "TypeError", "this value is None"))
     if value.kind not in ("scalar", "array") or not value.tag & MIXED:
         return value
     cast = emit(Op.Cast, value, to=code_of(value.dtype))
@@ -264,7 +265,14 @@ def choice(value: Any, name: str, *options: Any) -> Any:
     return value
 
 
-def check(condition: Any, message: str) -> None:
-    """Fail the run unless the condition holds. The message starts with the exception's name."""
+def check(condition: Any, exception: str, text: str) -> None:
+    """Fail the run with the exception of this name, unless the condition holds."""
     if condition is not True:
-        emit(Intrinsic.Check, condition, message=message)
+        code, message = failure(exception, text)
+        emit(Intrinsic.Check, condition, code=code, message=message)
+
+
+def unwrapped(value: Any, exception: str, text: str) -> Any:
+    """Give what an optional value holds. A run in which it is None fails as with `check`."""
+    code, message = failure(exception, text)
+    return emit(Intrinsic.Unwrap, value, code=code, message=message)
