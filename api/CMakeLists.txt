@@ -24,7 +24,7 @@ anfer_library(compile anfer_formats anfer_vm)
 target_link_libraries(anfer_compile PUBLIC anfer_infer)
 target_compile_definitions(anfer_infer PRIVATE ANFER_VERSION="${PROJECT_VERSION}")
 
-# For the command line and the tests, which may also see what lies behind the public handles.
+# For the Python binding and the tests, which may also see what lies behind the public handles.
 add_library(anfer_api INTERFACE)
 target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_formats)
 

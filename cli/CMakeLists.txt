@@ -4,7 +4,9 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(anfer_cli STATIC ${sources})
 anfer_expose_headers(anfer_cli cli)
 anfer_unite(anfer_cli)
-target_link_libraries(anfer_cli PUBLIC anfer_api anfer_compile PRIVATE anfer_cli11 Threads::Threads)
+# It links what an installed anfer offers, so the include of a private header does not compile.
+target_link_libraries(anfer_cli PUBLIC anfer::compile
+                      PRIVATE anfer_cli11 absl::strings fmt::fmt Threads::Threads)
 target_compile_options(anfer_cli PRIVATE ${ANFER_WARNINGS})
 # CLI11 takes far longer to optimize than to run.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

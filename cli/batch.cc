@@ -1,6 +1,7 @@
 #include "cli/batch.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,9 +11,6 @@
 #include <optional>
 #include <set>
 #include <thread>
-
-#include "formats/io/paths.h"
-#include "formats/io/system.h"
 
 namespace anfer::cli {
 namespace {
@@ -50,7 +48,7 @@ class Printer {
     if (on_terminal_) std::fputs("\r\x1b[K", stderr);
   }
 
-  const bool on_terminal_ = formats::io::StandardErrorIsTerminal();
+  const bool on_terminal_ = isatty(STDERR_FILENO) == 1;
   std::mutex mutex_;
   std::vector<std::optional<BatchOutcome>> waiting_;
   size_t printed_ = 0;
@@ -86,16 +84,15 @@ std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths) {
 }
 
 void RequireSeparateOutputs(const std::vector<BatchFile>& files, const fs::path& folder) {
-  using formats::io::Destination;
-  std::set<fs::path> inputs;
-  std::set<fs::path> outputs;
-  for (const BatchFile& file : files) inputs.insert(Destination(file.path));
+  std::set<std::string> inputs;
+  std::set<std::string> outputs;
+  for (const BatchFile& file : files) inputs.insert(ResolvePath(file.path));
   for (const BatchFile& file : files) {
     const std::string output = (folder / file.name).string();
-    const fs::path destination = Destination(output);
+    const std::string destination = ResolvePath(output);
     if (!outputs.insert(destination).second)
       throw UsageError(fmt::format("two inputs would both be written to '{}'", output));
-    if (inputs.contains(destination) && destination != Destination(file.path)) {
+    if (inputs.contains(destination) && destination != ResolvePath(file.path)) {
       throw UsageError(
           fmt::format("'{}' would be written to '{}', which is another input", file.path, output));
     }

@@ -4,18 +4,15 @@
 
 #include <cstdio>
 
-#include "formats/io/paths.h"
-#include "ir/diagnostic.h"
-
 namespace anfer::cli {
 namespace {
 
 void RequireApart(const std::string& output, const std::vector<std::string>& needed,
                   std::string_view reason) {
   for (const std::string& file : needed) {
-    if (formats::io::IsSameFile(output, file))
-      throw ir::InputError("cannot-write", {.file = output},
-                           fmt::format("{}; choose another output", reason));
+    if (IsSameFile(output, file))
+      throw Error(About(output, /*is_error=*/true, "cannot-write",
+                        fmt::format("{}; choose another output", reason)));
   }
 }
 
@@ -43,7 +40,17 @@ Result Session::Infer(const Program& program) const {
   return result;
 }
 
-void Print(std::string_view text) { formats::io::WriteFile("-", text); }
+Diagnostic About(const std::string& file, bool is_error, const std::string& code,
+                 const std::string& message) {
+  return {.is_error = is_error,
+          .code = code,
+          .message = message,
+          .file = file,
+          .rendered = fmt::format("{}: {}: {} [{}]", Printable(file),
+                                  is_error ? "error" : "warning", message, code)};
+}
+
+void Print(std::string_view text) { WriteFile("-", text); }
 
 void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics) {
   constexpr size_t kMaxWarnings = 10;

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "anfer/anfer.h"
-#include "formats/io/system.h"
+#include "anfer/files.h"
 
 namespace anfer::cli {
 
 enum ExitStatus : int { kDone = 0, kInputAtFault = 1, kWrongUsage = 2 };
 
-// Ends the program with kWrongUsage. anfer::Error and ir::InputError end it with kInputAtFault.
+// Ends the program with kWrongUsage. anfer::Error ends it with kInputAtFault.
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -48,7 +48,7 @@ struct Session {
   // Writes the drawing, if one was asked for.
   template <typename Drawable>
   void Draw(const Drawable& drawable) const {
-    if (!dot.empty()) formats::io::WriteFile(dot, drawable.ToDot());
+    if (!dot.empty()) WriteFile(dot, drawable.ToDot());
   }
 
   Limits limits;
@@ -65,6 +65,10 @@ class Command {
   virtual void Declare(Flags& flags) = 0;
   virtual ExitStatus Run(Session& session) = 0;
 };
+
+// An error, or else a warning, about a file as a whole.
+Diagnostic About(const std::string& file, bool is_error, const std::string& code,
+                 const std::string& message);
 
 // Results go to standard output. A failed write throws, as a file's would.
 void Print(std::string_view text);

@@ -7,7 +7,6 @@
 
 #include "cli/commands.h"
 #include "cli/common_flags.h"
-#include "ir/diagnostic.h"
 
 namespace anfer::cli {
 namespace {
@@ -99,15 +98,13 @@ int Main(const std::vector<std::string>& arguments) {
   try {
     return Dispatch(arguments);
   } catch (const UsageError& error) {
-    return Complain(kWrongUsage, "anfer: " + ir::Printable(error.what()) + " (see --help)");
+    return Complain(kWrongUsage, "anfer: " + Printable(error.what()) + " (see --help)");
   } catch (const Error& error) {
-    return Complain(kInputAtFault, error.what());
-  } catch (const ir::InputError& error) {
     return Complain(kInputAtFault, error.what());
   } catch (const std::bad_alloc&) {
     return Complain(kInputAtFault, "anfer: error: out of memory");
   } catch (const std::exception& error) {
-    return Complain(kInputAtFault, "anfer: error: " + ir::Printable(error.what()));
+    return Complain(kInputAtFault, "anfer: error: " + Printable(error.what()));
   }
 }
 

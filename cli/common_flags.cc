@@ -7,8 +7,6 @@
 #include <sstream>
 #include <utility>
 
-#include "formats/io/system.h"
-
 namespace anfer::cli {
 namespace {
 
@@ -123,7 +121,7 @@ Session CommonFlags::MakeSession() const {
     session.options.inputs[name] = std::move(type);
   }
   for (const std::string& path : signature_files_) {
-    session.options.rules.AddSignatures(formats::io::ReadFile(path).bytes, path);
+    session.options.rules.AddSignatures(ReadFile(path), path);
   }
   for (const std::string& signature : signatures_) {
     try {

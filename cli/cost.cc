@@ -6,39 +6,9 @@
 
 #include "anfer/cost.h"
 #include "cli/commands.h"
-#include "formats/report/json.h"
-#include "ir/diagnostic.h"
 
 namespace anfer::cli {
 namespace {
-
-using formats::report::JsonString;
-
-std::string JsonOf(const Size& size) {
-  return size.number() ? size.text() : JsonString(size.text());
-}
-
-std::string JsonOf(const CostRow& row) {
-  return fmt::format(R"({{"nodes":{},"parameters":{},"multiply_adds":{},"peak_bytes":{}}})",
-                     row.nodes, row.parameters, JsonOf(row.multiply_adds), JsonOf(row.peak_bytes));
-}
-
-std::string JsonOf(const Cost& cost) {
-  std::string operators;
-  for (const CostRow& row : cost.operators) {
-    operators += fmt::format("{}\n    {}:{}", operators.empty() ? "" : ",", JsonString(row.name),
-                             JsonOf(row));
-  }
-  std::string uncounted;
-  for (const auto& [node, what] : cost.uncounted) {
-    uncounted += fmt::format("{}\n    {{\"node\":{},\"what\":{}}}", uncounted.empty() ? "" : ",",
-                             JsonString(node), JsonString(what));
-  }
-  return fmt::format(
-      "{{\n  \"version\":1,\n  \"total\":{},\n  \"operators\":{{{}\n  }},\n  "
-      "\"uncounted\":[{}]\n}}\n",
-      JsonOf(cost.total), operators, uncounted);
-}
 
 std::string TableOf(const Cost& cost) {
   std::vector<CostRow> rows = cost.operators;
@@ -51,13 +21,13 @@ std::string TableOf(const Cost& cost) {
   };
   std::string text = line("operator", "nodes", "parameters", "multiply-adds");
   for (const CostRow& row : rows) {
-    text += line(ir::Printable(row.name), row.nodes, row.parameters,
-                 ir::Printable(row.multiply_adds.text()));
+    text +=
+        line(Printable(row.name), row.nodes, row.parameters, Printable(row.multiply_adds.text()));
   }
-  text += "peak live bytes: " + ir::Printable(cost.total.peak_bytes.text()) + "\n";
+  text += "peak live bytes: " + Printable(cost.total.peak_bytes.text()) + "\n";
   if (!cost.uncounted.empty()) {
     const auto& [node, what] = cost.uncounted[0];
-    text += ir::Printable(fmt::format("not counted: {}, at '{}'", what, node));
+    text += Printable(fmt::format("not counted: {}, at '{}'", what, node));
     if (cost.uncounted.size() > 1) {
       text += fmt::format(", and {} more; see --json", cost.uncounted.size() - 1);
     }
@@ -78,7 +48,7 @@ class CostCommand final : public Command {
     session.Draw(result);
     if (!result.ok()) return kInputAtFault;
     const Cost cost = CostOf(result);
-    Print(json_ ? JsonOf(cost) : TableOf(cost));
+    Print(json_ ? ToJson(cost) : TableOf(cost));
     return kDone;
   }
 

@@ -6,11 +6,10 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <utility>
 
-#include "api/convert.h"
 #include "cli/batch.h"
 #include "cli/commands.h"
-#include "formats/io/paths.h"
 
 namespace anfer::cli {
 namespace {
@@ -29,10 +28,9 @@ class Stopwatch {
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
 };
 
-Diagnostic About(const std::string& file, ir::Severity severity, std::string code,
-                 std::string message) {
-  return detail::ToPublic(
-      ir::Diagnostic{severity, std::move(code), {.file = file}, std::move(message)});
+// If not, a model that is written as one does not find the external data beside the other.
+bool InOneFolder(const fs::path& a, const fs::path& b) {
+  return IsSameFile((a.parent_path() / ".").string(), (b.parent_path() / ".").string());
 }
 
 class Infer final : public Command {
@@ -85,10 +83,8 @@ class Infer final : public Command {
       Analyze(session, input, output, is_batch, outcome);
     } catch (const Error& error) {
       fail(error.diagnostic());
-    } catch (const ir::InputError& error) {
-      fail(detail::ToPublic(error.diagnostic()));
     } catch (const std::bad_alloc&) {
-      fail(About(input, ir::Severity::kError, "out-of-memory", "out of memory"));
+      fail(About(input, /*is_error=*/true, "out-of-memory", "out of memory"));
     }
     return outcome;
   }
@@ -104,10 +100,9 @@ class Infer final : public Command {
     outcome.ok = result.ok();
     if (!output.empty() && result.ok()) {
       result.SaveAnnotated(output);
-      if (program.has_external_data() && output != "-" &&
-          !formats::io::InOneFolder(input, output)) {
+      if (program.has_external_data() && output != "-" && !InOneFolder(input, output)) {
         outcome.diagnostics.push_back(
-            About(output, ir::Severity::kWarning, "external-data",
+            About(output, /*is_error=*/false, "external-data",
                   "the model's external data stay beside the input; copy or link them here"));
       }
     }
@@ -123,7 +118,7 @@ class Infer final : public Command {
         "{}: read {:.2f} ms, infer {:.2f} ms, write {:.2f} ms\n"
         "  {} nodes in {} contexts; {} calls found their context, {} of {} operators their "
         "result\n  work {}, span {}\n",
-        ir::Printable(input), reading, inferring, watch.Lap(), counts.nodes, counts.contexts,
+        Printable(input), reading, inferring, watch.Lap(), counts.nodes, counts.contexts,
         counts.context_hits, counts.rule_hits, counts.rule_calls, counts.work, counts.span);
     std::fputs(text.c_str(), stderr);
   }

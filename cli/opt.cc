@@ -9,7 +9,6 @@
 #include "anfer/compile.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
-#include "formats/io/system.h"
 
 namespace anfer::cli {
 namespace {
@@ -39,7 +38,7 @@ class Opt final : public Command {
     const TypedProgram program = Optimize(result);
     PrintDiagnostics(program.warnings());
     if (stats_) PrintRuleUses(program.rule_uses());
-    formats::io::WriteFile(output_, program.ToText());
+    WriteFile(output_, program.ToText());
     session.Draw(program);
     return kDone;
   }

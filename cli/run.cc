@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "anfer/compile.h"
-#include "api/state.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/data_flags.h"
@@ -44,19 +43,15 @@ class RunCommand final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    RunOptions run{.print = [](const std::string& line) { Print(ir::Printable(line) + "\n"); }};
+    RunOptions run{.print = [](const std::string& line) { Print(Printable(line) + "\n"); }};
     run.max_depth = ReadNumber("--max-depth", max_depth_, run.max_depth);
     const std::map<std::string, Datum> arguments = ReadData(session, "--arg", arguments_);
     const Program program = session.Load(input_, {output_});
     // A parameter that declares no type takes its argument's.
-    const ir::Module& module = detail::ModuleOf(program);
-    for (const ir::Parameter& parameter : module[module.entry()].parameters) {
-      const auto given = arguments.find(std::string(module[parameter.node].name));
-      const bool is_typed =
-          parameter.type.valid() && module[parameter.type].kind != ir::Type::Kind::kAny;
-      if (given != arguments.end() && !is_typed) {
-        session.options.inputs.try_emplace(given->first, TypeOf(given->second));
-      }
+    for (const auto& [name, type] : program.InputTypes()) {
+      const auto given = arguments.find(name);
+      if (given != arguments.end() && type.kind == Type::Kind::kUnknown)
+        session.options.inputs.try_emplace(name, TypeOf(given->second));
     }
     // Code must be right on every input, but a check is of what `infer` would state.
     if (!options_.check) session.options.may_assume = false;
@@ -71,7 +66,7 @@ class RunCommand final : public Command {
       return kDone;
     }
     for (const NamedDatum& output : outputs) {
-      Print(ir::Printable(output.name + " = " + output.datum.ToString()) + "\n");
+      Print(Printable(output.name + " = " + output.datum.ToString()) + "\n");
     }
     return kDone;
   }

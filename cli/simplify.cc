@@ -9,7 +9,6 @@
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/data_flags.h"
-#include "ir/diagnostic.h"
 
 namespace anfer::cli {
 namespace {
@@ -18,12 +17,12 @@ std::string Table(const Simplified& simplified) {
   std::string text = fmt::format("{:<28}{:>8}{:>8}\n", "operator", "before", "after");
   Simplified::Count total;
   for (const auto& [name, count] : simplified.operators()) {
-    text += fmt::format("{:<28}{:>8}{:>8}\n", ir::Printable(name), count.before, count.after);
+    text += fmt::format("{:<28}{:>8}{:>8}\n", Printable(name), count.before, count.after);
     total = {total.before + count.before, total.after + count.after};
   }
   text += fmt::format("{:<28}{:>8}{:>8}\n", "total", total.before, total.after);
   for (const std::string& assumption : simplified.assumptions())
-    text += "assumes " + ir::Printable(assumption) + "\n";
+    text += "assumes " + Printable(assumption) + "\n";
   return text;
 }
 

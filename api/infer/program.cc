@@ -68,6 +68,16 @@ Program Program::FromText(std::string text, const std::string& name, const Limit
   });
 }
 
+std::map<std::string, Type> Program::InputTypes() const {
+  const ir::Module& module = state_->module();
+  std::map<std::string, Type> types;
+  for (const ir::Parameter& input : module[module.entry()].parameters) {
+    types.emplace(module[input.node].name,
+                  input.type.valid() ? detail::ToPublic(module[input.type]) : Type());
+  }
+  return types;
+}
+
 bool Program::has_external_data() const { return state_->model.has_external_data; }
 
 std::vector<std::string> Program::ExternalFiles() const {

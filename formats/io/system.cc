@@ -181,6 +181,4 @@ void WriteFile(const std::string& path, std::span<const std::string_view> pieces
   WritePieces(device.get(), pieces, path);
 }
 
-bool StandardErrorIsTerminal() { return isatty(STDERR_FILENO) == 1; }
-
 }  // namespace anfer::formats::io

@@ -1,6 +1,6 @@
 #pragma once
 
-// Files and terminals. A port replaces system.cc and mapping.cc, which alone call the system.
+// Files. A port replaces system.cc and mapping.cc, which alone call the system.
 // Failures throw ir::InputError, naming the path and the cause.
 
 #include <cstdint>
@@ -44,7 +44,5 @@ class Draft {
   struct File;
   std::unique_ptr<File> file_;
 };
-
-bool StandardErrorIsTerminal();
 
 }  // namespace anfer::formats::io

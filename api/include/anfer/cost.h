@@ -35,5 +35,7 @@ struct Cost {
 
 // Throws Error if a count or a formula is too large to hold.
 ANFER_API Cost CostOf(const Result& result);
+// As `anfer cost --json` prints it.
+ANFER_API std::string ToJson(const Cost& cost);
 
 }  // namespace anfer

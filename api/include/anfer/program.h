@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -7,6 +8,7 @@
 
 #include "anfer/export.h"
 #include "anfer/limits.h"
+#include "anfer/type.h"
 
 namespace anfer {
 
@@ -31,6 +33,8 @@ class ANFER_API Program {
   static Program FromText(std::string text, const std::string& name = "program",
                           const Limits& limits = {});
 
+  // The type that each input declares, by its name. It is unknown where there is none.
+  std::map<std::string, Type> InputTypes() const;
   // Whether it keeps tensors in other files, which it names relative to its own folder.
   bool has_external_data() const;
   // The files that hold those data, whether they exist or not.

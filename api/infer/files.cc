@@ -1,0 +1,25 @@
+#include "anfer/files.h"
+
+#include "api/convert.h"
+#include "formats/io/paths.h"
+#include "formats/io/system.h"
+
+namespace anfer {
+
+std::string ReadFile(const std::string& path) {
+  return detail::Guarded([&] { return std::string(formats::io::ReadFile(path).bytes); });
+}
+
+void WriteFile(const std::string& path, std::string_view bytes) {
+  detail::Guarded([&] { formats::io::WriteFile(path, bytes); });
+}
+
+std::string ResolvePath(const std::string& path) { return formats::io::Destination(path).string(); }
+
+bool IsSameFile(const std::string& a, const std::string& b) {
+  return formats::io::IsSameFile(a, b);
+}
+
+std::string Printable(std::string_view text) { return ir::Printable(text); }
+
+}  // namespace anfer
