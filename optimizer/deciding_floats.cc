@@ -19,20 +19,37 @@ enum class Stake : uint8_t {
   kCut,
 };
 
-constexpr std::array<std::string_view, 10> kCutting = {
-    "Ceil", "Equal", "Floor", "Mod", "NonZero", "OneHot", "Range", "Round", "Sign", "Unique"};
+constexpr std::array kCutting = {op::kCeil,    op::kEqual,   op::kFloor,  op::kMod,
+                                 op::kMsRange, op::kNonZero, op::kOneHot, op::kRange,
+                                 op::kRound,   op::kSign,    op::kUnique};
+constexpr std::array kCasting = {op::kCast, op::kCastLike, op::kMlCastMap};
 // These give integers, but read no elements, or only approximate them.
-constexpr std::array<std::string_view, 9> kIndifferent = {
-    "DynamicQuantizeLinear", "EyeLike",        "IsInf", "IsNaN", "OptionalHasElement",
-    "QuantizeLinear",        "SequenceLength", "Shape", "Size"};
+constexpr std::array kIndifferent = {op::kDynamicQuantizeLinear,
+                                     op::kEyeLike,
+                                     op::kIsInf,
+                                     op::kIsNaN,
+                                     op::kMsQuantizeLinear,
+                                     op::kOptionalHasElement,
+                                     op::kQuantizeLinear,
+                                     op::kSequenceLength,
+                                     op::kShape,
+                                     op::kSize};
 // These give floats, but choose them by thresholds or by rounded places.
-constexpr std::array<std::string_view, 10> kChoosing = {
-    "Binarizer", "GridSample", "Hardmax",         "LabelEncoder", "MaxRoiPool",
-    "RoiAlign",  "Shrink",     "ThresholdedRelu", "TreeEnsemble", "TreeEnsembleRegressor"};
-constexpr std::array<std::string_view, 4> kLayers = {"Conv", "ConvTranspose", "Gemm", "MatMul"};
+constexpr std::array kChoosing = {op::kGridSample,
+                                  op::kHardmax,
+                                  op::kMaxRoiPool,
+                                  op::kMlBinarizer,
+                                  op::kMlLabelEncoder,
+                                  op::kMlTreeEnsemble,
+                                  op::kMlTreeEnsembleRegressor,
+                                  op::kMsGridSample,
+                                  op::kRoiAlign,
+                                  op::kShrink,
+                                  op::kThresholdedRelu};
+constexpr std::array kLayers = {op::kConv, op::kConvTranspose, op::kGemm, op::kMatMul};
 
-bool IsAmong(std::span<const std::string_view> names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+bool IsAmong(std::span<const ir::OpId> ids, ir::OpId id) {
+  return std::find(ids.begin(), ids.end(), id) != ids.end();
 }
 
 bool HoldsOtherThanFloats(const analysis::AbstractValue& value) {
@@ -86,16 +103,19 @@ class StakeFinder {
 
   void Seed(NodeId node) {
     if (!module_.Applies(node, ir::Builtin::kOperator)) return;
-    const std::string_view name = module_.AppliedPrimitive(node)->name;
+    const ir::Primitive& primitive = *module_.AppliedPrimitive(node);
+    const ir::OpId id = primitive.id;
+    // A new version of one of ONNX's own may well be of a cutting one.
+    const bool is_new_version = id == op::kUnknown && primitive.domain.empty();
     std::span<const NodeId> operands = module_[node].arguments();
     Stake stake = Stake::kCut;
-    if (name == "Resize" || name == "Upsample") {
+    if (id == op::kResize || id == op::kUpsample) {
       operands = operands.subspan(std::min<size_t>(operands.size(), 1));
-    } else if (IsAmong(kChoosing, name)) {
+    } else if (IsAmong(kChoosing, id)) {
       stake = Stake::kOrdered;
-    } else if (!IsAmong(kCutting, name)) {
-      if (IsAmong(kIndifferent, name) || !GivesOtherThanFloats(node)) return;
-      if (!name.starts_with("Cast")) stake = Stake::kOrdered;
+    } else if (!is_new_version && !IsAmong(kCutting, id)) {
+      if (IsAmong(kIndifferent, id) || !GivesOtherThanFloats(node)) return;
+      if (!IsAmong(kCasting, id)) stake = Stake::kOrdered;
     }
     for (const NodeId operand : operands) Raise(operand, stake);
   }
@@ -113,7 +133,7 @@ class StakeFinder {
       }
     } else if (node.kind == ir::NodeKind::kApply) {
       const ir::Primitive* primitive = module_.AppliedPrimitive(id);
-      if (stake == Stake::kOrdered && primitive != nullptr && IsAmong(kLayers, primitive->name))
+      if (stake == Stake::kOrdered && primitive != nullptr && IsAmong(kLayers, primitive->id))
         return;
       for (const NodeId input : node.inputs) Raise(input, stake);
     }

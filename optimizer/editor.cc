@@ -59,12 +59,12 @@ bool IsPlainOperand(const analysis::AbstractValue& value) {
 
 // Whether the node's result never shares memory with an operand.
 bool Allocates(const ir::Module& module, NodeId node) {
-  constexpr std::string_view kComputing[] = {
-      "Add", "Conv", "Div", "Equal", "Exp",     "Gemm", "Greater", "Less", "Log",  "MatMul",
-      "Mul", "Neg",  "Not", "Relu",  "Sigmoid", "Sqrt", "Sub",     "Tanh", "Where"};
+  constexpr ir::OpId kComputing[] = {op::kAdd,  op::kConv,    op::kDiv,  op::kEqual, op::kExp,
+                                     op::kGemm, op::kGreater, op::kLess, op::kLog,   op::kMatMul,
+                                     op::kMul,  op::kNeg,     op::kNot,  op::kRelu,  op::kSigmoid,
+                                     op::kSqrt, op::kSub,     op::kTanh, op::kWhere};
   const ir::Primitive* primitive = module.AppliedPrimitive(node);
-  return primitive != nullptr && primitive->domain.empty() &&
-         absl::c_linear_search(kComputing, primitive->name);
+  return primitive != nullptr && absl::c_linear_search(kComputing, primitive->id);
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ NodeId Editor::Settle(NodeId replacement) {
 
 // A value that only feeds new tensors may be anyone's memory. Any other must stay a new tensor.
 bool Editor::KeepsResultsFresh(NodeId replacement) const {
-  if (!options_.keeps_results_fresh || OperatorOf(root()).empty()) return true;
+  if (!options_.keeps_results_fresh || OperatorOf(root()) == op::kUnknown) return true;
   return (!IsNew(root()) && may_escape_.Get(root()) == 0) || Allocates(module(), replacement);
 }
 
@@ -186,15 +186,15 @@ bool Editor::IsRewritable(NodeId node) const {
          absl::c_all_of(module()[node].arguments(), has_usual_type);
 }
 
-std::string_view Editor::OperatorOf(NodeId node) const {
+ir::OpId Editor::OperatorOf(NodeId node) const {
   const ir::Primitive* primitive = module().AppliedPrimitive(node);
   if (primitive == nullptr || primitive->builtin != ir::Builtin::kOperator ||
       !primitive->domain.empty()) {
-    return {};
+    return op::kUnknown;
   }
   std::optional<bool>& is_rewritable = is_rewritable_[node];
   if (!is_rewritable) is_rewritable = IsRewritable(node);
-  return *is_rewritable ? std::string_view(primitive->name) : std::string_view();
+  return *is_rewritable ? primitive->id : op::kUnknown;
 }
 
 NodeId Editor::Operand(NodeId node, size_t at) const {
@@ -267,9 +267,9 @@ std::optional<double> Editor::FillOf(NodeId node) const {
     if (is_new) entry->second = CommonNumber(*tensor);
     return entry->second;
   }
-  if (OperatorOf(node) == "Expand")
+  if (OperatorOf(node) == op::kExpand)
     return TensorOf(Operand(node, 0)) != nullptr ? FillOf(Operand(node, 0)) : std::nullopt;
-  if (OperatorOf(node) != "ConstantOfShape") return std::nullopt;
+  if (OperatorOf(node) != op::kConstantOfShape) return std::nullopt;
   const auto* value = std::get_if<ir::TensorLiteral>(PrimitiveOf(node).Find("value"));
   return value != nullptr ? CommonNumber(*value) : 0.0;
 }
@@ -307,9 +307,9 @@ NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   return node;
 }
 
-NodeId Editor::Op(std::string_view name, std::vector<NodeId> operands,
-                  std::vector<ir::Attribute> attributes, int outputs) {
-  const ir::Primitive primitive{"", std::string(name), opset(), outputs, std::move(attributes)};
+NodeId Editor::Op(ir::OpId id, std::vector<NodeId> operands, std::vector<ir::Attribute> attributes,
+                  int outputs) {
+  const ir::Primitive primitive = ir::MakePrimitive(id, opset(), std::move(attributes), outputs);
   return Apply(ir::Builder(module(), graph()).Function(primitive), std::move(operands));
 }
 

@@ -60,8 +60,8 @@ class Editor : public Rewriter {
   std::optional<int64_t> NumberOf(SizeId size) const { return algebra_.table().AsConstant(size); }
 
   // The operator of ai.onnx that the node applies, if it has no fence and only types that the
-  // rules were written for. Otherwise nothing.
-  std::string_view OperatorOf(ir::NodeId node) const;
+  // rules were written for. Otherwise op::kUnknown.
+  ir::OpId OperatorOf(ir::NodeId node) const;
   // Invalid if it is omitted.
   ir::NodeId Operand(ir::NodeId node, size_t at) const;
   const ir::Primitive& PrimitiveOf(ir::NodeId node) const {
@@ -95,7 +95,7 @@ class Editor : public Rewriter {
   bool MayRound() const { return may_round_.Get(root()) != 0; }
 
   // An invalid operand is omitted.
-  ir::NodeId Op(std::string_view name, std::vector<ir::NodeId> operands,
+  ir::NodeId Op(ir::OpId id, std::vector<ir::NodeId> operands,
                 std::vector<ir::Attribute> attributes = {}, int outputs = 1);
   // The node's operator with other operands.
   ir::NodeId Redo(ir::NodeId node, std::vector<ir::NodeId> operands);

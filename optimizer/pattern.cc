@@ -9,15 +9,15 @@ using ir::NodeId;
 using Kind = Pattern::Kind;
 
 bool IsCommutative(const Pattern& pattern) {
-  return (pattern.name == "Add" || pattern.name == "Mul") && pattern.parts.size() == 2 &&
+  return (pattern.id == op::kAdd || pattern.id == op::kMul) && pattern.parts.size() == 2 &&
          pattern.parts[1].kind != Kind::kMany;
 }
 
 }  // namespace
 
-Pattern Compose(Kind kind, ir::Builtin builtin, std::string_view name,
+Pattern Compose(Kind kind, ir::Builtin builtin, ir::OpId id,
                 std::initializer_list<const Pattern*> parts) {
-  Pattern pattern{.kind = kind, .builtin = builtin, .name = name};
+  Pattern pattern{.kind = kind, .builtin = builtin, .id = id};
   for (const Pattern* part : parts) pattern.parts.push_back(*part);
   return pattern;
 }
@@ -26,8 +26,7 @@ bool Pattern::FitsCallee(const ir::Primitive* primitive) const {
   if (kind == Kind::kOne) return true;
   if (primitive == nullptr || kind == Kind::kCall)
     return primitive == nullptr && kind == Kind::kCall;
-  return primitive->builtin == builtin &&
-         (kind != Kind::kOperator || (primitive->name == name && primitive->domain == domain));
+  return primitive->builtin == builtin && (kind != Kind::kOperator || primitive->id == id);
 }
 
 bool Match::Try(const Editor& editor, const Pattern& pattern, NodeId id) {
@@ -41,7 +40,8 @@ bool Match::Try(const Editor& editor, const Pattern& pattern, NodeId id) {
   if (node.kind != ir::NodeKind::kApply) return false;
   const ir::Primitive* primitive = editor.module().AsPrimitive(node.callee());
   if (!pattern.FitsCallee(primitive)) return false;
-  if (pattern.kind == Kind::kOperator && primitive->domain.empty() && editor.OperatorOf(id).empty())
+  if (pattern.kind == Kind::kOperator && primitive->domain.empty() &&
+      editor.OperatorOf(id) == op::kUnknown)
     return false;
   std::span<const NodeId> operands = node.inputs.subspan(primitive == nullptr ? 0 : 1);
   if (IsCommutative(pattern) && operands.size() == 2) {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "ir/module.h"
@@ -20,13 +19,12 @@ struct Pattern {
     kMany,      // All the remaining operands.
     kCall,      // parts[0](parts[1]...), of a callee that is no primitive.
     kBuiltin,   // builtin(parts...)
-    kOperator,  // name(parts...), in either order for Add and Mul. Only matches.
+    kOperator,  // id(parts...), in either order for Add and Mul. Only matches.
   };
   Kind kind = Kind::kOne;
   int variable = -1;
   ir::Builtin builtin = ir::Builtin::kOperator;
-  std::string_view name;
-  std::string_view domain;
+  ir::OpId id = op::kUnknown;
   std::vector<Pattern> parts;
 
   // Also binds the matched node to a variable.
@@ -41,7 +39,7 @@ struct Pattern {
 inline Pattern One(int variable) { return {Pattern::Kind::kOne, variable}; }
 inline Pattern Many(int variable) { return {Pattern::Kind::kMany, variable}; }
 
-Pattern Compose(Pattern::Kind kind, ir::Builtin builtin, std::string_view name,
+Pattern Compose(Pattern::Kind kind, ir::Builtin builtin, ir::OpId id,
                 std::initializer_list<const Pattern*> parts);
 
 template <typename... Parts>
@@ -57,14 +55,8 @@ Pattern Partial(const Parts&... parts) {
   return Apply(ir::Builtin::kPartial, parts...);
 }
 template <typename... Parts>
-Pattern Op(std::string_view name, const Parts&... parts) {
-  return Compose(Pattern::Kind::kOperator, ir::Builtin::kOperator, name, {&parts...});
-}
-template <typename... Parts>
-Pattern Intrinsic(std::string_view name, const Parts&... parts) {
-  Pattern pattern = Op(name, parts...);
-  pattern.domain = ir::kIntrinsics;
-  return pattern;
+Pattern Op(ir::OpId id, const Parts&... parts) {
+  return Compose(Pattern::Kind::kOperator, ir::Builtin::kOperator, id, {&parts...});
 }
 
 // What a pattern's variables stand for. Matching only reads.

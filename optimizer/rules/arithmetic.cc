@@ -17,14 +17,14 @@ bool IsWideFloat(DType dtype) { return dtype == DType::kFloat32 || dtype == DTyp
 
 // What the operand is stretched from, if broadcasting could do that stretching itself.
 NodeId Unstretched(Editor& editor, NodeId operand) {
-  const std::string_view name = editor.OperatorOf(operand);
-  if (name == "Expand") return editor.Operand(operand, 0);
-  if (name == "ConstantOfShape") {
+  const ir::OpId id = editor.OperatorOf(operand);
+  if (id == op::kExpand) return editor.Operand(operand, 0);
+  if (id == op::kConstantOfShape) {
     const auto* value = std::get_if<ir::TensorLiteral>(editor.PrimitiveOf(operand).Find("value"));
     return value != nullptr ? editor.Constant({value->dtype, {}, value->bytes})
                             : editor.Filled(DType::kFloat32, {}, 0);
   }
-  if (name != "Unsqueeze" && name != "Reshape") return {};
+  if (id != op::kUnsqueeze && id != op::kReshape) return {};
   const std::optional<Dims> from = editor.ShapeOf(editor.Operand(operand, 0));
   const std::optional<Dims> to = editor.ShapeOf(operand);
   const bool adds_leading_ones =
@@ -37,9 +37,9 @@ NodeId Unstretched(Editor& editor, NodeId operand) {
 // op(Expand(x, Shape(y)), y)  =>  op(x, y), though no size is known.
 NodeId WithoutStretchingToPartner(Editor& editor, std::span<const NodeId> operands) {
   for (size_t at = 0; at < operands.size(); ++at) {
-    if (editor.OperatorOf(operands[at]) != "Expand") continue;
+    if (editor.OperatorOf(operands[at]) != op::kExpand) continue;
     const NodeId sizes = editor.Operand(operands[at], 1);
-    if (!sizes.valid() || editor.OperatorOf(sizes) != "Shape" ||
+    if (!sizes.valid() || editor.OperatorOf(sizes) != op::kShape ||
         editor.Attribute<int64_t>(sizes, "start", 0) != 0 ||
         editor.PrimitiveOf(sizes).Find("end") != nullptr ||
         std::find(operands.begin(), operands.end(), editor.Operand(sizes, 0)) == operands.end()) {
@@ -61,7 +61,7 @@ NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
     tried[at] = Unstretched(editor, operands[at]);
     if (!tried[at].valid()) continue;
     // MatMul broadcasts only its leading axes.
-    if (editor.OperatorOf(root) == "MatMul" &&
+    if (editor.OperatorOf(root) == op::kMatMul &&
         (editor.RankOf(tried[at]) < 2 || editor.RankOf(operands[at]) < 2 ||
          !editor.AreEqual(editor.TypeOf(tried[at]).dims.last(2),
                           editor.TypeOf(operands[at]).dims.last(2)))) {
@@ -86,12 +86,12 @@ NodeId BeforeStretching(Editor& editor, std::span<const NodeId> operands) {
       !editor.IsSingleUse(*stretched)) {
     return {};
   }
-  const std::string_view name = editor.OperatorOf(*stretched);
-  if (name != "Expand" && name != "ConstantOfShape") return {};
+  const ir::OpId id = editor.OperatorOf(*stretched);
+  if (id != op::kExpand && id != op::kConstantOfShape) return {};
   std::vector<NodeId> small(operands.begin(), operands.end());
   small[stretched - operands.begin()] = Unstretched(editor, *stretched);
-  return editor.Op(
-      "Expand", {editor.Redo(root, small), editor.Operand(*stretched, name == "Expand" ? 1 : 0)});
+  return editor.Op(op::kExpand, {editor.Redo(root, small),
+                                 editor.Operand(*stretched, id == op::kExpand ? 1 : 0)});
 }
 
 // (x * a) * b  =>  x * (a * b), for two ordinary numbers. Both must grow x, or both shrink it, so
@@ -99,10 +99,10 @@ NodeId BeforeStretching(Editor& editor, std::span<const NodeId> operands) {
 NodeId WithOneFactor(Editor& editor, NodeId x, NodeId inner, NodeId a, NodeId b) {
   constexpr double kOrdinary = 1e6;
   const DType dtype = editor.TypeOf(x).dtype;
-  const auto factor = [&](NodeId op, NodeId number) {
+  const auto factor = [&](NodeId step, NodeId number) {
     const double value = editor.TensorOf(number) != nullptr ? editor.FillOf(number).value_or(0) : 0;
     const bool is_ordinary = std::fabs(value) < kOrdinary && std::fabs(value) > 1 / kOrdinary;
-    return !is_ordinary ? 0 : editor.OperatorOf(op) == "Div" ? 1 / value : value;
+    return !is_ordinary ? 0 : editor.OperatorOf(step) == op::kDiv ? 1 / value : value;
   };
   const double first = factor(inner, a);
   const double second = factor(editor.root(), b);
@@ -111,7 +111,7 @@ NodeId WithOneFactor(Editor& editor, NodeId x, NodeId inner, NodeId a, NodeId b)
   if (product == 0 || !is_one_way || !IsWideFloat(dtype) || !editor.IsSingleUse(inner) ||
       !editor.AreAlike(x, editor.root()))
     return {};
-  return editor.Op("Mul", {x, editor.Filled(dtype, {}, product)});
+  return editor.Op(op::kMul, {x, editor.Filled(dtype, {}, product)});
 }
 
 }  // namespace
@@ -125,10 +125,10 @@ std::vector<Rule> ArithmeticRules() {
   const Pattern inner = One(4);
   const Pattern all = Many(5);
   const auto frees_inner = [=](E editor, M m) { return editor.IsSingleUse(m[inner]); };
-  const auto divide = [=](E editor, M m) { return editor.Op("Div", {m[x], m[y]}); };
+  const auto divide = [=](E editor, M m) { return editor.Op(op::kDiv, {m[x], m[y]}); };
   // The reciprocal of a root neither overflows nor underflows; that of another number may.
   const auto inverts_root = [=](E editor, M m) {
-    return frees_inner(editor, m) && editor.OperatorOf(m[y]) == "Sqrt";
+    return frees_inner(editor, m) && editor.OperatorOf(m[y]) == op::kSqrt;
   };
   const auto is_reciprocal = [=](E editor, M m) {
     return inverts_root(editor, m) && editor.FillOf(m[a]) == 1 && editor.AreAlike(m[inner], m[y]);
@@ -139,7 +139,7 @@ std::vector<Rule> ArithmeticRules() {
   const auto one_factor = [=](E editor, M m) {
     return WithOneFactor(editor, m[x], m[inner], m[a], m[b]);
   };
-  const auto subtract = [=](E editor, M m) { return editor.Op("Sub", {m[x], m[y]}); };
+  const auto subtract = [=](E editor, M m) { return editor.Op(op::kSub, {m[x], m[y]}); };
   const auto swap_choices = [=](E editor, M m) {
     return editor.Redo(editor.root(), {m[a], m[y], m[x]});
   };
@@ -156,31 +156,32 @@ std::vector<Rule> ArithmeticRules() {
   };
 
   std::vector<Rule> rules = {
-      {"divide-by-root", kRounding, Op("Mul", x, Op("Reciprocal", y).As(inner)), divide,
+      {"divide-by-root", kRounding, Op(op::kMul, x, Op(op::kReciprocal, y).As(inner)), divide,
        inverts_root},
-      {"divide-by-root", kRounding, Op("Mul", x, Op("Div", a, y).As(inner)), divide, is_reciprocal},
-      {"subtract-negated", kExact, Op("Add", x, Op("Neg", y).As(inner)), subtract, frees_inner},
-      {"swap-where", kExact, Op("Where", Op("Not", a), x, y), swap_choices},
-      {"merge-factors", kRounding, Op("Mul", Op("Mul", x, a).As(inner), b), one_factor},
-      {"merge-factors", kRounding, Op("Mul", Op("Mul", a, x).As(inner), b), one_factor},
-      {"merge-factors", kRounding, Op("Mul", Op("Div", x, a).As(inner), b), one_factor},
-      {"merge-factors", kRounding, Op("Div", Op("Mul", x, a).As(inner), b), one_factor},
-      {"merge-factors", kRounding, Op("Div", Op("Div", x, a).As(inner), b), one_factor},
+      {"divide-by-root", kRounding, Op(op::kMul, x, Op(op::kDiv, a, y).As(inner)), divide,
+       is_reciprocal},
+      {"subtract-negated", kExact, Op(op::kAdd, x, Op(op::kNeg, y).As(inner)), subtract,
+       frees_inner},
+      {"swap-where", kExact, Op(op::kWhere, Op(op::kNot, a), x, y), swap_choices},
+      {"merge-factors", kRounding, Op(op::kMul, Op(op::kMul, x, a).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op(op::kMul, Op(op::kMul, a, x).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op(op::kMul, Op(op::kDiv, x, a).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op(op::kDiv, Op(op::kMul, x, a).As(inner), b), one_factor},
+      {"merge-factors", kRounding, Op(op::kDiv, Op(op::kDiv, x, a).As(inner), b), one_factor},
   };
-  for (const std::string_view name :
-       {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "LessOrEqual",
-        "Greater", "GreaterOrEqual", "Min", "Max", "Where", "MatMul"}) {
+  for (const ir::OpId id : {op::kAdd, op::kSub, op::kMul, op::kDiv, op::kPow, op::kAnd, op::kOr,
+                            op::kXor, op::kEqual, op::kLess, op::kLessOrEqual, op::kGreater,
+                            op::kGreaterOrEqual, op::kMin, op::kMax, op::kWhere, op::kMatMul}) {
+    rules.push_back({"broadcast-operand", kMaySucceed, Op(id, all), unstretched, has_few_operands});
+    if (id == op::kMatMul) continue;
     rules.push_back(
-        {"broadcast-operand", kMaySucceed, Op(name, all), unstretched, has_few_operands});
-    if (name == "MatMul") continue;
-    rules.push_back({"broadcast-operand", kMaySucceed, Op(name, all), unstretched_to_partner,
-                     has_few_operands});
+        {"broadcast-operand", kMaySucceed, Op(id, all), unstretched_to_partner, has_few_operands});
   }
-  for (const std::string_view name :
-       {"Add", "Sub", "Mul", "Equal", "Less", "Greater", "Not", "Neg", "Where"}) {
-    rules.push_back({"expand-last", kMaySucceed, Op(name, all), stretched_last});
+  for (const ir::OpId id : {op::kAdd, op::kSub, op::kMul, op::kEqual, op::kLess, op::kGreater,
+                            op::kNot, op::kNeg, op::kWhere}) {
+    rules.push_back({"expand-last", kMaySucceed, Op(id, all), stretched_last});
   }
-  rules.push_back({"expand-last", kMaySucceed, Op("Cast", all), stretched_last, is_expandable});
+  rules.push_back({"expand-last", kMaySucceed, Op(op::kCast, all), stretched_last, is_expandable});
   for (Rule& rule : rules) rule.since = kFirstWithBroadcasting;
   return rules;
 }

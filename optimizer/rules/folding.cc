@@ -33,9 +33,9 @@ std::optional<int64_t> ExpectedBytes(const Editor& editor, const analysis::Abstr
   if (const std::optional<int64_t> count = editor.values().StaticCount(result))
     return BytesOf(result.dtype, *count);
   // The data decide these shapes, and the folder's own limit applies.
-  const std::string_view name = editor.OperatorOf(editor.root());
-  const bool selects = name == "Compress" ||
-                       (name == "NonZero" && editor.RankOf(editor.Operand(editor.root(), 0)) > 0);
+  const ir::OpId id = editor.OperatorOf(editor.root());
+  const bool selects = id == op::kCompress ||
+                       (id == op::kNonZero && editor.RankOf(editor.Operand(editor.root(), 0)) > 0);
   return selects ? std::optional<int64_t>(0) : std::nullopt;
 }
 
@@ -53,7 +53,7 @@ NodeId Folded(Editor& editor, M /*match*/) {
   ir::Module& module = editor.module();
   ModelTarget& model = *editor.model();
   const NodeId root = editor.root();
-  if (editor.OperatorOf(root).empty()) return {};
+  if (editor.OperatorOf(root) == op::kUnknown) return {};
 
   const size_t count = module[root].arguments().size();
   int64_t given = 0;

@@ -34,7 +34,7 @@ bool AveragesLastAxis(const Editor& editor, NodeId mean) {
 }
 
 // The norm with a scale of ones, which the rules for Mul and Add then fill in.
-NodeId Norm(Editor& editor, std::string_view name, NodeId x, NodeId epsilon) {
+NodeId Norm(Editor& editor, ir::OpId id, NodeId x, NodeId epsilon) {
   const std::optional<Dims> shape = editor.ShapeOf(x);
   const std::optional<int64_t> width =
       shape && !shape->empty() ? editor.NumberOf(shape->back()) : std::nullopt;
@@ -45,7 +45,7 @@ NodeId Norm(Editor& editor, std::string_view name, NodeId x, NodeId epsilon) {
       editor.TypeOf(x).dtype != DType::kFloat32 || !editor.AreAlike(x, editor.root())) {
     return {};
   }
-  return editor.Op(name, {x, editor.Filled(DType::kFloat32, {*width}, 1)},
+  return editor.Op(id, {x, editor.Filled(DType::kFloat32, {*width}, 1)},
                    {{"epsilon", static_cast<float>(*number)}});
 }
 
@@ -59,24 +59,24 @@ void AddNormRules(std::vector<Rule>& rules) {
   const Pattern epsilon = One(5);
   const Pattern axes = Many(6);
   const auto root_of_mean = [=](const Pattern& squares) {
-    return Op("Sqrt", Op("Add", Op("ReduceMean", squares, axes).As(spread), epsilon));
+    return Op(op::kSqrt, Op(op::kAdd, Op(op::kReduceMean, squares, axes).As(spread), epsilon));
   };
   const auto is_mean_square = [=](E editor, M m) {
     return AveragesLastAxis(editor, m[spread]) && (!m[two].valid() || IsExactly(editor, m[two], 2));
   };
-  for (const Pattern& squares : {Op("Pow", centred, two), Op("Mul", centred, centred)}) {
+  for (const Pattern& squares : {Op(op::kPow, centred, two), Op(op::kMul, centred, centred)}) {
     rules.push_back(
         {"fuse-layer-norm", kRounding,
-         Op("Div", Op("Sub", x, Op("ReduceMean", x, axes).As(mean)).As(centred),
+         Op(op::kDiv, Op(op::kSub, x, Op(op::kReduceMean, x, axes).As(mean)).As(centred),
             root_of_mean(squares)),
-         [=](E editor, M m) { return Norm(editor, "LayerNormalization", m[x], m[epsilon]); },
+         [=](E editor, M m) { return Norm(editor, op::kLayerNormalization, m[x], m[epsilon]); },
          [=](E editor, M m) {
            return is_mean_square(editor, m) && AveragesLastAxis(editor, m[mean]);
          },
          kFirstWithLayerNorm});
     rules.push_back(
-        {"fuse-rms-norm", kRounding, Op("Div", centred, root_of_mean(squares)),
-         [=](E editor, M m) { return Norm(editor, "RMSNormalization", m[centred], m[epsilon]); },
+        {"fuse-rms-norm", kRounding, Op(op::kDiv, centred, root_of_mean(squares)),
+         [=](E editor, M m) { return Norm(editor, op::kRMSNormalization, m[centred], m[epsilon]); },
          is_mean_square, kFirstWithRmsNorm});
   }
 
@@ -88,8 +88,8 @@ void AddNormRules(std::vector<Rule>& rules) {
            editor.AreAlike(m[more], m[scale]) && editor.RankOf(m[more]) == 1 &&
            editor.TypeOf(m[x]).dtype == DType::kFloat32;
   };
-  for (const std::string_view name : {"LayerNormalization", "RMSNormalization"}) {
-    rules.push_back({"fuse-norm-scale", kRounding, Op("Mul", Op(name, x, scale).As(norm), more),
+  for (const ir::OpId id : {op::kLayerNormalization, op::kRMSNormalization}) {
+    rules.push_back({"fuse-norm-scale", kRounding, Op(op::kMul, Op(id, x, scale).As(norm), more),
                      [=](E editor, M m) {
                        return editor.Redo(m[norm], {m[x], m[more]});
                      },
@@ -97,7 +97,7 @@ void AddNormRules(std::vector<Rule>& rules) {
                      kFirstWithLayerNorm});
   }
   rules.push_back({"fuse-norm-bias", kRounding,
-                   Op("Add", Op("LayerNormalization", x, scale).As(norm), more),
+                   Op(op::kAdd, Op(op::kLayerNormalization, x, scale).As(norm), more),
                    [=](E editor, M m) {
                      return editor.Redo(m[norm], {m[x], m[scale], m[more]});
                    },
@@ -114,14 +114,14 @@ void AddGeluRules(std::vector<Rule>& rules) {
   const Pattern three = One(5);
   const auto add = [&](const Pattern& curve, const char* approximation,
                        const Rule::Condition& has_numbers) {
-    const Pattern gate = Op("Add", curve, one);
+    const Pattern gate = Op(op::kAdd, curve, one);
     for (const Pattern& whole :
-         {Op("Mul", Op("Mul", x, gate), half), Op("Mul", gate, Op("Mul", x, half)),
-          Op("Mul", x, Op("Mul", gate, half))}) {
+         {Op(op::kMul, Op(op::kMul, x, gate), half), Op(op::kMul, gate, Op(op::kMul, x, half)),
+          Op(op::kMul, x, Op(op::kMul, gate, half))}) {
       rules.push_back(
           {"fuse-gelu", kRounding, whole,
            [=](E editor, M m) {
-             return editor.Op("Gelu", {m[x]}, {{"approximate", std::string(approximation)}});
+             return editor.Op(op::kGelu, {m[x]}, {{"approximate", std::string(approximation)}});
            },
            [=](E editor, M m) {
              return IsAbout(editor, m[half], 0.5) && IsAbout(editor, m[one], 1) &&
@@ -132,12 +132,13 @@ void AddGeluRules(std::vector<Rule>& rules) {
     }
   };
   constexpr double kCubic = 0.044715;
-  add(Op("Erf", Op("Div", x, factor)), "none",
+  add(Op(op::kErf, Op(op::kDiv, x, factor)), "none",
       [=](E editor, M m) { return IsAbout(editor, m[factor], std::numbers::sqrt2); });
-  add(Op("Erf", Op("Mul", x, factor)), "none",
+  add(Op(op::kErf, Op(op::kMul, x, factor)), "none",
       [=](E editor, M m) { return IsAbout(editor, m[factor], 1 / std::numbers::sqrt2); });
-  add(Op("Tanh", Op("Mul", Op("Add", x, Op("Mul", Op("Pow", x, three), cubic)), factor)), "tanh",
-      [=](E editor, M m) {
+  add(Op(op::kTanh,
+         Op(op::kMul, Op(op::kAdd, x, Op(op::kMul, Op(op::kPow, x, three), cubic)), factor)),
+      "tanh", [=](E editor, M m) {
         return IsExactly(editor, m[three], 3) && IsAbout(editor, m[cubic], kCubic) &&
                IsAbout(editor, m[factor], std::sqrt(2 / std::numbers::pi));
       });
@@ -154,8 +155,8 @@ Rule HardSwishRule() {
   };
   return {"fuse-hard-swish",
           Licence::kRounding,
-          Op("Mul", x, Op("HardSigmoid", x).As(gate)),
-          [=](E editor, M m) { return editor.Op("HardSwish", {m[x]}); },
+          Op(op::kMul, x, Op(op::kHardSigmoid, x).As(gate)),
+          [=](E editor, M m) { return editor.Op(op::kHardSwish, {m[x]}); },
           has_numbers,
           kFirstWithHardSwish};
 }

@@ -28,8 +28,8 @@ NodeId Flattened(Editor& editor, std::span<const NodeId> operands) {
   for (const NodeId operand : operands) {
     const bool is_empty = editor.RankOf(operand) == rank &&
                           editor.NumberOf(editor.TypeOf(operand).dims[axis_of(root)]) == 0;
-    const bool is_nested = editor.OperatorOf(operand) == "Concat" && editor.IsSingleUse(operand) &&
-                           axis_of(operand) == axis_of(root) &&
+    const bool is_nested = editor.OperatorOf(operand) == op::kConcat &&
+                           editor.IsSingleUse(operand) && axis_of(operand) == axis_of(root) &&
                            editor.module()[operand].arguments().size() <= kMaxNestedOperands;
     has_changed |= is_empty || is_nested;
     if (is_empty) continue;
@@ -43,8 +43,8 @@ NodeId Flattened(Editor& editor, std::span<const NodeId> operands) {
 // Looks through a few operators that only move elements.
 bool IsAllZeros(const Editor& editor, NodeId node) {
   constexpr int kMaxSteps = 8;
-  constexpr std::array<std::string_view, 8> kMovers = {
-      "Expand", "Gather", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"};
+  constexpr std::array kMovers = {op::kExpand,  op::kGather, op::kReshape,   op::kSlice,
+                                  op::kSqueeze, op::kTile,   op::kTranspose, op::kUnsqueeze};
   for (int step = 0; step < kMaxSteps && node.valid(); ++step) {
     if (editor.FillOf(node) == 0) return true;
     if (std::find(kMovers.begin(), kMovers.end(), editor.OperatorOf(node)) == kMovers.end()) break;
@@ -112,43 +112,43 @@ std::vector<Rule> IdentityRules() {
   const auto flattened = [=](E editor, M m) { return Flattened(editor, m.All(rest)); };
 
   return {
-      {"drop-identity", kExact, Op("Identity", x), x},
-      {"drop-dropout", kMaySucceed, Op("Dropout", x, rest), x, is_inference},
-      {"drop-cast", kExact, Op("Cast", x), x, keeps_dtype},
-      {"drop-cast", kExact, Op("CastLike", x, y), x, keeps_dtype},
-      {"drop-expand", kMaySucceed, Op("Expand", x, rest), x, keeps_x},
-      {"drop-expand", kMaySucceed, Op("Tile", x, rest), x, keeps_x},
-      {"drop-reshape", kMaySucceed, Op("Reshape", x, rest), x, keeps_x},
-      {"drop-reshape", kMaySucceed, Op("Squeeze", x, rest), x, keeps_x},
-      {"drop-reshape", kMaySucceed, Op("Flatten", x, rest), x, keeps_x},
-      {"drop-slice", kMaySucceed, Op("Slice", x, rest), x, runs_forwards},
-      {"drop-slice", kMaySucceed, Op("Split", x, rest), x, keeps_x},
-      {"drop-pad", kMaySucceed, Op("Pad", x, rest), x, pads_nothing},
-      {"drop-zero-state", kMaySucceed, Op("GRU", rest), without_zero_states},
-      {"drop-zero-state", kMaySucceed, Op("LSTM", rest), without_zero_states},
-      {"drop-zero-state", kMaySucceed, Op("RNN", rest), without_zero_states},
-      {"flatten-concat", kMaySucceed, Op("Concat", rest), flattened},
-      {"single-operand", kExact, Op("Sum", x), x},
-      {"single-operand", kExact, Op("Min", x), x},
-      {"single-operand", kExact, Op("Max", x), x},
+      {"drop-identity", kExact, Op(op::kIdentity, x), x},
+      {"drop-dropout", kMaySucceed, Op(op::kDropout, x, rest), x, is_inference},
+      {"drop-cast", kExact, Op(op::kCast, x), x, keeps_dtype},
+      {"drop-cast", kExact, Op(op::kCastLike, x, y), x, keeps_dtype},
+      {"drop-expand", kMaySucceed, Op(op::kExpand, x, rest), x, keeps_x},
+      {"drop-expand", kMaySucceed, Op(op::kTile, x, rest), x, keeps_x},
+      {"drop-reshape", kMaySucceed, Op(op::kReshape, x, rest), x, keeps_x},
+      {"drop-reshape", kMaySucceed, Op(op::kSqueeze, x, rest), x, keeps_x},
+      {"drop-reshape", kMaySucceed, Op(op::kFlatten, x, rest), x, keeps_x},
+      {"drop-slice", kMaySucceed, Op(op::kSlice, x, rest), x, runs_forwards},
+      {"drop-slice", kMaySucceed, Op(op::kSplit, x, rest), x, keeps_x},
+      {"drop-pad", kMaySucceed, Op(op::kPad, x, rest), x, pads_nothing},
+      {"drop-zero-state", kMaySucceed, Op(op::kGRU, rest), without_zero_states},
+      {"drop-zero-state", kMaySucceed, Op(op::kLSTM, rest), without_zero_states},
+      {"drop-zero-state", kMaySucceed, Op(op::kRNN, rest), without_zero_states},
+      {"flatten-concat", kMaySucceed, Op(op::kConcat, rest), flattened},
+      {"single-operand", kExact, Op(op::kSum, x), x},
+      {"single-operand", kExact, Op(op::kMin, x), x},
+      {"single-operand", kExact, Op(op::kMax, x), x},
       // -0 + 0 is 0.
-      {"add-zero", kAny, Op("Add", x, y), x, is_unit(0)},
-      {"add-zero", kAny, Op("Add", y, x), x, is_unit(0)},
-      {"add-zero", kAny, Op("Sub", x, y), x, is_unit(0)},
-      {"neutral-operand", kMaySucceed, Op("Mul", x, y), x, is_unit(1)},
-      {"neutral-operand", kMaySucceed, Op("Mul", y, x), x, is_unit(1)},
-      {"neutral-operand", kMaySucceed, Op("Div", x, y), x, is_unit(1)},
-      {"neutral-operand", kMaySucceed, Op("Pow", x, y), x, is_unit(1)},
-      {"neutral-operand", kMaySucceed, Op("And", x, y), x, is_unit(1)},
-      {"neutral-operand", kMaySucceed, Op("And", y, x), x, is_unit(1)},
-      {"neutral-operand", kMaySucceed, Op("Or", x, y), x, is_unit(0)},
-      {"neutral-operand", kMaySucceed, Op("Or", y, x), x, is_unit(0)},
-      {"double-negation", kExact, Op("Not", Op("Not", x)), x},
-      {"double-negation", kExact, Op("Neg", Op("Neg", x)), x},
-      {"double-relu", kExact, Op("Relu", Op("Relu", x).As(y)), y},
-      {"decided-where", kMaySucceed, Op("Where", z, x, y), x, is_decided(1, x)},
-      {"decided-where", kMaySucceed, Op("Where", z, x, y), y, is_decided(0, y)},
-      {"decided-where", kMaySucceed, Op("Where", z, x, x), x, keeps_x},
+      {"add-zero", kAny, Op(op::kAdd, x, y), x, is_unit(0)},
+      {"add-zero", kAny, Op(op::kAdd, y, x), x, is_unit(0)},
+      {"add-zero", kAny, Op(op::kSub, x, y), x, is_unit(0)},
+      {"neutral-operand", kMaySucceed, Op(op::kMul, x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op(op::kMul, y, x), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op(op::kDiv, x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op(op::kPow, x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op(op::kAnd, x, y), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op(op::kAnd, y, x), x, is_unit(1)},
+      {"neutral-operand", kMaySucceed, Op(op::kOr, x, y), x, is_unit(0)},
+      {"neutral-operand", kMaySucceed, Op(op::kOr, y, x), x, is_unit(0)},
+      {"double-negation", kExact, Op(op::kNot, Op(op::kNot, x)), x},
+      {"double-negation", kExact, Op(op::kNeg, Op(op::kNeg, x)), x},
+      {"double-relu", kExact, Op(op::kRelu, Op(op::kRelu, x).As(y)), y},
+      {"decided-where", kMaySucceed, Op(op::kWhere, z, x, y), x, is_decided(1, x)},
+      {"decided-where", kMaySucceed, Op(op::kWhere, z, x, y), y, is_decided(0, y)},
+      {"decided-where", kMaySucceed, Op(op::kWhere, z, x, x), x, keeps_x},
   };
 }
 

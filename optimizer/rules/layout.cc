@@ -26,21 +26,21 @@ Ints PermutationOf(const Editor& editor, NodeId transpose) {
 
 // Whether the node gives its first operand's elements in their order.
 bool OnlyReshapes(const Editor& editor, NodeId node) {
-  const std::string_view name = editor.OperatorOf(node);
-  if (name == "Reshape" || name == "Squeeze" || name == "Unsqueeze" || name == "Flatten")
+  const ir::OpId id = editor.OperatorOf(node);
+  if (id == op::kReshape || id == op::kSqueeze || id == op::kUnsqueeze || id == op::kFlatten)
     return true;
-  const std::optional<Dims> source = name.empty() || !editor.Operand(node, 0).valid()
+  const std::optional<Dims> source = id == op::kUnknown || !editor.Operand(node, 0).valid()
                                          ? std::nullopt
                                          : editor.ShapeOf(editor.Operand(node, 0));
   const std::optional<Dims> result = editor.ShapeOf(node);
   if (!source || !result) return false;
   const auto is_one = [&](SizeId size) { return editor.NumberOf(size) == 1; };
-  if (name == "Expand") {
+  if (id == op::kExpand) {
     return result->size() >= source->size() &&
            editor.AreEqual(result->last(source->size()), *source) &&
            std::all_of(result->begin(), result->end() - std::ssize(*source), is_one);
   }
-  if (name != "Transpose") return false;
+  if (id != op::kTranspose) return false;
   Ints order = PermutationOf(editor, node);
   if (order.size() != source->size()) return false;
   std::erase_if(order, [&](int64_t axis) { return is_one((*source)[axis]); });
@@ -79,10 +79,9 @@ std::optional<Ints> ConstantTarget(const Editor& editor, Dims source, Dims resul
   return target;
 }
 
-NodeId WithAxes(Editor& editor, std::string_view name, NodeId operand, const Ints& axes) {
-  if (editor.opset() >= kFirstWithAxesOperand)
-    return editor.Op(name, {operand, editor.Vector(axes)});
-  return editor.Op(name, {operand}, {{"axes", axes}});
+NodeId WithAxes(Editor& editor, ir::OpId id, NodeId operand, const Ints& axes) {
+  if (editor.opset() >= kFirstWithAxesOperand) return editor.Op(id, {operand, editor.Vector(axes)});
+  return editor.Op(id, {operand}, {{"axes", axes}});
 }
 
 // The root's value from `source` in at most one node that needs no computed size.
@@ -92,13 +91,13 @@ NodeId ReshapedFrom(Editor& editor, NodeId source) {
   if (!to || editor.opset() < kFirstWithShapeOperand) return {};
   if (from && editor.AreEqual(*from, *to)) return source;
   if (const std::optional<Ints> target = ConstantTarget(editor, from.value_or(Dims()), *to)) {
-    return editor.Op("Reshape", {source, editor.Vector(*target)});
+    return editor.Op(op::kReshape, {source, editor.Vector(*target)});
   }
   if (!from) return {};
   if (const std::optional<Ints> axes = ExtraAxes(editor, *to, *from))
-    return WithAxes(editor, "Unsqueeze", source, *axes);
+    return WithAxes(editor, op::kUnsqueeze, source, *axes);
   if (const std::optional<Ints> axes = ExtraAxes(editor, *from, *to))
-    return WithAxes(editor, "Squeeze", source, *axes);
+    return WithAxes(editor, op::kSqueeze, source, *axes);
   for (size_t axis = 0; axis <= from->size() && to->size() == 2; ++axis) {
     const auto product = [&](Dims dims) {
       return std::accumulate(dims.begin(), dims.end(), analysis::SmallSize(1),
@@ -107,7 +106,7 @@ NodeId ReshapedFrom(Editor& editor, NodeId source) {
     const std::array halves = {product(from->first(axis)), product(from->subspan(axis))};
     constexpr int kFirstWithAnyFlatten = 9;
     if (editor.AreEqual(halves, *to) && editor.opset() >= kFirstWithAnyFlatten) {
-      return editor.Op("Flatten", {source}, {{"axis", static_cast<int64_t>(axis)}});
+      return editor.Op(op::kFlatten, {source}, {{"axis", static_cast<int64_t>(axis)}});
     }
   }
   return {};
@@ -117,7 +116,7 @@ NodeId ReshapedFrom(Editor& editor, NodeId source) {
 NodeId WithSameTarget(Editor& editor, NodeId source) {
   const NodeId root = editor.root();
   const NodeId target = editor.Operand(root, 1);
-  if (editor.OperatorOf(root) != "Reshape" || !target.valid()) return {};
+  if (editor.OperatorOf(root) != op::kReshape || !target.valid()) return {};
   const Dims elements = editor.TypeOf(target).elements;
   const auto is_not_zero = [&](SizeId size) {
     return editor.algebra().IsEqual(size, analysis::SmallSize(0)) == analysis::Truth::kNo;
@@ -129,14 +128,14 @@ NodeId WithSameTarget(Editor& editor, NodeId source) {
   const std::optional<Dims> shape = editor.ShapeOf(root);
   if (editor.opset() < kFirstWithAllowZero || !shape || !editor.AreEqual(elements, *shape))
     return {};
-  return editor.Op("Reshape", {source, target}, {{"allowzero", int64_t{1}}});
+  return editor.Op(op::kReshape, {source, target}, {{"allowzero", int64_t{1}}});
 }
 
 NodeId MergedReshapes(Editor& editor) {
   const NodeId root = editor.root();
   if (!OnlyReshapes(editor, root)) return {};
   const NodeId operand = editor.Operand(root, 0);
-  if (editor.AreAlike(root, operand) && editor.OperatorOf(root) != "Reshape") return operand;
+  if (editor.AreAlike(root, operand) && editor.OperatorOf(root) != op::kReshape) return operand;
   if (OnlyReshapes(editor, operand)) {
     const NodeId source = editor.Operand(operand, 0);
     if (const NodeId merged = ReshapedFrom(editor, source); merged.valid()) return merged;
@@ -154,7 +153,7 @@ NodeId MergedTransposes(Editor& editor, NodeId inner, NodeId source) {
   for (int64_t& axis : order) axis = first[axis];
   return std::is_sorted(order.begin(), order.end())
              ? source
-             : editor.Op("Transpose", {source}, {{"perm", order}});
+             : editor.Op(op::kTranspose, {source}, {{"perm", order}});
 }
 
 // Reshape(Transpose(Reshape(x)))  =>  Reshape(Transpose(x)), if the first only merges axes.
@@ -177,7 +176,7 @@ NodeId TransposedUnmerged(Editor& editor, NodeId transpose, NodeId source) {
   for (const int64_t axis : PermutationOf(editor, transpose))
     order.insert(order.end(), groups[axis].begin(), groups[axis].end());
   if (order.size() != fine->size()) return {};
-  const NodeId moved = editor.Op("Transpose", {source}, {{"perm", order}});
+  const NodeId moved = editor.Op(op::kTranspose, {source}, {{"perm", order}});
   const NodeId reshaped = ReshapedFrom(editor, moved);
   return reshaped.valid() ? reshaped : WithSameTarget(editor, moved);
 }
@@ -305,29 +304,29 @@ std::vector<Rule> LayoutRules() {
   const auto as_cast = [=](E editor, M m) -> NodeId {
     const DType dtype = editor.TypeOf(m[y]).dtype;
     if (dtype == DType::kUnknown) return {};
-    return editor.Op("Cast", {m[x]},
+    return editor.Op(op::kCast, {m[x]},
                      editor.AttributesWith(editor.root(), {"to", static_cast<int64_t>(dtype)}));
   };
 
   std::vector<Rule> rules = {
-      {"merge-transposes", kExact, Op("Transpose", Op("Transpose", x).As(inner)),
+      {"merge-transposes", kExact, Op(op::kTranspose, Op(op::kTranspose, x).As(inner)),
        [=](E editor, M m) { return MergedTransposes(editor, m[inner], m[x]); }},
-      {"merge-casts", kExact, Op("Cast", Op("Cast", x).As(inner)),
+      {"merge-casts", kExact, Op(op::kCast, Op(op::kCast, x).As(inner)),
        [=](E editor, M m) { return editor.Redo(editor.root(), {m[x]}); }, is_lossless},
-      {"resolve-cast-like", kExact, Op("CastLike", x, y), as_cast},
-      {"merge-slices", kMaySucceed, Op("Slice", Op("Slice", more).As(inner), rest),
+      {"resolve-cast-like", kExact, Op(op::kCastLike, x, y), as_cast},
+      {"merge-slices", kMaySucceed, Op(op::kSlice, Op(op::kSlice, more).As(inner), rest),
        [=](E editor, M m) { return MergedSlices(editor, m[inner]); }},
-      {"constant-slice-end", kMaySucceed, Op("Slice", x, y, z, rest),
+      {"constant-slice-end", kMaySucceed, Op(op::kSlice, x, y, z, rest),
        [=](E editor, M m) { return WithOpenEnds(editor, m[x], m[z]); }},
-      {"constant-expand", kMaySucceed, Op("Expand", x, y),
+      {"constant-expand", kMaySucceed, Op(op::kExpand, x, y),
        [=](E editor, M m) { return WithConstantSizes(editor, m[x], m[y]); }},
       {"transpose-unmerged", kMaySucceed,
-       Op("Reshape", Op("Transpose", Op("Reshape", x, y)).As(inner), z),
+       Op(op::kReshape, Op(op::kTranspose, Op(op::kReshape, x, y)).As(inner), z),
        [=](E editor, M m) { return TransposedUnmerged(editor, m[inner], m[x]); }},
   };
-  for (const std::string_view name :
-       {"Reshape", "Squeeze", "Unsqueeze", "Flatten", "Transpose", "Expand"}) {
-    rules.push_back({"merge-reshapes", kMaySucceed, Op(name, x, rest),
+  for (const ir::OpId id :
+       {op::kReshape, op::kSqueeze, op::kUnsqueeze, op::kFlatten, op::kTranspose, op::kExpand}) {
+    rules.push_back({"merge-reshapes", kMaySucceed, Op(id, x, rest),
                      [](E editor, M) { return MergedReshapes(editor); }});
   }
   return rules;

@@ -23,7 +23,7 @@ bool IsKnownInFull(const analysis::AbstractValue& value) {
 
 // A size as one operator on two others.
 struct Step {
-  std::string_view name;
+  ir::OpId id;
   SizeId left;
   SizeId right;
 };
@@ -35,18 +35,19 @@ std::optional<Step> LastStepOf(const analysis::Algebra& algebra, SizeId size) {
     const SizeId last = node.constant != 0
                             ? algebra.Constant(node.constant)
                             : algebra.Mul(algebra.Constant(term.coefficient), term.monomial);
-    if (last == size) return Step{"Mul", term.monomial, algebra.Constant(term.coefficient)};
+    if (last == size) return Step{op::kMul, term.monomial, algebra.Constant(term.coefficient)};
     const bool is_negative = node.constant == 0 && term.coefficient < 0;
-    return Step{is_negative ? "Sub" : "Add", algebra.Sub(size, last),
+    return Step{is_negative ? op::kSub : op::kAdd, algebra.Sub(size, last),
                 is_negative ? algebra.Neg(last) : last};
   }
   if (node.operands.size() != 2) return std::nullopt;
-  if (node.kind == SizeNode::Kind::kProduct) return Step{"Mul", node.operands[0], node.operands[1]};
+  if (node.kind == SizeNode::Kind::kProduct)
+    return Step{op::kMul, node.operands[0], node.operands[1]};
   // ONNX's Div rounds towards zero.
   const bool is_plain =
       algebra.Bounds(node.operands[0]).lower >= 0 && algebra.Bounds(node.operands[1]).lower >= 1;
   if (node.kind == SizeNode::Kind::kFloorDiv && is_plain)
-    return Step{"Div", node.operands[0], node.operands[1]};
+    return Step{op::kDiv, node.operands[0], node.operands[1]};
   return std::nullopt;
 }
 
@@ -85,9 +86,9 @@ class SizeSharing {
 // alone.
 void SizeSharing::Offer(NodeId node) {
   const std::optional<Dims> shape = editor_.ShapeOf(node);
-  const std::string_view name = editor_.OperatorOf(node);
+  const ir::OpId id = editor_.OperatorOf(node);
   if (!shape || editor_.module()[node].kind == ir::NodeKind::kConstant ||
-      name == "ConstantOfShape" || name == "Expand" || name == "Range" ||
+      id == op::kConstantOfShape || id == op::kExpand || id == op::kRange ||
       analysis::TakesValue(op::kShape, editor_.opset(), editor_.values(),
                            editor_.program().ValueOf(node)) != analysis::Truth::kYes ||
       !shapes_.try_emplace(editor_.values().Tensor(ir::DType::kUnknown, *shape), node).second) {
@@ -131,15 +132,15 @@ NodeId SizeSharing::FromShape(Dims elements) {
     if (start < 0 || end > std::ssize(shape) ||
         !editor_.AreEqual(shape.subspan(start, elements.size()), elements))
       continue;
-    if (elements.size() == shape.size()) return Remember(editor_.Op("Shape", {tensor}));
+    if (elements.size() == shape.size()) return Remember(editor_.Op(op::kShape, {tensor}));
     if (editor_.opset() >= kFirstWithShapeSlices) {
-      return Remember(editor_.Op("Shape", {tensor}, {{"start", start}, {"end", end}}));
+      return Remember(editor_.Op(op::kShape, {tensor}, {{"start", start}, {"end", end}}));
     }
-    const NodeId whole =
-        Known(shape, true).valid() ? Known(shape, true) : Remember(editor_.Op("Shape", {tensor}));
+    const NodeId whole = Known(shape, true).valid() ? Known(shape, true)
+                                                    : Remember(editor_.Op(op::kShape, {tensor}));
     Ints positions;
     for (int64_t at = start; at < end; ++at) positions.push_back(at);
-    return Remember(editor_.Op("Gather", {whole, editor_.Vector(positions)}));
+    return Remember(editor_.Op(op::kGather, {whole, editor_.Vector(positions)}));
   }
   return {};
 }
@@ -167,7 +168,7 @@ NodeId SizeSharing::Piece(SizeId size) {
   if (const NodeId known = Known({&size, 1}, true); known.valid()) return known;
   if (const NodeId read = FromShape({&size, 1}); read.valid()) return read;
   const Step step = LastStepOf(editor_.algebra(), size).value();
-  return Remember(editor_.Op(step.name, {Piece(step.left), Piece(step.right)}));
+  return Remember(editor_.Op(step.id, {Piece(step.left), Piece(step.right)}));
 }
 
 NodeId SizeSharing::Vector(Dims elements) {
@@ -188,7 +189,7 @@ NodeId SizeSharing::Vector(Dims elements) {
   }
   if (!numbers.empty()) pieces.push_back(editor_.Vector(numbers));
   return pieces.size() == 1 ? pieces[0]
-                            : Remember(editor_.Op("Concat", pieces, {{"axis", int64_t{0}}}));
+                            : Remember(editor_.Op(op::kConcat, pieces, {{"axis", int64_t{0}}}));
 }
 
 NodeId SizeSharing::Visit() {
@@ -219,7 +220,7 @@ NodeId SizeSharing::Visit() {
     replacement = Vector(value.elements);
   } else if (value.dtype == ir::DType::kInt64 && value.dims.empty() &&
              axes_.contains(value.elements[0])) {
-    replacement = editor_.Op("Squeeze", {Piece(value.elements[0])});
+    replacement = editor_.Op(op::kSqueeze, {Piece(value.elements[0])});
   }
   values_[editor_.program().ValueOf(root)] = replacement.valid() ? replacement : root;
   return replacement;

@@ -53,7 +53,7 @@ std::vector<Rule> TupleRules() {
   };
   return {
       ReadTupleItem("read-tuple-item"),
-      {"read-list-item", kExact, Intrinsic("At", Intrinsic("List", items), index), item,
+      {"read-list-item", kExact, Op(op::kAt, Op(op::kList, items), index), item,
        [=](E editor, M m) { return ConstantIndex(editor, m[index]) >= 0; }},
       {"select-layer", kExact, Apply(Builtin::kSwitchLayer, index, Apply(Builtin::kTuple, items)),
        item},

@@ -25,11 +25,11 @@ class Linear {
         bias_(editor.Operand(node, 2)) {}
 
   bool IsEditable() const {
-    const std::string_view name = editor_.OperatorOf(node_);
+    const ir::OpId id = editor_.OperatorOf(node_);
     const bool is_plain =
-        name == "Conv" ||
-        (name == "ConvTranspose" && editor_.Attribute<int64_t>(node_, "group", 1) == 1) ||
-        (name == "Gemm" && editor_.Attribute(node_, "alpha", 1.0F) == 1 &&
+        id == op::kConv ||
+        (id == op::kConvTranspose && editor_.Attribute<int64_t>(node_, "group", 1) == 1) ||
+        (id == op::kGemm && editor_.Attribute(node_, "alpha", 1.0F) == 1 &&
          editor_.Attribute(node_, "beta", 1.0F) == 1 &&
          (!bias_.valid() || editor_.RankOf(bias_) == 1));
     return is_plain && editor_.IsSingleUse(node_) && IsWeight(editor_, weight_) &&
@@ -52,8 +52,8 @@ class Linear {
     const bool is_channels =
         axis >= 0 && axis < std::ssize(tensor.dims) && tensor.dims[axis] == tensor.ElementCount();
     if (tensor.ElementCount() != 1 && !is_channels) return {};
-    const NodeId flat = editor_.Op("Reshape", {constant, editor_.Vector({-1})});
-    return editor_.Op("Expand",
+    const NodeId flat = editor_.Op(op::kReshape, {constant, editor_.Vector({-1})});
+    return editor_.Op(op::kExpand,
                       {flat, editor_.Vector({editor_.TensorOf(weight_)->dims[ChannelAxis()]})});
   }
 
@@ -64,17 +64,19 @@ class Linear {
     if (scale.valid()) {
       Ints dims(editor_.RankOf(weight_), 1);
       dims[ChannelAxis()] = -1;
-      weight = editor_.Op("Mul", {weight, editor_.Op("Reshape", {scale, editor_.Vector(dims)})});
-      if (bias.valid()) bias = editor_.Op("Mul", {bias, scale});
+      weight =
+          editor_.Op(op::kMul, {weight, editor_.Op(op::kReshape, {scale, editor_.Vector(dims)})});
+      if (bias.valid()) bias = editor_.Op(op::kMul, {bias, scale});
     }
-    if (shift.valid()) bias = bias.valid() ? editor_.Op("Add", {bias, shift}) : shift;
+    if (shift.valid()) bias = bias.valid() ? editor_.Op(op::kAdd, {bias, shift}) : shift;
     return editor_.Redo(node_, {editor_.Operand(node_, 0), weight, bias});
   }
 
  private:
   size_t ChannelAxis() const {
-    const std::string_view name = editor_.OperatorOf(node_);
-    return name == "Conv" || (name == "Gemm" && editor_.Attribute<int64_t>(node_, "transB", 0) != 0)
+    const ir::OpId id = editor_.OperatorOf(node_);
+    return id == op::kConv ||
+                   (id == op::kGemm && editor_.Attribute<int64_t>(node_, "transB", 0) != 0)
                ? 0
                : 1;
   }
@@ -120,15 +122,16 @@ NodeId WithoutBatchNorm(Editor& editor, NodeId node, std::span<const NodeId> sta
   }
   const NodeId epsilon = editor.Filled(DType::kFloat32, {}, small);
   const NodeId scale = editor.Op(
-      "Div", {statistics[0], editor.Op("Sqrt", {editor.Op("Add", {statistics[3], epsilon})})});
+      op::kDiv,
+      {statistics[0], editor.Op(op::kSqrt, {editor.Op(op::kAdd, {statistics[3], epsilon})})});
   return linear.Rewritten(
-      scale, editor.Op("Sub", {statistics[1], editor.Op("Mul", {statistics[2], scale})}));
+      scale, editor.Op(op::kSub, {statistics[1], editor.Op(op::kMul, {statistics[2], scale})}));
 }
 
 NodeId WithoutConstant(Editor& editor, NodeId node, NodeId constant) {
   Linear linear(editor, node);
   if (!linear.IsEditable() || !IsWeight(editor, constant)) return {};
-  const bool scales = editor.OperatorOf(editor.root()) == "Mul";
+  const bool scales = editor.OperatorOf(editor.root()) == op::kMul;
   const Magnitudes numbers = editor.MagnitudesOf(constant);
   if (scales ? !linear.Bears(numbers) : !numbers.IsOrdinary() || !linear.BiasBears({1, 1}))
     return {};
@@ -155,17 +158,17 @@ std::vector<NodeId> PathToWeights(const Editor& editor, NodeId node, bool is_num
   constexpr size_t kMaxLength = 8;
   for (std::vector<NodeId> path; path.size() < kMaxLength && editor.IsSingleUse(node);) {
     path.push_back(node);
-    const std::string_view name = editor.OperatorOf(node);
-    if (name == "MatMul" && IsOwnMatrix(editor, editor.Operand(node, 1))) return path;
-    if (name == "Add" && IsWeight(editor, editor.Operand(node, 0))) {
+    const ir::OpId id = editor.OperatorOf(node);
+    if (id == op::kMatMul && IsOwnMatrix(editor, editor.Operand(node, 1))) return path;
+    if (id == op::kAdd && IsWeight(editor, editor.Operand(node, 0))) {
       node = editor.Operand(node, 1);
-    } else if ((name == "Add" && IsWeight(editor, editor.Operand(node, 1))) ||
-               (is_number && (name == "Reshape" || name == "Transpose" || name == "MatMul"))) {
+    } else if ((id == op::kAdd && IsWeight(editor, editor.Operand(node, 1))) ||
+               (is_number && (id == op::kReshape || id == op::kTranspose || id == op::kMatMul))) {
       node = editor.Operand(node, 0);
     } else {
       break;
     }
-    if (name == "Add" && !editor.AreAlike(node, path.back())) break;
+    if (id == op::kAdd && !editor.AreAlike(node, path.back())) break;
   }
   return {};
 }
@@ -176,7 +179,7 @@ NodeId WithoutFactor(Editor& editor, NodeId node, NodeId factor) {
   const std::vector<NodeId> path = PathToWeights(editor, node, editor.RankOf(factor) == 0);
   if (path.empty()) return {};
   Magnitudes factors = editor.MagnitudesOf(factor);
-  if (editor.OperatorOf(editor.root()) == "Div")
+  if (editor.OperatorOf(editor.root()) == op::kDiv)
     factors = {1 / factors.greatest, 1 / factors.least};
   for (const NodeId step : path) {
     for (const NodeId operand : editor.module()[step].arguments()) {
@@ -189,7 +192,7 @@ NodeId WithoutFactor(Editor& editor, NodeId node, NodeId factor) {
     const std::span<const NodeId> old = editor.module()[*step].arguments();
     std::vector<NodeId> operands(old.begin(), old.end());
     for (size_t at = 0; at < operands.size(); ++at) {
-      const bool is_scaled = scaled.valid() ? editor.OperatorOf(*step) == "Add" : at == 1;
+      const bool is_scaled = scaled.valid() ? editor.OperatorOf(*step) == op::kAdd : at == 1;
       if (scaled.valid() && operands[at] == step[-1]) {
         operands[at] = scaled;
       } else if (is_scaled) {
@@ -222,7 +225,7 @@ NodeId WithoutPad(Editor& editor, NodeId pad, std::span<const NodeId> rest) {
   }
   std::vector<NodeId> operands = {editor.Operand(pad, 0)};
   operands.insert(operands.end(), rest.begin(), rest.end());
-  return editor.Op("Conv", operands, editor.AttributesWith(root, {"pads", merged}));
+  return editor.Op(op::kConv, operands, editor.AttributesWith(root, {"pads", merged}));
 }
 
 void AddScalingRules(std::vector<Rule>& rules) {
@@ -237,15 +240,15 @@ void AddScalingRules(std::vector<Rule>& rules) {
   const auto without_constant = [=](E editor, M m) {
     return WithoutConstant(editor, m[inner], m[c]);
   };
-  for (const std::string_view name : {"Conv", "ConvTranspose", "Gemm"}) {
+  for (const ir::OpId id : {op::kConv, op::kConvTranspose, op::kGemm}) {
     rules.insert(
         rules.end(),
         {
             {"absorb-batch-norm", kRounding,
-             Op("BatchNormalization", Op(name, more).As(inner), rest),
+             Op(op::kBatchNormalization, Op(id, more).As(inner), rest),
              [=](E editor, M m) { return WithoutBatchNorm(editor, m[inner], m.All(rest)); }},
-            {"absorb-bias", kRounding, Op("Add", Op(name, more).As(inner), c), without_constant},
-            {"absorb-factor", kRounding, Op("Mul", Op(name, more).As(inner), c), without_constant},
+            {"absorb-bias", kRounding, Op(op::kAdd, Op(id, more).As(inner), c), without_constant},
+            {"absorb-factor", kRounding, Op(op::kMul, Op(id, more).As(inner), c), without_constant},
         });
   }
   const auto is_matrix_product = [=](E editor, M m) {
@@ -260,18 +263,19 @@ void AddScalingRules(std::vector<Rule>& rules) {
            editor.MagnitudesOf(m[w]).CanBeScaledBy(editor.MagnitudesOf(m[c]));
   };
   const auto with_rows_scaled = [=](E editor, M m) {
-    const NodeId column = editor.Op("Reshape", {m[c], editor.Vector({-1, 1})});
-    return editor.Redo(editor.root(), {m[x], editor.Op("Mul", {m[w], column})});
+    const NodeId column = editor.Op(op::kReshape, {m[c], editor.Vector({-1, 1})});
+    return editor.Redo(editor.root(), {m[x], editor.Op(op::kMul, {m[w], column})});
   };
-  for (const Pattern& product : {Op("Mul", x, c), Op("Mul", c, x)}) {
+  for (const Pattern& product : {Op(op::kMul, x, c), Op(op::kMul, c, x)}) {
     rules.push_back({"absorb-factor", kRounding, product, without_factor});
-    rules.push_back({"absorb-input-factor", kRounding, Op("MatMul", Pattern(product).As(inner), w),
-                     with_rows_scaled, scales_rows});
+    rules.push_back({"absorb-input-factor", kRounding,
+                     Op(op::kMatMul, Pattern(product).As(inner), w), with_rows_scaled,
+                     scales_rows});
   }
-  rules.push_back({"absorb-factor", kRounding, Op("Div", x, c), without_factor});
-  rules.push_back({"make-gemm", kRounding, Op("Add", Op("MatMul", x, w).As(inner), c),
+  rules.push_back({"absorb-factor", kRounding, Op(op::kDiv, x, c), without_factor});
+  rules.push_back({"make-gemm", kRounding, Op(op::kAdd, Op(op::kMatMul, x, w).As(inner), c),
                    [=](E editor, M m) {
-                     return editor.Op("Gemm", {m[x], m[w], m[c]});
+                     return editor.Op(op::kGemm, {m[x], m[w], m[c]});
                    },
                    is_matrix_product});
 }
@@ -293,18 +297,20 @@ void AddLayerOperandRules(std::vector<Rule>& rules) {
       std::vector<NodeId> operands = {m[x], m[w]};
       operands.insert(operands.end(), m.All(rest).begin(), m.All(rest).end());
       const int64_t was_set = editor.Attribute<int64_t>(editor.root(), flag, 0) != 0 ? 1 : 0;
-      return editor.Op("Gemm", operands, editor.AttributesWith(editor.root(), {flag, 1 - was_set}));
+      return editor.Op(op::kGemm, operands,
+                       editor.AttributesWith(editor.root(), {flag, 1 - was_set}));
     };
   };
-  rules.insert(rules.end(),
-               {
-                   {"absorb-pad", kMaySucceed, Op("Conv", Op("Pad", more).As(inner), rest),
-                    [=](E editor, M m) { return WithoutPad(editor, m[inner], m.All(rest)); }},
-                   {"absorb-transpose", kExact, Op("Gemm", Op("Transpose", x).As(inner), w, rest),
-                    flipped("transA"), transposes_matrix},
-                   {"absorb-transpose", kExact, Op("Gemm", x, Op("Transpose", w).As(inner), rest),
-                    flipped("transB"), transposes_matrix},
-               });
+  rules.insert(
+      rules.end(),
+      {
+          {"absorb-pad", kMaySucceed, Op(op::kConv, Op(op::kPad, more).As(inner), rest),
+           [=](E editor, M m) { return WithoutPad(editor, m[inner], m.All(rest)); }},
+          {"absorb-transpose", kExact, Op(op::kGemm, Op(op::kTranspose, x).As(inner), w, rest),
+           flipped("transA"), transposes_matrix},
+          {"absorb-transpose", kExact, Op(op::kGemm, x, Op(op::kTranspose, w).As(inner), rest),
+           flipped("transB"), transposes_matrix},
+      });
 }
 
 }  // namespace

@@ -258,7 +258,7 @@ TEST_F(Machine, AnAddedRuleAppliesOnlyWithItsLicence) {
     const optimizer::Pattern x = optimizer::One(0);
     optimizer::PassManager manager;
     manager.VerifyEach(true);
-    manager.AddRule({"first", needed, optimizer::Op("Add", x, optimizer::One(1)), x}, "mine");
+    manager.AddRule({"first", needed, optimizer::Op(op::kAdd, x, optimizer::One(1)), x}, "mine");
     manager.SetRewriteOptions({.licence = granted});
     optimizer::RuleUses counts;
     manager.AfterEach([&](const optimizer::PassReport& report) { counts = report.uses; });
@@ -274,7 +274,7 @@ TEST_F(Machine, AnAddedRuleAppliesOnlyWithItsLicence) {
 
 TEST_F(Machine, ARuleThatDeclinesLeavesNoNode) {
   const auto decline = [](optimizer::Editor& editor, const optimizer::Match& /*match*/) {
-    editor.Op("Exp", {editor.Operand(editor.root(), 0)});
+    editor.Op(op::kExp, {editor.Operand(editor.root(), 0)});
     return ir::NodeId{};
   };
   optimizer::PassManager manager;
