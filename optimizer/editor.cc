@@ -278,7 +278,8 @@ ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> op
   const analysis::Domain domain = program().domain();
   const analysis::OpRule* rule = analysis::FindRule(primitive);
   analysis::ValueList given;
-  for (const NodeId operand : operands) given.push_back(program().ValueOf(operand));
+  for (const NodeId operand : operands)
+    given.push_back(domain.values.WithoutFacts(program().ValueOf(operand)));
   if (rule == nullptr || !std::all_of(given.begin(), given.end(), analysis::HasResult))
     return analysis::kUnknown;
   const ValueId result =
