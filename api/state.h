@@ -26,6 +26,8 @@ using analysis::Lazy;
 struct ProgramState {
   const ir::Module& module() const { return model.module; }
   bool is_onnx() const { return !model.layouts.empty(); }
+  // What the nodes of the top-level graph compute, under the names that a report shows.
+  std::vector<formats::report::NamedNode> NamedValues() const;
 
   formats::onnx::Model model;  // Of any other program, only the module is set.
   std::string name;

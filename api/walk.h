@@ -30,12 +30,25 @@ class ANFER_API Walk : public std::enable_shared_from_this<Walk> {
   std::vector<ContextView> Contexts() const;
   bool Shows(const NodeView& view) const { return view.walk_.get() == this; }
   std::vector<ir::NodeId> UsersOf(ir::GraphId graph, ir::NodeId node) const;
+  // Invalid if the graph has no value of this name.
+  ir::NodeId Find(ir::GraphId graph, std::string_view name) const;
+
+ protected:
+  using Names = ir::HashMap<std::string_view, ir::NodeId>;
+
+  // Adds the names that the program has for the entry's values, beyond those on its nodes.
+  virtual void AddNamesOfEntry(Names& /*names*/) const {}
 
  private:
-  using Users = ir::HashMap<ir::NodeId, std::vector<ir::NodeId>>;
+  struct GraphIndex {
+    ir::HashMap<ir::NodeId, std::vector<ir::NodeId>> users;
+    Names names;
+  };
 
-  mutable std::mutex mutex_;  // Guards `users_`, which has the graphs that were asked about.
-  mutable ir::HashMap<ir::GraphId, Users> users_;
+  const GraphIndex& IndexOf(ir::GraphId graph) const;
+
+  mutable std::mutex mutex_;  // Guards `indexes_`, which has the graphs that were asked about.
+  mutable ir::HashMap<ir::GraphId, std::unique_ptr<const GraphIndex>> indexes_;
 };
 
 }  // namespace anfer::detail

@@ -38,6 +38,13 @@ bool LooksLikeText(std::string_view bytes) {
 
 }  // namespace
 
+std::vector<formats::report::NamedNode> ProgramState::NamedValues() const {
+  if (!is_onnx()) return formats::report::NamedValues(module());
+  std::vector<formats::report::NamedNode> values;
+  for (const auto& value : model.layouts[0].values) values.push_back({value.name, value.node});
+  return values;
+}
+
 Program detail::ProgramOf(ir::Module module, std::string name) {
   return Access::Wrap<Program>(std::make_shared<const ProgramState>(
       ProgramState{{.module = std::move(module)}, std::move(name)}));

@@ -23,15 +23,7 @@ using detail::ResultState;
 
 const report::Report& ReportOf(const ResultState& state) {
   return state.report.Get([&] {
-    std::vector<report::NamedNode> values;
-    if (state.program->is_onnx()) {
-      for (const auto& value : state.program->model.layouts[0].values) {
-        values.push_back({value.name, value.node});
-      }
-    } else {
-      values = report::NamedValues(state.program->module());
-    }
-    report::Report made = report::MakeReport(state.inference, values);
+    report::Report made = report::MakeReport(state.inference, state.program->NamedValues());
     made.diagnostics = state.findings;
     return made;
   });

@@ -49,6 +49,12 @@ class WalkOfAnalysis final : public Walk {
   }
 
  private:
+  void AddNamesOfEntry(Names& names) const override {
+    for (const auto& [name, node] : detail::Access::StateOf(result_)->program->NamedValues()) {
+      names[name] = node;
+    }
+  }
+
   const analysis::Summary& SummaryOf(uint32_t context) const { return *view_.summaries()[context]; }
 
   Result result_;
@@ -65,15 +71,12 @@ std::vector<NodeView> ViewsOf(const Walk& walk, uint32_t context,
   return views;
 }
 
-// Invalid if the graph gives no result this name.
-ir::NodeId NamedResult(const ir::Module& module, const ir::Graph& graph, std::string_view name) {
-  const std::vector<std::string_view>& names = graph.result_names;
-  const size_t at = std::find(names.begin(), names.end(), name) - names.begin();
-  if (at == names.size()) return {};
-  if (names.size() == 1) return graph.result;
+// The nodes that the graph's result names stand for. None if a tuple's items have no nodes.
+std::span<const ir::NodeId> NamedResults(const ir::Module& module, const ir::Graph& graph) {
+  if (graph.result_names.size() == 1) return {&graph.result, 1};
   const bool is_listed = module.Applies(graph.result, ir::Builtin::kTuple) &&
-                         module[graph.result].arguments().size() == names.size();
-  return is_listed ? module[graph.result].arguments()[at] : ir::NodeId{};
+                         module[graph.result].arguments().size() == graph.result_names.size();
+  return is_listed ? module[graph.result].arguments() : std::span<const ir::NodeId>();
 }
 
 }  // namespace
@@ -86,18 +89,38 @@ std::vector<ContextView> Walk::Contexts() const {
   return contexts;
 }
 
-std::vector<ir::NodeId> Walk::UsersOf(ir::GraphId graph, ir::NodeId node) const {
+const Walk::GraphIndex& Walk::IndexOf(ir::GraphId id) const {
   const std::lock_guard lock(mutex_);
-  if (!users_.contains(graph)) {
-    Users users;
-    for (const ir::NodeId user : module()[graph].body) {
-      for (const ir::NodeId input : module()[user].inputs) {
-        if (users[input].empty() || users[input].back() != user) users[input].push_back(user);
-      }
-    }
-    users_.try_emplace(graph, std::move(users));
+  if (const auto found = indexes_.find(id); found != indexes_.end()) return *found->second;
+  const ir::Graph& graph = module()[id];
+  auto index = std::make_unique<GraphIndex>();
+  for (const ir::Parameter& parameter : graph.parameters) {
+    index->names[module()[parameter.node].name] = parameter.node;
   }
-  return users_.at(graph)[node];
+  for (const ir::NodeId node : graph.body) {
+    for (const ir::NodeId input : module()[node].inputs) {
+      std::vector<ir::NodeId>& users = index->users[input];
+      if (users.empty() || users.back() != node) users.push_back(node);
+      index->names.try_emplace(module()[input].name, input);
+    }
+    index->names[module()[node].name] = node;
+  }
+  if (id == module().entry()) AddNamesOfEntry(index->names);
+  const std::span<const ir::NodeId> results = NamedResults(module(), graph);
+  for (size_t at = 0; at < results.size(); ++at) {
+    index->names.try_emplace(graph.result_names[at], results[at]);
+  }
+  return *indexes_.try_emplace(id, std::move(index)).first->second;
+}
+
+std::vector<ir::NodeId> Walk::UsersOf(ir::GraphId graph, ir::NodeId node) const {
+  const auto& users = IndexOf(graph).users;
+  return users.contains(node) ? users.at(node) : std::vector<ir::NodeId>();
+}
+
+ir::NodeId Walk::Find(ir::GraphId graph, std::string_view name) const {
+  const Names& names = IndexOf(graph).names;
+  return !name.empty() && names.contains(name) ? names.at(name) : ir::NodeId{};
 }
 
 std::vector<ContextView> ContextsOf(const Result& result) {
@@ -222,17 +245,7 @@ NodeView ContextView::result() const {
 }
 
 std::optional<NodeView> ContextView::Find(std::string_view name) const {
-  const ir::Module& module = walk_->module();
-  const ir::Graph& graph = module[walk_->GraphOf(context_)];
-  ir::NodeId found = NamedResult(module, graph, name);
-  const auto offer = [&](ir::NodeId node) {
-    if (!found.valid() && !name.empty() && module[node].name == name) found = node;
-  };
-  for (const ir::Parameter& parameter : graph.parameters) offer(parameter.node);
-  for (size_t at = 0; at < graph.body.size() && !found.valid(); ++at) {
-    for (const ir::NodeId input : module[graph.body[at]].inputs) offer(input);
-    offer(graph.body[at]);
-  }
+  const ir::NodeId found = walk_->Find(walk_->GraphOf(context_), name);
   return found.valid() ? std::optional(walk_->View(context_, found)) : std::nullopt;
 }
 

@@ -144,12 +144,7 @@ def _fact(node: Node, domain: Domain[Any]) -> Any:
 def _facts(
     entry: Context, domain: Domain[Any], names: Iterable[str], outputs: list[str]
 ) -> dict[str, Any]:
-    named: dict[str, set[Node]] = {name: set() for name in names}
-    for node in entry.parameters + entry.nodes:
-        for each in (node, *node.operands):
-            named.get(each.name, set()).add(each)
-    # A name that several values share gets no fact.
-    facts = {name: _fact(nodes.pop(), domain) for name, nodes in named.items() if len(nodes) == 1}
+    facts = {name: _fact(node, domain) for name in names if (node := entry.find(name))}
     for at, name in enumerate(outputs):
         is_item = len(outputs) > 1
         facts[name] = entry.result.fact(domain, at) if is_item else _fact(entry.result, domain)

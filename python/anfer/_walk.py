@@ -153,11 +153,15 @@ class Context:
         """What the graph returns."""
         return _node(self._analysis, self._view.result())
 
-    def __getitem__(self, name: str) -> Node:
+    def find(self, name: str) -> Node | None:
+        """Give the parameter, application, operand or named result of this name."""
         view = self._view.find(name)
-        if view is None:
+        return None if view is None else _node(self._analysis, view)
+
+    def __getitem__(self, name: str) -> Node:
+        if (node := self.find(name)) is None:
             raise KeyError(name)
-        return _node(self._analysis, view)
+        return node
 
     def __repr__(self) -> str:
         return f"<context {self._key}: {self.name}({', '.join(map(repr, self.parameters))})>"

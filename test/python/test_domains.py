@@ -105,6 +105,7 @@ def test_dependence_in_a_model(text, first, second):
     assert [report.facts[0][name] for name in report.outputs] == observed(
         lambda feed: list(run_in_onnxruntime(model, feed).values()), first, second
     )
+    assert report.facts[0].keys() == {*report.inputs, *report.values, *report.outputs}
     assert report.to_json() == anfer.analyze(model).to_json()
     assert pickle.loads(pickle.dumps(report)).facts == report.facts
 

@@ -104,7 +104,7 @@ class ANFER_API ContextView {
   // The applications, in the order in which they run.
   std::vector<NodeView> nodes() const;
   NodeView result() const;
-  // The parameter, application, operand or named result of this name.
+  // The parameter, application, operand or named result of this name; of several, the last.
   std::optional<NodeView> Find(std::string_view name) const;
 
   // Its position in the list of the program's contexts.
