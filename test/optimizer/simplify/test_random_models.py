@@ -9,7 +9,8 @@ from collections import Counter
 import numpy as np
 from differential.simplified import checker_objection, random_budgets
 from idioms import NEWEST, Builder, make_feed, make_model
-from support import run_in_onnxruntime
+from support import anfer as command
+from support import run_in_onnxruntime, save
 
 import anfer
 
@@ -81,3 +82,31 @@ def test_no_random_model_changes():
     faults = [f"seed {seed}: {fault}" for seed in range(CASES) for fault in faults_of(seed, seen)]
     assert not faults, f"{len(faults)} faults\n" + "\n".join(fault[:400] for fault in faults[:12])
     assert min(seen["checked"], seen["run"]) > CASES / 2 and seen["refused at a limit"], seen
+
+
+def outputs_on_the_vm(path, arguments, *flags):
+    """Their bytes, with one spelling for NaN, or None if the run fails."""
+    done = command("run", path, *arguments, "-o", path.parent / "out.npz", *flags, status=None)
+    assert done.returncode in (0, 1), done.stderr
+    if done.returncode == 1:
+        return None
+    with np.load(path.parent / "out.npz") as stored:
+        return {
+            name: (x.dtype, x.shape, np.where(np.isnan(x), np.nan, x).tobytes())
+            for name, x in stored.items()
+        }
+
+
+def test_the_rules_change_no_bit_on_the_vm(tmp_path):
+    """A run with --check applies no rule."""
+    compared = 0
+    for seed in range(CASES // 6):
+        b = Builder(seed)
+        path, arguments = save(make_model(b), tmp_path), []
+        for name, array in make_feed(b).items():
+            np.save(tmp_path / f"{name}.npy", array)
+            arguments += ["--arg", f"{name}={tmp_path / name}.npy"]
+        if b.is_repeatable and (expected := outputs_on_the_vm(path, arguments, "--check")):
+            assert outputs_on_the_vm(path, arguments) == expected, f"seed {seed}"
+            compared += 1
+    assert compared > CASES // 24
