@@ -1,12 +1,12 @@
 #include "analysis/domain/join.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <tuple>
 
 #include "analysis/domain/fact_flow.h"
 #include "analysis/domain/fact_table.h"
+#include "analysis/domain/join_policy.h"
 
 namespace anfer::analysis {
 namespace {
@@ -18,28 +18,6 @@ bool IsList(const AbstractValue& value) {
 }
 
 Real CommonReal(const Real& a, const Real& b) { return a == b ? a : Real{}; }
-
-bool AreOfOneType(const AbstractValue& a, const AbstractValue& b) {
-  return a.dtype == b.dtype && a.is_scalar == b.is_scalar && a.tag == b.tag;
-}
-
-uint32_t LikelyRankTag(const AbstractValue& a, const AbstractValue& b) {
-  const auto rank_of = [](const AbstractValue& value) {
-    const auto likely = static_cast<int64_t>(value.tag >> kLikelyRankShift);
-    return value.has_rank ? std::ssize(value.dims) : likely > 0 ? likely : -1;
-  };
-  const int64_t lower = std::min(rank_of(a), rank_of(b));
-  const int64_t higher = std::max(rank_of(a), rank_of(b));
-  const bool is_known = a.has_rank && b.has_rank && lower == higher;
-  return !is_known && (lower == 0 || (lower == higher && lower > 0)) ? higher << kLikelyRankShift
-                                                                     : 0;
-}
-
-uint32_t MarkTagOf(const AbstractValue& string) {
-  if (string.tag != 1) return string.tag;
-  if (string.text.starts_with(kLayoutMark)) return kSomeLayoutTag;
-  return string.text.starts_with(kObjectMark) ? kSomeObjectTag : 0;
-}
 
 ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {
   return {a.lowest == b.lowest ? a.lowest : SizeId{}, a.highest == b.highest ? a.highest : SizeId{},
@@ -116,22 +94,24 @@ ValueId Joiner::JoinWithFacts(ValueId left, ValueId right, bool many) {
 ValueId Joiner::JoinTypes(ValueId left, ValueId right, bool many) {
   const AbstractValue& a = domain_[left];
   const AbstractValue& b = domain_[right];
+  const JoinPolicy* policy = domain_.join_policy;
   // A recursion rather gives each type a context of its own.
-  const bool is_loose = domain_.joins_loosely && mode_ != Mode::kWidenAlike;
+  const bool may_change_types = policy != nullptr && mode_ != Mode::kWidenAlike;
   if (a.kind == ValueKind::kOptional || b.kind == ValueKind::kOptional ||
-      (is_loose && (left == kNone || right == kNone))) {
+      (may_change_types && (left == kNone || right == kNone) && policy->JoinsNone())) {
     return JoinOptionals(left, right, many);
   }
   if (IsList(a) && IsList(b)) return JoinLists(a, b, many);
   if (a.kind != b.kind) return {};
   switch (a.kind) {
-    case ValueKind::kTensor:
-      if (!domain_.joins_loosely || AreOfOneType(a, b)) return JoinTensors(a, b, many);
-      return is_loose ? JoinLoosely(a, b, many) : ValueId{};
+    case ValueKind::kTensor: {
+      if (policy == nullptr || policy->AreOfOneType(a, b)) return JoinTensors(a, b, many);
+      const auto promoted = may_change_types ? policy->Promote(domain_.values, a, b) : std::nullopt;
+      return promoted ? Join(promoted->first, promoted->second, many) : ValueId{};
+    }
     case ValueKind::kString:
       return domain_.values.Intern(
-          {.kind = ValueKind::kString,
-           .tag = domain_.joins_loosely ? std::max(MarkTagOf(a), MarkTagOf(b)) : 0});
+          {.kind = ValueKind::kString, .tag = policy != nullptr ? policy->TagOfStrings(a, b) : 0});
     case ValueKind::kFunction:
       return JoinFunctions(a, b, many);
     default:
@@ -190,26 +170,6 @@ ValueId Joiner::JoinTensors(const AbstractValue& left, const AbstractValue& righ
   return draft.InternIn(domain_.values);
 }
 
-// Only a scalar changes its type, to one that it would take in a sum with the other.
-ValueId Joiner::JoinLoosely(const AbstractValue& left, const AbstractValue& right, bool many) {
-  const DType dtype = right.is_scalar ? ir::PromoteWeak(left.dtype, right.dtype)
-                                      : ir::PromoteWeak(right.dtype, left.dtype);
-  const bool is_mixed = left.dtype != right.dtype || left.is_scalar != right.is_scalar;
-  std::array<ValueId, 2> converted;
-  for (size_t at = 0; at < converted.size(); ++at) {
-    ValueDraft draft(at == 0 ? left : right);
-    if (draft.head.dtype != dtype && !draft.head.is_scalar) return {};
-    if (is_mixed) draft.ForgetContents();
-    draft.head.dtype = dtype;
-    draft.head.is_scalar = left.is_scalar && right.is_scalar;
-    draft.head.tag = ((left.tag | right.tag) & (kStrongTag | kMixedTag | kBoxedTag)) |
-                     (is_mixed ? kMixedTag : 0) | LikelyRankTag(left, right);
-    if (!draft.head.is_scalar) draft.head.tag &= ~kStrongTag;
-    converted[at] = draft.InternIn(domain_.values);
-  }
-  return Join(converted[0], converted[1], many);
-}
-
 ValueId Joiner::JoinLists(const AbstractValue& left, const AbstractValue& right, bool many) {
   if (left.kind == ValueKind::kList && right.kind == ValueKind::kList &&
       left.children.size() == right.children.size()) {
@@ -228,7 +188,7 @@ ValueId Joiner::JoinLists(const AbstractValue& left, const AbstractValue& right,
                                  JoinSizes(LengthOf(left), LengthOf(right), DType::kUnknown, many));
 }
 
-// ONNX lets a plain value stand where an optional one is expected.
+// A plain value may stand where an optional one is expected.
 ValueId Joiner::JoinOptionals(ValueId left, ValueId right, bool many) {
   const auto content = [&](ValueId id) {
     if (id == kNone) return kBottom;

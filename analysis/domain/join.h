@@ -42,7 +42,6 @@ class Joiner {
   ValueId JoinTypes(ValueId left, ValueId right, bool many);
   ValueId JoinWithFacts(ValueId left, ValueId right, bool many);
   ValueId JoinTensors(const AbstractValue& left, const AbstractValue& right, bool many);
-  ValueId JoinLoosely(const AbstractValue& left, const AbstractValue& right, bool many);
   ValueId JoinLists(const AbstractValue& left, const AbstractValue& right, bool many);
   ValueId JoinOptionals(ValueId left, ValueId right, bool many);
   ValueId JoinFunctions(const AbstractValue& left, const AbstractValue& right, bool many);

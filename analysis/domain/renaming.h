@@ -12,12 +12,13 @@
 
 namespace anfer::analysis {
 
+class JoinPolicy;
+
 // The values of one analysis, and the facts under which their sizes are compared.
 struct Domain {
   ValueTable& values;
   const Algebra& algebra;
-  // As Python needs: a scalar joins a number of another type, and none joins anything.
-  bool joins_loosely = false;
+  const JoinPolicy* join_policy = nullptr;
 
   SizeTable& sizes() const { return algebra.table(); }
   const AbstractValue& operator[](ValueId id) const { return values[id]; }

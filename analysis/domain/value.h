@@ -101,24 +101,6 @@ struct ElementRange {
   friend bool operator==(const ElementRange&, const ElementRange&) = default;
 };
 
-// Bits of a tensor's `tag`, which only programs with Python's semantics set.
-// A scalar that NumPy made, and that is not weakly typed there.
-inline constexpr uint32_t kStrongTag = 1;
-// On some paths it is a scalar of a narrower type, and must be cast before it is used.
-inline constexpr uint32_t kMixedTag = 2;
-// An array of rank 0 in NumPy, which can be changed in place as no number can.
-inline constexpr uint32_t kBoxedTag = 4;
-// A loose join of a number and an array has no rank. Its tag notes the array's from this bit on, so
-// that code which needs one can check for it.
-inline constexpr int kLikelyRankShift = 8;
-
-// Such programs mark Python's objects by strings that start with these characters. A loose join
-// forgets which string it is, but its `tag` still says that it may be no text.
-inline constexpr char kLayoutMark = '\0';  // The first item of a tuple that is a record.
-inline constexpr char kObjectMark = '\1';  // A dtype, a class or the like.
-inline constexpr uint32_t kSomeObjectTag = 2;
-inline constexpr uint32_t kSomeLayoutTag = 3;
-
 // What is known of a run-time value. One flat record serves every kind, so that interning and
 // renaming need no case for each; fields that a kind does not use keep their defaults.
 //
@@ -132,7 +114,7 @@ struct AbstractValue {
   // A number as in Python, of rank 0: weakly typed, and integer overflow on it is an error.
   bool is_scalar = false;
   bool is_sparse = false;
-  uint32_t tag = 0;
+  uint32_t tag = 0;  // See ValueKind. A tensor's belongs to its dialect.
   FactsId facts;
   std::span<const SizeId> dims;
   // All elements of a small integer or boolean tensor in row-major order, or none.

@@ -7,6 +7,7 @@
 
 #include "analysis/domain/fact_flow.h"
 #include "analysis/domain/fact_table.h"
+#include "analysis/engine/higher_order.h"
 
 namespace anfer::analysis {
 namespace {
@@ -87,10 +88,16 @@ ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> o
   if (primitive.builtin == ir::Builtin::kOperator) {
     return has_facts() ? ApplyOperatorWithFacts(id, operands) : ApplyOperator(id, operands);
   }
-  if (!ir::IsHigherOrder(primitive.builtin))
-    return EvaluateBuiltin(*this, primitive.builtin, operands);
-  // Nothing is stated of the results of a loop of an unknown version.
-  const ValueId result = EvaluateLoop(*this, primitive, operands);
+  return ir::IsHigherOrder(primitive.builtin) ? ApplyHigherOrder(primitive, operands)
+                                              : EvaluateBuiltin(*this, primitive.builtin, operands);
+}
+
+ValueId Evaluator::ApplyHigherOrder(const ir::Primitive& primitive,
+                                    std::span<const ValueId> operands) {
+  if (operands.empty()) return Fail("wrong-arguments", primitive.name + " needs a body");
+  const ValueId result =
+      HigherOrderRuleOf(primitive).evaluate(*this, primitive, operands[0], operands.subspan(1));
+  // Nothing is stated of the results of an operator of an unknown version.
   return primitive.is_listed || result == kPending || !HasResult(result)
              ? result
              : UnknownResults(domain_.values, primitive);

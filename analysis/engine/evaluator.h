@@ -60,7 +60,7 @@ class Evaluator {
   ValueId CallSwitched(ValueId function, std::span<const ValueId> arguments, ValueId condition,
                        ValueId then, ValueId otherwise);
 
-  // For the evaluators of builtins:
+  // For the evaluators of builtins and of higher-order operators:
 
   const Program& program() const { return program_; }
   const Domain& domain() const { return domain_; }
@@ -90,6 +90,7 @@ class Evaluator {
   void MakeConditional(Mark mark);
 
  private:
+  ValueId ApplyHigherOrder(const ir::Primitive& primitive, std::span<const ValueId> operands);
   ValueId ApplyOperator(ir::PrimitiveId primitive, std::span<const ValueId> operands);
   ValueId ApplyOperatorWithFacts(ir::PrimitiveId primitive, std::span<const ValueId> operands);
   ValueId CallMembers(ValueId function, std::span<const ValueId> arguments, bool is_branch);
@@ -106,10 +107,8 @@ class Evaluator {
   FreshSizes fresh_;
 };
 
-// The evaluators of the builtins: tuples, partials, selectors and effects; and ONNX's loops.
+// The evaluators of the builtins: tuples, partials, selectors and effects.
 ValueId EvaluateBuiltin(Evaluator& evaluator, ir::Builtin builtin,
                         std::span<const ValueId> operands);
-ValueId EvaluateLoop(Evaluator& evaluator, const ir::Primitive& primitive,
-                     std::span<const ValueId> operands);
 
 }  // namespace anfer::analysis

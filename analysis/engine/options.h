@@ -12,6 +12,7 @@
 
 namespace anfer::analysis {
 
+class JoinPolicy;
 class Transfer;
 class UserDomain;
 
@@ -38,7 +39,8 @@ struct Options {
   // Up to this many call paths, every call of a graph is analysed with its exact arguments. A
   // program with many calls gets more, unless this is 0.
   uint64_t exact_paths = 1024;
-  bool joins_loosely = false;  // See Domain.
+  // Lets values of different types be joined. It must outlive the analysis.
+  const JoinPolicy* join_policy = nullptr;
   // Starting threads costs about as much as evaluating this many nodes. With 0, all work is shared.
   uint32_t nodes_before_threads = 2000;
   // Asked often, from any thread. Once it says yes, the analysis throws an error "cancelled".

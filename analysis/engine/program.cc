@@ -35,7 +35,7 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
       call_graph_(module, scopes_),
       inputs_(module, options_, generation_->sizes),
       algebra_(Algebra(generation_->sizes, inputs_.facts()).With(more_facts)),
-      domain_{generation_->values, algebra_, options_.joins_loosely},
+      domain_{generation_->values, algebra_, options_.join_policy},
       facts_(KeyOfFacts(generation_->sizes, inputs_.facts(), more_facts)),
       operators_(module.primitive_count()),
       constants_(module.constant_count()) {

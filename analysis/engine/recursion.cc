@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/domain/join_policy.h"
+
 namespace anfer::analysis {
 namespace {
 
 // Contexts of one graph that cannot be joined with each other may exceed the budget by this many.
 constexpr size_t kSpareContexts = 256;
-// A loose join makes an integer be computed with as a float, so new types get this many first.
-constexpr size_t kSpareTypes = 32;
 // After so many further keys of one graph, the sizes in them are given up.
 constexpr size_t kExactWidenings = 128;
 // How much deeper and heavier than the root's key a key or a result may get.
@@ -74,7 +74,8 @@ std::optional<CallKey> Recursion::Resolve(const Context& caller, CallKey call,
   std::optional<CallKey> wider = widen(Joiner::Mode::kWidenAlike, [&](uint32_t entry) {
     return is_spent || (members_[entry].branches < branches && IsAncestor(entry, caller.member));
   });
-  if (!wider && entries.size() >= budget + (domain.joins_loosely ? kSpareTypes : 0))
+  const size_t spare = domain.join_policy != nullptr ? domain.join_policy->SpareContexts() : 0;
+  if (!wider && entries.size() >= budget + spare)
     wider = widen(Joiner::Mode::kWiden, [](uint32_t) { return true; });
   if (wider) return wider;
   if (entries.size() >= budget + kSpareContexts) return std::nullopt;

@@ -34,7 +34,7 @@ class Expansion final : public ir::Decomposer {
 
   size_t operand_count() const { return operand_count_; }
   bool Has(size_t operand) const override;
-  Domain domain() const { return {environment_.values, environment_.algebra, true}; }
+  Domain domain() const { return {environment_.values, environment_.algebra}; }
   ValueId ValueOf(Handle handle) const { return steps_.at(handle).value; }
 
   // Of a value that is a literal.

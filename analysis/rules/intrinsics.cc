@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/dialects/numpy_joins.h"
 #include "analysis/domain/join.h"
 #include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
@@ -118,7 +119,7 @@ ValueId CommonItem(OpContext& op, std::initializer_list<int> inputs) {
   }
   if (items.empty()) return kBottom;
   // The join with an empty list names no size of the items.
-  const Domain domain{op.values(), op.algebra(), true};
+  const Domain domain{op.values(), op.algebra(), &NumpyJoinPolicy()};
   FreshSizes unused{domain.sizes(), Symbol::kPendingSite};
   const ValueId joined = Joiner(domain, unused)(op.values().Compound(ValueKind::kList, items),
                                                 op.values().Compound(ValueKind::kList, {}));

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "analysis/dialects/numpy_tags.h"
 #include "python/binding/bindings.h"
 #include "python/binding/conversions.h"
 

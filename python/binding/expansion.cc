@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "analysis/dialects/numpy_tags.h"
 #include "api/convert.h"
 #include "python/binding/bindings.h"
 #include "python/binding/buffers.h"

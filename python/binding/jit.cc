@@ -5,6 +5,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "analysis/dialects/numpy_joins.h"
 #include "analysis/engine/analysis.h"
 #include "api/compile/compiler_state.h"
 #include "api/convert.h"
@@ -70,7 +71,7 @@ class ScriptAnalysis {
     options.facts = std::move(facts);
     options.may_assume = false;
     std::tie(options.exact_paths, options.unroll_budget, options.max_contexts) = budgets;
-    options.joins_loosely = true;
+    options.join_policy = &analysis::NumpyJoinPolicy();
     options.find_custom_rule = [this](const ir::Primitive& primitive) {
       return composites_.RuleFor(primitive);
     };

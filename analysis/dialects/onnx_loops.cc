@@ -1,11 +1,12 @@
-// ONNX's Loop, Scan and SequenceMap.
+#include "analysis/dialects/onnx_loops.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 
+#include "analysis/dialects/onnx_loop_facts.h"
 #include "analysis/engine/iteration.h"
-#include "analysis/engine/loop_facts.h"
 
 namespace anfer::analysis {
 namespace {
@@ -312,13 +313,13 @@ class LoopEvaluator {
     if (value.kind != ValueKind::kTensor) return BadAxis(axis, item);
     if (!value.has_rank) return domain_.values.UnrankedTensor(value.dtype);
     if (axis < -rank || axis >= rank) return BadAxis(axis, item);
-    if (primitive_.builtin == ir::Builtin::kLoop && (rank > 1 || declares_axes) &&
+    if (primitive_.id == op::kLoop && (rank > 1 || declares_axes) &&
         !evaluator_.Assume(algebra_.LessEqual(SmallSize(1), count))) {
       return domain_.values.UnrankedTensor(value.dtype);
     }
     SizeList dims(value.dims.begin(), value.dims.end());
     for (SizeId& dim : dims) {
-      if (primitive_.builtin == ir::Builtin::kLoop && !domain_.sizes().AsConstant(dim)) {
+      if (primitive_.id == op::kLoop && !domain_.sizes().AsConstant(dim)) {
         dim = algebra_.Mul(dim, algebra_.Min(count, SmallSize(1)));
       }
     }
@@ -360,14 +361,21 @@ class LoopEvaluator {
   Evaluator::Mark start_;  // Where the body's events begin.
 };
 
+template <ValueId (LoopEvaluator::*kEvaluate)(Operands)>
+ValueId EvaluateLoop(Evaluator& evaluator, const ir::Primitive& primitive, ValueId body,
+                     Operands operands) {
+  return (LoopEvaluator(evaluator, primitive, body).*kEvaluate)(operands);
+}
+
+// A body is analysed at every version. The engine drops the results of one that is not listed.
+constexpr HigherOrderRule kLoopRules[] = {
+    {{op::kLoop, INT_MIN, INT_MAX}, EvaluateLoop<&LoopEvaluator::Loop>},
+    {{op::kScan, INT_MIN, INT_MAX}, EvaluateLoop<&LoopEvaluator::Scan>},
+    {{op::kSequenceMap, INT_MIN, INT_MAX}, EvaluateLoop<&LoopEvaluator::SequenceMap>},
+};
+
 }  // namespace
 
-ValueId EvaluateLoop(Evaluator& evaluator, const ir::Primitive& primitive, Operands operands) {
-  if (operands.empty()) return evaluator.Fail("wrong-arguments", primitive.name + " needs a body");
-  LoopEvaluator loop(evaluator, primitive, operands[0]);
-  if (primitive.builtin == ir::Builtin::kLoop) return loop.Loop(operands.subspan(1));
-  if (primitive.builtin == ir::Builtin::kScan) return loop.Scan(operands.subspan(1));
-  return loop.SequenceMap(operands.subspan(1));
-}
+std::span<const HigherOrderRule> OnnxLoopRules() { return kLoopRules; }
 
 }  // namespace anfer::analysis

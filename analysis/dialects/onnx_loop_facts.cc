@@ -1,4 +1,4 @@
-#include "analysis/engine/loop_facts.h"
+#include "analysis/dialects/onnx_loop_facts.h"
 
 #include <utility>
 
