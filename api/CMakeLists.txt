@@ -9,6 +9,7 @@ function(anfer_library name)
                              $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   anfer_unite(anfer_${name})
+  anfer_split_sections(anfer_${name})
   target_compile_features(anfer_${name} PUBLIC cxx_std_20)
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
   target_link_libraries(anfer_${name} PRIVATE $<BUILD_INTERFACE:anfer_api_headers> ${ARGN})

@@ -32,6 +32,12 @@ function(anfer_inline_freely target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
 endfunction()
 
+# anfer_split_sections(TARGET): a unity object holds a whole folder. With a section for each function
+# and table, a program that links with --gc-sections gets only those that it can reach.
+function(anfer_split_sections target)
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+endfunction()
+
 # anfer_guide_fuzzer(TARGET): libFuzzer follows the branches of TARGET, which must then be quick.
 # Options after the target's name are added.
 function(anfer_guide_fuzzer target)
@@ -49,6 +55,7 @@ function(anfer_layer name)
   set_target_properties(anfer_${name} PROPERTIES LINKER_LANGUAGE CXX)
   anfer_expose_headers(anfer_${name} ${name})
   anfer_unite(anfer_${name} ${ARG_APART})
+  anfer_split_sections(anfer_${name})
   target_link_libraries(anfer_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
 endfunction()

@@ -17,4 +17,6 @@ target_link_libraries(run_program PRIVATE anfer::compile)
 
 add_executable(tiny tiny/dialect.cc tiny/main.cc)
 target_link_libraries(tiny PRIVATE anfer::compile)
+# Leaves out what it does not use of a static anfer, such as the ONNX reader.
+target_link_options(tiny PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 set_target_properties(tiny PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY bin)
