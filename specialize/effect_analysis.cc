@@ -1,7 +1,6 @@
 #include "specialize/effect_analysis.h"
 
 #include "ir/groups.h"
-#include "ir/registry.h"
 
 namespace anfer::specialize {
 namespace {
@@ -10,10 +9,10 @@ using ir::GraphId;
 using ir::NodeId;
 
 // Of an unknown operator nothing is known, not even that it gives the same result twice.
-SideEffects SideEffectsOf(const ir::Primitive& primitive) {
+SideEffects SideEffectsOf(const TypedModule& program, ir::PrimitiveId id) {
+  const ir::Primitive& primitive = program.module()[id];
   const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
-  return {ir::EffectsOf(primitive.builtin), false,
-          is_operator && ir::PurityOf(primitive) != ir::Purity::kPure};
+  return {ir::EffectsOf(primitive.builtin), false, is_operator && !program.IsPure(id)};
 }
 
 }  // namespace
@@ -22,9 +21,8 @@ EffectAnalysis::EffectAnalysis(const TypedModule& program)
     : program_(program), families_(program), by_family_(families_.count()) {
   const ir::Module& module = program.module();
   for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
-    const ir::Primitive* primitive = module.AsPrimitive(node);
-    if (primitive == nullptr) continue;
-    primitives_[node] = SideEffectsOf(*primitive);
+    if (module.AsPrimitive(node) == nullptr) continue;
+    primitives_[node] = SideEffectsOf(program, module.AsConstant(node)->primitive());
     SideEffects& side_effects = by_family_[families_.Of(node)];
     side_effects = side_effects | primitives_[node] | SideEffects{.may_fail = true};
   }

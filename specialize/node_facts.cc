@@ -1,6 +1,7 @@
 #include "specialize/node_facts.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/domain/describe.h"
 #include "analysis/result/entry_view.h"
@@ -21,6 +22,15 @@ bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId
       summary.claims.begin(), summary.claims.end(),
       [&](const analysis::RawClaim& each) { return module[each.node].slot < module[node].slot; });
   return claim != summary.claims.end() && claim->node == node;
+}
+
+// `module` has the primitives of `source`, under the same ids.
+TypedModule WithTraitsOf(const analysis::Program& source, ir::Module module) {
+  TypedModule program(std::move(module), source.generation(), source.domain().algebra);
+  for (ir::PrimitiveId id{0}; id.index < source.module().primitive_count(); ++id.index) {
+    if (source.OperatorOf(id).traits.is_pure) program.DeclarePure(id);
+  }
+  return program;
 }
 
 }  // namespace
@@ -45,7 +55,9 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
       analysis::ValueList operands;
       for (const ir::NodeId input : node.arguments())
         operands.push_back(analysis.ValueOf(summary, input));
-      return OperatorMayFail(domain, *primitive, operands, value);
+      const ir::PrimitiveId callee = module.AsConstant(node.callee())->primitive();
+      return OperatorMayFail(domain, *primitive, operands, value,
+                             analysis.program().OperatorOf(callee).traits);
     }
     case Builtin::kGetItem:
       return is_vague(node.inputs[1]) || type_of(node.inputs[2]).elements.empty();
@@ -79,15 +91,14 @@ FailureText FailureAt(const analysis::Analysis& analysis, const Summary& summary
 }
 
 TypedModule EmptyLike(const analysis::Analysis& analysis) {
-  const analysis::Program& program = analysis.program();
-  return {program.module().CloneWithoutGraphs(), program.generation(), program.domain().algebra};
+  return WithTraitsOf(analysis.program(), analysis.program().module().CloneWithoutGraphs());
 }
 
 TypedModule Annotated(const analysis::Analysis& analysis) {
   const analysis::Program& source = analysis.program();
   const ir::Module& module = source.module();
   const analysis::EntryView view(analysis);
-  TypedModule program(module.Clone(), source.generation(), source.domain().algebra);
+  TypedModule program = WithTraitsOf(source, module.Clone());
   std::vector<bool> is_noted(module.node_count(), false);
   for (const Summary* summary : view.summaries()) {
     const ir::Graph& graph = module[summary->graph];

@@ -8,6 +8,7 @@
 #include "analysis/domain/constants.h"
 #include "analysis/domain/describe.h"
 #include "analysis/engine/rule_memo.h"
+#include "ir/registry.h"
 
 namespace anfer::specialize {
 
@@ -19,6 +20,7 @@ TypedModule::TypedModule(ir::Module module, std::shared_ptr<analysis::Generation
 
 TypedModule TypedModule::CloneWithoutGraphs() const {
   TypedModule clone(module_.CloneWithoutGraphs(), generation_, algebra_);
+  clone.is_declared_pure_ = is_declared_pure_;
   clone.warnings_ = warnings_;
   return clone;
 }
@@ -54,6 +56,10 @@ NodeFacts TypedModule::FactsOf(ir::NodeId node) const {
 ir::Effects TypedModule::TokenKindOf(ir::NodeId node) const {
   const analysis::AbstractValue& value = TypeOf(node);
   return value.kind == ValueKind::kToken ? static_cast<ir::Effects>(value.tag) : ir::Effects::kNone;
+}
+
+bool TypedModule::IsPure(ir::PrimitiveId id) const {
+  return ir::PurityOf(module_[id]) == ir::Purity::kPure || is_declared_pure_.Get(id) != 0;
 }
 
 std::string TypedModule::Describe(ir::NodeId node) const {

@@ -68,6 +68,10 @@ class TypedModule {
   ir::Effects TokenKindOf(ir::NodeId node) const;
   std::string Describe(ir::NodeId node) const;
 
+  // Whether the operator's row says that it is pure, or the user does.
+  bool IsPure(ir::PrimitiveId id) const;
+  void DeclarePure(ir::PrimitiveId id) { is_declared_pure_[id] = 1; }
+
   // Some function.
   ValueId AnyFunction() const;
   // An analysed value as a node's: without its functions' identities and its keywords.
@@ -90,6 +94,7 @@ class TypedModule {
   std::shared_ptr<analysis::Generation> generation_;
   analysis::Algebra algebra_;
   ir::SideTable<ir::NodeId, NodeFacts> facts_;
+  ir::SideTable<ir::PrimitiveId, uint8_t> is_declared_pure_;
   std::vector<ir::Diagnostic> warnings_;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/rules/custom_traits.h"
 #include "analysis/rules/rule.h"
 #include "ir/type.h"
 
@@ -47,6 +48,8 @@ struct Options {
   std::function<bool()> should_stop;
   // Asked once for each operator that has no rule. May give an empty one.
   std::function<CustomRule(const ir::Primitive&)> find_custom_rule;
+  // May be asked of any operator.
+  std::function<CustomTraits(const ir::Primitive&)> find_custom_traits;
 
   // Their facts are found together with the types.
   std::vector<std::shared_ptr<const UserDomain>> domains;
@@ -55,6 +58,10 @@ struct Options {
   std::function<ValueId(const ir::Primitive&, std::span<const ValueId> operands, ValueId result,
                         const RuleEnvironment&, const Transfer&)>
       transfer_composite;
+
+  CustomTraits TraitsOf(const ir::Primitive& primitive) const {
+    return find_custom_traits ? find_custom_traits(primitive) : CustomTraits();
+  }
 };
 
 struct Statistics {

@@ -45,7 +45,8 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
     if (rule != nullptr) {
       operators_[id.index] = {rule, memo().NumberOf(module[id])};
     } else if (options_.find_custom_rule) {
-      operators_[id.index] = {nullptr, id.index, options_.find_custom_rule(module[id])};
+      operators_[id.index] = {nullptr, id.index, options_.TraitsOf(module[id]),
+                              options_.find_custom_rule(module[id])};
       if (custom_memo_ == nullptr) custom_memo_ = std::make_unique<RuleMemo>();
     }
   }

@@ -23,6 +23,7 @@ class Program {
   struct Operator {
     const OpRule* rule = nullptr;  // Null for builtins and unknown operators.
     uint32_t number = 0;           // In the rule memo.
+    CustomTraits traits;
     CustomRule custom;
 
     bool HasRule() const { return rule != nullptr || custom != nullptr; }

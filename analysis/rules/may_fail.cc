@@ -26,12 +26,12 @@ bool IsWellKnown(const AbstractValue& value) {
 }
 
 bool OperatorMayFail(const Domain& domain, const ir::Primitive& primitive,
-                     std::span<const ValueId> operands, ValueId result_id) {
+                     std::span<const ValueId> operands, ValueId result_id, CustomTraits traits) {
   const auto count = [&](const auto& test) {
     return std::count_if(operands.begin(), operands.end(),
                          [&](ValueId each) { return test(domain[each]); });
   };
-  const ir::Fails fails = ir::RowOf(primitive.id).fails;
+  const ir::Fails fails = traits.is_removable ? ir::Fails::kOnSizes : ir::RowOf(primitive.id).fails;
   if (fails == ir::Fails::kNever || fails == ir::Fails::kAnyTime) return fails != ir::Fails::kNever;
   if (fails == ir::Fails::kWithIndices) return operands.size() != 1;
   // No requirement can be stated of a size without a name.
@@ -39,6 +39,8 @@ bool OperatorMayFail(const Domain& domain, const ir::Primitive& primitive,
       (count(HasUnnamedSize) > 0 &&
        count([](const AbstractValue& each) { return !each.dims.empty(); }) > 1))
     return true;
+  // Its author has ruled out overflow too.
+  if (traits.is_removable) return false;
   const AbstractValue& result = domain[result_id];
   if (result.is_scalar && result.dtype == ir::DType::kInt64) {
     const bool is_named = !result.elements.empty() && result.elements[0].valid();

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "analysis/domain/renaming.h"
+#include "analysis/rules/custom_traits.h"
 #include "ir/primitive.h"
 
 namespace anfer::analysis {
@@ -13,6 +14,6 @@ bool IsWellKnown(const AbstractValue& value);
 // Whether a run can fail at an operator whose rule requires nothing of these operands' sizes. In
 // doubt it can: a pass that took it for safe might remove a check.
 bool OperatorMayFail(const Domain& domain, const ir::Primitive& primitive,
-                     std::span<const ValueId> operands, ValueId result);
+                     std::span<const ValueId> operands, ValueId result, CustomTraits traits = {});
 
 }  // namespace anfer::analysis

@@ -49,8 +49,10 @@ class UserRewriteSite final : public RewriteSite {
     }
     const analysis::RuleOutcome outcome = Infer(primitive, types);
     analysis::ValueId value = program_.Portable(outcome.result);
-    const bool may_fail =
-        !outcome.requirements.empty() || analysis::OperatorMayFail(domain, primitive, types, value);
+    const analysis::CustomTraits traits = options_.TraitsOf(primitive);
+    if (traits.is_pure) program_.DeclarePure(module_.AsConstant(callee)->primitive());
+    const bool may_fail = !outcome.requirements.empty() ||
+                          analysis::OperatorMayFail(domain, primitive, types, value, traits);
     if (domain.values.facts() != nullptr) {
       value = analysis::Transfer(domain).OfOperator(primitive, values, value);
     }

@@ -194,6 +194,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
   }
   if (!options.rules.empty()) {
     result.find_custom_rule = std::bind_front(FindCustomRule, options.rules);
+    result.find_custom_traits = std::bind_front(FindCustomTraits, options.rules);
   }
   for (const auto& domain : options.domains) result.domains.push_back(AdaptDomain(domain));
   if (options.deadline || options.should_stop) {

@@ -104,5 +104,12 @@ analysis::CustomRule FindCustomRule(const Rules& rules, const ir::Primitive& pri
   return std::bind_front(Apply, *rule);
 }
 
+analysis::CustomTraits FindCustomTraits(const Rules& rules, const ir::Primitive& primitive) {
+  const std::string name = primitive.QualifiedName();
+  if (rules.Find(name) == nullptr || analysis::FindRule(primitive) != nullptr) return {};
+  const OperatorTraits traits = rules.TraitsOf(name);
+  return {.is_pure = traits.is_pure, .is_removable = traits.is_pure && !traits.may_fail};
+}
+
 }  // namespace detail
 }  // namespace anfer

@@ -7,5 +7,7 @@ namespace anfer::detail {
 
 // The rule for this operator as the engine calls it, or an empty one.
 analysis::CustomRule FindCustomRule(const Rules& rules, const ir::Primitive& primitive);
+// The default ones unless that rule is the one that the engine uses.
+analysis::CustomTraits FindCustomTraits(const Rules& rules, const ir::Primitive& primitive);
 
 }  // namespace anfer::detail

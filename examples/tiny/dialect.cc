@@ -19,7 +19,12 @@ Datum Exactly(__int128_t number) {
   return Datum::Of(static_cast<int64_t>(number));
 }
 
+Datum Plus(Call call) { return Exactly(__int128_t{call.Integer(0)} + call.Integer(1)); }
+Datum Minus(Call call) { return Exactly(__int128_t{call.Integer(0)} - call.Integer(1)); }
+Datum Times(Call call) { return Exactly(__int128_t{call.Integer(0)} * call.Integer(1)); }
+Datum Less(Call call) { return {Datum::Kind::kBool, call.Integer(0) < call.Integer(1)}; }
 Datum First(Call call) { return Datum::Of(call.Integer(0)); }
+Datum Length(Call call) { return Datum::Of(call.View(0).shape[0]); }
 
 Datum Fill(Call call) {
   const int64_t length = call.Integer(0);
@@ -52,30 +57,28 @@ struct Row {
   std::string operands;  // An `i` for an integer, and an `a` for an array.
   std::string result;
   anfer::UserKernel kernel;
+  bool may_fail;
 };
 
 std::vector<Row> Rows() {
-  return {
-      {"Plus", "ii", "i64",
-       [](Call x) { return Exactly(__int128_t{x.Integer(0)} + x.Integer(1)); }},
-      {"Minus", "ii", "i64",
-       [](Call x) { return Exactly(__int128_t{x.Integer(0)} - x.Integer(1)); }},
-      {"Times", "ii", "i64",
-       [](Call x) { return Exactly(__int128_t{x.Integer(0)} * x.Integer(1)); }},
-      {"Less", "ii", "bool",
-       [](Call x) {
-         return Datum{Datum::Kind::kBool, x.Integer(0) < x.Integer(1)};
-       }},
-      {"Below", "ii", "i64", First},
-      {"Above", "ii", "i64", First},
-      {"AtMost", "ii", "i64", First},
-      {"AtLeast", "ii", "i64", First},
-      {"Fill", "ii", "i64[?]", Fill},
-      {"Length", "a", "i64", [](Call x) { return Datum::Of(x.View(0).shape[0]); }},
-      {"Check", "ai", "i64", Check},
-      {"Get", "ai", "i64", Get},
-      {"Set", "aii", "i64[?]", Set},
-  };
+  return {{"Plus", "ii", "i64", Plus, true},     {"Minus", "ii", "i64", Minus, true},
+          {"Times", "ii", "i64", Times, true},   {"Less", "ii", "bool", Less, false},
+          {"Below", "ii", "i64", First, false},  {"Above", "ii", "i64", First, false},
+          {"AtMost", "ii", "i64", First, false}, {"AtLeast", "ii", "i64", First, false},
+          {"Fill", "ii", "i64[?]", Fill, true},  {"Length", "a", "i64", Length, false},
+          {"Check", "ai", "i64", Check, true},   {"Get", "ai", "i64", Get, false},
+          {"Set", "aii", "i64[?]", Set, false}};
+}
+
+std::vector<anfer::Operand> Infer(const Row& row, anfer::RuleCall& call) {
+  using Kind = anfer::Type::Kind;
+  std::string given;
+  for (const anfer::Operand& input : call.inputs()) {
+    const Kind kind = input.type.value_or(anfer::Type()).kind;
+    given += kind == Kind::kScalar ? 'i' : kind == Kind::kTensor ? 'a' : '?';
+  }
+  if (given != row.operands) throw std::runtime_error("wrong operands for " + row.name);
+  return {anfer::Type::Parse(row.result)};
 }
 
 std::optional<anfer::NodeView> DropCheck(anfer::RewriteSite& site) {
@@ -97,19 +100,8 @@ std::optional<anfer::NodeView> DropAssumption(anfer::RewriteSite& site) {
 
 void AddDialect(anfer::Rules& rules, anfer::Compiler& compiler) {
   for (const Row& row : Rows()) {
-    rules.Add("tiny::" + row.name,
-              [row, result = anfer::Type::Parse(row.result)](anfer::RuleCall& call) {
-                std::string given;
-                for (const anfer::Operand& input : call.inputs()) {
-                  const anfer::Type::Kind kind = input.type.value_or(anfer::Type()).kind;
-                  given += kind == anfer::Type::Kind::kScalar   ? 'i'
-                           : kind == anfer::Type::Kind::kTensor ? 'a'
-                                                                : '?';
-                }
-                if (given != row.operands)
-                  throw std::runtime_error("wrong operands for " + row.name);
-                return std::vector<anfer::Operand>{result};
-              });
+    rules.Add("tiny::" + row.name, std::bind_front(Infer, row));
+    rules.SetTraits("tiny::" + row.name, {.is_pure = true, .may_fail = row.may_fail});
     compiler.AddKernel("tiny::" + row.name, row.kernel);
   }
   compiler.AddRewrite("drop-checks", DropCheck);

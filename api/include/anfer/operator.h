@@ -87,6 +87,16 @@ class ANFER_API RuleCall {
 // becomes a diagnostic at the node. Formulas may use only names that the call has shown it.
 using Rule = std::function<std::vector<Operand>(RuleCall&)>;
 
+// What the passes may take for granted of a custom operator.
+struct OperatorTraits {
+  // Its results follow from its operands and attributes, and it does nothing else. Equal
+  // applications are merged.
+  bool is_pure = false;
+  // Whether a run can fail on operands that its rule accepts, with all its requirements met. A pure
+  // operator that cannot is removed where its results are unused.
+  bool may_fail = true;
+};
+
 // Rules for operators that anfer does not know, by Operator::name.
 class ANFER_API Rules {
  public:
@@ -94,15 +104,22 @@ class ANFER_API Rules {
   // Adds a rule for each line like "my.Attention: (T[b,s,h], T[b,t,h]) -> T[b,s,h]".
   // docs/custom-operators.md gives the grammar. `source` stands in messages.
   void AddSignatures(std::string_view text, const std::string& source = "signature");
+  // They hold wherever the rule or signature of this name is used.
+  void SetTraits(std::string name, OperatorTraits traits) { traits_[std::move(name)] = traits; }
 
   bool empty() const { return rules_.empty(); }
   const Rule* Find(std::string_view name) const {
     const auto found = rules_.find(name);
     return found == rules_.end() ? nullptr : &found->second;
   }
+  OperatorTraits TraitsOf(std::string_view name) const {
+    const auto found = traits_.find(name);
+    return found == traits_.end() ? OperatorTraits() : found->second;
+  }
 
  private:
   std::map<std::string, Rule, std::less<>> rules_;
+  std::map<std::string, OperatorTraits, std::less<>> traits_;
 };
 
 }  // namespace anfer
