@@ -12,7 +12,7 @@ FactTable::FactTable(std::vector<std::shared_ptr<const UserDomain>> domains)
   fixed_ = Make([](const UserDomain& each, size_t) { return each.OfStructure(); });
 }
 
-bool FactTable::Equal(const Row& a, const Row& b) const {
+bool FactTable::Equal(std::span<const Fact> a, std::span<const Fact> b) const {
   for (size_t at = 0; at < size(); ++at) {
     if (!domain(at).Equal(a[at], b[at])) return false;
   }
@@ -27,11 +27,10 @@ FactsId FactTable::Make(absl::FunctionRef<Fact(const UserDomain&, size_t)> fact_
     hash = Mix(hash, domain(at).Hash(row.back()));
   }
   if (Equal(row, top_)) return {};
-  const auto matches = [&](const Row* other) { return Equal(row, *other); };
+  const auto matches = [&](std::span<const Fact> other) { return Equal(row, other); };
   return {rows_.Intern(hash, matches, [&](ir::Arena& /*arena*/) {
-    auto stored = std::make_unique<const Row>(row);
     const std::lock_guard lock(mutex_);
-    return owned_.emplace_back(std::move(stored)).get();
+    return std::span<const Fact>(owned_.emplace_back(std::move(row)));
   })};
 }
 

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "analysis/domain/user_domain.h"
@@ -22,7 +23,7 @@ class FactTable {
   size_t size() const { return domains_.size(); }
   const UserDomain& domain(size_t position) const { return *domains_[position]; }
   const Fact& Get(FactsId id, size_t position) const {
-    return (id.valid() ? *rows_[id.index] : top_)[position];
+    return id.valid() ? rows_[id.index][position] : top_[position];
   }
   FactsId Make(absl::FunctionRef<Fact(const UserDomain&, size_t position)> fact_of);
 
@@ -42,13 +43,13 @@ class FactTable {
  private:
   using Row = std::vector<Fact>;
 
-  bool Equal(const Row& a, const Row& b) const;
+  bool Equal(std::span<const Fact> a, std::span<const Fact> b) const;
 
   std::vector<std::shared_ptr<const UserDomain>> domains_;
   Row top_;
-  InternTable<const Row*> rows_;
-  std::mutex mutex_;  // Guards `owned_`.
-  std::vector<std::unique_ptr<const Row>> owned_;
+  InternTable<std::span<const Fact>> rows_;
+  std::mutex mutex_;        // Guards `owned_`.
+  std::vector<Row> owned_;  // Moving a row leaves its facts in place.
   FactsId fixed_;
 };
 

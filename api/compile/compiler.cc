@@ -56,8 +56,9 @@ auto WithAnalysis(const Result& result, Body body) {
 optimizer::PassManager PassesFor(const detail::CompilerState& compiler, const Result& result) {
   optimizer::PassManager passes = compiler.passes;
   for (const auto& [name, rewrite] : compiler.rewrites) {
-    passes.Register({name, std::bind_front(detail::RunUserRewrite, std::cref(rewrite),
-                                           std::cref(Access::StateOf(result)->options))});
+    passes.Register({name});
+    passes.AddRule(detail::RuleOf(name, rewrite, Access::StateOf(result)->options), "user-" + name,
+                   name);
   }
   return passes;
 }

@@ -8,32 +8,28 @@
 #include "api/compile/typed_walk.h"
 #include "api/convert.h"
 #include "ir/builder.h"
-#include "optimizer/rewriter.h"
 
 namespace anfer::detail {
 namespace {
 
 class UserRewriteSite final : public RewriteSite {
  public:
-  UserRewriteSite(const analysis::Options& options, specialize::TypedModule& program)
-      : options_(options),
-        program_(program),
-        module_(program.module()),
-        rewriter_(program),
+  explicit UserRewriteSite(optimizer::Editor& editor)
+      : editor_(editor),
+        program_(editor.program()),
+        module_(editor.module()),
         walk_(std::make_shared<const TypedWalk>(
-            std::shared_ptr<const specialize::TypedModule>(std::shared_ptr<void>(), &program))) {}
+            std::shared_ptr<const specialize::TypedModule>(std::shared_ptr<void>(), &program_))) {}
 
-  bool Run(const UserRewrite& rewrite) {
-    const uint32_t old_count = module_.node_count();
-    return rewriter_.Run([&](ir::NodeId root) {
-      // A rewrite is not offered its own nodes, so it always ends.
-      const ir::NodeId replacement = root.index < old_count ? Offer(rewrite) : ir::NodeId{};
-      if (!replacement.valid()) has_run_[root] = 1;
-      return replacement;
-    });
+  ir::NodeId Visit(const UserRewrite& rewrite, const analysis::Options& options) {
+    options_ = &options;
+    // A rewrite is not offered its own nodes, so it always ends.
+    const ir::NodeId replacement = editor_.IsNew(editor_.root()) ? ir::NodeId{} : Offer(rewrite);
+    if (!replacement.valid()) has_run_[editor_.root()] = 1;
+    return replacement;
   }
 
-  NodeView node() const override { return View(rewriter_.root()); }
+  NodeView node() const override { return View(editor_.root()); }
 
   NodeView Apply(const Operator& op, const std::vector<NodeView>& operands) override {
     const ir::NodeId callee = builder().Function(SavedIn(module_, op));
@@ -49,15 +45,15 @@ class UserRewriteSite final : public RewriteSite {
     }
     const analysis::RuleOutcome outcome = Infer(primitive, types);
     analysis::ValueId value = program_.Portable(outcome.result);
-    const analysis::CustomTraits traits = options_.TraitsOf(primitive);
+    const analysis::CustomTraits traits = options_->TraitsOf(primitive);
     if (traits.is_pure) program_.DeclarePure(module_.AsConstant(callee)->primitive());
     const bool may_fail = !outcome.requirements.empty() ||
                           analysis::OperatorMayFail(domain, primitive, types, value, traits);
     if (domain.values.facts() != nullptr) {
       value = analysis::Transfer(domain).OfOperator(primitive, values, value);
     }
-    made_.push_back(program_.NewApply(rewriter_.graph(), callee, nodes, {value, may_fail},
-                                      module_[rewriter_.root()].location));
+    made_.push_back(program_.NewApply(editor_.graph(), callee, nodes, {value, may_fail},
+                                      module_[editor_.root()].location));
     return View(made_.back());
   }
 
@@ -85,14 +81,12 @@ class UserRewriteSite final : public RewriteSite {
  private:
   [[noreturn]] void Refuse(std::string message) const {
     throw Error(ToPublic(ir::Diagnostic{.code = "bad-rewrite",
-                                        .place = module_.PlaceOf(rewriter_.root()),
+                                        .place = module_.PlaceOf(editor_.root()),
                                         .message = std::move(message)}));
   }
 
-  ir::Builder builder() const { return {module_, rewriter_.graph()}; }
-  NodeView View(ir::NodeId id) const {
-    return walk_->View(walk_->ContextOf(rewriter_.graph()), id);
-  }
+  ir::Builder builder() const { return {module_, editor_.graph()}; }
+  NodeView View(ir::NodeId id) const { return walk_->View(walk_->ContextOf(editor_.graph()), id); }
 
   ir::NodeId Offer(const UserRewrite& rewrite) {
     made_.clear();
@@ -106,7 +100,7 @@ class UserRewriteSite final : public RewriteSite {
         needed.insert(module_[*each].inputs.begin(), module_[*each].inputs.end());
     }
     for (const ir::NodeId each : made_) {
-      if (needed.contains(each)) rewriter_.Place(each);
+      if (needed.contains(each)) editor_.Place(each);
     }
     return replacement;
   }
@@ -115,7 +109,7 @@ class UserRewriteSite final : public RewriteSite {
     if (!walk_->Shows(view) || view.context() != node().context()) {
       Refuse("a rewrite uses a value of another graph or program");
     }
-    const ir::NodeId id = rewriter_.Resolve(ir::NodeId{view.id()});
+    const ir::NodeId id = editor_.Resolve(ir::NodeId{view.id()});
     const bool is_known = view.kind() != NodeView::Kind::kApplication ||
                           module_[id].kind != ir::NodeKind::kApply || has_run_.Get(id) != 0 ||
                           std::find(made_.begin(), made_.end(), id) != made_.end();
@@ -128,8 +122,8 @@ class UserRewriteSite final : public RewriteSite {
     const analysis::Domain domain = program_.domain();
     const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
     const analysis::OpRule* rule = analysis::FindRule(primitive);
-    const analysis::CustomRule custom = rule == nullptr && options_.find_custom_rule
-                                            ? options_.find_custom_rule(primitive)
+    const analysis::CustomRule custom = rule == nullptr && options_->find_custom_rule
+                                            ? options_->find_custom_rule(primitive)
                                             : nullptr;
     if (rule == nullptr && !custom) {
       Refuse(fmt::format("a rewrite applies {}, which has no rule", primitive.QualifiedName()));
@@ -144,10 +138,10 @@ class UserRewriteSite final : public RewriteSite {
     return outcome;
   }
 
-  const analysis::Options& options_;
+  optimizer::Editor& editor_;
   specialize::TypedModule& program_;
   ir::Module& module_;
-  optimizer::Rewriter rewriter_;
+  const analysis::Options* options_ = nullptr;
   std::shared_ptr<const TypedWalk> walk_;
   ir::SideTable<ir::NodeId, uint8_t> has_run_;  // The applications that stay, up to the site's.
   std::vector<ir::NodeId> made_;                // At the current site.
@@ -155,9 +149,12 @@ class UserRewriteSite final : public RewriteSite {
 
 }  // namespace
 
-bool RunUserRewrite(const UserRewrite& rewrite, const analysis::Options& options,
-                    specialize::TypedModule& program) {
-  return UserRewriteSite(options, program).Run(rewrite);
+optimizer::Rule RuleOf(const std::string& name, const UserRewrite& rewrite,
+                       const analysis::Options& options) {
+  return {name, optimizer::Licence::kExact, optimizer::One(0),
+          [&](optimizer::Editor& editor, const optimizer::Match& /*match*/) {
+            return editor.State<UserRewriteSite>().Visit(rewrite, options);
+          }};
 }
 
 }  // namespace anfer::detail

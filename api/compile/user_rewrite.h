@@ -2,13 +2,13 @@
 
 #include "analysis/engine/options.h"
 #include "anfer/compile.h"
-#include "specialize/typed_module.h"
+#include "optimizer/rule.h"
 
 namespace anfer::detail {
 
-// Offers each application of the program to the rewrite once. Whether any was replaced. `options`
-// are those of the analysis, whose custom rules type the new nodes.
-bool RunUserRewrite(const UserRewrite& rewrite, const analysis::Options& options,
-                    specialize::TypedModule& program);
+// A rule that offers each application to the rewrite once. `options` are those of the analysis,
+// whose custom rules type the new nodes. It refers to the last two arguments.
+optimizer::Rule RuleOf(const std::string& name, const UserRewrite& rewrite,
+                       const analysis::Options& options);
 
 }  // namespace anfer::detail

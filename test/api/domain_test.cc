@@ -311,6 +311,10 @@ TEST(UserRewrite, SeesTheFactsOfEachContext) {
     for (const NodeView& node : context.nodes()) bodies.back() += NameOfOp(node);
   }
   EXPECT_THAT(bodies, ElementsAre("Abs", "", "Mul"));
+  EXPECT_EQ(compiler.Optimize(result, {"specialize", "drop-abs"}).rule_uses().at("drop-abs"), 2);
+  EXPECT_THAT(
+      compiler.Optimize(result, {"specialize", "drop-abs"}, {.skip = {"drop-abs"}}).rule_uses(),
+      IsEmpty());
   const auto outputs = compiler.Compile(result, {.passes = {"drop-abs"}})
                            .Run({{"x", Datum::Of(Tensor::Ints({-2, 3}))}});
   EXPECT_EQ(outputs.at(0).datum.ToString(), "(i64[2]{2, 3}, i64[2]{2, 3})");

@@ -173,7 +173,8 @@ class ANFER_API Compiler {
 
   void AddBackend(const std::string& name, Backend backend);
   void AddPass(const std::string& name, Substitution substitution);
-  // Makes a pass that offers every application to the rewrite once, operands before their users.
+  // Makes a rule, and a pass of the same name that offers it every application once, operands
+  // before their users.
   void AddRewrite(const std::string& name, UserRewrite rewrite);
   // For an operator that anfer does not know, by Operator::name.
   void AddKernel(const std::string& name, UserKernel kernel);
