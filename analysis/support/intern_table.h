@@ -83,7 +83,7 @@ class InternTable : public InternIndex {
   InternTable() : InternIndex(sizeof(Record)) {}
 
   const Record& operator[](uint32_t index) const {
-    return *static_cast<const Record*>(Address(index, sizeof(Record)));  // NOLINT(*-sizeof-*)
+    return *static_cast<const Record*>(Address(index, sizeof(Record)));
   }
 
   // `matches(record)` says whether a record with this hash is the one sought.
