@@ -41,6 +41,7 @@ from anfer._jit.library.values import (
     code_of,
     describe,
     emit,
+    example,
     is_boxed,
     is_number,
     is_numeric,
@@ -65,7 +66,6 @@ raw(pow)(functools.partial(operators.apply, name="pow"))
 raw(operator.not_)(operators.negation)
 raw(operator.index)(integer)
 raw(operator.getitem, shares=True)(containers.subscript)
-raw(callable)(lambda x: kind_of(x) == "function")
 raw(str)(lambda x="": operators.formatted(x, template="{!s}"))
 raw(repr)(lambda x: operators.formatted(x, template="{!r}"))
 raw(format)(lambda x, spec="": operators.formatted(x, spec, template="{:{}}"))
@@ -148,7 +148,9 @@ def _rounded_integer(n: Any, ndigits: Any) -> Any:
 def _class_of(x: Any) -> Any:
     if type(x) is not Value:
         return type(x)
-    if x.kind in ("optional", "some record", "some object") or x.tag & MIXED:
+    # A value of no one rank may be a number on some path.
+    is_any_number = is_numeric(x) and (x.tag & MIXED or x.shape is None)
+    if x.kind in ("optional", "some record", "some object") or is_any_number:
         raise NotStatic("this value's type differs from one path to another")
     if is_numeric(x):
         if is_weak(x):
@@ -158,6 +160,22 @@ def _class_of(x: Any) -> Any:
     if record is not None:
         return record.kind if isinstance(record.kind, type) else str
     return {"tuple": tuple, "string": str, "function": type(_class_of)}.get(x.kind, list)
+
+
+@raw(callable)
+def is_callable(x: Any) -> Any:
+    if kind_of(x) == "optional":
+        return is_callable(example(x)) and operators.is_same(x, None, negated=True)
+    return not is_numeric(x) and any("__call__" in vars(each) for each in _class_of(x).__mro__)
+
+
+@raw(np.isscalar)
+def is_scalar(x: Any) -> Any:
+    if kind_of(x) == "optional":
+        return is_scalar(example(x)) and operators.is_same(x, None, negated=True)
+    if is_number(x) and not is_boxed(x):
+        return True
+    return issubclass(_class_of(x), str)
 
 
 raw(type)(_class_of)

@@ -47,7 +47,6 @@ from anfer._jit.library.values import (
     emit,
     is_number,
     is_weak,
-    kind_of,
 )
 from anfer._jit.markers import DTYPES
 
@@ -226,9 +225,6 @@ implements(np.dtype)(dtype_from)
 implements(np.issubdtype)(np.issubdtype)
 implements(np.finfo)(lambda dtype: np.finfo(dtype_from(dtype)))
 implements(np.iinfo)(lambda dtype: np.iinfo(dtype_from(dtype)))
-implements(np.isscalar)(
-    lambda x: kind_of(x) in ("str", "string") or (is_number(x) and not is_array(x))
-)
 
 
 @implements(np.size)
