@@ -44,7 +44,8 @@ FactsId FactTable::Widen(FactsId older, FactsId newer) {
   const FactsId joined = Join(older, newer);
   if (joined == older || !joined.valid()) return joined;
   return Make([&](const UserDomain& each, size_t at) {
-    return each.Widen(Get(older, at), Get(joined, at));
+    // The second join keeps the result sound even if the domain's widening is not.
+    return each.Join(each.Widen(Get(older, at), Get(joined, at)), Get(joined, at));
   });
 }
 

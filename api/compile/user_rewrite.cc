@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/domain/join.h"
 #include "analysis/engine/transfer.h"
 #include "analysis/rules/may_fail.h"
 #include "anfer/extend.h"
@@ -93,6 +94,7 @@ class UserRewriteSite final : public RewriteSite {
     const std::optional<NodeView> given = rewrite(*this);
     if (!given || *given == node()) return {};
     const ir::NodeId replacement = Usable(*given);
+    RequireSameType(replacement);
     // A new node that the replacement does not need might fail.
     ir::HashSet<ir::NodeId> needed = {replacement};
     for (auto each = made_.rbegin(); each != made_.rend(); ++each) {
@@ -103,6 +105,27 @@ class UserRewriteSite final : public RewriteSite {
       if (needed.contains(each)) editor_.Place(each);
     }
     return replacement;
+  }
+
+  // Refuses only what provably differs, since the rewrite may know more than the types do.
+  void RequireSameType(ir::NodeId replacement) const {
+    const analysis::AbstractValue& a = program_.TypeOf(editor_.root());
+    const analysis::AbstractValue& b = program_.TypeOf(replacement);
+    const analysis::Domain domain = program_.domain();
+    const auto may_be_equal = [&](analysis::SizeId x, analysis::SizeId y) {
+      return domain.algebra.IsEqual(x, y) != analysis::Truth::kNo;
+    };
+    const bool shapes_differ =
+        a.has_rank && b.has_rank &&
+        !std::equal(a.dims.begin(), a.dims.end(), b.dims.begin(), b.dims.end(), may_be_equal);
+    analysis::FreshSizes unused{domain.sizes(), analysis::Symbol::kPendingSite};
+    const bool can_join =
+        a.has_functions || analysis::Joiner(domain, unused)(program_.ValueOf(editor_.root()),
+                                                            program_.ValueOf(replacement))
+                               .valid();
+    if (can_join && !shapes_differ && (!a.is_scalar || b.is_scalar)) return;
+    Refuse(fmt::format("a rewrite replaces {} by {}", program_.Describe(editor_.root()),
+                       program_.Describe(replacement)));
   }
 
   ir::NodeId Usable(const NodeView& view) const {

@@ -212,7 +212,8 @@ const std::any& NodeView::AnyFactOf(const std::type_info& domain, size_t nth,
   analysis::ValueTable& values = walk_->domain().values;
   const size_t position = detail::PositionOfDomain(values, domain, nth);
   analysis::ValueId value = walk_->ValueOf(context_, ir::NodeId{node_});
-  if (item && analysis::HasResult(value) && value != analysis::kUnknown) {
+  if (!analysis::HasResult(value)) value = analysis::kUnknown;
+  if (item && value != analysis::kUnknown) {
     const analysis::AbstractValue& whole = values[value];
     const bool is_listed =
         whole.kind == analysis::ValueKind::kTuple || whole.kind == analysis::ValueKind::kList;

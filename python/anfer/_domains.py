@@ -58,15 +58,15 @@ class Application(Generic[Fact]):
 
     def warn(self, code: str, message: str) -> None:
         """Add a warning to the report, with this place and the chain of calls."""
-        self._reports.append((False, code, message))
+        self._reports.append((False, str(code), str(message)))
 
     def refuse(self, code: str, message: str) -> None:
         """Likewise add an error."""
-        self._reports.append((True, code, message))
+        self._reports.append((True, str(code), str(message)))
 
 
 class Domain(abc.ABC, Generic[Fact]):
-    """Facts about numbers and tensors, which may be any hashable values.
+    """Facts about numbers and tensors, which may be any hashable values but None.
 
     The engine takes them through containers, closures, branches, loops, calls and recursion. Every
     method must be monotone and depend on its arguments alone. What one raises ends the analysis.
@@ -134,10 +134,24 @@ class Adapter:
         self.widens = type(self._domain).widen is not Domain.widen
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._domain, name)
+        method = getattr(self._domain, name)
+        return lambda *arguments: self._checked(name, method(*arguments))
+
+    def _checked(self, method: str, given: Any) -> Any:
+        if method == "decide":
+            wanted, fits = "a bool or None", given is None or isinstance(given, bool)
+        elif method == "describe":
+            wanted, fits = "a string", isinstance(given, str)
+        else:
+            # None is far more often a forgotten `return` than a fact.
+            wanted, fits = "a hashable fact", given is not None and isinstance(given, Hashable)
+        if not fits:
+            culprit = f"{type(self._domain).__name__}.{method}"
+            raise TypeError(f"{culprit} must return {wanted}, not {given!r}")
+        return given
 
     def of_constant(self, type_: Type | None, read: Callable[[], bytes]) -> Any:
-        return self._domain.of_constant(Constant(type_, read))
+        return self._checked("of_constant", self._domain.of_constant(Constant(type_, read)))
 
     def transfer(self, *parts: Any) -> tuple[list[Any], list[tuple[bool, str, str]]]:
         name, version, attributes, inputs, outputs, by_domain = parts
@@ -147,13 +161,15 @@ class Adapter:
         )
         given = self._domain.transfer(op)
         if not isinstance(given, list):
-            return [given] * len(outputs), op._reports
+            given = [given] * len(outputs)
         if len(given) != len(outputs):
             raise ValueError(
                 f"transfer gives {len(given)} facts for {len(outputs)} outputs of {name}"
             )
-        return given, op._reports
+        return [self._checked("transfer", each) for each in given], op._reports
 
 
 def adapters(domains: Sequence[Domain[Any]]) -> list[Adapter]:
+    if not isinstance(domains, Sequence):
+        raise TypeError(f"`domains` must be a list of domains, not {domains!r}")
     return [Adapter(domains, at) for at in range(len(domains))]

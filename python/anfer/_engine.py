@@ -90,6 +90,8 @@ class Engine:
         if callable(model):
             from anfer._jit.api import analysis_of
 
+            if unknown := options.keys() - FunctionOptions.__annotations__.keys():
+                raise TypeError(f"the analysis of a function has no option {min(unknown)!r}")
             return analysis_of(model, arguments, **options)
         if arguments:
             raise TypeError("only a function is followed by its arguments")

@@ -45,7 +45,7 @@ class Report:
     Every stated fact holds in every successful run that meets the assumptions. No successful run
     violates a requirement. ``report[name]`` is the type of an input, an output or a value.
     `facts` has a dictionary for each of the `domains` that were given, under the same names.
-    A tuple has a list there, with a fact for each item.
+    A tuple has a list there, with a fact for each item. A report with an error has no facts.
     """
 
     inputs: dict[str, Type]
@@ -161,7 +161,11 @@ def report_of(
         {name: _type(entry) for name, entry in data[group].items()}
         for group in ("inputs", "outputs", "values")
     )
-    entries = contexts_of(result, domains)[:1] if domains else []
+    facts: tuple[dict[str, Any], ...] = tuple({} for _ in domains)
+    # A path with an error is not analysed, so facts would ignore what happens there.
+    if domains and all(each.severity != "error" for each in diagnostics):
+        entry = contexts_of(result, domains)[0]
+        facts = tuple(_facts(entry, each, inputs | values, list(outputs)) for each in domains)
     return Report(
         inputs,
         outputs,
@@ -176,5 +180,5 @@ def report_of(
         text,
         result.summary(),
         result.sizes().arguments(),
-        tuple(_facts(entries[0], each, inputs | values, list(outputs)) for each in domains),
+        facts,
     )

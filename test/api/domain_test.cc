@@ -343,6 +343,11 @@ TEST(UserRewrite, EndsOrIsRefusedWhateverItDoes) {
               refusal("another graph or program"));
   EXPECT_THAT([&] { run([](RewriteSite& site) { return site.Apply({"my::Odd"}, {}); }); },
               refusal("has no rule"));
+  EXPECT_THAT([&] { run([](RewriteSite& site) { return site.Constant(Datum::Of(1)); }); },
+              refusal("replaces i64[n] by i64 1"));
+  EXPECT_THAT(
+      [&] { run([](RewriteSite& site) { return site.Constant(Datum::Parse("f32[1]{0}")); }); },
+      refusal("replaces i64[n] by f32[1]"));
 }
 
 TEST(UserKernel, RunsACustomOperatorAndFailsWithItsPlace) {

@@ -207,12 +207,30 @@ def test_what_a_domain_raises_comes_out(model):
         def transfer(self, op):
             return set()
 
+    class Forgetful(Dependence):
+        def of_input(self, name, type_):
+            pass
+
+    with pytest.raises(TypeError, match=r"Forgetful\.of_input must return a hashable fact"):
+        anfer.analyze(*model, domains=[Forgetful("x")])
+    with pytest.raises(TypeError, match="a list of domains"):
+        anfer.analyze(*model, domains=Dependence("x"))
     with pytest.raises(ZeroDivisionError, match="mine"):
         anfer.analyze(*model, domains=[Faulty("x")])
-    with pytest.raises(TypeError, match="unhashable"):
+    with pytest.raises(TypeError, match=r"Unhashable\.transfer must return"):
         anfer.analyze(*model, domains=[Unhashable("x")])
     with pytest.raises(TypeError, match="an instance of"):
         anfer.analyze(*model, domains=[Dependence])
+
+
+def test_a_refused_function_has_no_facts():
+    def looked_up(k):
+        return {0: 1, 1: 5}[k]
+
+    domain = Dependence("k")
+    assert anfer.analyze(looked_up, "i64", domains=[domain]).facts == ({},)
+    result = anfer.walk(looked_up, "i64", domains=[domain])[0].result
+    assert (result.is_reached, result.fact(domain)) == (False, domain.top())
 
 
 def wide_program(width):

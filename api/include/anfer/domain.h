@@ -107,18 +107,16 @@ class Application {
 // Every function must be const, thread-safe, monotone, and depend on its arguments alone. What one
 // throws ends the analysis, and comes out of Engine::Infer. These members are optional:
 //
-//   size_t Hash(const Fact&)           Needed unless std::hash or the fact's bytes can serve.
-//   Fact OfInput(const Value&)         The fact of one of the entry's parameters. By default, top.
-//   Fact Widen(older, joined)          Covers `joined`, which covers `older`, and ends every chain.
-//   bool Widens()                      Whether chains can be infinite. By default, if there is
-//   Widen. Fact Select(selector, chosen)      A value that a run-time condition, index or trip
-//   count chose.
-//                                      By default, `chosen`.
-//   Fact AtCall(argument)              What a callee is told, which must cover the argument.
-//   Coarser
-//                                      facts let more calls share a context. By default, the same.
-//   std::optional<bool> Decide(fact)   The value of a boolean, if the fact proves it.
-//   std::string Describe(fact)         For messages and annotated programs.
+// - size_t Hash(const Fact&), which is needed unless std::hash or the fact's bytes can serve.
+// - Fact OfInput(const Value&) gives the fact of one of the entry's parameters. The default is top.
+// - Fact Widen(older, joined) covers `joined`, which covers `older`, and ends every chain.
+// - bool Widens() says whether chains can be infinite. By default they can if there is a Widen.
+// - Fact Select(selector, chosen) gives the fact of a value that a run-time condition, index or
+//   trip count chose. The default is `chosen`.
+// - Fact AtCall(argument) is what a callee is told, and must cover the argument. Coarser facts let
+//   more calls share a context. The default is the argument's fact.
+// - std::optional<bool> Decide(fact) gives the value of a boolean, if the fact proves it.
+// - std::string Describe(fact) spells the fact for messages and annotated programs.
 template <typename D>
 concept AbstractDomain = std::copyable<typename D::Fact> &&
     std::equality_comparable<typename D::Fact> &&

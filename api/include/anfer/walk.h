@@ -67,7 +67,8 @@ class ANFER_API NodeView {
   // As annotations spell it, with the facts that domains describe.
   std::string Describe() const;
   // Its fact in a domain of the analysis: the `nth` of those of that type. Of a tuple or a list,
-  // the join over all that it holds. Throws Error if the analysis has no such domain.
+  // the join over all that it holds. It is top if the node is not reached. Throws Error if the
+  // analysis has no such domain.
   template <typename D>
   typename D::Fact FactOf(size_t nth = 0) const {
     return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, std::nullopt));
