@@ -151,9 +151,8 @@ NodeId MergedTransposes(Editor& editor, NodeId inner, NodeId source) {
   Ints order = PermutationOf(editor, editor.root());
   if (first.empty() || first.size() != order.size()) return {};
   for (int64_t& axis : order) axis = first[axis];
-  return std::is_sorted(order.begin(), order.end())
-             ? source
-             : editor.Op(op::kTranspose, {source}, {{"perm", order}});
+  if (std::is_sorted(order.begin(), order.end())) return source;
+  return editor.Op(op::kTranspose, {source}, {{"perm", order}});
 }
 
 // Reshape(Transpose(Reshape(x)))  =>  Reshape(Transpose(x)), if the first only merges axes.

@@ -188,8 +188,8 @@ NodeId SizeSharing::Vector(Dims elements) {
     pieces.push_back(Piece(element));
   }
   if (!numbers.empty()) pieces.push_back(editor_.Vector(numbers));
-  return pieces.size() == 1 ? pieces[0]
-                            : Remember(editor_.Op(op::kConcat, pieces, {{"axis", int64_t{0}}}));
+  if (pieces.size() == 1) return pieces[0];
+  return Remember(editor_.Op(op::kConcat, pieces, {{"axis", int64_t{0}}}));
 }
 
 NodeId SizeSharing::Visit() {
