@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/domain/constants.h"
+#include "analysis/domain/fact_flow.h"
 #include "analysis/engine/transfer.h"
 #include "ir/builder.h"
 
@@ -36,9 +37,7 @@ ValueId Composites::Transfer(const ir::Primitive& primitive, std::span<const Val
                              ValueId result, const analysis::RuleEnvironment& environment,
                              const analysis::Transfer& transfer) {
   if (primitive.id != op::kNumpyComposite) return {};
-  analysis::ValueList types;
-  for (const ValueId operand : operands) types.push_back(environment.values.WithoutFacts(operand));
-  const Code& code = CodeFor(primitive, types, environment);
+  const Code& code = CodeFor(primitive, WithoutFacts(environment.values, operands), environment);
   return transfer.OfSteps(code.steps, code.result, operands, result);
 }
 

@@ -130,7 +130,7 @@ class LoopEvaluator {
     SizeId length;
     for (const ValueId operand : operands) {
       const AbstractValue& list = domain_[operand];
-      const bool is_list = list.kind == ValueKind::kList || list.kind == ValueKind::kOpenList;
+      const bool is_list = IsList(list);
       if (!is_list && items.empty() && operand != kUnknown) {
         return evaluator_.Fail("bad-operand", "SequenceMap takes a list first, not {}", {operand});
       }

@@ -15,10 +15,6 @@ std::span<const ValueId> RunTimeParts(const AbstractValue& value) {
   return value.kind == ValueKind::kOpenList ? value.children.first(1) : value.children;
 }
 
-bool IsAnyList(const AbstractValue& value) {
-  return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
-}
-
 // The join of any number of facts.
 class FactsJoin {
  public:
@@ -48,7 +44,7 @@ bool AddCounterparts(const ValueTable& values, const AbstractValue& type, size_t
     return !found.empty();
   } else if (other.kind == type.kind && parts.size() == RunTimeParts(type).size()) {
     found.push_back(parts[at]);
-  } else if (IsAnyList(type) && IsAnyList(other)) {
+  } else if (IsList(type) && IsList(other)) {
     found.insert(found.end(), parts.begin(), parts.end());
   } else {
     return false;
@@ -57,6 +53,12 @@ bool AddCounterparts(const ValueTable& values, const AbstractValue& type, size_t
 }
 
 }  // namespace
+
+ValueList WithoutFacts(const ValueTable& values, std::span<const ValueId> operands) {
+  ValueList types;
+  for (const ValueId operand : operands) types.push_back(values.WithoutFacts(operand));
+  return types;
+}
 
 ValueId WithOwnFacts(ValueTable& values, ValueId value, FactsId facts) {
   AbstractValue changed = values[value];
@@ -111,10 +113,10 @@ ValueId Selected(ValueTable& values, FactsId selector, ValueId id) {
 
 ValueList TakenItems(ValueTable& values, ValueId id) {
   const AbstractValue& sequence = values[id];
-  if (!IsAnyList(sequence) && sequence.kind != ValueKind::kTuple) return {kUnknown};
+  if (!IsList(sequence) && sequence.kind != ValueKind::kTuple) return {kUnknown};
   ValueList items;
   for (const ValueId item : RunTimeParts(sequence)) {
-    items.push_back(IsAnyList(sequence) ? Selected(values, sequence.facts, item) : item);
+    items.push_back(IsList(sequence) ? Selected(values, sequence.facts, item) : item);
   }
   return items;
 }
@@ -131,7 +133,7 @@ ValueId Inherited(ValueTable& values, ValueId id, std::span<const ValueId> given
     if (source == kUnknown) return id;
     if (source == kNone || !HasResult(source)) continue;
     const AbstractValue& other = values[source];
-    if (other.kind == type.kind || (IsAnyList(type) && IsAnyList(other))) {
+    if (other.kind == type.kind || (IsList(type) && IsList(other))) {
       own.Add(other.facts);
     } else if (type.kind != ValueKind::kOptional) {
       return id;

@@ -11,6 +11,8 @@
 
 namespace anfer::analysis {
 
+// The operands as rules see them. This one also serves a table without facts.
+ValueList WithoutFacts(const ValueTable& values, std::span<const ValueId> operands);
 // The value with other facts of its own. Those of its parts stay.
 ValueId WithOwnFacts(ValueTable& values, ValueId value, FactsId facts);
 // The value with these facts on all that it contains, but for what functions and cells hold.

@@ -13,10 +13,6 @@ namespace {
 
 using ir::DType;
 
-bool IsList(const AbstractValue& value) {
-  return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
-}
-
 Real CommonReal(const Real& a, const Real& b) { return a == b ? a : Real{}; }
 
 ElementRange CommonRange(const ElementRange& a, const ElementRange& b) {

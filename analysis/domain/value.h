@@ -139,6 +139,10 @@ struct AbstractValue {
   uint64_t skeleton = 0;
 };
 
+constexpr bool IsList(const AbstractValue& value) {
+  return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
+}
+
 // The engine refuses to build deeper or heavier values, so code that walks one may recurse.
 inline constexpr int kMaxValueDepth = 200;
 inline constexpr uint32_t kMaxValueWeight = 1 << 22;

@@ -123,7 +123,7 @@ void ValueTable::Derive(AbstractValue& value) const {
   value.has_functions = is_callable || value.kind == ValueKind::kFunction;
   value.depth = 0;
 
-  const bool is_list = value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList;
+  const bool is_list = IsList(value);
   const bool has_fixed_parts = is_callable || value.kind == ValueKind::kTuple ||
                                value.kind == ValueKind::kKeyword ||
                                value.kind == ValueKind::kReference;

@@ -105,9 +105,7 @@ ValueId Evaluator::ApplyHigherOrder(const ir::Primitive& primitive,
 
 // Rules see no facts, so their memo serves operands that differ in nothing else.
 ValueId Evaluator::ApplyOperatorWithFacts(ir::PrimitiveId id, std::span<const ValueId> operands) {
-  ValueList types;
-  for (const ValueId operand : operands) types.push_back(domain_.values.WithoutFacts(operand));
-  const ValueId result = ApplyOperator(id, types);
+  const ValueId result = ApplyOperator(id, WithoutFacts(domain_.values, operands));
   if (!HasResult(result)) return result;
   const ir::Primitive& primitive = program_.module()[id];
   if (const Options& options = program_.options(); options.transfer_composite) {

@@ -54,11 +54,9 @@ ValueId Transfer::OfOperator(const ir::Primitive& primitive, std::span<const Val
 
 ValueId Transfer::OfDecomposition(const ir::Primitive& primitive, std::span<const ValueId> operands,
                                   ValueId result) const {
-  ValueList types;
-  for (const ValueId operand : operands) types.push_back(domain_.values.WithoutFacts(operand));
   const RuleEnvironment environment{domain_.values, domain_.algebra, false};
   try {
-    Expansion code(types, environment);
+    Expansion code(WithoutFacts(domain_.values, operands), environment);
     const Expansion::Handle last = ir::DecompositionOf(primitive)(code, primitive).handle;
     return OfSteps(code.steps(), last, operands, result);
   } catch (const Expansion::Refusal&) {

@@ -20,8 +20,7 @@ bool Contradicts(const Program& program, const ir::Type& hint, ValueId id) {
   if (hint.kind == Kind::kList || hint.kind == Kind::kMap) return value.kind == ValueKind::kTensor;
   if (hint.kind != Kind::kTensor && hint.kind != Kind::kScalar) return false;
   if (value.kind != ValueKind::kTensor) {
-    return value.kind == ValueKind::kList || value.kind == ValueKind::kOpenList ||
-           value.kind == ValueKind::kMap;
+    return IsList(value) || value.kind == ValueKind::kMap;
   }
   if (hint.dtype != value.dtype && hint.dtype != ir::DType::kUnknown &&
       value.dtype != ir::DType::kUnknown) {

@@ -13,7 +13,7 @@ Truth TakesValue(ir::OpId op, int opset, const ValueTable& values, ValueId id) {
     needed |= ir::kOptionalTypes;
     if (!value->children.empty()) value = &values[value->children[0]];
   }
-  if (value->kind == ValueKind::kList || value->kind == ValueKind::kOpenList) {
+  if (IsList(*value)) {
     needed |= ir::kSequenceTypes;
     if (!value->children.empty()) value = &values[value->children[0]];
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/domain/fact_flow.h"
 #include "analysis/domain/join.h"
 #include "analysis/engine/transfer.h"
 #include "analysis/rules/may_fail.h"
@@ -38,12 +39,11 @@ class UserRewriteSite final : public RewriteSite {
     const analysis::Domain domain = program_.domain();
     std::vector<ir::NodeId> nodes;
     analysis::ValueList values;
-    analysis::ValueList types;
     for (const NodeView& operand : operands) {
       nodes.push_back(Usable(operand));
       values.push_back(walk_->ValueOf(0, nodes.back()));
-      types.push_back(domain.values.WithoutFacts(values.back()));
     }
+    const analysis::ValueList types = WithoutFacts(domain.values, values);
     const analysis::RuleOutcome outcome = Infer(primitive, types);
     analysis::ValueId value = program_.Portable(outcome.result);
     const analysis::CustomTraits traits = options_->TraitsOf(primitive);

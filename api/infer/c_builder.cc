@@ -1,6 +1,5 @@
 // The C API's operators and builder.
 
-#include <exception>
 #include <utility>
 
 #include "anfer/module_builder.h"
@@ -15,11 +14,7 @@ struct anfer_builder {
 
   template <typename Body>
   void Do(Body body) noexcept {
-    try {
-      if (!failure) body(module);
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    failure.Do([&] { body(module); });
   }
 
   template <typename Body>
@@ -30,7 +25,7 @@ struct anfer_builder {
   }
 
   ModuleBuilder module;
-  std::exception_ptr failure;
+  anfer::c_api::FirstFailure failure;
 };
 
 namespace {
@@ -189,7 +184,7 @@ anfer_program* anfer_builder_build(anfer_builder* builder, anfer_graph entry,
                                    anfer_diagnostic** error) {
   return anfer::c_api::Try(error, [&] {
     anfer_builder done = std::exchange(*builder, anfer_builder());
-    if (done.failure) std::rethrow_exception(done.failure);
+    done.failure.Rethrow();
     return new anfer_program{done.module.Build(anfer_builder::Graph(entry))};
   });
 }

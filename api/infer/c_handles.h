@@ -2,6 +2,7 @@
 
 // What lies behind the C API's handles, and how its calls report failures.
 
+#include <exception>
 #include <new>
 #include <vector>
 
@@ -64,6 +65,23 @@ int Succeeds(anfer_diagnostic** error, Body body) {
     return 1;
   });
 }
+
+// Keeps the first failure of a series of calls that cannot report one, and skips those after it.
+struct FirstFailure {
+  template <typename Body>
+  void Do(Body body) noexcept {
+    try {
+      if (!exception) body();
+    } catch (...) {
+      exception = std::current_exception();
+    }
+  }
+  void Rethrow() const {
+    if (exception) std::rethrow_exception(exception);
+  }
+
+  std::exception_ptr exception;
+};
 
 template <typename T>
 const T* At(const std::vector<T>& items, size_t index) {

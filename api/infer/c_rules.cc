@@ -1,27 +1,16 @@
 // The C API's custom rules.
 
-#include <exception>
 #include <forward_list>
 #include <stdexcept>
 
 #include "api/infer/c_handles.h"
 
 struct anfer_rule_call {
-  // No exception may pass through the C rule, so the first is kept until that returns.
-  template <typename Body>
-  void Do(Body body) noexcept {
-    try {
-      if (!failure) body();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  }
-
   anfer::RuleCall& call;
   anfer_operator op{call.op()};
   std::vector<anfer::Operand> outputs;
   std::forward_list<anfer::Size> fresh_sizes;
-  std::exception_ptr failure;
+  anfer::c_api::FirstFailure failure;  // No exception may pass through the C rule.
 };
 
 int anfer_options_add_rule(anfer_options* options, const char* name, anfer_rule rule, void* context,
@@ -30,7 +19,7 @@ int anfer_options_add_rule(anfer_options* options, const char* name, anfer_rule 
     options->rules.Add(name, [rule, context](anfer::RuleCall& call) {
       anfer_rule_call handle{call};
       rule(&handle, context);
-      if (handle.failure) std::rethrow_exception(handle.failure);
+      handle.failure.Rethrow();
       return std::move(handle.outputs);
     });
   });
@@ -52,18 +41,18 @@ const char* anfer_rule_element(const anfer_rule_call* call, size_t input, size_t
 }
 
 void anfer_rule_require(anfer_rule_call* call, const char* condition) {
-  call->Do([&] { call->call.Require(condition); });
+  call->failure.Do([&] { call->call.Require(condition); });
 }
 
 const char* anfer_rule_fresh(anfer_rule_call* call, const char* name, const char* at_most) {
-  call->Do([&] {
+  call->failure.Do([&] {
     call->fresh_sizes.push_front(call->call.Fresh(name, at_most == nullptr ? "" : at_most));
   });
-  return call->failure ? "" : call->fresh_sizes.front().text().c_str();
+  return call->failure.exception ? "" : call->fresh_sizes.front().text().c_str();
 }
 
 void anfer_rule_add_output(anfer_rule_call* call, int dtype, int rank, const char* const* sizes) {
-  call->Do([&] {
+  call->failure.Do([&] {
     anfer::Type type = anfer::Type::Tensor(static_cast<anfer::DType>(dtype), {});
     std::vector<anfer::Size> shape;
     for (int axis = 0; axis < rank; ++axis)
@@ -74,5 +63,5 @@ void anfer_rule_add_output(anfer_rule_call* call, int dtype, int rank, const cha
 }
 
 void anfer_rule_fail(anfer_rule_call* call, const char* message) {
-  call->Do([&] { throw std::runtime_error(message); });
+  call->failure.Do([&] { throw std::runtime_error(message); });
 }

@@ -14,10 +14,6 @@
 namespace anfer::detail {
 namespace {
 
-Operand OperandOf(const analysis::Domain& domain, analysis::ValueId value) {
-  return OperandText(domain.values, domain.algebra, OperandText::Author::kHost).Show(value);
-}
-
 class ShownConstant final : public ConstantView {
  public:
   ShownConstant(Operand value, analysis::UserDomain::Bytes bytes)

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/domain/value_table.h"
+#include "analysis/domain/renaming.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
 #include "anfer/operator.h"
@@ -49,5 +49,10 @@ class ANFER_API OperandText {
   ir::HashMap<analysis::SizeId, std::string> local_names_;
   uint32_t unknowns_ = 0;
 };
+
+// One value as a host sees it.
+inline Operand OperandOf(const analysis::Domain& domain, analysis::ValueId value) {
+  return OperandText(domain.values, domain.algebra, OperandText::Author::kHost).Show(value);
+}
 
 }  // namespace anfer::detail

@@ -184,9 +184,7 @@ bool NodeView::is_reached() const {
 }
 
 Operand NodeView::value() const {
-  const analysis::Domain domain = walk_->domain();
-  return detail::OperandText(domain.values, domain.algebra, detail::OperandText::Author::kHost)
-      .Show(walk_->ValueOf(context_, ir::NodeId{node_}));
+  return detail::OperandOf(walk_->domain(), walk_->ValueOf(context_, ir::NodeId{node_}));
 }
 
 std::optional<std::vector<SymbolicSize>> NodeView::shape() const {

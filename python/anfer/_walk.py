@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from anfer import _core
 from anfer._domains import Domain, Fact, position_of
 from anfer._types import Type
 
-_KINDS: tuple[Literal["parameter", "captured", "constant", "application"], ...] = (
-    "parameter",
-    "captured",
-    "constant",
-    "application",
-)
+_Kind: TypeAlias = Literal["parameter", "captured", "constant", "application"]
+_KINDS: tuple[_Kind, ...] = get_args(_Kind)
 
 
 class Place(NamedTuple):
@@ -43,7 +39,7 @@ class Node:
     _view: _core.NodeView = field(compare=False)
 
     @property
-    def kind(self) -> Literal["parameter", "captured", "constant", "application"]:
+    def kind(self) -> _Kind:
         """What it is. A captured value belongs to an enclosing graph."""
         return _KINDS[self._view.kind()]
 
