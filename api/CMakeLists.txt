@@ -25,6 +25,16 @@ anfer_library(compile anfer_formats anfer_vm)
 target_link_libraries(anfer_compile PUBLIC anfer_infer)
 target_compile_definitions(anfer_infer PRIVATE ANFER_VERSION="${PROJECT_VERSION}")
 
+# anfer::core is anfer::compile without the tensor dialects.
+anfer_library(core anfer_formats anfer_vm)
+if(BUILD_SHARED_LIBS)
+  target_sources(anfer_core PRIVATE $<TARGET_OBJECTS:anfer_infer> $<TARGET_OBJECTS:anfer_compile>)
+  target_link_options(anfer_core PRIVATE LINKER:--gc-sections)
+else()
+  target_link_libraries(anfer_core PUBLIC anfer_compile)
+  target_link_options(anfer_core INTERFACE LINKER:--undefined=kAnferCore,--gc-sections)
+endif()
+
 # For the Python binding and the tests, which may also see what lies behind the public handles.
 add_library(anfer_api INTERFACE)
 target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_formats)

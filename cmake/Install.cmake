@@ -2,7 +2,7 @@
 
 include(CMakePackageConfigHelpers)
 
-set(libraries anfer_infer anfer_compile)
+set(libraries anfer_infer anfer_compile anfer_core)
 set(layers anfer_ir anfer_analysis anfer_formats anfer_specialize anfer_optimizer anfer_vm)
 
 # A shared library holds its layers. A static one needs them, and their dependencies, beside it.
@@ -60,3 +60,8 @@ if(ANFER_STATIC)
 endif()
 anfer_pkg_config(anfer-compile -lanfer_compile "-lanfer_vm -lanfer_optimizer -lanfer_specialize"
                  ${compile_requires})
+if(ANFER_STATIC)
+  anfer_pkg_config(anfer-core "-Wl,--undefined=kAnferCore,--gc-sections -lanfer_core" "" anfer-compile)
+else()
+  anfer_pkg_config(anfer-core -lanfer_core "")
+endif()

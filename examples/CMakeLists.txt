@@ -16,7 +16,5 @@ add_executable(run_program run_program.cc)
 target_link_libraries(run_program PRIVATE anfer::compile)
 
 add_executable(tiny tiny/dialect.cc tiny/main.cc)
-target_link_libraries(tiny PRIVATE anfer::compile)
-# Leaves out what it does not use of a static anfer, such as the ONNX reader.
-target_link_options(tiny PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
+target_link_libraries(tiny PRIVATE anfer::core)
 set_target_properties(tiny PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY bin)

@@ -29,6 +29,7 @@ struct OpVersions {
 template <typename Entry>
 class OpTable {
  public:
+  OpTable() = default;
   OpTable(std::initializer_list<std::span<const Entry>> parts) {
     for (const std::span<const Entry> part : parts) {
       for (const Entry& entry : part) {

@@ -5,16 +5,14 @@
 #include <vector>
 
 #include "ir/attribute_values.h"
+#include "ir/diagnostic.h"
 #include "ir/dialects/dialects.h"
+#include "ir/dialects/linked.h"
 #include "ir/hash_tables.h"
 #include "ir/signature.h"
 
 namespace anfer::ir {
 namespace {
-
-constexpr const Dialect* kDialects[] = {
-    &dialects::kBuiltins, &dialects::kAnfer,   &dialects::kNumpy,    &dialects::kOnnx,
-    &dialects::kMl,       &dialects::kPreview, &dialects::kTraining, &dialects::kMicrosoft};
 
 constexpr OpRow kUnknownRow(op::kUnknown, "", Purity::kImpure, Fails::kAnyTime, Scalars::kAsTensors,
                             Agreement::kUnstated);
@@ -38,11 +36,11 @@ class Registry {
 
   Registry() : entries_(static_cast<size_t>(op::kUnnamed)) {
     ids_.reserve(entries_.size());
-    for (const Dialect* dialect : kDialects) {
-      for (const OpRow& row : dialect->rows) Add(*dialect, row);
-    }
-    Attach(StandardSignatures(), &Entry::standard);
-    Attach(RuntimeSignatures(), &Entry::runtime);
+    const DialectSet linked = LinkedDialects();
+    Add(dialects::kBuiltins);
+    for (const Dialect* dialect : linked.dialects) Add(*dialect);
+    Attach(linked.standard_signatures, &Entry::standard);
+    Attach(linked.runtime_signatures, &Entry::runtime);
   }
 
   size_t size() const { return entries_.size(); }
@@ -57,14 +55,15 @@ class Registry {
  private:
   using Name = std::pair<std::string_view, std::string_view>;  // With the domain first.
 
-  void Add(const Dialect& dialect, const OpRow& row) {
-    const size_t at = row.id != op::kUnnamed ? static_cast<size_t>(row.id) : entries_.size();
-    if (at == entries_.size()) entries_.emplace_back();
-    entries_[at] = {&row, &dialect};
-    ids_[Name(dialect.domain, row.name)] = static_cast<OpId>(at);
+  void Add(const Dialect& dialect) {
+    for (const OpRow& row : dialect.rows) {
+      const size_t at = row.id != op::kUnnamed ? static_cast<size_t>(row.id) : entries_.size();
+      if (at == entries_.size()) entries_.emplace_back();
+      entries_[at] = {&row, &dialect};
+      ids_[Name(dialect.domain, row.name)] = static_cast<OpId>(at);
+    }
   }
 
-  // The signatures of one operator are next to each other.
   void Attach(std::span<const Signature> signatures, std::span<const Signature> Entry::*field) {
     while (!signatures.empty()) {
       const Signature& first = signatures[0];
@@ -129,7 +128,7 @@ size_t OpIdCount() { return TheRegistry().size(); }
 
 int NewestKnownVersion(std::string_view domain) {
   int newest = 0;
-  for (const Dialect* dialect : kDialects) {
+  for (const Dialect* dialect : LinkedDialects().dialects) {
     if (dialect->domain == domain && dialect->rows[0].name != kAnyName)
       newest = std::max(newest, dialect->newest);
   }
@@ -163,9 +162,13 @@ Primitive Resolved(Primitive primitive) {
 
 Primitive MakePrimitive(OpId id, int opset, std::vector<Attribute> attributes, int outputs) {
   const Dialect& dialect = DialectOf(id);
+  if (&dialect == &kUnknownDialect) {
+    throw InputError("unsupported", {},
+                     "this needs the ONNX operators; link anfer::compile instead of anfer::core");
+  }
+  const bool is_onnx = dialect.domain.empty() && dialect.has_schemas;
   return Resolved({std::string(dialect.domain), std::string(RowOf(id).name),
-                   &dialect == &dialects::kOnnx ? opset : dialect.newest, outputs,
-                   std::move(attributes)});
+                   is_onnx ? opset : dialect.newest, outputs, std::move(attributes)});
 }
 
 }  // namespace anfer::ir

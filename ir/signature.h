@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 #include <string_view>
 
 #include "ir/dtype.h"
@@ -35,9 +34,6 @@ struct Signature {
   // without a new version, so what the signature does not list is not refused.
   bool is_standard = true;
 };
-
-std::span<const Signature> StandardSignatures();
-std::span<const Signature> RuntimeSignatures();
 
 // Removes and returns the first of the words in `text`.
 std::string_view TakeWord(std::string_view& text);

@@ -1,1 +1,1 @@
-anfer_layer(optimizer PUBLIC anfer_specialize)
+anfer_layer(optimizer PUBLIC anfer_specialize APART linked.cc)

@@ -108,7 +108,9 @@ bool Editor::EnterRoot() {
   for (NodeId& input : module()[root()].inputs) {
     if (const NodeId twin = Canonical(input); std::exchange(input, twin) != twin) NoteChange();
   }
-  return !fences_->Holds(root()) && fences_->IsOpen(graph());
+  const bool is_fenced =
+      options_.offers_unknown_operators ? fences_->IsNamedOutside(root()) : fences_->Holds(root());
+  return !is_fenced && fences_->IsOpen(graph());
 }
 
 NodeId Editor::Settle(NodeId replacement) {

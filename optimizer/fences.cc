@@ -52,11 +52,15 @@ Fences::Fences(const ir::Module& module, const Opsets& opsets, const HeldNodes& 
 bool Fences::Holds(NodeId id) const {
   const ir::Node& node = module_[id];
   if (node.kind != ir::NodeKind::kApply) return false;
-  if (!held_.empty() && node.location.valid() && held_.contains(module_[node.location].node.data()))
-    return true;
+  if (IsNamedOutside(id)) return true;
   if (module_.AppliedPrimitive(id) == nullptr) return false;
   const uint32_t primitive = module_.AsConstant(node.callee())->primitive().index;
   return primitive < is_unlisted_.size() && is_unlisted_[primitive];
+}
+
+bool Fences::IsNamedOutside(NodeId node) const {
+  const ir::LocationId location = module_[node].location;
+  return !held_.empty() && location.valid() && held_.contains(module_[location].node.data());
 }
 
 GraphId Fences::OutermostOf(GraphId graph) const {

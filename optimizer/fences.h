@@ -19,6 +19,7 @@ class Fences {
   // Whether the application is neither rewritten, merged nor removed: nobody listed what its
   // operator does, or something outside the graph names it.
   bool Holds(ir::NodeId node) const;
+  bool IsNamedOutside(ir::NodeId node) const;
   // Whether the graph is, or lies in, a function whose operators would mean something else at the
   // model's versions. It is not inlined, and nothing in it is rewritten.
   bool IsForeign(ir::GraphId graph) const;

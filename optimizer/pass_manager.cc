@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "ir/verifier.h"
+#include "optimizer/linked.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rules/rule_sets.h"
 #include "specialize/node_facts.h"
@@ -24,8 +25,8 @@ PassManager::PassManager()
               {"cse", MergeCommonSubexpressions},
               {"dead-code", specialize::RemoveDeadCode},
               {"closures", ConvertClosures},
-              {"lower-loops", LowerLoops},
-              {"grad", Differentiate},
+              {"lower-loops", LinkedPasses().lower_loops},
+              {"grad", LinkedPasses().differentiate},
               {"recompute", Recompute},
               {"tokens", AddStateTokens},
               {"control-dependencies", AddControlDependencies}},
@@ -117,6 +118,7 @@ void PassManager::Run(specialize::TypedModule& program, std::span<const std::str
     if (Skips(name)) continue;
     const auto start = std::chrono::steady_clock::now();
     const Pass& pass = Find(name);
+    if (pass.prepare) pass.prepare(program);
     RuleUses uses;
     const bool has_changed =
         pass.run ? pass.run(program) : ApplyRules(program, RulesOf(pass), rewriting_, uses);

@@ -26,6 +26,8 @@ struct Pass {
   // Edits the program in place, and returns whether it changed anything. A pass without this
   // function applies the rule sets that name it.
   std::function<bool(specialize::TypedModule&)> run;
+  // If set, it is shown the program before the pass edits it.
+  std::function<void(const specialize::TypedModule&)> prepare;
 };
 
 struct PassReport {

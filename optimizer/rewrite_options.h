@@ -47,6 +47,8 @@ struct RewriteOptions {
   // its own must not become a view of an argument.
   bool keeps_results_fresh = false;
   ModelTarget* model = nullptr;  // Null for a program that will run on the VM.
+  // Whether the rules also see a model's unknown operators. A user's rules may know them.
+  bool offers_unknown_operators = false;
 };
 
 }  // namespace anfer::optimizer

@@ -34,6 +34,8 @@ class Rewriter {
   ir::GraphId graph() const { return graph_; }
   // The node being visited.
   ir::NodeId root() const { return root_; }
+  // The nodes of the graph that stay and run before it.
+  std::span<const ir::NodeId> earlier() const { return body_; }
   // The node that runs just before it, if any.
   ir::NodeId previous() const { return body_.empty() ? ir::NodeId{} : body_.back(); }
 

@@ -7,6 +7,7 @@
 #include "ir/registry.h"
 #include "ir/signature.h"
 #include "vm/kernels/kernel.h"
+#include "vm/linked.h"
 #include "vm/scalars.h"
 
 namespace anfer::vm {
@@ -128,9 +129,11 @@ bool HasDeferredTensor(const ir::Attribute& attribute) {
 }  // namespace
 
 std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive) {
-  if (primitive.builtin != ir::Builtin::kOperator) return PrepareBuiltin(primitive);
-  if (primitive.domain == ir::kIntrinsics) return PrepareIntrinsic(primitive);
-  if (std::unique_ptr<Operation> operation = PrepareListOperator(primitive)) return operation;
+  return primitive.builtin == ir::Builtin::kOperator ? PrepareLinkedOperator(primitive)
+                                                     : PrepareBuiltin(primitive);
+}
+
+std::unique_ptr<Operation> PrepareTensorOperator(const ir::Primitive& primitive) {
   if (std::any_of(primitive.attributes.begin(), primitive.attributes.end(), HasDeferredTensor))
     return nullptr;
   std::unique_ptr<Kernel> kernel = PrepareKernel(primitive);

@@ -37,5 +37,6 @@ std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareBuiltin(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareIntrinsic(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive);
+std::unique_ptr<Operation> PrepareTensorOperator(const ir::Primitive& primitive);
 
 }  // namespace anfer::vm

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/dialects/linked.h"
 #include "analysis/domain/fact_flow.h"
 #include "analysis/domain/fact_table.h"
 #include "analysis/engine/higher_order.h"
@@ -95,8 +96,8 @@ ValueId Evaluator::ApplyPrimitive(ir::PrimitiveId id, std::span<const ValueId> o
 ValueId Evaluator::ApplyHigherOrder(const ir::Primitive& primitive,
                                     std::span<const ValueId> operands) {
   if (operands.empty()) return Fail("wrong-arguments", primitive.name + " needs a body");
-  const ValueId result =
-      HigherOrderRuleOf(primitive).evaluate(*this, primitive, operands[0], operands.subspan(1));
+  const ValueId result = LinkedHigherOrderRules().FindForAnyMode(primitive)->evaluate(
+      *this, primitive, operands[0], operands.subspan(1));
   // Nothing is stated of the results of an operator of an unknown version.
   return primitive.is_listed || result == kPending || !HasResult(result)
              ? result

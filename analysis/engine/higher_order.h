@@ -16,7 +16,4 @@ struct HigherOrderRule {
                       std::span<const ValueId> operands);
 };
 
-// Every higher-order operator has one, at every version. The table is in analysis/dialects/.
-const HigherOrderRule& HigherOrderRuleOf(const ir::Primitive& primitive);
-
 }  // namespace anfer::analysis

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/dialects/linked.h"
 #include "analysis/rules/expansion.h"
 #include "analysis/rules/op_context.h"
 #include "analysis/rules/op_rule.h"
@@ -29,14 +30,7 @@ RuleOutcome ApplyDecomposition(const ir::Primitive& primitive, std::span<const V
 }  // namespace
 
 const OpRule* FindRule(const ir::Primitive& primitive) {
-  static const ir::OpTable<OpRule> rules = {
-      AttentionRules(),      CastRules(),         ConvolutionRules(), ElementwiseRules(),
-      FusedAttentionRules(), GeneratorRules(),    ImageRules(),       IndexingRules(),
-      IntrinsicRules(),      LayoutRules(),       MatrixRules(),      MlRules(),
-      NormalizationRules(),  QuantizationRules(), RecurrentRules(),   ReductionRules(),
-      ReshapeRules(),        SelectionRules(),    SequenceRules(),    SignalRules(),
-      SliceRules(),          TextRules(),         TrainingRules()};
-  if (const OpRule* rule = rules.FindForAnyMode(primitive)) return rule;
+  if (const OpRule* rule = LinkedRules().FindForAnyMode(primitive)) return rule;
   return ir::DecompositionOf(primitive) != nullptr ? &kByDecomposition : nullptr;
 }
 

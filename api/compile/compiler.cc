@@ -55,8 +55,14 @@ auto WithAnalysis(const Result& result, Body body) {
 // A rewrite types its new nodes by the custom rules of the analysis at hand.
 optimizer::PassManager PassesFor(const detail::CompilerState& compiler, const Result& result) {
   optimizer::PassManager passes = compiler.passes;
-  for (const auto& [name, rewrite] : compiler.rewrites) {
-    passes.Register({name});
+  for (const auto& [name, pass] : compiler.user_passes) {
+    const auto planned = std::make_shared<UserRewrite>();
+    passes.Register({.name = name, .prepare = [planned, plan = &pass](const TypedModule& program) {
+                       *planned = (*plan)(Wrap({std::shared_ptr<void>(), &program}, {}));
+                     }});
+    const auto rewrite = [planned](RewriteSite& site) {
+      return *planned ? (*planned)(site) : std::nullopt;
+    };
     passes.AddRule(detail::RuleOf(name, rewrite, Access::StateOf(result)->options), "user-" + name,
                    name);
   }
@@ -100,14 +106,21 @@ void Compiler::AddBackend(const std::string& name, Backend backend) {
 
 void Compiler::AddPass(const std::string& name, Substitution substitution) {
   state_->replaces_grad |= name == "grad";
-  state_->rewrites.erase(name);
+  state_->user_passes.erase(name);
   state_->passes.Register({name, std::bind_front(detail::Substitute, std::move(substitution))});
 }
 
 void Compiler::AddRewrite(const std::string& name, UserRewrite rewrite) {
   if (!rewrite) detail::Fail("bad-option", "a rewrite needs its function");
+  // All runs share the one function, and so whatever it holds.
+  const auto shared = std::make_shared<const UserRewrite>(std::move(rewrite));
+  AddProgramPass(name, [shared](const TypedProgram&) -> UserRewrite { return std::cref(*shared); });
+}
+
+void Compiler::AddProgramPass(const std::string& name, UserPass pass) {
+  if (!pass) detail::Fail("bad-option", "a pass needs its function");
   state_->replaces_grad |= name == "grad";
-  state_->rewrites[name] = std::move(rewrite);
+  state_->user_passes[name] = std::move(pass);
 }
 
 void Compiler::AddKernel(const std::string& name, UserKernel kernel) {

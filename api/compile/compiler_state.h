@@ -12,7 +12,7 @@ namespace anfer::detail {
 struct CompilerState {
   optimizer::PassManager passes;
   vm::Backends backends;
-  std::map<std::string, UserRewrite> rewrites;
+  std::map<std::string, UserPass> user_passes;
   std::map<std::string, UserKernel> kernels;
   bool replaces_grad = false;  // A user's pass has that name.
 };

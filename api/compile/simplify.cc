@@ -7,6 +7,7 @@
 #include "analysis/domain/value_table.h"
 #include "api/compile/named_values.h"
 #include "api/compile/simplified_state.h"
+#include "api/compile/user_rewrite.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
 #include "formats/onnx/operator_counts.h"
@@ -76,6 +77,12 @@ optimizer::SimplifyOptions Prepare(SimplifiedState& state, const SimplifyOptions
                                          .skipped = settings.skip,
                                          .is_cut = !settings.from.empty() || !settings.to.empty(),
                                          .limits = state.program->model.limits};
+  for (const SimplifyOptions::Rewrite& rewrite : settings.rewrites) {
+    if (!rewrite.apply) detail::Fail("bad-option", "a rewrite needs its function");
+    optimizer::Rule& rule = simplifying.user_rules.emplace_back(
+        detail::RuleOf(rewrite.name, rewrite.apply, state.options));
+    if (!rewrite.is_exact) rule.licence = optimizer::Licence::kRounding;
+  }
   const ir::Module& original = state.program->module();
   state.before = simplifying.is_cut
                      ? optimizer::Extract(analysis::Inference(detail::EngineOf(state.engine),

@@ -26,15 +26,13 @@ class UserRewriteSite final : public RewriteSite {
   ir::NodeId Visit(const UserRewrite& rewrite, const analysis::Options& options) {
     options_ = &options;
     // A rewrite is not offered its own nodes, so it always ends.
-    const ir::NodeId replacement = editor_.IsNew(editor_.root()) ? ir::NodeId{} : Offer(rewrite);
-    if (!replacement.valid()) has_run_[editor_.root()] = 1;
-    return replacement;
+    return editor_.IsNew(editor_.root()) || IsModelStructure() ? ir::NodeId{} : Offer(rewrite);
   }
 
   NodeView node() const override { return View(editor_.root()); }
 
   NodeView Apply(const Operator& op, const std::vector<NodeView>& operands) override {
-    const ir::NodeId callee = builder().Function(SavedIn(module_, op));
+    const ir::NodeId callee = builder().Function(PrimitiveFor(op));
     const ir::Primitive& primitive = *module_.AsPrimitive(callee);
     const analysis::Domain domain = program_.domain();
     std::vector<ir::NodeId> nodes;
@@ -59,6 +57,9 @@ class UserRewriteSite final : public RewriteSite {
   }
 
   NodeView Constant(const Datum& datum) override {
+    const bool is_tensor = datum.kind == Datum::Kind::kTensor;
+    if (editor_.model() != nullptr && !is_tensor && datum.kind != Datum::Kind::kNone)
+      Refuse("a rewrite makes a constant that is no tensor, which an ONNX model cannot hold");
     switch (datum.kind) {
       case Datum::Kind::kNone:
         return View(builder().None());
@@ -88,6 +89,41 @@ class UserRewriteSite final : public RewriteSite {
 
   ir::Builder builder() const { return {module_, editor_.graph()}; }
   NodeView View(ir::NodeId id) const { return walk_->View(walk_->ContextOf(editor_.graph()), id); }
+
+  // An ONNX model has no node for a tuple or a function value.
+  bool IsModelStructure() const {
+    const ir::NodeId root = editor_.root();
+    return editor_.model() != nullptr && !module_.Applies(root, ir::Builtin::kOperator) &&
+           !module_.Applies(root, ir::Builtin::kGetItem);
+  }
+
+  // A model has one version of each domain. A domain that is new to it is imported.
+  ir::Primitive PrimitiveFor(const Operator& op) {
+    ir::Primitive primitive = SavedIn(module_, op);
+    if (editor_.model() == nullptr) return primitive;
+    if (primitive.domain == ir::kIntrinsics)
+      Refuse(fmt::format("a rewrite applies {}, which an ONNX model cannot hold", op.name));
+    const int imported =
+        editor_.model()->opsets.try_emplace(primitive.domain, primitive.version).first->second;
+    const auto signature_at = [&](int version) {
+      return ir::Resolved({primitive.domain, primitive.name, version}).signature;
+    };
+    const bool means_the_same =
+        op.version == 0 || op.version == imported ||
+        (signature_at(imported) != nullptr && signature_at(imported) == signature_at(op.version));
+    if (!means_the_same) {
+      Refuse(fmt::format("a rewrite applies {} of version {}, but the model has version {}",
+                         op.name, op.version, imported));
+    }
+    primitive.version = imported;
+    return primitive;
+  }
+
+  bool RunsEarlier(ir::NodeId node) {
+    if (std::exchange(graph_, editor_.graph()) != editor_.graph()) noted_ = 0;
+    for (; noted_ < editor_.earlier().size(); ++noted_) has_run_[editor_.earlier()[noted_]] = 1;
+    return has_run_.Get(node) != 0;
+  }
 
   ir::NodeId Offer(const UserRewrite& rewrite) {
     made_.clear();
@@ -128,13 +164,13 @@ class UserRewriteSite final : public RewriteSite {
                        program_.Describe(replacement)));
   }
 
-  ir::NodeId Usable(const NodeView& view) const {
+  ir::NodeId Usable(const NodeView& view) {
     if (!walk_->Shows(view) || view.context() != node().context()) {
       Refuse("a rewrite uses a value of another graph or program");
     }
     const ir::NodeId id = editor_.Resolve(ir::NodeId{view.id()});
     const bool is_known = view.kind() != NodeView::Kind::kApplication ||
-                          module_[id].kind != ir::NodeKind::kApply || has_run_.Get(id) != 0 ||
+                          module_[id].kind != ir::NodeKind::kApply || RunsEarlier(id) ||
                           std::find(made_.begin(), made_.end(), id) != made_.end();
     if (!is_known) Refuse("a rewrite uses a value that is not computed before the node");
     return id;
@@ -149,7 +185,8 @@ class UserRewriteSite final : public RewriteSite {
                                             ? options_->find_custom_rule(primitive)
                                             : nullptr;
     if (rule == nullptr && !custom) {
-      Refuse(fmt::format("a rewrite applies {}, which has no rule", primitive.QualifiedName()));
+      Refuse(fmt::format("a rewrite applies {}, which has no rule at version {}",
+                         primitive.QualifiedName(), primitive.version));
     }
     if (!std::all_of(types.begin(), types.end(), analysis::HasResult)) return {analysis::kUnknown};
     analysis::RuleOutcome outcome = custom ? custom(primitive, types, environment)
@@ -166,16 +203,20 @@ class UserRewriteSite final : public RewriteSite {
   ir::Module& module_;
   const analysis::Options* options_ = nullptr;
   std::shared_ptr<const TypedWalk> walk_;
-  ir::SideTable<ir::NodeId, uint8_t> has_run_;  // The applications that stay, up to the site's.
-  std::vector<ir::NodeId> made_;                // At the current site.
+  // The applications that stay, up to the first `noted_` of `graph_`.
+  ir::SideTable<ir::NodeId, uint8_t> has_run_;
+  ir::GraphId graph_;
+  size_t noted_ = 0;
+  std::vector<ir::NodeId> made_;  // At the current site.
 };
 
 }  // namespace
 
-optimizer::Rule RuleOf(const std::string& name, const UserRewrite& rewrite,
+optimizer::Rule RuleOf(const std::string& name, UserRewrite rewrite,
                        const analysis::Options& options) {
   return {name, optimizer::Licence::kExact, optimizer::One(0),
-          [&](optimizer::Editor& editor, const optimizer::Match& /*match*/) {
+          [rewrite = std::move(rewrite), &options](optimizer::Editor& editor,
+                                                   const optimizer::Match& /*match*/) {
             return editor.State<UserRewriteSite>().Visit(rewrite, options);
           }};
 }

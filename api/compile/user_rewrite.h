@@ -7,8 +7,8 @@
 namespace anfer::detail {
 
 // A rule that offers each application to the rewrite once. `options` are those of the analysis,
-// whose custom rules type the new nodes. It refers to the last two arguments.
-optimizer::Rule RuleOf(const std::string& name, const UserRewrite& rewrite,
+// whose custom rules type the new nodes. It refers to them.
+optimizer::Rule RuleOf(const std::string& name, UserRewrite rewrite,
                        const analysis::Options& options);
 
 }  // namespace anfer::detail

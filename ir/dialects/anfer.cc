@@ -1,29 +1,10 @@
-// anfer's own operators: the builtins, what Python programs and their gradients need beyond ONNX,
-// and NumPy's functions. docs/text-format.md gives their operands.
+// What Python programs and their gradients need beyond ONNX, and NumPy's functions.
+// docs/text-format.md gives their operands.
 
 #include "ir/dialects/dialects.h"
 
 namespace anfer::ir::dialects {
 namespace {
-
-constexpr OpRow kBuiltinRows[] = {
-    OpRow(op::kTuple, "tuple", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kGetItem, "getitem", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kKeyword, "keyword", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kPartial, "partial", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kSwitch, "switch", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kSwitchLayer, "switch_layer", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kDispatch, "dispatch", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kRef, "ref", kImpure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kLoad, "load", kImpure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kAssign, "assign", kImpure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kPrint, "print", kImpure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kAssert, "assert", kImpure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kDepend, "depend", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kUpdateState, "update_state", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kOrder, "order", kPure, kAnyTime, kAsTensors, kUnstated),
-    OpRow(op::kFail, "fail", kPure, kAnyTime, kAsTensors, kUnstated),
-};
 
 constexpr OpRow kIntrinsicRows[] = {
     OpRow(op::kAccumulate, "Accumulate", kPure, kAnyTime, kAsTensors, kUnstated),
@@ -65,8 +46,6 @@ constexpr OpRow kNumpyRows[] = {
 
 }  // namespace
 
-constexpr Dialect kBuiltins = {
-    .domain = "", .rows = kBuiltinRows, .has_schemas = false, .baseline = 0, .newest = 0};
 constexpr Dialect kAnfer = {.domain = kIntrinsics, .rows = kIntrinsicRows, .has_schemas = false};
 constexpr Dialect kNumpy = {.domain = "python", .rows = kNumpyRows, .has_schemas = false};
 

@@ -8,6 +8,7 @@
 
 #include "analysis/engine/engine.h"
 #include "analysis/result/inference.h"
+#include "optimizer/linked.h"
 #include "optimizer/passes/passes.h"
 
 namespace anfer::optimizer {
@@ -44,7 +45,7 @@ bool DifferentiateReadably(specialize::TypedModule& program, std::function<bool(
   if (gradient.index == module.node_count()) return false;
 
   specialize::TypedModule trial = program.Clone();
-  Differentiate(trial);
+  LinkedPasses().differentiate(trial);
   if (!AddsDiagnostics(module, trial.module(), {.should_stop = std::move(should_stop)})) {
     program = std::move(trial);
     return true;

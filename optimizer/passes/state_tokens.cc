@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/scopes.h"
+#include "optimizer/linked.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
 #include "specialize/effect_analysis.h"
@@ -135,7 +136,7 @@ bool AddStateTokens(TypedModule& program) {
   }
   RequirePlainSignatures(program.module(), "tokens cannot be added to");
   // ONNX's loops have no place for a token.
-  if (LowerLoops(program)) program.Compact();
+  if (LinkedPasses().lower_loops(program)) program.Compact();
   if (survey.calls_entry) WrapEntry(program);
   const specialize::EffectAnalysis effect_analysis(program);
   for (GraphId graph{0}; graph.index < program.module().graph_count(); ++graph.index) {

@@ -5,6 +5,7 @@
 
 #include "analysis/engine/analysis.h"
 #include "optimizer/fences.h"
+#include "optimizer/pass_manager.h"
 #include "optimizer/rules/rule_sets.h"
 #include "optimizer/simplify/inlining.h"
 #include "optimizer/simplify/interface.h"
@@ -18,6 +19,7 @@ using Names = std::vector<std::string>;
 
 // A chain in which each link waits for a new analysis would otherwise take a round for each.
 constexpr int kMaxRounds = 32;
+constexpr const char* kUserPass = "user";
 
 // What a round must lower: the nodes that a run executes, then their operands, then the constants.
 using Cost = std::tuple<uint64_t, uint64_t, uint64_t>;
@@ -108,13 +110,9 @@ class Simplifier {
   Simplifier(const ConstantFolder& folder, const SimplifyOptions& options, const ir::Module& module)
       : options_(options),
         model_{AllOpsets(options.opsets, module), options.held, folder, options.max_growth,
-               FoldBudget(module, options.max_growth)},
-        rewriting_(options.passes) {
-    rewrites_.insert(rewrites_.end(), options.more_passes.begin(), options.more_passes.end());
-    Names optional = rewrites_;
-    optional.emplace_back("cse");
-    rewriting_.Skip(options.skipped, optional);
-    rewriting_.SetRewriteOptions({.licence = Licence::kAny, .model = &model_});
+               FoldBudget(module, options.max_growth)} {
+    for (const Rule& rule : options.user_rules) rewriting_.AddRule(rule, kUserPass, kUserPass);
+    rewriting_.Skip(options.skipped, Names{kRewritePass, kUserPass, "cse"});
 
     const int opset = model_.opsets.at("");
     cleaning_.Register({"cut", Cut});
@@ -141,13 +139,16 @@ class Simplifier {
     return Cleaned(std::move(program), false);
   }
 
-  ir::Module Round(const analysis::Inference& inference, RuleUses& uses) {
+  ir::Module Round(const analysis::Inference& inference, const std::string& pass, RuleUses& uses) {
     TypedModule program = Typed(inference);
     model_.algebra = ReliedOn(inference);
     rewriting_.AfterEach([&uses](const PassReport& report) {
       for (const auto& [rule, count] : report.uses) uses[rule] += count;
     });
-    rewriting_.Run(program, rewrites_);
+    rewriting_.SetRewriteOptions({.licence = Licence::kAny,
+                                  .model = &model_,
+                                  .offers_unknown_operators = pass == kUserPass});
+    rewriting_.Run(program, Names{pass});
     return Cleaned(std::move(program), !rewriting_.Skips("cse"));
   }
 
@@ -165,7 +166,6 @@ class Simplifier {
 
   const SimplifyOptions& options_;
   ModelTarget model_;
-  Names rewrites_ = {kRewritePass};
   PassManager rewriting_;
   PassManager cleaning_;  // Its passes make the result a model again, wherever the fences are.
 };
@@ -189,13 +189,27 @@ Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis:
   for (const analysis::Claim& claim : best.inference->assumptions())
     best.assumptions.push_back(claim.condition);
   keep(simplifier.Prepared(*best.inference));
+  if (options.keeps_graph) return best;
+
   // The round that gains nothing is dropped, so simplifying the result again changes nothing.
-  for (int round = 0; round < kMaxRounds && !options.keeps_graph; ++round) {
+  const auto shrink = [&] {
+    for (int round = 0; round < kMaxRounds; ++round) {
+      RuleUses uses = best.uses;
+      ir::Module next = simplifier.Round(*best.inference, kRewritePass, uses);
+      if (!(CostOf(next) < CostOf(*best.module))) return;
+      keep(std::move(next));
+      best.uses = std::move(uses);
+    }
+  };
+  shrink();
+  // A user's rules may well enlarge the model, so only their later rounds must shrink it.
+  for (int round = 0; round < kMaxRounds && !options.user_rules.empty(); ++round) {
     RuleUses uses = best.uses;
-    ir::Module next = simplifier.Round(*best.inference, uses);
-    if (!(CostOf(next) < CostOf(*best.module))) break;
+    ir::Module next = simplifier.Round(*best.inference, kUserPass, uses);
+    if (uses == best.uses || (round > 0 && !(CostOf(next) < CostOf(*best.module)))) break;
     keep(std::move(next));
     best.uses = std::move(uses);
+    shrink();
   }
   return best;
 }

@@ -9,7 +9,8 @@
 #include "analysis/result/inference.h"
 #include "ir/limits.h"
 #include "optimizer/constant_folder.h"
-#include "optimizer/pass_manager.h"
+#include "optimizer/rule.h"
+#include "optimizer/rule_driver.h"
 
 namespace anfer::optimizer {
 
@@ -25,8 +26,7 @@ struct SimplifyOptions {
   // Only the part that the outputs need is wanted, whatever the other nodes do.
   bool is_cut = false;
   ir::Limits limits;
-  PassManager passes;                    // May have more rules and passes than anfer's own.
-  std::vector<std::string> more_passes;  // These run in every round, after the rules.
+  std::vector<Rule> user_rules;  // They must not apply to the nodes that they make.
 };
 
 struct Simplified {

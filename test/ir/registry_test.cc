@@ -1,4 +1,5 @@
 #include "ir/registry.h"
+#include "ir/dialects/linked.h"
 
 #include <gtest/gtest.h>
 
@@ -18,7 +19,7 @@ TEST(Registry, EveryIdHasARowThatResolvesToIt) {
 }
 
 TEST(Registry, EveryStandardSignatureBelongsToARow) {
-  for (const Signature& each : StandardSignatures()) {
+  for (const Signature& each : LinkedDialects().standard_signatures) {
     EXPECT_EQ(Resolved({std::string(each.domain), std::string(each.name), each.since}).signature,
               &each)
         << each.name;

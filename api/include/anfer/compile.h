@@ -141,6 +141,10 @@ using UserKernel = std::function<Datum(const KernelCall&)>;
 // must be equal in every run, and the node must have no effect that is still needed.
 using UserRewrite = std::function<std::optional<NodeView>(RewriteSite&)>;
 
+// Reads the whole program, and gives the rewrite that is then offered each application, or an empty
+// one. The program and its views last only for the call, but the rewrite finds the same node ids.
+using UserPass = std::function<UserRewrite(const TypedProgram&)>;
+
 // How a program is to be spread over devices. anfer runs on one, and only marks values for others.
 enum class ParallelMode : int { kStandalone, kData, kSemiAutomatic, kAutomatic };
 
@@ -176,6 +180,8 @@ class ANFER_API Compiler {
   // Makes a rule, and a pass of the same name that offers it every application once, operands
   // before their users.
   void AddRewrite(const std::string& name, UserRewrite rewrite);
+  // Likewise, for a rewrite that depends on more than it can see from one node.
+  void AddProgramPass(const std::string& name, UserPass pass);
   // For an operator that anfer does not know, by Operator::name.
   void AddKernel(const std::string& name, UserKernel kernel);
 

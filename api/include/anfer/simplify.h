@@ -35,6 +35,16 @@ struct SimplifyOptions {
   std::vector<std::string> skip;
   // How many bytes a folded constant may have beyond those that it replaces.
   int64_t max_growth = int64_t{64} << 10;
+
+  struct Rewrite {
+    std::string name;
+    UserRewrite apply;  // It needs anfer/extend.h.
+    // Whether it gives the same bits. If not, it is not offered floats that go on to become sizes,
+    // indices or conditions.
+    bool is_exact = false;
+  };
+  // Yours. They run once anfer's own rules are done, and again for as long as the model shrinks.
+  std::vector<Rewrite> rewrites = {};
 };
 
 // A simpler model with the same outputs, up to the rounding of floats, in every run that succeeded

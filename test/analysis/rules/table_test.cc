@@ -8,6 +8,7 @@
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/rule.h"
 #include "analysis/symbolic/algebra.h"
+#include "ir/dialects/linked.h"
 #include "ir/registry.h"
 #include "ir/signature.h"
 
@@ -36,7 +37,7 @@ std::vector<ir::Primitive> EveryVersion() {
 
 TEST(OperatorTable, EveryVersionHasARule) {
   const std::vector<ir::Primitive> all = EveryVersion();
-  EXPECT_GT(all.size(), ir::StandardSignatures().size());
+  EXPECT_GT(all.size(), ir::LinkedDialects().standard_signatures.size());
   for (const ir::Primitive& each : all) EXPECT_NE(FindRule(each), nullptr) << each.name;
 }
 

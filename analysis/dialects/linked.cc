@@ -1,0 +1,24 @@
+#include "analysis/dialects/linked.h"
+
+#include "analysis/dialects/onnx_loops.h"
+#include "analysis/rules/op_rule.h"
+
+namespace anfer::analysis {
+
+const ir::OpTable<OpRule>& LinkedRules() {
+  static const ir::OpTable<OpRule> rules = {
+      AttentionRules(),      CastRules(),         ConvolutionRules(), ElementwiseRules(),
+      FusedAttentionRules(), GeneratorRules(),    ImageRules(),       IndexingRules(),
+      IntrinsicRules(),      LayoutRules(),       MatrixRules(),      MlRules(),
+      NormalizationRules(),  QuantizationRules(), RecurrentRules(),   ReductionRules(),
+      ReshapeRules(),        SelectionRules(),    SequenceRules(),    SignalRules(),
+      SliceRules(),          TextRules(),         TrainingRules()};
+  return rules;
+}
+
+const ir::OpTable<HigherOrderRule>& LinkedHigherOrderRules() {
+  static const ir::OpTable<HigherOrderRule> rules = {OnnxLoopRules()};
+  return rules;
+}
+
+}  // namespace anfer::analysis

@@ -1,0 +1,1 @@
+anfer_test(core *.cc anfer::core)
