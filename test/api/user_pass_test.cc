@@ -1,6 +1,7 @@
 // A user's whole passes, and a user's rewrites in the simplifier.
 
 #include <anfer/anfer.h>
+#include <anfer/domain.h>
 #include <anfer/extend.h>
 #include <anfer/simplify.h>
 #include <gmock/gmock.h>
@@ -110,6 +111,52 @@ TEST(SimplifyRewrite, WritesAndReadsOperatorsOfItsOwn) {
   EXPECT_EQ(CountAfter(lowered, "my::Attend"), 0);
   EXPECT_EQ(CountAfter(lowered, "MatMul"), 2);
   EXPECT_EQ(CountAfter(lowered, "Softmax"), 1) << "the two are merged";
+}
+
+// The example model, with `Where(Neg(x) < x, Abs(Softmax(x)), x)` for its Softmax.
+Program ModelWithAChoice() {
+  const auto choose = [](RewriteSite& site) -> Replacement {
+    if (!Applies(site.node(), "Softmax")) return std::nullopt;
+    const NodeView x = site.node().operands()[0];
+    return site.Apply({"Where"}, {site.Apply({"Less"}, {site.Apply({"Neg"}, {x}), x}),
+                                  site.Apply({"Abs"}, {site.Apply({"Softmax"}, {x})}), x});
+  };
+  return Program::FromOnnx(SimplifiedWith(choose).Bytes());
+}
+
+TEST(SimplifyRewrite, SeesFloatsThatDecideOnlyIfItIsExact) {
+  for (const bool is_exact : {false, true}) {
+    std::set<std::string> seen;
+    const auto look = [&](RewriteSite& site) -> Replacement {
+      seen.insert(site.node().op().value_or(Operator()).name);
+      return std::nullopt;
+    };
+    const Simplified simple(Engine(), ModelWithAChoice(), {},
+                            {.rewrites = {{"look", look, is_exact}}});
+    EXPECT_TRUE(seen.contains("Abs"));
+    EXPECT_EQ(seen.contains("Neg"), is_exact);
+  }
+}
+
+struct MayBeNegative {
+  using Fact = bool;
+  static Fact Top() { return true; }
+  static Fact Join(Fact a, Fact b) { return a || b; }
+  static Fact OfConstant(const ConstantView& /*constant*/) { return true; }
+  static void Transfer(Application<MayBeNegative>& op) { op.Return(op.op().name != "Softmax"); }
+};
+
+TEST(SimplifyRewrite, SeesFacts) {
+  const auto drop_abs = [](RewriteSite& site) -> Replacement {
+    if (!Applies(site.node(), "Abs")) return std::nullopt;
+    const NodeView x = site.node().operands()[0];
+    return x.FactOf<MayBeNegative>() ? std::nullopt : Replacement(x);
+  };
+  const Simplified simple =
+      SimplifiedWith(drop_abs, ModelWithAChoice(), Options().With(MayBeNegative()));
+  EXPECT_EQ(simple.operators().at("Abs").before, 1);
+  EXPECT_EQ(CountAfter(simple, "Abs"), 0);
+  EXPECT_GT(simple.Check(), 0);
 }
 
 TEST(SimplifyRewrite, IsRefusedWhatTheModelCannotHold) {
