@@ -35,7 +35,7 @@ else()
   target_link_options(anfer_core INTERFACE LINKER:--undefined=kAnferCore,--gc-sections)
 endif()
 
-# For the Python binding and the tests, which may also see what lies behind the public handles.
+# For the benchmarks, which may also see what lies behind the public handles.
 add_library(anfer_api INTERFACE)
 target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_formats)
 

@@ -8,7 +8,8 @@ file(GLOB sources CONFIGURE_DEPENDS binding/*.cc)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 anfer_expose_headers(_core python)
 anfer_unite(_core)
-target_link_libraries(_core PRIVATE anfer_cli anfer_api anfer_vm)
+# It links what an installed anfer offers, so the include of a private header does not compile.
+target_link_libraries(_core PRIVATE anfer::compile anfer_cli)
 # Exported, the layers' templates would be called through the dynamic linker's table.
 target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 target_compile_options(_core PRIVATE ${ANFER_WARNINGS})

@@ -4,53 +4,20 @@
 #include <utility>
 
 #include "analysis/domain/constants.h"
-#include "analysis/domain/fact_flow.h"
-#include "analysis/engine/transfer.h"
+#include "analysis/engine/program.h"
+#include "analysis/rules/message.h"
 #include "ir/builder.h"
 
 namespace anfer::specialize {
+namespace {
 
+using analysis::Composite;
+using analysis::CompositeCode;
+using analysis::Expansion;
 using ir::NodeId;
 
-const Composites::Code& Composites::CodeFor(const ir::Primitive& primitive,
-                                            std::span<const ValueId> operands,
-                                            const analysis::RuleEnvironment& environment) {
-  Key key{&primitive, {operands.begin(), operands.end()}};
-  if (!keeps_sizes_) {
-    for (ValueId& operand : key.second)
-      operand = WithoutLocalSizes({environment.values, environment.algebra}, operand);
-  }
-  if (const auto found = codes_.find(key); found != codes_.end()) return *found->second;
-  auto code = std::make_unique<Code>();
-  try {
-    Expansion expansion(key.second, environment);
-    code->result = expander_(primitive, expansion);
-    code->outcome = expansion.Outcome(code->result);
-    code->steps = std::move(expansion).TakeSteps();
-  } catch (Expansion::Refusal& refusal) {
-    code->outcome = {.result = analysis::kFailed, .problem = std::move(refusal.problem)};
-  }
-  return *(codes_[std::move(key)] = std::move(code));
-}
-
-ValueId Composites::Transfer(const ir::Primitive& primitive, std::span<const ValueId> operands,
-                             ValueId result, const analysis::RuleEnvironment& environment,
-                             const analysis::Transfer& transfer) {
-  if (primitive.id != op::kNumpyComposite) return {};
-  const Code& code = CodeFor(primitive, WithoutFacts(environment.values, operands), environment);
-  return transfer.OfSteps(code.steps, code.result, operands, result);
-}
-
-analysis::CustomRule Composites::RuleFor(const ir::Primitive& primitive) {
-  if (primitive.domain != domain_) return {};
-  return [this](const ir::Primitive& applied, std::span<const ValueId> operands,
-                const analysis::RuleEnvironment& environment) {
-    return CodeFor(applied, operands, environment).outcome;
-  };
-}
-
-NodeId Composites::Emit(TypedModule& program, const Code& code, NodeId composite,
-                        std::vector<NodeId>& body) {
+NodeId EmitCode(TypedModule& program, const CompositeCode& code, NodeId composite,
+                std::vector<NodeId>& body) {
   using Kind = Expansion::Step::Kind;
   ir::Module& module = program.module();
   const ir::Node original = module[composite];
@@ -88,6 +55,7 @@ NodeId Composites::Emit(TypedModule& program, const Code& code, NodeId composite
     } else if (is_folded(step)) {
       nodes[at] = AddLiteral(domain.values, step.value, module);
     } else {
+      if (step.owner != nullptr) module.KeepAlive(step.owner);
       nodes[at] = program.NewApply(
           original.owner, build.Function(step.primitive), operands,
           {program.Portable(program.Erased(step.value)), step.may_fail, marks}, original.location);
@@ -97,28 +65,11 @@ NodeId Composites::Emit(TypedModule& program, const Code& code, NodeId composite
   return nodes[code.result];
 }
 
-bool Composites::Expand(TypedModule& program) {
-  return ExpandIf(program, [&](NodeId apply) {
-    return program.module().AppliedPrimitive(apply)->domain == domain_;
-  });
-}
-
-bool Composites::ExpandDecompositions(TypedModule& program,
-                                      absl::FunctionRef<bool(const ir::Primitive&)> is_wanted) {
-  const auto decompose = [](const ir::Primitive& primitive, Expansion& code) {
-    return ir::DecompositionOf(primitive)(code, primitive).handle;
-  };
-  return Composites("", decompose, /*keeps_sizes=*/false).ExpandIf(program, [&](NodeId apply) {
-    const ir::Primitive& primitive = *program.module().AppliedPrimitive(apply);
-    return ir::DecompositionOf(primitive) != nullptr &&
-           analysis::HasResult(program.ValueOf(apply)) && is_wanted(primitive);
-  });
-}
-
-bool Composites::ExpandIf(TypedModule& program, absl::FunctionRef<bool(NodeId)> is_chosen) {
+// `code_for` is asked about each application of a primitive, and gives null to leave it as it is.
+bool ExpandEach(
+    TypedModule& program,
+    absl::FunctionRef<const CompositeCode*(ir::PrimitiveId, std::span<const ValueId>)> code_for) {
   ir::Module& module = program.module();
-  const analysis::Domain domain = program.domain();
-  const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
   ir::SideTable<NodeId, NodeId> replacements;
   const auto resolve = [&](NodeId& use) {
     if (replacements.Get(use).valid()) use = replacements.Get(use);
@@ -127,29 +78,61 @@ bool Composites::ExpandIf(TypedModule& program, absl::FunctionRef<bool(NodeId)> 
   for (ir::GraphId id{0}; id.index < module.graph_count(); ++id.index) {
     ir::Graph& graph = module[id];
     for (const NodeId node : std::exchange(graph.body, {})) {
-      // What stands for an operand may be described otherwise than the analysis saw it.
-      analysis::ValueList operands;
-      const ir::Primitive* primitive = module.AppliedPrimitive(node);
-      const bool is_composite = primitive != nullptr && is_chosen(node);
-      for (const NodeId operand : module[node].arguments()) {
-        if (is_composite) operands.push_back(program.ValueOf(operand));
+      const CompositeCode* code = nullptr;
+      if (module.AppliedPrimitive(node) != nullptr && analysis::HasResult(program.ValueOf(node))) {
+        // What stands for an operand may be described otherwise than the analysis saw it.
+        analysis::ValueList operands;
+        for (const NodeId operand : module[node].arguments())
+          operands.push_back(program.ValueOf(operand));
+        code = code_for(module.AsConstant(module[node].callee())->primitive(), operands);
       }
       for (NodeId& input : module[node].inputs) resolve(input);
-      if (!is_composite) {
+      if (code == nullptr) {
         graph.body.push_back(node);
         continue;
       }
-      const Code& code = CodeFor(*primitive, operands, environment);
-      if (const std::optional<analysis::RuleProblem>& problem = code.outcome.problem) {
-        throw ir::InputError(problem->code, module.PlaceOf(node), problem->message);
-      }
-      const NodeId replacement = Emit(program, code, node, graph.body);
+      if (const std::optional<analysis::RuleProblem>& problem = code->outcome.problem)
+        throw ir::InputError(problem->code, module.PlaceOf(node), WithoutSizes(*problem));
+      const NodeId replacement = EmitCode(program, *code, node, graph.body);
       replacements[node] = replacement;
       has_changed = true;
     }
     resolve(graph.result);
   }
   return has_changed;
+}
+
+const CompositeCode* WriteCode(const TypedModule& program, const Composite& composite,
+                               ir::PrimitiveId id, std::span<const ValueId> operands,
+                               CompositeCode& storage) {
+  if (!composite) return nullptr;
+  const analysis::Domain domain = program.domain();
+  storage = composite.CodeFor(program.module()[id], composite.Shown(domain, operands), domain);
+  return &storage;
+}
+
+}  // namespace
+
+bool ExpandComposites(const analysis::Program& source, TypedModule& program) {
+  if (!source.options().find_composite) return false;
+  CompositeCode storage;
+  return ExpandEach(program, [&](ir::PrimitiveId id, std::span<const ValueId> operands) {
+    if (id.index < source.module().primitive_count())
+      return source.OperatorOf(id).composite ? &source.CodeOf(id, operands) : nullptr;
+    // A pass has added this primitive.
+    return WriteCode(program, source.options().CompositeOf(program.module()[id]), id, operands,
+                     storage);
+  });
+}
+
+bool ExpandDecompositions(TypedModule& program,
+                          absl::FunctionRef<bool(const ir::Primitive&)> is_wanted) {
+  CompositeCode storage;
+  return ExpandEach(program, [&](ir::PrimitiveId id, std::span<const ValueId> operands) {
+    const ir::Primitive& primitive = program.module()[id];
+    const Composite row = analysis::CompositeOfRow(primitive);
+    return row && is_wanted(primitive) ? WriteCode(program, row, id, operands, storage) : nullptr;
+  });
 }
 
 }  // namespace anfer::specialize

@@ -107,10 +107,4 @@ ir::NodeId TypedModule::NewParameter(ir::GraphId graph, std::string_view name, V
   return node;
 }
 
-ValueId WithoutLocalSizes(const analysis::Domain& domain, ValueId value) {
-  return Substitute(domain, value, [&](analysis::SizeId symbol) {
-    return domain.sizes().HasLocal(symbol) ? analysis::SizeId{} : symbol;
-  });
-}
-
 }  // namespace anfer::specialize

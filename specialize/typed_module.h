@@ -98,6 +98,4 @@ class TypedModule {
   std::vector<ir::Diagnostic> warnings_;
 };
 
-// The value with every size unknown that is local to a context.
-ValueId WithoutLocalSizes(const analysis::Domain& domain, ValueId value);
 }  // namespace anfer::specialize

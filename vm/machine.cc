@@ -16,7 +16,6 @@ namespace {
 using Kind = RuntimeValue::Kind;
 
 constexpr uint32_t kCallsBetweenPolls = 1 << 12;
-constexpr size_t kLeastStack = 24;
 
 // A slot that an instruction writes holds no object, so there is nothing to release.
 [[gnu::always_inline]] inline bool Set(RuntimeValue* slot, RuntimeValue value) {

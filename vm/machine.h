@@ -7,6 +7,9 @@
 
 namespace anfer::vm {
 
+// The arguments become the stack, so a vector with this capacity saves an allocation.
+inline constexpr size_t kLeastStack = 24;
+
 // Runs the program's entry. There is one argument for each parameter, or nothing to take its
 // default; each must lie within the type that the program was specialized for.
 //

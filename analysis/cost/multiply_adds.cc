@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/axes/axis_map.h"
+#include "analysis/domain/fact_flow.h"
 #include "analysis/rules/expansion.h"
 #include "analysis/rules/op_context.h"
 #include "ir/registry.h"
@@ -118,18 +119,20 @@ constexpr CostRule kCostRules[] = {
     {op::kMsQGemm, RowsTimesWeights},
 };
 
-SizeId WorkOfDecomposition(const ir::Primitive& primitive, std::span<const ValueId> operands,
-                           const RuleEnvironment& environment) {
-  const ir::Decomposition decomposition = ir::DecompositionOf(primitive);
-  if (decomposition == nullptr) return {};
-  Expansion code(operands, environment);
+}  // namespace
+
+SizeId MultiplyAdds(const Composite& composite, const ir::Primitive& primitive,
+                    std::span<const ValueId> operands, const RuleEnvironment& environment) {
+  if (!composite || !std::all_of(operands.begin(), operands.end(), HasResult)) return {};
+  Expansion code(WithoutFacts(environment.values, operands), environment);
   try {
-    decomposition(code, primitive);
+    composite.expand(primitive, code);
   } catch (const Expansion::Refusal&) {
     return {};
   }
   SizeId total = SmallSize(0);
-  for (const Expansion::Step& step : code.steps().subspan(operands.size())) {
+  for (const Expansion::Step& step : code.steps()) {
+    if (step.kind != Expansion::Step::Kind::kApply || step.is_phantom) continue;
     ValueList values;
     for (const Expansion::Handle operand : step.operands) values.push_back(code.ValueOf(operand));
     total = environment.algebra.Add(total,
@@ -138,8 +141,6 @@ SizeId WorkOfDecomposition(const ir::Primitive& primitive, std::span<const Value
   return total.valid() ? code.WithoutStepSizes(total) : total;
 }
 
-}  // namespace
-
 SizeId MultiplyAdds(const ir::Primitive& primitive, std::span<const ValueId> operands,
                     ValueId result, const RuleEnvironment& environment) {
   static const ir::OpTable<CostRule> rules = {kCostRules};
@@ -147,7 +148,8 @@ SizeId MultiplyAdds(const ir::Primitive& primitive, std::span<const ValueId> ope
   const CostRule* rule = rules.FindForAnyMode(primitive);
   if (rule == nullptr && ir::RowOf(primitive.id).decomposition == nullptr) return SmallSize(0);
   if (!HasResult(result) || !std::all_of(operands.begin(), operands.end(), HasResult)) return {};
-  if (rule == nullptr) return WorkOfDecomposition(primitive, operands, environment);
+  if (rule == nullptr)
+    return MultiplyAdds(CompositeOfRow(primitive), primitive, operands, environment);
   const AbstractValue& whole = environment.values[result];
   const bool has_several = whole.kind == ValueKind::kTuple && !whole.children.empty();
   SizeId work;

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "analysis/rules/rule.h"
+#include "analysis/rules/composite.h"
 
 namespace anfer::analysis {
 
@@ -11,5 +11,8 @@ namespace anfer::analysis {
 // `result` is what the operator's shape rule gave for these operands.
 SizeId MultiplyAdds(const ir::Primitive& primitive, std::span<const ValueId> operands,
                     ValueId result, const RuleEnvironment& environment);
+// Likewise of a composite: the sum over its steps.
+SizeId MultiplyAdds(const Composite& composite, const ir::Primitive& primitive,
+                    std::span<const ValueId> operands, const RuleEnvironment& environment);
 
 }  // namespace anfer::analysis

@@ -55,6 +55,13 @@ void ForEachLocalSize(const ValueTable& values, ValueId value,
 // Replaces local symbols. What depends on an invalid replacement becomes unknown.
 ValueId Substitute(const Domain& domain, ValueId value, Algebra::Replacer replace);
 
+// The value with every size unknown that is local to a context.
+inline ValueId WithoutLocalSizes(const Domain& domain, ValueId value) {
+  return Substitute(domain, value, [&](SizeId symbol) {
+    return domain.sizes().HasLocal(symbol) ? SizeId{} : symbol;
+  });
+}
+
 // The local symbols of a value that `select` accepts, numbered by first occurrence.
 class Occurrences {
  public:

@@ -108,14 +108,9 @@ ValueId Evaluator::ApplyHigherOrder(const ir::Primitive& primitive,
 ValueId Evaluator::ApplyOperatorWithFacts(ir::PrimitiveId id, std::span<const ValueId> operands) {
   const ValueId result = ApplyOperator(id, WithoutFacts(domain_.values, operands));
   if (!HasResult(result)) return result;
-  const ir::Primitive& primitive = program_.module()[id];
-  if (const Options& options = program_.options(); options.transfer_composite) {
-    const ValueId composed = options.transfer_composite(
-        primitive, operands, result, {domain_.values, domain_.algebra, options.may_assume},
-        transfer());
-    if (composed.valid()) return composed;
-  }
-  return transfer().OfOperator(primitive, operands, result);
+  if (!program_.OperatorOf(id).composite)
+    return transfer().OfOperator(program_.module()[id], operands, result);
+  return transfer().OfCode(program_.CodeOf(id, operands), operands, result);
 }
 
 ValueId Evaluator::SelectedBy(ValueId selector, ValueId value) const {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/rules/composite.h"
 #include "analysis/rules/custom_traits.h"
 #include "analysis/rules/rule.h"
 #include "ir/type.h"
@@ -14,12 +15,7 @@
 namespace anfer::analysis {
 
 class JoinPolicy;
-class Transfer;
 class UserDomain;
-
-// Stands in for ApplyRule, and is as pure and as thread-safe.
-using CustomRule = std::function<RuleOutcome(
-    const ir::Primitive&, std::span<const ValueId> operands, const RuleEnvironment&)>;
 
 // What the user adds to a program for one analysis.
 struct Options {
@@ -53,12 +49,13 @@ struct Options {
 
   // Their facts are found together with the types.
   std::vector<std::shared_ptr<const UserDomain>> domains;
-  // For an operator that stands for others: its result with the facts that those give. For any
-  // other operator, the invalid id.
-  std::function<ValueId(const ir::Primitive&, std::span<const ValueId> operands, ValueId result,
-                        const RuleEnvironment&, const Transfer&)>
-      transfer_composite;
+  // May be asked of any operator, and gives an empty one unless the user has decomposed it.
+  // `find_custom_rule` gives the rule of such an operator too.
+  std::function<Composite(const ir::Primitive&)> find_composite;
 
+  Composite CompositeOf(const ir::Primitive& primitive) const {
+    return find_composite ? find_composite(primitive) : Composite();
+  }
   CustomTraits TraitsOf(const ir::Primitive& primitive) const {
     return find_custom_traits ? find_custom_traits(primitive) : CustomTraits();
   }

@@ -45,12 +45,29 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
     if (rule != nullptr) {
       operators_[id.index] = {rule, memo().NumberOf(module[id])};
     } else if (options_.find_custom_rule) {
-      operators_[id.index] = {nullptr, id.index, options_.TraitsOf(module[id]),
-                              options_.find_custom_rule(module[id])};
+      Operator& known = operators_[id.index];
+      known = {nullptr, id.index, options_.TraitsOf(module[id]),
+               options_.find_custom_rule(module[id]), options_.CompositeOf(module[id])};
+      if (known.composite) {
+        known.custom = [this, id](const ir::Primitive&, std::span<const ValueId> operands,
+                                  const RuleEnvironment&) { return CodeOf(id, operands).outcome; };
+      }
       if (custom_memo_ == nullptr) custom_memo_ = std::make_unique<RuleMemo>();
     }
   }
   CountPaths();
+}
+
+const CompositeCode& Program::CodeOf(ir::PrimitiveId id, std::span<const ValueId> operands) const {
+  const Composite& composite = OperatorOf(id).composite;
+  std::pair key(id, composite.Shown(domain_, operands));
+  std::unique_lock lock(mutex_);
+  if (const auto found = codes_.find(key); found != codes_.end()) return *found->second;
+  lock.unlock();
+  auto code =
+      std::make_unique<const CompositeCode>(composite.CodeFor(module_[id], key.second, domain_));
+  lock.lock();
+  return *codes_.try_emplace(std::move(key), std::move(code)).first->second;
 }
 
 ValueId Program::EvaluateConstant(ir::NodeId node) const {

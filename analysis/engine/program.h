@@ -25,6 +25,7 @@ class Program {
     uint32_t number = 0;           // In the rule memo.
     CustomTraits traits;
     CustomRule custom;
+    Composite composite;
 
     bool HasRule() const { return rule != nullptr || custom != nullptr; }
   };
@@ -47,6 +48,8 @@ class Program {
   // Equal for programs with the same facts. It is a key, and not in canonical form.
   ConditionId facts() const { return facts_; }
   const Operator& OperatorOf(ir::PrimitiveId id) const { return operators_[id.index]; }
+  // The code of an operator that is a composite. It is written once for each list of operands.
+  const CompositeCode& CodeOf(ir::PrimitiveId id, std::span<const ValueId> operands) const;
 
   // The value of a constant node; for a graph, of one that captures nothing.
   ValueId ValueOfConstant(ir::NodeId node) const {
@@ -90,6 +93,8 @@ class Program {
   mutable std::mutex mutex_;  // Guards what follows.
   mutable ir::HashMap<std::pair<ir::GraphId, ir::GraphId>, bool> mentions_;
   mutable ir::HashMap<ir::NodeId, ir::Diagnostic> unread_;
+  mutable ir::HashMap<std::pair<ir::PrimitiveId, ValueList>, std::unique_ptr<const CompositeCode>>
+      codes_;
 };
 
 }  // namespace anfer::analysis

@@ -48,32 +48,23 @@ ValueId Transfer::OfOperator(const ir::Primitive& primitive, std::span<const Val
                              ValueId result) const {
   const ValueId moved = MovedFacts(domain_.values, primitive, operands, result);
   if (moved.valid()) return moved;
-  return ir::DecompositionOf(primitive) != nullptr ? OfDecomposition(primitive, operands, result)
-                                                   : OfComputation(primitive, operands, result);
-}
-
-ValueId Transfer::OfDecomposition(const ir::Primitive& primitive, std::span<const ValueId> operands,
-                                  ValueId result) const {
-  const RuleEnvironment environment{domain_.values, domain_.algebra, false};
-  try {
-    Expansion code(WithoutFacts(domain_.values, operands), environment);
-    const Expansion::Handle last = ir::DecompositionOf(primitive)(code, primitive).handle;
-    return OfSteps(code.steps(), last, operands, result);
-  } catch (const Expansion::Refusal&) {
-    // The operator's own rule has accepted the operands, so the domains are asked about it.
-    return OfComputation(primitive, operands, result);
+  if (const Composite row = CompositeOfRow(primitive)) {
+    const CompositeCode code = row.CodeFor(primitive, row.Shown(domain_, operands), domain_);
+    // If only the operator's own rule accepts the operands, the domains are asked about it.
+    if (!code.outcome.problem) return OfCode(code, operands, result);
   }
+  return OfComputation(primitive, operands, result);
 }
 
-ValueId Transfer::OfSteps(std::span<const Expansion::Step> steps, Expansion::Handle last,
-                          std::span<const ValueId> operands, ValueId result) const {
+ValueId Transfer::OfCode(const CompositeCode& code, std::span<const ValueId> operands,
+                         ValueId result) const {
   ValueList found(operands.begin(), operands.end());
-  for (const Expansion::Step& step : steps.subspan(operands.size())) {
+  for (const Expansion::Step& step : std::span(code.steps).subspan(operands.size())) {
     ValueList inputs;
     for (const Expansion::Handle operand : step.operands) inputs.push_back(found[operand]);
     found.push_back(step.is_phantom ? step.value : OfStep(step, inputs));
   }
-  return Inherited(domain_.values, result, {&found[last], 1});
+  return Inherited(domain_.values, result, {&found[code.result], 1});
 }
 
 ValueId Transfer::OfStep(const Expansion::Step& step, std::span<const ValueId> inputs) const {

@@ -6,7 +6,7 @@
 
 #include "analysis/domain/user_domain.h"
 #include "analysis/engine/summary.h"
-#include "analysis/rules/expansion.h"
+#include "analysis/rules/composite.h"
 #include "ir/module.h"
 
 namespace anfer::analysis {
@@ -27,14 +27,12 @@ class Transfer {
   // `result` is what the operator's rule gave for the operands without their facts.
   ValueId OfOperator(const ir::Primitive& primitive, std::span<const ValueId> operands,
                      ValueId result) const;
-  // Likewise of an operator that stands for these steps, of which `last` gives its result.
-  ValueId OfSteps(std::span<const Expansion::Step> steps, Expansion::Handle last,
-                  std::span<const ValueId> operands, ValueId result) const;
+  // Likewise of an operator that stands for this code.
+  ValueId OfCode(const CompositeCode& code, std::span<const ValueId> operands,
+                 ValueId result) const;
 
  private:
   ValueId OfStep(const Expansion::Step& step, std::span<const ValueId> inputs) const;
-  ValueId OfDecomposition(const ir::Primitive& primitive, std::span<const ValueId> operands,
-                          ValueId result) const;
   ValueId OfComputation(const ir::Primitive& primitive, std::span<const ValueId> operands,
                         ValueId result) const;
   ValueId Decided(ValueId value) const;

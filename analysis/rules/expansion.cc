@@ -78,12 +78,22 @@ Expansion::Handle Expansion::Item(Handle sequence, size_t index) {
 }
 
 Expansion::Handle Expansion::Apply(ir::Primitive primitive, std::span<const Handle> operands) {
-  primitive = ir::Resolved(std::move(primitive));
+  const auto no_rule = [](const ir::Primitive& /*primitive*/) { return CustomRule(); };
+  return Apply(ir::Resolved(std::move(primitive)), operands, no_rule, nullptr);
+}
+
+Expansion::Handle Expansion::Apply(
+    ir::Primitive primitive, std::span<const Handle> operands,
+    absl::FunctionRef<CustomRule(const ir::Primitive&)> find_custom_rule,
+    std::shared_ptr<const void> owner) {
   const OpRule* rule = FindRule(primitive);
-  if (rule == nullptr) throw Refusal{{"unsupported", "no rule for " + primitive.QualifiedName()}};
+  const CustomRule custom = rule == nullptr ? find_custom_rule(primitive) : nullptr;
+  if (rule == nullptr && !custom)
+    throw Refusal{{"unsupported", "no rule for " + primitive.QualifiedName()}};
   ValueList values;
   for (const Handle operand : operands) values.push_back(ValueOf(operand));
-  RuleOutcome outcome = ApplyRule(*rule, primitive, values, environment_);
+  RuleOutcome outcome = custom ? custom(primitive, values, environment_)
+                               : ApplyRule(*rule, primitive, values, environment_);
   if (outcome.problem) throw Refusal{*std::move(outcome.problem)};
 
   const Domain known = domain();
@@ -92,11 +102,12 @@ Expansion::Handle Expansion::Apply(ir::Primitive primitive, std::span<const Hand
   for (const ConditionId each : outcome.requirements) requirements_.push_back(instantiate(each));
   const bool may_fail =
       !outcome.requirements.empty() || OperatorMayFail(known, primitive, values, value);
-  return Add({Step::Kind::kApply,
-              value,
-              std::move(primitive),
-              {operands.begin(), operands.end()},
-              may_fail});
+  return Add({.kind = Step::Kind::kApply,
+              .value = value,
+              .primitive = std::move(primitive),
+              .operands = {operands.begin(), operands.end()},
+              .may_fail = may_fail,
+              .owner = std::move(owner)});
 }
 
 Expansion::Handle Expansion::Retyped(Handle handle, ValueId value) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -22,7 +25,8 @@ class Expansion final : public ir::Decomposer {
     std::vector<Handle> operands;
     bool may_fail = false;
     bool is_phantom = false;
-    std::string bytes;  // Of a tensor.
+    std::string bytes;                  // Of a tensor.
+    std::shared_ptr<const void> owner;  // Of the tensors among the primitive's attributes.
   };
 
   // Ends an expansion: the operator must fail.
@@ -45,6 +49,10 @@ class Expansion final : public ir::Decomposer {
   Handle Item(Handle sequence, size_t index);
   // Throws Refusal if the operator must fail.
   Handle Apply(ir::Primitive primitive, std::span<const Handle> operands) override;
+  // Likewise for a resolved primitive, which may have a custom rule.
+  Handle Apply(ir::Primitive primitive, std::span<const Handle> operands,
+               absl::FunctionRef<CustomRule(const ir::Primitive&)> find_custom_rule,
+               std::shared_ptr<const void> owner);
   // The same run-time value, described otherwise.
   Handle Retyped(Handle handle, ValueId value);
   // A value to look at, of which no code is made. Nothing made from it may reach the result.

@@ -20,4 +20,8 @@ std::string Filled(std::string message, std::span<const std::string> parts) {
   return message;
 }
 
+std::string WithoutSizes(const RuleProblem& problem) {
+  return Filled(problem.message, std::vector<std::string>(problem.sizes.size(), "?"));
+}
+
 }  // namespace anfer::analysis

@@ -2,6 +2,7 @@
 
 // What the engine sees of the shape rules.
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -37,6 +38,10 @@ struct RuleEnvironment {
   const Algebra& algebra;  // Knows the user's facts.
   bool may_assume;         // Otherwise a size that needs an assumption is fresh.
 };
+
+// Stands in for ApplyRule, and is as pure and as thread-safe.
+using CustomRule = std::function<RuleOutcome(
+    const ir::Primitive&, std::span<const ValueId> operands, const RuleEnvironment&)>;
 
 // The shape rule for a resolved primitive, or null.
 const OpRule* FindRule(const ir::Primitive& primitive);

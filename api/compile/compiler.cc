@@ -16,6 +16,7 @@
 #include "formats/text/printer.h"
 #include "optimizer/pass_manager.h"
 #include "optimizer/passes/passes.h"
+#include "specialize/composites.h"
 #include "specialize/specializer.h"
 #include "vm/backends.h"
 #include "vm/compiler.h"
@@ -31,6 +32,8 @@ struct detail::TypedProgramState {
 };
 
 namespace {
+
+constexpr const char* kExpandPass = "expand-decompositions";
 
 TypedProgram Wrap(std::shared_ptr<const TypedModule> program, optimizer::RuleUses uses) {
   return Access::Wrap<TypedProgram>(std::make_shared<const detail::TypedProgramState>(
@@ -55,6 +58,10 @@ auto WithAnalysis(const Result& result, Body body) {
 // A rewrite types its new nodes by the custom rules of the analysis at hand.
 optimizer::PassManager PassesFor(const detail::CompilerState& compiler, const Result& result) {
   optimizer::PassManager passes = compiler.passes;
+  passes.Register({kExpandPass, [&result](TypedModule& program) {
+                     return specialize::ExpandComposites(
+                         detail::InferenceOf(result).analysis().program(), program);
+                   }});
   for (const auto& [name, pass] : compiler.user_passes) {
     const auto planned = std::make_shared<UserRewrite>();
     passes.Register({.name = name, .prepare = [planned, plan = &pass](const TypedModule& program) {
@@ -130,7 +137,7 @@ void Compiler::AddKernel(const std::string& name, UserKernel kernel) {
 
 std::vector<std::string> Compiler::UsualPasses() {
   std::vector<std::string> names = optimizer::DefaultPipeline();
-  names.insert(names.begin(), "specialize");
+  names.insert(names.begin(), {"specialize", kExpandPass});
   return names;
 }
 
@@ -165,12 +172,18 @@ Executable Compiler::Compile(const Result& result, const CompileOptions& options
     const auto found = state_->kernels.find(primitive.QualifiedName());
     return found == state_->kernels.end() ? nullptr : detail::AdaptKernel(found->second, primitive);
   };
-  vm::Bytecode code = WithAnalysis(result, [&](analysis::Analysis& analysis) {
-    return vm::Compile(analysis, state_->backends, {options.backend, options.check, find_kernel},
-                       PassesFor(*state_, result), options.passes);
+  optimizer::PassManager passes = PassesFor(*state_, result);
+  passes.SetRewriteOptions({.keeps_results_fresh = options.keeps_results_fresh});
+  std::vector<std::string> first = options.passes;
+  first.emplace_back(kExpandPass);
+  auto code = WithAnalysis(result, [&](analysis::Analysis& analysis) {
+    return std::make_shared<const vm::Bytecode>(vm::Compile(
+        analysis, state_->backends, {options.backend, options.check, find_kernel}, passes, first));
   });
   return Access::Wrap<Executable>(std::make_shared<const detail::ExecutableState>(
       detail::ExecutableState{std::move(code), result, options.backend}));
 }
+
+TypedProgram Executable::program() const { return Wrap(state_->code->program, {}); }
 
 }  // namespace anfer

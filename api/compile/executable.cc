@@ -158,29 +158,46 @@ std::vector<std::optional<vm::RuntimeValue>> Bind(const Result& result,
 
 }  // namespace
 
-std::vector<NamedDatum> Executable::Run(const std::map<std::string, Datum>& arguments,
-                                        const RunOptions& options) const {
+vm::RuntimeValue detail::RunUnder(const vm::Bytecode& code, const RunOptions& options,
+                                  absl::FunctionRef<vm::RuntimeValue(vm::RunContext&)> run) {
   vm::RunContext context{.should_stop = options.should_stop, .max_depth = options.max_depth};
   context.print = [&](std::span<const vm::RuntimeValue> values) {
+    if (options.print_values) {
+      std::vector<SharedDatum> data;
+      for (const vm::RuntimeValue& value : values) data.push_back(ToShared(value));
+      return options.print_values(std::move(data));
+    }
     std::string line;
     for (const vm::RuntimeValue& value : values)
       line += (&value == values.data() ? "" : " ") + vm::ToText(value);
     if (options.print) options.print(line);
   };
   if (options.observe) {
-    context.observe = [&, walk = std::make_shared<const detail::TypedWalk>(state_->code.program)](
+    context.observe = [&, walk = std::make_shared<const detail::TypedWalk>(code.program)](
                           ir::NodeId node, const vm::RuntimeValue& value) {
       options.observe(walk->View(walk->ContextOf(walk->module()[node].owner), node),
                       detail::ToPublic(value));
     };
   }
-  vm::RuntimeValue result;
   try {
-    result = detail::Guarded(
-        [&] { return vm::Run(state_->code, Bind(state_->result, arguments), context); });
+    if (options.peak_bytes == nullptr && options.max_bytes == INT64_MAX)
+      return Guarded([&] { return run(context); });
+    const auto meter = std::make_shared<vm::MemoryMeter>(options.max_bytes);
+    const vm::MemoryMeter::Scope scope(meter);
+    vm::RuntimeValue result = Guarded([&] { return run(context); });
+    if (options.peak_bytes != nullptr) *options.peak_bytes = meter->peak();
+    return result;
   } catch (const vm::KernelError& error) {
-    detail::Fail("bad-argument", error.what());
+    Fail("bad-argument", error.what());
   }
+}
+
+std::vector<NamedDatum> Executable::Run(const std::map<std::string, Datum>& arguments,
+                                        const RunOptions& options) const {
+  const vm::Bytecode& code = *state_->code;
+  const vm::RuntimeValue result = detail::RunUnder(code, options, [&](vm::RunContext& context) {
+    return vm::Run(code, Bind(state_->result, arguments), context);
+  });
   const std::vector<Value>& outputs = state_->result.outputs();
   std::vector<NamedDatum> data;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -191,9 +208,9 @@ std::vector<NamedDatum> Executable::Run(const std::map<std::string, Datum>& argu
 }
 
 std::string Executable::ToDot() const {
-  const specialize::TypedModule& program = *state_->code.program;
+  const specialize::TypedModule& program = *state_->code->program;
   std::vector<formats::report::NodeGroup> groups;
-  for (const vm::Bytecode::SegmentCall& segment : state_->code.segments) {
+  for (const vm::Bytecode::SegmentCall& segment : state_->code->segments) {
     groups.push_back({fmt::format("segment {}, {}", groups.size(), state_->backend),
                       {segment.nodes.begin(), segment.nodes.end()}});
   }

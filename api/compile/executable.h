@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
+#include <memory>
 #include <string>
 
 #include "anfer/compile.h"
@@ -8,9 +11,13 @@
 namespace anfer::detail {
 
 struct ExecutableState {
-  vm::Bytecode code;
+  std::shared_ptr<const vm::Bytecode> code;
   Result result;  // Says which arguments the code is for.
   std::string backend;
 };
+
+// Calls `run` with the context and the memory meter that the options ask for. Throws Error.
+vm::RuntimeValue RunUnder(const vm::Bytecode& code, const RunOptions& options,
+                          absl::FunctionRef<vm::RuntimeValue(vm::RunContext&)> run);
 
 }  // namespace anfer::detail

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "analysis/dialects/numpy_joins.h"
 #include "analysis/rules/rule.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
@@ -183,7 +184,9 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
                            .trust_defaults = options.trust_defaults,
                            .trust_hints = options.trust_annotations,
                            .unroll_budget = options.unroll_budget,
-                           .max_contexts = options.max_contexts};
+                           .max_contexts = options.max_contexts,
+                           .exact_paths = options.exact_paths};
+  if (options.joins_loosely) result.join_policy = &analysis::NumpyJoinPolicy();
   for (const auto& [name, size] : options.dims) result.dims.emplace_back(name, size.text());
   for (const auto& [name, given] : options.inputs) {
     ir::Type type = ToInternal(given);
@@ -195,6 +198,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
   if (!options.rules.empty()) {
     result.find_custom_rule = std::bind_front(FindCustomRule, options.rules);
     result.find_custom_traits = std::bind_front(FindCustomTraits, options.rules);
+    result.find_composite = std::bind_front(FindComposite, options.rules);
   }
   for (const auto& domain : options.domains) result.domains.push_back(AdaptDomain(domain));
   if (options.deadline || options.should_stop) {

@@ -83,9 +83,14 @@ class Counter {
     analysis::ValueList operands;
     for (const ir::NodeId operand : module[node].arguments())
       operands.push_back(inference_.ValueOf(operand));
+    const ir::Primitive& primitive = *module.AppliedPrimitive(node);
+    const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
+    const analysis::Composite composite =
+        inference_.analysis().program().options().CompositeOf(primitive);
     const analysis::SizeId work =
-        analysis::MultiplyAdds(*module.AppliedPrimitive(node), operands, inference_.ValueOf(node),
-                               {domain.values, domain.algebra, false});
+        composite
+            ? analysis::MultiplyAdds(composite, primitive, operands, environment)
+            : analysis::MultiplyAdds(primitive, operands, inference_.ValueOf(node), environment);
     if (!work.valid()) return {};
     if (const std::optional<int64_t> number = domain.sizes().AsConstant(work)) return *number;
     return "(" + inference_.Format(work) + ")";

@@ -99,9 +99,14 @@ analysis::RuleOutcome Apply(const Rule& rule, const ir::Primitive& primitive,
 }  // namespace
 
 analysis::CustomRule FindCustomRule(const Rules& rules, const ir::Primitive& primitive) {
-  const Rule* rule = rules.Find(primitive.QualifiedName());
-  if (rule == nullptr) return nullptr;
-  return std::bind_front(Apply, *rule);
+  if (const Rule* rule = rules.Find(primitive.QualifiedName()))
+    return std::bind_front(Apply, *rule);
+  const analysis::Composite composite = FindComposite(rules, primitive);
+  if (!composite) return nullptr;
+  return [composite](const ir::Primitive& applied, std::span<const analysis::ValueId> operands,
+                     const analysis::RuleEnvironment& environment) {
+    return composite.CodeFor(applied, operands, {environment.values, environment.algebra}).outcome;
+  };
 }
 
 analysis::CustomTraits FindCustomTraits(const Rules& rules, const ir::Primitive& primitive) {

@@ -271,8 +271,7 @@ bool Differentiate(specialize::TypedModule& program) {
     RequirePlainSignatures(program.module(), "gradients cannot be taken in");
     if (LowerLoops(program)) program.Compact();
     if (ConvertClosures(program)) program.Compact();
-    while (specialize::Composites::ExpandDecompositions(program, gradient::LacksDerivative))
-      program.Compact();
+    while (specialize::ExpandDecompositions(program, gradient::LacksDerivative)) program.Compact();
     gradient::Round(program).Run();
     program.Compact();
   }

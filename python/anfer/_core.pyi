@@ -200,9 +200,9 @@ class Script:
     def finish(self, entry: int, name: str, /) -> Program: ...
 
 class Expansion:
-    """A composite being spelled out. Values are numbers, and the operands are the first."""
+    """A composite being spelled out. Values are numbers."""
 
-    def operand_count(self) -> int: ...
+    def operands(self) -> list[int]: ...
     def describe(self, value: int, /) -> tuple[str, int, Any, int, Any]: ...
     def literal(self, value: bool | float | str | None, /) -> int: ...
     def array(self, array: object, /) -> int: ...
@@ -229,23 +229,19 @@ class Code:
     def text(self) -> str: ...
     def warnings(self) -> list[tuple[str, str, str, str, str, str]]: ...
 
-class ScriptAnalysis:
-    def __init__(
-        self,
-        program: Program,
-        expand: Callable[[int, Expansion], object],
-        keeps_sizes: bool,
-        facts: list[str],
-        dims: list[tuple[str, str]],
-        budgets: tuple[int, int, int],
-        domains: list[Any],
-        /,
-    ) -> None: ...
-    def result(self) -> Result: ...
-    def compile(
-        self, compiler: Compiler, backend: str, host: object, readings: list[Any], /
-    ) -> Code: ...
-
+def infer_script(
+    program: Program,
+    expand: Callable[[int, Expansion], object],
+    keeps_sizes: bool,
+    facts: list[str],
+    dims: dict[str, str],
+    budgets: tuple[int, int, int],
+    domains: list[Any],
+    /,
+) -> Result: ...
+def compile_script(
+    compiler: Compiler, result: Result, backend: str, host: object, readings: list[Any], /
+) -> Code: ...
 def plain_key(arguments: tuple[Any, ...], ndarray: type, /) -> bytes | None: ...
 def run_known(codes: dict[bytes, Code], arguments: tuple[Any, ...], ndarray: type, /) -> Any:
     """Run the code for these arguments, or else give `codes` back."""

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "ir/tensor_literal.h"
+#include "anfer/operator.h"
 
 namespace anfer::python {
 
@@ -16,13 +16,13 @@ class ArrayView {
   ArrayView& operator=(const ArrayView&) = delete;
   ~ArrayView() { PyBuffer_Release(&buffer_); }
 
-  ir::TensorLiteral literal() const;
+  TensorView tensor() const;
   nanobind::handle array() const { return buffer_.obj; }
   bool is_writable() const { return buffer_.readonly == 0; }
 
  private:
   Py_buffer buffer_{};
-  ir::DType dtype_ = ir::DType::kUnknown;
+  DType dtype_ = DType::kUnknown;
 };
 
 // Owns something that needs the GIL to be destroyed, for code that does not hold it.

@@ -7,18 +7,15 @@
 #include <chrono>
 #include <string>
 
-#include "api/convert.h"
-#include "formats/text/printer.h"
 #include "python/binding/bindings.h"
 #include "python/binding/conversions.h"
-#include "vm/machine.h"
 
 namespace anfer::python {
 namespace {
 
 // A gradient keeps a frame for each trip of a loop.
 constexpr size_t kMaxDepth = 4'000'000;
-constexpr size_t kUsualSlots = 24;
+constexpr size_t kUsualLeaves = 8;
 constexpr int kMaxPlainDepth = 8;
 
 // Taking the GIL from a busy thread takes milliseconds, so signals are looked at seldom.
@@ -37,25 +34,24 @@ struct SignalPoll {
   std::chrono::steady_clock::time_point next;
 };
 
-nb::object RunLeaves(const Code& code, const nb::list& leaves) {
+nb::object RunLeaves(const Code& code, const nb::list& leaves, int64_t* peak_bytes = nullptr) {
   Exchange exchange;
-  std::vector<vm::RuntimeValue> arguments;
+  std::vector<SharedDatum> arguments;
   for (const nb::handle leaf : leaves) arguments.push_back(exchange.Import(leaf));
-  return code.Run(exchange, std::move(arguments));
+  return code.Run(exchange, arguments, peak_bytes);
 }
 
 int64_t PeakBytes(const Code& code, const nb::list& leaves) {
-  const auto meter = std::make_shared<vm::MemoryMeter>();
-  const vm::MemoryMeter::Scope scope(meter);
-  RunLeaves(code, leaves);
-  return meter->peak();
+  int64_t peak = 0;
+  RunLeaves(code, leaves, &peak);
+  return peak;
 }
 
 // Arguments made of numbers, C-contiguous arrays and tuples, with bytes that tell their types.
 class PlainArguments {
  public:
   PlainArguments(nb::handle arguments, nb::handle ndarray) : ndarray_(ndarray) {
-    values_.reserve(kUsualSlots);
+    values_.reserve(kUsualLeaves);
     try {
       is_plain_ = Add(arguments, 0);
     } catch (const nb::python_error&) {  // Python's own way reports it, or converts the array.
@@ -66,7 +62,7 @@ class PlainArguments {
   nb::object key() const {
     return is_plain_ ? nb::object(nb::bytes(key_.data(), key_.size())) : nb::none();
   }
-  nb::object Run(const Code& code) { return code.Run(exchange_, std::move(values_)); }
+  nb::object Run(const Code& code) { return code.Run(exchange_, values_); }
 
  private:
   bool Add(nb::handle value, int depth) {
@@ -83,16 +79,18 @@ class PlainArguments {
         !PyBool_Check(value.ptr())) {
       return false;
     }
-    const vm::RuntimeValue& leaf = values_.emplace_back(exchange_.Import(value));
+    const SharedDatum& leaf = values_.emplace_back(exchange_.Import(value));
     key_ += static_cast<char>(leaf.kind());
-    if (is_array)
-      key_ += {static_cast<char>(leaf.tensor().dtype()), static_cast<char>(leaf.tensor().rank())};
+    if (is_array) {
+      const TensorView tensor = leaf.tensor();
+      key_ += {static_cast<char>(tensor.dtype), static_cast<char>(tensor.shape.size())};
+    }
     return true;
   }
 
   nb::handle ndarray_;
   Exchange exchange_;
-  std::vector<vm::RuntimeValue> values_;
+  std::vector<SharedDatum> values_;
   std::string key_;
   bool is_plain_ = false;
 };
@@ -120,18 +118,18 @@ bool Code::IsCurrent() const {
   return true;
 }
 
-nb::object Code::Run(const Exchange& exchange, std::vector<vm::RuntimeValue> arguments) const {
-  const analysis::ValueTable& types = program().domain().values;
-  vm::RunContext context{.should_stop = SignalPoll(), .max_depth = kMaxDepth};
-  context.print = [this, &exchange](std::span<const vm::RuntimeValue> values) {
+nb::object Code::Run(const Exchange& exchange, std::span<SharedDatum> arguments,
+                     int64_t* peak_bytes) const {
+  RunOptions options{.should_stop = SignalPoll(), .max_depth = kMaxDepth, .peak_bytes = peak_bytes};
+  options.print_values = [this, &exchange](std::vector<SharedDatum> values) {
     const nb::gil_scoped_acquire gil;
-    host_.print(exchange.Export(host_, program().domain().values, values[0], analysis::kUnknown));
+    host_.print(exchange.Export(host_, std::move(values[0]), {}));
   };
-  vm::RuntimeValue result = detail::Guarded([&] {
+  SharedDatum result = [&] {
     const nb::gil_scoped_release released;
-    return vm::RunUnchecked(code_, std::move(arguments), context);
-  });
-  return exchange.Export(host_, types, std::move(result), result_);
+    return entry_.CallUnchecked(arguments, options);
+  }();
+  return exchange.Export(host_, std::move(result), entry_.result_type());
 }
 
 int Code::Traverse(visitproc visit, void* arg) const {
@@ -145,18 +143,12 @@ void BindCode(nb::module_& module) {
                                        {0, nullptr}};
   nb::class_<Code>(module, "Code", nb::type_slots(kSlots))
       .def("is_current", &Code::IsCurrent)
-      .def("run", RunLeaves)
+      .def("run", [](const Code& self, const nb::list& leaves) { return RunLeaves(self, leaves); })
       .def("peak_bytes", PeakBytes)
-      .def("text",
-           [](const Code& self) {
-             return formats::text::Print(self.program().module(), [&](ir::NodeId node) {
-               return self.program().Describe(node);
-             });
-           })
+      .def("text", [](const Code& self) { return self.program().ToText(); })
       .def("warnings", [](const Code& self) {
         nb::list warnings;
-        for (const ir::Diagnostic& each : self.program().warnings())
-          warnings.append(ToPython(detail::ToPublic(each)));
+        for (const Diagnostic& each : self.program().warnings()) warnings.append(ToPython(each));
         return warnings;
       });
   module.def("plain_key", [](nb::handle arguments, nb::handle ndarray) {

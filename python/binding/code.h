@@ -2,10 +2,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include <vector>
+#include <span>
 
+#include "anfer/runtime.h"
 #include "python/binding/exchange.h"
-#include "vm/bytecode.h"
 
 namespace anfer::python {
 
@@ -13,20 +13,24 @@ namespace anfer::python {
 class Code {
  public:
   // Each reading is a function, and the object that it gave when the program was translated.
-  Code(vm::Bytecode code, analysis::ValueId result, nanobind::handle host, nanobind::list readings)
-      : code_(std::move(code)), result_(result), host_(host), readings_(std::move(readings)) {}
+  Code(const Executable& executable, nanobind::handle host, nanobind::list readings)
+      : entry_(executable),
+        program_(executable.program()),
+        host_(host),
+        readings_(std::move(readings)) {}
   Code(Code&&) = default;
 
-  const specialize::TypedModule& program() const { return *code_.program; }
+  const TypedProgram& program() const { return program_; }
   bool IsCurrent() const;
   // The arguments have the types that were analysed.
-  nanobind::object Run(const Exchange& exchange, std::vector<vm::RuntimeValue> arguments) const;
+  nanobind::object Run(const Exchange& exchange, std::span<SharedDatum> arguments,
+                       int64_t* peak_bytes = nullptr) const;
   // For Python's cycle collector, since a function's globals hold its code.
   int Traverse(visitproc visit, void* arg) const;
 
  private:
-  vm::Bytecode code_;
-  analysis::ValueId result_;
+  EntryPoint entry_;
+  TypedProgram program_;
   Host host_;
   nanobind::list readings_;
 };

@@ -6,9 +6,8 @@
 
 #include <forward_list>
 
-#include "analysis/domain/value_table.h"
+#include "anfer/runtime.h"
 #include "python/binding/buffers.h"
-#include "vm/value.h"
 
 namespace anfer::python {
 
@@ -27,14 +26,13 @@ struct Host {
 class Exchange {
  public:
   // Of a number or a C-contiguous array.
-  vm::RuntimeValue Import(nanobind::handle leaf);
+  SharedDatum Import(nanobind::handle leaf);
   // `type` tells NumPy's scalars from Python's. An array that is shared is copied, unless it lies
   // in an argument.
-  nanobind::object Export(const Host& host, const analysis::ValueTable& types,
-                          vm::RuntimeValue value, analysis::ValueId type) const;
+  nanobind::object Export(const Host& host, SharedDatum value, TypeView type) const;
 
  private:
-  nanobind::object ExportTensor(const Host& host, vm::RuntimeValue value) const;
+  nanobind::object ExportTensor(const Host& host, SharedDatum value) const;
 
   std::forward_list<ArrayView> arguments_;
 };

@@ -1,14 +1,10 @@
-// Lets Python spell out a composite. Values are the numbers of their handles there.
+// Lets Python spell out a composite. Values are plain numbers there.
 
 #include "python/binding/expansion.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-
-#include "analysis/dialects/numpy_tags.h"
-#include "api/convert.h"
 #include "python/binding/bindings.h"
 #include "python/binding/buffers.h"
 #include "python/binding/conversions.h"
@@ -16,176 +12,149 @@
 namespace anfer::python {
 namespace {
 
-using analysis::ValueId;
-using analysis::ValueKind;
-using specialize::Expansion;
-using Handle = Expansion::Handle;
+using Handle = uint32_t;
+using Handles = std::vector<Handle>;
+using TypeKind = TypeView::Kind;
 
-bool IsSomeLayout(const analysis::AbstractValue& value) {
-  return value.kind == ValueKind::kString && value.tag == analysis::kSomeLayoutTag;
+Handle HandleOf(LocalValue value) { return static_cast<Handle>(value); }
+
+template <typename Enum>
+std::vector<Enum> EnumsOf(const Handles& handles) {
+  std::vector<Enum> values;
+  for (const Handle handle : handles) values.push_back(Enum{handle});
+  return values;
+}
+
+bool IsStringOfTag(const TypeView& type, uint32_t tag) {
+  return type.kind() == TypeKind::kString && type.tag() == tag;
+}
+
+const char* NameOfKind(const TypeView& type) {
+  switch (type.kind()) {
+    case TypeKind::kNone:
+      return "none";
+    case TypeKind::kScalar:
+      return "scalar";
+    case TypeKind::kTensor:
+      return "array";
+    case TypeKind::kTuple:
+      return IsStringOfTag(type.item(0), loose_tags::kSomeLayout) ? "some record" : "tuple";
+    case TypeKind::kList:
+      return "list";
+    case TypeKind::kOpenList:
+      return "open list";
+    case TypeKind::kOptional:
+      return "optional";
+    case TypeKind::kString:
+      return IsStringOfTag(type, loose_tags::kSomeObject) ? "some object" : "string";
+    case TypeKind::kFunction:
+      return "function";
+    default:
+      return "unknown";
+  }
+}
+
+// The kind, the dtype's number, the shape or length, the tag, and the value if it is known.
+nb::tuple DescriptionOf(const TypeView& type) {
+  const TypeKind kind = type.kind();
+  nb::object shape = nb::none();
+  nb::object constant = nb::none();
+  if (const std::optional<std::vector<Size>> sizes = type.shape()) {
+    nb::list dims;
+    for (const Size& size : *sizes) dims.append(ToPython(size));
+    shape = nb::tuple(dims);
+    if (sizes->empty()) {
+      for (const Size& element : type.elements()) constant = ToPython(element);
+    }
+  } else if (kind == TypeKind::kTuple || kind == TypeKind::kList || kind == TypeKind::kOpenList) {
+    shape = nb::make_tuple(ToPython(type.length()));
+  }
+  if (kind == TypeKind::kScalar) {
+    for (const double real : type.reals()) constant = nb::float_(real);
+  }
+  if (const auto text = (kind == TypeKind::kTuple ? type.item(0) : type).text())
+    constant = ToPython(*text);
+  return nb::make_tuple(NameOfKind(type), static_cast<int>(type.dtype()), shape, type.tag(),
+                        constant);
 }
 
 // What Python is given. It is of no use once the expansion has ended.
 class OpenExpansion {
  public:
-  explicit OpenExpansion(Expansion& expansion) : expansion_(&expansion) {}
+  explicit OpenExpansion(DecompositionCall& call) : call_(&call) {}
 
-  void Close() { expansion_ = nullptr; }
-  const std::optional<analysis::RuleProblem>& problem() const { return problem_; }
-  size_t OperandCount() const { return Get().operand_count(); }
+  void Close() { call_ = nullptr; }
 
-  // The kind, the dtype's number, the shape or length, the tag, and the value if it is known.
-  nb::tuple Describe(Handle handle) const {
-    const analysis::Domain domain = Get().domain();
-    const analysis::AbstractValue& value = domain[Get().ValueOf(handle)];
-    const auto number = [&](analysis::SizeId size) -> nb::object {
-      const std::optional<int64_t> constant =
-          size.valid() ? domain.sizes().AsConstant(size) : std::nullopt;
-      return constant ? nb::object(nb::int_(*constant)) : nb::none();
-    };
-    nb::object shape = nb::none();
-    nb::object constant = nb::none();
-    if (value.has_rank || value.kind == ValueKind::kOpenList) {
-      nb::list dims;
-      for (const analysis::SizeId dim : value.dims) dims.append(number(dim));
-      shape = nb::tuple(dims);
-    } else if (value.kind == ValueKind::kTuple || value.kind == ValueKind::kList) {
-      shape = nb::make_tuple(value.children.size());
-    }
-    if (value.kind == ValueKind::kString && value.tag == 1) constant = ToPython(value.text);
-    if (value.kind == ValueKind::kTuple && !value.children.empty()) {
-      const analysis::AbstractValue& first = domain[value.children[0]];
-      if (first.kind == ValueKind::kString && first.tag == 1) constant = ToPython(first.text);
-    }
-    if (value.dims.empty() && value.elements.size() == 1 && value.kind == ValueKind::kTensor) {
-      constant = number(value.elements[0]);
-    } else if (value.is_scalar && !value.reals.empty() &&
-               value.reals[0].kind == analysis::Real::Kind::kConstant) {
-      constant = nb::float_(value.reals[0].constant);
-    }
-    return nb::make_tuple(NameOfKind(domain, value), static_cast<int>(value.dtype), shape,
-                          value.tag, constant);
+  Handles Operands() const {
+    Handles operands;
+    for (size_t at = 0; at < Get().size(); ++at) operands.push_back(HandleOf(Get().operand(at)));
+    return operands;
   }
+
+  nb::tuple Describe(Handle value) const { return DescriptionOf(Get().TypeOf(LocalValue{value})); }
 
   Handle Literal(nb::handle value) const {
-    analysis::ValueTable& values = Get().domain().values;
-    if (value.is_none()) return Get().Literal(analysis::kNone);
-    if (nb::isinstance<nb::float_>(value))
-      return Get().Literal(values.FloatScalar(nb::cast<double>(value)));
-    if (nb::isinstance<nb::str>(value)) return Get().Literal(values.String(StringFrom(value)));
-    const ir::DType dtype = nb::isinstance<nb::bool_>(value) ? ir::DType::kBool : ir::DType::kInt64;
-    return Get().Literal(
-        values.Scalar(dtype, values.sizes().Constant(nb::cast<int64_t>(nb::int_(value)))));
+    if (value.is_none()) return HandleOf(Get().None());
+    if (nb::isinstance<nb::float_>(value)) return HandleOf(Get().Float(nb::cast<double>(value)));
+    if (nb::isinstance<nb::str>(value)) return HandleOf(Get().String(StringFrom(value)));
+    if (nb::isinstance<nb::bool_>(value)) return HandleOf(Get().Bool(nb::cast<bool>(value)));
+    return HandleOf(Get().Int(nb::cast<int64_t>(value)));
   }
 
-  Handle Array(nb::handle array) const { return Get().Tensor(ArrayView(array).literal()); }
-  Handle Tuple(const std::vector<Handle>& items) const { return Get().Tuple(items); }
-  Handle Item(Handle sequence, size_t index) {
-    return Refusable([&] { return Get().Item(sequence, index); });
+  Handle Array(nb::handle array) const {
+    return HandleOf(Get().Constant(ArrayView(array).tensor()));
+  }
+  Handle Tuple(const Handles& items) const {
+    return HandleOf(Get().Tuple(EnumsOf<LocalValue>(items)));
+  }
+  Handle Item(Handle sequence, size_t index) const {
+    return HandleOf(Get().Item(LocalValue{sequence}, index));
   }
 
-  Handle Apply(std::string name, const std::vector<Handle>& operands, const nb::dict& attributes,
-               int outputs, int version) {
+  Handle Apply(std::string name, const Handles& operands, const nb::dict& attributes, int outputs,
+               int version) const {
     Operator op{std::move(name), {}, outputs, version};
     for (const auto [key, value] : attributes)
       op.attributes[StringFrom(key)] = AttributeFrom(value);
-    return Refusable([&] { return Get().Apply(detail::ViewOf(op), operands); });
+    return HandleOf(Get().Apply(op, EnumsOf<LocalValue>(operands)));
   }
 
-  Handle Tagged(Handle handle, uint32_t tag) const {
-    analysis::ValueDraft draft(Get().domain()[Get().ValueOf(handle)]);
-    draft.head.tag = tag;
-    return Get().Retyped(handle, draft.InternIn(Get().domain().values));
+  Handle Tagged(Handle value, uint32_t tag) const {
+    return HandleOf(Get().Tagged(LocalValue{value}, tag));
   }
-
-  Handle Broadened(Handle handle) const {
-    return Get().Retyped(handle, Broaden(Get().domain().values, Get().ValueOf(handle)));
-  }
-
-  // What a list of unknown length, or an optional, holds.
-  Handle Example(Handle handle) const {
-    const analysis::AbstractValue& value = Get().domain()[Get().ValueOf(handle)];
-    return Get().Phantom(value.children.empty() ? analysis::kUnknown : value.children[0]);
-  }
-
-  // Whether the value holds a function of one of the graphs, however deeply.
-  bool Holds(Handle handle, const std::vector<uint32_t>& graphs) const {
-    return HoldsIn(Get().ValueOf(handle), graphs);
+  Handle Broadened(Handle value) const { return HandleOf(Get().Broadened(LocalValue{value})); }
+  Handle Example(Handle holder) const { return HandleOf(Get().Example(LocalValue{holder})); }
+  bool Holds(Handle value, const Handles& graphs) const {
+    return Get().TypeOf(LocalValue{value}).HoldsFunctionOf(EnumsOf<ModuleBuilder::Graph>(graphs));
   }
 
  private:
-  Expansion& Get() const {
-    if (expansion_ == nullptr) throw std::runtime_error("the expansion has ended");
-    return *expansion_;
+  DecompositionCall& Get() const {
+    if (call_ == nullptr) throw std::runtime_error("the expansion has ended");
+    return *call_;
   }
 
-  template <typename Body>
-  Handle Refusable(Body body) {
-    try {
-      return body();
-    } catch (Expansion::Refusal& refusal) {
-      problem_ = std::move(refusal.problem);
-      throw nb::value_error("the operator must fail");
-    }
-  }
-
-  bool HoldsIn(ValueId id, const std::vector<uint32_t>& graphs) const {
-    const analysis::AbstractValue& value = Get().domain()[id];
-    if (value.kind == ValueKind::kClosure &&
-        std::find(graphs.begin(), graphs.end(), value.tag) != graphs.end())
-      return true;
-    return value.has_functions &&
-           std::any_of(value.children.begin(), value.children.end(),
-                       [&](ValueId child) { return HoldsIn(child, graphs); });
-  }
-
-  static const char* NameOfKind(const analysis::Domain& domain,
-                                const analysis::AbstractValue& value) {
-    switch (value.kind) {
-      case ValueKind::kNone:
-        return "none";
-      case ValueKind::kTensor:
-        return value.is_scalar ? "scalar" : "array";
-      case ValueKind::kTuple:
-        return !value.children.empty() && IsSomeLayout(domain[value.children[0]]) ? "some record"
-                                                                                  : "tuple";
-      case ValueKind::kList:
-        return "list";
-      case ValueKind::kOpenList:
-        return "open list";
-      case ValueKind::kOptional:
-        return "optional";
-      case ValueKind::kString:
-        return value.tag == analysis::kSomeObjectTag ? "some object" : "string";
-      case ValueKind::kFunction:
-        return "function";
-      default:
-        return "unknown";
-    }
-  }
-
-  Expansion* expansion_;
-  std::optional<analysis::RuleProblem> problem_;
+  DecompositionCall* call_;
 };
 
 }  // namespace
 
-specialize::Composites::Expander ExpanderOf(nb::handle expand) {
-  return [expand](const ir::Primitive& primitive, Expansion& expansion) {
-    const nb::object argument = nb::cast(OpenExpansion(expansion));
+UserDecomposition DecompositionOf(const nb::object& expand) {
+  return [function = SharedWithoutGil<nb::object>(expand)](DecompositionCall& call) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object argument = nb::cast(OpenExpansion(call));
     const std::unique_ptr<OpenExpansion, void (*)(OpenExpansion*)> open(
         nb::inst_ptr<OpenExpansion>(argument), [](OpenExpansion* done) { done->Close(); });
-    const nb::object result = expand(std::get<int64_t>(*primitive.Find("number")), argument);
-    if (open->problem()) throw Expansion::Refusal{*open->problem()};
-    if (nb::isinstance<nb::int_>(result)) return nb::cast<Handle>(result);
-    throw Expansion::Refusal{
-        {StringFrom(nb::object(result[0])), StringFrom(nb::object(result[1]))}};
+    const nb::object result = (*function)(*call.op().Find<int64_t>("number"), argument);
+    if (!nb::isinstance<nb::int_>(result))
+      call.Refuse(StringFrom(nb::object(result[0])), StringFrom(nb::object(result[1])));
+    return LocalValue{nb::cast<Handle>(result)};
   };
 }
 
 void BindExpansion(nb::module_& module) {
   nb::class_<OpenExpansion>(module, "Expansion")
-      .def("operand_count", &OpenExpansion::OperandCount)
+      .def("operands", &OpenExpansion::Operands)
       .def("describe", &OpenExpansion::Describe)
       .def("literal", &OpenExpansion::Literal, nb::arg().none())
       .def("array", &OpenExpansion::Array)

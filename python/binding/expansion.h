@@ -2,12 +2,12 @@
 
 #include <nanobind/nanobind.h>
 
-#include "specialize/composites.h"
+#include "anfer/decomposition.h"
 
 namespace anfer::python {
 
-// Calls `expand(number, expansion)`, with the GIL held throughout. It returns the result's handle,
+// Calls `expand(number, expansion)`. It returns the result's handle,
 // or a problem's code and message.
-specialize::Composites::Expander ExpanderOf(nanobind::handle expand);
+UserDecomposition DecompositionOf(const nanobind::object& expand);
 
 }  // namespace anfer::python

@@ -51,9 +51,7 @@ class Script {
   // Refers to the array's own memory.
   uint32_t Array(nb::handle array) {
     const std::shared_ptr<ArrayView> view = SharedWithoutGil<ArrayView>(array);
-    const auto literal = view->literal();
-    return Number(
-        module_.Constant({static_cast<DType>(literal.dtype), literal.dims, literal.bytes}, view));
+    return Number(module_.Constant(view->tensor(), view));
   }
 
   uint32_t ArrayCopy(nb::handle array) { return Number(module_.Constant(TensorFrom(array))); }

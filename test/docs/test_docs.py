@@ -36,6 +36,12 @@ def test_commands_print_what_is_shown(page):
         assert done.stderr + done.stdout == shown, command
 
 
+def test_the_front_end_examples_are_in_the_tests():
+    tested = " ".join(path.read_text() for path in (ROOT / "test" / "api").glob("*.cc"))
+    for example in blocks(ROOT / "docs" / "front-ends.md", "cpp"):
+        assert " ".join(example.split()) in " ".join(tested.split())
+
+
 def test_the_signatures_are_well_formed(tmp_path):
     (signatures,) = blocks(ROOT / "docs" / "custom-operators.md", "text")
     (tmp_path / "ops").write_text(signatures)

@@ -26,6 +26,7 @@ struct TypedProgramState;
 class KernelCall;
 class NodeView;
 class RewriteSite;
+class SharedDatum;  // In anfer/runtime.h.
 
 // An argument or a result of a run.
 struct ANFER_API Datum {
@@ -84,6 +85,13 @@ struct RunOptions {
   size_t max_depth = 1'000'000;
   // Gets the values that nodes take, if the code was compiled with `check`.
   std::function<void(const NodeView&, const Datum&)> observe = {};
+  // Gets the operands of each `print`, which then makes no line.
+  std::function<void(std::vector<SharedDatum>)> print_values = {};
+  // The run fails if the tensors that it allocates, or copies from a Datum, would take more bytes
+  // at once.
+  int64_t max_bytes = INT64_MAX;
+  // If set, a run that succeeds stores there the most that they took.
+  int64_t* peak_bytes = nullptr;
 };
 
 // Compiled code, for all arguments of the types that were analysed. Thread-safe.
@@ -95,6 +103,8 @@ class ANFER_API Executable {
                               const RunOptions& options = {}) const;
   // With each segment in a box.
   std::string ToDot() const;
+  // What the code was generated from, after all passes.
+  TypedProgram program() const;
 
  private:
   friend detail::Access;
@@ -164,6 +174,9 @@ struct CompileOptions {
   bool check = false;
   // Run after the specializer and before the usual ones.
   std::vector<std::string> passes;
+  // For a caller that shares memory with the code: no pass turns a result that has memory of its
+  // own into a view of an argument.
+  bool keeps_results_fresh = false;
 };
 
 // Keeps passes, back ends and converted segments. Once they are added, it is thread-safe.

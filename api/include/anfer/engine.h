@@ -56,6 +56,14 @@ struct Options {
   Options With(D domain) const;
   // Those that With has added.
   std::vector<std::shared_ptr<const detail::AnyDomain>> domains = {};
+
+  // Up to this many call paths, each call of a function is analysed with its exact arguments. A
+  // program with many calls gets more, unless this is 0.
+  uint64_t exact_paths = 1024;
+  // Joins values of different types as Python needs it: a scalar joins a number of a wider type or
+  // a tensor, and `none` joins anything. The front end must then heed loose_tags in
+  // anfer/type_view.h.
+  bool joins_loosely = false;
 };
 
 // What one operator gives. A size that depends on the data, or on an unknown one, is unknown.

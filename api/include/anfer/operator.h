@@ -97,21 +97,48 @@ struct OperatorTraits {
   bool may_fail = true;
 };
 
+class DecompositionCall;  // In anfer/decomposition.h.
+
+// A value in the code of one decomposition.
+enum class LocalValue : uint32_t {};
+
+// Writes an operator as code of other operators, and gives its result; of several outputs, their
+// tuple. It must depend on the call alone and be thread-safe. It may be asked again with vaguer or
+// more exact types, and all its answers must compute the same. An Error that it throws becomes a
+// diagnostic at the node, and any other exception reaches the caller of anfer.
+using UserDecomposition = std::function<LocalValue(DecompositionCall&)>;
+
+struct DecompositionOptions {
+  // If false, a size that is no formula of the inputs' named sizes is not followed through the
+  // operator. More applications then share their code, which suits a program that is only compiled.
+  bool keeps_sizes = true;
+};
+
 // Rules for operators that anfer does not know, by Operator::name.
 class ANFER_API Rules {
  public:
+  struct Decomposed {
+    UserDecomposition decomposition;
+    DecompositionOptions options;
+  };
+
   void Add(std::string name, Rule rule) { rules_[std::move(name)] = std::move(rule); }
   // Adds a rule for each line like "my.Attention: (T[b,s,h], T[b,t,h]) -> T[b,s,h]".
   // docs/custom-operators.md gives the grammar. `source` stands in messages.
   void AddSignatures(std::string_view text, const std::string& source = "signature");
   // They hold wherever the rule or signature of this name is used.
   void SetTraits(std::string name, OperatorTraits traits) { traits_[std::move(name)] = traits; }
+  // Gives an operator the types, facts, cost, kernels and gradient of its code. The name "my::*"
+  // stands for all other operators of a domain. An operator that has a rule is not decomposed.
+  void AddDecomposition(std::string name, UserDecomposition decomposition,
+                        const DecompositionOptions& options = {});
 
-  bool empty() const { return rules_.empty(); }
+  bool empty() const { return rules_.empty() && decompositions_.empty(); }
   const Rule* Find(std::string_view name) const {
     const auto found = rules_.find(name);
     return found == rules_.end() ? nullptr : &found->second;
   }
+  const Decomposed* FindDecomposition(std::string_view name) const;
   OperatorTraits TraitsOf(std::string_view name) const {
     const auto found = traits_.find(name);
     return found == traits_.end() ? OperatorTraits() : found->second;
@@ -120,6 +147,7 @@ class ANFER_API Rules {
  private:
   std::map<std::string, Rule, std::less<>> rules_;
   std::map<std::string, OperatorTraits, std::less<>> traits_;
+  std::map<std::string, Decomposed, std::less<>> decompositions_;
 };
 
 }  // namespace anfer

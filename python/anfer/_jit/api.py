@@ -223,8 +223,8 @@ def analysis_of(
         (name, arguments.declared_signature(each)) for name, each in (keywords or {}).items()
     )
     sizes = compiler.Sizes(
-        listed(assume), [(name, str(each)) for name, each in (dims or {}).items()], domains
+        listed(assume), {name: str(each) for name, each in (dims or {}).items()}, domains
     )
     signature = compiler.Signature(tuple(map(arguments.declared_signature, types)), named)
     analysis = compiler.shapes_analysed(target_of(function), signature, sizes)
-    return analysis.result(), compiler.diagnostics_of(analysis)
+    return analysis, compiler.diagnostics_of(analysis)

@@ -30,7 +30,7 @@ class Signature(NamedTuple):
 
 class Sizes(NamedTuple):
     facts: list[str]
-    dims: list[tuple[str, str]]
+    dims: dict[str, str]
     domains: Sequence[Domain[Any]]
 
 
@@ -50,14 +50,14 @@ class Translation(NamedTuple):
     program: _core.Program
     parts: Program
 
-    def analyse(self, *, unrolls: bool, sizes: Sizes | None = None) -> _core.ScriptAnalysis:
+    def analyse(self, *, unrolls: bool, sizes: Sizes | None = None) -> _core.Result:
         """Without `sizes` it follows no formulas, which code does not need."""
         parts = self.parts
         expander = Expander(parts.composites, parts.markers, unrolls, parts.assumes_copies)
-        facts, dims, domains = sizes or Sizes([], [], ())
+        facts, dims, domains = sizes or Sizes([], {}, ())
 
-        def within(budgets: Budgets) -> _core.ScriptAnalysis:
-            return _core.ScriptAnalysis(
+        def within(budgets: Budgets) -> _core.Result:
+            return _core.infer_script(
                 self.program, expander, sizes is not None, facts, dims, budgets, adapters(domains)
             )
 
@@ -114,9 +114,9 @@ def _in_pythons_terms(text: str) -> str:
     return re.sub(r"python::|(?<=\w|>)\.value\b(?=[<,) ])", "", text)
 
 
-def diagnostics_of(analysis: _core.ScriptAnalysis) -> list[Diagnostic]:
+def diagnostics_of(analysis: _core.Result) -> list[Diagnostic]:
     found = []
-    for severity, code, node, message, text, cause in analysis.result().diagnostics():
+    for severity, code, node, message, text, cause in analysis.diagnostics():
         # To users, a failure that analysis finds has one code, and its exception as the cause.
         if code in RAISED:
             code, cause, text = "failure", code, text.replace(f"[{code}]", "[failure]", 1)
@@ -130,7 +130,7 @@ def diagnostics_of(analysis: _core.ScriptAnalysis) -> list[Diagnostic]:
     return found
 
 
-def _analysed(translation: Translation) -> _core.ScriptAnalysis:
+def _analysed(translation: Translation) -> _core.Result:
     """Loops over constants are unrolled only if the program's types need that."""
     failure: Error | None = None
     for unrolls in (False, True):
@@ -159,10 +159,10 @@ def compiled(target: Any, signature: Signature, backend: str | _backends.Backend
         analysis = _analysed(translation)
     readings = list(translation.parts.readings.values())
     compiler, name = _compilers.compiler_for(backend)
-    return analysis.compile(compiler, name, translation.parts.markers, readings)
+    return _core.compile_script(compiler, analysis, name, translation.parts.markers, readings)
 
 
-def shapes_analysed(target: Any, signature: Signature, sizes: Sizes) -> _core.ScriptAnalysis:
+def shapes_analysed(target: Any, signature: Signature, sizes: Sizes) -> _core.Result:
     """Loops over constants are unrolled first here, since that keeps sizes exact."""
     for assumes_copies in (False, True):
         translation = translate(target, signature, assumes_copies=assumes_copies)

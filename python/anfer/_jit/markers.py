@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-# As in analysis/dialects/numpy_tags.h: a layout's marker, and any other.
+# As in anfer/type_view.h: a layout's marker, and any other.
 LAYOUT_MARK, OBJECT_MARK = "\0", "\1"
 # The types that arrays may have, by ONNX's numbers.
 DTYPES: dict[int, np.dtype[Any]] = {

@@ -40,7 +40,7 @@ class Expander:
         context = values.Context(expansion, self.markers, self.unrolls, self.assumes_copies)
         outer = values.current.set(context)
         try:
-            operands = [values.wrap(at) for at in range(expansion.operand_count())]
+            operands = [values.wrap(at) for at in expansion.operands()]
             count = len(operands) - len(keywords)
             named = dict(zip(keywords, operands[count:], strict=True))
             return values.lift(spell(*operands[:count], **named, **dict(settings)))
