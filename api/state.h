@@ -83,6 +83,7 @@ struct ResultState {
   std::shared_ptr<const ProgramState> program;
   analysis::Options options;
   bool is_strict;
+  ir::Limits limits;
   // Compiling adds contexts to its analysis, under the mutex.
   mutable analysis::Inference inference;
   mutable std::mutex specializing;
@@ -93,6 +94,7 @@ struct ResultState {
   Lazy<formats::report::Report> report;
   Lazy<Tables> tables;
   Lazy<Sizes> sizes;
+  Lazy<std::vector<Case>> cases;
 
  private:
   void KeepFindings();

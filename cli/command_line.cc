@@ -57,6 +57,21 @@ int Complain(ExitStatus status, const std::string& message) {
   return status;
 }
 
+// For the first word that was neither a command nor one of its flags.
+std::string NearestWord(const CLI::App& app) {
+  const std::vector<std::string> left = app.remaining(/*recurse=*/true);
+  if (left.empty()) return "";
+  std::vector<std::string> known;
+  if (app.get_subcommands().empty()) {
+    for (const CommandRow& row : kCommands) known.emplace_back(row.name);
+  } else {
+    for (const CLI::Option* option : app.get_subcommands()[0]->get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+  }
+  return DidYouMean(left[0].substr(0, left[0].find('=')), known);
+}
+
 int Dispatch(const std::vector<std::string>& arguments) {
   CLI::App app("Finds the type and shape of every value in an ONNX model or a text program.",
                "anfer");
@@ -75,7 +90,7 @@ int Dispatch(const std::vector<std::string>& arguments) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
+    throw UsageError(error.what() + NearestWord(app));
   }
   for (const auto& [subcommand, command] : commands) {
     if (!subcommand->parsed()) continue;

@@ -21,19 +21,55 @@ std::string Trimmed(std::string_view text) {
   return std::string(text.substr(start, text.find_last_not_of(' ') + 1 - start));
 }
 
-std::pair<std::string, Size> ReadDim(const std::string& flag) {
+// Splits "a=1,b=max(2,c)" in two. A comma that no binding follows belongs to a name or a formula.
+std::vector<std::string> SplitBindings(const std::string& flag) {
+  std::vector<std::string> bindings(1);
+  int depth = 0;
+  for (size_t at = 0; at < flag.size(); ++at) {
+    depth += flag[at] == '(' ? 1 : flag[at] == ')' ? -1 : 0;
+    if (flag[at] == ',' && depth == 0 && bindings.back().find('=') != std::string::npos &&
+        flag.find('=', at) != std::string::npos) {
+      bindings.emplace_back();
+    } else {
+      bindings.back() += flag[at];
+    }
+  }
+  return bindings;
+}
+
+std::pair<std::string, Size> ReadDim(const std::string& flag, std::string_view usage) {
   const size_t equals = flag.rfind('=');
   if (equals != std::string::npos) {
     std::string name = Trimmed(flag.substr(0, equals));
     std::string value = Trimmed(flag.substr(equals + 1));
     if (!name.empty() && !value.empty()) return {std::move(name), std::move(value)};
   }
-  throw UsageError(fmt::format("--dim wants NAME=SIZE, as in batch=1, and got '{}'", flag));
+  throw UsageError(fmt::format("{}, and got '{}'", usage, flag));
+}
+
+// Other tools write -1 for a size that is not known.
+std::string WithoutMinusOnes(std::string text) {
+  const bool is_by_x = text.find_first_not_of("0123456789x-") == std::string::npos;
+  const auto is_in = [&](size_t at, std::string_view marks) {
+    return at == std::string::npos || marks.find(text[at]) != std::string_view::npos ||
+           (is_by_x && text[at] == 'x');
+  };
+  int depth = 0;  // Of the parentheses within a shape's brackets, which hold a formula.
+  for (size_t at = 0; at < text.size(); ++at) {
+    depth = text[at] == '[' ? 0 : depth + (text[at] == '(' ? 1 : text[at] == ')' ? -1 : 0);
+    if (depth == 0 && text.compare(at, 2, "-1") == 0 &&
+        is_in(at == 0 ? std::string::npos : text.find_last_not_of(' ', at - 1), "[,") &&
+        is_in(text.find_first_not_of(' ', at + 2), ",]")) {
+      text.replace(at, 2, text.size() == 2 ? "[?]" : "?");
+    }
+  }
+  return text;
 }
 
 // Also takes a bare shape: "1,3,224,224", "1x3x224x224" or "[n,3]".
-Type ReadType(std::string text) {
-  if (!text.empty() && text.find_first_not_of("0123456789x") == std::string::npos) {
+Type ReadType(const std::string& given) {
+  std::string text = WithoutMinusOnes(given);
+  if (text != "?" && !text.empty() && text.find_first_not_of("0123456789x?") == std::string::npos) {
     std::replace(text.begin(), text.end(), 'x', ',');
     text = "[" + text + "]";
   } else if (text.find(',') != std::string::npos && text.find_first_of("[<") == std::string::npos &&
@@ -81,8 +117,19 @@ std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
   return names;
 }
 
+void DeclareValueFlag(Flags& flags, std::vector<std::string>& values) {
+  flags.Values("--value", values, "NAME=NUMBER", "Fix an input that is one integer or boolean");
+}
+
+void FixValues(const std::vector<std::string>& values, Options& options) {
+  for (const std::string& flag : values) {
+    auto [name, number] = ReadDim(flag, "--value wants NAME=NUMBER, as in rate=16000");
+    options.dims[name] = std::move(number);
+  }
+}
+
 void CommonFlags::Declare(Flags& flags) {
-  flags.Values("--dim", dims_, "NAME=SIZE", "Bind a size to a number or a formula: batch=1");
+  flags.Values("--dim", dims_, "NAME=SIZE", "Bind sizes to numbers or formulas: batch=1,width=2*height");
   flags.Values("--input", inputs_, "NAME:TYPE", "Replace an input's type: 'x:float32[n,3,h,w]'");
   flags.Values("--assume", facts_, "CONDITION", "Take a condition as true: 'h % 32 == 0'");
   flags.Switch("--no-assume", no_assume_, "Leave unknown the sizes that need an assumption");
@@ -113,8 +160,10 @@ Session CommonFlags::MakeSession() const {
   Session session{
       limits, Engine({.threads = threads, .limits = limits}), {}, threads, dot_, signature_files_};
   for (const std::string& flag : dims_) {
-    auto [name, size] = ReadDim(flag);
-    session.options.dims[name] = std::move(size);
+    for (const std::string& binding : SplitBindings(flag)) {
+      auto [name, size] = ReadDim(binding, "--dim wants NAME=SIZE, as in batch=1");
+      session.options.dims[name] = std::move(size);
+    }
   }
   for (const std::string& flag : inputs_) {
     auto [name, type] = ReadInput(flag);

@@ -14,6 +14,10 @@ uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fal
 // The names in the values of a repeated flag, each like "a,b, c".
 std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists);
 
+// --value, for the commands that only report. `simplify` has its own, which takes any tensor.
+void DeclareValueFlag(Flags& flags, std::vector<std::string>& values);
+void FixValues(const std::vector<std::string>& values, Options& options);
+
 // The flags that every command takes.
 class CommonFlags {
  public:

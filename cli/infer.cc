@@ -10,6 +10,7 @@
 
 #include "cli/batch.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
@@ -39,12 +40,15 @@ class Infer final : public Command {
     flags.Values("IN", inputs_, "", "ONNX models, .anf programs, or folders of them");
     flags.Value("-o,--output", output_, "OUT", "Write the annotated program; for many, a folder");
     flags.Switch("--json", json_, "Print the report as JSON");
+    flags.Switch("-v,--verbose", verbose_, "Fold, shorten and leave out nothing in the summary");
+    DeclareValueFlag(flags, values_);
     flags.Switch("--strict", strict_, "Make an unknown operator an error");
     flags.Switch("--stats", stats_, "Print the time of each phase, contexts and cache hits");
   }
 
   ExitStatus Run(Session& session) override {
     session.options.strict = strict_;
+    FixValues(values_, session.options);
     if (output_ == "-" && json_) throw UsageError("--json and '-o -' both want standard output");
     std::error_code missing;
     const bool is_batch = inputs_.size() > 1 || fs::is_directory(inputs_[0], missing);
@@ -109,7 +113,7 @@ class Infer final : public Command {
     if (is_batch || json_) {
       outcome.output = result.ToJson(is_batch);
     } else if (output.empty()) {
-      outcome.output = result.ToSummary();
+      outcome.output = verbose_ ? result.ToVerboseSummary() : result.ToSummary();
     }
     session.Draw(result);
     if (!stats_) return;
@@ -124,8 +128,10 @@ class Infer final : public Command {
   }
 
   std::vector<std::string> inputs_;
+  std::vector<std::string> values_;
   std::string output_;
   bool json_ = false;
+  bool verbose_ = false;
   bool strict_ = false;
   bool stats_ = false;
 };

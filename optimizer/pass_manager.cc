@@ -13,6 +13,7 @@
 #include "specialize/node_facts.h"
 #include "specialize/prune.h"
 #include "specialize/specializer.h"
+#include "ir/suggestion.h"
 
 namespace anfer::optimizer {
 
@@ -58,9 +59,9 @@ void PassManager::AddRule(Rule rule, const std::string& set, const std::string& 
 
 void PassManager::Skip(std::span<const std::string> names, std::span<const std::string> pipeline) {
   if (names.empty()) return;
-  std::vector<std::string_view> known;
+  std::vector<std::string> known;
   const auto note = [&](std::string_view name) {
-    if (!absl::c_linear_search(known, name)) known.push_back(name);
+    if (!absl::c_linear_search(known, name)) known.emplace_back(name);
   };
   for (const Pass& pass : passes_) {
     if (!absl::c_linear_search(pipeline, pass.name)) continue;
@@ -74,8 +75,8 @@ void PassManager::Skip(std::span<const std::string> names, std::span<const std::
   for (const std::string& name : names) {
     if (!absl::c_linear_search(known, name)) {
       throw ir::InputError("unknown-pass", {},
-                           fmt::format("there is no pass or rule '{}' to skip; the names are {}",
-                                       name, fmt::join(known, ", ")));
+                           fmt::format("there is no pass or rule '{}' to skip{}; the names are {}",
+                                       name, ir::DidYouMean(name, known), fmt::join(known, ", ")));
     }
     skipped_.push_back(name);
   }
@@ -88,10 +89,12 @@ bool PassManager::Skips(std::string_view name) const {
 const Pass& PassManager::Find(const std::string& name) const {
   const auto found = absl::c_find_if(passes_, [&](const Pass& pass) { return pass.name == name; });
   if (found != passes_.end()) return *found;
-  std::string known = "specialize (only as the first)";
-  for (const Pass& pass : passes_) known += ", " + pass.name;
-  throw ir::InputError("unknown-pass", {},
-                       fmt::format("there is no pass '{}'; the passes are {}", name, known));
+  std::vector<std::string> known;
+  for (const Pass& pass : passes_) known.push_back(pass.name);
+  throw ir::InputError(
+      "unknown-pass", {},
+      fmt::format("there is no pass '{}'{}; the passes are specialize (only as the first), {}", name,
+                  ir::DidYouMean(name, known), fmt::join(known, ", ")));
 }
 
 std::vector<const Rule*> PassManager::RulesOf(const Pass& pass) const {

@@ -1,10 +1,12 @@
 #include "vm/backends.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 
 #include "vm/segment.h"
+#include "ir/suggestion.h"
 
 namespace anfer::vm {
 namespace {
@@ -25,10 +27,10 @@ void Backends::Register(const std::string& name, std::shared_ptr<const Backend> 
 std::shared_ptr<const Backend> Backends::Find(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   if (const auto found = backends_.find(name); found != backends_.end()) return found->second;
-  std::string known;
-  for (const auto& entry : backends_) known += (known.empty() ? "" : ", ") + entry.first;
+  std::vector<std::string> known;
+  for (const auto& entry : backends_) known.push_back(entry.first);
   throw ir::InputError("unknown-backend", {},
-                       fmt::format("there is no back end '{}'; the back ends are {}", name, known));
+                       fmt::format("there is no back end '{}'{}; the back ends are {}", name, ir::DidYouMean(name, known), fmt::join(known, ", ")));
 }
 
 std::shared_ptr<const CompiledSegment> Backends::Convert(

@@ -1,5 +1,6 @@
 #include "analysis/engine/inputs.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "analysis/symbolic/format.h"
 #include "analysis/symbolic/parse.h"
+#include "ir/suggestion.h"
 
 namespace anfer::analysis {
 namespace {
@@ -66,10 +68,15 @@ void Inputs::Refuse(std::string message) const {
   throw ir::InputError("bad-option", module_.PlaceOf(ir::LocationId{}), std::move(message));
 }
 
-std::string Inputs::KnownNames() const {
+std::string Inputs::KnownNames(std::string_view wrong) const {
   std::vector<std::string> names;
   for (const auto& entry : sizes_) names.push_back(entry.first);
-  return "the inputs' sizes are " + Listed(std::move(names));
+  std::vector<std::string> with_values = names;
+  const std::vector<ir::Parameter>& parameters = module_[module_.entry()].parameters;
+  for (size_t at = 0; at < parameters.size(); ++at) {
+    if (IsOneInteger(types_[at])) with_values.emplace_back(module_[parameters[at].node].name);
+  }
+  return ir::DidYouMean(wrong, with_values) + "; the inputs' sizes are " + Listed(std::move(names));
 }
 
 void Inputs::ChooseTypes(const Options& options) {
@@ -86,7 +93,7 @@ void Inputs::ChooseTypes(const Options& options) {
     if (found == positions.end()) {
       std::vector<std::string> names;
       for (const ir::Parameter& each : parameters) names.emplace_back(module_[each.node].name);
-      Refuse(fmt::format("there is no input '{}'; the inputs are {}", given.first, Listed(names)));
+      Refuse(fmt::format("there is no input '{}'{}; the inputs are {}", given.first, ir::DidYouMean(given.first, names), Listed(names)));
     }
     ir::Type& type = types_[found->second];
     const ir::DType declared = type.dtype;
@@ -99,6 +106,25 @@ SizeId Inputs::DeclareName(std::string_view name) {
   SizeId& size = sizes_[std::string(name)];
   if (!size.valid()) size = algebra_.table().OfSymbol({.name = name});
   return size;
+}
+
+SizeId Inputs::DeclareValue(std::string_view name) {
+  const std::vector<ir::Parameter>& parameters = module_[module_.entry()].parameters;
+  for (size_t at = 0; at < parameters.size(); ++at) {
+    if (module_[parameters[at].node].name != name || !IsOneInteger(types_[at])) continue;
+    const auto [lowest, highest] = ir::LimitsOf(types_[at].dtype);
+    return sizes_[value_names_.emplace_back(name)] =
+               algebra_.table().OfSymbol({.is_data = true, .bounds = {lowest, highest}, .name = name});
+  }
+  return {};
+}
+
+// "a + b=a + b" binds a name to the formula that it reads as, and not to itself.
+std::string Inputs::FormulaOf(const std::string& name, const std::string& formula) const {
+  if (formula != name) return formula;
+  const std::string sum = formula + " + 0";
+  const auto named = [&](std::string_view used) { return SizeNamed(used); };
+  return ParseSize(algebra_, sum, named).id.valid() ? sum : formula;
 }
 
 void Inputs::Declare(const ir::Type& type, ir::NodeId parameter) {
@@ -145,9 +171,9 @@ void Inputs::Bind(const Options& options) {
   for (const auto& [name, formula] : options.dims) {
     const SizeId symbol = algebra_.table().OfSymbol({.name = name});
     if (!sizes_.contains(name))
-      Refuse(fmt::format("there is no size '{}'; {}", name, KnownNames()));
+      Refuse(fmt::format("there is no size '{}'{}", name, KnownNames(name)));
     const SizeId size =
-        ParseSize(algebra_, formula, [&](std::string_view used) { return SizeNamed(used); }).id;
+        ParseSize(algebra_, FormulaOf(name, formula), [&](std::string_view used) { return SizeNamed(used); }).id;
     if (SizeNamed(name) == size) continue;
     if (SizeNamed(name) != symbol) Refuse(fmt::format("the size '{}' is given two values", name));
     if (!size.valid() || algebra_.Bounds(size).upper < 0) {
@@ -173,11 +199,15 @@ void Inputs::Bind(const Options& options) {
 void Inputs::ReadFacts(const Options& options) {
   std::vector<std::string_view> texts;
   for (const std::string& fact : options.facts) {
-    const Parsed<ConditionId> parsed =
-        ParseCondition(algebra_, fact, [&](std::string_view name) { return SizeNamed(name); });
+    std::string_view last_unknown;
+    const Parsed<ConditionId> parsed = ParseCondition(algebra_, fact, [&](std::string_view name) {
+      const SizeId size = SizeNamed(name).valid() ? SizeNamed(name) : DeclareValue(name);
+      if (!size.valid()) last_unknown = name;
+      return size;
+    });
     if (parsed.error) {
-      Refuse(fmt::format("in the fact '{}', column {}: {}; {}", fact, parsed.error->column,
-                         parsed.error->message, KnownNames()));
+      Refuse(fmt::format("in the fact '{}', column {}: {}{}", fact, parsed.error->column,
+                         parsed.error->message, KnownNames(last_unknown)));
     }
     if (!parsed.id.valid()) Refuse(fmt::format("the fact '{}' is undefined or too large", fact));
     if (parsed.id == kAlways) continue;
@@ -210,6 +240,14 @@ SizeId Inputs::SizeOf(const ir::Dim& dim) const {
     default:
       return {};
   }
+}
+
+ValueId Inputs::NamedValueOf(size_t parameter, const Domain& domain) const {
+  const std::string_view name = module_[module_[module_.entry()].parameters[parameter].node].name;
+  if (std::find(value_names_.begin(), value_names_.end(), name) == value_names_.end()) return {};
+  ValueDraft draft(domain[ValueOfType(types_[parameter], domain)]);
+  draft.elements = {SizeNamed(name)};
+  return draft.InternIn(domain.values);
 }
 
 ValueId Inputs::ValueOfType(const ir::Type& type, const Domain& domain) const {
@@ -261,6 +299,41 @@ ValueId Inputs::Completed(ValueId id, const ir::Type& hint, bool runs_once,
     }
   }
   return draft.InternIn(domain.values);
+}
+
+bool IsOneInteger(const ir::Type& type) {
+  const auto is_one = [](const ir::Dim& dim) {
+    return dim.kind == DimKind::kNumber && dim.number == 1;
+  };
+  // Sizes do not reach the upper half of uint64.
+  return type.kind == TypeKind::kTensor && type.has_rank &&
+         std::all_of(type.dims.begin(), type.dims.end(), is_one) &&
+         (type.dtype == ir::DType::kBool ||
+          (ir::IsInteger(type.dtype) && type.dtype != ir::DType::kUInt64));
+}
+
+void MoveValuesToFacts(const ir::Module& module, Options& options) {
+  if (options.dims.empty()) return;
+  ir::HashSet<std::string_view> candidates;
+  for (const ir::Parameter& parameter : module[module.entry()].parameters) {
+    if (parameter.type.valid() && IsOneInteger(module[parameter.type]))
+      candidates.insert(module[parameter.node].name);
+  }
+  Options sizes_only{.dims = options.dims, .inputs = options.inputs};
+  if (std::erase_if(sizes_only.dims,
+                    [&](const auto& dim) { return candidates.contains(dim.first); }) == 0) {
+    return;
+  }
+  SizeTable table;
+  const Inputs inputs(module, sizes_only, table);
+  std::erase_if(options.dims, [&](const auto& dim) {
+    const auto& [name, text] = dim;
+    if (!candidates.contains(name) || inputs.SizeNamed(name).valid()) return false;
+    const std::string word = absl::AsciiStrToLower(text);
+    const std::string number = word == "true" ? "1" : word == "false" ? "0" : text;
+    options.facts.push_back(fmt::format("{} == {}", IsPlainName(name) ? name : "(" + name + ")", number));
+    return true;
+  });
 }
 
 }  // namespace anfer::analysis

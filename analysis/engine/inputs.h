@@ -21,8 +21,13 @@ class Inputs {
   const ir::Type& TypeOf(size_t parameter) const { return types_[parameter]; }
   // What an input's size of this name is, after Options::dims. Invalid if there is none.
   SizeId SizeNamed(std::string_view name) const;
+  // The inputs that are one integer or boolean, and that a fact names. Each then has a symbol of
+  // its name, which stands for its value.
+  const std::vector<std::string>& value_names() const { return value_names_; }
   const std::vector<ConditionId>& facts() const { return facts_; }
 
+  // With that symbol as its element. Invalid for a parameter that has none.
+  ValueId NamedValueOf(size_t parameter, const Domain& domain) const;
   // Sizes whose names are not the inputs' are unknown.
   ValueId ValueOfType(const ir::Type& type, const Domain& domain) const;
   // `value` with the dtype, rank and numbers that only the hint knows. Where `runs_once`, a hint
@@ -35,17 +40,28 @@ class Inputs {
   void Declare(const ir::Type& type, ir::NodeId parameter);
   void NameAnonymous(ir::Type& type, const std::string& stem);
   SizeId DeclareName(std::string_view name);
+  SizeId DeclareValue(std::string_view name);
+  std::string FormulaOf(const std::string& name, const std::string& formula) const;
   void Bind(const Options& options);
   void ReadFacts(const Options& options);
   SizeId SizeOf(const ir::Dim& dim) const;
   [[noreturn]] void Refuse(std::string message) const;
-  std::string KnownNames() const;
+  // The nearest name to a wrong one, and the list of all.
+  std::string KnownNames(std::string_view wrong) const;
 
   const ir::Module& module_;
   Algebra algebra_;
   std::vector<ir::Type> types_;
   ir::HashMap<std::string, SizeId> sizes_;
+  std::vector<std::string> value_names_;
   std::vector<ConditionId> facts_;
 };
+
+// Whether the type is that of one integer or boolean.
+bool IsOneInteger(const ir::Type& type);
+
+// Turns each of the dims that names such an input, and no size, into a fact about its value. Unlike
+// a size, the value cannot be written into the input's type.
+void MoveValuesToFacts(const ir::Module& module, Options& options);
 
 }  // namespace anfer::analysis

@@ -129,7 +129,8 @@ ValueId Program::EntryKey() const {
     const bool is_replaced = std::any_of(
         options_.inputs.begin(), options_.inputs.end(),
         [&](const auto& given) { return given.first == module_[parameters[at].node].name; });
-    if (fallback.valid() && options_.trust_defaults && !is_replaced) {
+    const ValueId named = inputs_.NamedValueOf(at, domain_);
+    if (fallback.valid() && options_.trust_defaults && !is_replaced && !named.valid()) {
       arguments.push_back(ValueOfConstant(fallback));
       continue;
     }
@@ -137,7 +138,7 @@ ValueId Program::EntryKey() const {
         module_.AsConstant(fallback)->kind != ir::Constant::Kind::kTensor) {
       arguments.push_back(Broaden(domain_.values, ValueOfConstant(fallback)));
     } else {
-      arguments.push_back(inputs_.ValueOfType(type, domain_));
+      arguments.push_back(named.valid() ? named : inputs_.ValueOfType(type, domain_));
     }
     if (domain_.values.facts() != nullptr) {
       arguments.back() =

@@ -55,7 +55,7 @@ class Tracer {
 
   std::string Run(ir::NodeId node) && {
     const ValueId value = inference_.ValueOf(node);
-    text_ = fmt::format("{}: {}\n", NameOf(node), inference_.Format(value));
+    text_ = fmt::format("{}: {}\n", NameOf(node), ir::Printable(inference_.Format(value)));
     if (IsVague(values_, value)) {
       const ir::NodeId first = Follow(
           node, [&](ir::NodeId source) { return IsVague(values_, inference_.ValueOf(source)); });

@@ -126,7 +126,7 @@ Simplified::Simplified(const Engine& engine, const Program& model, const Options
   if (settings.max_growth < 0) detail::Fail("bad-option", "the allowed growth is negative");
   detail::Guarded([&] {
     state->options = detail::ToInternal(options, state->program->module());
-    state->writing.facts = options.facts;
+    state->writing.facts = state->options.facts;
     const optimizer::SimplifyOptions simplifying = Prepare(*state, settings);
     state->after = Simplify(detail::EngineOf(engine), state->before.Clone(), state->options,
                             vm::KernelFolder(), simplifying);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/dialects/numpy_joins.h"
+#include "analysis/engine/inputs.h"
 #include "analysis/rules/rule.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/format.h"
@@ -195,6 +196,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
     }
     result.inputs.emplace_back(name, std::move(type));
   }
+  MoveValuesToFacts(module, result);
   if (!options.rules.empty()) {
     result.find_custom_rule = std::bind_front(FindCustomRule, options.rules);
     result.find_custom_traits = std::bind_front(FindCustomTraits, options.rules);

@@ -4,6 +4,7 @@
 #include "anfer/result.h"
 #include "api/convert.h"
 #include "api/state.h"
+#include "ir/suggestion.h"
 
 namespace anfer {
 namespace {
@@ -33,8 +34,13 @@ ir::NodeId FindValue(const detail::ProgramState& program, std::string_view name)
 std::string Result::Explain(std::string_view value) const {
   const ir::NodeId node = FindValue(*state_->program, value);
   if (!node.valid()) {
+    std::vector<std::string> names;
+    for (const std::vector<Value>* group : {&inputs(), &values(), &outputs()}) {
+      for (const Value& each : *group) names.push_back(each.name);
+    }
     detail::Fail("no-such-value",
-                 fmt::format("{} has no value or node named '{}'", state_->program->name, value));
+                 fmt::format("{} has no value or node named '{}'{}", state_->program->name, value,
+                             ir::DidYouMean(value, names)));
   }
   return analysis::Explain(state_->inference, node);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/engine/parallelism.h"
 #include "api/convert.h"
+#include "api/infer/cases.h"
 #include "api/state.h"
 #include "formats/io/system.h"
 #include "formats/onnx/annotate.h"
@@ -25,8 +26,29 @@ const report::Report& ReportOf(const ResultState& state) {
   return state.report.Get([&] {
     report::Report made = report::MakeReport(state.inference, state.program->NamedValues());
     made.diagnostics = state.findings;
+    if (state.program->is_onnx()) made.frozen_batch = report::FrozenBatch(state.inference);
     return made;
   });
+}
+
+std::vector<report::Case> CasesOf(const Result& result) {
+  std::vector<report::Case> cases;
+  for (const Case& each : result.cases())
+    cases.push_back({each.condition, &ReportOf(*detail::Access::StateOf(each.result))});
+  return cases;
+}
+
+// A size named like a formula is shown as that formula, if no run succeeds with another.
+std::string SummaryOf(const Result& result, report::Detail level) {
+  const ResultState& state = *detail::Access::StateOf(result);
+  analysis::Options options = state.options;
+  for (const auto& [name, formula] : report::NamesLikeFormulas(ReportOf(state))) {
+    if (result.ok() && result.sizes().Provably("(" + name + ") == " + formula))
+      options.dims.emplace_back(name, formula);
+  }
+  const bool binds = options.dims.size() > state.options.dims.size();
+  const Result shown = binds ? Reanalysed(state, std::move(options)).value_or(result) : result;
+  return report::Summarize(ReportOf(*detail::Access::StateOf(shown)), CasesOf(shown), level);
 }
 
 const ResultState::Tables& TablesOf(const ResultState& state) {
@@ -92,6 +114,7 @@ ResultState::ResultState(const std::shared_ptr<EngineState>& engine,
     : program(std::move(program)),
       options(std::move(options)),
       is_strict(strict),
+      limits(engine->limits),
       inference(engine->engine, this->program->module(), this->options),
       engine(this->options.facts.empty() ? nullptr : engine) {
   // It may refer to the caller's stack.
@@ -105,6 +128,7 @@ ResultState::ResultState(const std::shared_ptr<EngineState>& engine,
     : program(std::move(program)),
       options(earlier.options),
       is_strict(earlier.is_strict),
+      limits(engine->limits),
       inference(engine->engine, this->program->module(), earlier.inference, changed, options) {
   KeepFindings();
 }
@@ -158,8 +182,8 @@ Statistics Result::statistics() const {
 }
 
 std::string Result::ToJson(bool one_line) const {
-  return one_line ? report::ToJsonLine(ReportOf(*state_), state_->program->name)
-                  : report::ToJson(ReportOf(*state_));
+  return one_line ? report::ToJsonLine(ReportOf(*state_), state_->program->name, CasesOf(*this))
+                  : report::ToJson(ReportOf(*state_), CasesOf(*this));
 }
 
 std::string Error::ToJson(bool one_line) const {
@@ -172,7 +196,8 @@ std::string Error::ToJson(bool one_line) const {
   return one_line ? report::ToJsonLine(report, diagnostic_.file) : report::ToJson(report);
 }
 
-std::string Result::ToSummary() const { return report::Summarize(ReportOf(*state_)); }
+std::string Result::ToSummary() const { return SummaryOf(*this, report::Detail::kOneScreen); }
+std::string Result::ToVerboseSummary() const { return SummaryOf(*this, report::Detail::kAll); }
 
 std::string Result::ToDot() const {
   return report::ToDot(state_->program->module(), Describer(state_->inference));

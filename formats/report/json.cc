@@ -71,6 +71,20 @@ std::string JsonOf(const Unknown& unknown) {
                      JsonString(unknown.node), JsonOf(unknown.lower), JsonOf(unknown.upper));
 }
 
+std::string JsonOf(const Case& each) {
+  const Report& report = *each.report;
+  std::string outputs;
+  for (const Entry& entry : report.outputs) {
+    outputs += fmt::format("{}{}:{}", outputs.empty() ? "" : ",", JsonString(entry.name),
+                           JsonOf(report.types[entry.type]));
+  }
+  return fmt::format(R"({{"condition":{},"outputs":{{{}}},"requirements":{},"assumptions":{},)"
+                     R"("unknowns":{},"diagnostics":{}}})",
+                     JsonString(each.condition), outputs, ArrayOf(report.requirements, JsonOf),
+                     ArrayOf(report.assumptions, JsonOf), ArrayOf(report.unknowns, JsonOf),
+                     ArrayOf(report.diagnostics, JsonOf));
+}
+
 class Writer {
  public:
   Writer(const Report& report, bool one_line)
@@ -83,7 +97,7 @@ class Writer {
     text_ += fmt::format(",{}\"{}\":{}", outer_, name, value);
   }
 
-  std::string Finish() && {
+  std::string Finish(std::span<const Case> cases) && {
     Entries("inputs", report_.inputs);
     Entries("outputs", report_.outputs);
     Entries("values", report_.values);
@@ -91,6 +105,7 @@ class Writer {
     List("assumptions", report_.assumptions);
     List("unknowns", report_.unknowns);
     List("diagnostics", report_.diagnostics);
+    if (!cases.empty()) List("cases", std::vector(cases.begin(), cases.end()));
     return std::move(text_) + (outer_.empty() ? "}\n" : "\n}\n");
   }
 
@@ -132,12 +147,12 @@ std::string JsonString(std::string_view text) {
                                    nlohmann::json::error_handler_t::replace);
 }
 
-std::string ToJson(const Report& report) { return Writer(report, false).Finish(); }
+std::string ToJson(const Report& report, std::span<const Case> cases) { return Writer(report, false).Finish(cases); }
 
-std::string ToJsonLine(const Report& report, std::string_view file) {
+std::string ToJsonLine(const Report& report, std::string_view file, std::span<const Case> cases) {
   Writer writer(report, true);
   writer.Member("file", JsonString(file));
-  return std::move(writer).Finish();
+  return std::move(writer).Finish(cases);
 }
 
 }  // namespace anfer::formats::report

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/domain/value_table.h"
+#include "analysis/engine/analysis.h"
 #include "analysis/symbolic/size_table.h"
 #include "formats/stated_type.h"
 #include "ir/hash_tables.h"
@@ -36,6 +37,7 @@ class Reporter {
       report_.inputs.push_back(EntryFor(module_[parameter.node].name, value));
       AddSizeNames(value);
     }
+    report_.value_names = inference_.analysis().program().inputs().value_names();
     AddOutputs();
     for (const NamedNode& value : values) {
       report_.values.push_back(EntryFor(value.name, inference_.ValueOf(value.node)));
@@ -153,6 +155,28 @@ std::vector<NamedNode> NamedValues(const ir::Module& module) {
   }
   std::reverse(values.begin(), values.end());
   return values;
+}
+
+std::string FrozenBatch(const analysis::Inference& inference) {
+  const ir::Module& module = inference.module();
+  const ir::Graph& entry = module[module.entry()];
+  const auto input = std::find_if(entry.parameters.begin(), entry.parameters.end(),
+                                  [](const ir::Parameter& each) { return !each.default_value.valid(); });
+  if (input == entry.parameters.end() || !input->type.valid()) return "";
+  const std::vector<ir::Dim>& dims = module[input->type].dims;
+  if (dims.size() < 2 || dims[0].kind != ir::Dim::Kind::kNumber) return "";
+  const analysis::ValueTable& values = inference.values();
+  const auto has_it = [&](ValueId id) {
+    return !values[id].dims.empty() && values[id].dims[0].valid() &&
+           values.sizes().AsConstant(values[id].dims[0]) == dims[0].number;
+  };
+  const ValueId result = inference.ValueOf(entry.result);
+  const std::span<const ValueId> outputs =
+      values[result].kind == ValueKind::kTuple ? values[result].children : std::span(&result, 1);
+  if (!has_it(inference.ValueOf(input->node)) || std::none_of(outputs.begin(), outputs.end(), has_it))
+    return "";
+  return fmt::format("axis 0 of '{}' is fixed at {}: if that is the batch, the export froze it",
+                     module[input->node].name, dims[0].number);
 }
 
 Report MakeReport(const analysis::Inference& inference, std::span<const NamedNode> values) {

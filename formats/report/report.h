@@ -50,12 +50,25 @@ struct Report {
 
   // The names that the inputs' sizes are made of, in order of appearance.
   std::vector<std::string> size_names;
+  // The inputs whose values formulas may name.
+  std::vector<std::string> value_names;
+  // That the batch seems to be frozen, in a sentence; empty if it does not.
+  std::string frozen_batch;
+};
+
+// One way through a model's main branch.
+struct Case {
+  std::string condition;
+  const Report* report;
 };
 
 // The named applications of the entry graph. Of several with one name, the last.
 std::vector<NamedNode> NamedValues(const ir::Module& module);
 
-// Leaves the diagnostics to the caller.
+// For a model whose first input declares a number on axis 0 that an output has there too.
+std::string FrozenBatch(const analysis::Inference& inference);
+
+// Leaves the diagnostics and the frozen batch to the caller.
 Report MakeReport(const analysis::Inference& inference, std::span<const NamedNode> values);
 
 }  // namespace anfer::formats::report

@@ -9,6 +9,7 @@
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
 #include "ir/scopes.h"
+#include "ir/suggestion.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -61,6 +62,13 @@ ir::Type TypeOf(const analysis::Inference& inference, NodeId node) {
   return type;
 }
 
+template <typename Map>
+std::string NearestKey(std::string_view wrong, const Map& known) {
+  std::vector<std::string> names;
+  for (const auto& entry : known) names.emplace_back(entry.first);
+  return ir::DidYouMean(wrong, names);
+}
+
 }  // namespace
 
 void FixInputs(ir::Module& module, const std::map<std::string, ir::TensorLiteral>& values) {
@@ -70,7 +78,8 @@ void FixInputs(ir::Module& module, const std::map<std::string, ir::TensorLiteral
   ir::SideTable<NodeId, NodeId> replacements;
   for (const auto& [name, value] : values) {
     const auto input = inputs.find(name);
-    if (input == inputs.end()) Refuse(module, fmt::format("there is no input '{}'", name));
+    if (input == inputs.end())
+      Refuse(module, fmt::format("there is no input '{}'{}", name, NearestKey(name, inputs)));
     const ir::Type& type = module[input->second.type];
     const auto fits = [](const ir::Dim& dim, int64_t size) {
       return dim.kind != ir::Dim::Kind::kNumber || dim.number == size;
@@ -122,7 +131,7 @@ ir::Module Extract(const analysis::Inference& inference, const std::vector<std::
   const auto value_named = [&](const std::string& name) {
     const auto found = values.find(name);
     if (found == values.end())
-      Refuse(module, fmt::format("the main graph has no value '{}'", name));
+      Refuse(module, fmt::format("the main graph has no value '{}'{}", name, NearestKey(name, values)));
     return found->second;
   };
   ir::Builder entry(module, module.entry());

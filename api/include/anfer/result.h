@@ -80,6 +80,8 @@ struct Statistics {
   uint64_t span = 0;
 };
 
+struct Case;
+
 // What inference found. Every stated fact holds in every successful run that meets the assumptions.
 // Immutable, thread-safe and cheap to copy; it keeps its program alive and may outlive its engine.
 class ANFER_API Result {
@@ -103,13 +105,20 @@ class ANFER_API Result {
   // These exclude runs that no author intends.
   const std::vector<Condition>& assumptions() const;
   const std::vector<UnknownSize>& unknowns() const;
+  // For an ONNX model that lies mostly inside an If: each way through it that the inputs' sizes, or
+  // the inputs that are one integer or boolean, can choose. Otherwise empty. The first call
+  // analyses the model again for each case, without the options' deadline and should_stop.
+  const std::vector<Case>& cases() const;
   // Knows this result's names, its requirements and the facts that were given.
   const Sizes& sizes() const;
   Statistics statistics() const;
 
   // With `one_line` it also names the file, for streams of reports.
   std::string ToJson(bool one_line = false) const;
+  // One screen for people.
   std::string ToSummary() const;
+  // The same with nothing folded, shortened or left out.
+  std::string ToVerboseSummary() const;
   std::string ToDot() const;
   // For people: the nodes that made each of a value's sizes what it is, or the first at which it
   // became unknown. Throws Error if nothing has that name.
@@ -128,6 +137,11 @@ class ANFER_API Result {
   explicit Result(std::shared_ptr<const detail::ResultState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const detail::ResultState> state_;
+};
+
+struct Case {
+  std::string condition;  // It may be given as one of Options::facts.
+  Result result;          // With that fact.
 };
 
 }  // namespace anfer
