@@ -1,60 +1,60 @@
 // anfer cost
 
+#include "anfer/cost.h"
+
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "anfer/cost.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
-
-std::string TableOf(const Cost& cost) {
-  std::vector<CostRow> rows = cost.operators;
-  rows.push_back(cost.total);
-  size_t width = 8;
-  for (const CostRow& row : rows) width = std::max(width, row.name.size());
-  const auto line = [&](const auto& name, const auto& nodes, const auto& parameters,
-                        const auto& work) {
-    return fmt::format("{:{}}  {:>6}  {:>11}  {}\n", name, width, nodes, parameters, work);
-  };
-  std::string text = line("operator", "nodes", "parameters", "multiply-adds");
-  for (const CostRow& row : rows) {
-    text +=
-        line(Printable(row.name), row.nodes, row.parameters, Printable(row.multiply_adds.text()));
-  }
-  text += "peak live bytes: " + Printable(cost.total.peak_bytes.text()) + "\n";
-  if (!cost.uncounted.empty()) {
-    const auto& [node, what] = cost.uncounted[0];
-    text += Printable(fmt::format("not counted: {}, at '{}'", what, node));
-    if (cost.uncounted.size() > 1) {
-      text += fmt::format(", and {} more; see --json", cost.uncounted.size() - 1);
-    }
-    text += "\n";
-  }
-  return text;
-}
 
 class CostCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Value("IN", input_, "", "An ONNX model or an .anf program");
     flags.Switch("--json", json_, "Print JSON, with the peak bytes of each operator too");
+    flags.Switch("-v,--verbose", verbose_, "Print every operator, and long formulas too");
+    flags.Value("--fit", fit_, "BYTES", "Find the largest value of the free size that fits: 8GiB");
+    DeclareValueFlag(flags, values_);
   }
 
   ExitStatus Run(Session& session) override {
+    const std::optional<int64_t> budget = Budget();
+    FixValues(values_, session.options);
     const Result result = session.Infer(session.Load(input_));
     session.Draw(result);
     if (!result.ok()) return kInputAtFault;
     const Cost cost = CostOf(result);
-    Print(json_ ? ToJson(cost) : TableOf(cost));
+    if (!budget) {
+      Print(json_ ? ToJson(cost) : ToSummary(cost, verbose_));
+      return kDone;
+    }
+    const Fit fit = LargestFit(result, cost, *budget);
+    Print(json_
+              ? ToJson(cost, fit)
+              : ToSummary(cost, verbose_) +
+                    Printable(fmt::format("{} fits {}={}, with {} bytes of weights and live values",
+                                          fit_, fit.name, fit.value, fit.bytes)) +
+                    "\n");
     return kDone;
   }
 
  private:
+  std::optional<int64_t> Budget() const {
+    try {
+      return fit_.empty() ? std::nullopt : std::optional(ParseBytes(fit_));
+    } catch (const Error& error) {
+      throw UsageError("--fit: " + error.diagnostic().message);
+    }
+  }
+
   std::string input_;
+  std::string fit_;
+  std::vector<std::string> values_;
   bool json_ = false;
+  bool verbose_ = false;
 };
 
 }  // namespace

@@ -7,7 +7,8 @@
 namespace anfer::analysis {
 
 // The work of one application: that of matrix products, convolutions, attention and recurrent
-// layers, and 0 for other operators. Invalid if the operator or a size that matters is not known.
+// layers, and 0 for an operator that is listed as having none. Invalid for any other operator, and
+// if a size that matters is not known.
 // `result` is what the operator's shape rule gave for these operands.
 SizeId MultiplyAdds(const ir::Primitive& primitive, std::span<const ValueId> operands,
                     ValueId result, const RuleEnvironment& environment);

@@ -9,6 +9,7 @@
 #include "api/convert.h"
 #include "api/state.h"
 #include "formats/report/dot.h"
+#include "ir/suggestion.h"
 #include "specialize/typed_module.h"
 #include "vm/machine.h"
 
@@ -131,7 +132,10 @@ std::vector<std::optional<vm::RuntimeValue>> Bind(const Result& result,
   for (const auto& argument : arguments) {
     if (std::none_of(inputs.begin(), inputs.end(),
                      [&](const Value& input) { return input.name == argument.first; })) {
-      detail::Fail("bad-argument", fmt::format("the program has no input '{}'", argument.first));
+      std::vector<std::string> names;
+      for (const Value& input : inputs) names.push_back(input.name);
+      detail::Fail("bad-argument", fmt::format("the program has no input '{}'{}", argument.first,
+                                               ir::DidYouMean(argument.first, names)));
     }
   }
   const detail::ResultState& state = *detail::Access::StateOf(result);

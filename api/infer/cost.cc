@@ -2,25 +2,19 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <span>
 
 #include "analysis/cost/multiply_adds.h"
 #include "analysis/engine/analysis.h"
 #include "api/convert.h"
+#include "api/infer/cost_decoder.h"
 #include "api/infer/cost_formulas.h"
+#include "api/infer/cost_weights.h"
 #include "api/infer/operations.h"
 #include "api/state.h"
 
 namespace anfer::cost {
 namespace {
-
-Size ElementsOf(const Type& type) {
-  if (!type.shape) return {};
-  Size product = 1;
-  for (const Size& size : *type.shape) product = product * size;
-  return product;
-}
 
 struct Tally {
   int64_t nodes = 0;
@@ -40,10 +34,10 @@ class Counter {
       : result_(result),
         sizes_(result.sizes()),
         inference_(detail::InferenceOf(result)),
-        list_(detail::ListOperations(inference_)) {}
+        list_(detail::ListOperations(inference_)),
+        weights_(CountWeights(inference_.module(), list_)) {}
 
   Cost Count() && {
-    for (const Operation& operation : list_.operations) CountParameters(operation);
     // Backwards, so that the bodies of each scope are done before it.
     for (std::span<const Operation> left = list_.operations; !left.empty();) {
       const auto start = std::partition_point(left.begin(), left.end(), [&](const Operation& each) {
@@ -54,15 +48,17 @@ class Counter {
     }
     Peak peak;
     for (const auto& [name, tally] : scopes_[0].operators) {
-      cost_.operators.push_back(
-          {name, tally.nodes, parameters_[name], tally.work.Total(sizes_), tally.peak.Value()});
+      cost_.operators.push_back({name, tally.nodes, weights_.parameters[name],
+                                 tally.work.Total(sizes_), tally.peak.Value()});
       AddNodes(cost_.total.nodes, tally.nodes);
-      cost_.total.parameters += parameters_[name];
+      cost_.total.parameters += weights_.parameters[name];
       for (const Size& size : tally.peak.front()) peak.Add(size, sizes_);
     }
     cost_.total.name = "total";
     cost_.total.multiply_adds = scopes_[0].work.Total(sizes_);
     cost_.total.peak_bytes = peak.Value();
+    cost_.weight_bytes = weights_.bytes;
+    cost_.decoder = DecoderCost(result_, cost_.total.multiply_adds);
     return std::move(cost_);
   }
 
@@ -99,23 +95,6 @@ class Counter {
   static void AddNodes(int64_t& total, int64_t more) {
     if (__builtin_add_overflow(total, more, &total)) {
       detail::Fail("limit", "the program runs more nodes than can be counted");
-    }
-  }
-
-  // Shapes, axes, scales and scalar factors are constants too, and no parameters.
-  static bool HoldsParameters(const Operation::Port& port) {
-    const DType dtype = port.type.dtype;
-    return port.is_weight && port.type.shape && !port.type.shape->empty() &&
-           dtype != DType::kInt64 && dtype != DType::kBool && dtype != DType::kString;
-  }
-
-  void CountParameters(const Operation& operation) {
-    for (const Operation::Port& input : operation.inputs) {
-      if (input.is_weight && operation.scope == 0) weights_.insert(input.name);
-      if (!inference_.module().Applies(NodeOf(operation), op::kResize) && HoldsParameters(input) &&
-          counted_weights_.insert(input.id).second) {
-        parameters_[operation.op.name] += Simplified(ElementsOf(input.type)).number().value_or(0);
-      }
     }
   }
 
@@ -166,11 +145,9 @@ class Counter {
     }
   }
 
-  Size BytesOf(const Value& value, const std::string& node) {
-    const int bits = BitWidth(value.type.dtype);
-    const Size elements = ElementsOf(value.type);
-    Size bytes = Simplified(bits % 8 == 0 ? elements * (bits / 8) : (elements * bits + 7) / 8);
-    if (bytes.known() && bits > 0) return bytes;
+  Size LiveBytesOf(const Value& value, const std::string& node) {
+    Size bytes = Simplified(BytesOf(value.type));
+    if (bytes.known()) return bytes;
     cost_.uncounted.push_back({node, "the bytes of '" + value.name + "'"});
     return 0;
   }
@@ -197,7 +174,8 @@ class Counter {
     LiveBytes live;
     if (operations[0].scope == 0) {
       for (const Value& input : result_.inputs()) {
-        if (!weights_.contains(input.name)) live.Add(BytesOf(input, input.name), 1);
+        if (!weights_.default_inputs.contains(input.name))
+          live.Add(LiveBytesOf(input, input.name), 1);
       }
     }
     std::map<const Operation*, std::vector<Size>> freed_after;
@@ -206,7 +184,8 @@ class Counter {
       const bool is_loop = operation.kind == Operation::Kind::kLoop;
       if (!is_loop) CountMemoryInside(operation, live);
       for (const Operation::Port& output : operation.outputs) {
-        const Size bytes = BytesOf(output, operation.node);
+        if (weights_.views.contains(output.id) && !output.is_result) continue;
+        const Size bytes = LiveBytesOf(output, operation.node);
         live.Add(bytes, 1);
         if (!output.is_result) freed_after[last_use[output.id]].push_back(bytes);
       }
@@ -221,11 +200,9 @@ class Counter {
   const Sizes& sizes_;
   const analysis::Inference& inference_;
   const detail::OperationList list_;
+  Weights weights_;
   std::map<uint32_t, ScopeCost> scopes_;
-  std::map<std::string, int64_t> parameters_;
   std::map<std::string, Size> simplified_;
-  std::set<uint32_t> counted_weights_;
-  std::set<std::string> weights_;  // That the top level uses.
   Cost cost_;
 };
 
@@ -233,5 +210,12 @@ class Counter {
 }  // namespace anfer::cost
 
 anfer::Cost anfer::CostOf(const Result& result) {
-  return detail::Guarded([&] { return cost::Counter(result).Count(); });
+  return detail::Guarded([&] {
+    Cost cost = cost::Counter(result).Count();
+    for (const Case& each : result.cases()) {
+      if (each.result.ok())
+        cost.cases.push_back({each.condition, cost::Counter(each.result).Count()});
+    }
+    return cost;
+  });
 }

@@ -57,6 +57,14 @@ Size Simplest(const Size& size, const Sizes& sizes) {
   }
 }
 
+Size BytesOf(const Type& type) {
+  const int bits = BitWidth(type.dtype);
+  if (!type.shape || bits == 0) return {};
+  Size elements = 1;
+  for (const Size& size : *type.shape) elements = elements * size;
+  return bits % 8 == 0 ? elements * (bits / 8) : (elements * bits + 7) / 8;
+}
+
 void Sum::AddTerm(const std::string& term, Count times) {
   if ((terms_[term] += times) == 0) terms_.erase(term);
 }

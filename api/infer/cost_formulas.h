@@ -15,6 +15,9 @@ namespace anfer::cost {
 // The canonical spelling, or the given one if that would be too large.
 Size Simplest(const Size& size, const Sizes& sizes);
 
+// Unknown if the type's size is.
+Size BytesOf(const Type& type);
+
 // A sum of formulas, with equal ones collected.
 class Sum {
  public:

@@ -1,5 +1,6 @@
 // The public compiler and its back ends, for Python.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -97,6 +98,10 @@ void AddBackend(Compiler& compiler, const std::string& name, const nb::object& g
 
 Datum DatumFrom(nb::handle value) {
   if (value.is_none()) return {};
+  if (PyBool_Check(value.ptr())) return {Datum::Kind::kBool, nb::cast<bool>(value) ? 1 : 0};
+  if (PyLong_CheckExact(value.ptr())) return Datum::Of(nb::cast<int64_t>(value));
+  if (PyFloat_CheckExact(value.ptr()))
+    return {.kind = Datum::Kind::kReal, .real = nb::cast<double>(value)};
   if (!nb::isinstance<nb::list>(value)) return Datum::Of(TensorFrom(value));
   Datum list{Datum::Kind::kList};
   for (const nb::handle item : value) list.items.push_back(DatumFrom(item));
@@ -145,6 +150,15 @@ void BindCompiler(nb::module_& module) {
   nb::class_<Compiler>(module, "Compiler")
       .def(nb::init<>())
       .def("add_backend", AddBackend)
+      .def(
+          "optimize",
+          [](const Compiler& self, const Result& result,
+             const std::optional<std::vector<std::string>>& passes,
+             const std::vector<std::string>& skip) {
+            return self.Optimize(result, passes.value_or(Compiler::UsualPasses()), {.skip = skip})
+                .ToText();
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::call_guard<nb::gil_scoped_release>())
       .def(
           "compile",
           [](const Compiler& self, const Result& result, const std::string& backend) {

@@ -10,6 +10,8 @@
 #include <chrono>
 #include <thread>
 
+#include "anfer/cost.h"
+#include "anfer/files.h"
 #include "anfer/simplify.h"
 #include "cli/command_line.h"
 #include "python/binding/bindings.h"
@@ -174,6 +176,13 @@ nb::bytes Simplify(const Engine& engine, const Program& program, PythonOptions& 
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+// The JSON and the summary.
+std::vector<std::string> CostReports(const Result& result, const std::optional<std::string>& fit) {
+  const Cost cost = CostOf(result);
+  return {fit ? ToJson(cost, LargestFit(result, cost, ParseBytes(*fit))) : ToJson(cost),
+          ToSummary(cost)};
+}
+
 void RaiseAsPython(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -258,6 +267,8 @@ void BindResults(nb::module_& module) {
       .def(
           "json", [](const Result& self) { return self.ToJson(); }, Release())
       .def("summary", &Result::ToSummary, Release())
+      .def("explain", &Result::Explain, Release())
+      .def("cost", CostReports, nb::arg().none(), Release())
       .def(
           "sizes", [](const Result& self) { return self.sizes(); }, Release())
       .def("annotated", Annotated)
@@ -303,6 +314,9 @@ void Bind(nb::module_& module) {
   module.def("parse_type", [](nb::handle text, nb::handle type_class) {
     return ToPython(Operand(TypeFrom(text)), type_class);
   });
+  module.def("did_you_mean", [](const std::string& wrong, const std::vector<std::string>& known) {
+    return DidYouMean(wrong, known);
+  });
   module.def("spell_type", [](nb::handle type) { return TypeFrom(type).ToString(); });
   BindOptions(module);
   BindResults(module);
@@ -323,6 +337,15 @@ void Bind(nb::module_& module) {
 
   nb::class_<Program>(module, "Program")
       .def("to_text", [](const Program& self) { return ToPython(std::string_view(self.ToText())); })
+      .def("untyped_inputs",
+           [](const Program& self) {
+             nb::list names;
+             for (const auto& [name, type] : self.InputTypes()) {
+               if (type.kind == Type::Kind::kUnknown)
+                 names.append(ToPython(std::string_view(name)));
+             }
+             return names;
+           })
       .def_static("load",
                   [](const nb::bytes& path, const Limits& limits) {
                     const std::string source = StringFrom(path);
