@@ -11,6 +11,27 @@ namespace {
 
 constexpr size_t kLowestCacheRank = 3;
 
+// The layers' caches share a few types, so the types are paired and not the values.
+struct Group {
+  Type type;
+  int64_t count = 0;
+};
+
+// Those that could be caches, in order of appearance.
+std::vector<Group> GroupedByType(const std::vector<Value>& values) {
+  constexpr size_t kMostGroups = 256;
+  std::vector<Group> groups;
+  std::map<std::string, size_t> positions;
+  for (const Value& value : values) {
+    if (!value.type.shape || value.type.shape->size() < kLowestCacheRank) continue;
+    const auto [position, is_new] = positions.try_emplace(value.type.ToString(), groups.size());
+    if (is_new) groups.push_back({value.type});
+    ++groups[position->second].count;
+  }
+  // Pairing takes quadratic time, and no decoder has so many.
+  return groups.size() <= kMostGroups ? groups : std::vector<Group>();
+}
+
 bool IsName(const SymbolicSize& size) { return size.kind() == SymbolicSize::Kind::kName; }
 
 // A sliding window grows only at first, so a short cache is tried too.
@@ -26,7 +47,7 @@ bool MayGrow(const Size& old, const Size& now, const Result& result) {
 
 // The one axis on which `after` is longer than `before`, whose size there is a name.
 std::optional<size_t> GrowingAxis(const Type& before, const Type& after, const Result& result) {
-  if (before.dtype != after.dtype || !after.shape || before.shape->size() != after.shape->size())
+  if (before.dtype != after.dtype || before.shape->size() != after.shape->size())
     return std::nullopt;
   const Sizes& sizes = result.sizes();
   std::optional<size_t> found;
@@ -44,30 +65,28 @@ std::optional<size_t> GrowingAxis(const Type& before, const Type& after, const R
 
 std::optional<Cost::Decoder> DecoderCost(const Result& result, const Size& work) {
   const Sizes& sizes = result.sizes();
-  // The layers' caches share a few types, so the types are paired and not the values.
-  std::map<std::string, const Type*> outputs;
-  for (const Value& output : result.outputs())
-    outputs.emplace(output.type.ToString(), &output.type);
-  std::map<std::string, std::optional<size_t>> axes;
+  std::vector<Group> inputs = GroupedByType(result.inputs());
+  // The new tokens may look like a cache too, but they are fewer, or come first.
+  std::reverse(inputs.begin(), inputs.end());
+  std::stable_sort(inputs.begin(), inputs.end(),
+                   [](const Group& a, const Group& b) { return a.count > b.count; });
   Sum bytes;
   Size tokens;  // How many a run adds.
   Size past;
-  for (const Value& input : result.inputs()) {
-    const std::vector<Size> shape = input.type.shape.value_or(std::vector<Size>());
-    const auto [axis, is_new] = axes.try_emplace(input.type.ToString());
-    for (auto output = outputs.begin();
-         is_new && shape.size() >= kLowestCacheRank && output != outputs.end() && !axis->second;
-         ++output) {
-      axis->second = GrowingAxis(input.type, *output->second, result);
-      if (!axis->second) continue;
-      const SymbolicSize growth =
-          sizes.Read((*output->second->shape)[*axis->second]) - sizes.Read(shape[*axis->second]);
+  for (Group& output : GroupedByType(result.outputs())) {
+    for (Group& input : inputs) {
+      const int64_t pairs = std::min(input.count, output.count);
+      const std::optional<size_t> axis =
+          pairs > 0 ? GrowingAxis(input.type, output.type, result) : std::nullopt;
+      if (!axis) continue;
+      input.count -= pairs;
+      output.count -= pairs;
+      Type token = input.type;
+      past = std::exchange((*token.shape)[*axis], 1);
+      bytes.Add(Simplest(BytesOf(token), sizes), pairs);
+      const SymbolicSize growth = sizes.Read((*output.type.shape)[*axis]) - sizes.Read(past);
       if (IsName(growth) || growth.number() == 1) tokens = growth.ToSize();
     }
-    if (!axis->second) continue;
-    Type token = input.type;
-    past = std::exchange((*token.shape)[*axis->second], 1);
-    bytes.Add(Simplest(BytesOf(token), sizes), 1);
   }
   if (!past.known()) return std::nullopt;
   // Where the caches' length does not tell, it is that of the first input's sequence.

@@ -11,11 +11,24 @@ from anfer._backends import Backend, Operator, Segment, Step
 from anfer._builder import Builder, Graph, Ref
 from anfer._core import Program, RuleCall, SymbolicSize
 from anfer._core import version as __version__
+from anfer._cost import Cost, OperatorCost
 from anfer._domains import Application, Constant, Domain
-from anfer._engine import Engine, analyze, infer_shapes, simplify, walk
+from anfer._engine import (
+    Engine,
+    analyze,
+    cost,
+    explain,
+    infer,
+    infer_shapes,
+    opt,
+    run,
+    simplify,
+    specialize,
+    walk,
+)
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import Options, Rule, SimplifyOptions
-from anfer._report import Condition, Report, Unknown
+from anfer._report import Case, Condition, Report, Unknown
 from anfer._types import Size, Type
 from anfer._walk import Context, Node
 
@@ -26,9 +39,11 @@ __all__ = [
     "Application",
     "Backend",
     "Builder",
+    "Case",
     "Condition",
     "Constant",
     "Context",
+    "Cost",
     "Diagnostic",
     "Domain",
     "Engine",
@@ -38,6 +53,7 @@ __all__ = [
     "Jitted",
     "Node",
     "Operator",
+    "OperatorCost",
     "Options",
     "Program",
     "Ref",
@@ -53,11 +69,17 @@ __all__ = [
     "Unknown",
     "__version__",
     "analyze",
+    "cost",
+    "explain",
     "grad",
+    "infer",
     "infer_shapes",
     "jit",
+    "opt",
     "recompute",
+    "run",
     "simplify",
+    "specialize",
     "value_and_grad",
     "walk",
 ]

@@ -10,7 +10,8 @@ _NAMES = ("native", "onnxruntime", "reference")
 
 def check(backend: str | Backend) -> None:
     if isinstance(backend, str) and backend not in _NAMES:
-        raise ValueError(f"there is no back end {backend!r}; there are {', '.join(_NAMES)}")
+        near = _core.did_you_mean(backend, list(_NAMES))
+        raise ValueError(f"there is no back end {backend!r}{near}; there are {', '.join(_NAMES)}")
 
 
 def compiler_for(backend: str | Backend) -> tuple[_core.Compiler, str]:

@@ -7,7 +7,9 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
-from anfer import _core
+from anfer import _compilers, _core
+from anfer._backends import Backend
+from anfer._cost import Cost, cost_of
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import (
     SIMPLIFY_DEFAULTS,
@@ -15,7 +17,9 @@ from anfer._options import (
     OperatorOptions,
     Options,
     SimplifyOptions,
+    listed,
     native_options,
+    refuse_unknown,
 )
 from anfer._report import Report, report_of
 from anfer._types import Attribute, Operand, Type
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
 
 Path: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
+Model: TypeAlias = "ModelProto | Bytes | Path | _core.Program"
 
 
 def _program(
@@ -60,6 +65,13 @@ def _raise_or_warn(result: _core.Result) -> None:
         warnings.warn(diagnostics[0].text + more, InferenceWarning, stacklevel=3)
 
 
+def _type_of(argument: Any) -> Type:
+    scalars = {bool: "bool", int: "int64", float: "float64"}
+    if type(argument) in scalars:
+        return Type(scalars[type(argument)], (), "scalar")
+    return Type(argument.dtype.name, argument.shape)
+
+
 class Engine:
     """Analyses models, and keeps its caches between them.
 
@@ -80,7 +92,7 @@ class Engine:
     def __reduce__(self) -> tuple[type[Engine], tuple[int | None, dict[str, int]]]:
         return Engine, self._arguments
 
-    def _infer(self, model: ModelProto | Bytes | Path, options: Options) -> _core.Result:
+    def _infer(self, model: Model, options: Options) -> _core.Result:
         native = native_options(options)
         return self._engine.infer(_program(model, self._limits), native)
 
@@ -90,8 +102,7 @@ class Engine:
         if callable(model):
             from anfer._jit.api import analysis_of
 
-            if unknown := options.keys() - FunctionOptions.__annotations__.keys():
-                raise TypeError(f"the analysis of a function has no option {min(unknown)!r}")
+            refuse_unknown(options, FunctionOptions, "the analysis of a function has no option")
             return analysis_of(model, arguments, **options)
         if arguments:
             raise TypeError("only a function is followed by its arguments")
@@ -116,6 +127,8 @@ class Engine:
         `Options` that do not fit it, raise `Error`.
         """
         return report_of(*self._analysis(model, arguments, options), options.get("domains") or ())
+
+    infer = analyze
 
     def walk(self, model: Any, *arguments: Any, **options: Any) -> list[Context]:
         """Take what `analyze` takes, and give the contexts that the entry reaches, itself first."""
@@ -153,6 +166,7 @@ class Engine:
         A ModelProto gives a new ModelProto; bytes and a path give bytes. External data stay where
         they are. A model that provably fails raises `Error`.
         """
+        refuse_unknown(options, SimplifyOptions)
         rest = dict(options)
         settings = {name: rest.pop(name, value) for name, value in SIMPLIFY_DEFAULTS.items()}
         simplified = self._engine.simplify(
@@ -162,6 +176,51 @@ class Engine:
             return simplified
         parsed: ModelProto = type(model).FromString(simplified)
         return parsed
+
+    def explain(self, model: Model, value: str, **options: Unpack[Options]) -> str:
+        """Say which nodes made each of a value's sizes what it is."""
+        return self._infer(model, options).explain(value)
+
+    def cost(self, model: Model, fit: int | str | None = None, **options: Unpack[Options]) -> Cost:
+        """Count parameters, work and memory. A model that provably fails raises `Error`.
+
+        With `fit`, such as ``"8GiB"``, it also finds the largest value of the one size left free.
+        """
+        result = self._infer(model, options)
+        _raise_or_warn(result)
+        return cost_of(*result.cost(None if fit is None else str(fit)))
+
+    def specialize(self, model: Model, **options: Unpack[Options]) -> str:
+        """Give a text program with one typed graph for each distinct call."""
+        return self.opt(model, "specialize", **options)
+
+    def opt(
+        self,
+        model: Model,
+        passes: str | Sequence[str] | None = None,
+        skip: str | Sequence[str] = (),
+        **options: Unpack[Options],
+    ) -> str:
+        """Give the text program after these passes; by default, after those that `run` uses."""
+        names = None if passes is None else listed(passes)
+        return _core.Compiler().optimize(self._infer(model, options), names, listed(skip))
+
+    def run(
+        self,
+        model: Model,
+        arguments: Mapping[str, Any] | None = None,
+        backend: str | Backend = "native",
+        **options: Unpack[Options],
+    ) -> dict[str, Any]:
+        """Run a model or program on NumPy arrays and numbers, and give its outputs by name."""
+        program, given = _program(model, self._limits), dict(arguments or {})
+        types = {name: _type_of(given[name]) for name in program.untyped_inputs() if name in given}
+        # Code must be right on every input.
+        options |= {"inputs": {**types, **options.get("inputs", {})}, "no_assume": True}
+        result = self._infer(program, options)
+        compiler, name = _compilers.compiler_for(backend)
+        outputs = compiler.compile(result, name).run(given)
+        return dict(zip(report_of(result, [], ()).outputs, outputs, strict=True))
 
     def infer_operator(
         self,
@@ -197,6 +256,44 @@ def analyze(
 def analyze(model: Any, *arguments: Any, **options: Any) -> Report:
     """Do what `Engine.analyze` does, from empty caches."""
     return Engine().analyze(model, *arguments, **options)
+
+
+infer = analyze
+
+
+def explain(model: Model, value: str, **options: Unpack[Options]) -> str:
+    """Do what `Engine.explain` does, from empty caches."""
+    return Engine().explain(model, value, **options)
+
+
+def cost(model: Model, fit: int | str | None = None, **options: Unpack[Options]) -> Cost:
+    """Do what `Engine.cost` does, from empty caches."""
+    return Engine().cost(model, fit, **options)
+
+
+def specialize(model: Model, **options: Unpack[Options]) -> str:
+    """Do what `Engine.specialize` does, from empty caches."""
+    return Engine().specialize(model, **options)
+
+
+def opt(
+    model: Model,
+    passes: str | Sequence[str] | None = None,
+    skip: str | Sequence[str] = (),
+    **options: Unpack[Options],
+) -> str:
+    """Do what `Engine.opt` does, from empty caches."""
+    return Engine().opt(model, passes, skip, **options)
+
+
+def run(
+    model: Model,
+    arguments: Mapping[str, Any] | None = None,
+    backend: str | Backend = "native",
+    **options: Unpack[Options],
+) -> dict[str, Any]:
+    """Do what `Engine.run` does, from empty caches."""
+    return Engine().run(model, arguments, backend, **options)
 
 
 def walk(model: Any, *arguments: Any, **options: Any) -> list[Context]:

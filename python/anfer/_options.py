@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
 from anfer import _core
@@ -33,7 +33,7 @@ class Options(OperatorOptions, total=False):
     """The keyword arguments of `analyze` and `infer_shapes`: `OperatorOptions` and these.
 
     Attributes:
-        dims: Binds names of sizes to numbers or formulas.
+        dims: Binds names of sizes to numbers or formulas, or fixes an input that is one integer.
         inputs: Replaces the declared types of inputs.
         strict: Makes an unknown operator an error.
         trust_defaults: Reads overridable initializers as constants.
@@ -115,10 +115,16 @@ def listed(texts: str | Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
+def refuse_unknown(given: Iterable[str], known: type, message: str = "unknown option") -> None:
+    """Raise TypeError for a name that is no key of the TypedDict `known`."""
+    names = list(known.__annotations__)
+    if unknown := set(given).difference(names):
+        raise TypeError(f"{message} {min(unknown)!r}{_core.did_you_mean(min(unknown), names)}")
+
+
 def native_options(options: Options) -> _core.Options:
     """Give the options to the extension module. An unknown one raises TypeError."""
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}")
+    refuse_unknown(options, Options)
     native = _core.Options(
         not options.get("no_assume"),
         bool(options.get("strict")),

@@ -38,6 +38,17 @@ class Unknown:
     bounds: tuple[Size, Size]
 
 
+@dataclass(frozen=True)
+class Case:
+    """One way through a model that lies inside an ``If``. `condition` may be given as `assume`."""
+
+    condition: str
+    outputs: dict[str, Type]
+    requirements: list[Condition]
+    assumptions: list[Condition]
+    ok: bool
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """What inference found. It is plain data, and can be pickled.
@@ -59,6 +70,7 @@ class Report:
     _summary: str = field(compare=False)
     _knowledge: tuple[list[str], list[str], list[str]] = field(compare=False)
     facts: tuple[dict[str, Any], ...] = ()
+    cases: tuple[Case, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -66,7 +78,11 @@ class Report:
         return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
 
     def __getitem__(self, name: str) -> Type:
-        return self.inputs.get(name) or self.values.get(name) or self.outputs[name]
+        found = self.inputs.get(name) or self.values.get(name) or self.outputs.get(name)
+        if found is None:
+            near = _core.did_you_mean(str(name), [*self.inputs, *self.values, *self.outputs])
+            raise KeyError(f"{name}{near}" if near else name)
+        return found
 
     def to_json(self) -> str:
         """Give the report as ``anfer infer --json`` prints it."""
@@ -89,8 +105,18 @@ class Report:
         return None if size is None else self._sizes.evaluate(size, dict(sizes))
 
     def violated(self, sizes: Mapping[str, int]) -> list[Condition]:
-        """List the requirements that fail at these sizes."""
+        """List the requirements that fail at these sizes.
+
+        A name that the model lacks raises ValueError, if a requirement is left without a value.
+        """
         given = dict(sizes)
+        known = [*self._knowledge[0], *self._knowledge[2]]
+        if (unknown := given.keys() - known) and any(
+            self._sizes.holds(each.condition, given) is None for each in self.requirements
+        ):
+            wrong = min(unknown)
+            near = _core.did_you_mean(wrong, known)
+            raise ValueError(f"there is no size {wrong!r}{near}; the sizes are {', '.join(known)}")
         return [r for r in self.requirements if self._sizes.holds(r.condition, given) is False]
 
     @functools.cached_property
@@ -132,6 +158,16 @@ def _type(entry: dict[str, Any]) -> Type:
     shape = None if entry["shape"] is None else tuple(entry["shape"])
     items = tuple(map(_type, entry.get("items", ())))
     return Type(entry["dtype"], shape, entry.get("kind", "tensor"), items)
+
+
+def _case(entry: dict[str, Any]) -> Case:
+    return Case(
+        entry["condition"],
+        {name: _type(each) for name, each in entry["outputs"].items()},
+        [Condition(**each) for each in entry["requirements"]],
+        [Condition(**each) for each in entry["assumptions"]],
+        all(each["severity"] != "error" for each in entry["diagnostics"]),
+    )
 
 
 def _fact(node: Node, domain: Domain[Any]) -> Any:
@@ -181,4 +217,5 @@ def report_of(
         result.summary(),
         result.sizes().arguments(),
         facts,
+        tuple(map(_case, data.get("cases", ()))),
     )

@@ -37,6 +37,6 @@ def test_jit_applies_the_rules_that_keep_results():
 def test_the_manual_lists_every_rule(tmp_path):
     message = command("opt", save(parse(MODEL), tmp_path), "--skip", "?", status=2).stderr
     names = re.search(r"the names are (.*) \(see", message)[1].split(", ")
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("passes.md", "front-ends.md"))
+    manual = (ROOT / "docs" / "passes.md").read_text()
     assert len(names) > 50
     assert [name for name in names if f"`{name}`" not in manual] == []
