@@ -26,7 +26,8 @@ class ConditionWriter {
     const auto operand = [&](size_t at) { return module_[node].arguments()[at]; };
     if (id == op::kNot) return Joined("not (", Condition(operand(0)), ")");
     if (id == op::kAnd || id == op::kOr) {
-      const std::string left = Joined("(", Condition(operand(0)), id == op::kAnd ? ") and " : ") or ");
+      const std::string left =
+          Joined("(", Condition(operand(0)), id == op::kAnd ? ") and " : ") or ");
       return Joined(left, Joined("(", Condition(operand(1)), ")"), " ");
     }
     if (const std::string_view sign = SignOf(id); !sign.empty())
@@ -84,10 +85,9 @@ class ConditionWriter {
     }
     const ir::Node& input = module_[Source(node)];
     const Inputs& inputs = inference_.analysis().program().inputs();
-    const bool has_a_name = input.kind == ir::NodeKind::kParameter &&
-                            input.owner == module_.entry() &&
-                            IsOneInteger(inputs.TypeOf(input.slot)) &&
-                            !inputs.SizeNamed(input.name).valid();
+    const bool has_a_name =
+        input.kind == ir::NodeKind::kParameter && input.owner == module_.entry() &&
+        IsOneInteger(inputs.TypeOf(input.slot)) && !inputs.SizeNamed(input.name).valid();
     return has_a_name ? fmt::format("({})", input.name) : "";
   }
 
@@ -96,10 +96,10 @@ class ConditionWriter {
   int parts_ = 0;
 };
 
-// The applications in the graphs that a node mentions, however indirectly.
-size_t NodesBeneath(const ir::Module& module, std::span<const NodeId> mentions) {
+// The operators in the graphs that these nodes lead to, but for the graphs already seen.
+size_t NodesBeneath(const ir::Module& module, std::span<const NodeId> mentions,
+                    ir::HashSet<GraphId>& seen) {
   std::vector<GraphId> graphs;
-  ir::HashSet<GraphId> seen;
   const auto note = [&](std::span<const NodeId> inputs) {
     for (const NodeId input : inputs) {
       const GraphId graph = module.AsGraph(input);
@@ -119,21 +119,25 @@ size_t NodesBeneath(const ir::Module& module, std::span<const NodeId> mentions) 
 
 // The selector in the graph whose branches hold at least half of its operators.
 NodeId LargeSelector(const ir::Module& module, GraphId graph) {
+  ir::HashSet<GraphId> seen;
   size_t total = 0;
+  std::vector<NodeId> selectors;
+  for (const NodeId node : module[graph].body) {
+    if (module.Applies(node, ir::Builtin::kSwitch)) {
+      selectors.push_back(node);
+    } else {
+      total += module.Applies(node, ir::Builtin::kOperator) ? 1 : 0;
+      total += NodesBeneath(module, module[node].inputs, seen);
+    }
+  }
   size_t most = 0;
   NodeId largest;
-  std::vector<NodeId> others;
-  for (const NodeId node : module[graph].body) {
-    if (!module.Applies(node, ir::Builtin::kSwitch)) {
-      total += module.Applies(node, ir::Builtin::kOperator) ? 1 : 0;
-      others.insert(others.end(), module[node].inputs.begin(), module[node].inputs.end());
-      continue;
-    }
-    const size_t inside = NodesBeneath(module, module[node].inputs);
+  for (const NodeId selector : selectors) {
+    const size_t inside = NodesBeneath(module, module[selector].inputs, seen);
     total += inside;
-    if (inside > most) std::tie(most, largest) = std::pair(inside, node);
+    if (inside > most) std::tie(most, largest) = std::pair(inside, selector);
   }
-  return most > 0 && 2 * most >= total + NodesBeneath(module, others) ? largest : NodeId{};
+  return 2 * most >= total ? largest : NodeId{};
 }
 
 }  // namespace

@@ -155,6 +155,15 @@ bool Inference::HasErrors() const {
 
 ValueId Inference::ValueOf(ir::NodeId node) const { return state_->shown().view.ValueOf(node); }
 
+ValueId Inference::ValueOf(ir::NodeId node, const Summary* context) const {
+  const bool is_inner = context != nullptr && context != &entry_context() &&
+                        module()[node].kind != ir::NodeKind::kConstant &&
+                        module()[node].owner == context->graph;
+  return is_inner ? state_->shown().view.ValueOf(node, *context) : ValueOf(node);
+}
+
+const Summary& Inference::entry_context() const { return state_->shown().view.analysis().entry(); }
+
 ValueId Inference::CommonValueOf(std::span<const ir::NodeId> nodes) const {
   ValueId common = kBottom;
   for (const ir::NodeId node : nodes)

@@ -18,6 +18,7 @@ class Analysis;
 class Engine;
 class ValueTable;
 struct Predecessor;
+struct Summary;
 
 // A condition in the entry's terms, and the node that it comes from.
 struct Claim {
@@ -57,6 +58,9 @@ class Inference {
   // What holds of the node in every context that runs it; kBottom if none does. Dims on which the
   // contexts disagree are invalid.
   ValueId ValueOf(ir::NodeId node) const;
+  // Likewise in one context, which the entry's leads to. Null stands for all.
+  ValueId ValueOf(ir::NodeId node, const Summary* context) const;
+  const Summary& entry_context() const;
   // Likewise over several nodes, such as the instances of one value of a local function.
   ValueId CommonValueOf(std::span<const ir::NodeId> nodes) const;
 

@@ -55,7 +55,7 @@ class Tracer {
 
   std::string Run(ir::NodeId node) && {
     const ValueId value = inference_.ValueOf(node);
-    text_ = fmt::format("{}: {}\n", NameOf(node), ir::Printable(inference_.Format(value)));
+    text_ = fmt::format("{}: {}\n", NameOf(node), Spelled(value));
     if (IsVague(values_, value)) {
       const ir::NodeId first = Follow(
           node, [&](ir::NodeId source) { return IsVague(values_, inference_.ValueOf(source)); });
@@ -74,6 +74,8 @@ class Tracer {
 
  private:
   using Step = std::pair<ir::NodeId, SizeId>;
+
+  std::string Spelled(ValueId value) const { return ir::Printable(inference_.Format(value)); }
 
   std::string NameOf(ir::NodeId node) const {
     const std::string_view name = module_[node].name;
@@ -111,7 +113,7 @@ class Tracer {
 
   std::string Describe(ir::NodeId id) const {
     const ir::Node& node = module_[id];
-    const std::string value = inference_.Format(inference_.ValueOf(id));
+    const std::string value = Spelled(inference_.ValueOf(id));
     if (node.kind != ir::NodeKind::kApply) {
       const bool is_input = node.owner == module_.entry();
       const char* role = node.kind == ir::NodeKind::kConstant ? "constant"
@@ -122,7 +124,7 @@ class Tracer {
     std::vector<std::string> operands;
     for (const ir::NodeId operand : node.arguments()) {
       const bool is_last = operands.size() == kMaxTracedOperands;
-      operands.push_back(is_last ? "..." : inference_.Format(inference_.ValueOf(operand)));
+      operands.push_back(is_last ? "..." : Spelled(inference_.ValueOf(operand)));
       if (is_last) break;
     }
     const ir::Primitive* primitive = module_.AppliedPrimitive(id);

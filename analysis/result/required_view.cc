@@ -86,6 +86,11 @@ ValueId RequiredView::ValueOf(ir::NodeId id) const {
   return Simplify(value);
 }
 
+ValueId RequiredView::ValueOf(ir::NodeId node, const Summary& context) const {
+  const ValueId value = view_.Translate(context, analysis_->ValueOf(context, node));
+  return simplifies_ ? Simplify(value) : value;
+}
+
 bool RequiredView::IsOpen(ValueId id) const {
   const AbstractValue& value = domain_[id];
   if (value.kind == ValueKind::kFunction) return value.children.size() > 1;

@@ -23,6 +23,8 @@ class RequiredView {
 
   // The entry's parameters stay as they were declared.
   ValueId ValueOf(ir::NodeId node) const;
+  // In one context of the node's own graph.
+  ValueId ValueOf(ir::NodeId node, const Summary& context) const;
   SizeId Simplify(SizeId size) const;
   // Whether a rank, a branch or a size was left open that the requirements might decide.
   bool MayGainFromFacts() const;

@@ -34,7 +34,7 @@ class Counter {
       : result_(result),
         sizes_(result.sizes()),
         inference_(detail::InferenceOf(result)),
-        list_(detail::ListOperations(inference_)),
+        list_(detail::ListOperations(inference_, /*splits_calls=*/true)),
         weights_(CountWeights(inference_.module(), list_)) {}
 
   Cost Count() && {
@@ -69,24 +69,21 @@ class Counter {
     return entry->second;
   }
 
-  ir::NodeId NodeOf(const Operation& operation) const {
-    return list_.nodes[&operation - list_.operations.data()];
-  }
-
-  Size MultiplyAdds(ir::NodeId node) const {
+  Size MultiplyAdds(const Operation& operation) const {
+    const ptrdiff_t at = &operation - list_.operations.data();
+    const ir::NodeId node = list_.nodes[at];
+    const auto value_of = [&](ir::NodeId id) { return inference_.ValueOf(id, list_.contexts[at]); };
     const ir::Module& module = inference_.module();
     const analysis::Domain& domain = inference_.analysis().program().domain();
     analysis::ValueList operands;
-    for (const ir::NodeId operand : module[node].arguments())
-      operands.push_back(inference_.ValueOf(operand));
+    for (const ir::NodeId operand : module[node].arguments()) operands.push_back(value_of(operand));
     const ir::Primitive& primitive = *module.AppliedPrimitive(node);
     const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
     const analysis::Composite composite =
         inference_.analysis().program().options().CompositeOf(primitive);
     const analysis::SizeId work =
-        composite
-            ? analysis::MultiplyAdds(composite, primitive, operands, environment)
-            : analysis::MultiplyAdds(primitive, operands, inference_.ValueOf(node), environment);
+        composite ? analysis::MultiplyAdds(composite, primitive, operands, environment)
+                  : analysis::MultiplyAdds(primitive, operands, value_of(node), environment);
     if (!work.valid()) return {};
     if (const std::optional<int64_t> number = domain.sizes().AsConstant(work)) return *number;
     return "(" + inference_.Format(work) + ")";
@@ -112,7 +109,7 @@ class Counter {
   }
 
   void CountOperator(const Operation& operation, ScopeCost& cost) {
-    const Size& work = Simplified(MultiplyAdds(NodeOf(operation)));
+    const Size& work = Simplified(MultiplyAdds(operation));
     if (work.known()) {
       cost.operators[operation.op.name].work.Add(work, 1);
       cost.work.Add(work, 1);

@@ -61,9 +61,7 @@ std::optional<size_t> GrowingAxis(const Type& before, const Type& after, const R
   return found;
 }
 
-}  // namespace
-
-std::optional<Cost::Decoder> DecoderCost(const Result& result, const Size& work) {
+std::optional<Cost::Decoder> FindDecoder(const Result& result, const Size& work) {
   const Sizes& sizes = result.sizes();
   std::vector<Group> inputs = GroupedByType(result.inputs());
   // The new tokens may look like a cache too, but they are fewer, or come first.
@@ -93,10 +91,21 @@ std::optional<Cost::Decoder> DecoderCost(const Result& result, const Size& work)
   const std::optional<std::vector<Size>>& first = result.inputs()[0].type.shape;
   if (!tokens.known() && first && first->size() >= 2) tokens = (*first)[1];
   if (tokens == past || (tokens != Size(1) && !IsName(sizes.Read(tokens)))) return std::nullopt;
+  if (sizes.Provably("(" + tokens.text() + ") != 1")) return std::nullopt;
   std::vector<std::string> facts = {"(" + tokens.text() + ") == 1"};
   facts.insert(facts.end(), sizes.facts().begin(), sizes.facts().end());
   return Cost::Decoder{bytes.Total(sizes),
                        Simplest(work, Sizes(sizes.names(), facts, sizes.integers()))};
+}
+
+}  // namespace
+
+std::optional<Cost::Decoder> DecoderCost(const Result& result, const Size& work) {
+  try {
+    return FindDecoder(result, work);
+  } catch (const Error&) {
+    return std::nullopt;  // A size is too large to compare, and a cache's never is.
+  }
 }
 
 }  // namespace anfer::cost

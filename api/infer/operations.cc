@@ -17,17 +17,24 @@ using ir::Builtin;
 using ir::GraphId;
 using ir::NodeId;
 
+// A graph in one context, or with null in all.
+using ListedScope = std::pair<GraphId, const analysis::Summary*>;
+
 class Lister {
  public:
-  explicit Lister(const analysis::Inference& inference)
+  Lister(const analysis::Inference& inference, bool splits_calls)
       : inference_(inference),
+        entry_(inference.module().entry(), splits_calls ? &inference.entry_context() : nullptr),
         module_(inference.module()),
         types_(inference, analysis::Spelling::kReport) {}
 
   detail::OperationList List() && {
-    const std::vector<GraphId> graphs = CallersFirst();
-    for (uint32_t at = 0; at < graphs.size(); ++at) scopes_[graphs[at]] = at;
-    for (const GraphId graph : graphs) {
+    const std::vector<ListedScope> order = CallersFirst();
+    for (uint32_t at = 0; at < order.size(); ++at) scopes_[order[at]] = at;
+    for (const ListedScope& scope : order) {
+      current_ = scope;
+      tuples_.clear();
+      const GraphId graph = scope.first;
       for (const ir::Parameter& parameter : module_[graph].parameters) {
         has_default_[parameter.node] = parameter.default_value.valid() ? 1 : 0;
       }
@@ -38,16 +45,37 @@ class Lister {
       }
       for (const NodeId node : module_[graph].body) Add(node, graph);
     }
-    return {std::move(operations_), std::move(nodes_)};
+    return {std::move(operations_), std::move(nodes_), std::move(contexts_)};
   }
 
  private:
+  analysis::ValueId IdOf(NodeId node) const { return inference_.ValueOf(node, current_.second); }
   const analysis::AbstractValue& ValueOf(NodeId node) const {
-    return inference_.values()[inference_.ValueOf(node)];
+    return inference_.values()[IdOf(node)];
+  }
+
+  // A loop's body and a recursive function run in many contexts for one application.
+  const analysis::Summary* ContextOfCall(NodeId id, GraphId callee) const {
+    if (current_.second == nullptr || module_.AppliedPrimitive(id) != nullptr ||
+        inference_.analysis().program().call_graph().IsRecursive(callee)) {
+      return nullptr;
+    }
+    const analysis::Summary* found = nullptr;
+    for (const analysis::CallEdge& call : CallsAt(module_, *current_.second, id)) {
+      if (call.callee == nullptr || call.callee->graph != callee) continue;
+      if (std::exchange(found, call.callee) != nullptr) return nullptr;
+    }
+    return found;
+  }
+
+  std::vector<ListedScope> BodiesOf(NodeId id) const {
+    std::vector<ListedScope> bodies;
+    for (const GraphId graph : GraphsOf(id)) bodies.emplace_back(graph, ContextOfCall(id, graph));
+    return bodies;
   }
 
   // The graphs of which the node runs one; none if it may run something else.
-  std::vector<GraphId> BodiesOf(NodeId id) const {
+  std::vector<GraphId> GraphsOf(NodeId id) const {
     const ir::Node& node = module_[id];
     NodeId callee = node.callee();
     if (const ir::Primitive* primitive = module_.AppliedPrimitive(id)) {
@@ -67,14 +95,15 @@ class Lister {
   }
 
   // The graphs that the entry reaches. One in or beneath a recursion is left out.
-  std::vector<GraphId> CallersFirst() const {
-    std::vector<int64_t> callers(module_.graph_count());
+  std::vector<ListedScope> CallersFirst() {
+    ir::HashMap<ListedScope, int64_t> callers;
     const auto walk = [&](auto is_due) {
-      std::vector<GraphId> order = {module_.entry()};
+      std::vector<ListedScope> order = {entry_};
       for (size_t next = 0; next < order.size(); ++next) {
-        for (const NodeId node : module_[order[next]].body) {
-          for (const GraphId body : BodiesOf(node)) {
-            if (body != module_.entry() && is_due(callers[body.index])) order.push_back(body);
+        current_ = order[next];
+        for (const NodeId node : module_[current_.first].body) {
+          for (const ListedScope& body : BodiesOf(node)) {
+            if (body.first != module_.entry() && is_due(callers[body])) order.push_back(body);
           }
         }
       }
@@ -98,7 +127,7 @@ class Lister {
 
   Size TripsOf(NodeId id, const ir::Primitive& primitive) const {
     const std::span<const NodeId> operands = module_[id].arguments().subspan(1);
-    if (operands.empty() || !analysis::HasResult(inference_.ValueOf(id))) return {};
+    if (operands.empty() || !analysis::HasResult(IdOf(id))) return {};
     if (primitive.builtin == Builtin::kSequenceMap) return LengthOf(operands[0], 0);
     if (primitive.builtin == Builtin::kScan) {
       const int64_t scanned = primitive.IntAt("num_scan_inputs", 0);
@@ -127,12 +156,11 @@ class Lister {
 
   Operation::Port PortOf(NodeId node) {
     const ir::Constant* constant = module_.AsConstant(node);
-    return {
-        {std::string(module_[node].name), detail::ToPublic(types_.Of(inference_.ValueOf(node)))},
-        node.index,
-        (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor) ||
-            has_default_.Get(node) != 0,
-        is_result_.Get(node) != 0};
+    return {{std::string(module_[node].name), detail::ToPublic(types_.Of(IdOf(node)))},
+            node.index,
+            (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor) ||
+                has_default_.Get(node) != 0,
+            is_result_.Get(node) != 0};
   }
 
   void MarkResult(NodeId node, GraphId graph) {
@@ -140,7 +168,7 @@ class Lister {
   }
 
   // Says what a call, a branch or a loop runs.
-  void DescribeControl(NodeId id, GraphId graph, Operation& operation) const {
+  void DescribeControl(NodeId id, Operation& operation) const {
     const ir::Primitive* primitive = module_.AppliedPrimitive(id);
     const NodeId callee = module_[id].callee();
     if (primitive != nullptr) {
@@ -154,9 +182,9 @@ class Lister {
       operation.kind = is_branch ? Operation::Kind::kBranch : Operation::Kind::kCall;
       operation.op.name = is_branch ? "If" : "call";
     }
-    for (const GraphId body : BodiesOf(id)) {
+    for (const ListedScope& body : BodiesOf(id)) {
       const auto scope = scopes_.find(body);
-      if (scope == scopes_.end() || scope->second <= scopes_.at(graph)) {
+      if (scope == scopes_.end() || scope->second <= scopes_.at(current_)) {
         return operation.bodies.clear();
       }
       operation.bodies.push_back(scope->second);
@@ -175,11 +203,11 @@ class Lister {
     Operation operation{
         .node = module_.PlaceOf(id).node,
         .function = graph == module_.entry() ? "" : std::string(module_[graph].name),
-        .scope = scopes_.at(graph)};
+        .scope = scopes_.at(current_)};
     const ir::Primitive* primitive = module_.AppliedPrimitive(id);
     if (primitive != nullptr) operation.op = detail::ToPublic(*primitive);
     if (primitive == nullptr || ir::IsHigherOrder(primitive->builtin)) {
-      DescribeControl(id, graph, operation);
+      DescribeControl(id, operation);
     }
     for (const NodeId argument : node.arguments()) {
       if (!module_.AsGraph(argument).valid()) operation.inputs.push_back(PortOf(argument));
@@ -193,6 +221,7 @@ class Lister {
     }
     operations_.push_back(std::move(operation));
     nodes_.push_back(id);
+    contexts_.push_back(current_.second);
   }
 
   // A branch reads its condition, and any body reads the values around it that it uses.
@@ -210,20 +239,24 @@ class Lister {
   }
 
   const analysis::Inference& inference_;
+  const ListedScope entry_;
   const ir::Module& module_;
   formats::StatedTypes types_;
-  ir::HashMap<GraphId, uint32_t> scopes_;
+  ir::HashMap<ListedScope, uint32_t> scopes_;
+  ListedScope current_;
   ir::SideTable<NodeId, uint8_t> has_default_;
   ir::SideTable<NodeId, uint8_t> is_result_;
   ir::HashMap<NodeId, size_t> tuples_;
   std::vector<Operation> operations_;
   std::vector<NodeId> nodes_;
+  std::vector<const analysis::Summary*> contexts_;
 };
 
 }  // namespace
 
-detail::OperationList detail::ListOperations(const analysis::Inference& inference) {
-  return Lister(inference).List();
+detail::OperationList detail::ListOperations(const analysis::Inference& inference,
+                                             bool splits_calls) {
+  return Lister(inference, splits_calls).List();
 }
 
 std::vector<Operation> Result::Operations() const {

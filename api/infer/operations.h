@@ -11,8 +11,10 @@ namespace anfer::detail {
 struct OperationList {
   std::vector<Operation> operations;
   std::vector<ir::NodeId> nodes;
+  std::vector<const analysis::Summary*> contexts;  // Null for all of the node's graph.
 };
 
-OperationList ListOperations(const analysis::Inference& inference);
+// With `splits_calls`, a function has a scope for each context in which plain calls run it.
+OperationList ListOperations(const analysis::Inference& inference, bool splits_calls = false);
 
 }  // namespace anfer::detail

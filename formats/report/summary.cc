@@ -17,6 +17,7 @@ using Kind = ir::Type::Kind;
 
 constexpr size_t kMaxRows = 8;
 constexpr size_t kMaxColumn = 44;
+constexpr int64_t kSmallSize = 32;  // No overflow guard fails up to here.
 constexpr size_t kLongestSize = 60;
 constexpr size_t kLongestCondition = 100;
 
@@ -42,13 +43,14 @@ class Rereader {
 };
 
 // Whether the condition only keeps sizes below where an integer or a float runs out of digits.
-bool IsOverflowGuard(const Report& report, const std::string& condition) {
+bool IsOverflowGuard(const Rereader& small_sizes, const std::string& condition) {
   constexpr size_t kDigitsOfTheLowestLimit = 8;  // Of 2**24.
-  constexpr int64_t kSmallSize = 32;
-  const auto is_digit = [](char character, char /*any*/) { return character >= '0' && character <= '9'; };
-  return std::search_n(condition.begin(), condition.end(), kDigitsOfTheLowestLimit, '0', is_digit) !=
-             condition.end() &&
-         Rereader(report, {1, kSmallSize}).Read(condition) == analysis::kAlways;
+  const auto is_digit = [](char character, char /*any*/) {
+    return character >= '0' && character <= '9';
+  };
+  return std::search_n(condition.begin(), condition.end(), kDigitsOfTheLowestLimit, '0',
+                       is_digit) != condition.end() &&
+         small_sizes.Read(condition) == analysis::kAlways;
 }
 
 bool IsComplete(const ir::Type& type) {
@@ -87,7 +89,8 @@ class SummaryWriter {
     Section("names that read as formulas are only names, unless bound with", flags);
     if (!report.frozen_batch.empty()) text_ += ir::Printable(report.frozen_batch) + "\n";
     if (left_out_ > 0) {
-      text_ += fmt::format("--verbose shows {} more: overflow guards and long formulas\n", left_out_);
+      text_ +=
+          fmt::format("--verbose shows {} more: overflow guards and long formulas\n", left_out_);
     }
     return text_ + Tally(report) + "\n";
   }
@@ -99,8 +102,9 @@ class SummaryWriter {
     text_ += fmt::format("if {}\n", ir::Printable(each.condition));
     const size_t length = text_.size();
     indent_ = "  ";
-    const auto error = std::find_if(report.diagnostics.begin(), report.diagnostics.end(),
-                                    [](const auto& one) { return one.severity == ir::Severity::kError; });
+    const auto error =
+        std::find_if(report.diagnostics.begin(), report.diagnostics.end(),
+                     [](const auto& one) { return one.severity == ir::Severity::kError; });
     if (error != report.diagnostics.end()) {
       Section("fails", {{error->message, error->place.node}});
     } else {
@@ -171,9 +175,10 @@ class SummaryWriter {
     return rows;
   }
 
-  void AddCondition(const Report& report, const std::string& condition, const std::string& node,
-                    Rows& rows) {
-    if (!shows_all_ && (condition.size() > kLongestCondition || IsOverflowGuard(report, condition))) {
+  void AddCondition(const Rereader& small_sizes, const std::string& condition,
+                    const std::string& node, Rows& rows) {
+    if (!shows_all_ &&
+        (condition.size() > kLongestCondition || IsOverflowGuard(small_sizes, condition))) {
       ++left_out_;
     } else {
       rows.emplace_back(condition, node);
@@ -185,6 +190,7 @@ class SummaryWriter {
     ir::HashSet<std::string> known;
     for (const Claim& claim : shown.requirements) known.insert(claim.condition);
     for (const Claim& claim : shown.assumptions) known.insert(claim.condition);
+    const Rereader small_sizes(report, {1, kSmallSize});
     const Rereader not_empty(report, {1, analysis::Interval::kNoUpper});
     Rows rows;
     ir::HashSet<std::string> seen;
@@ -196,12 +202,13 @@ class SummaryWriter {
       if (condition.valid() && condition != analysis::kNever) text = not_empty.Spell(condition);
       changed = changed || text != claim.condition;
       if (condition != analysis::kAlways && seen.insert(text).second)
-        AddCondition(report, text, claim.node, rows);
+        AddCondition(small_sizes, text, claim.node, rows);
     }
     Section(changed ? "requirements, for non-empty inputs" : "requirements", rows);
     rows.clear();
     for (const Claim& claim : report.assumptions) {
-      if (!known.contains(claim.condition)) AddCondition(report, claim.condition, claim.node, rows);
+      if (!known.contains(claim.condition))
+        AddCondition(small_sizes, claim.condition, claim.node, rows);
     }
     Section("assumptions", rows);
   }
@@ -224,7 +231,8 @@ std::vector<std::pair<std::string, std::string>> NamesLikeFormulas(const Report&
   for (const std::string& name : report.size_names) {
     if (analysis::IsPlainName(name)) continue;
     const analysis::SizeId size = plain.ReadSize(algebra, name).id;
-    if (size.valid() && !plain.table().AsConstant(size)) found.emplace_back(name, plain.Spell(size));
+    if (size.valid() && !plain.table().AsConstant(size))
+      found.emplace_back(name, plain.Spell(size));
   }
   return found;
 }

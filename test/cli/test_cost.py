@@ -76,6 +76,16 @@ def test_the_peak_moves_with_the_sizes(tmp_path):
         assert at(formula, n=n) == 4 * max(4 * n + 4 * n + n * n, 4 * n + 1 + 100 * n + 1)
 
 
+def test_each_call_of_a_function_counts_at_its_own_sizes(tmp_path):
+    text = """g (float[n, 4] x) => (float[] y) { a = my.Layer(x, w)  y = my.Layer(a, v) }
+        <domain: "my", opset_import: ["" : 19]> Layer (p, k) => (q) {
+            h = MatMul(p, k)  q = Relu(h) }"""
+    found = cost(text, {"w": (4, 6), "v": (6, 9)}, tmp_path)
+    assert not found["uncounted"]
+    assert at(found["total"]["multiply_adds"], n=5) == 5 * (4 * 6 + 6 * 9)
+    assert at(found["total"]["peak_bytes"], n=5) == 4 * 5 * (4 + 6 + 9 + 9)
+
+
 def test_functions_count_at_each_call_and_a_branch_as_its_dearer_side(tmp_path):
     text = """g (float[n, 4] x, bool c) => (float[] y) {
         a = my.Layer(x, w)  b = my.Layer(a, w)
