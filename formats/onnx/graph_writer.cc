@@ -189,15 +189,17 @@ std::vector<std::string_view> GraphWriter::OutputsOf(NodeId node, const Items& i
   const ir::Primitive* primitive = module_.AppliedPrimitive(node);
   const size_t count =
       primitive != nullptr ? primitive->outputs : ResultsOf(FirstGraphOf(module_, node)).size();
-  // The reader gives an output to an unknown operator that has none.
-  if (count == 1 && module_[node].name.empty() && primitive != nullptr &&
-      primitive->builtin == Builtin::kOperator && !primitive->is_listed) {
-    return {};
-  }
-  if (count == 1) return {NameOf(node)};
+  const bool may_have_none = module_[node].name.empty() && primitive != nullptr &&
+                             primitive->builtin == Builtin::kOperator && !primitive->is_listed;
+  if (count == 1 && !may_have_none) return {NameOf(node)};
   NodeMessage original;
   const ir::LocationId location = module_[node].location;
   original.Parse(shared_.originals.Around(location.valid() ? module_[location].node : "").bytes);
+  if (count == 1) {
+    // The reader gives an output to an unknown operator that has none. A rewrite's has no name too.
+    if (std::ranges::all_of(original.outputs, &std::string_view::empty)) return {};
+    return {NameOf(node)};
+  }
   std::vector<std::string_view> outputs;
   for (size_t at = 0; at < count; ++at) {
     const auto item = items.find({node, static_cast<int64_t>(at)});
