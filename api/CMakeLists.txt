@@ -1,8 +1,8 @@
 # The installed libraries, static or shared as BUILD_SHARED_LIBS says.
 
-# anfer_library(NAME lib...): the sources in folder NAME, as anfer::NAME.
+# anfer_library(NAME lib...): the sources beneath folder NAME, as anfer::NAME.
 function(anfer_library name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   add_library(anfer_${name} ${sources})
   add_library(anfer::${name} ALIAS anfer_${name})
   target_include_directories(anfer_${name} PUBLIC

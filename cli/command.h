@@ -10,6 +10,7 @@
 
 #include "anfer/anfer.h"
 #include "anfer/files.h"
+#include "anfer/simplify.h"
 
 namespace anfer::cli {
 
@@ -57,6 +58,7 @@ struct Session {
   int threads = 0;                      // 0 for one a core.
   std::string dot;                      // Where to write a drawing, if anywhere.
   std::vector<std::string> flag_files;  // The files that flags have read.
+  CheckOptions::Runtime runtime = {};   // Empty unless Python runs the command.
 };
 
 class Command {

@@ -72,7 +72,7 @@ std::string NearestWord(const CLI::App& app) {
   return DidYouMean(left[0].substr(0, left[0].find('=')), known);
 }
 
-int Dispatch(const std::vector<std::string>& arguments) {
+int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime) {
   CLI::App app("Finds the type and shape of every value in an ONNX model or a text program.",
                "anfer");
   app.set_version_flag("--version", std::string("anfer ") + Version());
@@ -95,6 +95,7 @@ int Dispatch(const std::vector<std::string>& arguments) {
   for (const auto& [subcommand, command] : commands) {
     if (!subcommand->parsed()) continue;
     Session session = common.MakeSession();
+    session.runtime = runtime;
     try {
       return command->Run(session);
     } catch (const Error& error) {
@@ -109,9 +110,9 @@ int Dispatch(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-int Main(const std::vector<std::string>& arguments) {
+int Main(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime) {
   try {
-    return Dispatch(arguments);
+    return Dispatch(arguments, runtime);
   } catch (const UsageError& error) {
     return Complain(kWrongUsage, "anfer: " + Printable(error.what()) + " (see --help)");
   } catch (const Error& error) {

@@ -10,6 +10,8 @@ std::unique_ptr<Command> MakeSimplify();
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeExplain();
 std::unique_ptr<Command> MakeCost();
+std::unique_ptr<Command> MakeDiff();
+std::unique_ptr<Command> MakeProfile();
 std::unique_ptr<Command> MakeSpecialize();
 std::unique_ptr<Command> MakeOpt();
 std::unique_ptr<Command> MakeRun();
@@ -25,6 +27,8 @@ inline constexpr CommandRow kCommands[] = {
     {"simplify", "Specialize and simplify an ONNX model", MakeSimplify},
     {"explain", "Show how a value got its shape", MakeExplain},
     {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost},
+    {"diff", "Say whether one model can replace another", MakeDiff},
+    {"profile", "Give the input shapes of a TensorRT profile", MakeProfile},
     {"specialize", "Print one typed graph for each distinct call", MakeSpecialize},
     {"opt", "Run rewrite passes and print the result", MakeOpt},
     {"run", "Compile and run on the VM", MakeRun},

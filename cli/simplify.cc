@@ -26,6 +26,16 @@ std::string Table(const Simplified& simplified) {
   return text;
 }
 
+std::string Verdict(const CheckReport& report, bool has_runtime) {
+  std::string text =
+      fmt::format("outputs agree on {} sample{}{}\n", report.samples,
+                  report.samples == 1 ? "" : "s", report.used_runtime ? ", in ONNX Runtime" : "");
+  for (const std::string& gap : report.unchecked) text += "not checked: " + Printable(gap) + "\n";
+  if (!report.unchecked.empty() && !has_runtime)
+    text += "'python -m anfer simplify' can also use ONNX Runtime, where that is installed\n";
+  return text;
+}
+
 class Simplify final : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -47,6 +57,7 @@ class Simplify final : public Command {
     flags.Switch("--stats", stats_, "Print how often each rule applied to standard error");
     flags.Value("--max-growth", max_growth_, "BYTES", "What a folded constant may add to the file");
     flags.Switch("--check", checks_, "Compare both models' outputs on sample inputs");
+    flags.Values("--sample", samples_, "FILE.npz", "Check on these inputs, not on drawn ones");
   }
 
   ExitStatus Run(Session& session) override {
@@ -54,12 +65,18 @@ class Simplify final : public Command {
         static_cast<int64_t>(ReadNumber("--max-growth", max_growth_, settings_.max_growth));
     settings_.skip = SplitAtCommas(settings_.skip);
     settings_.values = ReadData(session, "--value", values_);
+    CheckOptions check{.runtime = session.runtime};
+    for (const std::string& path : samples_) {
+      check.samples.push_back(LoadNpz(path));
+      session.flag_files.push_back(path);
+    }
     const Program model = session.Load(input_, {output_, /*may_replace_input=*/true});
     const Simplified simplified(session.engine, model, session.options, settings_);
     PrintDiagnostics(simplified.warnings());
     if (stats_) PrintRuleUses(simplified.rule_uses());
     std::string report = Table(simplified);
-    if (checks_) report += fmt::format("outputs agree on {} samples\n", simplified.Check());
+    if (checks_ || !samples_.empty())
+      report += Verdict(simplified.Check(check), check.runtime != nullptr);
     if (!session.dot.empty()) {
       session.Draw(session.engine.Infer(Program::FromOnnx(simplified.Bytes())));
     }
@@ -77,6 +94,7 @@ class Simplify final : public Command {
   std::string output_;
   std::string max_growth_;
   std::vector<std::string> values_;
+  std::vector<std::string> samples_;
   SimplifyOptions settings_;
   bool checks_ = false;
   bool stats_ = false;

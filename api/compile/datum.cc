@@ -122,6 +122,13 @@ Datum Datum::LoadNpy(const std::string& path) {
 
 std::string Datum::ToString() const { return vm::ToText(detail::ToInternal(*this)); }
 
+std::map<std::string, Datum> LoadNpz(const std::string& path) {
+  std::map<std::string, Datum> data;
+  for (const auto& [name, array] : detail::Guarded([&] { return formats::numpy::ReadNpz(path); }))
+    data[name] = Datum::Of(CopyOf(array.literal()));
+  return data;
+}
+
 void SaveNpz(const std::string& path, const std::vector<NamedDatum>& data) {
   std::deque<vm::Tensor> scalars;
   std::vector<formats::numpy::NamedArray> arrays;

@@ -97,6 +97,8 @@ optimizer::SimplifyOptions Prepare(SimplifiedState& state, const SimplifyOptions
     for (std::string& name : optimizer::FreezeDefaults(state.before, state.writing.unlisted_inputs))
       state.writing.dropped_inputs.push_back(std::move(name));
   }
+  state.is_cut = simplifying.is_cut;
+  state.fixed_inputs = state.writing.dropped_inputs;
   return simplifying;
 }
 
@@ -119,8 +121,8 @@ onnx::WrittenModel Write(const SimplifiedState& state, const onnx::DataPlacement
 
 Simplified::Simplified(const Engine& engine, const Program& model, const Options& options,
                        const SimplifyOptions& settings) {
-  const auto state =
-      std::make_shared<SimplifiedState>(SimplifiedState{engine, detail::Access::StateOf(model)});
+  const auto state = std::make_shared<SimplifiedState>(
+      SimplifiedState{engine, detail::Access::StateOf(model), options});
   if (!state->program->is_onnx())
     detail::Fail("bad-option", "only an ONNX model can be simplified");
   if (settings.max_growth < 0) detail::Fail("bad-option", "the allowed growth is negative");

@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include "formats/numpy/zip_reader.h"
 #include "formats/numpy/zip_writer.h"
 #include "ir/diagnostic.h"
 
@@ -83,10 +84,7 @@ std::string NpyHeader(const NamedArray& array, const std::string& path) {
   return header + text;
 }
 
-}  // namespace
-
-Array ReadNpy(const std::string& path) {
-  const io::Buffer file = io::ReadFile(path);
+Array ParseNpy(const io::Buffer& file, const std::string& path) {
   constexpr size_t kLengthAt = 8;
   if (!file.bytes.starts_with(kMagic) || file.bytes.size() < kLengthAt + 4)
     Fail(path, "not a .npy file");
@@ -126,6 +124,22 @@ Array ReadNpy(const std::string& path) {
     array.elements = io::Buffer::Own(std::move(bytes));
   }
   return array;
+}
+
+}  // namespace
+
+Array ReadNpy(const std::string& path) { return ParseNpy(io::ReadFile(path), path); }
+
+std::map<std::string, Array> ReadNpz(const std::string& path) {
+  constexpr std::string_view kSuffix = ".npy";
+  auto members = Unzipped(io::ReadFile(path).bytes);
+  if (!members) Fail(path, "not a .npz file, or a damaged one");
+  std::map<std::string, Array> arrays;
+  for (auto& [name, bytes] : *members) {
+    const size_t length = name.size() - (name.ends_with(kSuffix) ? kSuffix.size() : 0);
+    arrays[name.substr(0, length)] = ParseNpy(io::Buffer::Own(std::move(bytes)), path);
+  }
+  return arrays;
 }
 
 void WriteNpz(const std::string& path, std::span<const NamedArray> arrays) {

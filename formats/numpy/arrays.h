@@ -2,6 +2,7 @@
 
 // NumPy's .npy and .npz files, for numbers and booleans. Failures throw ir::InputError.
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,7 @@ struct Array {
 };
 
 Array ReadNpy(const std::string& path);
+std::map<std::string, Array> ReadNpz(const std::string& path);
 
 struct NamedArray {
   std::string name;

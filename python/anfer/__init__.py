@@ -12,15 +12,18 @@ from anfer._builder import Builder, Graph, Ref
 from anfer._core import Program, RuleCall, SymbolicSize
 from anfer._core import version as __version__
 from anfer._cost import Cost, OperatorCost
+from anfer._deploying import Diff, Difference, Profile
 from anfer._domains import Application, Constant, Domain
 from anfer._engine import (
     Engine,
     analyze,
     cost,
+    diff,
     explain,
     infer,
     infer_shapes,
     opt,
+    profile,
     run,
     simplify,
     specialize,
@@ -45,6 +48,8 @@ __all__ = [
     "Context",
     "Cost",
     "Diagnostic",
+    "Diff",
+    "Difference",
     "Domain",
     "Engine",
     "Error",
@@ -55,6 +60,7 @@ __all__ = [
     "Operator",
     "OperatorCost",
     "Options",
+    "Profile",
     "Program",
     "Ref",
     "Report",
@@ -70,12 +76,14 @@ __all__ = [
     "__version__",
     "analyze",
     "cost",
+    "diff",
     "explain",
     "grad",
     "infer",
     "infer_shapes",
     "jit",
     "opt",
+    "profile",
     "recompute",
     "run",
     "simplify",

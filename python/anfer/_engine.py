@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 from anfer import _compilers, _core
 from anfer._backends import Backend
 from anfer._cost import Cost, cost_of
+from anfer._deploying import Diff, Profile, Range, diff_of, native_ranges, profile_of
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import (
     SIMPLIFY_DEFAULTS,
@@ -169,9 +170,15 @@ class Engine:
         refuse_unknown(options, SimplifyOptions)
         rest = dict(options)
         settings = {name: rest.pop(name, value) for name, value in SIMPLIFY_DEFAULTS.items()}
-        simplified = self._engine.simplify(
+        if samples := options.get("samples"):
+            from anfer._checking import pack_samples
+
+            settings["samples"] = pack_samples(samples)
+        simplified, unchecked = self._engine.simplify(
             _program(model, self._limits), native_options(cast(Options, rest)), settings
         )
+        for gap in unchecked:
+            warnings.warn(f"not checked: {gap}", InferenceWarning, stacklevel=2)
         if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
             return simplified
         parsed: ModelProto = type(model).FromString(simplified)
@@ -189,6 +196,24 @@ class Engine:
         result = self._infer(model, options)
         _raise_or_warn(result)
         return cost_of(*result.cost(None if fit is None else str(fit)))
+
+    def diff(self, old: Model, new: Model, **options: Unpack[Options]) -> Diff:
+        """Say whether `new` can replace `old`. A model that provably fails raises `Error`.
+
+        `dims`, `inputs` and `assume` narrow the calls that count, and use the old model's names.
+        """
+        programs = _program(old, self._limits), _program(new, self._limits)
+        return diff_of(*self._engine.diff(*programs, native_options(options)))
+
+    def profile(
+        self, model: Model, ranges: Mapping[str, Range] | None = None, **options: Unpack[Options]
+    ) -> Profile:
+        """Find the minimum, optimum and maximum input shapes that meet the requirements.
+
+        A range is a number, ``(low, high)`` or ``(low, optimum, high)``. Where sizes compete, the
+        earlier range wins. A size that has no range and follows no others raises `Error`.
+        """
+        return profile_of(*self._infer(model, options).profile(native_ranges(ranges or {})))
 
     def specialize(self, model: Model, **options: Unpack[Options]) -> str:
         """Give a text program with one typed graph for each distinct call."""
@@ -269,6 +294,18 @@ def explain(model: Model, value: str, **options: Unpack[Options]) -> str:
 def cost(model: Model, fit: int | str | None = None, **options: Unpack[Options]) -> Cost:
     """Do what `Engine.cost` does, from empty caches."""
     return Engine().cost(model, fit, **options)
+
+
+def diff(old: Model, new: Model, **options: Unpack[Options]) -> Diff:
+    """Do what `Engine.diff` does, from empty caches."""
+    return Engine().diff(old, new, **options)
+
+
+def profile(
+    model: Model, ranges: Mapping[str, Range] | None = None, **options: Unpack[Options]
+) -> Profile:
+    """Do what `Engine.profile` does, from empty caches."""
+    return Engine().profile(model, ranges, **options)
 
 
 def specialize(model: Model, **options: Unpack[Options]) -> str:

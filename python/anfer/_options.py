@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
@@ -11,6 +12,8 @@ from anfer._types import Operand, Type
 
 Rule: TypeAlias = Callable[[_core.RuleCall], Type | str | Sequence[Operand]]
 """Gives a custom operator's output, or a list of its outputs."""
+Sample: TypeAlias = Mapping[str, object] | str | os.PathLike[str]
+"""Arrays by the inputs' names, or the path of a ``.npz`` file of those."""
 
 
 class OperatorOptions(TypedDict, total=False):
@@ -82,7 +85,8 @@ class SimplifyOptions(Options, total=False):
         static: Raises `Error` unless every size in the result is a number.
         skip: Names of rules, or of sets of rules, that do not run.
         max_growth: The bytes that a folded constant may add.
-        check: Compares both models' outputs on sample inputs.
+        check: Compares both models' outputs on sample inputs, in ONNX Runtime if need be.
+        samples: Inputs to check on, in place of drawn ones.
     """
 
     values: Mapping[str, object]
@@ -95,6 +99,7 @@ class SimplifyOptions(Options, total=False):
     skip: Sequence[str]
     max_growth: int
     check: bool
+    samples: Sample | Sequence[Sample]
 
 
 SIMPLIFY_DEFAULTS: SimplifyOptions = {
@@ -108,6 +113,7 @@ SIMPLIFY_DEFAULTS: SimplifyOptions = {
     "skip": (),
     "max_growth": 64 << 10,
     "check": False,
+    "samples": (),
 }
 
 

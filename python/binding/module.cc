@@ -4,6 +4,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
@@ -11,10 +12,13 @@
 #include <thread>
 
 #include "anfer/cost.h"
+#include "anfer/diff.h"
 #include "anfer/files.h"
+#include "anfer/profile.h"
 #include "anfer/simplify.h"
 #include "cli/command_line.h"
 #include "python/binding/bindings.h"
+#include "python/binding/checking.h"
 #include "python/binding/conversions.h"
 #include "python/binding/domains.h"
 
@@ -152,7 +156,8 @@ nb::list InferOperator(const Engine& engine, nb::handle name, nb::handle inputs,
   return types;
 }
 
-nb::bytes Simplify(const Engine& engine, const Program& program, PythonOptions& options,
+// The model, and what its check left out.
+nb::tuple Simplify(const Engine& engine, const Program& program, PythonOptions& options,
                    const nb::dict& given) {
   using Names = std::vector<std::string>;
   SimplifyOptions settings{.freeze_defaults = nb::cast<bool>(given["freeze_defaults"]),
@@ -166,14 +171,37 @@ nb::bytes Simplify(const Engine& engine, const Program& program, PythonOptions& 
   for (const auto [name, array] : nb::cast<nb::dict>(given["values"]))
     settings.values[StringFrom(name)] = Datum::Of(TensorFrom(array));
   const bool checks = nb::cast<bool>(given["check"]);
+  const CheckOptions check{SamplesFrom(given["samples"]), PythonRuntime()};
+  std::vector<std::string> unchecked;
   const std::string bytes = options.Run([&] {
     return WithoutGil([&] {
       const Simplified simplified(engine, program, options.options, settings);
-      if (checks) simplified.Check();
+      if (checks || !check.samples.empty()) unchecked = simplified.Check(check).unchecked;
       return simplified.Bytes();
     });
   });
-  return nb::bytes(bytes.data(), bytes.size());
+  for (std::string& gap : unchecked) gap = Printable(gap);
+  return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), unchecked);
+}
+
+// The JSON and the summary.
+std::vector<std::string> DiffReports(const Engine& engine, const Program& old_model,
+                                     const Program& new_model, PythonOptions& options) {
+  const Diff diff = options.Run([&] {
+    return WithoutGil([&] { return DiffOf(engine, old_model, new_model, options.options); });
+  });
+  return {ToJson(diff), ToSummary(diff)};
+}
+
+// The JSON and the summary.
+std::vector<std::string> ProfileReports(
+    const Result& result,
+    const std::vector<std::tuple<std::string, int64_t, int64_t, std::optional<int64_t>>>& given) {
+  std::vector<SizeRange> ranges;
+  for (const auto& [name, lowest, highest, optimum] : given)
+    ranges.push_back({name, lowest, highest, optimum});
+  const Profile profile = ProfileOf(result, ranges);
+  return {ToJson(profile), ToSummary(profile)};
 }
 
 // The JSON and the summary.
@@ -267,6 +295,7 @@ void BindResults(nb::module_& module) {
       .def(
           "json", [](const Result& self) { return self.ToJson(); }, Release())
       .def("summary", &Result::ToSummary, Release())
+      .def("profile", ProfileReports, Release())
       .def("explain", &Result::Explain, Release())
       .def("cost", CostReports, nb::arg().none(), Release())
       .def(
@@ -309,7 +338,7 @@ void Bind(nb::module_& module) {
   module.def("main", [](const nb::list& arguments) {
     std::vector<std::string> words;
     for (const nb::handle argument : arguments) words.push_back(StringFrom(argument));
-    return WithoutGil([&] { return cli::Main(words); });
+    return WithoutGil([&] { return cli::Main(words, PythonRuntime()); });
   });
   module.def("parse_type", [](nb::handle text, nb::handle type_class) {
     return ToPython(Operand(TypeFrom(text)), type_class);
@@ -372,6 +401,7 @@ void Bind(nb::module_& module) {
           },
           nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
       .def("simplify", Simplify)
+      .def("diff", DiffReports)
       .def("infer_operator", InferOperator, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg(), nb::arg().none(), nb::arg());
 }

@@ -113,6 +113,37 @@ TEST(SimplifyRewrite, WritesAndReadsOperatorsOfItsOwn) {
   EXPECT_EQ(CountAfter(lowered, "Softmax"), 1) << "the two are merged";
 }
 
+// Puts another operator in the place of each one of a name.
+UserRewrite Swapping(const std::string& name, const std::string& other) {
+  return [=](RewriteSite& site) -> Replacement {
+    if (!Applies(site.node(), name)) return std::nullopt;
+    return site.Apply({other}, site.node().operands());
+  };
+}
+
+TEST(SimplifyCheck, SeesAWrongRewrite) {
+  EXPECT_THAT([] { SimplifiedWith(Swapping("Softmax", "Relu")).Check(); },
+              ThrowsMessage<Error>(HasSubstr("the outputs differ")));
+}
+
+TEST(SimplifyCheck, SeesAWrongRewriteOnEitherSideOfAnOperatorWithoutAKernel) {
+  Options options;
+  options.rules.AddSignatures("my.Op: (T[b, s, s]) -> T[b, s, s]");
+  const auto wrap = [](RewriteSite& site) -> Replacement {
+    if (!Applies(site.node(), "Softmax")) return std::nullopt;
+    return site.Apply({"Sin"},
+                      {site.Apply({"my::Op"}, {site.Apply({"Cos"}, site.node().operands())})});
+  };
+  const Program model =
+      Program::FromOnnx(SimplifiedWith(wrap, Program::Load(ANFER_EXAMPLE), options).Bytes());
+  const auto check_without = [&](const std::string& name) {
+    return SimplifiedWith(Swapping(name, "Tanh"), model, options).Check({});
+  };
+  EXPECT_THAT(check_without("Absent").unchecked, testing::ElementsAre(HasSubstr("my::Op")));
+  EXPECT_THAT([&] { check_without("Cos"); }, ThrowsMessage<Error>(HasSubstr("other operands")));
+  EXPECT_THAT([&] { check_without("Sin"); }, ThrowsMessage<Error>(HasSubstr("the outputs differ")));
+}
+
 // The example model, with `Where(Neg(x) < x, Abs(Softmax(x)), x)` for its Softmax.
 Program ModelWithAChoice() {
   const auto choose = [](RewriteSite& site) -> Replacement {

@@ -57,6 +57,9 @@ struct NamedDatum {
 // ...
 ANFER_API void SaveNpz(const std::string& path, const std::vector<NamedDatum>& data);
 
+// Reads the arrays that numpy.savez or numpy.savez_compressed wrote, by name.
+ANFER_API std::map<std::string, Datum> LoadNpz(const std::string& path);
+
 // A program with a type on every node.
 class ANFER_API TypedProgram {
  public:

@@ -3,6 +3,7 @@
 // Simplifying ONNX models. Part of the anfer::compile library.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -47,6 +48,27 @@ struct SimplifyOptions {
   std::vector<Rewrite> rewrites = {};
 };
 
+struct CheckOptions {
+  using Inputs = std::map<std::string, Datum>;
+  // Gives a model's outputs in order. It skips the inputs that the model lacks. A tensor of strings
+  // holds each as its length, in 32 bits, and then its bytes.
+  using Session = std::function<std::vector<Datum>(const Inputs&)>;
+  // Loads an ONNX model whose external data lie in `folder`. A random operator must draw the same
+  // numbers in every run of every session. Both throw std::runtime_error where they cannot go on.
+  using Runtime = std::function<Session(const std::string& model, const std::string& folder)>;
+
+  // These replace the drawn samples. An input that one leaves out is still drawn.
+  std::vector<Inputs> samples = {};
+  // Runs both models if the native kernels cannot.
+  Runtime runtime = {};
+};
+
+struct CheckReport {
+  int samples = 0;
+  bool used_runtime = false;
+  std::vector<std::string> unchecked;  // For people: what the agreement does not cover.
+};
+
 // A simpler model with the same outputs, up to the rounding of floats, in every run that succeeded
 // before and meets the assumptions. A run that failed may now succeed. Immutable and cheap to copy.
 class ANFER_API Simplified {
@@ -73,8 +95,11 @@ class ANFER_API Simplified {
   const std::vector<std::string>& assumptions() const;
   const std::vector<Diagnostic>& warnings() const;
 
-  // Runs both models on sample inputs, with the native kernels, and returns the number of samples.
-  // Throws Error if outputs differ, or if no sample could be run.
+  // Runs both models on inputs that meet the requirements and the bounds of indices. An operator
+  // that nothing can run gets made-up results, which both models share. Throws Error if outputs
+  // differ, or if no sample could be run.
+  CheckReport Check(const CheckOptions& options) const;
+  // The same with the native kernels alone. Returns the number of samples.
   int Check() const;
 
  private:
