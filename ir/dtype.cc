@@ -42,6 +42,8 @@ constexpr std::array<Row, kDTypeCount> kRows = {{
     {"float8e8m0", "f8e8m0", 8, Family::kFloat},
     {"uint2", "u2", 2, Family::kUnsigned},
     {"int2", "i2", 2, Family::kSigned},
+    {"float6e2m3", "f6e2m3", 6, Family::kFloat},
+    {"float6e3m2", "f6e3m2", 6, Family::kFloat},
 }};
 
 const Row& RowOf(DType dtype) { return kRows[static_cast<size_t>(dtype)]; }

@@ -61,7 +61,7 @@ struct Attribute {
 };
 
 // The newest ai.onnx operator set that anfer knows.
-inline constexpr int kNewestOpset = 27;
+inline constexpr int kNewestOpset = 28;
 // The newest one that has been compared with it. Operators that did not change are known there too.
 inline constexpr int kNewestComparedOpset = 29;
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import collections
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,21 +40,30 @@ def flattened(values: Any) -> list[Any]:
     return [np.array(len(values)), *(each for value in values for each in flattened(value))]
 
 
+def data_sets(test: Any, model: onnx.ModelProto) -> Iterator[list[list[Any]]]:
+    """Pairs of inputs and outputs. The node tests come as objects, and the others as files."""
+    for pair in test.data_sets or ():
+        yield [
+            [numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x for x in values]
+            for values in pair
+        ]
+    for data in sorted(Path(test.model_dir).glob("test_data_set*")) if test.model_dir else ():
+        yield [
+            [
+                read_value(path, each.type)
+                for at, each in enumerate(values)
+                if (path := data / f"{role}_{at}.pb").exists()
+            ]
+            for role, values in (("input", model.graph.input), ("output", model.graph.output))
+        ]
+
+
 def outcome(test: Any, backend: str) -> tuple[str, str]:
     """Give "pass", "refused" for an error of anfer's, or "wrong", and the message."""
-    folder = Path(test.model_dir)
-    model = onnx.load(folder / "model.onnx")
+    model = test.model or onnx.load(Path(test.model_dir) / "model.onnx")
     try:
         prepared = anfer.backend.prepare(model, backend=backend)
-        for data in sorted(folder.glob("test_data_set*")):
-            inputs, wanted = (
-                [
-                    read_value(path, each.type)
-                    for at, each in enumerate(values)
-                    if (path := data / f"{role}_{at}.pb").exists()
-                ]
-                for role, values in (("input", model.graph.input), ("output", model.graph.output))
-            )
+        for inputs, wanted in data_sets(test, model):
             got = flattened(prepared.run(inputs))
             Runner.assert_similar_outputs(flattened(wanted), got, test.rtol, test.atol)
     except anfer.Error as error:

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import onnx
 import onnx.parser
+from standard_tests import node_tests
 
 ROOT = Path(__file__).resolve().parent.parent
 LONGEST = 4096
@@ -40,6 +41,7 @@ SIGNATURES = (
 def models() -> Iterator[bytes]:
     tests = Path(onnx.__file__).parent / "backend" / "test" / "data"
     yield from (path.read_bytes() for path in sorted(tests.glob("*/*/model.onnx")))
+    yield from (path.read_bytes() for path in sorted(node_tests().glob("*/model.onnx")))
     sys.path.insert(0, str(ROOT / "test" / "python"))
     differential = importlib.import_module("differential.check")
     for seed in range(GENERATED_MODELS):

@@ -1,8 +1,8 @@
 """Run onnx's own shape-inference tests with anfer.shape_inference in its place.
 
-The tests are those of the installed onnx package, unchanged. For each one that then fails, both
-libraries infer the test's models again, and ONNX Runtime settles the difference. Exits with 1 if a
-difference is left unsorted.
+The tests are those of the last wheel that has them, unchanged; pip downloads it once. For each one
+that then fails, both libraries infer the test's models again, and ONNX Runtime settles the
+difference. Exits with 1 if a difference is left unsorted.
 """
 
 from __future__ import annotations
@@ -10,7 +10,10 @@ from __future__ import annotations
 import argparse
 import collections
 import re
+import subprocess
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +26,7 @@ from type_facts import Facts, facts_of_graph
 
 import anfer.shape_inference
 
+LAST_WITH_TESTS = "1.22.0"
 SUITES = (
     "shape_inference_test.py",
     "symbolic_shape_test.py",
@@ -45,6 +49,7 @@ ARGUED = {
     "slice_with_input_shape_steps": (ONNX_WRONG, "it takes unknown axes for the default ones"),
     "aspect_ratio_precision_not_": (ONNX_WRONG, "ONNX Runtime rounds these sizes to float32"),
     "output_count_mismatch": (ONNX_WRONG, "it refuses a call that its own inliner makes runnable"),
+    "issue_gemm_6185": (SAME, "the installed onnx fails this test too"),
     "pathlike_error": (SAME, "both refuse"),
 }
 
@@ -179,11 +184,25 @@ class Swap:
         self.differences[verdict].append(f"{name}: {failure[1:].strip():.100}")
 
 
+def fetch_tests() -> Path:
+    folder = Path(__file__).resolve().parents[1] / "build" / f"onnx-tests-{LAST_WITH_TESTS}"
+    if all((folder / suite).exists() for suite in SUITES):
+        return folder
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as download:
+        command = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", download]
+        subprocess.run([*command, "--only-binary=onnx", f"onnx=={LAST_WITH_TESTS}"], check=True)
+        with zipfile.ZipFile(next(Path(download).glob("*.whl"))) as wheel:
+            for suite in SUITES:
+                (folder / suite).write_bytes(wheel.read(f"onnx/test/{suite}"))
+    return folder
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--names", action="store_true", help="list the tests of each kind")
     arguments = parser.parse_args()
-    folder = Path(onnx.__file__).parent / "test"
+    folder = fetch_tests()
     swap = Swap()
     paths = [str(folder / suite) for suite in SUITES]
     quiet = ["-p", "no:cacheprovider", "-qq", "--no-summary", "--assert=plain"]

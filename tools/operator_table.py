@@ -24,11 +24,12 @@ STANDARD_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.traini
 # The engine evaluates these itself.
 HIGHER_ORDER = ("If", "Loop", "Scan", "SequenceMap")
 # What ONNX Runtime adds to the default domain.
-ADDED_OPERATORS = """Affine ImageScaler LayerNormalization MeanVarianceNormalization MemcpyFromHost
-    MemcpyToHost ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization
-    ThresholdedRelu"""
-# Every operator of this domain gets a signature, which counts once the operator has a row.
-MICROSOFT = "com.microsoft"
+ADDED_OPERATORS = """Affine Crop DynamicSlice ImageScaler LayerNormalization
+    MeanVarianceNormalization MemcpyFromHost MemcpyToHost ParametricSoftplus Scale ScaledTanh
+    SimplifiedLayerNormalization ThresholdedRelu"""
+# Every operator of these domains gets a signature, which counts once the operator has a row. The
+# values are the prefixes of their ids.
+RUNTIME_DOMAINS = {"com.microsoft": "kMs|kUnnamed", "com.microsoft.nchwc": "kNchwc"}
 MICROSOFT_ROWS = ROOT / "ir/dialects/microsoft.cc"
 OTHER_TYPE_BITS = {"seq": 32, "optional": 33, "map": 34}
 ATTRIBUTE_LETTERS = {
@@ -104,13 +105,21 @@ def runtime_signatures() -> list[Signature]:
         signature_of(each, is_standard=False)
         for each in runtime.get_all_operator_schema()
         if each.since_version == 1
-        and (each.domain == MICROSOFT or (not each.domain and each.name in ADDED_OPERATORS.split()))
+        and (
+            each.domain in RUNTIME_DOMAINS
+            or (not each.domain and each.name in ADDED_OPERATORS.split())
+        )
     )
 
 
 def table_text(signatures: Iterable[Signature], source: str) -> str:
     head = f"// Written by tools/operator_table.py from {source}'s schemas; see signature.h.\n"
     return head + "".join(f"{each.row}\n" for each in signatures if each.name not in HIGHER_ORDER)
+
+
+def runtime_rows(domain: str) -> list[str]:
+    pattern = rf'OpRow\(op::(?:{RUNTIME_DOMAINS[domain]})\w*,\s+"(\w+)"'
+    return re.findall(pattern, MICROSOFT_ROWS.read_text())
 
 
 def coverage_text() -> str:
@@ -134,7 +143,7 @@ def coverage_text() -> str:
             lines.append(f"| {name} | {', '.join(str(each.since) for each in versions)} |")
     for title, names in [
         ("ONNX Runtime's additions to ai.onnx", ADDED_OPERATORS.split()),
-        (MICROSOFT, re.findall(r'OpRow\(op::\w+,\s+"(\w+)"', MICROSOFT_ROWS.read_text())),
+        *((domain, runtime_rows(domain)) for domain in RUNTIME_DOMAINS),
     ]:
         lines += ["", f"## {title}", "", ", ".join(names) + "."]
     return "\n".join(lines) + "\n"

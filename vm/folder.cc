@@ -79,8 +79,10 @@ bool IsDefined(const ir::Primitive& primitive, FoldOperands operands, DType resu
              number < static_cast<double>(limits.highest) + 1;
     });
   }
-  if (id == op::kBitShift)
-    return AllNumbers(*operands[1], [&](double by) { return by < ir::BitWidth(result); });
+  if (id == op::kBitShift) {
+    return AllNumbers(*operands[1],
+                      [&](double by) { return by >= 0 && by < ir::BitWidth(result); });
+  }
   // A bound that is left out is the greatest finite number to some runtimes, and infinite to
   // others.
   if (id == op::kClip) return AllFloats(operands.first(1), IsFiniteNumber);

@@ -172,9 +172,9 @@ constexpr ListKernel kListKernels[] = {
     {op::kSequenceErase, Erase},
     {op::kConcatFromSequence, Concatenate},
     {op::kSplitToSequence, Split},
-    {op::kOptional, Wrap},
-    {op::kOptionalHasElement, HasElement},
-    {op::kOptionalGetElement, OptionalGetElement},
+    {{op::kOptional, 1, 28}, Wrap},
+    {{op::kOptionalHasElement, 1, 28}, HasElement},
+    {{op::kOptionalGetElement, 1, 28}, OptionalGetElement},
     {op::kIdentity, Identity},
 };
 

@@ -7,12 +7,13 @@ namespace anfer::analysis {
 
 const ir::OpTable<OpRule>& LinkedRules() {
   static const ir::OpTable<OpRule> rules = {
-      AttentionRules(),      CastRules(),         ConvolutionRules(), ElementwiseRules(),
-      FusedAttentionRules(), GeneratorRules(),    ImageRules(),       IndexingRules(),
-      IntrinsicRules(),      LayoutRules(),       MatrixRules(),      MlRules(),
-      NormalizationRules(),  QuantizationRules(), RecurrentRules(),   ReductionRules(),
-      ReshapeRules(),        SelectionRules(),    SequenceRules(),    SignalRules(),
-      SliceRules(),          TextRules(),         TrainingRules()};
+      AttentionRules(),    CastRules(),           ConvolutionRules(), ElementwiseRules(),
+      ExpertRules(),       FusedAttentionRules(), GatingRules(),      GenerationRules(),
+      GeneratorRules(),    ImageRules(),          IndexingRules(),    IntrinsicRules(),
+      LayoutRules(),       MatrixRules(),         MlRules(),          NormalizationRules(),
+      PackedWeightRules(), QuantizationRules(),   RecurrentRules(),   ReductionRules(),
+      ReshapeRules(),      SelectionRules(),      SequenceRules(),    SignalRules(),
+      SliceRules(),        TextRules(),           TrainingRules()};
   return rules;
 }
 

@@ -1,13 +1,13 @@
-// The standard's attention operators.
+// The standard's attention operators, and linear attention.
 
 #include <algorithm>
 
+#include "analysis/rules/failures.h"
 #include "analysis/rules/op_context.h"
 
 namespace anfer::analysis {
 namespace {
 
-constexpr Failure kHeadsDiffer = {"attention", "{} query heads cannot share {} key heads"};
 constexpr Failure kGateWidth = {"attention", "a gate has {} columns, but needs {} or {}"};
 constexpr Failure kMaskTooLong = {"attention", "a mask of length {} is longer than the {} keys"};
 
@@ -88,12 +88,44 @@ void InferRotaryEmbedding(OpContext& op) {
   op.RequireShape(3, {x[0], x[x.size() - 2]});
 }
 
+// The tokens take one axis or two, before the heads. The queries may be packed with the keys and
+// values, and then the state gives the sizes.
+void InferGatedDeltaNet(OpContext& op) {
+  const bool is_packed = !op.Has(1);
+  const Shape& q = op.ShapeOfAtLeast(0, is_packed ? 2 : 3);
+  const int axes = op.In(0).rank() - (is_packed ? 1 : 2);
+  const Shape tokens = Part(q, 0, axes);
+  Shape state = op.ShapeOf(6, 4);  // [batch, value heads, value size, key size]
+  if (!is_packed) {
+    const Shape v = op.ShapeOf(2, axes + 2);
+    // Only the number of tokens must agree.
+    op.RequireEqual(op.In(1).count(), op.In(0).count());
+    op.RequireEqual(Product(tokens), Product(Part(v, 0, axes)));
+    op.RequireMultiple(v[axes], q[axes]);
+    state = {state[0], op.RequireEqual(state[1], v[axes]), op.RequireEqual(state[2], v.back()),
+             op.RequireEqual(state[3], q.back())};
+  }
+  if (op.Has(3)) {
+    state[0] = op.RequireEqual(state[0], op.In(3).count() - 1);
+  } else if (axes == 2) {
+    state[0] = op.RequireEqual(state[0], q[0]);
+  }
+  op.Return(Joined(tokens, {state[1], state[2]}));
+  op.Return(1, state);
+  const Size values = state[1] * state[2];
+  const Size keys = is_packed ? (q.back() - values) / 2 : q[axes] * q.back();
+  Size decays = state[1] * (op.In(4).rank() == axes + 2 ? state[3] : 1);
+  if (op.Has(4) && !op.In(4).has_rank) decays = {};
+  op.Return(2, {state[0], op.Int("state_update_capacity") * (decays + keys + values)});
+}
+
 constexpr OpRule kAttentionRules[] = {
     {op::kAttention, InferAttention},
     {op::kPreviewFlexAttention, InferFlexAttention},
     {op::kLinearAttention, InferLinearAttention},
     {op::kMsLinearAttention, InferLinearAttention},
     {op::kRotaryEmbedding, InferRotaryEmbedding},
+    {op::kMsGatedDeltaNet, InferGatedDeltaNet},
 };
 
 }  // namespace

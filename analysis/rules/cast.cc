@@ -62,7 +62,7 @@ void InferBitCast(OpContext& op) {
 }
 
 constexpr OpRule kCastRules[] = {
-    {op::kCast, InferCast},
+    {{op::kCast, 1, 28}, InferCast},
     {op::kCastLike, InferCastLike},
     {op::kBitCast, InferBitCast},
 };

@@ -118,12 +118,22 @@ void InferDeformConv(OpContext& op) { ReturnConvolution(op, 1, 3); }
 Size TransposedSize(OpContext& op, Size size, const Window& window, int64_t extra) {
   if (Padding(op).starts_with("SAME")) {
     // ONNX Runtime never pads by a negative amount, so it may fall short of the specification.
-    return SurelyAtMost(window.stride, window.reach + extra) ? size * window.stride : Size();
+    return op.Assume(window.stride <= window.reach + extra) ? size * window.stride : Size();
   }
   const Size result =
       (size - 1) * window.stride + window.reach + extra - window.before - window.after;
   op.Require(result >= 1, kCroppedAway, {result});
   return result;
+}
+
+void ReadPads(OpContext& op, int input, std::vector<Window>& windows) {
+  if (!op.Has(input) || Padding(op) != "NOTSET") OpContext::GiveUp();
+  const auto count = std::ssize(windows);
+  op.RequireShape(input, {2 * count});
+  for (int64_t at = 0; at < count; ++at) {
+    windows[at].before = op.In(input).Element(at);
+    windows[at].after = op.In(input).Element(at + count);
+  }
 }
 
 void InferConvTranspose(OpContext& op) {
@@ -135,8 +145,10 @@ void InferConvTranspose(OpContext& op) {
   const Shape weights = op.ShapeOf(1, rank);
   op.RequireEqual(shape[1], weights[0], kChannelsDiffer);
   shape[1] = weights[1] * op.Positive("group", 1);
-  op.RequireShape(2, {shape[1]});
-  const std::vector<Window> windows = Windows(op, KernelOf(op, weights));
+  const bool has_pads_operand = op.id() == op::kMsConvTransposeWithDynamicPads;
+  op.RequireShape(has_pads_operand ? 3 : 2, {shape[1]});
+  std::vector<Window> windows = Windows(op, KernelOf(op, weights));
+  if (has_pads_operand) ReadPads(op, 2, windows);
   const std::vector<int64_t> extras = PerAxis(op, "output_padding", rank - 2, 0);
   // Some exporters list the batch and the channels too.
   const size_t listed = op.Length("output_shape") == rank ? rank : rank - 2;
@@ -248,6 +260,49 @@ void InferCausalConv(OpContext& op) {
   op.Return(1, state);
 }
 
+// The tokens of all sequences lie on one axis, which offsets divide.
+void InferVarlenCausalConv(OpContext& op) {
+  const Shape x = op.ShapeOf(0, 2);
+  const Shape weights = op.ShapeOf(1, 3);
+  const Size channels = op.RequireEqual(x[1], weights[0], kChannelsDiffer);
+  const Shape state = {op.ShapeOf(2, 1)[0] - 1, channels,
+                       (weights[2] - 1) * op.Positive("dilation", 1)};
+  op.RequireShape(3, {channels});
+  op.RequireShape(4, state);
+  op.Return({x[0], channels});
+  op.Return(1, state);
+  op.Return(2, {state[0], op.Int("state_update_capacity"), channels});
+}
+
+// A fourth operand is added to the result.
+void InferConvWithSum(OpContext& op) {
+  InferConv(op);
+  const Shape& shape = op.Out().shape;
+  // An empty result reads no operand.
+  for (int axis = 0; axis < op.In(3).rank() && op.In(3).rank() == std::ssize(shape); ++axis) {
+    const Size given = op.In(3).shape[axis];
+    op.Require(given == shape[axis] || IsEmpty(shape), kSizesDiffer, {given, shape[axis]});
+  }
+}
+
+// Pads the channels to whole blocks, which are of 8 or 16 as the processor decides.
+void InferReorderInput(OpContext& op) {
+  Shape shape = ChannelsFirst(op, op.ShapeOf(0, 4));
+  op.RequireMultiple(shape[1], 4);
+  const Size most = CeilDiv(shape[1], 16) * 16;
+  shape[1] = most.SameAs(CeilDiv(shape[1], 8) * 8) ? most : Size();
+  op.Return(std::move(shape));
+}
+
+void InferReorderOutput(OpContext& op) {
+  constexpr Failure kTooFewChannels = {kChannelsDiffer.code, "cannot take {} of {} channels"};
+  Shape shape = op.ShapeOf(0, 4);
+  const Size channels = op.Positive("channels");
+  op.Require(channels <= shape[1], kTooFewChannels, {channels, shape[1]});
+  shape[1] = channels;
+  op.Return(InOwnLayout(op, std::move(shape)));
+}
+
 constexpr OpRule kConvolutionRules[] = {
     {op::kConv, InferConv},
     {op::kConvInteger, InferConvInteger},
@@ -264,13 +319,23 @@ constexpr OpRule kConvolutionRules[] = {
     {op::kCol2Im, InferCol2Im},
     {op::kCausalConvWithState, InferCausalConv},
     {op::kMsCausalConvWithState, InferCausalConv},
-    {op::kMsFusedConv, InferConv},
+    {op::kMsFusedConv, InferConvWithSum},
     {op::kMsNhwcConv, InferConv},
     {op::kMsNhwcFusedConv, InferConv},
     {op::kMsQLinearConv, InferQLinearConv},
     {op::kMsNhwcMaxPool, InferPool},
     {op::kMsQLinearAveragePool, InferPool},
     {op::kMsQLinearGlobalAveragePool, InferGlobalPool},
+    {op::kMsConvTransposeWithDynamicPads, InferConvTranspose},
+    {op::kMsMaxpoolWithMask, InferPool},
+    {op::kMsVarlenCausalConvWithState, InferVarlenCausalConv},
+    {op::kNchwcConv, InferConvWithSum},
+    {op::kNchwcAveragePool, InferPool},
+    {op::kNchwcMaxPool, InferPool},
+    {op::kNchwcGlobalAveragePool, InferGlobalPool},
+    {op::kNchwcGlobalMaxPool, InferGlobalPool},
+    {op::kNchwcReorderInput, InferReorderInput},
+    {op::kNchwcReorderOutput, InferReorderOutput},
 };
 
 }  // namespace

@@ -387,13 +387,23 @@ void InferBiasSplitGelu(OpContext& op) {
   op.Return({x[0], x[1], op.RequireMultiple(x[2], 2)});
 }
 
+// The mask has one bit for each element.
+void InferBitmaskDropout(OpContext& op) {
+  op.ReturnLike(0);
+  op.Return(1, {CeilDiv(op.In(0).count(), 32)});
+}
+
+void InferMurmurHash3(OpContext& op) {
+  op.ReturnLike(0).dtype = op.Flag("positive", true) ? DType::kUInt32 : DType::kInt32;
+}
+
 constexpr OpRule kElementwiseRules[] = {
     {op::kAdd, InferAdd},
     {op::kSum, InferAdd},
     {op::kSub, InferSub},
     {op::kMul, InferMul},
     {op::kDiv, InferDiv},
-    {op::kMod, InferMod},
+    {{op::kMod, 1, 28}, InferMod},
     {op::kPow, InferPow},
     {op::kMin, InferMin},
     {op::kMax, InferMax},
@@ -409,7 +419,7 @@ constexpr OpRule kElementwiseRules[] = {
     {op::kBitwiseAnd, InferLogical<OnNumbers<std::bit_and<>>>},
     {op::kBitwiseOr, InferLogical<OnNumbers<std::bit_or<>>>},
     {op::kBitwiseXor, InferLogical<OnNumbers<std::bit_xor<>>>},
-    {op::kBitShift, InferBitShift},
+    {{op::kBitShift, 1, 28}, InferBitShift},
     {op::kWhere, InferWhere},
     {op::kClip, InferClip},
     {op::kPRelu, InferPRelu},
@@ -437,7 +447,7 @@ constexpr OpRule kElementwiseRules[] = {
     {op::kAsinh, InferSameShape},
     {op::kAtan, InferSameShape},
     {op::kAtanh, InferSameShape},
-    {op::kCelu, InferSameShape},
+    {{op::kCelu, 1, 28}, InferSameShape},
     {op::kCosh, InferSameShape},
     {op::kElu, InferSameShape},
     {op::kGelu, InferSameShape},
@@ -475,6 +485,10 @@ constexpr OpRule kElementwiseRules[] = {
     {op::kMlImputer, InferSameShape},
     {op::kMlNormalizer, InferSameShape},
     {op::kMlScaler, InferSameShape},
+    {op::kMsBitmaskDropout, InferBitmaskDropout},
+    {op::kMsBitmaskBiasDropout, InferBitmaskDropout},
+    {op::kMsMurmurHash3, InferMurmurHash3},
+    {op::kMsSampleOp, InferSameShape},
 };
 
 }  // namespace

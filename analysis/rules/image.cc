@@ -137,11 +137,49 @@ void InferImageDecoder(OpContext& op) {
   op.Return({op.Fresh("image_height"), op.Fresh("image_width"), is_gray ? 1 : 3});
 }
 
+void InferCropAndResize(OpContext& op) {
+  op.RequireShape(1, {Size(), 4});
+  op.RequireShape(3, {2});
+  const Size regions = op.RequireEqual(op.ShapeOf(1, 2)[0], op.ShapeOf(2, 1)[0]);
+  op.Return({regions, op.ShapeOf(0, 4)[1], op.In(3).Element(0), op.In(3).Element(1)});
+}
+
+// The borders are left, top, right and bottom. A scale is the height and width to keep.
+void InferCrop(OpContext& op) {
+  constexpr Failure kCropsTooMuch = {"crop-size", "a crop needs a size of {}, not {}"};
+  const std::span<const int64_t> border = op.Ints("border");
+  const std::span<const int64_t> scale = op.Ints("scale");
+  if (border.size() != 4) op.Refuse("attribute", "attribute 'border' needs 4 numbers");
+  Shape shape = op.ShapeOf(0, 4);
+  if (!scale.empty() && scale.size() != 2) return;
+  for (const int at : {0, 1}) {
+    Size& size = shape[2 + at];
+    const Size needed = Size(border[1 - at]) + (scale.empty() ? border[3 - at] : scale[at]);
+    op.Require(needed <= size, kCropsTooMuch, {needed, size});
+    size = scale.empty() ? size - needed : scale[at];
+  }
+  op.Return(std::move(shape));
+}
+
+void InferBlockedUpsample(OpContext& op) {
+  const std::span<const int64_t> scales = op.Ints("scales");
+  if (scales.size() != 4) op.Refuse("attribute", "attribute 'scales' needs 4 numbers");
+  const Shape x = op.ShapeOf(0, 4);
+  op.Return({x[0], x[1], x[2] * scales[2], x[3] * scales[3]});
+}
+
 constexpr OpRule kImageRules[] = {
-    {op::kResize, InferResize},         {op::kUpsample, InferUpsample},
-    {op::kGridSample, InferGridSample}, {op::kMsGridSample, InferGridSample},
-    {op::kAffineGrid, InferAffineGrid}, {op::kRoiAlign, InferRoiAlign},
-    {op::kMaxRoiPool, InferMaxRoiPool}, {op::kImageDecoder, InferImageDecoder},
+    {op::kResize, InferResize},
+    {op::kUpsample, InferUpsample},
+    {op::kGridSample, InferGridSample},
+    {op::kMsGridSample, InferGridSample},
+    {op::kAffineGrid, InferAffineGrid},
+    {op::kRoiAlign, InferRoiAlign},
+    {op::kMaxRoiPool, InferMaxRoiPool},
+    {op::kImageDecoder, InferImageDecoder},
+    {op::kMsCropAndResize, InferCropAndResize},
+    {op::kCrop, InferCrop},
+    {op::kNchwcUpsample, InferBlockedUpsample},
 };
 
 }  // namespace

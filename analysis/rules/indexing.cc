@@ -181,7 +181,7 @@ constexpr OpRule kIndexingRules[] = {
     {op::kScatterElements, InferScatterElements},
     {op::kScatterND, InferScatterND},
     {op::kTensorScatter, InferTensorScatter},
-    {op::kOneHot, InferOneHot},
+    {{op::kOneHot, 1, 28}, InferOneHot},
 };
 
 }  // namespace

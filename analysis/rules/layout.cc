@@ -115,6 +115,7 @@ void InferDepthToSpace(OpContext& op) {
 }
 
 void InferSpaceToDepth(OpContext& op) {
+  op.Choice("mode", "DCR CRD");
   const Size block = op.Positive("blocksize");
   const Shape x = op.ShapeOf(0, 4);
   op.Return({x[0], x[1] * block * block, op.RequireMultiple(x[2], block),
@@ -130,6 +131,17 @@ void InferReverseSequence(OpContext& op) {
   op.Return(x);
 }
 
+// The windows along one axis, each of which becomes a new last axis.
+void InferUnfoldTensor(OpContext& op) {
+  constexpr Failure kTooShort = {"window", "a window of {} does not fit in a size of {}"};
+  Shape shape = op.ShapeOfAtLeast(0, 1);
+  Size& size = shape[op.Axis(op.Int("dim", -1), op.In(0).rank())];
+  const Size window = op.Int("size");
+  op.Require(window <= size, kTooShort, {window, size});
+  size = (size - window) / op.Positive("step", 1) + 1;
+  op.Return(Joined(std::move(shape), {window}));
+}
+
 constexpr OpRule kLayoutRules[] = {
     {op::kConcat, InferConcat},
     {op::kTranspose, InferTranspose},
@@ -137,11 +149,13 @@ constexpr OpRule kLayoutRules[] = {
     {op::kTile, InferTile},
     {op::kPad, InferPad},
     {op::kCenterCropPad, InferCenterCropPad},
-    {op::kDepthToSpace, InferDepthToSpace},
-    {op::kSpaceToDepth, InferSpaceToDepth},
+    {{op::kDepthToSpace, 1, 28}, InferDepthToSpace},
+    {{op::kSpaceToDepth, 1, 28}, InferSpaceToDepth},
     {op::kTrilu, InferTrilu},
     {op::kMsTrilu, InferTrilu},
-    {op::kReverseSequence, InferReverseSequence},
+    {{op::kReverseSequence, 1, 28}, InferReverseSequence},
+    {op::kMsPad, InferPad},
+    {op::kMsUnfoldTensor, InferUnfoldTensor},
 };
 
 }  // namespace

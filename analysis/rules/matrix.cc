@@ -68,21 +68,31 @@ void InferQGemm(OpContext& op) {
   ReturnGemm(op, 3, 6);
 }
 
-// The weights are packed, so attributes give their sizes.
-void InferPackedMatMul(OpContext& op) {
-  Shape weights = {op.Positive("K"), op.Positive("N")};
-  if (!op.Flag("transB", true)) std::swap(weights[0], weights[1]);
-  op.Return(MatrixProductShape(op, op.ShapeOf(0), weights));
+void InferGemmFloat8(OpContext& op) {
+  op.Out().dtype = op.DTypeAttribute("dtype", ir::DType::kFloat32);
+  ReturnGemm(op, 1, 2);
 }
 
-const Shape& SquareMatrices(OpContext& op) {
+void InferSparseToDenseMatMul(OpContext& op) {
+  const auto [m, k_a] = Matrix(op, 0, op.Flag("transA"));
+  const auto [k_b, n] = Matrix(op, 1, op.Flag("transB"));
+  op.RequireEqual(k_a, k_b, kInnerDimsDiffer);
+  op.Return({m, n});
+}
+
+// The order of the weights in memory does not show in their shape.
+void InferQOrderedMatMul(OpContext& op) {
+  op.Return(MatrixProductShape(op, op.ShapeOf(0), op.ShapeOf(2)));
+}
+
+void InferDet(OpContext& op) {
   const Shape& x = op.ShapeOfAtLeast(0, 2);
   op.RequireEqual(x[x.size() - 2], x.back(), kNotSquare);
-  return x;
+  op.Return(Part(x, 0, op.In(0).rank() - 2));
 }
 
-void InferDet(OpContext& op) { op.Return(Part(SquareMatrices(op), 0, op.In(0).rank() - 2)); }
-void InferInverse(OpContext& op) { op.Return(SquareMatrices(op)); }
+// ONNX Runtime does not check that the matrices are square.
+void InferInverse(OpContext& op) { op.Return(op.ShapeOfAtLeast(0, 2)); }
 
 void InferCDist(OpContext& op) {
   const Shape a = op.ShapeOf(0, 2);
@@ -176,7 +186,7 @@ constexpr OpRule kMatrixRules[] = {
     {op::kQLinearMatMul, InferQLinearMatMul},
     {op::kGemm, InferGemm},
     {op::kDet, InferDet},
-    {op::kEinsum, InferEinsum},
+    {{op::kEinsum, 1, 28}, InferEinsum},
     {op::kMsDynamicQuantizeMatMul, InferMatMul},
     {op::kMsMatMulIntegerToFloat, InferMatMul},
     {op::kMsMatMulInteger16, InferMatMulInteger16},
@@ -185,12 +195,11 @@ constexpr OpRule kMatrixRules[] = {
     {op::kMsTransposeMatMul, InferFusedMatMul},
     {op::kMsFusedGemm, InferGemm},
     {op::kMsQGemm, InferQGemm},
-    {op::kMsMatMulBnb4, InferPackedMatMul},
-    {op::kMsMatMulNBits, InferPackedMatMul},
     {op::kMsInverse, InferInverse},
     {op::kMsCDist, InferCDist},
-    {op::kMsMoE, InferSameShape},
-    {op::kMsQMoE, InferSameShape},
+    {op::kMsGemmFloat8, InferGemmFloat8},
+    {op::kMsSparseToDenseMatMul, InferSparseToDenseMatMul},
+    {op::kMsQOrderedMatMul, InferQOrderedMatMul},
 };
 
 }  // namespace

@@ -52,10 +52,14 @@ void InferQLinearConcat(OpContext& op) {
   ReturnConcatenated(op, parts, op.Int("axis"));
 }
 
+void InferDequantizeWithOrder(OpContext& op) {
+  op.ReturnLike(0).dtype = op.DTypeAttribute("to", DType::kUnknown);
+}
+
 constexpr OpRule kQuantizationRules[] = {
-    {op::kQuantizeLinear, InferQuantizeLinear},
+    {{op::kQuantizeLinear, 1, 28}, InferQuantizeLinear},
     {op::kMsQuantizeLinear, InferQuantizeLinear},
-    {op::kDequantizeLinear, InferDequantizeLinear},
+    {{op::kDequantizeLinear, 1, 28}, InferDequantizeLinear},
     {op::kMsDequantizeLinear, InferDequantizeLinear},
     {op::kDynamicQuantizeLinear, InferDynamicQuantizeLinear},
     {op::kMsQLinearLeakyRelu, InferSameShape},
@@ -65,6 +69,10 @@ constexpr OpRule kQuantizationRules[] = {
     {op::kMsQLinearMul, InferBinary},
     {op::kMsQLinearWhere, InferQLinearWhere},
     {op::kMsQLinearConcat, InferQLinearConcat},
+    {op::kMsQuantizeWithOrder, InferSameShape},
+    {op::kMsDequantizeWithOrder, InferDequantizeWithOrder},
+    {op::kMsQOrderedGelu, InferSameShape},
+    {op::kMsQOrderedLayerNormalization, InferSameShape},
 };
 
 }  // namespace

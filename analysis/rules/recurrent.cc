@@ -8,10 +8,13 @@ namespace {
 constexpr Failure kInputsDiffer = {"inner-dims",
                                    "the input has {} features, but the weights take {}"};
 
+Size Directions(OpContext& op) {
+  return op.Choice("direction", "forward reverse bidirectional") == "bidirectional" ? 2 : 1;
+}
+
 void InferRecurrent(OpContext& op) {
   const int64_t gates = op.id() == op::kRNN ? 1 : op.id() == op::kGRU ? 3 : 4;
-  const Size directions =
-      op.Choice("direction", "forward reverse bidirectional") == "bidirectional" ? 2 : 1;
+  const Size directions = Directions(op);
   const bool is_batch_first = op.Flag("layout");
   const Shape x = op.ShapeOf(0, 3);
   const Size steps = x[is_batch_first ? 1 : 0];
@@ -37,11 +40,23 @@ void InferRecurrent(OpContext& op) {
   op.Return(2, state);
 }
 
+// The cell's input also holds the attention's state, so the weights are wider than the input.
+void InferAttnLSTM(OpContext& op) {
+  const Shape x = op.ShapeOf(0, 3);
+  const Shape state = {Directions(op), x[1], op.Positive("hidden_size")};
+  op.RequireShape(2, {state[0], 4 * state[2], state[2]});
+  op.RequireShape(5, state);
+  op.RequireShape(6, state);
+  op.RequireShape(11, {x[1], Size(), Size()});
+  op.Return(Joined({x[0]}, state));
+  op.Return(1, state);
+  op.Return(2, state);
+}
+
 constexpr OpRule kRecurrentRules[] = {
-    {op::kGRU, InferRecurrent},
-    {op::kLSTM, InferRecurrent},
-    {op::kRNN, InferRecurrent},
-    {op::kMsDynamicQuantizeLSTM, InferRecurrent},
+    {op::kGRU, InferRecurrent},       {op::kLSTM, InferRecurrent},
+    {op::kRNN, InferRecurrent},       {op::kMsDynamicQuantizeLSTM, InferRecurrent},
+    {op::kMsAttnLSTM, InferAttnLSTM},
 };
 
 }  // namespace

@@ -136,8 +136,8 @@ void InferLoss(OpContext& op) {
 constexpr OpRule kReductionRules[] = {
     {op::kReduceL1, InferReduce},
     {op::kReduceL2, InferReduce},
-    {op::kReduceLogSum, InferReduce},
-    {op::kReduceLogSumExp, InferReduce},
+    {{op::kReduceLogSum, 1, 28}, InferReduce},
+    {{op::kReduceLogSumExp, 1, 28}, InferReduce},
     {op::kReduceMax, InferReduce},
     {op::kReduceMean, InferReduce},
     {op::kReduceMin, InferReduce},

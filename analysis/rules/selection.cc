@@ -77,12 +77,22 @@ void InferNonMaxSuppression(OpContext& op) {
   op.Return({op.Fresh("box_count", scores[0] * scores[1] * each), 3});
 }
 
+// ONNX Runtime's form takes a vector, and gives its outputs in another order.
+void InferUniqueOfVector(OpContext& op) {
+  const Size size = op.ShapeOf(0, 1)[0];
+  const Size count = op.Fresh("unique_count", size, SurelyAtMost(1, size) ? 1 : 0);
+  op.Return({count});
+  op.Return(1, {size});
+  op.Return(2, {count});
+}
+
 constexpr OpRule kSelectionRules[] = {
     {op::kNonZero, InferNonZero},
-    {op::kCompress, InferCompress},
-    {op::kUnique, InferUnique},
+    {{op::kCompress, 1, 28}, InferCompress},
+    {{op::kUnique, 1, 28}, InferUnique},
     {op::kTopK, InferTopK},
     {op::kNonMaxSuppression, InferNonMaxSuppression},
+    {op::kMsUnique, InferUniqueOfVector},
 };
 
 }  // namespace

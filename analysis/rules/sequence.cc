@@ -287,9 +287,9 @@ constexpr OpRule kSequenceRules[] = {
     {op::kSequenceErase, InferSequenceErase},
     {op::kSplitToSequence, InferSplitToSequence},
     {op::kConcatFromSequence, InferConcatFromSequence},
-    {op::kOptional, InferOptional},
-    {op::kOptionalHasElement, InferOptionalHasElement},
-    {op::kOptionalGetElement, InferOptionalGetElement},
+    {{op::kOptional, 1, 28}, InferOptional},
+    {{op::kOptionalHasElement, 1, 28}, InferOptionalHasElement},
+    {{op::kOptionalGetElement, 1, 28}, InferOptionalGetElement},
 };
 
 }  // namespace

@@ -15,6 +15,10 @@ inline constexpr Failure kOneEach = {"operand-length", "expected {} numbers, not
 
 inline void InferSameShape(OpContext& op) { op.ReturnLike(0); }
 
+inline Shape AllButLast(const Shape& shape) {
+  return Part(shape, 0, static_cast<int>(shape.size()) - 1);
+}
+
 // Returns the tensors put end to end.
 void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int64_t axis);
 

@@ -55,7 +55,8 @@ Run Backwards(Size size, Size start, Size end, Size step) {
 }
 
 std::optional<Shape> Argument(OpContext& op, int input, std::string_view attribute) {
-  if (op.version() >= 10) return op.Has(input) ? op.Vector(input) : std::nullopt;
+  if (op.version() >= 10 || op.id() == op::kDynamicSlice)
+    return op.Has(input) ? op.Vector(input) : std::nullopt;
   if (!op.HasAttribute(attribute)) return std::nullopt;
   return Shape(op.Ints(attribute).begin(), op.Ints(attribute).end());
 }
@@ -155,6 +156,7 @@ void InferSplit(OpContext& op) {
 constexpr OpRule kSliceRules[] = {
     {op::kSlice, InferSlice},
     {op::kSplit, InferSplit},
+    {op::kDynamicSlice, InferSlice},
 };
 
 }  // namespace

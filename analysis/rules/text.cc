@@ -35,10 +35,25 @@ void InferTfIdfVectorizer(OpContext& op) {
   op.Return(x.size() == 2 ? Shape{x[0], width} : Shape{width});
 }
 
+// An empty input gains no axis.
+void InferTokenizer(OpContext& op) {
+  const Shape& x = op.ShapeOfAtLeast(0, 1);
+  if (op.Assume(!IsEmpty(x))) op.Return(Joined(x, {op.Fresh("token_count")}));
+}
+
+// One vector for each word, which is a row of characters.
+void InferWordConvEmbedding(OpContext& op) {
+  op.Return({op.ShapeOfAtLeast(0, 2)[0], op.ShapeOfAtLeast(1, 4)[0]});
+}
+
 constexpr OpRule kTextRules[] = {
-    {op::kRegexFullMatch, InferSameShape},        {op::kStringConcat, InferStringConcat},
-    {op::kStringSplit, InferStringSplit},         {op::kStringNormalizer, InferStringNormalizer},
+    {op::kRegexFullMatch, InferSameShape},
+    {op::kStringConcat, InferStringConcat},
+    {op::kStringSplit, InferStringSplit},
+    {op::kStringNormalizer, InferStringNormalizer},
     {op::kTfIdfVectorizer, InferTfIdfVectorizer},
+    {op::kMsTokenizer, InferTokenizer},
+    {op::kMsWordConvEmbedding, InferWordConvEmbedding},
 };
 
 }  // namespace

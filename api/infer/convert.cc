@@ -19,7 +19,7 @@
 namespace anfer::detail {
 namespace {
 
-static_assert(static_cast<int>(DType::kInt2) + 1 == ir::kDTypeCount);
+static_assert(static_cast<int>(DType::kFloat6E3M2) + 1 == ir::kDTypeCount);
 static_assert(static_cast<int>(Type::Kind::kReference) ==
               static_cast<int>(ir::Type::Kind::kReference));
 

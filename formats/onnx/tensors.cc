@@ -46,6 +46,22 @@ Key TypedField(DType dtype) {
   }
 }
 
+// From one element in each byte to a stream of bits, the lowest first.
+std::string PackSixBits(std::string_view elements) {
+  std::string packed;
+  uint32_t pending = 0;
+  int bits = 0;
+  for (const char element : elements) {
+    pending |= (static_cast<uint32_t>(element) & 0x3f) << bits;
+    if ((bits += 6) < 8) continue;
+    AppendPlain(packed, pending, 1);
+    pending >>= 8;
+    bits -= 8;
+  }
+  if (bits > 0) AppendPlain(packed, pending, 1);
+  return packed;
+}
+
 int64_t CountOf(std::string_view name, const Dims& dims, DType dtype) {
   const std::optional<int64_t> count = ir::CheckedElementCount(dims);
   if (!count || *count > (INT64_MAX - 7) / std::max(ir::BitWidth(dtype), 1)) {
@@ -111,7 +127,7 @@ struct TensorMessage {
 
   std::string DecodeTypedField() const {
     const Key key = TypedField(dtype);
-    // Types narrower than a byte are already packed, one byte to a number.
+    // Types of 2 and 4 bits are already packed, one byte to a number.
     const size_t width = std::max(ir::BitWidth(dtype) / 8, 1);
     std::string out;
     size_t strings = 0;
@@ -135,6 +151,9 @@ struct TensorMessage {
     }
     if (dtype == DType::kString) {
       CheckSize(strings, count, "strings");
+    } else if (ir::BitWidth(dtype) == 6) {
+      CheckSize(out.size(), count, "numbers");
+      return PackSixBits(out);
     } else {
       CheckSize(out.size(), PlainSize(), "bytes");
     }

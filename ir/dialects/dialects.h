@@ -26,5 +26,6 @@ extern const Dialect kMl;
 extern const Dialect kPreview;
 extern const Dialect kTraining;
 extern const Dialect kMicrosoft;
+extern const Dialect kNchwc;
 
 }  // namespace anfer::ir::dialects

@@ -25,8 +25,7 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kBernoulli, "Bernoulli", kRandom, kOnData, kAsTensors, kUnstated),
     OpRow(op::kBitCast, "BitCast", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kBitShift, "BitShift", kPure, kOnData, kWeak, kExact)
-        .Modes("direction", "LEFT RIGHT")
-        .RevisedIn(28),
+        .Modes("direction", "LEFT RIGHT"),
     OpRow(op::kBitwiseAnd, "BitwiseAnd", kPure, kOnData, kWeak, kExact),
     OpRow(op::kBitwiseNot, "BitwiseNot", kPure, kOnData, kWeak, kExact),
     OpRow(op::kBitwiseOr, "BitwiseOr", kPure, kOnData, kWeak, kExact),
@@ -39,11 +38,11 @@ constexpr OpRow kOnnxRows[] = {
         .Modes("activation", "none silu swish")
         .RevisedIn(29),
     OpRow(op::kCeil, "Ceil", kPure, kOnSizes, kWeak, kExact),
-    OpRow(op::kCelu, "Celu", kPure, kOnData, kWeak, kRounds).RevisedIn(28),
+    OpRow(op::kCelu, "Celu", kPure, kOnData, kWeak, kRounds),
     OpRow(op::kCenterCropPad, "CenterCropPad", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kClip, "Clip", kPure, kOnData, kWeak, kExact),
     OpRow(op::kCol2Im, "Col2Im", kPure, kOnData, kAsTensors, kUnstated),
-    OpRow(op::kCompress, "Compress", kPure, kOnData, kAsTensors, kMoves).RevisedIn(28),
+    OpRow(op::kCompress, "Compress", kPure, kOnData, kAsTensors, kMoves),
     OpRow(op::kConcat, "Concat", kPure, kOnSizes, kAsTensors, kMoves),
     OpRow(op::kConcatFromSequence, "ConcatFromSequence", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kConstant, "Constant", kPure, kOnData, kAsTensors, kUnstated),
@@ -53,6 +52,7 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kConvTranspose, "ConvTranspose", kPure, kOnData, kAsTensors, kRounds),
     OpRow(op::kCos, "Cos", kPure, kOnSizes, kWeak, kRounds),
     OpRow(op::kCosh, "Cosh", kPure, kOnData, kWeak, kRounds),
+    OpRow(op::kCrop, "Crop", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kCumProd, "CumProd", kPure, kOnData, kAsTensors, kRounds),
     OpRow(op::kCumSum, "CumSum", kPure, kOnData, kAsTensors, kSums),
     OpRow(op::kDFT, "DFT", kPure, kOnData, kAsTensors, kUnstated),
@@ -65,7 +65,8 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kDropout, "Dropout", kRandom, kOnData, kAsTensors, kUnstated),
     OpRow(op::kDynamicQuantizeLinear, "DynamicQuantizeLinear", kPure, kOnData, kAsTensors,
           kUnstated),
-    OpRow(op::kEinsum, "Einsum", kPure, kOnData, kAsTensors, kRounds).RevisedIn(28),
+    OpRow(op::kDynamicSlice, "DynamicSlice", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kEinsum, "Einsum", kPure, kOnData, kAsTensors, kRounds),
     OpRow(op::kElu, "Elu", kPure, kOnData, kWeak, kRounds),
     OpRow(op::kEqual, "Equal", kPure, kOnSizes, kWeak, kExact),
     OpRow(op::kErf, "Erf", kPure, kOnSizes, kWeak, kRounds),
@@ -134,7 +135,7 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kMemcpyToHost, "MemcpyToHost", kImpure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kMin, "Min", kPure, kOnSizes, kWeak, kExact),
     OpRow(op::kMish, "Mish", kPure, kOnData, kWeak, kRounds),
-    OpRow(op::kMod, "Mod", kPure, kOnData, kWeak, kExact).RevisedIn(28),
+    OpRow(op::kMod, "Mod", kPure, kOnData, kWeak, kExact),
     OpRow(op::kMul, "Mul", kPure, kOnSizes, kWeak, kExact),
     OpRow(op::kMultinomial, "Multinomial", kRandom, kOnData, kAsTensors, kUnstated),
     OpRow(op::kNeg, "Neg", kPure, kOnSizes, kWeak, kExact),
@@ -144,12 +145,10 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kNonMaxSuppression, "NonMaxSuppression", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kNonZero, "NonZero", kPure, kOnData, kAsTensors, kExact),
     OpRow(op::kNot, "Not", kPure, kOnSizes, kWeak, kExact),
-    OpRow(op::kOneHot, "OneHot", kPure, kOnData, kAsTensors, kExact).RevisedIn(28),
-    OpRow(op::kOptional, "Optional", kPure, kOnData, kAsTensors, kUnstated).RevisedIn(28),
-    OpRow(op::kOptionalGetElement, "OptionalGetElement", kPure, kOnData, kAsTensors, kUnstated)
-        .RevisedIn(28),
-    OpRow(op::kOptionalHasElement, "OptionalHasElement", kPure, kOnData, kAsTensors, kUnstated)
-        .RevisedIn(28),
+    OpRow(op::kOneHot, "OneHot", kPure, kOnData, kAsTensors, kExact),
+    OpRow(op::kOptional, "Optional", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kOptionalGetElement, "OptionalGetElement", kPure, kOnData, kAsTensors, kUnstated),
+    OpRow(op::kOptionalHasElement, "OptionalHasElement", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kOr, "Or", kPure, kOnSizes, kWeak, kExact),
     OpRow(op::kPRelu, "PRelu", kPure, kOnData, kWeak, kRounds),
     OpRow(op::kPad, "Pad", kPure, kOnData, kAsTensors, kMoves)
@@ -171,9 +170,8 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kReciprocal, "Reciprocal", kPure, kOnData, kWeak, kExact),
     OpRow(op::kReduceL1, "ReduceL1", kPure, kOnData, kAsTensors, kRoundsIntegers),
     OpRow(op::kReduceL2, "ReduceL2", kPure, kOnData, kAsTensors, kRounds),
-    OpRow(op::kReduceLogSum, "ReduceLogSum", kPure, kOnData, kAsTensors, kRounds).RevisedIn(28),
-    OpRow(op::kReduceLogSumExp, "ReduceLogSumExp", kPure, kOnData, kAsTensors, kRounds)
-        .RevisedIn(28),
+    OpRow(op::kReduceLogSum, "ReduceLogSum", kPure, kOnData, kAsTensors, kRounds),
+    OpRow(op::kReduceLogSumExp, "ReduceLogSumExp", kPure, kOnData, kAsTensors, kRounds),
     OpRow(op::kReduceMax, "ReduceMax", kPure, kOnData, kAsTensors, kExact),
     OpRow(op::kReduceMean, "ReduceMean", kPure, kOnData, kAsTensors, kRoundsIntegers),
     OpRow(op::kReduceMin, "ReduceMin", kPure, kOnData, kAsTensors, kExact),
@@ -190,8 +188,7 @@ constexpr OpRow kOnnxRows[] = {
         .Modes("keep_aspect_ratio_policy", "stretch not_larger not_smaller")
         .Modes("mode", "nearest linear cubic@11")
         .Modes("nearest_mode", "round_prefer_floor round_prefer_ceil floor ceil"),
-    OpRow(op::kReverseSequence, "ReverseSequence", kPure, kOnData, kAsTensors, kUnstated)
-        .RevisedIn(28),
+    OpRow(op::kReverseSequence, "ReverseSequence", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kRoiAlign, "RoiAlign", kPure, kOnData, kAsTensors, kUnstated)
         .Modes("coordinate_transformation_mode", "half_pixel output_half_pixel")
         .Modes("mode", "avg max"),
@@ -230,7 +227,8 @@ constexpr OpRow kOnnxRows[] = {
         .Modes("reduction", "none sum mean"),
     OpRow(op::kSoftplus, "Softplus", kPure, kOnData, kWeak, kRounds),
     OpRow(op::kSoftsign, "Softsign", kPure, kOnData, kWeak, kRounds),
-    OpRow(op::kSpaceToDepth, "SpaceToDepth", kPure, kOnData, kAsTensors, kMoves).RevisedIn(28),
+    OpRow(op::kSpaceToDepth, "SpaceToDepth", kPure, kOnData, kAsTensors, kMoves)
+        .Modes("mode", "DCR@28 CRD@28"),
     OpRow(op::kSplit, "Split", kPure, kOnData, kAsTensors, kMoves),
     OpRow(op::kSplitToSequence, "SplitToSequence", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kSqrt, "Sqrt", kPure, kOnSizes, kWeak, kExact),
@@ -241,6 +239,7 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kStringSplit, "StringSplit", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kSub, "Sub", kPure, kOnSizes, kWeak, kExact),
     OpRow(op::kSum, "Sum", kPure, kOnData, kWeak, kSums),
+    OpRow(op::kSwiGLU, "SwiGLU", kPure, kOnData, kAsTensors, kRounds),
     OpRow(op::kSwish, "Swish", kPure, kOnData, kWeak, kRounds),
     OpRow(op::kTan, "Tan", kPure, kOnData, kWeak, kRounds),
     OpRow(op::kTanh, "Tanh", kPure, kOnSizes, kWeak, kRounds),
@@ -253,7 +252,7 @@ constexpr OpRow kOnnxRows[] = {
     OpRow(op::kTopK, "TopK", kPure, kOnData, kAsTensors, kExact),
     OpRow(op::kTranspose, "Transpose", kPure, kOnSizes, kAsTensors, kMoves),
     OpRow(op::kTrilu, "Trilu", kPure, kOnData, kAsTensors, kMoves),
-    OpRow(op::kUnique, "Unique", kPure, kOnData, kAsTensors, kUnstated).RevisedIn(28),
+    OpRow(op::kUnique, "Unique", kPure, kOnData, kAsTensors, kUnstated),
     OpRow(op::kUnsqueeze, "Unsqueeze", kPure, kOnData, kAsTensors, kMoves),
     OpRow(op::kUpsample, "Upsample", kPure, kOnData, kAsTensors, kRounds)
         .Modes("mode", "nearest linear bilinear"),
@@ -312,8 +311,6 @@ constexpr OpRow kTrainingRows[] = {
 
 }  // namespace
 
-// Set 28 also lets Cast, DequantizeLinear and QuantizeLinear take six-bit floats, and restates
-// DepthToSpace. None of that changes a result, so their rows are not marked as revised.
 constexpr Dialect kOnnx = {.domain = "",
                            .rows = kOnnxRows,
                            .baseline = 27,

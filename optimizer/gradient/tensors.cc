@@ -362,7 +362,7 @@ void PullSoftmax(const Step& step) {
 }
 
 constexpr Derivative kTensorDerivatives[] = {
-    {op::kCompress, PullSelection},
+    {{op::kCompress, 1, 28}, PullSelection},
     {op::kConcat, PullConcat},
     {op::kConcatFromSequence, PullConcatFromSequence},
     {op::kCumProd, PullCumProd},

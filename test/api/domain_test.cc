@@ -322,7 +322,7 @@ TEST(UserRewrite, SeesTheFactsOfEachContext) {
 
 TEST(UserRewrite, EndsOrIsRefusedWhateverItDoes) {
   const Result result =
-      Engine().Infer(Program::FromText("graph @main(%x: i64[n]) { return Neg(Abs(%x)) }"));
+      Engine().Infer(Program::FromText("opset 28 graph @main(%x: i64[n]) { return Neg(Abs(%x)) }"));
   const auto run = [&](const UserRewrite& rewrite) {
     Compiler compiler;
     compiler.AddRewrite("mine", rewrite);

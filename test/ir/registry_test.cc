@@ -47,7 +47,7 @@ TEST(Registry, WhatIsNotKnownIsImpureAndMayFail) {
   EXPECT_EQ(PurityOf(Resolved({"com.microsoft", "BiasDropout", 1})), Purity::kRandom);
   EXPECT_EQ(PurityOf(MakePrimitive(op::kGelu, 20, {{"approximate", "roughly"}})), Purity::kImpure);
   for (const Primitive& unknown :
-       {Resolved({"vendor", "Gelu", 1}), Resolved({"", "Mod", 28}), Resolved({"", "print", 13})}) {
+       {Resolved({"vendor", "Gelu", 1}), Resolved({"", "Gemm", 29}), Resolved({"", "print", 13})}) {
     EXPECT_EQ(PurityOf(unknown), Purity::kImpure) << unknown.name;
     EXPECT_EQ(RowOf(unknown.id).fails, Fails::kAnyTime) << unknown.name;
   }

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import missing_operators
 import onnx
 import pytest
 from onnx import helper
@@ -49,3 +50,7 @@ def test_no_run_contradicts_what_is_stated_of_random_models():
     command = [sys.executable, "-B", "-m", "differential", "--cases", "1500", "--simplify"]
     done = subprocess.run(command, cwd=HERE, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_no_operator_of_the_installed_packages_lacks_a_row_or_a_rule():
+    assert not [each for each in missing_operators.missing() if "the cost ends" not in each]

@@ -62,6 +62,27 @@ Tensor Masked(const Tensor& scores, const Tensor& mask) {
   return Add(scores, Expand(bias, scores.dims()));
 }
 
+// Hides the keys that are too far from a query's own position. A negative reach has no end.
+Tensor Windowed(const Call& call, Tensor scores, int64_t past) {
+  const int64_t queries = scores.dims()[2];
+  const int64_t left = call.Int("left_window_size", -1);
+  const int64_t right = call.Int("right_window_size", -1);
+  if (left < 0 && right < 0) return scores;
+  const Tensor first =
+      call.Has(6) ? Sub(call[6].Reshaped({call[6].count(), 1, 1, 1}), Tensor::OfInteger(queries))
+                  : Tensor::OfInteger(past);
+  const Tensor own = Add(first, Iota(0, queries).Reshaped({queries, 1}));
+  const Tensor keys = Iota(0, scores.dims()[3]);
+  const auto hide_beyond = [&](int64_t reach, const Tensor& distance) {
+    if (reach < 0) return;
+    scores = Where(Expand(Less(Tensor::OfInteger(reach), distance), scores.dims()),
+                   ScalarLike(scores, kMinusInfinity), scores);
+  };
+  hide_beyond(left, Sub(own, keys));
+  hide_beyond(right, Sub(keys, own));
+  return scores;
+}
+
 void Attention(const Call& call) {
   const Tensor query = Widened(WithHeads(call, 0, "q_num_heads"));
   Tensor key = WithHeads(call, 1, "kv_num_heads");
@@ -90,7 +111,7 @@ void Attention(const Call& call) {
   } else if (call.Flag("is_causal")) {
     scores = Causal(scores, past, kMinusInfinity);
   }
-  stages[2] = scores;
+  stages[2] = scores = Windowed(call, scores, past);
   // A query that may see no key gets zeros.
   stages[3] = Where(Less(ScalarLike(scores, kMinusInfinity), ReduceMax(scores, {3})),
                     Softmax(scores, 3), ScalarLike(scores, 0));

@@ -1,5 +1,6 @@
 // Operators that combine the elements of broadcast operands.
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -73,6 +74,9 @@ using Larger = decltype([](auto a, auto b) { return Greatest(a, b); });
 using Leaky = decltype([]<typename T>(T x, T slope) { return x < T{0} ? Times(x, slope) : x; });
 using ShiftedLeft = decltype([](uint64_t a, uint64_t b) { return b < 64 ? a << b : 0; });
 using ShiftedRight = decltype([](uint64_t a, uint64_t b) { return b < 64 ? a >> b : 0; });
+using SignedShiftedRight = decltype([](uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(static_cast<int64_t>(a) >> std::min<uint64_t>(b, 63));
+});
 
 struct Quotient {
   template <typename T>
@@ -173,14 +177,17 @@ void PRelu(const Call& call) {
 }
 
 void BitShift(const Call& call) {
-  const bool left = call.String("direction") == "LEFT";
-  call.Give((left ? CombineBits<ShiftedLeft> : CombineBits<ShiftedRight>)(call[0], call[1]));
+  if (call.String("direction") == "LEFT")
+    return call.Give(CombineBits<ShiftedLeft>(call[0], call[1]));
+  const bool is_signed = ir::IsSignedInteger(call[0].dtype());
+  call.Give(
+      (is_signed ? CombineBits<SignedShiftedRight> : CombineBits<ShiftedRight>)(call[0], call[1]));
 }
 
 constexpr KernelRow kBinaryKernels[] = {
     {op::kAdd, Binary<Add>},
     {op::kAnd, Binary<CombineBits<std::bit_and<>>>},
-    {op::kBitShift, BitShift},
+    {{op::kBitShift, 1, 28}, BitShift},
     {op::kBitwiseAnd, Binary<CombineBits<std::bit_and<>>>},
     {op::kBitwiseOr, Binary<CombineBits<std::bit_or<>>>},
     {op::kBitwiseXor, Binary<CombineBits<std::bit_xor<>>>},
@@ -193,7 +200,7 @@ constexpr KernelRow kBinaryKernels[] = {
     {op::kMax, Variadic<Max>},
     {op::kMean, Mean},
     {op::kMin, Variadic<Min>},
-    {op::kMod, Mod},
+    {{op::kMod, 1, 28}, Mod},
     {op::kMul, Binary<Mul>},
     {op::kOr, Binary<CombineBits<std::bit_or<>>>},
     {op::kPRelu, PRelu},

@@ -108,7 +108,7 @@ constexpr KernelRow kGeneratorKernels[] = {
     {op::kConstant, Constant},
     {op::kConstantOfShape, ConstantOfShape},
     {op::kEyeLike, EyeLike},
-    {op::kOneHot, OneHot},
+    {{op::kOneHot, 1, 28}, OneHot},
     {op::kRandomNormal, Random<true, false>},
     {op::kRandomNormalLike, Random<true, true>},
     {op::kRandomUniform, Random<false, false>},

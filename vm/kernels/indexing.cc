@@ -161,7 +161,7 @@ void ScatterElements(const Call& call) {
 }
 
 constexpr KernelRow kIndexingKernels[] = {
-    {op::kCompress, Compress},
+    {{op::kCompress, 1, 28}, Compress},
     {op::kGather, [](const Call& call) { call.Give(Gather(call[0], call[1], AxisOf(call))); }},
     {op::kGatherElements,
      [](const Call& call) { call.Give(GatherElements(call[0], call[1], AxisOf(call))); }},

@@ -223,13 +223,14 @@ void SpaceToDepth(const Call& call) {
   const Dims& d = call.Ranked(0, 4, 4).dims();
   const int64_t block = Modest(call.Int("blocksize"), 1, "the block size");
   const Tensor moved = Transpose(
-      call[0].Reshaped({d[0], d[1], d[2] / block, block, d[3] / block, block}), {0, 3, 5, 1, 2, 4});
+      call[0].Reshaped({d[0], d[1], d[2] / block, block, d[3] / block, block}),
+      call.String("mode", "DCR") == "DCR" ? Dims{0, 3, 5, 1, 2, 4} : Dims{0, 1, 3, 5, 2, 4});
   call.Give(moved.Reshaped({d[0], d[1] * block * block, d[2] / block, d[3] / block}));
 }
 
 constexpr KernelRow kLayoutKernels[] = {
     {op::kConcat, RunConcat},
-    {op::kDepthToSpace, DepthToSpace},
+    {{op::kDepthToSpace, 1, 28}, DepthToSpace},
     {op::kExpand,
      [](const Call& call) {
        call.Give(Expand(call[0], BroadcastDims(call[0].dims(), IntegersOf(call[1]))));
@@ -240,7 +241,7 @@ constexpr KernelRow kLayoutKernels[] = {
     {op::kShape, Shape},
     {op::kSize, [](const Call& call) { call.Give(Tensor::OfInteger(call[0].count())); }},
     {op::kSlice, RunSlice},
-    {op::kSpaceToDepth, SpaceToDepth},
+    {{op::kSpaceToDepth, 1, 28}, SpaceToDepth},
     {op::kSplit, Split},
     {op::kSqueeze, Squeeze},
     {op::kTile, Tile},

@@ -151,7 +151,7 @@ void Einsum(const Call& call) {
 }
 
 constexpr KernelRow kMatrixKernels[] = {
-    {op::kEinsum, Einsum},
+    {{op::kEinsum, 1, 28}, Einsum},
     {op::kGemm, Gemm},
     {op::kMatMul, [](const Call& call) { call.Give(MatMul(call[0], call[1])); }},
     {op::kMsFusedMatMul, [](const Call& call) { call.Give(TransposedProduct(call)); },

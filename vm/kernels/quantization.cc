@@ -68,10 +68,11 @@ void MatMulInteger(const Call& call) {
 }
 
 constexpr KernelRow kQuantizationKernels[] = {
-    {op::kDequantizeLinear, DequantizeLinear},
+    {{op::kDequantizeLinear, 1, 28}, DequantizeLinear},
     {op::kDynamicQuantizeLinear, DynamicQuantizeLinear},
     {op::kMatMulInteger, MatMulInteger},
-    {op::kQuantizeLinear, QuantizeLinear,
+    {{op::kQuantizeLinear, 1, 28},
+     QuantizeLinear,
      [](const Call& call) {
        return call.ElementType("precision", DType::kFloat32) == DType::kFloat32;
      }},

@@ -145,6 +145,14 @@ void Swish(const Call& call) {
   call.Give(MapReal(call[0], [=](double x) { return x * Sigmoid(alpha * x); }));
 }
 
+void SwiGLU(const Call& call) {
+  CheckSameType(call[0], call[1]);
+  if (call[0].dims() != call[1].dims())
+    Fail("the shapes of {} and {} differ", call[0].TypeText(), call[1].TypeText());
+  const double alpha = call.Float("alpha", 1);
+  call.Give(Mul(MapReal(call[0], [=](double x) { return x * Sigmoid(alpha * x); }), call[1]));
+}
+
 void Gelu(const Call& call) {
   call.Give(MapReal(call[0], call.String("approximate") == "tanh" ? TanhGelu : ExactGelu));
 }
@@ -196,10 +204,12 @@ constexpr KernelRow kUnaryKernels[] = {
     {op::kAtan, Real<std::atan>},
     {op::kAtanh, Real<std::atanh>},
     {op::kBitwiseNot, BitwiseNot},
-    {op::kCast, [](const Call& call) { RunCast(call, call.ElementType("to")); }, CastsToComputable},
+    {{op::kCast, 1, 28},
+     [](const Call& call) { RunCast(call, call.ElementType("to")); },
+     CastsToComputable},
     {op::kCastLike, [](const Call& call) { RunCast(call, call[1].dtype()); }},
     {op::kCeil, Rounding<std::ceil>},
-    {op::kCelu, Celu},
+    {{op::kCelu, 1, 28}, Celu},
     {op::kClip, Clip},
     {op::kCos, Real<std::cos>},
     {op::kCosh, Real<std::cosh>},
@@ -231,6 +241,7 @@ constexpr KernelRow kUnaryKernels[] = {
     {op::kSoftplus, Real<Softplus>},
     {op::kSoftsign, Real<Softsign>},
     {op::kSqrt, Real<std::sqrt>},
+    {{op::kSwiGLU, 28, 28}, SwiGLU},
     {op::kSwish, Swish<1000>},
     {op::kTan, Real<std::tan>},
     {op::kTanh, Real<std::tanh>},

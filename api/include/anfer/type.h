@@ -40,6 +40,8 @@ enum class DType : int {
   kFloat8E8M0 = 24,
   kUInt2 = 25,
   kInt2 = 26,
+  kFloat6E2M3 = 27,
+  kFloat6E3M2 = 28,
 };
 
 // "float32". The view is of a static string that ends in a null.

@@ -221,3 +221,20 @@ def test_giving_back_the_pages_of_a_large_model_loses_no_byte(tmp_path):
         assert shapes(annotated.graph)["x20"] == ["n", 1024]
         pairs = zip(annotated.graph.initializer, model.graph.initializer, strict=True)
         assert all(kept.raw_data == given.raw_data for kept, given in pairs)
+
+
+@pytest.mark.parametrize("dtype", [onnx.TensorProto.FLOAT6E2M3, onnx.TensorProto.FLOAT6E3M2])
+@pytest.mark.parametrize("count", [1, 3, 4, 6])
+def test_six_bit_floats_keep_their_elements_in_both_encodings(tmp_path, dtype, count):
+    codes = [1, 63, 20, 42, 7, 33][:count]
+    listed = onnx.TensorProto(name="w", data_type=dtype, dims=[count], int32_data=codes)
+    packed = numpy_helper.from_array(numpy_helper.to_array(listed), "w")
+    programs = set()
+    for tensor in (listed, packed):
+        model = parse("g () => (float[?] y) { y = Cast<to = 1>(w) }", opset=28, ir_version=14)
+        model.graph.initializer.append(tensor)
+        path = save(model, tmp_path)
+        assert report(path)["outputs"]["y"] == {"dtype": "float32", "shape": [count]}
+        programs.add(anfer("opt", path, "--passes", "dead-code").stdout)
+    assert len(programs) == 1
+    assert packed.raw_data.hex() in programs.pop()

@@ -127,8 +127,7 @@ def test_an_unknown_operator_keeps_its_rare_attributes_and_omitted_outputs():
     ("call", "opset"),
     [
         ("Relu(x)", NEWER),
-        ("Mod(x, x)", 28),
-        ("Cast<to = 27>(x)", 28),
+        ("Cast<to = 29>(x)", 29),
         ("Gemm<transB = 1>(x, x)", 29),
         ("com.microsoft.Gelu<later = 1>(x)", 18),
         ("ReduceMax<keepdims = 2>(x)", 18),

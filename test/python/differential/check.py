@@ -128,7 +128,7 @@ def contradictions(report, sizes, results, counts):
             yield f"{each.name} is {size}, outside {each.bounds}"
     for name, array in results.items():
         dtype, shape = report[name].dtype, report[name].shape
-        if dtype not in (None, array.dtype.name):
+        if dtype not in (None, "string" if array.dtype == object else array.dtype.name):
             yield f"{name} is {array.dtype}, not {dtype}"
         if shape is None:
             continue

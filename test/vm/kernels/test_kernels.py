@@ -1,14 +1,12 @@
 """The kernels, through `anfer run`, against the ONNX standard's node tests and ONNX Runtime."""
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+from standard_tests import node_tests
 from support import run_in_anfer, run_in_onnxruntime
 
-NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 NUMPY_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13}
 # The first two are random. For the others, the kernel follows ONNX Runtime, which differs.
 LEFT_OUT = (
@@ -53,7 +51,7 @@ def node_case(folder):
 @pytest.mark.slow
 def test_the_standard_s_node_tests(tmp_path):
     passed, faults = 0, []
-    for folder in sorted(NODE_TESTS.iterdir()):
+    for folder in sorted(node_tests().iterdir()):
         if any(word in folder.name for word in LEFT_OUT) or not (case := node_case(folder)):
             continue
         model, feed, expected = case
