@@ -11,8 +11,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
-constexpr const char* kScaled = R"(
-  opset 28
+constexpr const char* kScaled = R"(opset 28
   graph @main(%x: f32[n, 2], %flag: bool = true) -> (y) {
     graph @scale(%by) { return Mul(%x, %by) }
     graph @keep(%by) { return %x }

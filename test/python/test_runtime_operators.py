@@ -118,7 +118,8 @@ RUNTIME_CASES = [
     "float[b, n, 3] x, int64[p, 2] at | y = GatherND(x, at)",
     "float[b, 2, 3, 3] x, float[b, n, p, 2] grid | y = GridSample(x, grid)",
     f"""{GROUPED}, {CACHES}, {LENGTHS}, float[b, 1, n, p+n] bias, float[4] sink |
-    y, nk, nv = GroupQueryAttention<{HEADS}>(q, k, v, pk, pv, last, total, "", "", "", bias, sink)""",
+    y, nk, nv = GroupQueryAttention<{HEADS}>
+        (q, k, v, pk, pv, last, total, "", "", "", bias, sink)""",
     f"""{GROUPED}, int8[b, 2, p, 16] pk, int8[b, 2, p, 16] pv, {LENGTHS}, float[1] s |
     y, nk, nv = GroupQueryAttention<{HEADS}, {QUANTIZED}, kv_cache_bit_width = 8>
         (q, k, v, pk, pv, last, total, "", "", "", "", "", s, s)""",
@@ -159,7 +160,8 @@ RUNTIME_CASES = [
     y, state, update = GatedDeltaNet<state_update_capacity = 2>
         (qkv, "", "", "", g, g, before, "", "", kept)""",
     """float[b, n, 8] q, float[b, n, 12] v |
-    y, state = LinearAttention<q_num_heads = 2, kv_num_heads = 2, update_rule = "linear">(q, q, v)""",
+    y, state = LinearAttention<q_num_heads = 2, kv_num_heads = 2, update_rule = "linear">
+        (q, q, v)""",
     "float[b, n, 4] a, float[4] c, float[b, n, 4] r | y, rate = LinearAttentionGate(a, c, c, r)",
     "float[b, n, 8] x, float[4] g, float[b, n, 8] gate | y = GatedRMSNorm(x, g, gate)",
     "float[b, n] x | y = ScaledSiLU(x)",
