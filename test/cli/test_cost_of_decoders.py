@@ -76,10 +76,11 @@ FUSED = [
         ATTENTION,
     ),
     (
-        "float[2, 5, 32] q, float[2, 5, 16] k, float[2, 2, 2, 8] p, int32[2] used, int32 total",
+        # ONNX Runtime takes several queries after a past only in a batch of one.
+        "float[1, 5, 32] q, float[1, 5, 16] k, float[1, 2, 2, 8] p, int32[1] used, int32 total",
         "y, nk, nv = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>"
         "(q, k, k, p, p, used, total)",
-        ATTENTION,
+        ATTENTION // 2,
     ),
     (
         "float[6, 8] x, float[6, 4] r, float[4, 16, 8] up, float[4, 8, 16] down",
