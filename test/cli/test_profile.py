@@ -98,6 +98,14 @@ def test_coupled_sizes_follow_and_the_first_range_wins(model, first):
     assert any("not 1" in note for note in profile.notes)
 
 
+def test_thousands_of_sizes_follow_one():
+    inputs = ", ".join(f"float[?] x{at}" for at in range(3000))
+    nodes = " ".join(f"z{at} = Add(x0, x{at})" for at in range(3000))
+    model = parse(f"g ({inputs}) => (float[] y) {{ {nodes}  y = Relu(x0) }}")
+    profile = anfer.profile(model, {"x0_dim0": (5, 900)})
+    assert {each.max for each in profile.inputs.values()} == {(900,)}
+
+
 def test_both_spellings():
     flags = "--range", "batch=1:2:8,height=4:64", "--dim", "width=2*height"
     report = json.loads(command("profile", EXAMPLE, *flags, "--json").stdout)

@@ -28,41 +28,83 @@ void AddConjuncts(const Algebra& algebra, ConditionId condition, std::vector<Con
 // Searches for symbols that conditions tie together.
 class Bisection {
  public:
-  Bisection(const Algebra& algebra, int64_t& steps) : algebra_(algebra), steps_(steps) {}
+  explicit Bisection(const Algebra& algebra) : algebra_(algebra) {}
 
-  void Add(ConditionId condition) { conditions_.push_back(condition); }
+  void Add(ConditionId condition) {
+    conditions_.push_back(condition);
+    algebra_.table().ForEachSymbol(condition, [&](SizeId symbol) {
+      std::vector<ConditionId>& mentions = mentions_[symbol];
+      if (mentions.empty() || mentions.back() != condition) mentions.push_back(condition);
+    });
+  }
   void Add(const Wish& wish) {
     wishes_.push_back(wish);
     box_[wish.symbol] = wish.range;
   }
 
-  // Chooses the symbols from `first` on. The earlier ones are in the point already.
-  bool Solve(size_t first, Point& point) {
-    const auto all = [&](auto test) { return std::ranges::all_of(conditions_, test); };
-    if (--steps_ < 0 || !all([&](ConditionId each) { return MayHold(each); })) return false;
-    if (first == wishes_.size())
-      return all([&](ConditionId each) { return HoldsAt(algebra_, each, point); });
-    const SizeId symbol = wishes_[first].symbol;
-    const int64_t target = wishes_[first].target;
-    const Interval whole = box_[symbol];
-    if (whole.lower == whole.upper) {
-      point[symbol] = whole.lower;
-      return Solve(first + 1, point);
+  // Adds the symbols' values to the point. If it fails with parts pending, it ran out of steps.
+  bool Solve(Point& point, int64_t steps) {
+    constexpr int64_t kStepsForEachSymbol = 128;
+    const auto holds = [&](ConditionId each) { return HoldsAt(algebra_, each, point); };
+    if (wishes_.empty()) return std::ranges::all_of(conditions_, holds);
+    if (!MayAllHold(conditions_)) return false;
+    pending_.push_back({0, wishes_[0].range});
+    size_t deepest = 0;
+    for (steps += kStepsForEachSymbol * std::ssize(wishes_); steps > 0 && has_pending(); --steps) {
+      const auto [at, range] = pending_.back();
+      pending_.pop_back();
+      for (; deepest > at; --deepest) box_[wishes_[deepest].symbol] = wishes_[deepest].range;
+      deepest = at;
+      const SizeId symbol = wishes_[at].symbol;
+      box_[symbol] = range;
+      if (!MayAllHold(mentions_[symbol])) continue;
+      if (range.lower < range.upper) {
+        Divide(at, range);
+        continue;
+      }
+      point[symbol] = range.lower;
+      if (at + 1 < wishes_.size()) {
+        pending_.push_back({at + 1, wishes_[at + 1].range});
+      } else if (std::ranges::all_of(conditions_, holds)) {
+        return true;
+      }
     }
-    const auto within = [&](int64_t lower, int64_t upper) {
-      box_[symbol] = {lower, upper};
-      const bool found = lower <= upper && Solve(first, point);
-      box_[symbol] = whole;
-      return found;
-    };
-    const int64_t middle = std::midpoint(whole.lower, whole.upper);
-    if (target < whole.lower) return within(whole.lower, middle) || within(middle + 1, whole.upper);
-    if (target > whole.upper) return within(middle + 1, whole.upper) || within(whole.lower, middle);
-    return within(target, target) || within(target + 1, whole.upper) ||
-           within(whole.lower, target - 1);
+    return false;
   }
 
+  bool has_pending() const { return !pending_.empty(); }
+
  private:
+  // A range to try for one wish, whose predecessors have their values.
+  struct Part {
+    size_t wish;
+    Interval range;
+  };
+
+  // The part that is pushed last is tried first.
+  void Divide(size_t wish, Interval whole) {
+    const auto push = [&](int64_t lower, int64_t upper) {
+      if (lower <= upper) pending_.push_back({wish, {lower, upper}});
+    };
+    const int64_t target = wishes_[wish].target;
+    const int64_t middle = std::midpoint(whole.lower, whole.upper);
+    if (target < whole.lower) {
+      push(middle + 1, whole.upper);
+      push(whole.lower, middle);
+    } else if (target > whole.upper) {
+      push(whole.lower, middle);
+      push(middle + 1, whole.upper);
+    } else {
+      push(whole.lower, target - 1);
+      push(target + 1, whole.upper);
+      push(target, target);
+    }
+  }
+
+  bool MayAllHold(std::span<const ConditionId> conditions) const {
+    return std::ranges::all_of(conditions, [&](ConditionId each) { return MayHold(each); });
+  }
+
   Interval BoundsOf(SizeId size) const {
     const analysis::SizeTable& table = algebra_.table();
     if (!table.IsStored(size)) return table.BoundsOf(size);
@@ -73,7 +115,7 @@ class Bisection {
   bool MayHold(ConditionId condition) const {
     const ConditionNode& node = algebra_.table()[condition];
     const auto may_hold = [&](ConditionId part) { return MayHold(part); };
-    if (node.kind == ConditionNode::Kind::kAnd) return std::ranges::all_of(node.parts, may_hold);
+    if (node.kind == ConditionNode::Kind::kAnd) return MayAllHold(node.parts);
     if (node.kind == ConditionNode::Kind::kOr) return std::ranges::any_of(node.parts, may_hold);
     const Interval bounds = BoundsOf(node.size);
     if (node.kind == ConditionNode::Kind::kNonZero) return bounds != analysis::Exactly(0);
@@ -81,10 +123,11 @@ class Bisection {
   }
 
   const Algebra& algebra_;
-  int64_t& steps_;
   std::vector<ConditionId> conditions_;
   std::vector<Wish> wishes_;
+  ir::HashMap<SizeId, std::vector<ConditionId>> mentions_;
   ir::HashMap<SizeId, Interval> box_;
+  std::vector<Part> pending_;
 };
 
 }  // namespace
@@ -141,15 +184,13 @@ Sought FindPoint(const Algebra& algebra, std::span<const ConditionId> conditions
     });
     homes.push_back(home);
   }
-  int64_t steps = 0;
-  std::vector<Bisection> groups(parents.size(), Bisection(algebra, steps));
+  std::vector<Bisection> groups(parents.size(), Bisection(algebra));
   for (size_t at = 0; at < wishes.size(); ++at) groups[root(at)].Add(wishes[at]);
   for (size_t at = 0; at < conjuncts.size(); ++at) groups[root(homes[at])].Add(conjuncts[at]);
 
   Point point;
   for (Bisection& group : groups) {
-    steps = max_steps;
-    if (!group.Solve(0, point)) return {.gave_up = steps < 0};
+    if (!group.Solve(point, max_steps)) return {.gave_up = group.has_pending()};
   }
   const auto holds = [&](ConditionId condition) { return HoldsAt(algebra, condition, point); };
   if (!std::ranges::all_of(conditions, holds)) return {.gave_up = true};
