@@ -5,8 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
+#include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/parse.h"
+#include "analysis/symbolic/size_table.h"
 #include "anfer/cost.h"
 #include "anfer/symbolic_size.h"
 #include "api/convert.h"
@@ -17,23 +21,59 @@ namespace {
 // Requirements repeat with periods far below this.
 constexpr int64_t kMostStepsDown = 1 << 14;
 
-void CollectNames(const SymbolicSize& size, std::set<std::string>& names) {
-  if (size.kind() == SymbolicSize::Kind::kName) names.insert(size.ToSize().text());
-  for (const SymbolicSize& operand : size.operands()) CollectNames(operand, names);
-}
-
-std::string FreeSize(const Result& result, const SymbolicSize& peak) {
-  std::set<std::string> names;
-  CollectNames(peak, names);
-  for (const UnknownSize& unknown : result.unknowns()) {
-    if (names.contains(unknown.name))
-      detail::Fail("bad-option",
-                   fmt::format("the memory depends on the data, through '{}'", unknown.name));
+// Evaluates formulas in which one size is free. It puts numbers in as it reads, since a peak may
+// have more parts than a formula can keep. A size that depends on the data takes its upper bound.
+class OneSizeEvaluator {
+ public:
+  explicit OneSizeEvaluator(const Result& result)
+      : names_(result.sizes().names().begin(), result.sizes().names().end()) {
+    for (const UnknownSize& unknown : result.unknowns())
+      upper_bounds_[unknown.name] = unknown.upper;
   }
-  if (peak.number())
+
+  // Every free size gets `value`.
+  std::optional<int64_t> Evaluate(const Size& size, int64_t value) {
+    analysis::SizeTable table;
+    std::map<std::string_view, analysis::SizeId> known;
+    const analysis::SizeId result = Read(size, analysis::Algebra(table), value, known);
+    return result.valid() ? table.AsConstant(result) : std::nullopt;
+  }
+
+  // Those that Evaluate has met.
+  const std::set<std::string>& free_names() const { return free_names_; }
+
+ private:
+  analysis::SizeId Read(const Size& size, const analysis::Algebra& algebra, int64_t value,
+                        std::map<std::string_view, analysis::SizeId>& known) {
+    const auto resolve = [&](std::string_view name) -> analysis::SizeId {
+      const auto bound = upper_bounds_.find(name);
+      if (bound == upper_bounds_.end()) {
+        if (!names_.contains(name)) return {};
+        free_names_.emplace(name);
+        return algebra.Constant(value);
+      }
+      if (!bound->second.known())
+        detail::Fail("no-fit", fmt::format("the memory depends on the data, through '{}'", name));
+      const auto [entry, is_new] = known.try_emplace(bound->first);
+      if (is_new) entry->second = Read(bound->second, algebra, value, known);
+      return entry->second;
+    };
+    return ParseSize(algebra, size.text(), resolve).id;
+  }
+
+  std::set<std::string, std::less<>> names_;
+  std::map<std::string, Size, std::less<>> upper_bounds_;
+  std::set<std::string> free_names_;
+};
+
+std::string FreeSize(OneSizeEvaluator& evaluator, const Size& peak) {
+  // Large enough for no divisor to be 0, and small enough for no product to overflow.
+  constexpr int64_t kTypical = 256;
+  evaluator.Evaluate(peak, kTypical);
+  const std::set<std::string>& names = evaluator.free_names();
+  if (names.empty())
     detail::Fail("bad-option", "the memory depends on no size, so none can be fitted");
-  if (names.size() != 1) {
-    if (names.empty()) names.insert(result.sizes().names().begin(), result.sizes().names().end());
+  if (names.size() > 1) {
     detail::Fail("bad-option", fmt::format("the memory depends on {}; bind all but one to numbers",
                                            fmt::join(names, ", ")));
   }
@@ -44,12 +84,14 @@ std::string FreeSize(const Result& result, const SymbolicSize& peak) {
 
 Fit LargestFit(const Result& result, const Cost& cost, int64_t bytes) {
   const Sizes& sizes = result.sizes();
-  const SymbolicSize peak = sizes.Read(cost.total.peak_bytes);
-  const std::string name = FreeSize(result, peak);
-  const SymbolicSize needed = peak + cost.weight_bytes;
+  OneSizeEvaluator evaluator(result);
+  const std::string name = FreeSize(evaluator, cost.total.peak_bytes);
+  const auto peak_at = [&](int64_t value) {
+    return evaluator.Evaluate(cost.total.peak_bytes, value);
+  };
   const auto fits = [&](int64_t value) {
-    const std::optional<int64_t> used = needed.Evaluate({{name, value}});
-    return used && *used <= bytes;
+    const std::optional<int64_t> peak = peak_at(value);
+    return peak && *peak <= bytes - cost.weight_bytes;
   };
   const SymbolicSize free = sizes.Read(name);
   const int64_t lowest = std::max<int64_t>(free.lowest().value_or(1), 1);
@@ -66,8 +108,8 @@ Fit LargestFit(const Result& result, const Cost& cost, int64_t bytes) {
     const auto holds = [&](const std::string& fact) {
       return sizes.Holds(fact, {{name, value}}).value_or(true);
     };
-    if (fits(value) && std::all_of(sizes.facts().begin(), sizes.facts().end(), holds))
-      return {name, value, needed.Evaluate({{name, value}}).value_or(0)};
+    if (std::all_of(sizes.facts().begin(), sizes.facts().end(), holds) && fits(value))
+      return {name, value, cost.weight_bytes + peak_at(value).value_or(0)};
   }
   detail::Fail("no-fit",
                fmt::format("no accepted value of '{}' fits in {} bytes; the weights take {}", name,

@@ -1,9 +1,12 @@
 #include "api/infer/cost_formulas.h"
 
+#include <absl/algorithm/container.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
+
+#include "analysis/symbolic/format.h"
 
 namespace anfer::cost {
 namespace {
@@ -50,6 +53,10 @@ Size Simplest(const Size& size, const Sizes& sizes) {
   constexpr size_t kLongest = 1 << 24;
   try {
     const Size simple = sizes.Simplify(size);
+    // A name such as "a + b" stands bare when it is alone, and must not be read as a sum.
+    const bool is_odd_name = !analysis::IsPlainName(simple.text()) &&
+                             absl::c_linear_search(sizes.names(), simple.text());
+    if (is_odd_name) return "(" + simple.text() + ")";
     return simple.known() ? simple : size;
   } catch (const Error&) {
     if (size.text().size() > kLongest) throw;

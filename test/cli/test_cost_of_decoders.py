@@ -146,3 +146,19 @@ def test_fit_says_why_it_has_no_answer(tmp_path):
     assert "no accepted value of 'past'" in complaint("300", "--dim", "b=1,s=1")
     for wrong in ("8 apples", "GiB", "-1", "nan", "1e30"):
         assert "no number of bytes" in complaint(wrong, status=2)
+
+
+def test_fit_takes_a_size_that_depends_on_the_data_at_its_bound(tmp_path):
+    model = model_of("g (float[n] x) => (int64[1, ?] y) { y = NonZero(x) }")
+    assert cost(model, tmp_path, "--fit", "1200")["fit"]["value"] == 1200 // (4 + 8)
+
+
+def test_a_name_that_reads_as_a_sum_stays_a_name_in_the_peak(tmp_path):
+    model = model_of("g (bool[m] x, float[a, b] z) => (bool[?] y) { y = Not(x) }")
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "a + b"
+    model.graph.input.add().CopyFrom(model.graph.input[0])
+    model.graph.input[2].name = "other"
+    model.graph.input[2].type.tensor_type.shape.dim[0].dim_param = "b + a"
+    peak = cost(model, tmp_path)["total"]["peak_bytes"]
+    formula = peak.replace("(a + b)", "100").replace("(b + a)", "1000")
+    assert eval(formula, {"a": 2, "b": 3}) == 2 * 100 + 1000 + 4 * 6

@@ -43,7 +43,7 @@ struct Cost {
   std::vector<Uncounted> uncounted;
   int64_t weight_bytes = 0;  // Of all constant tensors, as they are stored.
   std::optional<Decoder> decoder = {};
-  std::vector<CostCase> cases = {};  // One for each of Result::cases.
+  std::vector<CostCase> cases;  // One for each of Result::cases.
 };
 
 struct CostCase {
