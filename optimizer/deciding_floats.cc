@@ -19,9 +19,9 @@ enum class Stake : uint8_t {
   kCut,
 };
 
-constexpr std::array kCutting = {op::kCeil,    op::kEqual,   op::kFloor,  op::kMod,
-                                 op::kMsRange, op::kNonZero, op::kOneHot, op::kRange,
-                                 op::kRound,   op::kSign,    op::kUnique};
+constexpr std::array kCutting = {
+    op::kCeil,  op::kEqual, op::kFloor, op::kMod,    op::kMsRange,  op::kNonZero,      op::kOneHot,
+    op::kRange, op::kRound, op::kSign,  op::kUnique, op::kMsUnique, op::kMsMurmurHash3};
 constexpr std::array kCasting = {op::kCast, op::kCastLike, op::kMlCastMap};
 // These give integers, but read no elements, or only approximate them.
 constexpr std::array kIndifferent = {op::kDynamicQuantizeLinear,
@@ -42,7 +42,9 @@ constexpr std::array kChoosing = {op::kGridSample,
                                   op::kMlLabelEncoder,
                                   op::kMlTreeEnsemble,
                                   op::kMlTreeEnsembleRegressor,
+                                  op::kMsCropAndResize,
                                   op::kMsGridSample,
+                                  op::kMsMoEGroupRouter,
                                   op::kRoiAlign,
                                   op::kShrink,
                                   op::kThresholdedRelu};

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from differential.check import contradictions, evaluate, open_session
 from onnxruntime.capi import _pybind_state
@@ -193,6 +194,15 @@ RUNTIME_CASES = [
     "int32[b, n] x | y = MurmurHash3(x)",
     "float[b, n] x | y = MurmurHash3<positive = 0>(x)",
     "float[b, n] x | y = SampleOp(x)",
+    "float[b, n] x <int32 axis = {1}> | y = ExpandDims(x, axis)",
+    "float[b] x <int32 i = {1}, int32 j = {8}, int32 step = {3}> | y = Range(i, j, step)",
+    "float[b, p, n] x, float[p, 3] w | y = TransposeMatMul<transA = 1>(x, w)",
+    "float[b, n, 4] x, float[b, n, 1] gate | y = GatedAdd(x, x, gate)",
+    f"""float[b, 2, n, 16] x, int64[3, b, n] at, {TABLES} |
+    y = MRotaryEmbedding<mrope_section = [2, 3, 3]>(x, at, cos, sin)""",
+    f"""int32[b, n] ids, uint8[9, 8] words, uint8[16, 8] places, uint8[8] g, {Q} |
+    y, count = QEmbedLayerNormalization
+        (ids, ids, words, places, words, g, g, ids, s, s, s, s, s, z, z, z, z, z)""",
 ]
 
 # The data decides a size of these, which is then a name within bounds.
@@ -429,3 +439,58 @@ def test_integers_are_reduced_as_doubles(name, terms, is_exact):
         {{ total = {name}(x) size = Mod(total, m) y = ConstantOfShape(size) }}"""
     )
     assert states_it == is_exact
+
+
+def test_a_product_with_a_sparse_matrix():
+    model = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>
+        g (sparse_tensor(float[3, 2]) a, float[2, 5] w) => (y)
+        { y = com.microsoft.SparseToDenseMatMul(a, w) }"""
+    )
+    values, places = np.ones(2, np.float32), np.array([0, 3])
+    sparse = ort.SparseTensor.sparse_coo_from_numpy(
+        [3, 2], values, places, ort.OrtDevice.make("cpu", 0)
+    )
+    feed = {
+        "a": ort.OrtValue.ort_value_from_sparse_tensor(sparse),
+        "w": ort.OrtValue.ortvalue_from_numpy(np.ones((2, 5), np.float32)),
+    }
+    (y,) = open_session(model.SerializeToString()).run_with_ort_values(["y"], feed)
+    assert anfer.analyze(model)["y"].shape == tuple(y.shape())
+
+
+def test_sparse_attention_writes_into_the_buffers_of_its_cache():
+    case = Case(
+        f"""{GROUPED}, float[b, 2, 16, 16] pk, float[b, 2, 16, 16] pv, int32[1] total,
+        int32[b] lengths <int32[1, 2] rows = {{0, 1}}, int32[1, 1] columns = {{0}}> |
+        y, nk, nv = SparseAttention<{HEADS}, sparse_block_size = 16>
+            (q, k, v, pk, pv, rows, columns, total, lengths)""",
+        MICROSOFT,
+    )
+    model, sizes = case.model(case.inputs), {"b": 2, "n": 3, "p": 0}
+    feed = case.feed(case.shapes(sizes), sizes)
+    feed["lengths"][:] = 3
+    session = open_session(model.SerializeToString())
+    binding = session.io_binding()
+    values = {name: ort.OrtValue.ortvalue_from_numpy(array) for name, array in feed.items()}
+    for name, value in values.items():
+        binding.bind_ortvalue_input(name, value)
+    binding.bind_output("y")
+    binding.bind_ortvalue_output("nk", values["pk"])
+    binding.bind_ortvalue_output("nv", values["pv"])
+    session.run_with_iobinding(binding)
+    report = anfer.analyze(model)
+    for name, array in zip(case.outputs, binding.copy_outputs_to_cpu(), strict=True):
+        assert tuple(evaluate(dim, sizes) for dim in report[name].shape) == array.shape
+
+
+def test_every_operator_with_a_cpu_kernel_has_a_case():
+    held = {MICROSOFT + name_of(each) for each in RUNTIME_CASES + DATA_DEPENDENT_CASES}
+    held |= {BLOCKED + name_of(each) for each in BLOCKED_CASES}
+    apart = "BeamSearch GreedySearch Sampling SparseAttention SparseToDenseMatMul WhisperBeamSearch"
+    held |= {MICROSOFT + name for name in apart.split()}
+    assert held >= {
+        f"{each.domain}.{each.op_name}"
+        for each in _pybind_state.get_all_opkernel_def()
+        if each.provider == "CPUExecutionProvider" and f"{each.domain}." in (MICROSOFT, BLOCKED)
+    }
