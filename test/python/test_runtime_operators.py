@@ -447,7 +447,7 @@ def test_a_product_with_a_sparse_matrix():
         g (sparse_tensor(float[3, 2]) a, float[2, 5] w) => (y)
         { y = com.microsoft.SparseToDenseMatMul(a, w) }"""
     )
-    values, places = np.ones(2, np.float32), np.array([0, 3])
+    values, places = np.ones(2, np.float32), np.array([[0, 0], [1, 1]])
     sparse = ort.SparseTensor.sparse_coo_from_numpy(
         [3, 2], values, places, ort.OrtDevice.make("cpu", 0)
     )
