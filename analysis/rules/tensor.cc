@@ -32,7 +32,9 @@ Extent Tensor::FindExtent() const {
   int formulas = 0;
   for (const Size element : elements) {
     if (element.SameAs(found.lowest)) continue;
-    if (!element.number() && ++formulas > kMaxFormulas) return {};
+    // A range such as p, p + 1, p + 2 needs no proofs.
+    const bool is_plain = element.number() || (element - found.lowest).number();
+    if (!is_plain && ++formulas > kMaxFormulas) return {};
     found.lowest = Min(found.lowest, element);
     found.highest = Max(found.highest, element);
   }

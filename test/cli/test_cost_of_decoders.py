@@ -162,3 +162,16 @@ def test_a_name_that_reads_as_a_sum_stays_a_name_in_the_peak(tmp_path):
     peak = cost(model, tmp_path)["total"]["peak_bytes"]
     formula = peak.replace("(a + b)", "100").replace("(b + a)", "1000")
     assert eval(formula, {"a": 2, "b": 3}) == 2 * 100 + 1000 + 4 * 6
+
+
+def test_fit_stops_where_the_table_of_positions_ends(tmp_path):
+    model = model_of(
+        """g (float[past] x) => (float[?, ?] y) {
+            first = Size(x)  end = Add(first, eight)  steps = Range(first, end, one)
+            rows = Unsqueeze(steps, last)  y = GatherND(table, rows) }""",
+        **{"eight": np.array(8), "one": np.array(1), "last": np.array([1]), "table": ones(30, 2)},
+    )
+    largest = cost(model, tmp_path, "--fit", "1MiB")["fit"]["value"]
+    assert run_in_onnxruntime(model, {"x": ones(largest)})["y"].shape == (8, 2)
+    with pytest.raises(Exception, match="invalid index"):
+        run_in_onnxruntime(model, {"x": ones(largest + 1)})
