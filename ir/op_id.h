@@ -88,8 +88,6 @@ enum class OpId : uint16_t {
   // com.microsoft.nchwc
   kNchwcAveragePool, kNchwcConv, kNchwcGlobalAveragePool, kNchwcGlobalMaxPool, kNchwcMaxPool,
   kNchwcReorderInput, kNchwcReorderOutput, kNchwcUpsample,
-  // Any operator of the numpy dialect.
-  kNumpyComposite,
   // For a row that no code refers to. The registry numbers such rows from here on.
   kUnnamed,
 };

@@ -47,8 +47,7 @@ class Registry {
   const Entry& operator[](OpId id) const { return entries_[static_cast<size_t>(id)]; }
 
   OpId Find(std::string_view domain, std::string_view name) const {
-    auto found = ids_.find(Name(domain, name));
-    if (found == ids_.end()) found = ids_.find(Name(domain, kAnyName));
+    const auto found = ids_.find(Name(domain, name));
     return found != ids_.end() ? found->second : op::kUnknown;
   }
 
@@ -117,7 +116,7 @@ void ResolveOperator(OpId id, Primitive& primitive) {
   if (!has_known_values && primitive.version > dialect.newest) return;
   primitive.id = id;
   primitive.signature = signature;
-  primitive.is_listed = has_known_names && has_known_values && entry.row->name != kAnyName;
+  primitive.is_listed = has_known_names && has_known_values;
 }
 
 }  // namespace
@@ -129,8 +128,7 @@ size_t OpIdCount() { return TheRegistry().size(); }
 int NewestKnownVersion(std::string_view domain) {
   int newest = 0;
   for (const Dialect* dialect : LinkedDialects().dialects) {
-    if (dialect->domain == domain && dialect->rows[0].name != kAnyName)
-      newest = std::max(newest, dialect->newest);
+    if (dialect->domain == domain) newest = std::max(newest, dialect->newest);
   }
   return newest;
 }

@@ -90,9 +90,6 @@ struct OpRow {
   Decomposition decomposition = nullptr;
 };
 
-// As a row's name: every operator of the dialect.
-inline constexpr std::string_view kAnyName = "*";
-
 // A set of rows under one domain.
 struct Dialect {
   std::string_view domain;

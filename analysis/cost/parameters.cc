@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/op_table.h"
+
 namespace anfer::analysis {
 namespace {
 
@@ -11,7 +13,7 @@ template <int... kOperands>
 constexpr uint32_t kAt = ((uint32_t{1} << kOperands) | ... | 0);
 
 struct WeightLayout {
-  ir::OpId op;
+  ir::OpVersions op;
   uint32_t derived;     // A bit for each operand that training did not produce.
   uint32_t packed = 0;  // And for each that holds several numbers in a byte.
   std::string_view bits_attribute;
@@ -19,11 +21,11 @@ struct WeightLayout {
 
 constexpr WeightLayout kWeightLayouts[] = {
     {op::kConvInteger, kAt<2, 3>},
-    {op::kDequantizeLinear, kAt<1, 2>},
+    {{op::kDequantizeLinear, 1, 28}, kAt<1, 2>},
     {op::kMatMulInteger, kAt<2, 3>},
     {op::kQLinearConv, kAt<1, 2, 4, 5, 6, 7>},
     {op::kQLinearMatMul, kAt<1, 2, 4, 5, 6, 7>},
-    {op::kQuantizeLinear, kAt<1, 2>},
+    {{op::kQuantizeLinear, 1, 28}, kAt<1, 2>},
     {op::kResize, kAt<1, 2>},
     {op::kRotaryEmbedding, kAt<1, 2>},
     {op::kUpsample, kAt<1>},
@@ -50,9 +52,9 @@ int64_t ParametersIn(const ir::Primitive& primitive, size_t operand, ir::DType d
   constexpr size_t kMaskBits = 32;
   constexpr int64_t kByte = 8;
   constexpr int64_t kUsualBits = 4;
-  const auto* layout = absl::c_find_if(
-      kWeightLayouts, [&](const WeightLayout& each) { return each.op == primitive.id; });
-  if (layout == std::end(kWeightLayouts) || operand >= kMaskBits) return elements;
+  static const ir::OpTable<WeightLayout> layouts = {kWeightLayouts};
+  const WeightLayout* layout = layouts.FindForAnyMode(primitive);
+  if (layout == nullptr || operand >= kMaskBits) return elements;
   if ((layout->derived >> operand & 1) != 0) return 0;
   if ((layout->packed >> operand & 1) == 0 || dtype != ir::DType::kUInt8) return elements;
   int64_t unpacked = 0;

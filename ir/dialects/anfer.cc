@@ -1,4 +1,4 @@
-// What Python programs and their gradients need beyond ONNX, and NumPy's functions.
+// What Python programs and their gradients need beyond ONNX.
 // docs/text-format.md gives their operands.
 
 #include "ir/dialects/dialects.h"
@@ -39,14 +39,8 @@ constexpr OpRow kIntrinsicRows[] = {
     OpRow(op::kVector, "Vector", kPure, kNever, kAsTensors, kUnstated),
 };
 
-constexpr OpRow kNumpyRows[] = {
-    // What one means depends on the types of its operands. The Python front end decomposes it.
-    OpRow(op::kNumpyComposite, kAnyName, kImpure, kOnData, kAsTensors, kUnstated),
-};
-
 }  // namespace
 
 constexpr Dialect kAnfer = {.domain = kIntrinsics, .rows = kIntrinsicRows, .has_schemas = false};
-constexpr Dialect kNumpy = {.domain = "python", .rows = kNumpyRows, .has_schemas = false};
 
 }  // namespace anfer::ir::dialects

@@ -20,7 +20,6 @@ inline constexpr std::string_view kActivations =
 
 extern const Dialect kBuiltins;
 extern const Dialect kAnfer;
-extern const Dialect kNumpy;
 extern const Dialect kOnnx;
 extern const Dialect kMl;
 extern const Dialect kPreview;

@@ -6,8 +6,8 @@ namespace anfer::ir {
 namespace {
 
 constexpr const Dialect* kDialects[] = {
-    &dialects::kAnfer,   &dialects::kNumpy,    &dialects::kOnnx,      &dialects::kMl,
-    &dialects::kPreview, &dialects::kTraining, &dialects::kMicrosoft, &dialects::kNchwc};
+    &dialects::kAnfer,    &dialects::kOnnx,      &dialects::kMl,   &dialects::kPreview,
+    &dialects::kTraining, &dialects::kMicrosoft, &dialects::kNchwc};
 
 constexpr Signature kStandard[] = {
 #include "ir/dialects/signatures_standard.inc"

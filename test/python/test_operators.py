@@ -53,4 +53,4 @@ def test_no_run_contradicts_what_is_stated_of_random_models():
 
 
 def test_no_operator_of_the_installed_packages_lacks_a_row_or_a_rule():
-    assert not [each for each in missing_operators.missing() if "the cost ends" not in each]
+    assert not list(missing_operators.missing())
