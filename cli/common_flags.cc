@@ -129,7 +129,8 @@ void FixValues(const std::vector<std::string>& values, Options& options) {
 }
 
 void CommonFlags::Declare(Flags& flags) {
-  flags.Values("--dim", dims_, "NAME=SIZE", "Bind sizes to numbers or formulas: batch=1,width=2*height");
+  flags.Values("--dim", dims_, "NAME=SIZE",
+               "Bind sizes to numbers or formulas: batch=1,width=2*height");
   flags.Values("--input", inputs_, "NAME:TYPE", "Replace an input's type: 'x:float32[n,3,h,w]'");
   flags.Values("--assume", facts_, "CONDITION", "Take a condition as true: 'h % 32 == 0'");
   flags.Switch("--no-assume", no_assume_, "Leave unknown the sizes that need an assumption");

@@ -21,7 +21,7 @@ std::map<std::string, Datum> ReadData(Session& session, const std::string& name,
       continue;
     }
     try {
-      datum = Datum::Parse(value);
+      datum = Datum::Parse(value == "True" ? "true" : value == "False" ? "false" : value);
     } catch (const Error& error) {
       throw UsageError(name + ": " + error.diagnostic().message);
     }

@@ -6,6 +6,7 @@
 
 #include <chrono>
 
+#include "ir/suggestion.h"
 #include "ir/verifier.h"
 #include "optimizer/linked.h"
 #include "optimizer/passes/passes.h"
@@ -13,7 +14,6 @@
 #include "specialize/node_facts.h"
 #include "specialize/prune.h"
 #include "specialize/specializer.h"
-#include "ir/suggestion.h"
 
 namespace anfer::optimizer {
 
@@ -93,8 +93,8 @@ const Pass& PassManager::Find(const std::string& name) const {
   for (const Pass& pass : passes_) known.push_back(pass.name);
   throw ir::InputError(
       "unknown-pass", {},
-      fmt::format("there is no pass '{}'{}; the passes are specialize (only as the first), {}", name,
-                  ir::DidYouMean(name, known), fmt::join(known, ", ")));
+      fmt::format("there is no pass '{}'{}; the passes are specialize (only as the first), {}",
+                  name, ir::DidYouMean(name, known), fmt::join(known, ", ")));
 }
 
 std::vector<const Rule*> PassManager::RulesOf(const Pass& pass) const {

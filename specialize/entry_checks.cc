@@ -43,12 +43,15 @@ class FormulaWriter {
         build_(program.module(), program.module().entry()) {}
 
   void Assert(analysis::ConditionId fact) {
-    const std::string text = "the program was specialized for " + FormatCondition(sizes_, fact);
-    const NodeId check = build_.Apply(ir::Builtin::kAssert, {Condition(fact), build_.String(text)});
-    program_.SetFacts(check, {analysis::kNone, true});
+    Check(Condition(fact), "the program was specialized for " + FormatCondition(sizes_, fact));
   }
 
  private:
+  void Check(NodeId test, const std::string& message) {
+    const NodeId check = build_.Apply(ir::Builtin::kAssert, {test, build_.String(message)});
+    program_.SetFacts(check, {analysis::kNone, true});
+  }
+
   NodeId Op(ir::OpId id, std::initializer_list<NodeId> operands,
             ir::DType dtype = ir::DType::kInt64) {
     const NodeId node = build_.Op(id, operands);
@@ -105,9 +108,27 @@ class FormulaWriter {
     }
   }
 
+  // The element of an input that is one integer. It must be as small as a size, or the arithmetic
+  // of a fact could wrap.
+  NodeId ElementOf(NodeId parameter) {
+    constexpr ir::DType kBool = ir::DType::kBool;
+    const NodeId element =
+        Op(op::kCastLike, {Op(op::kSqueeze, {parameter}, program_.TypeOf(parameter).dtype),
+                           Op(op::kShape, {parameter})});
+    Check(Op(op::kAnd,
+             {Op(op::kGreaterOrEqual, {element, build_.Int(INT32_MIN)}, kBool),
+              Op(op::kGreaterOrEqual, {build_.Int(INT32_MAX), element}, kBool)},
+             kBool),
+          "an input that a fact speaks of must fit int32");
+    return element;
+  }
+
   NodeId Input(SizeId symbol) {
     const ir::Module& module = program_.module();
     for (const ir::Parameter& parameter : module[module.entry()].parameters) {
+      const analysis::Symbol& named = *sizes_.AsSymbol(symbol);
+      if (named.is_data && module[parameter.node].name == named.name)
+        return ElementOf(parameter.node);
       const std::span<const SizeId> dims = program_.TypeOf(parameter.node).dims;
       const auto axis = std::find(dims.begin(), dims.end(), symbol);
       if (axis == dims.end()) continue;

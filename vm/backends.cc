@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "vm/segment.h"
 #include "ir/suggestion.h"
+#include "vm/segment.h"
 
 namespace anfer::vm {
 namespace {
@@ -30,7 +30,8 @@ std::shared_ptr<const Backend> Backends::Find(const std::string& name) const {
   std::vector<std::string> known;
   for (const auto& entry : backends_) known.push_back(entry.first);
   throw ir::InputError("unknown-backend", {},
-                       fmt::format("there is no back end '{}'{}; the back ends are {}", name, ir::DidYouMean(name, known), fmt::join(known, ", ")));
+                       fmt::format("there is no back end '{}'{}; the back ends are {}", name,
+                                   ir::DidYouMean(name, known), fmt::join(known, ", ")));
 }
 
 std::shared_ptr<const CompiledSegment> Backends::Convert(

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/symbolic/format.h"
+#include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/parse.h"
 #include "ir/suggestion.h"
 
@@ -93,7 +94,8 @@ void Inputs::ChooseTypes(const Options& options) {
     if (found == positions.end()) {
       std::vector<std::string> names;
       for (const ir::Parameter& each : parameters) names.emplace_back(module_[each.node].name);
-      Refuse(fmt::format("there is no input '{}'{}; the inputs are {}", given.first, ir::DidYouMean(given.first, names), Listed(names)));
+      Refuse(fmt::format("there is no input '{}'{}; the inputs are {}", given.first,
+                         ir::DidYouMean(given.first, names), Listed(names)));
     }
     ir::Type& type = types_[found->second];
     const ir::DType declared = type.dtype;
@@ -113,8 +115,8 @@ SizeId Inputs::DeclareValue(std::string_view name) {
   for (size_t at = 0; at < parameters.size(); ++at) {
     if (module_[parameters[at].node].name != name || !IsOneInteger(types_[at])) continue;
     const auto [lowest, highest] = ir::LimitsOf(types_[at].dtype);
-    return sizes_[value_names_.emplace_back(name)] =
-               algebra_.table().OfSymbol({.is_data = true, .bounds = {lowest, highest}, .name = name});
+    return sizes_[value_names_.emplace_back(name)] = algebra_.table().OfSymbol(
+               {.is_data = true, .bounds = {lowest, highest}, .name = name});
   }
   return {};
 }
@@ -172,8 +174,9 @@ void Inputs::Bind(const Options& options) {
     const SizeId symbol = algebra_.table().OfSymbol({.name = name});
     if (!sizes_.contains(name))
       Refuse(fmt::format("there is no size '{}'{}", name, KnownNames(name)));
-    const SizeId size =
-        ParseSize(algebra_, FormulaOf(name, formula), [&](std::string_view used) { return SizeNamed(used); }).id;
+    const SizeId size = ParseSize(algebra_, FormulaOf(name, formula), [&](std::string_view used) {
+                          return SizeNamed(used);
+                        }).id;
     if (SizeNamed(name) == size) continue;
     if (SizeNamed(name) != symbol) Refuse(fmt::format("the size '{}' is given two values", name));
     if (!size.valid() || algebra_.Bounds(size).upper < 0) {
@@ -246,7 +249,8 @@ ValueId Inputs::NamedValueOf(size_t parameter, const Domain& domain) const {
   const std::string_view name = module_[module_[module_.entry()].parameters[parameter].node].name;
   if (std::find(value_names_.begin(), value_names_.end(), name) == value_names_.end()) return {};
   ValueDraft draft(domain[ValueOfType(types_[parameter], domain)]);
-  draft.elements = {SizeNamed(name)};
+  const Interval bounds = domain.algebra.Bounds(SizeNamed(name));
+  draft.elements = {IsPoint(bounds) ? algebra_.Constant(bounds.lower) : SizeNamed(name)};
   return draft.InternIn(domain.values);
 }
 
@@ -331,7 +335,8 @@ void MoveValuesToFacts(const ir::Module& module, Options& options) {
     if (!candidates.contains(name) || inputs.SizeNamed(name).valid()) return false;
     const std::string word = absl::AsciiStrToLower(text);
     const std::string number = word == "true" ? "1" : word == "false" ? "0" : text;
-    options.facts.push_back(fmt::format("{} == {}", IsPlainName(name) ? name : "(" + name + ")", number));
+    options.facts.push_back(
+        fmt::format("{} == {}", IsPlainName(name) ? name : "(" + name + ")", number));
     return true;
   });
 }

@@ -26,7 +26,8 @@ class Inputs {
   const std::vector<std::string>& value_names() const { return value_names_; }
   const std::vector<ConditionId>& facts() const { return facts_; }
 
-  // With that symbol as its element. Invalid for a parameter that has none.
+  // With that symbol as its element, or the number that the facts leave it. Invalid for a parameter
+  // that has none.
   ValueId NamedValueOf(size_t parameter, const Domain& domain) const;
   // Sizes whose names are not the inputs' are unknown.
   ValueId ValueOfType(const ir::Type& type, const Domain& domain) const;

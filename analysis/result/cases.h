@@ -14,7 +14,8 @@ struct MainBranch {
   std::string condition;
 };
 
-// For a module that the ONNX reader made. Nothing if there is none, or if its condition depends on other data.
+// For a module that the ONNX reader made. Nothing if there is none, or if its condition depends on
+// other data.
 std::optional<MainBranch> FindMainBranch(const Inference& inference);
 
 // Whether every run takes the same side.

@@ -43,6 +43,14 @@ vm::Tensor ValueFor(const std::string& input, const ir::Type* type, const Datum&
     const vm::RuntimeValue value = detail::ToInternal(datum);
     vm::Tensor tensor = AsTensor(value);
     if (type == nullptr || !value.is_scalar()) return tensor;
+    if (datum.kind == Datum::Kind::kInteger &&
+        (ir::IsInteger(type->dtype) || type->dtype == ir::DType::kBool)) {
+      const auto [lowest, highest] = ir::LimitsOf(type->dtype);
+      if (datum.integer < lowest || datum.integer > highest) {
+        throw vm::KernelError(
+            fmt::format("{} does not fit {}", datum.integer, ir::LongName(type->dtype)));
+      }
+    }
     const bool is_weak = type->dtype == ir::DType::kBool ||
                          ir::PromoteWeak(type->dtype, tensor.dtype()) == type->dtype;
     return Cast(tensor, is_weak ? type->dtype : tensor.dtype())

@@ -18,7 +18,8 @@ std::string Canonical(const Result& result, const std::string& condition) {
   const auto named = [&](std::string_view name) { return program.inputs().SizeNamed(name); };
   const analysis::ConditionId id =
       ParseCondition(analysis::Algebra(program.domain().sizes()), condition, named).id;
-  const analysis::Naming naming{.is_taken = [&](std::string_view name) { return named(name).valid(); }};
+  const analysis::Naming naming{
+      .is_taken = [&](std::string_view name) { return named(name).valid(); }};
   return id.valid() ? FormatCondition(program.domain().sizes(), id, naming) : condition;
 }
 
@@ -55,8 +56,9 @@ std::optional<Result> detail::Reanalysed(const ResultState& state, analysis::Opt
 }
 
 const std::vector<Case>& Result::cases() const {
-  return state_->cases.Get(
-      [this] { return state_->program->is_onnx() && ok() ? Split(*this, "", 0) : std::vector<Case>(); });
+  return state_->cases.Get([this] {
+    return state_->program->is_onnx() && ok() ? Split(*this, "", 0) : std::vector<Case>();
+  });
 }
 
 }  // namespace anfer

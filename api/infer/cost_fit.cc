@@ -80,18 +80,14 @@ std::string FreeSize(OneSizeEvaluator& evaluator, const Size& peak) {
   return *names.begin();
 }
 
-}  // namespace
-
-Fit LargestFit(const Result& result, const Cost& cost, int64_t bytes) {
+Fit FitOfPeak(const Result& result, const Size& peak_bytes, int64_t weight_bytes, int64_t bytes) {
   const Sizes& sizes = result.sizes();
   OneSizeEvaluator evaluator(result);
-  const std::string name = FreeSize(evaluator, cost.total.peak_bytes);
-  const auto peak_at = [&](int64_t value) {
-    return evaluator.Evaluate(cost.total.peak_bytes, value);
-  };
+  const std::string name = FreeSize(evaluator, peak_bytes);
+  const auto peak_at = [&](int64_t value) { return evaluator.Evaluate(peak_bytes, value); };
   const auto fits = [&](int64_t value) {
     const std::optional<int64_t> peak = peak_at(value);
-    return peak && *peak <= bytes - cost.weight_bytes;
+    return peak && *peak <= bytes - weight_bytes;
   };
   const SymbolicSize free = sizes.Read(name);
   const int64_t lowest = std::max<int64_t>(free.lowest().value_or(1), 1);
@@ -109,11 +105,29 @@ Fit LargestFit(const Result& result, const Cost& cost, int64_t bytes) {
       return sizes.Holds(fact, {{name, value}}).value_or(true);
     };
     if (std::all_of(sizes.facts().begin(), sizes.facts().end(), holds) && fits(value))
-      return {name, value, cost.weight_bytes + peak_at(value).value_or(0)};
+      return {name, value, weight_bytes + peak_at(value).value_or(0)};
   }
   detail::Fail("no-fit",
                fmt::format("no accepted value of '{}' fits in {} bytes; the weights take {}", name,
-                           bytes, cost.weight_bytes));
+                           bytes, weight_bytes));
+}
+
+}  // namespace
+
+// A runtime loads the weights of all cases. The tightest case decides.
+Fit LargestFit(const Result& result, const Cost& cost, int64_t bytes) {
+  std::optional<Fit> tightest;
+  for (const auto& [condition, part] : cost.cases) {
+    const auto side = std::ranges::find(result.cases(), condition, &Case::condition);
+    if (side == result.cases().end()) detail::Fail("bad-option", "the cost is another result's");
+    Fit fit = FitOfPeak(side->result, part.total.peak_bytes, cost.weight_bytes, bytes);
+    if (tightest && tightest->name != fit.name) {
+      detail::Fail("bad-option", fmt::format("the memory depends on {}, {}; bind one to a number",
+                                             tightest->name, fit.name));
+    }
+    if (!tightest || fit.value < tightest->value) tightest = std::move(fit);
+  }
+  return tightest ? *tightest : FitOfPeak(result, cost.total.peak_bytes, cost.weight_bytes, bytes);
 }
 
 int64_t ParseBytes(std::string_view text) {

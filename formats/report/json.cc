@@ -147,7 +147,9 @@ std::string JsonString(std::string_view text) {
                                    nlohmann::json::error_handler_t::replace);
 }
 
-std::string ToJson(const Report& report, std::span<const Case> cases) { return Writer(report, false).Finish(cases); }
+std::string ToJson(const Report& report, std::span<const Case> cases) {
+  return Writer(report, false).Finish(cases);
+}
 
 std::string ToJsonLine(const Report& report, std::string_view file, std::span<const Case> cases) {
   Writer writer(report, true);

@@ -11,7 +11,8 @@ namespace anfer::formats::report {
 std::string ToJson(const Report& report, std::span<const Case> cases = {});
 
 // The same on a single line, with a "file" member.
-std::string ToJsonLine(const Report& report, std::string_view file, std::span<const Case> cases = {});
+std::string ToJsonLine(const Report& report, std::string_view file,
+                       std::span<const Case> cases = {});
 
 // Invalid UTF-8 becomes U+FFFD.
 std::string JsonString(std::string_view text);

@@ -160,8 +160,9 @@ std::vector<NamedNode> NamedValues(const ir::Module& module) {
 std::string FrozenBatch(const analysis::Inference& inference) {
   const ir::Module& module = inference.module();
   const ir::Graph& entry = module[module.entry()];
-  const auto input = std::find_if(entry.parameters.begin(), entry.parameters.end(),
-                                  [](const ir::Parameter& each) { return !each.default_value.valid(); });
+  const auto input =
+      std::find_if(entry.parameters.begin(), entry.parameters.end(),
+                   [](const ir::Parameter& each) { return !each.default_value.valid(); });
   if (input == entry.parameters.end() || !input->type.valid()) return "";
   const std::vector<ir::Dim>& dims = module[input->type].dims;
   if (dims.size() < 2 || dims[0].kind != ir::Dim::Kind::kNumber) return "";
@@ -173,7 +174,8 @@ std::string FrozenBatch(const analysis::Inference& inference) {
   const ValueId result = inference.ValueOf(entry.result);
   const std::span<const ValueId> outputs =
       values[result].kind == ValueKind::kTuple ? values[result].children : std::span(&result, 1);
-  if (!has_it(inference.ValueOf(input->node)) || std::none_of(outputs.begin(), outputs.end(), has_it))
+  if (!has_it(inference.ValueOf(input->node)) ||
+      std::none_of(outputs.begin(), outputs.end(), has_it))
     return "";
   return fmt::format("axis 0 of '{}' is fixed at {}: if that is the batch, the export froze it",
                      module[input->node].name, dims[0].number);

@@ -48,7 +48,9 @@ std::string Vocabulary::Spell(analysis::ConditionId condition) const {
 }
 
 Knowledge KnowledgeOf(const Report& report, std::span<const std::string> given) {
-  Knowledge known{.names = report.size_names, .integers = report.value_names, .facts = {given.begin(), given.end()}};
+  Knowledge known{.names = report.size_names,
+                  .integers = report.value_names,
+                  .facts = {given.begin(), given.end()}};
   for (const Claim& claim : report.requirements) known.facts.push_back(claim.condition);
   for (const Unknown& size : report.unknowns) {
     const bool is_size = size.lower.kind == ir::Dim::Kind::kNumber && size.lower.number >= 0;

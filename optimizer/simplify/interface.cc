@@ -131,7 +131,8 @@ ir::Module Extract(const analysis::Inference& inference, const std::vector<std::
   const auto value_named = [&](const std::string& name) {
     const auto found = values.find(name);
     if (found == values.end())
-      Refuse(module, fmt::format("the main graph has no value '{}'{}", name, NearestKey(name, values)));
+      Refuse(module,
+             fmt::format("the main graph has no value '{}'{}", name, NearestKey(name, values)));
     return found->second;
   };
   ir::Builder entry(module, module.entry());

@@ -76,7 +76,7 @@ class SimplifyOptions(Options, total=False):
     """The keyword arguments of `simplify`, beside those of `Options`.
 
     Attributes:
-        values: NumPy arrays to which inputs are fixed.
+        values: Numbers or NumPy arrays to which inputs are fixed.
         freeze_defaults: Makes constants of the initializers that are listed as inputs.
         inline_functions: Inlines the model's local functions.
         drop_unread_inputs: Removes the inputs that nothing reads.

@@ -4,7 +4,12 @@
 
 #include <nanobind/nanobind.h>
 
+#include "anfer/compile.h"
+
 namespace anfer::python {
+
+// Of None, a number, an array, or a list of those.
+Datum DatumFrom(nanobind::handle value);
 
 void BindCode(nanobind::module_& module);
 void BindCompiler(nanobind::module_& module);

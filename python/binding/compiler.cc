@@ -96,18 +96,6 @@ void AddBackend(Compiler& compiler, const std::string& name, const nb::object& g
                                  }});
 }
 
-Datum DatumFrom(nb::handle value) {
-  if (value.is_none()) return {};
-  if (PyBool_Check(value.ptr())) return {Datum::Kind::kBool, nb::cast<bool>(value) ? 1 : 0};
-  if (PyLong_CheckExact(value.ptr())) return Datum::Of(nb::cast<int64_t>(value));
-  if (PyFloat_CheckExact(value.ptr()))
-    return {.kind = Datum::Kind::kReal, .real = nb::cast<double>(value)};
-  if (!nb::isinstance<nb::list>(value)) return Datum::Of(TensorFrom(value));
-  Datum list{Datum::Kind::kList};
-  for (const nb::handle item : value) list.items.push_back(DatumFrom(item));
-  return list;
-}
-
 nb::object ObjectOf(const Datum& datum, const ArrayMaker& make_array) {
   nb::list items;
   for (const Datum& item : datum.items) items.append(ObjectOf(item, make_array));
@@ -144,6 +132,18 @@ nb::list Run(const Executable& code, const nb::dict& given) {
 }
 
 }  // namespace
+
+Datum DatumFrom(nb::handle value) {
+  if (value.is_none()) return {};
+  if (PyBool_Check(value.ptr())) return {Datum::Kind::kBool, nb::cast<bool>(value) ? 1 : 0};
+  if (PyLong_CheckExact(value.ptr())) return Datum::Of(nb::cast<int64_t>(value));
+  if (PyFloat_CheckExact(value.ptr()))
+    return {.kind = Datum::Kind::kReal, .real = nb::cast<double>(value)};
+  if (!nb::isinstance<nb::list>(value)) return Datum::Of(TensorFrom(value));
+  Datum list{Datum::Kind::kList};
+  for (const nb::handle item : value) list.items.push_back(DatumFrom(item));
+  return list;
+}
 
 void BindCompiler(nb::module_& module) {
   nb::class_<Executable>(module, "Executable").def("run", Run);

@@ -169,7 +169,7 @@ nb::tuple Simplify(const Engine& engine, const Program& program, PythonOptions& 
                            .skip = nb::cast<Names>(given["skip"]),
                            .max_growth = nb::cast<int64_t>(given["max_growth"])};
   for (const auto [name, array] : nb::cast<nb::dict>(given["values"]))
-    settings.values[StringFrom(name)] = Datum::Of(TensorFrom(array));
+    settings.values[StringFrom(name)] = DatumFrom(array);
   const bool checks = nb::cast<bool>(given["check"]);
   const CheckOptions check{SamplesFrom(given["samples"]), PythonRuntime()};
   std::vector<std::string> unchecked;

@@ -81,11 +81,69 @@ def test_a_size_goes_before_an_input_of_its_name(tmp_path):
     assert report(path, "--dim", "k=3")["outputs"]["y"]["shape"] == [3]
 
 
-def test_a_fixed_value_does_not_reach_written_types_or_compiled_code(tmp_path):
+def test_a_fixed_value_does_not_reach_written_types(tmp_path):
     path = save(two_ways(), tmp_path)
     anfer("infer", path, "--dim", "k=5", "-o", tmp_path / "typed.onnx")
     assert shapes(onnx.load(tmp_path / "typed.onnx").graph)["y"][1] != 4
-    assert "cannot be tested" in anfer("specialize", path, "--dim", "k=5", status=1).stderr
+
+
+@pytest.mark.parametrize("check", [[], ["--check"]])
+def test_compiled_code_tests_a_fixed_value(tmp_path, check):
+    np.save(tmp_path / "x.npy", np.ones((1, 6), np.float32))
+    run = ["run", save(two_ways(), tmp_path), "--dim=k=5", "--arg", f"x={tmp_path}/x.npy", *check]
+    assert "{6, 6, 6, 6}" in anfer(*run, "--arg", "k=5").stdout
+    for other in (6, 5 + 2**32):
+        anfer(*run, "--arg", f"k={other}", status=1)
+
+
+@pytest.mark.parametrize("flag", ["--dim=k=1", "--value=k=True"])
+def test_simplify_takes_the_branch_of_a_fixed_value_and_checks_it(tmp_path, flag):
+    path = save(two_ways("bool[1] k", "chosen = Identity(k)"), tmp_path)
+    printed = anfer("simplify", path, flag, "--check", "-o", tmp_path / "out.onnx").stdout
+    assert "outputs agree" in printed
+    assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node] == ["MatMul"]
+
+
+def test_simplify_refuses_a_value_that_its_input_cannot_hold(tmp_path):
+    path = save(parse("g (uint8 k) => (uint8 y) { y = Add(k, k) }"), tmp_path)
+    assert "300 does not fit uint8" in anfer("simplify", path, "--value=k=300", status=1).stderr
+
+
+def test_fit_takes_the_tightest_case(tmp_path):
+    branches = """y = If(chosen) <
+        then_branch = twice () => (float[?, ?] a) { a = Concat<axis = 1>(x, x) },
+        else_branch = once () => (float[?, ?] b) { b = Relu(x) }>"""
+    path = save(two_ways(branches=branches), tmp_path)
+    found = json.loads(anfer("cost", path, "--dim=n=1", "--fit=1217", "--json").stdout)
+    # `five`, k and the condition take 17 bytes.
+    assert found["fit"]["value"] == 1200 // (4 + 8)
+
+
+def test_diff_looks_into_a_branch_that_is_no_case(tmp_path):
+    def path(name, rate):
+        chain = " ".join(f"r{at + 1} = Relu(r{at})" for at in range(8))
+        branches = BRANCHES.replace("y = If", "r0 = If") + f" {chain} y = Relu(r8)"
+        choice = f"rate = Constant<value = int64 {{{rate}}}>()  chosen = Equal(k, rate)"
+        return save(two_ways(choice=choice, branches=branches), tmp_path, name)
+
+    old = save(two_ways(), tmp_path, "old.onnx")
+    assert "for example k=5" in anfer("diff", old, path("other.onnx", 6), status=1).stdout
+    assert "undecided" in anfer("diff", old, path("same.onnx", 5)).stdout
+
+
+def test_diff_gives_a_fixed_value_to_both_models(tmp_path):
+    path = save(two_ways(), tmp_path)
+    assert anfer("diff", path, path, "--value=k=5").stdout.startswith("no break found;")
+
+
+def test_diff_notes_a_default_that_chooses_another_case(tmp_path):
+    paths = []
+    for k in (5, 6):
+        model = two_ways()
+        model.graph.initializer.append(numpy_helper.from_array(np.array(k), "k"))
+        paths.append(save(model, tmp_path, f"{k}.onnx"))
+    assert "the default of input 'k'" in anfer("diff", *paths).stdout
+    assert "not checked" not in anfer("simplify", paths[0], "--check").stdout
 
 
 def test_a_case_that_must_fail_says_so(tmp_path):

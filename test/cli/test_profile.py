@@ -186,3 +186,14 @@ def test_python_refuses_alike():
         anfer.profile(parse("g (float[] x) => (float[] y) { y = Relu(x) }"))
     with pytest.raises(ValueError, match="low, high"):
         anfer.profile(onnx.load(EXAMPLE), {"batch": "1:8"})
+
+
+def test_the_mask_of_grouped_attention_covers_the_past_and_the_sequence():
+    model = parse("""g (float[b, s, 16] q, float[b, s, 8] k, float[b, 1, past, 8] p, int32[b] used,
+            int64[total] mask) => (float[] y, float[] keys, float[] values) {
+        count = Size(mask)  length = Cast<to = 6>(count)
+        y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1>
+            (q, k, k, p, p, used, length) }""")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    profile = anfer.profile(model, {"b": 1, "s": (1, 4), "past": (0, 16)})
+    assert profile.inputs["mask"].max == (4 + 16,)

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import onnx
 import pytest
-from support import ROOT, run_in_onnxruntime
+from support import ROOT, parse, run_in_onnxruntime
 from support import anfer as command
 
 import anfer
@@ -49,6 +49,11 @@ def test_run_gives_an_untyped_parameter_the_type_of_its_argument(tmp_path):
     path = tmp_path / "scale.anf"
     path.write_text("graph @main(%x, %k) { %y = Mul(%x, %k) return %y }")
     assert anfer.run(path, {"x": np.float32([1, 2]), "k": 0.5})["y"].tolist() == [0.5, 1]
+
+
+def test_simplify_takes_a_plain_number_for_a_value():
+    model = anfer.simplify(parse("g (int32 k) => (int32 y) { y = Add(k, k) }"), values={"k": 4})
+    assert run_in_onnxruntime(model, {})["y"] == 8
 
 
 def test_a_misspelt_name_is_refused_with_the_nearest():

@@ -145,7 +145,8 @@ Datum Sampler::DrawValue(const Type& type, const Point& point, analysis::Interva
 CheckOptions::Inputs Sampler::Draw(const Result& side, CheckOptions::Inputs given,
                                    size_t attempt) const {
   const auto is_settled = [&](const Value& input) {
-    return given.contains(input.name) || defaulted_.contains(input.name);
+    const bool is_in_a_fact = std::ranges::count(side.sizes().integers(), input.name) > 0;
+    return given.contains(input.name) || (defaulted_.contains(input.name) && !is_in_a_fact);
   };
   if (std::ranges::all_of(inputs_, is_settled)) return given;
   std::vector<ConditionId> conditions = sizes_.Accepted(side);

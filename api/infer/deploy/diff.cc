@@ -53,6 +53,26 @@ std::string ExampleText(const Difference::Example& example) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+// The options speak in the old model's names. Only an input's value means the same in both.
+Result InferNew(const Engine& engine, const Program& model, const Options& options,
+                const Result& before) {
+  Options shared = detail::WithoutNames(options);
+  Result open = engine.Infer(model, shared);
+  detail::RequireOk(open);
+  for (const auto& [name, type] : open.inputs()) {
+    const bool is_a_value = options.dims.contains(name) &&
+                            std::ranges::count(before.sizes().integers(), name) > 0 &&
+                            std::ranges::count(open.sizes().names(), name) == 0;
+    if (!is_a_value || before.Find(name) == nullptr || *before.Find(name) != type) continue;
+    if (const Size value = before.sizes().Simplify(Size::Named(name)); value.number())
+      shared.dims[name] = value;
+  }
+  if (shared.dims.empty()) return open;
+  // Where the new model fails for that value, the comparison finds an example.
+  const Result narrowed = engine.Infer(model, shared);
+  return narrowed.ok() ? narrowed : open;
+}
+
 }  // namespace
 
 void detail::Comparison::Add(Difference difference, const std::string& detail) {
@@ -74,8 +94,7 @@ Diff DiffOf(const Engine& engine, const Program& old_model, const Program& new_m
             const Options& options) {
   const Result before = engine.Infer(old_model, options);
   detail::RequireOk(before);
-  const Result after = engine.Infer(new_model, detail::WithoutNames(options));
-  detail::RequireOk(after);
+  const Result after = InferNew(engine, new_model, options, before);
   detail::Comparison models(before, after);
   detail::Witnesses witnesses(engine, models.sizes, before, after, options);
   CompareInputs(models);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "analysis/engine/analysis.h"
 #include "api/infer/deploy/differences.h"
+#include "api/state.h"
 
 namespace anfer::detail {
 namespace {
@@ -14,6 +16,32 @@ using enum Difference::Kind;
 const Diagnostic* FirstUnknownOperator(const Result& result) {
   const auto found = std::ranges::find(result.diagnostics(), "unknown-operator", &Diagnostic::code);
   return found == result.diagnostics().end() ? nullptr : &*found;
+}
+
+// A branch or loop inside which a run may fail for its sizes. What it requires there is not among
+// the result's requirements.
+std::optional<std::string> HiddenRequirement(const Result& result) {
+  const analysis::Inference& inference = InferenceOf(result);
+  const auto may_fail = [](const analysis::Summary& summary) {
+    using analysis::Problem;
+    using analysis::RawClaim;
+    return std::ranges::count(summary.problems, Problem::Kind::kMustFail, &Problem::kind) > 0 ||
+           std::ranges::count(summary.claims, RawClaim::Kind::kRequirement, &RawClaim::kind) > 0;
+  };
+  // Each context, with the first conditional call on a way to it.
+  std::vector<std::pair<const analysis::Summary*, ir::NodeId>> ways = {
+      {&inference.entry_context(), {}}};
+  ir::HashSet<std::pair<const analysis::Summary*, bool>> seen;
+  for (size_t next = 0; next < ways.size(); ++next) {
+    const auto [summary, guard] = ways[next];
+    if (guard.valid() && may_fail(*summary)) return inference.module().PlaceOf(guard).node;
+    for (const analysis::CallEdge& call : summary->calls) {
+      const ir::NodeId first = !guard.valid() && call.is_conditional ? call.node : guard;
+      if (call.callee != nullptr && seen.emplace(call.callee, first.valid()).second)
+        ways.emplace_back(call.callee, first);
+    }
+  }
+  return std::nullopt;
 }
 
 bool HaveOtherNumbers(const Type& a, const Type& b) {
@@ -65,6 +93,18 @@ class CallComparison {
   void CheckRequirements(const Result& after) {
     for (const Condition& each : after.assumptions()) Check(each, "assumption", "assumes");
     for (const Condition& each : after.requirements()) Check(each, "requirement", "requires");
+    const std::optional<std::string> node = HiddenRequirement(after);
+    if (!node) return;
+    std::vector<ConditionId> others_met = taken_;
+    others_met.insert(others_met.end(), relied_on_.begin(), relied_on_.end());
+    others_met.insert(others_met.end(), required_.begin(), required_.end());
+    const Trial* trial = witnesses_.Find(others_met, Fails());
+    Report(
+        trial, "inner-requirement", *node,
+        trial != nullptr
+            ? "the new model fails inside a branch or a loop"
+            : fmt::format("what the new model requires inside '{}' is compared only at some sizes",
+                          *node));
   }
 
   void CheckOutputs(const Result& after) {

@@ -76,8 +76,8 @@ void CompareTotals(Comparison& models, Witnesses& witnesses) {
       std::vector<std::string> where;
       for (const SizeId size : sizes.sizes())
         where.push_back(fmt::format("{}={}", sizes.Spell(size), trial->point.at(size)));
-      add(name,
-          fmt::format("{}: {} -> {}, at {}", words, was.text(), is.text(), fmt::join(where, ", ")));
+      add(name, fmt::format("{}: {} -> {}{}{}", words, was.text(), is.text(),
+                            where.empty() ? "" : ", at ", fmt::join(where, ", ")));
     }
   }
   if (!before.is_whole || !after.is_whole)

@@ -63,6 +63,20 @@ void PairAxes(Comparison& models, const std::string& input, const Type& before, 
   }
 }
 
+// The defaults that are a few integers or booleans, and so may decide sizes and branches.
+std::map<std::string, std::string> IntegerDefaults(const Result& result) {
+  const analysis::Inference& inference = InferenceOf(result);
+  const ir::Module& module = inference.module();
+  std::map<std::string, std::string> defaults;
+  for (const ir::Parameter& input : module[module.entry()].parameters) {
+    if (!input.default_value.valid()) continue;
+    const analysis::ValueId value = inference.ValueOf(input.default_value);
+    if (!inference.values()[value].elements.empty())
+      defaults[std::string(module[input.node].name)] = inference.Format(value);
+  }
+  return defaults;
+}
+
 // By domain, with the IR version under the empty name. Nothing for a text program.
 std::map<std::string, int64_t> VersionsOfModel(const Result& result) {
   const ProgramState& program = *Access::StateOf(result)->program;
@@ -97,6 +111,8 @@ void CompareInputs(Comparison& models) {
   const auto refuse = [&](const std::string& code, const std::string& input, std::string message) {
     models.Add({kBreak, "input-" + code, input, std::move(message)});
   };
+  const std::map<std::string, std::string> old_numbers = IntegerDefaults(models.before);
+  const std::map<std::string, std::string> new_numbers = IntegerDefaults(models.after);
   std::map<std::string, const Type*> unpaired;
   for (const Value& input : models.after.inputs()) unpaired[input.name] = &input.type;
   std::vector<std::pair<DeclaredSize, Size>> pairs;
@@ -118,6 +134,12 @@ void CompareInputs(Comparison& models) {
     }
     if (had_default.contains(name) && !has_default.contains(name) && !is_optional)
       refuse("required", name, fmt::format("input '{}' has lost its default", name));
+    if (const auto was = old_numbers.find(name), is = new_numbers.find(name);
+        was != old_numbers.end() && is != new_numbers.end() && was->second != is->second) {
+      models.Add({kUndecided, "input-default", name,
+                  fmt::format("the default of input '{}' was {} and is {}", name, was->second,
+                              is->second)});
+    }
     PairAxes(models, name, before, *after, pairs);
   }
   for (const auto& [name, type] : unpaired) {

@@ -11,7 +11,6 @@
 #include "api/convert.h"
 #include "api/infer/deploy/input_sizes.h"
 #include "api/infer/deploy/profile_text.h"
-
 #include "api/infer/deploy/witness.h"
 #include "api/state.h"
 
@@ -138,16 +137,20 @@ class Profiler {
     for (const ConditionId conjunct : conjuncts) {
       if (Gives(conjunct, size)) return conjunct;
     }
-    // Of the ways in which two sizes broadcast, their being equal is the one that is meant.
+    // Among alternatives, as where two sizes broadcast, an equation is the one that is meant. That
+    // of the most sizes is the general one: total == past + sequence, not total == sequence.
+    ConditionId widest;
+    size_t most = 1;
     for (const ConditionId conjunct : conjuncts) {
       for (const ConditionId way : algebra_.table()[conjunct].parts) {
-        const bool is_equation =
-            algebra_.table()[way].kind == analysis::ConditionNode::Kind::kZero &&
-            !analysis::SoleSymbol(algebra_.table(), way).valid();
-        if (is_equation && Gives(way, size)) return way;
+        if (algebra_.table()[way].kind != analysis::ConditionNode::Kind::kZero) continue;
+        ir::HashSet<SizeId> tied;
+        algebra_.table().ForEachSymbol(way, [&](SizeId each) { tied.insert(each); });
+        if (tied.size() > most && Gives(way, size))
+          std::tie(widest, most) = std::pair(way, tied.size());
       }
     }
-    return {};
+    return widest;
   }
 
   bool Follow(SizeId size, const std::vector<ConditionId>& conjuncts) {
