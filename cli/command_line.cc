@@ -83,6 +83,7 @@ int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runt
     commands.emplace_back(app.add_subcommand(row.name, row.help), row.make());
     SubcommandFlags flags(*commands.back().first);
     commands.back().second->Declare(flags);
+    if (row.only_reports) common.DeclareValues(flags);
     common.Declare(flags);
   }
   try {

@@ -20,15 +20,16 @@ struct CommandRow {
   const char* name;
   const char* help;
   std::unique_ptr<Command> (*make)();
+  bool only_reports = false;  // It then takes the common --value.
 };
 
 inline constexpr CommandRow kCommands[] = {
-    {"infer", "Find the type and shape of every value", MakeInfer},
+    {"infer", "Find the type and shape of every value", MakeInfer, true},
     {"simplify", "Specialize and simplify an ONNX model", MakeSimplify},
-    {"explain", "Show how a value got its shape", MakeExplain},
-    {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost},
-    {"diff", "Say whether one model can replace another", MakeDiff},
-    {"profile", "Give the input shapes of a TensorRT profile", MakeProfile},
+    {"explain", "Show how a value got its shape", MakeExplain, true},
+    {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost, true},
+    {"diff", "Say whether one model can replace another", MakeDiff, true},
+    {"profile", "Give the input shapes of a TensorRT profile", MakeProfile, true},
     {"specialize", "Print one typed graph for each distinct call", MakeSpecialize},
     {"opt", "Run rewrite passes and print the result", MakeOpt},
     {"run", "Compile and run on the VM", MakeRun},

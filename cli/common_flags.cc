@@ -117,15 +117,8 @@ std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
   return names;
 }
 
-void DeclareValueFlag(Flags& flags, std::vector<std::string>& values) {
-  flags.Values("--value", values, "NAME=NUMBER", "Fix an input that is one integer or boolean");
-}
-
-void FixValues(const std::vector<std::string>& values, Options& options) {
-  for (const std::string& flag : values) {
-    auto [name, number] = ReadDim(flag, "--value wants NAME=NUMBER, as in rate=16000");
-    options.dims[name] = std::move(number);
-  }
+void CommonFlags::DeclareValues(Flags& flags) {
+  flags.Values("--value", values_, "NAME=NUMBER", "Fix an input that is one integer or boolean");
 }
 
 void CommonFlags::Declare(Flags& flags) {
@@ -165,6 +158,10 @@ Session CommonFlags::MakeSession() const {
       auto [name, size] = ReadDim(binding, "--dim wants NAME=SIZE, as in batch=1");
       session.options.dims[name] = std::move(size);
     }
+  }
+  for (const std::string& flag : values_) {
+    auto [name, number] = ReadDim(flag, "--value wants NAME=NUMBER, as in rate=16000");
+    session.options.dims[name] = std::move(number);
   }
   for (const std::string& flag : inputs_) {
     auto [name, type] = ReadInput(flag);

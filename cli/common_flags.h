@@ -14,14 +14,12 @@ uint32_t ReadNumber(std::string_view name, const std::string& text, uint32_t fal
 // The names in the values of a repeated flag, each like "a,b, c".
 std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists);
 
-// --value, for the commands that only report. `simplify` has its own, which takes any tensor.
-void DeclareValueFlag(Flags& flags, std::vector<std::string>& values);
-void FixValues(const std::vector<std::string>& values, Options& options);
-
 // The flags that every command takes.
 class CommonFlags {
  public:
   void Declare(Flags& flags);
+  // --value, for the commands that only report. `simplify` has its own, which takes any tensor.
+  void DeclareValues(Flags& flags);
   // Throws UsageError for a flag that cannot be read.
   Session MakeSession() const;
 
@@ -29,6 +27,7 @@ class CommonFlags {
   Limits ReadLimits() const;
 
   std::vector<std::string> dims_;
+  std::vector<std::string> values_;
   std::vector<std::string> inputs_;
   std::vector<std::string> facts_;
   std::vector<std::string> signatures_;

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
@@ -17,12 +16,10 @@ class CostCommand final : public Command {
     flags.Switch("--json", json_, "Print JSON, with the peak bytes of each operator too");
     flags.Switch("-v,--verbose", verbose_, "Print every operator, and long formulas too");
     flags.Value("--fit", fit_, "BYTES", "Find the largest value of the free size that fits: 8GiB");
-    DeclareValueFlag(flags, values_);
   }
 
   ExitStatus Run(Session& session) override {
     const std::optional<int64_t> budget = Budget();
-    FixValues(values_, session.options);
     const Result result = session.Infer(session.Load(input_));
     session.Draw(result);
     if (!result.ok()) return kInputAtFault;
@@ -52,7 +49,6 @@ class CostCommand final : public Command {
 
   std::string input_;
   std::string fit_;
-  std::vector<std::string> values_;
   bool json_ = false;
   bool verbose_ = false;
 };

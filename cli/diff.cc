@@ -3,7 +3,6 @@
 #include "anfer/diff.h"
 
 #include "cli/commands.h"
-#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
@@ -13,14 +12,12 @@ class DiffCommand final : public Command {
   void Declare(Flags& flags) override {
     flags.Value("OLD", old_, "", "The model that callers use; --dim and its like narrow the calls");
     flags.Value("NEW", new_, "", "The model that is to replace it");
-    DeclareValueFlag(flags, values_);
     flags.Switch("--json", json_, "Print JSON, with every difference and the cost in full");
   }
 
   ExitStatus Run(Session& session) override {
     if (old_ == "-" && new_ == "-") throw UsageError("only one model can be standard input");
     if (!session.dot.empty()) throw UsageError("diff makes no drawing; leave out --dot");
-    FixValues(values_, session.options);
     const Program old_model = session.Load(old_);
     const Diff diff = DiffOf(session.engine, old_model, session.Load(new_), session.options);
     Print(json_ ? ToJson(diff) : ToSummary(diff));
@@ -30,7 +27,6 @@ class DiffCommand final : public Command {
  private:
   std::string old_;
   std::string new_;
-  std::vector<std::string> values_;
   bool json_ = false;
 };
 

@@ -1,7 +1,6 @@
 // anfer explain
 
 #include "cli/commands.h"
-#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
@@ -11,11 +10,9 @@ class Explain final : public Command {
   void Declare(Flags& flags) override {
     flags.Value("IN", input_, "", "An ONNX model or an .anf program");
     flags.Value("VALUE", value_, "", "The name of a value in it");
-    DeclareValueFlag(flags, values_);
   }
 
   ExitStatus Run(Session& session) override {
-    FixValues(values_, session.options);
     const Result result = session.Infer(session.Load(input_));
     session.Draw(result);
     Print(result.Explain(value_));
@@ -25,7 +22,6 @@ class Explain final : public Command {
  private:
   std::string input_;
   std::string value_;
-  std::vector<std::string> values_;
 };
 
 }  // namespace

@@ -10,7 +10,6 @@
 
 #include "cli/batch.h"
 #include "cli/commands.h"
-#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
@@ -41,14 +40,12 @@ class Infer final : public Command {
     flags.Value("-o,--output", output_, "OUT", "Write the annotated program; for many, a folder");
     flags.Switch("--json", json_, "Print the report as JSON");
     flags.Switch("-v,--verbose", verbose_, "Fold, shorten and leave out nothing in the summary");
-    DeclareValueFlag(flags, values_);
     flags.Switch("--strict", strict_, "Make an unknown operator an error");
     flags.Switch("--stats", stats_, "Print the time of each phase, contexts and cache hits");
   }
 
   ExitStatus Run(Session& session) override {
     session.options.strict = strict_;
-    FixValues(values_, session.options);
     if (output_ == "-" && json_) throw UsageError("--json and '-o -' both want standard output");
     std::error_code missing;
     const bool is_batch = inputs_.size() > 1 || fs::is_directory(inputs_[0], missing);
@@ -128,7 +125,6 @@ class Infer final : public Command {
   }
 
   std::vector<std::string> inputs_;
-  std::vector<std::string> values_;
   std::string output_;
   bool json_ = false;
   bool verbose_ = false;

@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "cli/common_flags.h"
 
 namespace anfer::cli {
 namespace {
@@ -47,14 +46,12 @@ class ProfileCommand final : public Command {
     flags.Value("IN", input_, "", "An ONNX model or an .anf program");
     flags.Values("--range", ranges_, "SIZE=LOW:HIGH",
                  "The values that a size takes; also LOW:OPT:HIGH, or one number");
-    DeclareValueFlag(flags, values_);
     flags.Switch("--json", json_, "Print JSON, with each input's shapes too");
   }
 
   ExitStatus Run(Session& session) override {
     std::vector<SizeRange> ranges;
     for (const std::string& flag : ranges_) AddSizeRanges(flag, ranges);
-    FixValues(values_, session.options);
     const Result result = session.Infer(session.Load(input_));
     session.Draw(result);
     if (!result.ok()) return kInputAtFault;
@@ -66,7 +63,6 @@ class ProfileCommand final : public Command {
  private:
   std::string input_;
   std::vector<std::string> ranges_;
-  std::vector<std::string> values_;
   bool json_ = false;
 };
 

@@ -16,6 +16,8 @@ bool IsUnderstood(const ir::Primitive& primitive) {
   return primitive.domain != ir::kIntrinsics && ir::PurityOf(primitive) != ir::Purity::kImpure;
 }
 
+}  // namespace
+
 bool MeansTheSameAt(const ir::Primitive& primitive, int version) {
   if (primitive.version == version || primitive.version == 0) return true;
   // Scan lost its batch axis in version 9.
@@ -29,8 +31,6 @@ bool MeansTheSameAt(const ir::Primitive& primitive, int version) {
   return signature_at(version) != nullptr &&
          signature_at(version) == signature_at(primitive.version);
 }
-
-}  // namespace
 
 Fences::Fences(const ir::Module& module, const Opsets& opsets, const HeldNodes& held)
     : module_(module), held_(held), opset_(opsets.at("")) {

@@ -10,6 +10,9 @@
 
 namespace anfer::optimizer {
 
+// Whether the operator is unchanged between its own operator set and this one.
+bool MeansTheSameAt(const ir::Primitive& primitive, int version);
+
 // The fences of a module as it is now. Nodes and graphs that are added later have none of their
 // own.
 class Fences {

@@ -43,9 +43,7 @@ TypedProgram Wrap(std::shared_ptr<const TypedModule> program, optimizer::RuleUse
 // The specializer may solve further contexts, which changes nothing that the result shows.
 template <typename Body>
 auto WithAnalysis(const Result& result, Body body) {
-  for (const Diagnostic& diagnostic : result.diagnostics()) {
-    if (diagnostic.is_error) throw Error(diagnostic);
-  }
+  detail::RequireOk(result);
   const detail::ResultState& state = *Access::StateOf(result);
   const std::lock_guard lock(state.specializing);
   try {

@@ -105,13 +105,7 @@ class UserRewriteSite final : public RewriteSite {
       Refuse(fmt::format("a rewrite applies {}, which an ONNX model cannot hold", op.name));
     const int imported =
         editor_.model()->opsets.try_emplace(primitive.domain, primitive.version).first->second;
-    const auto signature_at = [&](int version) {
-      return ir::Resolved({primitive.domain, primitive.name, version}).signature;
-    };
-    const bool means_the_same =
-        op.version == 0 || op.version == imported ||
-        (signature_at(imported) != nullptr && signature_at(imported) == signature_at(op.version));
-    if (!means_the_same) {
+    if (op.version != 0 && !optimizer::MeansTheSameAt(primitive, imported)) {
       Refuse(fmt::format("a rewrite applies {} of version {}, but the model has version {}",
                          op.name, op.version, imported));
     }

@@ -21,8 +21,7 @@ using Inputs = CheckOptions::Inputs;
 std::string ObstacleIn(const std::runtime_error& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   if (error == nullptr) return failure.what();
-  const std::string& code = error->diagnostic().code;
-  if (code == "check-failed" || code == "cancelled" || code == "deadline") throw *error;
+  if (error->diagnostic().code == "check-failed" || detail::IsInterruption(*error)) throw *error;
   return error->diagnostic().message;
 }
 

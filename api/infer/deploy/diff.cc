@@ -7,6 +7,7 @@
 
 #include "anfer/files.h"
 #include "api/infer/deploy/differences.h"
+#include "api/state.h"
 #include "formats/report/json.h"
 
 namespace anfer {

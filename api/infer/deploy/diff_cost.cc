@@ -7,6 +7,7 @@
 
 #include "anfer/cost.h"
 #include "api/infer/deploy/differences.h"
+#include "api/state.h"
 
 namespace anfer::detail {
 namespace {
@@ -90,9 +91,9 @@ void CompareCost(Comparison& models, Witnesses& witnesses) {
   try {
     CompareTotals(models, witnesses);
   } catch (const Error& error) {
-    const Diagnostic& why = error.diagnostic();
-    if (why.code == "cancelled" || why.code == "deadline") throw;
-    models.Add({Difference::Kind::kChange, "cost", "", "cost: not compared; " + why.message});
+    if (IsInterruption(error)) throw;
+    models.Add({Difference::Kind::kChange, "cost", "",
+                "cost: not compared; " + error.diagnostic().message});
   }
 }
 

@@ -112,10 +112,4 @@ ir::HashSet<std::string> DefaultedInputs(const Result& result) {
   return names;
 }
 
-void RequireOk(const Result& result) {
-  for (const Diagnostic& diagnostic : result.diagnostics()) {
-    if (diagnostic.is_error) throw Error(diagnostic);
-  }
-}
-
 }  // namespace anfer::detail

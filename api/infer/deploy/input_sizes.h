@@ -68,7 +68,5 @@ class ANFER_API InputSizes {
 ANFER_API std::vector<Case> CasesOrWhole(const Result& result);
 // The inputs that a caller may leave out, since they have defaults.
 ANFER_API ir::HashSet<std::string> DefaultedInputs(const Result& result);
-// Throws the result's first error, if it has one.
-void RequireOk(const Result& result);
 
 }  // namespace anfer::detail

@@ -95,7 +95,7 @@ const Trial* Witnesses::Try(const Point& point) {
     const Result after = AnalysedAt(engine_, after_, options_, example, sizes_);
     return &trial.emplace(Trial{point, std::move(example), before, after});
   } catch (const Error& error) {
-    if (error.diagnostic().code == "cancelled" || error.diagnostic().code == "deadline") throw;
+    if (IsInterruption(error)) throw;
     return nullptr;
   }
 }
