@@ -31,6 +31,7 @@ struct ProgramState {
 
   formats::onnx::Model model;  // Of any other program, only the module is set.
   std::string name;
+  bool is_file = false;  // Its name is the path of a model, beside which external data lie.
 };
 
 struct EngineState {
@@ -83,6 +84,7 @@ struct ResultState {
   std::shared_ptr<const ProgramState> program;
   analysis::Options options;
   bool is_strict;
+  Rules rules;  // For what they state of custom operators' axes.
   ir::Limits limits;
   // Compiling adds contexts to its analysis, under the mutex.
   mutable analysis::Inference inference;
@@ -131,6 +133,8 @@ inline bool IsInterruption(const Error& error) {
   return error.diagnostic().code == "cancelled" || error.diagnostic().code == "deadline";
 }
 
+// A model that was written from `source`, and finds external data where that does.
+ANFER_API Program RewrittenModel(const ProgramState& source, std::string bytes);
 // A program that owns a well-formed module.
 ANFER_API Program ProgramOf(ir::Module module, std::string name);
 

@@ -23,6 +23,9 @@ class ANFER_API Walk : public std::enable_shared_from_this<Walk> {
   virtual analysis::ValueId ValueOf(uint32_t context, ir::NodeId node) const = 0;
   virtual std::vector<uint32_t> CalleesOf(uint32_t context, ir::NodeId apply) const = 0;
 
+  virtual const Rules& rules() const;
+
+  static const Walk& Of(const ContextView& view) { return *view.walk_; }
   NodeView View(uint32_t context, ir::NodeId node) const {
     return {shared_from_this(), context, node.index};
   }
@@ -30,6 +33,8 @@ class ANFER_API Walk : public std::enable_shared_from_this<Walk> {
   std::vector<ContextView> Contexts() const;
   bool Shows(const NodeView& view) const { return view.walk_.get() == this; }
   std::vector<ir::NodeId> UsersOf(ir::GraphId graph, ir::NodeId node) const;
+  std::vector<ContextView> ContextsOf(ir::GraphId graph) const;
+  const ir::Parameter& ParameterOf(ir::NodeId node) const;
   // Invalid if the graph has no value of this name.
   ir::NodeId Find(ir::GraphId graph, std::string_view name) const;
 
@@ -42,12 +47,14 @@ class ANFER_API Walk : public std::enable_shared_from_this<Walk> {
  private:
   struct GraphIndex {
     ir::HashMap<ir::NodeId, std::vector<ir::NodeId>> users;
+    ir::HashMap<ir::NodeId, ir::Parameter> parameters;
     Names names;
   };
 
   const GraphIndex& IndexOf(ir::GraphId graph) const;
 
-  mutable std::mutex mutex_;  // Guards `indexes_`, which has the graphs that were asked about.
+  mutable std::mutex mutex_;  // Guards these two, which are filled as they are asked for.
+  mutable ir::HashMap<ir::GraphId, std::vector<uint32_t>> contexts_;
   mutable ir::HashMap<ir::GraphId, std::unique_ptr<const GraphIndex>> indexes_;
 };
 

@@ -130,6 +130,8 @@ void CommonFlags::Declare(Flags& flags) {
   flags.Values("--op", signatures_, "SIGNATURE",
                "Type a custom operator: 'my.Op: (T[n]) -> T[2*n]'");
   flags.Values("--ops", signature_files_, "FILE", "Read such signatures, one a line");
+  flags.Values("--axes", axis_maps_, "OP=MAP",
+               "State a custom operator's axis map: 'my::Op=nd->nd ~d'");
   flags.Value("-j,--threads", threads_, "N", "Use at most N threads; by default one a core");
   flags.Value("--max-nesting", max_nesting_, "N", "Refuse graphs and expressions nested deeper");
   flags.Value("--max-nodes", max_nodes_, "N", "Refuse a program of more nodes");
@@ -176,6 +178,14 @@ Session CommonFlags::MakeSession() const {
     } catch (const Error& error) {
       throw UsageError(fmt::format("--op '{}', at column {}: {}", signature,
                                    error.diagnostic().column, error.diagnostic().message));
+    }
+  }
+  for (const std::string& flag : axis_maps_) {
+    const auto [name, notation] = ReadDim(flag, "--axes wants OP=MAP, as in 'my::Op=nd->nd ~d'");
+    try {
+      session.options.rules.SetAxisMap(name, notation.text());
+    } catch (const Error& error) {
+      throw UsageError(error.diagnostic().message);
     }
   }
   session.options.facts = facts_;

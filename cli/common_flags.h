@@ -32,6 +32,7 @@ class CommonFlags {
   std::vector<std::string> facts_;
   std::vector<std::string> signatures_;
   std::vector<std::string> signature_files_;
+  std::vector<std::string> axis_maps_;
   bool no_assume_ = false;
   std::string threads_;
   std::string max_nesting_;

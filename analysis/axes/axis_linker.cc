@@ -53,17 +53,17 @@ void AxisLinker::Link(Role role, const Links& axes) {
 }
 
 void AxisLinker::Link(Role role, const Links& axes, Size size) {
-  if (size.Is(1)) return;
   const uint32_t factor = AddFactor(size, role);
   for (OpenAxis* axis : axes) {
-    if (!axis->rest.Is(1)) axis->major.push_back(factor);
+    if (size.Is(1) || !axis->rest.Is(1)) axis->major.push_back(factor);
     axis->rest = 1;
   }
 }
 
-void AxisLinker::LinkMajor(const Links& axes, Size size) {
+void AxisLinker::LinkMajor(const Links& axes, Size size, bool is_fixed) {
   if (size.Is(1)) return;
   const uint32_t factor = AddFactor(size, Role::kParallel);
+  factors_.back().is_fixed = is_fixed;
   for (OpenAxis* axis : axes) {
     axis->major.push_back(factor);
     axis->rest = axis->rest / size;
@@ -78,7 +78,12 @@ void AxisLinker::Broadcast(std::span<const int> inputs, int end, int dropped) {
       if (own >= 0) links.push_back(In(input, own));
     }
     Link(Role::kParallel, links);
+    AllowBroadcast();
   }
+}
+
+void AxisLinker::OnlyShapes(int input) {
+  if (op_.Has(input)) shape_operands_.push_back(input);
 }
 
 // Takes factors off one end of both shapes, for as long as one size divides the other.
@@ -103,10 +108,10 @@ void AxisLinker::RegroupFrom(AxisMap::Axis OpenAxis::*end, const Links& from, co
   }
 }
 
-void AxisLinker::Regroup() {
+void AxisLinker::Regroup(int input) {
   Links from;
   Links to;
-  for (int axis = 0; axis < op_.In(0).rank(); ++axis) from.push_back(In(0, axis));
+  for (int axis = 0; axis < op_.In(input).rank(); ++axis) from.push_back(In(input, axis));
   for (int axis = 0; axis < result_rank(); ++axis) to.push_back(Out(axis));
   RegroupFrom(&OpenAxis::major, from, to);
   RegroupFrom(&OpenAxis::minor, {from.rbegin(), from.rend()}, {to.rbegin(), to.rend()});
@@ -127,6 +132,8 @@ AxisMap AxisLinker::Finish() && {
   };
   AxisMap map = {.operands = close(inputs_), .results = close(outputs_)};
   map.factors = std::move(factors_);
+  map.shape_operands = std::move(shape_operands_);
+  map.is_elementwise = is_elementwise_;
   return map;
 }
 

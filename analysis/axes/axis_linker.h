@@ -36,12 +36,17 @@ class AxisLinker {
   // The same, for axes that all broadcast to `size`.
   void Link(Role role, const Links& axes, Size size);
   // Makes a parallel factor of the major part of these axes, whose rests are multiples of `size`.
-  void LinkMajor(const Links& axes, Size size);
+  void LinkMajor(const Links& axes, Size size, bool is_fixed);
+  // Says that an operand may have 1 in the place of the latest factor.
+  void AllowBroadcast() { factors_.back().broadcasts = true; }
   // Makes parallel factors of the first result's axes up to `end`. Each of the inputs
   // is aligned with them as in a broadcast, without its last `dropped` axes.
   void Broadcast(std::span<const int> inputs, int end, int dropped = 0);
-  // For a first result that has the first operand's elements in the same order.
-  void Regroup();
+  // For a first result that has an operand's elements in the same order.
+  void Regroup(int input = 0);
+  // Says that an operand, if it is present, only helps to state the results' shapes.
+  void OnlyShapes(int input);
+  void MarkElementwise() { is_elementwise_ = true; }
 
   AxisMap Finish() &&;
 
@@ -56,6 +61,8 @@ class AxisLinker {
   Tensors inputs_;
   Tensors outputs_;
   std::vector<AxisMap::Factor> factors_;
+  std::vector<uint32_t> shape_operands_;
+  bool is_elementwise_ = false;
 };
 
 }  // namespace anfer::analysis

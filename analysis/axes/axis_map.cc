@@ -8,18 +8,13 @@
 #include <string>
 
 #include "analysis/axes/axis_linker.h"
+#include "analysis/axes/axis_rule.h"
 #include "ir/registry.h"
 
 namespace anfer::analysis {
 namespace {
 
 using enum AxisMap::Role;
-
-std::vector<int> Below(int count) {
-  std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
 
 // An axis list that old versions give as an attribute, and new ones as an operand.
 std::vector<int64_t> GivenAxes(OpContext& op, int input) {
@@ -53,15 +48,132 @@ void MapElementwise(OpContext& op, AxisLinker& axes) {
   // Before opset 7, this attribute aligns the operands otherwise.
   if (op.HasAttribute("axis")) OpContext::GiveUp();
   axes.Broadcast(Below(op.input_count()), axes.result_rank());
+  axes.MarkElementwise();
 }
 
+// The second operand gives a shape or a type.
 void MapFirstOperand(OpContext& /*op*/, AxisLinker& axes) {
   axes.Broadcast(Below(1), axes.result_rank());
+  axes.OnlyShapes(1);
+  axes.MarkElementwise();
+}
+
+// The other operands broadcast to the first, but never the first to them.
+void MapOntoFirst(OpContext& op, AxisLinker& axes) {
+  for (int axis = -axes.result_rank(); axis < 0; ++axis) {
+    AxisLinker::Links links = {axes.Out(axis), axes.In(0, axis)};
+    if (op.In(1).rank() >= -axis) links.push_back(axes.In(1, axis));
+    axes.Link(kParallel, links);
+  }
+}
+
+// The other operands are single numbers.
+void MapWithSettings(OpContext& op, AxisLinker& axes) {
+  for (int input = 1; input < op.input_count(); ++input) RequireSingle(op, input);
+  AllBut(op, axes, {});
+}
+
+void MapDropout(OpContext& op, AxisLinker& axes) {
+  if (op.Has(2) && !op.Single(2).Is(0)) OpContext::GiveUp();
+  MapWithSettings(op, axes);
+}
+
+void MapConstantOfShape(OpContext& /*op*/, AxisLinker& axes) {
+  axes.Broadcast({}, axes.result_rank());
+  axes.OnlyShapes(0);
+}
+
+// The scale and the zero point are single numbers, or lie along one axis, or come in blocks on it.
+void MapQuantization(OpContext& op, AxisLinker& axes) {
+  if (op.In(1).count().Is(1)) return MapWithSettings(op, axes);
+  const int axis = AxisAttribute(op, 1);
+  const int operands = op.Has(2) ? 3 : 2;
+  if (op.Int("block_size") != 0) return AllBut(op, axes, {axis}, operands);
+  AllBut(op, axes, {axis});
+  if (op.In(1).rank() != 1 || !op.In(1).shape[0].SameAs(op.In(0).shape[axis])) return;
+  AxisLinker::Links links = {axes.Out(axis), axes.In(0, axis), axes.In(1, 0)};
+  if (op.Has(2)) links.push_back(axes.In(2, 0));
+  axes.Link(kParallel, links);
 }
 
 void MapNothing(OpContext& /*op*/, AxisLinker& /*axes*/) { OpContext::GiveUp(); }
 
-void MapReshape(OpContext& /*op*/, AxisLinker& axes) { axes.Regroup(); }
+void MapReshape(OpContext& /*op*/, AxisLinker& axes) {
+  axes.Regroup();
+  axes.OnlyShapes(1);
+}
+
+// (a), (r) -> ((r a))
+void MapTile(OpContext& op, AxisLinker& axes) {
+  const std::optional<Shape> repeats = op.Vector(1);
+  if (!repeats || std::ssize(*repeats) != op.In(0).rank()) OpContext::GiveUp();
+  for (const int axis : Below(op.In(0).rank())) {
+    axes.LinkMajor({axes.Out(axis)}, (*repeats)[axis], /*is_fixed=*/false);
+    axes.Link(kParallel, {axes.In(0, axis), axes.Out(axis)}, op.In(0).shape[axis]);
+  }
+  axes.OnlyShapes(1);
+}
+
+void MapPad(OpContext& op, AxisLinker& axes) {
+  const int rank = op.In(0).rank();
+  const std::vector<int64_t> given = GivenAxes(op, 3);
+  const std::vector<int> listed = op.Has(3) ? op.Axes(given, rank) : Below(rank);
+  const std::span<const int64_t> numbers = op.Ints("pads");
+  const std::optional<Shape> pads =
+      op.Has(1) ? op.Vector(1) : Shape(numbers.begin(), numbers.end());
+  if (!pads || pads->size() != 2 * listed.size()) OpContext::GiveUp();
+  std::vector<int> padded;
+  for (size_t at = 0; at < listed.size(); ++at) {
+    if (!(*pads)[at].Is(0) || !(*pads)[at + listed.size()].Is(0)) padded.push_back(listed[at]);
+  }
+  AllBut(op, axes, padded);
+}
+
+// Whether the scale of each of these axes is 1.
+std::vector<bool> UnscaledAxes(OpContext& op, const std::vector<int>& listed) {
+  const bool is_old = op.version() < 11 || op.id() == op::kUpsample;
+  const std::optional<Shape> sizes = op.Has(3) ? op.Vector(3) : Shape();
+  if (!sizes) OpContext::GiveUp();
+  const std::span<const float> given = op.Floats("scales");
+  const std::vector<Real>& scales = op.In(is_old ? 1 : 2).reals;
+  std::vector<bool> is_unscaled;
+  for (size_t at = 0; at < listed.size(); ++at) {
+    is_unscaled.push_back(at < sizes->size()   ? (*sizes)[at].SameAs(op.In(0).shape[listed[at]])
+                          : at < scales.size() ? scales[at] == Real::Of(1)
+                                               : at < given.size() && given[at] == 1);
+  }
+  return is_unscaled;
+}
+
+void MapResize(OpContext& op, AxisLinker& axes) {
+  if (op.String("coordinate_transformation_mode").starts_with("tf_") ||
+      op.String("keep_aspect_ratio_policy", "stretch") != "stretch") {
+    OpContext::GiveUp();
+  }
+  const int rank = op.In(0).rank();
+  const std::vector<int> listed =
+      op.HasAttribute("axes") ? op.Axes(op.Ints("axes"), rank) : Below(rank);
+  const std::vector<bool> is_unscaled = UnscaledAxes(op, listed);
+  // On a spatial axis, interpolation reads the neighbours even where their weight is 0.
+  const bool interpolates = op.String("mode", "nearest") != "nearest";
+  std::vector<int> resized;
+  for (size_t at = 0; at < listed.size(); ++at) {
+    if (!is_unscaled[at] || (interpolates && listed[at] >= 2)) resized.push_back(listed[at]);
+  }
+  AllBut(op, axes, resized);
+  axes.OnlyShapes(3);
+}
+
+// For operators on the last two axes.
+void MapMatrices(OpContext& op, AxisLinker& axes) {
+  for (int axis = 0; axis < op.In(0).rank() - 2; ++axis) Through(op, axes, axis, kParallel);
+}
+
+void MapOneHot(OpContext& op, AxisLinker& axes) {
+  const int added = op.Axis(op.Int("axis", -1), axes.result_rank());
+  for (const int axis : Below(op.In(0).rank()))
+    axes.Link(kParallel, {axes.In(0, axis), axes.Out(axis < added ? axis : axis + 1)});
+}
 
 void MapTranspose(OpContext& op, AxisLinker& axes) {
   const int rank = op.In(0).rank();
@@ -90,7 +202,59 @@ void MapSlice(OpContext& op, AxisLinker& axes) {
     sliced.resize(*count);
     std::iota(sliced.begin(), sliced.end(), 0);
   }
-  AllBut(op, axes, op.Axes(sliced, op.In(0).rank()));
+  const std::vector<int> listed = op.Axes(sliced, op.In(0).rank());
+  const Shape none(listed.size());
+  const Shape starts = op.Has(1) ? op.Vector(1).value_or(none) : none;
+  const Shape ends = op.Has(2) ? op.Vector(2).value_or(none) : none;
+  const Shape steps = op.Has(4) ? op.Vector(4).value_or(none) : Shape(listed.size(), 1);
+  std::vector<int> cut;
+  for (size_t at = 0; at < listed.size(); ++at) {
+    const bool is_whole =
+        at < std::min({starts.size(), ends.size(), steps.size()}) && starts[at].Is(0) &&
+        steps[at].Is(1) &&
+        (ends[at].Is(INT64_MAX) || SurelyAtMost(op.In(0).shape[listed[at]], ends[at]));
+    if (!is_whole) cut.push_back(listed[at]);
+  }
+  AllBut(op, axes, cut);
+  // The starts and the steps say which elements are taken, and the ends only how many.
+  axes.OnlyShapes(2);
+}
+
+// GatherElements and ScatterElements. The data may be larger than the indices on any axis.
+void MapIndexedElements(OpContext& op, AxisLinker& axes) {
+  std::vector<int> changed = {AxisAttribute(op, 0)};
+  if (op.In(1).rank() != op.In(0).rank()) OpContext::GiveUp();
+  for (const int axis : Below(op.In(0).rank())) {
+    if (!op.In(0).shape[axis].SameAs(op.In(1).shape[axis])) changed.push_back(axis);
+  }
+  AllBut(op, axes, changed, op.input_count());
+}
+
+// How many axes of the data one tuple of indices covers.
+int IndexDepth(OpContext& op) {
+  const std::optional<int64_t> depth = op.ShapeOfAtLeast(1, 1).back().number();
+  if (!depth || *depth > op.In(0).rank()) OpContext::GiveUp();
+  return static_cast<int>(*depth);
+}
+
+void MapGatherND(OpContext& op, AxisLinker& axes) {
+  const int shared = static_cast<int>(std::clamp<int64_t>(op.Int("batch_dims"), 0, op.max_rank()));
+  for (const int axis : Below(op.In(1).rank() - 1)) {
+    AxisLinker::Links links = {axes.In(1, axis), axes.Out(axis)};
+    if (axis < shared) links.push_back(axes.In(0, axis));
+    axes.Link(kParallel, links);
+  }
+  for (int axis = shared + IndexDepth(op) - op.In(0).rank(); axis < 0; ++axis)
+    axes.Link(kParallel, {axes.In(0, axis), axes.Out(axis)});
+}
+
+void MapScatterND(OpContext& op, AxisLinker& axes) {
+  const int depth = IndexDepth(op);
+  for (const int axis : Below(depth)) Through(op, axes, axis, kMixed);
+  for (const int axis : Below(op.In(1).rank() - 1))
+    axes.Link(kMixed, {axes.In(1, axis), axes.In(2, axis)});
+  for (int axis = depth - op.In(0).rank(); axis < 0; ++axis)
+    axes.Link(kParallel, {axes.In(0, axis), axes.In(2, axis), axes.Out(axis)});
 }
 
 void MapGather(OpContext& op, AxisLinker& axes) {
@@ -169,7 +333,7 @@ void MapConv(OpContext& op, AxisLinker& axes) {
   if (op.Has(2)) maps.push_back(axes.In(2, 0));
   AxisLinker::Links groups = maps;
   groups.push_back(axes.In(0, 1));
-  axes.LinkMajor(groups, op.Positive("group", 1));
+  axes.LinkMajor(groups, op.Positive("group", 1), /*is_fixed=*/true);
   axes.Link(kParallel, maps);
   axes.Link(kReduced, {axes.In(0, 1), axes.In(1, 1)});
 }
@@ -267,11 +431,6 @@ void MapEinsum(OpContext& op, AxisLinker& axes) {
   }
 }
 
-struct AxisRule {
-  ir::OpVersions op;
-  void (*map)(OpContext& op, AxisLinker& axes);
-};
-
 // An operator with weak scalars is elementwise, unless it has an entry here.
 constexpr AxisRule kAxisRules[] = {
     {op::kArgMax, MapArgExtremum},
@@ -279,16 +438,24 @@ constexpr AxisRule kAxisRules[] = {
     {op::kAveragePool, MapPool},
     {{op::kBatchNormalization, 9, 15}, MapBatchNormalization},
     {op::kCastLike, MapFirstOperand},
+    {op::kClip, MapWithSettings},
     {op::kConcat, MapConcat},
+    {op::kConstantOfShape, MapConstantOfShape},
     {op::kConv, MapConv},
     {op::kCumProd, MapCumulative},
     {op::kCumSum, MapCumulative},
+    {{op::kDequantizeLinear, 1, 28}, MapQuantization},
+    {op::kDet, MapMatrices},
+    {{op::kDropout, 7, 22}, MapDropout},
     {{op::kEinsum, 1, 28}, MapEinsum},
     {op::kExpand, MapFirstOperand},
     {op::kFlatten, MapReshape},
     {op::kGather, MapGather},
+    {op::kGatherElements, MapIndexedElements},
+    {op::kGatherND, MapGatherND},
     {op::kGemm, MapGemm},
     {op::kGlobalAveragePool, MapGlobalPool},
+    {op::kGlobalLpPool, MapGlobalPool},
     {op::kGlobalMaxPool, MapGlobalPool},
     {{op::kHardmax, 1, 11}, MapFlattenedFromAxis},
     {{op::kHardmax, 13, 13}, MapAlongAxis},
@@ -298,9 +465,14 @@ constexpr AxisRule kAxisRules[] = {
     {{op::kLogSoftmax, 1, 11}, MapFlattenedFromAxis},
     {{op::kLogSoftmax, 13, 13}, MapAlongAxis},
     {op::kLpNormalization, MapAlongAxis},
+    {op::kLpPool, MapPool},
     {op::kMatMul, MapMatMul},
     {op::kMaxPool, MapPool},
+    {{op::kOneHot, 1, 28}, MapOneHot},
     {{op::kPRelu, 1, 6}, MapNothing},
+    {{op::kPRelu, 7, 16}, MapOntoFirst},
+    {op::kPad, MapPad},
+    {{op::kQuantizeLinear, 1, 28}, MapQuantization},
     {op::kRMSNormalization, MapLayerNormalization},
     {op::kReduceL1, MapReduce},
     {op::kReduceL2, MapReduce},
@@ -313,18 +485,35 @@ constexpr AxisRule kAxisRules[] = {
     {op::kReduceSum, MapReduce},
     {op::kReduceSumSquare, MapReduce},
     {op::kReshape, MapReshape},
+    {op::kResize, MapResize},
+    {op::kScatter, MapIndexedElements},
+    {op::kScatterElements, MapIndexedElements},
+    {op::kScatterND, MapScatterND},
+    {op::kSimplifiedLayerNormalization, MapLayerNormalization},
     {op::kSlice, MapSlice},
     {{op::kSoftmax, 1, 11}, MapFlattenedFromAxis},
     {{op::kSoftmax, 13, 13}, MapAlongAxis},
     {op::kSplit, MapAllButAxis<0>},
     {op::kSqueeze, MapReshape},
+    {{op::kTile, 6, 13}, MapTile},
     {op::kTopK, MapAllButAxis<-1>},
     {op::kTranspose, MapTranspose},
+    {op::kTrilu, MapMatrices},
     {op::kUnsqueeze, MapReshape},
-    {op::kMsBiasGelu, MapElementwise},
-    {op::kMsFastGelu, MapElementwise},
+    {op::kUpsample, MapResize},
+    {op::kMlBinarizer, MapWithSettings},
+    {op::kMlCategoryMapper, MapWithSettings},
+    {op::kMlLabelEncoder, MapWithSettings},
+    {op::kMlOneHotEncoder, MapOneHot},
+    {op::kMsBiasGelu, MapOntoFirst},
+    {op::kMsDequantizeLinear, MapQuantization},
+    {op::kMsFastGelu, MapOntoFirst},
+    {op::kMsFusedGemm, MapGemm},
     {op::kMsFusedMatMul, MapMatMul},
     {op::kMsGelu, MapElementwise},
+    {op::kMsQLinearLeakyRelu, MapWithSettings},
+    {op::kMsQLinearSigmoid, MapWithSettings},
+    {op::kMsQuantizeLinear, MapQuantization},
     {op::kMsQuickGelu, MapElementwise},
 };
 
@@ -332,7 +521,7 @@ constexpr AxisRule kAxisRules[] = {
 
 std::optional<AxisMap> AxisMapOf(const ir::Primitive& primitive, std::span<const ValueId> operands,
                                  ValueId result, const RuleEnvironment& environment) {
-  static const ir::OpTable<AxisRule> rules = {kAxisRules};
+  static const ir::OpTable<AxisRule> rules = {kAxisRules, SampleAxisRules()};
   const AxisRule* rule = rules.Find(primitive);
   const bool is_elementwise = primitive.is_listed &&
                               ir::OpVersions(primitive.id).Contains(primitive) &&

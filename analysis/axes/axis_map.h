@@ -18,28 +18,23 @@
 
 namespace anfer::analysis {
 
+// anfer/axis_map.h says what each member promises.
 struct AxisMap {
-  enum class Role : uint8_t {
-    // The operator does the same at each index of the factor, and reads no other index. So
-    // permuting the indices in the operands permutes them in the results.
-    kParallel,
-    // No result has the factor, and the order of its indices matters only to rounding.
-    kReduced,
-    // Nothing is stated.
-    kMixed,
-  };
+  enum class Role : uint8_t { kParallel, kReduced, kMixed };
   struct Factor {
     SizeId size;  // Invalid if it is not known.
     Role role;
+    bool broadcasts = false;
+    bool is_fixed = false;
   };
-  // Positions in `factors`, from major to minor. The axis's size is the product of theirs, or else
-  // it is 1 in some run, and the operand is broadcast there.
   using Axis = std::vector<uint32_t>;
   using Axes = std::vector<Axis>;
 
   std::vector<Factor> factors;
   std::vector<Axes> operands;  // An omitted one has no axes.
   std::vector<Axes> results;
+  std::vector<uint32_t> shape_operands = {};
+  bool is_elementwise = false;
 };
 
 // Nothing if the operator has no map, or if a rank or an axis that the map needs is not known.

@@ -41,6 +41,20 @@ ValueId LoopFacts::Index(ValueId index, ValueId limit) const {
   return WithOwnFacts(values_, index, values_[range].facts);
 }
 
+ValueId LoopFacts::Length(ValueId tensor, int64_t axis) const {
+  const std::span<const SizeId> dims = values_[tensor].dims;
+  const int64_t rank = std::ssize(dims);
+  if (!evaluator_.has_facts() || axis < -rank || axis >= rank) return tensor;
+  const int64_t start = axis < 0 ? axis + rank : axis;
+  const SizeId one = SmallSize(1);
+  return Apply(ir::OpId::kShape, {{"start", start}, {"end", start + 1}}, {tensor},
+               values_.Intern({.kind = ValueKind::kTensor,
+                               .dtype = ir::DType::kInt64,
+                               .has_rank = true,
+                               .dims = {&one, 1},
+                               .elements = dims.subspan(start, 1)}));
+}
+
 ValueId LoopFacts::Slice(ValueId tensor, int64_t axis, ValueId slice) const {
   if (!evaluator_.has_facts()) return slice;
   const ValueId index = Index(values_.Tensor(ir::DType::kInt64, {}), kNone);

@@ -21,6 +21,8 @@ class LoopFacts {
   ValueId Constant(ValueId literal) const;
   // The number of a trip is an element of Range(0, limit, 1).
   ValueId Index(ValueId index, ValueId limit) const;
+  // The length of a scanned axis is read by Shape.
+  ValueId Length(ValueId tensor, int64_t axis) const;
   // A slice of a scanned tensor is a Gather from it.
   ValueId Slice(ValueId tensor, int64_t axis, ValueId slice) const;
   // The collected items are stacked by ConcatFromSequence.

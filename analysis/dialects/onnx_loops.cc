@@ -89,11 +89,11 @@ class LoopEvaluator {
     SizeId batch;
     SizeId trips;
     for (size_t at = 0; at < inputs.size(); ++at) {
-      if (at >= carried_count) facts_.AddControl(inputs[at]);
       if (is_batched) inputs[at] = Unstack(inputs[at], 0, batch);
       if (at >= carried_count && inputs[at] != kFailed) {
-        inputs[at] =
-            Unstack(inputs[at], primitive_.IntAt("scan_input_axes", at - carried_count), trips);
+        const int64_t axis = primitive_.IntAt("scan_input_axes", at - carried_count);
+        facts_.AddControl(facts_.Length(inputs[at], axis));
+        inputs[at] = Unstack(inputs[at], axis, trips);
       }
       if (inputs[at] == kFailed) return kFailed;
     }

@@ -171,6 +171,8 @@ std::string Simplified::Bytes() const {
   return bytes;
 }
 
+Program Simplified::ToProgram() const { return detail::RewrittenModel(*state_->program, Bytes()); }
+
 void Simplified::Save(const std::string& path) const {
   detail::Guarded([&] {
     SaveModel(state_->program->model, state_->program->name, path,

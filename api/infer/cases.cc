@@ -47,9 +47,11 @@ std::vector<Case> Split(const Result& result, const std::string& so_far, int dep
 
 std::optional<Result> detail::Reanalysed(const ResultState& state, analysis::Options options) {
   try {
-    return Access::Wrap<Result>(std::make_shared<const ResultState>(
+    auto again = std::make_shared<ResultState>(
         std::make_shared<EngineState>(EngineOptions{.threads = 1}, state.limits), state.program,
-        std::move(options), state.is_strict));
+        std::move(options), state.is_strict);
+    again->rules = state.rules;
+    return Access::Wrap<Result>(std::move(again));
   } catch (const ir::InputError&) {
     return std::nullopt;
   }

@@ -202,7 +202,8 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
     result.find_custom_traits = std::bind_front(FindCustomTraits, options.rules);
     result.find_composite = std::bind_front(FindComposite, options.rules);
   }
-  for (const auto& domain : options.domains) result.domains.push_back(AdaptDomain(domain));
+  for (const auto& domain : options.domains)
+    result.domains.push_back(AdaptDomain(domain, options.rules));
   if (options.deadline || options.should_stop) {
     result.should_stop = [deadline = options.deadline, should_stop = options.should_stop] {
       return (deadline && std::chrono::steady_clock::now() >= *deadline) ||

@@ -9,6 +9,7 @@
 #include "analysis/domain/fact_table.h"
 #include "anfer/domain.h"
 #include "api/convert.h"
+#include "api/infer/axis_map.h"
 #include "api/infer/operand_text.h"
 
 namespace anfer::detail {
@@ -30,8 +31,9 @@ class ShownConstant final : public ConstantView {
 // Most transfer functions read few of these parts, so each is converted when it is first asked for.
 class ShownApplication final : public AnyApplication {
  public:
-  ShownApplication(const analysis::TransferCall& call, size_t position)
+  ShownApplication(const analysis::TransferCall& call, size_t position, const Rules& rules)
       : call_(call),
+        rules_(rules),
         table_(*call.domain.values.facts()),
         position_(position),
         results_(call.outputs.size(), table_.Get({}, position)) {}
@@ -63,7 +65,29 @@ class ShownApplication final : public AnyApplication {
                  std::move(message));
   }
 
+  std::optional<AxisMap> axis_map() const override {
+    analysis::ValueTable& values = call_.domain.values;
+    return AxisMapOf(call_.primitive, call_.operands,
+                     call_.outputs.size() == 1 ? call_.outputs[0] : values.Tuple(call_.outputs),
+                     call_.domain, Space(), rules_);
+  }
+  bool is_pure() const override { return IsStatedPure(call_.primitive, rules_) || axis_map(); }
+  SymbolicOperand SizesOf(bool is_output, size_t at) const override {
+    const std::span<const analysis::ValueId> values = is_output ? call_.outputs : call_.operands;
+    if (at >= values.size()) RefuseIndex(is_output ? "output" : "operand", at);
+    const analysis::AbstractValue& value = call_.domain[values[at]];
+    if (value.kind != analysis::ValueKind::kTensor) return {};
+    return {Space().ShapeOf(value), Space().WrapAll(value.elements)};
+  }
+
  private:
+  // It has no owner: the tables hold the facts, which may hold its sizes.
+  const SizeSpace& Space() const {
+    if (space_ == nullptr)
+      space_ = std::make_shared<const SizeSpace>(call_.domain.algebra, nullptr);
+    return *space_;
+  }
+
   [[noreturn]] void RefuseIndex(std::string_view part, size_t index) const {
     Fail("bad-domain", fmt::format("a transfer function names {} {} of {}, which has none", part,
                                    index, op().name));
@@ -83,17 +107,20 @@ class ShownApplication final : public AnyApplication {
   }
 
   const analysis::TransferCall& call_;
+  const Rules& rules_;
   const analysis::FactTable& table_;
   size_t position_;
   std::vector<std::any> results_;
   mutable std::optional<Operator> op_;
   mutable std::vector<Operand> inputs_;
   mutable std::vector<Operand> outputs_;
+  mutable std::shared_ptr<const SizeSpace> space_;
 };
 
 class AdaptedDomain final : public analysis::UserDomain {
  public:
-  explicit AdaptedDomain(std::shared_ptr<const AnyDomain> domain) : domain_(std::move(domain)) {}
+  AdaptedDomain(std::shared_ptr<const AnyDomain> domain, Rules rules)
+      : domain_(std::move(domain)), rules_(std::move(rules)) {}
 
   const std::type_info& type() const { return domain_->type(); }
 
@@ -127,20 +154,22 @@ class AdaptedDomain final : public analysis::UserDomain {
     return domain_->OfInput({std::string(name), OperandOf(domain, value).type.value_or(Type())});
   }
   std::vector<Fact> Transfer(const analysis::TransferCall& call, size_t position) const override {
-    ShownApplication application(call, position);
+    ShownApplication application(call, position, rules_);
     domain_->Transfer(application);
     return application.TakeResults();
   }
 
  private:
   std::shared_ptr<const AnyDomain> domain_;
+  Rules rules_;
 };
 
 }  // namespace
 
-std::shared_ptr<const analysis::UserDomain> AdaptDomain(std::shared_ptr<const AnyDomain> domain) {
+std::shared_ptr<const analysis::UserDomain> AdaptDomain(std::shared_ptr<const AnyDomain> domain,
+                                                        const Rules& rules) {
   if (domain == nullptr) Fail("bad-option", "a domain is null");
-  return std::make_shared<const AdaptedDomain>(std::move(domain));
+  return std::make_shared<const AdaptedDomain>(std::move(domain), rules);
 }
 
 size_t PositionOfDomain(const analysis::ValueTable& values, const std::type_info& type,

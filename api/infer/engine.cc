@@ -23,9 +23,11 @@ void Engine::ClearCaches() const {
 
 Result Engine::Infer(const Program& program, const Options& options) const {
   try {
-    return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
+    auto state = std::make_shared<detail::ResultState>(
         state_, Access::StateOf(program), detail::ToInternal(options, detail::ModuleOf(program)),
-        options.strict));
+        options.strict);
+    state->rules = options.rules;
+    return Access::Wrap<Result>(std::move(state));
   } catch (const ir::InputError& error) {
     ir::Diagnostic diagnostic = error.diagnostic();
     if (diagnostic.code == "cancelled" && options.deadline &&
@@ -47,8 +49,10 @@ Result Engine::Revise(const Result& earlier, std::string text, const std::string
                                  before.program->name};
     const std::vector<ir::GraphId> changed =
         formats::text::Revise(revised.model.module, std::move(text), name, state_->limits);
-    return Access::Wrap<Result>(std::make_shared<const detail::ResultState>(
-        state_, std::make_shared<const detail::ProgramState>(std::move(revised)), before, changed));
+    auto state = std::make_shared<detail::ResultState>(
+        state_, std::make_shared<const detail::ProgramState>(std::move(revised)), before, changed);
+    state->rules = before.rules;
+    return Access::Wrap<Result>(std::move(state));
   });
 }
 

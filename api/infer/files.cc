@@ -3,6 +3,7 @@
 #include "api/convert.h"
 #include "formats/io/paths.h"
 #include "formats/io/system.h"
+#include "formats/report/json.h"
 #include "ir/suggestion.h"
 
 namespace anfer {
@@ -22,6 +23,8 @@ bool IsSameFile(const std::string& a, const std::string& b) {
 }
 
 std::string Printable(std::string_view text) { return ir::Printable(text); }
+
+std::string QuotedForJson(std::string_view text) { return formats::report::JsonString(text); }
 
 std::string DidYouMean(std::string_view wrong, const std::vector<std::string>& known) {
   return ir::DidYouMean(wrong, known);

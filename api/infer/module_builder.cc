@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "api/convert.h"
 #include "api/state.h"
+#include "api/walk.h"
+#include "formats/onnx/saving.h"
 #include "ir/builder.h"
 #include "ir/verifier.h"
 
@@ -29,18 +32,45 @@ struct ModuleBuilder::State {
   }
 
   Location Add(const ir::Location& place) {
-    ++location_count;
-    return Location{module.AddLocation(place).index};
+    location_count = module.AddLocation(place).index + 1;
+    return Location{location_count - 1};
+  }
+  const detail::Walk& SourceOf(const ContextView& context) const {
+    if (&detail::Walk::Of(context) != source.get())
+      detail::Fail("bad-node", "the view is not of the program that this builder was made from");
+    return *source;
+  }
+  const ir::Node& Original(const NodeView& view) const {
+    return SourceOf(view.context()).module()[ir::NodeId{view.id()}];
+  }
+  Node Copy(ir::NodeId constant) {
+    const ir::Module& from = source->module();
+    if (from.AsConstant(constant) == nullptr || from.AsGraph(constant).valid())
+      detail::Fail("bad-node", "only a constant that is no graph can be carried over");
+    const auto [entry, is_new] = copies.try_emplace(constant);
+    if (is_new) entry->second = module.AddConstant(*from.AsConstant(constant), from[constant].name);
+    return Node{entry->second.index};
+  }
+  void Check(Graph entry) {
+    module.SetEntry((*this)[entry]);
+    const std::vector<ir::Diagnostic> faults = ir::Verify(module);
+    if (!faults.empty()) throw Error(detail::ToPublic(faults.front()));
   }
   ir::Builder constants() { return {module, ir::GraphId{}}; }
 
   ir::Module module;
   ir::LocationId location;
   uint32_t location_count = 0;
-  std::vector<std::vector<uint32_t>> line_starts;  // Of each source.
+  std::map<uint32_t, std::vector<uint32_t>> line_starts;  // Of each source that was added.
+  std::shared_ptr<const detail::Walk> source;
+  ir::HashMap<ir::NodeId, ir::NodeId> copies;  // Of the source's constants.
 };
 
 ModuleBuilder::ModuleBuilder() : state_(std::make_unique<State>()) {}
+ModuleBuilder::ModuleBuilder(const ContextView& source) : ModuleBuilder() {
+  state_->source = detail::Walk::Of(source).shared_from_this();
+  state_->module = state_->source->module().CloneWithoutGraphs();
+}
 ModuleBuilder::ModuleBuilder(ModuleBuilder&&) noexcept = default;
 ModuleBuilder& ModuleBuilder::operator=(ModuleBuilder&&) noexcept = default;
 ModuleBuilder::~ModuleBuilder() = default;
@@ -52,13 +82,16 @@ ModuleBuilder::Source ModuleBuilder::AddSource(std::string path, std::string_vie
     const bool ends_line = text[at] == '\n' || (text[at] == '\r' && text.substr(at, 2) != "\r\n");
     if (ends_line) starts.push_back(at + 1);
   }
-  state_->line_starts.push_back(std::move(starts));
-  return Source{state_->module.AddSource({std::move(path), state_->module.Save(text)}).index};
+  const ir::SourceId id = state_->module.AddSource({std::move(path), state_->module.Save(text)});
+  state_->line_starts[id.index] = std::move(starts);
+  return Source{id.index};
 }
 
 ModuleBuilder::Location ModuleBuilder::Span(Source source, uint32_t offset, uint32_t length,
                                             uint32_t line) {
-  const ir::SourceId id{State::Checked(source, state_->line_starts.size(), "source")};
+  const ir::SourceId id{static_cast<uint32_t>(source)};
+  if (!state_->line_starts.contains(id.index))
+    detail::Fail("bad-node", "this builder has no such source");
   const std::vector<uint32_t>& starts = state_->line_starts[id.index];
   if (line == 0) line = std::upper_bound(starts.begin(), starts.end(), offset) - starts.begin();
   return state_->Add({id, line, offset, length});
@@ -188,14 +221,86 @@ void ModuleBuilder::Hint(Node node, const Type& type) {
   state_->module.SetHint(id, state_->module.AddType(detail::ToInternal(type)));
 }
 
+void ModuleBuilder::At(const NodeView& node) { state_->location = state_->Original(node).location; }
+
+ModuleBuilder::Graph ModuleBuilder::AddGraphLike(const ContextView& context, Graph parent) {
+  const detail::Walk& source = state_->SourceOf(context);
+  const ir::Graph& like = source.module()[source.GraphOf(context.id())];
+  const Graph graph = AddGraph("", {parent, like.is_block, like.fused, like.recomputes});
+  // The writer finds what the IR does not hold by where a name lies, so names are not copied.
+  state_->module[(*state_)[graph]].name = like.name;
+  state_->module[(*state_)[graph]].location = like.location;
+  return graph;
+}
+
+ModuleBuilder::Node ModuleBuilder::ParameterLike(Graph graph, const NodeView& parameter,
+                                                 const std::optional<Type>& type) {
+  const ir::Node& like = state_->Original(parameter);
+  if (like.kind != ir::NodeKind::kParameter) detail::Fail("bad-node", "the node is no parameter");
+  const ir::Parameter& declared = state_->source->ParameterOf(ir::NodeId{parameter.id()});
+  const Node node =
+      Parameter(graph, "", type,
+                declared.default_value.valid() ? std::optional(state_->Copy(declared.default_value))
+                                               : std::nullopt);
+  ir::Module& module = state_->module;
+  module[(*state_)[node]].name = like.name;
+  module[(*state_)[node]].location = like.location;
+  if (!type) module[(*state_)[graph]].parameters.back().type = declared.type;
+  return node;
+}
+
+ModuleBuilder::Node ModuleBuilder::ConstantLike(const NodeView& constant) {
+  state_->SourceOf(constant.context());
+  return state_->Copy(ir::NodeId{constant.id()});
+}
+
+void ModuleBuilder::NameLike(Node node, const NodeView& like) {
+  ir::Node& named = state_->module[(*state_)[node]];
+  if (named.kind == ir::NodeKind::kApply && named.name.empty())
+    named.name = state_->Original(like).name;
+}
+
+void ModuleBuilder::HintLike(Node node, const NodeView& like) {
+  const ir::TypeId hint = state_->SourceOf(like.context()).module().HintOf(ir::NodeId{like.id()});
+  const ir::NodeId id = (*state_)[node];
+  if (hint.valid() && state_->module.AsConstant(id) == nullptr) state_->module.SetHint(id, hint);
+}
+
 Program ModuleBuilder::Build(Graph entry, std::string name) {
-  state_->module.SetEntry((*state_)[entry]);
-  const std::vector<ir::Diagnostic> faults = ir::Verify(state_->module);
-  if (!faults.empty()) throw Error(detail::ToPublic(faults.front()));
+  state_->Check(entry);
   // A message that has no place of its own names the first source.
   if (state_->line_starts.empty()) AddSource(name);
+  // The names may lie in memory that the source program only borrows.
+  if (state_->source != nullptr) state_->module.KeepAlive(state_->source);
   return detail::ProgramOf(std::move(std::exchange(state_, std::make_unique<State>())->module),
                            std::move(name));
+}
+
+Program ModuleBuilder::BuildModel(Graph entry, const Program& source, const Engine& engine,
+                                  const Options& options) {
+  const detail::ProgramState& original = *detail::Access::StateOf(source);
+  if (!original.is_onnx() || state_->source == nullptr ||
+      &state_->source->module() != &original.module()) {
+    detail::Fail("bad-option", "this builder was not made from an analysis of that ONNX model");
+  }
+  state_->Check(entry);
+  ir::Module module = state_->module.Clone();
+  module.Compact();
+  std::string bytes;
+  detail::Guarded([&] {
+    const analysis::Inference inference(detail::EngineOf(engine), module,
+                                        detail::ToInternal(options, module));
+    for (const ir::Diagnostic& diagnostic : inference.diagnostics()) {
+      if (diagnostic.severity == ir::Severity::kError) throw ir::InputError(diagnostic);
+    }
+    const formats::onnx::WrittenModel written =
+        WriteModel(original.model, inference, {.drops_training = true});
+    RequireLoadableSize(written);
+    bytes.reserve(written.model.size());
+    for (const std::string_view piece : written.model.Views()) bytes += piece;
+  });
+  state_ = std::make_unique<State>();
+  return detail::RewrittenModel(original, std::move(bytes));
 }
 
 }  // namespace anfer

@@ -10,6 +10,7 @@
 #include "api/state.h"
 #include "formats/io/system.h"
 #include "formats/onnx/external_data.h"
+#include "formats/onnx/writer.h"
 #include "formats/text/parser.h"
 #include "formats/text/printer.h"
 
@@ -23,8 +24,9 @@ using formats::io::Buffer;
 Program ReadOnnx(const Buffer& buffer, const std::string& name, const Limits& limits,
                  const std::string& path = {}) {
   return detail::Guarded([&] {
-    return Access::Wrap<Program>(std::make_shared<const ProgramState>(ProgramState{
-        formats::onnx::ReadModel(buffer, name, path, detail::ToInternal(limits)), name}));
+    return Access::Wrap<Program>(std::make_shared<const ProgramState>(
+        ProgramState{formats::onnx::ReadModel(buffer, name, path, detail::ToInternal(limits)), name,
+                     !path.empty()}));
   });
 }
 
@@ -48,6 +50,13 @@ std::vector<formats::report::NamedNode> ProgramState::NamedValues() const {
 Program detail::ProgramOf(ir::Module module, std::string name) {
   return Access::Wrap<Program>(std::make_shared<const ProgramState>(
       ProgramState{{.module = std::move(module)}, std::move(name)}));
+}
+
+Program detail::RewrittenModel(const ProgramState& source, std::string bytes) {
+  const ir::Limits& limits = source.model.limits;
+  return ReadOnnx(Buffer::Own(std::move(bytes)), source.name,
+                  {limits.nesting, limits.nodes, limits.rank, limits.formula},
+                  source.is_file ? source.name : "");
 }
 
 Program Program::Load(const std::string& path, const Limits& limits) {
@@ -83,6 +92,13 @@ std::map<std::string, Type> Program::InputTypes() const {
                   input.type.valid() ? detail::ToPublic(module[input.type]) : Type());
   }
   return types;
+}
+
+std::map<std::string, int> Program::OperatorSets() const {
+  if (!state_->is_onnx()) detail::Fail("bad-option", "the program is no ONNX model");
+  const auto versions =
+      detail::Guarded([&] { return formats::onnx::WritableOpsets(state_->model); });
+  return {versions.begin(), versions.end()};
 }
 
 bool Program::has_external_data() const { return state_->model.has_external_data; }

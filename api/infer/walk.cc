@@ -10,10 +10,12 @@
 #include "analysis/domain/fact_table.h"
 #include "analysis/result/entry_view.h"
 #include "api/convert.h"
+#include "api/infer/axis_map.h"
 #include "api/infer/domains.h"
 #include "api/infer/operand_text.h"
 #include "api/infer/size_space.h"
 #include "api/state.h"
+#include "api/type_view.h"
 
 namespace anfer {
 namespace {
@@ -33,6 +35,7 @@ class WalkOfAnalysis final : public Walk {
 
   const ir::Module& module() const override { return analysis_.program().module(); }
   analysis::Domain domain() const override { return analysis_.program().domain(); }
+  const Rules& rules() const override { return detail::Access::StateOf(result_)->rules; }
   uint32_t context_count() const override { return view_.summaries().size(); }
   ir::GraphId GraphOf(uint32_t context) const override { return SummaryOf(context).graph; }
 
@@ -81,6 +84,11 @@ std::span<const ir::NodeId> NamedResults(const ir::Module& module, const ir::Gra
 
 }  // namespace
 
+const Rules& Walk::rules() const {
+  static const Rules none;
+  return none;
+}
+
 std::vector<ContextView> Walk::Contexts() const {
   std::vector<ContextView> contexts;
   contexts.reserve(context_count());
@@ -95,6 +103,7 @@ const Walk::GraphIndex& Walk::IndexOf(ir::GraphId id) const {
   const ir::Graph& graph = module()[id];
   auto index = std::make_unique<GraphIndex>();
   for (const ir::Parameter& parameter : graph.parameters) {
+    index->parameters[parameter.node] = parameter;
     index->names[module()[parameter.node].name] = parameter.node;
   }
   for (const ir::NodeId node : graph.body) {
@@ -116,6 +125,21 @@ const Walk::GraphIndex& Walk::IndexOf(ir::GraphId id) const {
 std::vector<ir::NodeId> Walk::UsersOf(ir::GraphId graph, ir::NodeId node) const {
   const auto& users = IndexOf(graph).users;
   return users.contains(node) ? users.at(node) : std::vector<ir::NodeId>();
+}
+
+std::vector<ContextView> Walk::ContextsOf(ir::GraphId graph) const {
+  const std::lock_guard lock(mutex_);
+  if (contexts_.empty()) {
+    for (uint32_t context = 0; context < context_count(); ++context)
+      contexts_[GraphOf(context)].push_back(context);
+  }
+  std::vector<ContextView> views;
+  for (const uint32_t context : contexts_[graph]) views.push_back(View(context));
+  return views;
+}
+
+const ir::Parameter& Walk::ParameterOf(ir::NodeId node) const {
+  return IndexOf(module()[node].owner).parameters.at(node);
 }
 
 ir::NodeId Walk::Find(ir::GraphId graph, std::string_view name) const {
@@ -179,12 +203,58 @@ std::vector<ContextView> NodeView::callees() const {
   return callees;
 }
 
+std::optional<AxisMap> NodeView::axis_map() const {
+  const ir::Primitive* primitive = walk_->module().AppliedPrimitive(ir::NodeId{node_});
+  if (kind() != Kind::kApplication || primitive == nullptr) return std::nullopt;
+  analysis::ValueList operands;
+  for (const ir::NodeId operand : walk_->module()[ir::NodeId{node_}].arguments())
+    operands.push_back(walk_->ValueOf(context_, operand));
+  const analysis::Domain domain = walk_->domain();
+  return detail::AxisMapOf(
+      *primitive, operands, walk_->ValueOf(context_, ir::NodeId{node_}), domain,
+      *std::make_shared<const detail::SizeSpace>(domain.algebra, walk_), walk_->rules());
+}
+
+bool NodeView::is_pure() const {
+  const ir::Primitive* primitive = walk_->module().AppliedPrimitive(ir::NodeId{node_});
+  return primitive != nullptr && !ir::IsHigherOrder(primitive->builtin) &&
+         (detail::IsStatedPure(*primitive, walk_->rules()) || axis_map());
+}
+
+std::optional<Tensor> NodeView::tensor() const {
+  const ir::Module& module = walk_->module();
+  const ir::Constant* constant = module.AsConstant(ir::NodeId{node_});
+  if (constant == nullptr || constant->kind != ir::Constant::Kind::kTensor) return std::nullopt;
+  std::string storage;
+  const ir::TensorLiteral loaded =
+      detail::Guarded([&] { return module.Load(module[constant->tensor()], storage); });
+  return Tensor{static_cast<DType>(loaded.dtype),
+                {loaded.dims.begin(), loaded.dims.end()},
+                std::string(loaded.bytes)};
+}
+
+std::vector<ContextView> NodeView::contexts() const {
+  const ir::GraphId graph = walk_->module().AsGraph(ir::NodeId{node_});
+  return graph.valid() ? walk_->ContextsOf(graph) : std::vector<ContextView>();
+}
+
+std::optional<NodeView> NodeView::default_value() const {
+  if (kind() != Kind::kParameter) return std::nullopt;
+  const ir::NodeId given = walk_->ParameterOf(ir::NodeId{node_}).default_value;
+  return given.valid() ? std::optional(walk_->View(context_, given)) : std::nullopt;
+}
+
 bool NodeView::is_reached() const {
   return analysis::HasResult(walk_->ValueOf(context_, ir::NodeId{node_}));
 }
 
 Operand NodeView::value() const {
   return detail::OperandOf(walk_->domain(), walk_->ValueOf(context_, ir::NodeId{node_}));
+}
+
+TypeView NodeView::type_view() const {
+  return detail::TypeViewAccess::ViewOf(walk_->domain().values,
+                                    walk_->ValueOf(context_, ir::NodeId{node_}));
 }
 
 std::optional<std::vector<SymbolicSize>> NodeView::shape() const {
@@ -227,6 +297,10 @@ std::string ContextView::name() const {
   return std::string(walk_->module()[walk_->GraphOf(context_)].name);
 }
 
+bool ContextView::is_nested() const {
+  return walk_->module()[walk_->GraphOf(context_)].parent.valid();
+}
+
 std::vector<NodeView> ContextView::parameters() const {
   std::vector<NodeView> views;
   for (const ir::Parameter& parameter : walk_->module()[walk_->GraphOf(context_)].parameters) {
@@ -241,6 +315,11 @@ std::vector<NodeView> ContextView::nodes() const {
 
 NodeView ContextView::result() const {
   return walk_->View(context_, walk_->module()[walk_->GraphOf(context_)].result);
+}
+
+std::vector<std::string> ContextView::result_names() const {
+  const ir::Graph& graph = walk_->module()[walk_->GraphOf(context_)];
+  return {graph.result_names.begin(), graph.result_names.end()};
 }
 
 std::optional<NodeView> ContextView::Find(std::string_view name) const {

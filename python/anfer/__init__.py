@@ -7,6 +7,7 @@ in for ``onnx.shape_inference``. ``jit`` and ``grad`` compile functions over Num
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from anfer._axis_map import AxisMap, Factor
 from anfer._backends import Backend, Operator, Segment, Step
 from anfer._builder import Builder, Graph, Ref
 from anfer._core import Program, RuleCall, SymbolicSize
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Application",
+    "AxisMap",
     "Backend",
     "Builder",
     "Case",
@@ -53,6 +55,7 @@ __all__ = [
     "Domain",
     "Engine",
     "Error",
+    "Factor",
     "Graph",
     "InferenceWarning",
     "Jitted",

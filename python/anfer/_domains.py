@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from anfer._axis_map import AxisMap, axis_map_of
 from anfer._types import Type
 
 Fact = TypeVar("Fact", bound=Hashable)
@@ -51,6 +52,12 @@ class Application(Generic[Fact]):
     _domains: Sequence[Domain[Any]] = field(repr=False)
     _by_domain: Sequence[Sequence[Any]] = field(repr=False)
     _reports: list[tuple[bool, str, str]] = field(repr=False, default_factory=list)
+    _axis_map: Any = field(repr=False, default=None)
+
+    @property
+    def axis_map(self) -> AxisMap | None:
+        """None if the operator has none, or if a rank or an axis that it needs is not known."""
+        return axis_map_of(self._axis_map)
 
     def facts_in(self, domain: Domain[Other]) -> Sequence[Other]:
         """Give the operands' facts in another domain of this analysis."""
@@ -154,10 +161,10 @@ class Adapter:
         return self._checked("of_constant", self._domain.of_constant(Constant(type_, read)))
 
     def transfer(self, *parts: Any) -> tuple[list[Any], list[tuple[bool, str, str]]]:
-        name, version, attributes, inputs, outputs, by_domain = parts
+        name, version, attributes, inputs, outputs, by_domain, axes = parts
         facts = by_domain[self._position]
         op = Application(
-            name, version, attributes, inputs, outputs, facts, self._domains, by_domain
+            name, version, attributes, inputs, outputs, facts, self._domains, by_domain, [], axes
         )
         given = self._domain.transfer(op)
         if not isinstance(given, list):

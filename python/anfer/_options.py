@@ -44,6 +44,7 @@ class Options(OperatorOptions, total=False):
         max_contexts: How many distinct calls are analysed before `Error` is raised.
         timeout: Seconds after which the analysis raises `Error`.
         domains: Analyses of your own, whose facts are found together with the types.
+        axis_maps: Those of custom operators, such as ``{"my::Norm": "...d,d->...d ~d"}``.
     """
 
     dims: Mapping[str, int | str]
@@ -54,6 +55,7 @@ class Options(OperatorOptions, total=False):
     max_contexts: int
     timeout: float
     domains: Sequence[Domain[Any]]
+    axis_maps: Mapping[str, str]
 
 
 class FunctionOptions(TypedDict, total=False):
@@ -146,6 +148,8 @@ def native_options(options: Options) -> _core.Options:
         native.add_signatures(signature)
     for name, rule in (options.get("rules") or {}).items():
         native.add_rule(name, rule, Type)
+    for name, notation in (options.get("axis_maps") or {}).items():
+        native.set_axis_map(name, notation)
     for adapter in adapters(options.get("domains") or ()):
         native.add_domain(adapter)
     if (most := options.get("max_contexts")) is not None:

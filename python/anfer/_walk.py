@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from anfer import _core
+from anfer._axis_map import AxisMap, axis_map_of
 from anfer._domains import Domain, Fact, position_of
 from anfer._types import Type
 
@@ -90,6 +91,11 @@ class Node:
     def callees(self) -> list[Context]:
         """The contexts that an application may run, the body of a loop included."""
         return [_context(self._analysis, view) for view in self._view.callees()]
+
+    @property
+    def axis_map(self) -> AxisMap | None:
+        """Which axes of an application's operands become which of its results, if that is known."""
+        return axis_map_of(self._view.axis_map())
 
     @property
     def is_reached(self) -> bool:

@@ -1,5 +1,7 @@
 #include "python/binding/conversions.h"
 
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
 #include <iterator>
 #include <memory>
@@ -159,6 +161,17 @@ nb::dict AttributesToPython(const Operator& op, nb::handle type_class) {
     attributes[ToPython(std::string_view(name))] = std::visit(Converter{type_class}, value);
   }
   return attributes;
+}
+
+nb::object ToPython(const std::optional<AxisMap>& map) {
+  if (!map) return nb::none();
+  nb::list factors;
+  for (const AxisMap::Factor& factor : map->factors) {
+    factors.append(nb::make_tuple(ToPython(factor.size.ToSize()), static_cast<int>(factor.role),
+                                  factor.broadcasts, factor.is_fixed));
+  }
+  return nb::make_tuple(factors, map->operands, map->results, map->shape_operands,
+                        map->is_elementwise, ToPython(std::string_view(map->ToString())));
 }
 
 nb::tuple ToPython(const Diagnostic& diagnostic) {

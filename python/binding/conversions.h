@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "anfer/anfer.h"
+#include "anfer/axis_map.h"
 
 namespace anfer::python {
 
@@ -21,6 +22,8 @@ nb::object ToPython(const Size& size);
 // An instance of `type_class`, which is anfer.Type; None for an operand that is left out.
 nb::object ToPython(const Operand& operand, nb::handle type_class);
 nb::dict AttributesToPython(const Operator& op, nb::handle type_class);
+// What anfer._axis_map.axis_map_of takes.
+nb::object ToPython(const std::optional<AxisMap>& map);
 // The fields of anfer.Diagnostic.
 nb::tuple ToPython(const Diagnostic& diagnostic);
 

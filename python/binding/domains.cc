@@ -92,10 +92,10 @@ void PythonDomain::Transfer(Application<PythonDomain>& op) const {
       facts.append(nb::handle(op.FactOf<PythonDomain>(at, domain)));
     by_domain.append(facts);
   }
-  const nb::object answer =
-      state_->adapter.attr("transfer")(ToPython(std::string_view(op.op().name)), op.op().version,
-                                       AttributesToPython(op.op(), state_->type_class),
-                                       types_of(op.inputs()), types_of(op.outputs()), by_domain);
+  const nb::object answer = state_->adapter.attr("transfer")(
+      ToPython(std::string_view(op.op().name)), op.op().version,
+      AttributesToPython(op.op(), state_->type_class), types_of(op.inputs()),
+      types_of(op.outputs()), by_domain, ToPython(op.axis_map()));
   size_t output = 0;
   for (const nb::handle fact : nb::object(answer[0])) op.Return(output++, state_->Intern(fact));
   for (const nb::handle report : nb::object(answer[1])) {

@@ -252,6 +252,10 @@ void BindOptions(nb::module_& module) {
            [](PythonOptions& self, const std::string& text) {
              self.options.rules.AddSignatures(text);
            })
+      .def("set_axis_map",
+           [](PythonOptions& self, const std::string& name, const std::string& notation) {
+             self.options.rules.SetAxisMap(name, notation);
+           })
       .def("add_domain",
            [](PythonOptions& self, nb::handle adapter) {
              self.options = self.options.With(PythonDomain(adapter));

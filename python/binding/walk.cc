@@ -99,6 +99,7 @@ void BindWalk(nb::module_& module) {
       .def("callees", &NodeView::callees)
       .def("shape", &NodeView::shape)
       .def("elements", &NodeView::elements)
+      .def("axis_map", [](const NodeView& self) { return ToPython(self.axis_map()); })
       .def("is_reached", &NodeView::is_reached)
       .def("type", [](const NodeView& self,
                       nb::handle type_class) { return ToPython(self.value(), type_class); })

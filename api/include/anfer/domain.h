@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "anfer/axis_map.h"
 #include "anfer/engine.h"
 
 namespace anfer {
@@ -40,6 +41,12 @@ class ANFER_API ConstantView {
   }
 };
 
+// The sizes of an operand or an output as handles.
+struct SymbolicOperand {
+  std::optional<std::vector<SymbolicSize>> shape;  // Nothing unless it is a tensor of known rank.
+  std::vector<SymbolicSize> elements;              // As in Operand.
+};
+
 namespace detail {
 
 // What Application shows, without the type of the facts.
@@ -55,6 +62,9 @@ class ANFER_API AnyApplication {
   virtual void Return(const std::any& fact) = 0;
   virtual void Return(size_t output, std::any fact) = 0;
   virtual void Report(bool is_error, std::string code, std::string message) = 0;
+  virtual std::optional<AxisMap> axis_map() const { return std::nullopt; }
+  virtual bool is_pure() const { return false; }
+  virtual SymbolicOperand SizesOf(bool /*is_output*/, size_t /*at*/) const { return {}; }
 };
 
 }  // namespace detail
@@ -83,6 +93,15 @@ class Application {
   // Types, shapes and known elements. A size that is no formula of the inputs' sizes is unknown.
   const std::vector<Operand>& inputs() const { return call_->inputs(); }
   const std::vector<Operand>& outputs() const { return call_->outputs(); }
+
+  // The same as handles. These, and the sizes of the axis map, may be kept in facts, but are valid
+  // only while the analysis's Result lives.
+  SymbolicOperand SizesOfInput(size_t operand) const { return call_->SizesOf(false, operand); }
+  SymbolicOperand SizesOfOutput(size_t output) const { return call_->SizesOf(true, output); }
+  // Nothing if the operator has none, or if a rank or an axis that it needs is not known.
+  std::optional<AxisMap> axis_map() const { return call_->axis_map(); }
+  // Whether the outputs are stated to follow from the operands and attributes alone.
+  bool is_pure() const { return call_->is_pure(); }
 
   // States the fact of all outputs, or of one. An output of which nothing is stated is top.
   void Return(Fact fact) { call_->Return(std::any(std::move(fact))); }

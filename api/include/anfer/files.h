@@ -23,6 +23,8 @@ ANFER_API bool IsSameFile(const std::string& a, const std::string& b);
 
 // Escapes control characters and invalid UTF-8, so that a model's names stay text in a terminal.
 ANFER_API std::string Printable(std::string_view text);
+// The text as a JSON string, in quotes. Invalid UTF-8 becomes U+FFFD.
+ANFER_API std::string QuotedForJson(std::string_view text);
 // " (did you mean 'height'?)" for the known name that is nearest to a wrong one, or nothing.
 ANFER_API std::string DidYouMean(std::string_view wrong, const std::vector<std::string>& known);
 

@@ -14,6 +14,11 @@
 
 namespace anfer {
 
+class ContextView;  // These two are in anfer/walk.h.
+class NodeView;
+class Engine;  // These two are in anfer/engine.h.
+struct Options;
+
 // Builds any program that the text format can say; docs/text-format.md gives the meaning. Graphs
 // may be filled in any order. A graph captures a value of an enclosing graph simply by using it.
 //
@@ -34,6 +39,8 @@ class ANFER_API ModuleBuilder {
   enum class Effect : int { kMemory, kIo };
 
   ModuleBuilder();
+  // For a transformation: the members that take a view may be given any of this context's program.
+  explicit ModuleBuilder(const ContextView& source);
   ModuleBuilder(ModuleBuilder&&) noexcept;
   ModuleBuilder& operator=(ModuleBuilder&&) noexcept;
   ~ModuleBuilder();
@@ -80,9 +87,26 @@ class ANFER_API ModuleBuilder {
   // Gives a type to an unknown operator's output. Elsewhere the type is only checked.
   void Hint(Node node, const Type& type);
 
+  // These carry parts of the source program over. A model's weights are not read, and keep their
+  // place in its files; its names, notes and metadata survive BuildModel.
+  void At(const NodeView& node);
+  // With the name and the options of the context's graph.
+  Graph AddGraphLike(const ContextView& context, Graph parent = Graph::kNone);
+  // With the parameter's name and default, and its declared type unless another is given.
+  Node ParameterLike(Graph graph, const NodeView& parameter, const std::optional<Type>& type = {});
+  // Any constant but a graph.
+  Node ConstantLike(const NodeView& constant);
+  void NameLike(Node node, const NodeView& like);
+  void HintLike(Node node, const NodeView& like);
+
   // Checks that every graph has a result and uses only values that it can see. It leaves the
   // builder empty. `name` stands in messages.
   Program Build(Graph entry, std::string name = "program");
+  // Likewise, but gives an ONNX model, with the metadata of `source` but not its training
+  // information. The graphs must have the form in which such a model is read; see docs/onnx.md.
+  // They are analysed under the options, and an error is thrown.
+  Program BuildModel(Graph entry, const Program& source, const Engine& engine,
+                     const Options& options);
 
  private:
   struct State;

@@ -97,6 +97,10 @@ struct OperatorTraits {
   bool may_fail = true;
 };
 
+// Gives a custom operator's axis map in the notation of anfer/axis_map.h, or no text if it has none
+// for these operands. It must depend on its arguments alone and be thread-safe.
+using AxisNotation = std::function<std::string(const Operator&, const std::vector<Operand>&)>;
+
 class DecompositionCall;  // In anfer/decomposition.h.
 
 // A value in the code of one decomposition.
@@ -128,6 +132,10 @@ class ANFER_API Rules {
   void AddSignatures(std::string_view text, const std::string& source = "signature");
   // They hold wherever the rule or signature of this name is used.
   void SetTraits(std::string name, OperatorTraits traits) { traits_[std::move(name)] = traits; }
+  // States the axis map of an operator that has a rule or a signature here, as "...d,d->...d ~d".
+  // Text that is no such map throws Error.
+  void SetAxisMap(std::string name, const std::string& notation);
+  void SetAxisMap(std::string name, AxisNotation notation);
   // Gives an operator the types, facts, cost, kernels and gradient of its code. The name "my::*"
   // stands for all other operators of a domain. An operator that has a rule is not decomposed.
   void AddDecomposition(std::string name, UserDecomposition decomposition,
@@ -139,6 +147,7 @@ class ANFER_API Rules {
     return found == rules_.end() ? nullptr : &found->second;
   }
   const Decomposed* FindDecomposition(std::string_view name) const;
+  const AxisNotation* FindAxisMap(std::string_view name) const;
   OperatorTraits TraitsOf(std::string_view name) const {
     const auto found = traits_.find(name);
     return found == traits_.end() ? OperatorTraits() : found->second;
@@ -148,6 +157,7 @@ class ANFER_API Rules {
   std::map<std::string, Rule, std::less<>> rules_;
   std::map<std::string, OperatorTraits, std::less<>> traits_;
   std::map<std::string, Decomposed, std::less<>> decompositions_;
+  std::map<std::string, AxisNotation, std::less<>> axis_maps_;
 };
 
 }  // namespace anfer

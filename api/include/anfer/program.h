@@ -35,6 +35,9 @@ class ANFER_API Program {
 
   // The type that each input declares, by its name. It is unknown where there is none.
   std::map<std::string, Type> InputTypes() const;
+  // The version of each operator set that an ONNX model imports, by domain; ONNX's own is "".
+  // Throws Error for any other program, and for a model that cannot be written back.
+  std::map<std::string, int> OperatorSets() const;
   // Whether it keeps tensors in other files, which it names relative to its own folder.
   bool has_external_data() const;
   // The files that hold those data, whether they exist or not.

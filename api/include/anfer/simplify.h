@@ -79,6 +79,8 @@ class ANFER_API Simplified {
 
   // External data stay where they are, named relative to the input's folder.
   std::string Bytes() const;
+  // The same as a program, which finds external data where the input does.
+  Program ToProgram() const;
   // The file appears whole or not at all, and may be the one that was loaded. In another folder
   // than the input's, and above 2 GiB, weights go to a data file beside it.
   void Save(const std::string& path) const;

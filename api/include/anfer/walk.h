@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "anfer/axis_map.h"
 #include "anfer/result.h"
 #include "anfer/symbolic_size.h"
 
@@ -23,6 +24,7 @@ class Walk;
 }
 
 class ContextView;
+class TypeView;  // In anfer/type_view.h.
 
 // A value of the program in one context. Cheap to copy, and it keeps its program alive.
 class ANFER_API NodeView {
@@ -57,10 +59,23 @@ class ANFER_API NodeView {
   // this lists only a graph that the node names directly.
   std::vector<ContextView> callees() const;
 
+  // Of an application of an operator; as in anfer/domain.h. A specialized program does not know
+  // what was stated of custom operators.
+  std::optional<AxisMap> axis_map() const;
+  bool is_pure() const;
+  // A copy of a constant tensor, which is read from its file if need be.
+  std::optional<Tensor> tensor() const;
+  // Of a constant that is a graph: all its contexts. A graph that no run calls has none.
+  std::vector<ContextView> contexts() const;
+  // The value that a parameter takes where the caller gives none.
+  std::optional<NodeView> default_value() const;
+
   // False if no run gets a value here, because something before it fails or never returns.
   bool is_reached() const;
   // Its type and its known elements. A size that is no formula of the inputs' sizes is unknown.
   Operand value() const;
+  // The same with its tags, for as long as the program lives.
+  TypeView type_view() const;
   // The same sizes as handles. There is no shape unless it is a tensor of known rank.
   std::optional<std::vector<SymbolicSize>> shape() const;
   std::vector<SymbolicSize> elements() const;
@@ -101,10 +116,14 @@ class ANFER_API ContextView {
  public:
   // The graph's name.
   std::string name() const;
+  // Whether the graph lies in another, whose values it may capture.
+  bool is_nested() const;
   std::vector<NodeView> parameters() const;
   // The applications, in the order in which they run.
   std::vector<NodeView> nodes() const;
   NodeView result() const;
+  // Of an entry: one for its result, or one for each item of that. It may have none.
+  std::vector<std::string> result_names() const;
   // The parameter, application, operand or named result of this name; of several, the last.
   std::optional<NodeView> Find(std::string_view name) const;
 

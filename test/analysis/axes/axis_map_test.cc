@@ -69,7 +69,7 @@ class AxisMaps : public testing::Test {
     return AxisMapOf(primitive, operands, result, environment_);
   }
 
-  // Returns the map, after holding it against the kernel.
+  // Returns the map without its factors of size 1, after holding it against the kernel.
   std::string Checked(const ir::Primitive& primitive, const Tensors& operands) {
     SCOPED_TRACE(primitive.name);
     std::vector<ValueId> types;
@@ -87,7 +87,14 @@ class AxisMaps : public testing::Test {
       const Tensors changed = RunKernel(primitive, Overwritten(operands, factor));
       ExpectNear(changed, results, map_.results, factor, 0);
     }
-    return Spell(map_);
+    const auto is_unit = [&](uint32_t factor) { return SizeOf(factor) == 1; };
+    AxisMap shown = map_;
+    for (auto* tensors : {&shown.operands, &shown.results}) {
+      for (AxisMap::Axes& axes : *tensors) {
+        for (AxisMap::Axis& axis : axes) std::erase_if(axis, is_unit);
+      }
+    }
+    return Spell(shown);
   }
 
   std::string Checked(ir::OpId id, const Tensors& operands,
@@ -287,6 +294,52 @@ TEST_F(AxisMaps, OfReductionsAndNormalizations) {
   EXPECT_EQ(Checked(op::kLayerNormalization, {x, Floats({4})}, {}, 2), "abc,d->abc,ab1 ~cd");
   EXPECT_EQ(Checked(op::kRMSNormalization, {x, Floats({4})}), "abc,d->abc ~cd");
   EXPECT_EQ(Checked(op::kLayerNormalization, {x, Floats({3, 4})}), "none");
+}
+
+TEST_F(AxisMaps, OfIndexing) {
+  const vm::Tensor x = Floats({2, 3, 4});
+  const vm::Tensor pairs = Vector({1, 0, 0, 2, 1, 1}).Reshaped({3, 2});
+  EXPECT_EQ(Checked(op::kGatherND, {x, pairs}), "abc,de->dc ~abe");
+  EXPECT_EQ(
+      Checked(op::kGatherND, {x, Vector({2, 0}).Reshaped({2, 1})}, {{"batch_dims", int64_t{1}}}),
+      "abc,a1->ac ~b");
+  EXPECT_EQ(Checked(op::kScatterND, {x, pairs, Floats({3, 4})}), "abc,de,dc->abc ~abde");
+  const vm::Tensor places = Vector({1, 0, 0, 2}).Reshaped({2, 2});
+  const std::vector<ir::Attribute> last = {{"axis", int64_t{1}}};
+  EXPECT_EQ(Checked(op::kGatherElements, {Floats({2, 3}), places}, last), "ab,ac->ad ~bcd");
+  EXPECT_EQ(Checked(op::kGatherElements, {Floats({4, 3}), places}, last), "ab,cd->ef ~abcdef");
+  EXPECT_EQ(Checked(op::kScatterElements, {Floats({2, 3}), places, Floats({2, 2})}, last),
+            "ab,ac,ad->ae ~bcde");
+  EXPECT_EQ(Checked(op::kOneHot, {places, vm::Tensor::OfInteger(3), Floats({2})}, last),
+            "ab,,c->adb ~cd");
+}
+
+TEST_F(AxisMaps, OfOperatorsThatLeaveSomeAxesAlone) {
+  const vm::Tensor x = Floats({2, 3, 4});
+  EXPECT_EQ(Checked(op::kTile, {Floats({2, 3}), Vector({4, 1})}), "ab,c->(da)b ~c");
+  EXPECT_EQ(Checked(op::kPad, {Floats({2, 3}), Vector({0, 1, 0, -1})}), "ab,c->ad ~bcd");
+  EXPECT_EQ(Checked(op::kSlice, {Floats({2, 3}), Vector({0, 0}), Vector({2, 2})}),
+            "ab,c,d->ae ~bcde");
+  EXPECT_EQ(
+      Checked(op::kSlice, {Floats({2, 3}), Vector({-1}), Vector({-9}), Vector({0}), Vector({-1})}),
+      "ab,1,1,1,1->cb ~ac");
+  EXPECT_EQ(Checked(op::kTrilu, {x}), "abc->ade ~bcde");
+  EXPECT_EQ(Checked(op::kClip, {x, Floats({})}), "abc,->abc");
+  EXPECT_EQ(Checked(op::kConvTranspose, {x, Floats({3, 2, 2})}), "abc,def->agh ~bcdefgh");
+  EXPECT_EQ(Checked(op::kDepthToSpace, {Floats({3, 4, 1, 1})}, {{"blocksize", int64_t{2}}}),
+            "ab11->a1cd ~bcd");
+}
+
+TEST_F(AxisMaps, LinkAxesOfSizeOne) {
+  const auto tensor = [&](const vm::Dims& dims) {
+    return values_.FromLiteral(Floats(dims).literal());
+  };
+  const auto spelled = [&](ir::OpId id, const std::vector<ValueId>& operands) {
+    return Spell(*MapOf(ir::MakePrimitive(id), operands));
+  };
+  EXPECT_EQ(spelled(op::kAdd, {tensor({1, 1, 4}), tensor({1, 3, 4})}), "a1b,acb->acb");
+  EXPECT_EQ(spelled(op::kSoftmax, {tensor({1, 1})}), "ab->ab ~b");
+  EXPECT_EQ(spelled(op::kMatMul, {tensor({1, 1}), tensor({1, 4})}), "ab,bc->ac +b");
 }
 
 TEST_F(AxisMaps, FollowFormulasThroughMergedAxes) {
