@@ -4,6 +4,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "analysis/rules/rule.h"
@@ -75,13 +76,18 @@ Editor::Editor(TypedModule& program, const RewriteOptions& options)
       algebra_(options.model != nullptr ? options.model->algebra.value()
                                         : program.domain().algebra),
       first_new_(program.module().node_count()),
-      uses_(first_new_) {
+      uses_(first_new_),
+      operators_(first_new_) {
   if (model() != nullptr) {
     fences_.emplace(module(), model()->opsets, model()->held);
     model_opset_ = model()->opsets.at("");
   }
   for (ir::GraphId graph{0}; graph.index < module().graph_count(); ++graph.index) {
-    ir::ForEachUse(module(), graph, [&](NodeId use) { ++uses_[Canonical(use)]; });
+    if (fences_) {
+      ir::ForEachUse(module(), graph, [&](NodeId use) { ++uses_[Canonical(use)]; });
+    } else {
+      ir::ForEachUse(module(), graph, [&](NodeId use) { ++uses_[use]; });
+    }
     if (!options.keeps_results_fresh) continue;
     may_escape_[module()[graph].result] = 1;
     for (const NodeId user : module()[graph].body) {
@@ -91,6 +97,7 @@ Editor::Editor(TypedModule& program, const RewriteOptions& options)
   }
   if (!Covers(options.licence, Licence::kRounding)) return;
   const std::vector<bool> deciding = FindDecidingFloats(program);
+  may_round_ = decltype(may_round_)(deciding.size());
   for (NodeId node{0}; node.index < deciding.size(); ++node.index)
     may_round_[node] = deciding[node.index] ? 0 : 1;
 }
@@ -103,10 +110,12 @@ int Editor::opset() const {
              : ir::kNewestOpset;
 }
 
-bool Editor::EnterRoot() {
-  if (!fences_) return true;
-  for (NodeId& input : module()[root()].inputs) {
-    if (const NodeId twin = Canonical(input); std::exchange(input, twin) != twin) NoteChange();
+bool Editor::EnterRootOfModel() {
+  const std::span<const NodeId> inputs = module()[root()].inputs;
+  for (size_t at = 0; at < inputs.size(); ++at) {
+    if (TensorOf(inputs[at]) == nullptr || Canonical(inputs[at]) == inputs[at]) continue;
+    program().SetInput(root(), at, Canonical(inputs[at]));
+    NoteChange();
   }
   const bool is_fenced =
       options_.offers_unknown_operators ? fences_->IsNamedOutside(root()) : fences_->Holds(root());
@@ -115,6 +124,7 @@ bool Editor::EnterRoot() {
 
 NodeId Editor::Settle(NodeId replacement) {
   if (replacement == root()) return replacement;
+  if (!replacement.valid() && module().node_count() == first_new_) return {};
   if (!replacement.valid() || unfit_.contains(replacement) || !KeepsResultsFresh(replacement)) {
     for (const NodeId dropped : Discard()) unfit_.insert(dropped);
     return {};
@@ -155,7 +165,7 @@ bool Editor::IsSingleUse(NodeId node) const {
                                   !program().FactsOf(node).may_fail);
 }
 
-std::optional<Dims> Editor::ShapeOf(NodeId node) const {
+[[gnu::flatten]] std::optional<Dims> Editor::ShapeOf(NodeId node) const {
   const analysis::AbstractValue& type = TypeOf(node);
   if (type.kind != ValueKind::kTensor || !type.has_rank) return std::nullopt;
   return type.dims;
@@ -184,19 +194,15 @@ bool Editor::IsRewritable(NodeId node) const {
     return IsUsualDType(type) && (model() != nullptr || IsPlainOperand(type));
   };
   return (fences_ ? !fences_->Holds(node) : PrimitiveOf(node).is_listed) &&
-         !unfit_.contains(node) && has_usual_type(node) &&
+         !(IsNew(node) && unfit_.contains(node)) && has_usual_type(node) &&
          absl::c_all_of(module()[node].arguments(), has_usual_type);
 }
 
-ir::OpId Editor::OperatorOf(NodeId node) const {
+[[gnu::flatten]] ir::OpId Editor::FindOperatorOf(NodeId node) const {
   const ir::Primitive* primitive = module().AppliedPrimitive(node);
-  if (primitive == nullptr || primitive->builtin != ir::Builtin::kOperator ||
-      !primitive->domain.empty()) {
-    return op::kUnknown;
-  }
-  std::optional<bool>& is_rewritable = is_rewritable_[node];
-  if (!is_rewritable) is_rewritable = IsRewritable(node);
-  return *is_rewritable ? primitive->id : op::kUnknown;
+  const bool is_rewritable = primitive != nullptr && primitive->builtin == ir::Builtin::kOperator &&
+                             primitive->domain.empty() && IsRewritable(node);
+  return operators_[node].emplace(is_rewritable ? primitive->id : op::kUnknown);
 }
 
 NodeId Editor::Operand(NodeId node, size_t at) const {
@@ -243,8 +249,16 @@ Magnitudes Editor::MagnitudesOf(NodeId node) const {
   const std::optional<ir::TensorLiteral> tensor = Load(node, storage);
   Magnitudes found;
   if (!tensor) found.Add(NAN);
-  for (int64_t at = 0, count = tensor ? tensor->ElementCount() : 0; at < count; ++at)
-    found.Add(tensor->FloatAt(at).value_or(NAN));
+  const int64_t count = tensor ? tensor->ElementCount() : 0;
+  if (tensor && tensor->dtype == DType::kFloat32) {
+    for (int64_t at = 0; at < count; ++at) {
+      float number = 0;
+      std::memcpy(&number, tensor->bytes.data() + at * sizeof number, sizeof number);
+      found.Add(number);
+    }
+  } else {
+    for (int64_t at = 0; at < count; ++at) found.Add(tensor->FloatAt(at).value_or(NAN));
+  }
   return entry->second = found;
 }
 
@@ -276,19 +290,26 @@ std::optional<double> Editor::FillOf(NodeId node) const {
   return value != nullptr ? CommonNumber(*value) : 0.0;
 }
 
-ValueId Editor::Infer(const ir::Primitive& primitive, std::span<const NodeId> operands) const {
+ValueId Editor::Infer(NodeId node, std::span<const NodeId> operands) const {
+  return ResultOf(module().AsConstant(module()[node].callee())->primitive(), operands);
+}
+
+ValueId Editor::ResultOf(ir::PrimitiveId callee, std::span<const NodeId> operands) const {
   const analysis::Domain domain = program().domain();
-  const analysis::OpRule* rule = analysis::FindRule(primitive);
-  analysis::ValueList given;
+  std::pair key(callee, analysis::ValueList());
+  analysis::ValueList& given = key.second;
   for (const NodeId operand : operands)
     given.push_back(domain.values.WithoutFacts(program().ValueOf(operand)));
+  if (const auto known = results_.find(key); known != results_.end()) return known->second;
+  const analysis::OpRule* rule = analysis::FindRule(module()[callee]);
   if (rule == nullptr || !std::all_of(given.begin(), given.end(), analysis::HasResult))
     return analysis::kUnknown;
-  const ValueId result =
-      ApplyRule(*rule, primitive, given, {domain.values, domain.algebra, false}).result;
-  return Substitute(domain, result, [&](SizeId id) {
+  const ValueId pending =
+      ApplyRule(*rule, module()[callee], given, {domain.values, domain.algebra, false}).result;
+  const ValueId result = Substitute(domain, pending, [&](SizeId id) {
     return domain.sizes().AsSymbol(id)->site == analysis::Symbol::kPendingSite ? SizeId{} : id;
   });
+  return results_[std::move(key)] = result;
 }
 
 NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
@@ -303,7 +324,7 @@ NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
   }
   ++uses_[callee];
   // The rule holds the node against its signature.
-  const ValueId value = Infer(*module().AsPrimitive(callee), operands);
+  const ValueId value = ResultOf(module().AsConstant(callee)->primitive(), operands);
   const NodeId node = Emit(callee, operands, {value, RootMayFail()});
   if (!is_fit || !analysis::HasResult(value) || value == analysis::kUnknown) unfit_.insert(node);
   may_round_[node] = may_round_.Get(root());
@@ -312,8 +333,14 @@ NodeId Editor::Apply(NodeId callee, std::vector<NodeId> operands) {
 
 NodeId Editor::Op(ir::OpId id, std::vector<NodeId> operands, std::vector<ir::Attribute> attributes,
                   int outputs) {
-  const ir::Primitive primitive = ir::MakePrimitive(id, opset(), std::move(attributes), outputs);
-  return Apply(ir::Builder(module(), graph()).Function(primitive), std::move(operands));
+  NodeId unshared;
+  NodeId& callee =
+      attributes.empty() && outputs == 1 ? plain_operators_[std::pair(id, opset())] : unshared;
+  if (!callee.valid()) {
+    callee = ir::Builder(module(), graph())
+                 .Function(ir::MakePrimitive(id, opset(), std::move(attributes), outputs));
+  }
+  return Apply(callee, std::move(operands));
 }
 
 NodeId Editor::Redo(NodeId node, std::vector<NodeId> operands) {

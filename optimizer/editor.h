@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/domain/value_draft.h"
 #include "ir/hash_tables.h"
 #include "optimizer/fences.h"
 #include "optimizer/magnitudes.h"
@@ -25,7 +26,7 @@ class Editor : public Rewriter {
   Editor(TypedModule& program, const RewriteOptions& options);
 
   // For the driver, before it tries the rules: whether the root may be rewritten at all.
-  bool EnterRoot();
+  bool EnterRoot() { return !fences_ || EnterRootOfModel(); }
   // For the driver, with what a rule gave: that node if it may replace the root, and otherwise the
   // invalid id. A replacement is dropped if the operator set lacks a node of it.
   ir::NodeId Settle(ir::NodeId replacement);
@@ -61,7 +62,10 @@ class Editor : public Rewriter {
 
   // The operator of ai.onnx that the node applies, if it has no fence and only types that the
   // rules were written for. Otherwise op::kUnknown.
-  ir::OpId OperatorOf(ir::NodeId node) const;
+  ir::OpId OperatorOf(ir::NodeId node) const {
+    const std::optional<ir::OpId> known = operators_.Get(node);
+    return known ? *known : FindOperatorOf(node);
+  }
   // Invalid if it is omitted.
   ir::NodeId Operand(ir::NodeId node, size_t at) const;
   const ir::Primitive& PrimitiveOf(ir::NodeId node) const {
@@ -100,8 +104,7 @@ class Editor : public Rewriter {
   // The node's operator with other operands.
   ir::NodeId Redo(ir::NodeId node, std::vector<ir::NodeId> operands);
   // What that would give. Sizes that are new are invalid.
-  analysis::ValueId Infer(const ir::Primitive& primitive,
-                          std::span<const ir::NodeId> operands) const;
+  analysis::ValueId Infer(ir::NodeId node, std::span<const ir::NodeId> operands) const;
 
   // In a model, equal constants are one node. The tensor's bytes must live as long as the module.
   ir::NodeId Constant(const ir::TensorLiteral& tensor);
@@ -112,6 +115,9 @@ class Editor : public Rewriter {
 
  private:
   ir::NodeId Apply(ir::NodeId callee, std::vector<ir::NodeId> operands);
+  analysis::ValueId ResultOf(ir::PrimitiveId callee, std::span<const ir::NodeId> operands) const;
+  bool EnterRootOfModel();
+  ir::OpId FindOperatorOf(ir::NodeId node) const;
   bool IsRewritable(ir::NodeId node) const;
   bool KeepsResultsFresh(ir::NodeId replacement) const;
   void MoveUses(ir::NodeId replacement);
@@ -131,7 +137,10 @@ class Editor : public Rewriter {
   ir::SideTable<ir::NodeId, ir::NodeId> canonical_;
   // By a hash of their first bytes, and by one of all bytes for those that start alike.
   ir::HashMap<uint64_t, std::vector<ir::NodeId>> constants_;
-  mutable ir::SideTable<ir::NodeId, std::optional<bool>> is_rewritable_;
+  // The operators without attributes that were written, by id and operator set.
+  ir::HashMap<std::pair<ir::OpId, int>, ir::NodeId> plain_operators_;
+  mutable ir::HashMap<std::pair<ir::PrimitiveId, analysis::ValueList>, analysis::ValueId> results_;
+  mutable ir::SideTable<ir::NodeId, std::optional<ir::OpId>> operators_;
   mutable ir::HashMap<ir::NodeId, std::optional<double>> fills_;
   mutable ir::HashMap<ir::NodeId, Magnitudes> magnitudes_;
 };

@@ -32,13 +32,14 @@ PassManager::PassManager()
               {"tokens", AddStateTokens},
               {"control-dependencies", AddControlDependencies}},
       sets_(BuiltinRuleSets()) {
+  for (Pass& pass : passes_) pass.is_builtin = true;
   SliceActivations(false);
 }
 
 void PassManager::SliceActivations(bool slices) {
-  Register({"prepare-recompute", [slices](specialize::TypedModule& program) {
-              return PrepareRecompute(program, slices);
-            }});
+  Register({.name = "prepare-recompute",
+            .run = [slices](TypedModule& program) { return PrepareRecompute(program, slices); },
+            .is_builtin = true});
 }
 
 void PassManager::Register(Pass pass) {
@@ -115,17 +116,25 @@ std::vector<const Rule*> PassManager::RulesOf(const Pass& pass) const {
   return rules;
 }
 
-void PassManager::Run(specialize::TypedModule& program, std::span<const std::string> names) const {
+void PassManager::Edit(specialize::TypedModule& program, std::span<const std::string> names) const {
   for (const std::string& name : names) Find(name);
+  std::vector<const Pass*> idle;  // Those that have no work in the program as it is.
   for (const std::string& name : names) {
     if (Skips(name)) continue;
     const auto start = std::chrono::steady_clock::now();
     const Pass& pass = Find(name);
+    if (!pass.is_builtin) program.EnsureCompact();
     if (pass.prepare) pass.prepare(program);
     RuleUses uses;
     const bool has_changed =
-        pass.run ? pass.run(program) : ApplyRules(program, RulesOf(pass), rewriting_, uses);
-    if (has_changed) program.Compact();
+        !absl::c_linear_search(idle, &pass) &&
+        (pass.run ? pass.run(program) : ApplyRules(program, RulesOf(pass), rewriting_, uses));
+    if (has_changed || !pass.is_builtin) {
+      idle.clear();
+    } else {
+      idle.push_back(&pass);
+    }
+    if (has_changed) compacts_ ? program.Compact() : program.Sweep();
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     if (verifies_) {
       for (ir::Diagnostic& fault : ir::Verify(program.module())) {
@@ -135,6 +144,11 @@ void PassManager::Run(specialize::TypedModule& program, std::span<const std::str
     }
     if (observer_) observer_({name, has_changed, time.count(), program, uses});
   }
+}
+
+void PassManager::Run(specialize::TypedModule& program, std::span<const std::string> names) const {
+  Edit(program, names);
+  program.EnsureCompact();
 }
 
 specialize::TypedModule PassManager::Run(analysis::Analysis& analysis,

@@ -28,13 +28,16 @@ struct Pass {
   std::function<bool(specialize::TypedModule&)> run;
   // If set, it is shown the program before the pass edits it.
   std::function<void(const specialize::TypedModule&)> prepare;
+  // Such a pass takes a program with garbage, and is not repeated on one in which it found no work.
+  bool is_builtin = false;
 };
 
 struct PassReport {
   std::string_view name;
   bool has_changed;
   double milliseconds;
-  const specialize::TypedModule& program;  // As the pass left it.
+  const specialize::TypedModule&
+      program;  // As the pass left it: with garbage, unless each is compacted.
   const RuleUses& uses;
 };
 
@@ -58,13 +61,17 @@ class PassManager {
   void SliceActivations(bool slices);
   // Checks the program's structure after every pass, and blames the pass for a fault.
   void VerifyEach(bool verifies) { verifies_ = verifies; }
+  // For an observer that shows the program.
+  void CompactEach(bool compacts) { compacts_ = compacts; }
   // For timing, counting and printing.
   void AfterEach(std::function<void(const PassReport&)> observer) {
     observer_ = std::move(observer);
   }
 
-  // Takes and leaves a compact program. Throws ir::InputError, before any pass runs, for a name
-  // that is not known.
+  // Takes and leaves a swept program. Throws ir::InputError, before any pass runs, for a name that
+  // is not known.
+  void Edit(specialize::TypedModule& program, std::span<const std::string> names) const;
+  // The same, and leaves it compact.
   void Run(specialize::TypedModule& program, std::span<const std::string> names) const;
   // Starts from the analysed program as it was written; or specialized, if the first name is
   // "specialize". The analysis must have found no error.
@@ -81,6 +88,7 @@ class PassManager {
   std::vector<std::string> skipped_;
   RewriteOptions rewriting_;
   bool verifies_ = false;
+  bool compacts_ = false;
   std::function<void(const PassReport&)> observer_;
 };
 

@@ -1,6 +1,9 @@
 #include "optimizer/pattern.h"
 
+#include <algorithm>
+
 #include "optimizer/editor.h"
+#include "optimizer/primitives.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -22,41 +25,51 @@ Pattern Compose(Kind kind, ir::Builtin builtin, ir::OpId id,
   return pattern;
 }
 
-bool Pattern::FitsCallee(const ir::Primitive* primitive) const {
-  if (kind == Kind::kOne) return true;
-  if (primitive == nullptr || kind == Kind::kCall)
-    return primitive == nullptr && kind == Kind::kCall;
-  return primitive->builtin == builtin && (kind != Kind::kOperator || primitive->id == id);
+bool Pattern::MayOccurIn(const ir::Module& module) const {
+  const bool is_primitive = kind == Kind::kBuiltin || kind == Kind::kOperator;
+  const auto fits = [&](const ir::Primitive& primitive) { return FitsCallee(&primitive); };
+  return (!is_primitive || ListsPrimitive(module, fits)) &&
+         std::all_of(parts.begin(), parts.end(),
+                     [&](const Pattern& part) { return part.MayOccurIn(module); });
+}
+
+bool Match::Bind(const Pattern& pattern, NodeId id) {
+  if (pattern.variable < 0) return true;
+  NodeId& bound = nodes_[pattern.variable];
+  if (bound.valid() && bound != id) return false;
+  bound = id;
+  return true;
 }
 
 bool Match::Try(const Editor& editor, const Pattern& pattern, NodeId id) {
-  if (pattern.variable >= 0) {
-    NodeId& bound = nodes_[pattern.variable];
-    if (bound.valid() && bound != id) return false;
-    bound = id;
-  }
+  if (!Bind(pattern, id)) return false;
   if (pattern.kind == Kind::kOne) return true;
   const ir::Node& node = editor.module()[id];
   if (node.kind != ir::NodeKind::kApply) return false;
   const ir::Primitive* primitive = editor.module().AsPrimitive(node.callee());
-  if (!pattern.FitsCallee(primitive)) return false;
-  if (pattern.kind == Kind::kOperator && primitive->domain.empty() &&
-      editor.OperatorOf(id) == op::kUnknown)
-    return false;
-  std::span<const NodeId> operands = node.inputs.subspan(primitive == nullptr ? 0 : 1);
+  return pattern.FitsCallee(primitive) &&
+         TryOperands(editor, pattern, node.inputs.subspan(primitive == nullptr ? 0 : 1)) &&
+         (pattern.kind != Kind::kOperator || !primitive->domain.empty() ||
+          editor.OperatorOf(id) != op::kUnknown);
+}
+
+bool Match::TryOperands(const Editor& editor, const Pattern& pattern,
+                        std::span<const NodeId> operands) {
+  const auto fits = [&](const Pattern& part, NodeId operand) {
+    return part.kind == Kind::kOne ? Bind(part, operand) : Try(editor, part, operand);
+  };
   if (IsCommutative(pattern) && operands.size() == 2) {
     const Match before = *this;
-    if (Try(editor, pattern.parts[0], operands[0]) && Try(editor, pattern.parts[1], operands[1]))
-      return true;
+    if (fits(pattern.parts[0], operands[0]) && fits(pattern.parts[1], operands[1])) return true;
     *this = before;
-    return Try(editor, pattern.parts[0], operands[1]) && Try(editor, pattern.parts[1], operands[0]);
+    return fits(pattern.parts[0], operands[1]) && fits(pattern.parts[1], operands[0]);
   }
   for (const Pattern& part : pattern.parts) {
     if (part.kind == Kind::kMany) {
       lists_[part.variable] = operands;
       return true;
     }
-    if (operands.empty() || !Try(editor, part, operands[0])) return false;
+    if (operands.empty() || !fits(part, operands[0])) return false;
     operands = operands.subspan(1);
   }
   return operands.empty();

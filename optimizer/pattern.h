@@ -33,7 +33,14 @@ struct Pattern {
     return std::move(*this);
   }
   // Whether it can match an application of the primitive, or with null a call of anything else.
-  bool FitsCallee(const ir::Primitive* primitive) const;
+  bool FitsCallee(const ir::Primitive* primitive) const {
+    if (kind == Kind::kOne) return true;
+    if (primitive == nullptr || kind == Kind::kCall)
+      return primitive == nullptr && kind == Kind::kCall;
+    return primitive->builtin == builtin && (kind != Kind::kOperator || primitive->id == id);
+  }
+  // False if it needs a primitive that the module lacks.
+  bool MayOccurIn(const ir::Module& module) const;
 };
 
 inline Pattern One(int variable) { return {Pattern::Kind::kOne, variable}; }
@@ -69,6 +76,10 @@ class Match {
   bool Try(const Editor& editor, const Pattern& pattern, ir::NodeId id);
 
  private:
+  bool Bind(const Pattern& pattern, ir::NodeId id);
+  bool TryOperands(const Editor& editor, const Pattern& pattern,
+                   std::span<const ir::NodeId> operands);
+
   std::array<ir::NodeId, Pattern::kMaxVariables> nodes_;
   std::array<std::span<const ir::NodeId>, Pattern::kMaxVariables> lists_;
 };

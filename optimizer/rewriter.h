@@ -17,7 +17,7 @@ using specialize::TypedModule;
 
 // Visits every application that the entry reaches, operands before their users and enclosing graphs
 // before nested ones, and lets the visitor replace it. New nodes are visited in turn, so rules
-// apply until none does. The program must be compacted afterwards.
+// apply until none does. The program must be swept afterwards.
 class Rewriter {
  public:
   // Gives what is to stand for the node, or the invalid id to keep it. It may change the inputs of
@@ -52,24 +52,32 @@ class Rewriter {
   void NoteChange() { has_changed_ = true; }
 
   // What stands for a node now.
-  ir::NodeId Resolve(ir::NodeId node) const;
-  void Forward(ir::NodeId node, ir::NodeId replacement) { forward_[node] = replacement; }
+  ir::NodeId Resolve(ir::NodeId node) const {
+    for (ir::NodeId next = forward_.Get(node); next.valid(); next = forward_.Get(node)) node = next;
+    return node;
+  }
+  void Forward(ir::NodeId node, ir::NodeId replacement) {
+    forward_[node] = replacement;
+    has_forwarded_ = true;
+  }
   // Runs `task` once the current graph is whole again, and so can be copied.
   void Later(std::function<void()> task) { tasks_.push_back(std::move(task)); }
 
  private:
-  void RewriteGraph(Visitor visit);
+  void RewriteGraph(Visitor visit, bool may_have_order);
+  void ResolveInputs();
   void Inherit(ir::NodeId replacement);
 
   TypedModule& program_;
   ir::GraphId graph_;
   ir::NodeId root_;
   std::vector<ir::NodeId> body_;     // What is done of the graph.
-  std::vector<ir::NodeId> pending_;  // The rest, from the back.
+  std::vector<ir::NodeId> pending_;  // New nodes to visit before the rest, from the back.
   std::vector<ir::NodeId> emitted_;
   ir::SideTable<ir::NodeId, ir::NodeId> forward_;
   std::vector<std::function<void()>> tasks_;
   bool has_changed_ = false;
+  bool has_forwarded_ = false;
 };
 
 }  // namespace anfer::optimizer

@@ -1,10 +1,11 @@
 #include "optimizer/rule_driver.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <vector>
 
 #include "optimizer/rule.h"
-#include "specialize/families.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -45,6 +46,7 @@ class RuleDriver {
 
  private:
   using Positions = std::vector<uint32_t>;  // In `rules_`.
+  using ByLicence = std::array<Positions, static_cast<size_t>(Licence::kAny) + 1>;
 
   NodeId Visit(NodeId root) {
     if (!editor_.EnterRoot()) return {};
@@ -59,33 +61,41 @@ class RuleDriver {
     return {};
   }
 
-  // The rules whose patterns start with the node's callee.
+  // The rules whose patterns start with the node's callee, and that have a licence there.
   const Positions& CandidatesFor(NodeId node) {
     const ir::Module& module = editor_.module();
-    const ir::Primitive* primitive = module.AppliedPrimitive(node);
-    std::optional<Positions>& known =
-        primitive == nullptr ? for_calls_
-                             : by_primitive_[module.AsConstant(module[node].callee())->primitive()];
-    if (known) return *known;
-    known.emplace();
-    for (uint32_t at = 0; at < rules_.size(); ++at) {
-      if (rules_[at]->from.FitsCallee(primitive)) known->push_back(at);
-    }
-    return *known;
+    const ir::Constant* callee = module.AsConstant(module[node].callee());
+    const bool is_primitive = callee != nullptr && callee->kind == ir::Constant::Kind::kPrimitive;
+    std::optional<ByLicence>& known = is_primitive ? by_primitive_[callee->primitive()] : for_calls_;
+    if (!known) known = RulesFor(module.AppliedPrimitive(node));
+    if (known->back().empty()) return known->back();
+    const bool may_succeed = Covers(licence_, Licence::kMaySucceed) || !editor_.RootMayFail();
+    return (*known)[static_cast<size_t>((editor_.MayRound() ? Licence::kRounding : Licence::kExact) |
+                                        (may_succeed ? Licence::kMaySucceed : Licence::kExact))];
   }
 
-  bool IsLicensed(const Rule& rule) const {
-    if (Covers(rule.licence, Licence::kRounding) && !editor_.MayRound()) return false;
-    if (!Covers(rule.licence, Licence::kMaySucceed) || Covers(licence_, Licence::kMaySucceed))
-      return true;
-    return !editor_.RootMayFail() &&
-           !specialize::CalledBy(editor_.module(), editor_.root()).valid();
+  ByLicence RulesFor(const ir::Primitive* primitive) const {
+    // A call may fail inside its callee.
+    const bool is_call = primitive == nullptr || ir::IsHigherOrder(primitive->builtin);
+    ByLicence found;
+    for (uint32_t at = 0; at < rules_.size(); ++at) {
+      const Licence needed = rules_[at]->licence;
+      if (!rules_[at]->from.FitsCallee(primitive) ||
+          (is_call && !Covers(licence_ | Licence::kRounding, needed))) {
+        continue;
+      }
+      for (size_t granted = 0; granted < found.size(); ++granted) {
+        if (Covers(static_cast<Licence>(granted), needed)) found[granted].push_back(at);
+      }
+    }
+    return found;
   }
 
   NodeId Try(const Rule& rule) {
     Match match;
-    if (!match.Try(editor_, rule.from, editor_.root()) || !IsLicensed(rule) ||
-        editor_.opset() < rule.since || (rule.when && !rule.when(editor_, match))) {
+    if (!match.Try(editor_, rule.from, editor_.root()) ||
+        (rule.since > 0 && editor_.opset() < rule.since) ||
+        (rule.when && !rule.when(editor_, match))) {
       return {};
     }
     const auto* pattern = std::get_if<Pattern>(&rule.to);
@@ -97,14 +107,17 @@ class RuleDriver {
   Licence licence_;
   Editor editor_;
   std::vector<uint64_t> uses_;
-  std::optional<Positions> for_calls_;
-  ir::SideTable<ir::PrimitiveId, std::optional<Positions>> by_primitive_;
+  std::optional<ByLicence> for_calls_;
+  ir::SideTable<ir::PrimitiveId, std::optional<ByLicence>> by_primitive_;
 };
 
 }  // namespace
 
 bool ApplyRules(TypedModule& program, std::span<const Rule* const> rules,
                 const RewriteOptions& options, RuleUses& uses) {
+  // In a model, the walk also merges equal constants.
+  const auto may_apply = [&](const Rule* rule) { return rule->from.MayOccurIn(program.module()); };
+  if (options.model == nullptr && std::none_of(rules.begin(), rules.end(), may_apply)) return false;
   return RuleDriver(program, rules, options).Run(uses);
 }
 

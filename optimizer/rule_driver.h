@@ -16,7 +16,7 @@ struct Rule;
 using RuleUses = std::map<std::string, uint64_t>;
 
 // Replaces each node by the first rule that matches it and has the licence, until none does. Adds
-// to `uses`. Returns whether the program changed, and so must be compacted.
+// to `uses`. Returns whether the program changed, and so must be swept.
 //
 // A rule that may let a failing run succeed needs no licence at a node that cannot fail. One that
 // rounds is never applied to floats that go on to become sizes, indices or conditions.

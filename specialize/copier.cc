@@ -10,11 +10,46 @@ namespace anfer::specialize {
 using ir::GraphId;
 using ir::NodeId;
 
+void Copier::Expect(GraphId original) {
+  // Removed nodes keep their slots until the program is compacted.
+  constexpr size_t kMostSlotsPerNode = 4;
+  const ir::Graph& graph = from_.module()[original];
+  if (graph.slot_count > kMostSlotsPerNode * (graph.parameters.size() + graph.body.size())) return;
+  expected_ = original;
+  expected_nodes_.resize(graph.slot_count);
+}
+
+void Copier::Bind(NodeId original, NodeId copy) {
+  const ir::Node& node = from_.module()[original];
+  if (expected_.valid() && node.owner == expected_) {
+    expected_nodes_[node.slot] = copy;
+  } else {
+    nodes_.Set(original, copy);
+  }
+}
+
+void Copier::BindScope(GraphId original, GraphId copy) {
+  if (original == expected_) {
+    expected_scope_ = copy;
+  } else {
+    scopes_.Set(original, copy);
+  }
+}
+
+GraphId Copier::ScopeFor(GraphId original) const {
+  return original == expected_ ? expected_scope_ : scopes_.Get(original);
+}
+
 NodeId Copier::Map(NodeId use) {
   if (resolve_) use = resolve_(use);
-  if (const NodeId known = nodes_.Get(use); known.valid()) return known;
+  const ir::Module& module = from_.module();
+  const bool is_expected = expected_.valid() && module[use].owner == expected_;
+  const NodeId known = is_expected ? expected_nodes_[module[use].slot] : nodes_.Get(use);
+  if (known.valid()) return known;
   // In another module it names no node, which the verifier reports.
-  if (from_.module().AsConstant(use) == nullptr) return &from_ == &to_ ? use : NodeId{};
+  if (module.AsConstant(use) == nullptr) return &from_ == &to_ ? use : NodeId{};
+  const GraphId graph = module.AsGraph(use);
+  if (&from_ == &to_ && (!graph.valid() || MapGraph(graph) == graph)) return use;
   const NodeId copy = MapConstant(use);
   Bind(use, copy);
   return copy;
@@ -24,8 +59,6 @@ NodeId Copier::MapConstant(NodeId original) {
   ir::Constant constant = *from_.module().AsConstant(original);
   if (constant.kind == ir::Constant::Kind::kGraph) {
     constant.bits = MapGraph(constant.graph()).index;
-  } else if (&from_ == &to_) {
-    return original;
   } else if (imports_ && constant.kind == ir::Constant::Kind::kPrimitive) {
     constant.bits = to_.module().AddPrimitive(from_.module()[constant.primitive()]).index;
   } else if (imports_ && constant.kind == ir::Constant::Kind::kTensor) {
@@ -45,7 +78,7 @@ NodeId Copier::MapConstant(NodeId original) {
 }
 
 GraphId Copier::MapGraph(GraphId original) {
-  if (&from_ == &to_ && !scopes_.Get(from_.module()[original].parent).valid()) return original;
+  if (&from_ == &to_ && !ScopeFor(from_.module()[original].parent).valid()) return original;
   GraphId copy = graphs_.Get(original);
   if (!copy.valid()) {
     copy = to_.module().AddGraph({});
@@ -76,7 +109,7 @@ NodeId Copier::CopyApply(NodeId apply, GraphId graph) {
 void Copier::Fill(GraphId original_id, GraphId copy_id) {
   const ir::Graph& original = from_.module()[original_id];
   ir::Graph& copy = to_.module()[copy_id];
-  const GraphId parent = scopes_.Get(original.parent);
+  const GraphId parent = ScopeFor(original.parent);
   copy.name = original.name;
   copy.parent = parent.valid() ? parent : original.parent;
   copy.location = Kept(original.location);
@@ -99,9 +132,10 @@ void Copier::Fill(GraphId original_id, GraphId copy_id) {
 }
 
 void Copier::Finish() {
-  for (; !unfilled_.empty(); unfilled_.pop_front()) {
-    Fill(unfilled_.front().first, unfilled_.front().second);
-  }
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows.
+  for (size_t next = 0; next < unfilled_.size(); ++next)
+    Fill(unfilled_[next].first, unfilled_[next].second);
+  unfilled_.clear();
 }
 
 }  // namespace anfer::specialize

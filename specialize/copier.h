@@ -1,8 +1,10 @@
 #pragma once
 
-#include <deque>
+#include <absl/container/inlined_vector.h>
+
 #include <functional>
 #include <utility>
+#include <vector>
 
 #include "specialize/id_map.h"
 #include "specialize/typed_module.h"
@@ -23,9 +25,11 @@ class Copier {
   // For a `to` that shares nothing: copies primitives and loads tensors, and drops places and
   // types.
   void ImportConstants() { imports_ = true; }
-  void Bind(ir::NodeId original, ir::NodeId copy) { nodes_.Set(original, copy); }
+  // Makes the nodes of one graph cheaper to copy. It comes before any is bound.
+  void Expect(ir::GraphId original);
+  void Bind(ir::NodeId original, ir::NodeId copy);
   // Graphs nested in `original` will be nested in `copy`.
-  void BindScope(ir::GraphId original, ir::GraphId copy) { scopes_.Set(original, copy); }
+  void BindScope(ir::GraphId original, ir::GraphId copy);
   // What stands for a node in the copy.
   ir::NodeId Map(ir::NodeId use);
   // A copy that the caller will place in the graph's body.
@@ -38,6 +42,7 @@ class Copier {
 
  private:
   ir::NodeId MapConstant(ir::NodeId original);
+  ir::GraphId ScopeFor(ir::GraphId original) const;
   ir::LocationId Kept(ir::LocationId place) const { return imports_ ? ir::LocationId{} : place; }
   void Fill(ir::GraphId original, ir::GraphId copy);
 
@@ -45,11 +50,14 @@ class Copier {
   TypedModule& to_;
   Resolve resolve_;
   bool imports_ = false;
+  ir::GraphId expected_;
+  ir::GraphId expected_scope_;
+  absl::InlinedVector<ir::NodeId, 24> expected_nodes_;  // By slot.
   IdMap<ir::NodeId> nodes_{from_.module().node_count()};
   IdMap<ir::GraphId> graphs_{from_.module().graph_count()};
   IdMap<ir::GraphId> scopes_{from_.module().graph_count()};
   // In order of first mention, so a graph is filled after those that enclose it.
-  std::deque<std::pair<ir::GraphId, ir::GraphId>> unfilled_;
+  std::vector<std::pair<ir::GraphId, ir::GraphId>> unfilled_;
 };
 
 }  // namespace anfer::specialize

@@ -18,32 +18,41 @@ SideEffects SideEffectsOf(const TypedModule& program, ir::PrimitiveId id) {
 }  // namespace
 
 EffectAnalysis::EffectAnalysis(const TypedModule& program)
-    : program_(program), families_(program), by_family_(families_.count()) {
-  const ir::Module& module = program.module();
-  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
-    if (module.AsPrimitive(node) == nullptr) continue;
-    primitives_[node] = SideEffectsOf(program, module.AsConstant(node)->primitive());
-    SideEffects& side_effects = by_family_[families_.Of(node)];
-    side_effects = side_effects | primitives_[node] | SideEffects{.may_fail = true};
+    : program_(program), module_(program.module()) {
+  primitives_.reserve(module_.primitive_count());
+  for (ir::PrimitiveId id{0}; id.index < module_.primitive_count(); ++id.index)
+    primitives_.push_back({SideEffectsOf(program, id), ir::IsHigherOrder(module_[id].builtin)});
+  if (module_.graph_count() > 1) Solved();
+}
+
+const Families& EffectAnalysis::Solved() const {
+  if (families_) return *families_;
+  const Families& families = families_.emplace(program_);
+  by_family_.resize(families.count());
+  for (const NodeId node : families.passed_primitives()) {
+    SideEffects& side_effects = by_family_[families.Of(node)];
+    side_effects = side_effects |
+                   primitives_[module_.AsConstant(node)->primitive().index].side_effects |
+                   SideEffects{.may_fail = true};
   }
 
   using Family = ir::Id<Families>;
   ir::Groups<Family, uint32_t>::Entries calls;
-  std::vector<uint32_t> open_calls(families_.count(), 0);
-  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
-    const uint32_t family = families_.Of(graph);
-    for (const NodeId node : module[graph].body) {
+  std::vector<uint32_t> open_calls(families.count(), 0);
+  for (GraphId graph{0}; graph.index < module_.graph_count(); ++graph.index) {
+    const uint32_t family = families.Of(graph);
+    for (const NodeId node : module_[graph].body) {
       by_family_[family] = by_family_[family] | OwnSideEffectsOf(node);
-      const NodeId called = CalledBy(module, node);
+      const NodeId called = CalledBy(module_, node);
       if (!called.valid()) continue;
-      calls.emplace_back(Family{families_.Of(called)}, family);
+      calls.emplace_back(Family{families.Of(called)}, family);
       ++open_calls[family];
     }
   }
-  if (calls.empty()) return;
-  const ir::Groups<Family, uint32_t> callers(families_.count(), calls);
+  if (calls.empty()) return families;
+  const ir::Groups<Family, uint32_t> callers(families.count(), calls);
   std::vector<uint32_t> callees;
-  for (uint32_t family = 0; family < families_.count(); ++family) {
+  for (uint32_t family = 0; family < families.count(); ++family) {
     if (!callers[{family}].empty()) callees.push_back(family);
   }
 
@@ -69,18 +78,28 @@ EffectAnalysis::EffectAnalysis(const TypedModule& program)
       by_family_[caller] = wider;
     }
   }
+  return families;
 }
 
 SideEffects EffectAnalysis::OwnSideEffectsOf(NodeId apply) const {
-  SideEffects side_effects = primitives_.Get(program_.module()[apply].callee());
+  const NodeId callee = module_[apply].callee();
+  SideEffects side_effects;
+  if (module_.AsPrimitive(callee) != nullptr)
+    side_effects = primitives_[module_.AsConstant(callee)->primitive().index].side_effects;
   side_effects.may_fail = program_.FactsOf(apply).may_fail;
   return side_effects;
 }
 
-SideEffects EffectAnalysis::Of(NodeId apply) const {
-  const NodeId called = CalledBy(program_.module(), apply);
-  return called.valid() ? OwnSideEffectsOf(apply) | by_family_[families_.Of(called)]
-                        : OwnSideEffectsOf(apply);
+[[gnu::noinline]] SideEffects EffectAnalysis::OfCall(NodeId apply) const {
+  const NodeId called = CalledBy(module_, apply);
+  if (!called.valid()) return OwnSideEffectsOf(apply);
+  const uint32_t family = Solved().Of(called);
+  return OwnSideEffectsOf(apply) | by_family_[family];
+}
+
+SideEffects EffectAnalysis::Of(GraphId graph) const {
+  const uint32_t family = Solved().Of(graph);
+  return by_family_[family];
 }
 
 }  // namespace anfer::specialize

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "specialize/families.h"
@@ -25,17 +26,34 @@ class EffectAnalysis {
  public:
   explicit EffectAnalysis(const TypedModule& program);
 
-  const Families& families() const { return families_; }
-  SideEffects Of(ir::NodeId apply) const;
-  SideEffects Of(ir::GraphId graph) const { return by_family_[families_.Of(graph)]; }
+  SideEffects Of(ir::NodeId apply) const {
+    const ir::Constant* callee = module_.AsConstant(module_[apply].callee());
+    if (callee == nullptr || callee->kind != ir::Constant::Kind::kPrimitive ||
+        primitives_[callee->primitive().index].is_higher_order) {
+      return OfCall(apply);
+    }
+    SideEffects side_effects = primitives_[callee->primitive().index].side_effects;
+    side_effects.may_fail = program_.FactsOf(apply).may_fail;
+    return side_effects;
+  }
+  SideEffects Of(ir::GraphId graph) const;
 
  private:
+  struct PrimitiveEffects {
+    SideEffects side_effects;
+    bool is_higher_order;
+  };
+
+  SideEffects OfCall(ir::NodeId apply) const;
   SideEffects OwnSideEffectsOf(ir::NodeId apply) const;
+  // A program of one graph seldom has a call, so its families are found at the first.
+  const Families& Solved() const;
 
   const TypedModule& program_;
-  Families families_;
-  std::vector<SideEffects> by_family_;
-  ir::SideTable<ir::NodeId, SideEffects> primitives_;
+  const ir::Module& module_;
+  std::vector<PrimitiveEffects> primitives_;
+  mutable std::optional<Families> families_;
+  mutable std::vector<SideEffects> by_family_;
 };
 
 }  // namespace anfer::specialize

@@ -14,23 +14,19 @@ using ir::NodeId;
 // A set of values that may hold the same functions. A tuple is in one set with its items.
 class Unifier {
  public:
-  explicit Unifier(const TypedModule& program)
+  // Gives a node its set in `sets_of_nodes` when it first meets it as a holder of functions.
+  Unifier(const TypedModule& program, ir::SideTable<NodeId, uint32_t>& sets_of_nodes,
+          std::vector<NodeId>& passed_primitives)
       : program_(program),
         module_(program.module()),
-        sets_(module_.node_count() + module_.graph_count()),
-        ends_(sets_.size(), {kNone, kNone}) {
-    // A builtin that is passed around, such as `tuple`, may hand its operands back.
-    for (NodeId node{0}; node.index < module_.node_count(); ++node.index) {
-      if (module_.AsPrimitive(node) == nullptr) continue;
-      const uint32_t both = sets_.Add();
-      ends_.push_back({kNone, kNone});
-      ends_[node.index] = {both, both};
-    }
-  }
+        sets_of_nodes_(sets_of_nodes),
+        passed_primitives_(passed_primitives),
+        sets_(1 + module_.graph_count()),
+        ends_(sets_.size(), {kNone, kNone}) {}
 
   void Visit(GraphId id) {
     const ir::Graph& graph = module_[id];
-    const uint32_t function = module_.node_count() + id.index;
+    const uint32_t function = 1 + id.index;
     for (const ir::Parameter& parameter : graph.parameters) {
       Flow(parameter.node, function, kArguments);
       if (parameter.default_value.valid()) Flow(parameter.default_value, function, kArguments);
@@ -39,15 +35,31 @@ class Unifier {
     Flow(graph.result, function, kResult);
   }
 
-  uint32_t SetOf(NodeId node) {
-    const GraphId graph = module_.AsGraph(node);
-    return sets_.Find(graph.valid() ? module_.node_count() + graph.index : node.index);
-  }
   DisjointSets& sets() { return sets_; }
 
  private:
   static constexpr uint32_t kNone = UINT32_MAX;
   enum End : uint8_t { kArguments, kResult };
+
+  uint32_t AddSet(uint32_t ends) {
+    ends_.push_back({ends, ends});
+    return sets_.Add();
+  }
+
+  uint32_t SetOf(NodeId node) {
+    uint32_t& set = sets_of_nodes_[node];
+    if (set != 0) return sets_.Find(set);
+    if (const GraphId graph = module_.AsGraph(node); graph.valid()) {
+      set = 1 + graph.index;
+    } else if (module_.AsPrimitive(node) != nullptr) {
+      passed_primitives_.push_back(node);
+      // A builtin that is passed around, such as `tuple`, may hand its operands back.
+      set = AddSet(AddSet(kNone));
+    } else {
+      set = AddSet(kNone);
+    }
+    return sets_.Find(set);
+  }
 
   bool MayHoldFunctions(NodeId node) const {
     const ir::Constant* constant = module_.AsConstant(node);
@@ -72,7 +84,7 @@ class Unifier {
     if (!called.valid() && !is_partial) {
       if (!MayHoldFunctions(id)) return;
       for (const NodeId operand : node.arguments()) {
-        if (MayHoldFunctions(operand)) Unite(id.index, SetOf(operand));
+        if (MayHoldFunctions(operand)) Unite(SetOf(id), SetOf(operand));
       }
       return;
     }
@@ -81,16 +93,17 @@ class Unifier {
     for (const NodeId argument : node.inputs.subspan(is_direct ? 1 : 2)) {
       Flow(argument, function, kArguments);
     }
-    if (is_partial) return Unite(id.index, function);
+    if (is_partial) return Unite(SetOf(id), function);
     Flow(id, function, kResult);
     if (!is_direct) Flow(id, function, kArguments);  // A loop feeds its results back.
   }
 
   void Flow(NodeId node, uint32_t function, End end) {
     if (!MayHoldFunctions(node)) return;
+    const uint32_t set = SetOf(node);
     uint32_t& known = ends_[sets_.Find(function)][end];
-    if (known == kNone) known = SetOf(node);
-    Unite(known, SetOf(node));
+    if (known == kNone) known = set;
+    Unite(known, set);
   }
 
   void Unite(uint32_t first, uint32_t second) {
@@ -109,6 +122,8 @@ class Unifier {
 
   const TypedModule& program_;
   const ir::Module& module_;
+  ir::SideTable<NodeId, uint32_t>& sets_of_nodes_;
+  std::vector<NodeId>& passed_primitives_;
   DisjointSets sets_;
   std::vector<std::array<uint32_t, 2>> ends_;  // Of a set of functions, by its representative.
   std::vector<std::pair<uint32_t, uint32_t>> pending_;  // Sets to unite.
@@ -116,26 +131,12 @@ class Unifier {
 
 }  // namespace
 
-NodeId CalledBy(const ir::Module& module, NodeId apply) {
-  const ir::Node& node = module[apply];
-  const ir::Primitive* primitive = module.AsPrimitive(node.callee());
-  if (primitive == nullptr) return node.callee();
-  return ir::IsHigherOrder(primitive->builtin) && node.inputs.size() > 1 ? node.inputs[1]
-                                                                         : NodeId{};
-}
-
-Families::Families(const TypedModule& program) : node_count_(program.module().node_count()) {
-  const ir::Module& module = program.module();
-  Unifier unifier(program);
-  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) unifier.Visit(graph);
-  count_ = unifier.sets().size();
-  families_.reserve(node_count_ + module.graph_count());
-  for (NodeId node{0}; node.index < node_count_; ++node.index) {
-    families_.push_back(unifier.SetOf(node));
-  }
-  for (uint32_t graph = 0; graph < module.graph_count(); ++graph) {
-    families_.push_back(unifier.sets().Find(node_count_ + graph));
-  }
+Families::Families(const TypedModule& program) {
+  Unifier unifier(program, sets_, passed_primitives_);
+  for (GraphId graph{0}; graph.index < program.module().graph_count(); ++graph.index)
+    unifier.Visit(graph);
+  families_.resize(unifier.sets().size());
+  for (uint32_t set = 0; set < families_.size(); ++set) families_[set] = unifier.sets().Find(set);
 }
 
 }  // namespace anfer::specialize

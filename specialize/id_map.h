@@ -17,6 +17,7 @@ class IdMap {
   // The invalid id if there is none.
   Id Get(Id key) const {
     if (is_dense_) return dense_.Get(key);
+    if (hashed_.empty()) return {};
     const auto found = hashed_.find(key);
     return found == hashed_.end() ? Id{} : found->second;
   }

@@ -6,6 +6,7 @@
 #include "analysis/domain/describe.h"
 #include "analysis/result/entry_view.h"
 #include "analysis/rules/may_fail.h"
+#include "analysis/support/hash.h"
 #include "analysis/symbolic/format.h"
 #include "specialize/entry_checks.h"
 
@@ -16,13 +17,6 @@ using analysis::AbstractValue;
 using analysis::Summary;
 using analysis::ValueKind;
 using ir::Builtin;
-
-bool HasRequirement(const ir::Module& module, const Summary& summary, ir::NodeId node) {
-  auto claim = std::partition_point(
-      summary.claims.begin(), summary.claims.end(),
-      [&](const analysis::RawClaim& each) { return module[each.node].slot < module[node].slot; });
-  return claim != summary.claims.end() && claim->node == node;
-}
 
 // `module` has the primitives of `source`, under the same ids.
 TypedModule WithTraitsOf(const analysis::Program& source, ir::Module module) {
@@ -35,7 +29,38 @@ TypedModule WithTraitsOf(const analysis::Program& source, ir::Module module) {
 
 }  // namespace
 
-bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::NodeId id) {
+void FailureTest::Enter(const Summary& summary) {
+  summary_ = &summary;
+  has_claim_.assign(summary.values.size(), 0);
+  for (const analysis::RawClaim& claim : summary.claims)
+    has_claim_[analysis_.program().module()[claim.node].slot] = 1;
+}
+
+bool FailureTest::MayFail(const ir::Node& apply, ir::PrimitiveId callee,
+                          std::span<const ValueId> operands) {
+  if (has_claim_[apply.slot] != 0) return true;
+  const analysis::Program& program = analysis_.program();
+  const ValueId result = summary_->values[apply.slot];
+  const auto ask = [&] {
+    return OperatorMayFail(program.domain(), program.module()[callee], operands, result,
+                           program.OperatorOf(callee).traits);
+  };
+  // No operand is bottom, whose id fills the rest.
+  decltype(Answer::question) question = {callee.index, result.index};
+  if (2 + operands.size() > question.size()) return ask();
+  uint64_t hash = uint64_t{callee.index} << 32 | result.index;
+  for (size_t at = 0; at < operands.size(); ++at) {
+    question[2 + at] = operands[at].index;
+    hash = hash * 31 + operands[at].index;
+  }
+  Answer& answer = answers_[analysis::Mix(0, hash) % answers_.size()];
+  if (answer.question != question) answer = {question, ask()};
+  return answer.may_fail;
+}
+
+bool FailureTest::MayFail(ir::NodeId id) {
+  const analysis::Analysis& analysis = analysis_;
+  const Summary& summary = *summary_;
   const ir::Module& module = analysis.program().module();
   const analysis::Domain& domain = analysis.program().domain();
   const ir::Node& node = module[id];
@@ -43,7 +68,7 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
   const auto type_of = [&](ir::NodeId input) -> const AbstractValue& {
     return domain[analysis.ValueOf(summary, input)];
   };
-  if (!HasResult(value) || HasRequirement(module, summary, id)) return true;
+  if (!HasResult(value) || has_claim_[node.slot] != 0) return true;
   const ir::Primitive* primitive = module.AsPrimitive(node.callee());
   if (primitive == nullptr) {
     const size_t callees = type_of(node.callee()).children.size();
@@ -55,9 +80,7 @@ bool MayFail(const analysis::Analysis& analysis, const Summary& summary, ir::Nod
       analysis::ValueList operands;
       for (const ir::NodeId input : node.arguments())
         operands.push_back(analysis.ValueOf(summary, input));
-      const ir::PrimitiveId callee = module.AsConstant(node.callee())->primitive();
-      return OperatorMayFail(domain, *primitive, operands, value,
-                             analysis.program().OperatorOf(callee).traits);
+      return MayFail(node, module.AsConstant(node.callee())->primitive(), operands);
     }
     case Builtin::kGetItem:
       return is_vague(node.inputs[1]) || type_of(node.inputs[2]).elements.empty();
@@ -100,7 +123,9 @@ TypedModule Annotated(const analysis::Analysis& analysis) {
   const analysis::EntryView view(analysis);
   TypedModule program = WithTraitsOf(source, module.Clone());
   std::vector<bool> is_noted(module.node_count(), false);
+  FailureTest failures(analysis);
   for (const Summary* summary : view.summaries()) {
+    failures.Enter(*summary);
     const ir::Graph& graph = module[summary->graph];
     const auto note = [&](ir::NodeId node, bool may_fail) {
       const ValueId value = program.Erased(summary->values[module[node].slot]);
@@ -114,7 +139,7 @@ TypedModule Annotated(const analysis::Analysis& analysis) {
       program.SetFacts(node, facts);
     };
     for (const ir::Parameter& parameter : graph.parameters) note(parameter.node, false);
-    for (const ir::NodeId node : graph.body) note(node, MayFail(analysis, *summary, node));
+    for (const ir::NodeId node : graph.body) note(node, failures.MayFail(node));
   }
   DeclareInputs(analysis, program);
   AssertFacts(analysis, program);

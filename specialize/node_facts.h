@@ -1,14 +1,39 @@
 #pragma once
 
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
 #include "analysis/engine/analysis.h"
 #include "specialize/typed_module.h"
 
 namespace anfer::specialize {
 
-// Whether the application can fail in this context, apart from what its callees do. In doubt it
+// Tells whether an application can fail in its context, apart from what its callees do. In doubt it
 // can: a pass that took it for safe might remove a check.
-bool MayFail(const analysis::Analysis& analysis, const analysis::Summary& summary,
-             ir::NodeId apply);
+class FailureTest {
+ public:
+  explicit FailureTest(const analysis::Analysis& analysis) : analysis_(analysis) {}
+
+  // The context of the questions that follow.
+  void Enter(const analysis::Summary& summary);
+  bool MayFail(ir::NodeId apply);
+  // The same, for an operator that has a result and whose operands' values are at hand.
+  bool MayFail(const ir::Node& apply, ir::PrimitiveId callee, std::span<const ValueId> operands);
+
+ private:
+  // A model's layers ask the same questions, so the latest answers are kept.
+  struct Answer {
+    std::array<uint32_t, 6> question{UINT32_MAX};  // The primitive, the result and the operands.
+    bool may_fail = false;
+  };
+
+  const analysis::Analysis& analysis_;
+  const analysis::Summary* summary_ = nullptr;
+  std::vector<uint8_t> has_claim_;  // By slot.
+  std::array<Answer, 128> answers_;
+};
 
 // The operands of `fail`.
 struct FailureText {

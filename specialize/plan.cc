@@ -57,10 +57,31 @@ Plan::Tag Plan::TagOf(ValueId callable) const {
   return {value.kind, value.tag, value.children.size(), value.skeleton};
 }
 
+const Plan::Uses* Plan::FindUses(ValueId callable) const {
+  const AbstractValue& value = domain_[callable];
+  if (value.kind == ValueKind::kClosure) {
+    const uint32_t first = first_tags_.Get({value.tag});
+    if (first == 0) return nullptr;
+    if (TagOf(uses_[first - 1].example) == TagOf(callable)) return &uses_[first - 1];
+  }
+  const auto found = tags_.find(TagOf(callable));
+  return found == tags_.end() ? nullptr : &uses_[found->second];
+}
+
 Plan::Uses& Plan::UsesOf(ValueId callable) {
-  const auto [entry, is_new] = tags_.try_emplace(TagOf(callable), uses_.size());
-  if (is_new) uses_.push_back({callable});
-  return uses_[entry->second];
+  if (const Uses* known = FindUses(callable)) return uses_[known - uses_.data()];
+  const AbstractValue& value = domain_[callable];
+  if (value.kind == ValueKind::kClosure && first_tags_.Get({value.tag}) == 0) {
+    first_tags_[{value.tag}] = uses_.size() + 1;
+  } else {
+    tags_.try_emplace(TagOf(callable), uses_.size());
+  }
+  return uses_.emplace_back(Uses{callable});
+}
+
+uint32_t Plan::CopyOf(const Summary* summary) const {
+  const uint32_t first = first_copies_.Get(summary->graph) - 1;
+  return codes_[first].summary == summary ? first : copies_.at(summary);
 }
 
 uint32_t Plan::TargetOf(const Code& caller, NodeId call, ValueId callable) const {
@@ -73,8 +94,8 @@ uint32_t Plan::TargetOf(const Code& caller, NodeId call, ValueId callable) const
 }
 
 uint32_t Plan::HeadOf(ValueId callable) const {
-  const auto found = tags_.find(TagOf(callable));
-  return found == tags_.end() ? kDead : uses_[found->second].head;
+  const Uses* uses = FindUses(callable);
+  return uses == nullptr ? kDead : uses->head;
 }
 
 bool Plan::IsPolymorphic(ValueId callable) const {
@@ -88,17 +109,23 @@ std::string_view Plan::NameOf(ValueId callable) const {
   return module_[ir::PrimitiveId{value.tag}].name;
 }
 
-uint32_t Plan::Add(Code code) {
-  codes_.push_back(std::move(code));
+uint32_t Plan::AddGlue(Code::Kind kind, Code::Glue glue, const Summary* summary) {
+  codes_.push_back({kind, summary, std::make_unique<const Code::Glue>(std::move(glue))});
   return codes_.size() - 1;
 }
 
 // A copy is registered before its body is surveyed, so recursive calls find it.
 uint32_t Plan::AddCopy(const Summary& summary) {
-  const auto [entry, is_new] = copies_.try_emplace(&summary, codes_.size());
-  const ir::Graph& graph = module_[summary.graph];
-  if (is_new) Add({Code::Kind::kCopy, &summary, {}, graph.name, graph.location});
-  return entry->second;
+  uint32_t& first = first_copies_[summary.graph];
+  if (first == 0) {
+    first = codes_.size() + 1;
+  } else if (codes_[first - 1].summary == &summary) {
+    return first - 1;
+  } else if (const auto [entry, is_new] = copies_.try_emplace(&summary, codes_.size()); !is_new) {
+    return entry->second;
+  }
+  codes_.push_back({Code::Kind::kCopy, &summary});
+  return codes_.size() - 1;
 }
 
 void Plan::SurveyNewCopies() {
@@ -108,6 +135,7 @@ void Plan::SurveyNewCopies() {
     const uint32_t first = targets_.size();
     for (const NodeId node : module_[summary.graph].body) {
       const bool has_result = HasResult(summary.values[module_[node].slot]);
+      if (has_result && module_.Applies(node, ir::Builtin::kOperator)) continue;
       if (!has_result && CallsAt(module_, summary, node).empty()) break;
       if (CalledBy(module_, node).valid()) SurveyCall(summary, node);
       if (!has_result) break;
@@ -127,13 +155,13 @@ void Plan::SurveyNewCopies() {
 
 void Plan::SurveyCall(const Summary& summary, NodeId call) {
   const CalleeShape shape = ShapeOf(analysis_, summary, CalledBy(module_, call));
-  ir::HashMap<Tag, uint32_t> known;
+  called_.clear();
   for (const CalleeShape::Leaf& leaf : shape.leaves) {
     const AbstractValue& set = domain_[analysis_.ValueOf(summary, leaf.base)];
     if (set.kind != ValueKind::kFunction) continue;
     for (const ValueId callable : set.children) {
       const ValueId bound = WithBound(analysis_, summary, callable, leaf);
-      const auto [entry, is_new] = known.try_emplace(TagOf(bound));
+      const auto [entry, is_new] = called_.try_emplace(TagOf(bound));
       if (is_new) {
         entry->second = AddTarget(summary, call, bound);
         targets_.push_back({{module_[call].slot, entry->first}, entry->second});
@@ -160,8 +188,8 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
     for (const NodeId node : module_[call].arguments())
       given.push_back(analysis_.ValueOf(summary, node));
   }
-  Code glue{
-      .kind = Code::Kind::kFailure, .name = NameOf(callable), .location = module_[call].location};
+  Code::Kind kind = Code::Kind::kFailure;
+  Code::Glue glue{.name = NameOf(callable), .location = module_[call].location};
   if (has_edge && edge->callee != nullptr) {
     const ir::GraphId graph = edge->callee->graph;
     const size_t captures = analysis_.program().scopes().Captures(graph).size();
@@ -172,11 +200,10 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
         std::is_sorted(binding.sources.begin(), binding.sources.end())) {
       return copy;
     }
-    glue.kind = Code::Kind::kAdapter;
-    glue.summary = edge->callee;
+    kind = Code::Kind::kAdapter;
     glue.sources.assign(binding.sources.begin(), binding.sources.end());
   } else if (has_edge && HasResult(edge->result)) {
-    glue.kind = Code::Kind::kWrapper;
+    kind = Code::Kind::kWrapper;
     glue.primitive = ir::PrimitiveId{function.tag};
   } else {
     glue.failure = FailureAt(analysis_, summary, call);
@@ -185,13 +212,13 @@ uint32_t Plan::AddTarget(const Summary& summary, NodeId call, ValueId callable) 
     value = output_.Portable(value);
     glue.parameters.push_back(output_.Erased(value));
   }
-  if (glue.kind == Code::Kind::kFailure) return Add(std::move(glue));
+  if (kind == Code::Kind::kFailure) return AddGlue(kind, std::move(glue));
 
   glue.result = output_.Portable(output_.Erased(edge->result));
   const ValueId signature = domain_.values.Compound(function.kind, given, function.tag);
   const auto [entry, is_new] =
-      glue_.try_emplace({glue.summary, signature, glue.result}, codes_.size());
-  if (is_new) Add(std::move(glue));
+      glue_.try_emplace({edge->callee, signature, glue.result}, codes_.size());
+  if (is_new) AddGlue(kind, std::move(glue), edge->callee);
   return entry->second;
 }
 
@@ -232,8 +259,7 @@ void Plan::ChooseHeads() {
       if (is_single) uses.head = uses.targets[0];
       if (broad != broad_copies_.end()) uses.head = broad->second;
     }
-    if (uses.head == kDead)
-      uses.head = Add({.kind = Code::Kind::kTag, .name = NameOf(uses.example)});
+    if (uses.head == kDead) uses.head = AddGlue(Code::Kind::kTag, {.name = NameOf(uses.example)});
   }
 }
 

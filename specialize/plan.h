@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -23,15 +24,20 @@ struct Code {
     kFailure,  // Fails with `failure`.
     kTag,      // Never called: it identifies a polymorphic function for `dispatch`.
   };
+  // What a graph is made from if it is no copy.
+  struct Glue {
+    ir::PrimitiveId primitive;
+    std::string_view name;
+    ir::LocationId location;
+    std::vector<ValueId> parameters;
+    ValueId result = analysis::kUnknown;
+    std::vector<uint32_t> sources;  // As in analysis::ArgumentBinding.
+    FailureText failure;
+  };
+
   Kind kind;
   const analysis::Summary* summary = nullptr;
-  ir::PrimitiveId primitive;
-  std::string_view name;
-  ir::LocationId location;
-  std::vector<ValueId> parameters;
-  ValueId result = analysis::kUnknown;
-  std::vector<uint32_t> sources;  // As in analysis::ArgumentBinding.
-  FailureText failure;
+  std::unique_ptr<const Glue> glue;
   // Of a copy: its run of the plan's targets.
   uint32_t first_target = 0;
   uint32_t end_of_targets = 0;
@@ -48,7 +54,7 @@ class Plan {
 
   // The entry's copy is the first.
   const std::vector<Code>& codes() const { return codes_; }
-  uint32_t CopyOf(const analysis::Summary* summary) const { return copies_.at(summary); }
+  uint32_t CopyOf(const analysis::Summary* summary) const;
   // What the node runs for this callable, which includes the values that the node's partials bind.
   uint32_t TargetOf(const Code& caller, ir::NodeId call, ValueId callable) const;
   // The code that a run-time value of this callable holds, or kDead.
@@ -70,8 +76,9 @@ class Plan {
   };
 
   Tag TagOf(ValueId callable) const;
+  const Uses* FindUses(ValueId callable) const;
   Uses& UsesOf(ValueId callable);
-  uint32_t Add(Code code);
+  uint32_t AddGlue(Code::Kind kind, Code::Glue glue, const analysis::Summary* summary = nullptr);
   uint32_t AddCopy(const analysis::Summary& summary);
   void SurveyNewCopies();
   void SurveyCall(const analysis::Summary& summary, ir::NodeId call);
@@ -87,8 +94,13 @@ class Plan {
   const TypedModule& output_;
   std::vector<Code> codes_;
   size_t surveyed_ = 0;
+  // Most graphs have one copy and one tag. These lists by graph hold the first, plus 1, and stay in
+  // the cache where a hash table would not.
+  ir::SideTable<ir::GraphId, uint32_t> first_copies_;
+  ir::SideTable<ir::GraphId, uint32_t> first_tags_;
   ir::HashMap<const analysis::Summary*, uint32_t> copies_;
-  std::vector<Target> targets_;  // Sorted within each copy's run.
+  ir::HashMap<Tag, uint32_t> called_;  // By the call that is being surveyed.
+  std::vector<Target> targets_;        // Sorted within each copy's run.
   ir::HashMap<std::tuple<const analysis::Summary*, ValueId, ValueId>, uint32_t> glue_;
   ir::HashMap<Tag, uint32_t> tags_;
   std::vector<Uses> uses_;

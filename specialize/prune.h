@@ -5,7 +5,7 @@
 namespace anfer::specialize {
 
 // Removes the applications whose values are not used, that have no effect and that cannot fail.
-// Returns whether there were any. Dead graphs stay until the program is compacted.
+// Returns whether there were any. Dead graphs stay until the program is swept.
 bool RemoveDeadNodes(TypedModule& program);
 
 // Removes the elements of returned tuples that no caller reads.

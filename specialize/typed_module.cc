@@ -9,6 +9,7 @@
 #include "analysis/domain/describe.h"
 #include "analysis/engine/rule_memo.h"
 #include "ir/registry.h"
+#include "ir/scopes.h"
 
 namespace anfer::specialize {
 
@@ -16,7 +17,11 @@ using analysis::ValueKind;
 
 TypedModule::TypedModule(ir::Module module, std::shared_ptr<analysis::Generation> generation,
                          const analysis::Algebra& algebra)
-    : module_(std::move(module)), generation_(std::move(generation)), algebra_(algebra) {}
+    : module_(std::move(module)),
+      generation_(std::move(generation)),
+      values_(&generation_->values),
+      algebra_(algebra),
+      any_function_(values_->Compound(ValueKind::kFunction, {}, 1)) {}
 
 TypedModule TypedModule::CloneWithoutGraphs() const {
   TypedModule clone(module_.CloneWithoutGraphs(), generation_, algebra_);
@@ -29,28 +34,84 @@ TypedModule TypedModule::Clone() const {
   TypedModule clone = CloneWithoutGraphs();
   clone.module_ = module_.Clone();
   clone.facts_ = facts_;
+  clone.has_garbage_ = has_garbage_;
+  clone.has_backward_nodes_ = has_backward_nodes_;
   return clone;
 }
 
+void TypedModule::Reserve(size_t nodes) {
+  module_.Reserve(nodes);
+  facts_.reserve(nodes);
+}
+
 void TypedModule::Compact() {
+  journal_.reset();
+  has_garbage_ = false;
   const std::vector<ir::NodeId> origins = module_.Compact();
-  const auto old_facts = std::exchange(facts_, decltype(facts_)(origins.size()));
+  const std::vector<NodeFacts> old_facts = std::exchange(facts_, {});
+  facts_.reserve(origins.size());
   for (ir::NodeId node{0}; node.index < origins.size(); ++node.index) {
+    const uint32_t origin = origins[node.index].index;
     const ir::Constant* constant = module_.AsConstant(node);
-    if (constant != nullptr && constant->kind != ir::Constant::Kind::kTensor) continue;
-    facts_[node] = old_facts.Get(origins[node.index]);
-    // A tensor's value takes time to make, so it is stored.
-    if (constant != nullptr) facts_[node] = FactsOf(node);
+    const bool is_tensor = constant != nullptr && constant->kind == ir::Constant::Kind::kTensor;
+    const bool is_kept = origin < old_facts.size() && (constant == nullptr || is_tensor);
+    facts_.push_back(is_kept ? old_facts[origin] : NodeFacts());
+    if (is_tensor) facts_.back() = FactsOf(node);
+  }
+  first_new_node_ = module_.node_count();
+}
+
+// A tensor's value takes time to make.
+void TypedModule::StoreFactsOfNewTensors() {
+  for (; first_new_node_ < module_.node_count(); ++first_new_node_) {
+    const ir::NodeId node{first_new_node_};
+    const ir::Constant* constant = module_.AsConstant(node);
+    if (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor)
+      SetFacts(node, FactsOf(node));
   }
 }
 
-analysis::Domain TypedModule::domain() const { return {generation_->values, algebra_}; }
+void TypedModule::Sweep() {
+  has_garbage_ = true;
+  const std::vector<ir::GraphId> reached = module_.graph_count() == 1
+                                               ? std::vector{module_.entry()}
+                                               : ir::ReachableGraphs(module_, module_.entry());
+  if (!journal_ && reached.size() * 2 < module_.graph_count()) return Compact();
+  StoreFactsOfNewTensors();
+  if (reached.size() == module_.graph_count()) return;
+  std::vector<bool> is_reached(module_.graph_count(), false);
+  for (const ir::GraphId graph : reached) is_reached[graph.index] = true;
+  const ir::NodeId none = module_.AddConstant({});
+  for (ir::GraphId graph{0}; graph.index < module_.graph_count(); ++graph.index) {
+    const ir::GraphId parent = module_[graph].parent;
+    if (!is_reached[graph.index]) {
+      Edit(graph) = {.result = none};
+    } else if (parent.valid() && !is_reached[parent.index]) {
+      Edit(graph).parent = {};
+    }
+  }
+}
 
-NodeFacts TypedModule::FactsOf(ir::NodeId node) const {
-  const NodeFacts facts = facts_.Get(node);
+ir::Graph& TypedModule::Edit(ir::GraphId graph) {
+  if (journal_) journal_->graphs.emplace_back(graph, module_[graph]);
+  return module_[graph];
+}
+
+void TypedModule::Undo() {
+  Journal journal = std::exchange(journal_, {}).value_or(Journal());
+  for (; !journal.inputs.empty(); journal.inputs.pop_back())
+    SetInput(journal.inputs.back().apply, journal.inputs.back().at, journal.inputs.back().node);
+  for (; !journal.graphs.empty(); journal.graphs.pop_back())
+    module_[journal.graphs.back().first] = std::move(journal.graphs.back().second);
+  Compact();
+}
+
+[[gnu::noinline]] NodeFacts TypedModule::DerivedFactsOf(ir::NodeId node) const {
   const ir::Constant* constant = module_.AsConstant(node);
-  if (constant == nullptr || facts.value != analysis::kUnknown) return facts;
-  return {Erased(FromConstant(generation_->values, module_, *constant)), false};
+  if (constant == nullptr) return node.index < facts_.size() ? facts_[node.index] : NodeFacts();
+  const bool is_function = constant->kind == ir::Constant::Kind::kGraph ||
+                           constant->kind == ir::Constant::Kind::kPrimitive;
+  return {is_function ? any_function_ : Erased(FromConstant(*values_, module_, *constant)), false};
 }
 
 ir::Effects TypedModule::TokenKindOf(ir::NodeId node) const {
@@ -75,10 +136,6 @@ void TypedModule::Warn(ir::Diagnostic warning) {
     warnings_.push_back(std::move(warning));
 }
 
-ValueId TypedModule::AnyFunction() const {
-  return generation_->values.Compound(ValueKind::kFunction, {}, 1);
-}
-
 ValueId TypedModule::Erased(ValueId id) const {
   const analysis::AbstractValue& value = generation_->values[id];
   if (value.kind == ValueKind::kFunction) return AnyFunction();
@@ -90,6 +147,12 @@ ValueId TypedModule::Erased(ValueId id) const {
 }
 
 ValueId TypedModule::Portable(ValueId value) const { return WithoutLocalSizes(domain(), value); }
+
+ir::NodeId TypedModule::Function(ir::Builtin builtin) {
+  ir::PrimitiveId& primitive = builtins_[static_cast<size_t>(builtin)];
+  if (!primitive.valid()) primitive = module_.AddPrimitive(ir::MakePrimitive(IdOf(builtin), 0));
+  return module_.AddConstant({.kind = ir::Constant::Kind::kPrimitive, .bits = primitive.index});
+}
 
 ir::NodeId TypedModule::NewApply(ir::GraphId graph, ir::NodeId callee,
                                  std::span<const ir::NodeId> arguments, NodeFacts facts,

@@ -143,6 +143,7 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
                                 const PassOptions& options) const {
   optimizer::PassManager manager = PassesFor(*state_, result);
   manager.VerifyEach(options.verify);
+  manager.CompactEach(options.after_each != nullptr);
   manager.SliceActivations(options.parallel_mode == ParallelMode::kSemiAutomatic ||
                            options.parallel_mode == ParallelMode::kAutomatic);
   optimizer::RuleUses uses;
@@ -154,10 +155,10 @@ TypedProgram Compiler::Optimize(const Result& result, const std::vector<std::str
   });
   return WithAnalysis(result, [&](analysis::Analysis& analysis) {
     if (!state_->replaces_grad) {
-      manager.Register({"grad", [&](TypedModule& program) {
-                          return optimizer::DifferentiateReadably(
-                              program, analysis.program().options().should_stop);
-                        }});
+      const auto differentiate = [&](TypedModule& program) {
+        return optimizer::DifferentiateReadably(program, analysis.program().options().should_stop);
+      };
+      manager.Register({.name = "grad", .run = differentiate, .is_builtin = true});
     }
     manager.Skip(options.skip, passes);
     auto program = std::make_shared<const TypedModule>(manager.Run(analysis, passes));

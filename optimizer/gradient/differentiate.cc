@@ -14,6 +14,7 @@
 #include "optimizer/gradient/activity.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
+#include "optimizer/primitives.h"
 #include "specialize/composites.h"
 #include "specialize/copier.h"
 
@@ -266,6 +267,8 @@ bool HasGradient(const ir::Module& module) {
 }  // namespace gradient
 
 bool Differentiate(specialize::TypedModule& program) {
+  if (!Lists(program.module(), op::kGradient)) return false;
+  program.EnsureCompact();
   bool has_changed = false;
   for (; gradient::HasGradient(program.module()); has_changed = true) {
     RequirePlainSignatures(program.module(), "gradients cannot be taken in");

@@ -206,13 +206,14 @@ void Prepare(TypedModule& program, GraphId scope, bool slices_activations) {
 
 bool PrepareRecompute(TypedModule& program, bool slices_activations) {
   ir::Module& module = program.module();
-  bool has_changed = false;
+  GraphId scope{0};
+  while (scope.index < module.graph_count() && !module[scope].recomputes) ++scope.index;
+  if (scope.index == module.graph_count()) return false;
+  program.EnsureCompact();
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
-    if (!std::exchange(module[graph].recomputes, false)) continue;
-    Prepare(program, graph, slices_activations);
-    has_changed = true;
+    if (std::exchange(module[graph].recomputes, false)) Prepare(program, graph, slices_activations);
   }
-  return has_changed;
+  return true;
 }
 
 }  // namespace anfer::optimizer

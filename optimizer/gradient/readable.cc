@@ -10,6 +10,7 @@
 #include "analysis/result/inference.h"
 #include "optimizer/linked.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/primitives.h"
 
 namespace anfer::optimizer {
 namespace {
@@ -39,6 +40,8 @@ bool AddsDiagnostics(const ir::Module& before, const ir::Module& after,
 
 bool DifferentiateReadably(specialize::TypedModule& program, std::function<bool()> should_stop) {
   const ir::Module& module = program.module();
+  if (!Lists(module, op::kGradient)) return false;
+  program.EnsureCompact();
   ir::NodeId gradient{0};
   while (gradient.index < module.node_count() && !module.Applies(gradient, op::kGradient))
     ++gradient.index;

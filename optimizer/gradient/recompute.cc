@@ -134,6 +134,8 @@ class Duplicator {
 }  // namespace
 
 bool Recompute(TypedModule& program) {
+  if (!program.has_backward_nodes()) return false;
+  program.EnsureCompact();
   const std::vector<bool> is_selected = Select(program);
   bool has_changed = false;
   for (GraphId graph{0}; graph.index < program.module().graph_count(); ++graph.index) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/builder.h"
 #include "ir/scopes.h"
 #include "optimizer/passes/passes.h"
 
@@ -36,7 +35,7 @@ void Convert(TypedModule& program, const ir::Scopes& scopes, GraphId id) {
     if (!closure.valid() || scopes.Captures(closure).empty()) return local(use);
     std::vector<NodeId> operands = {use};
     for (const NodeId captured : scopes.Captures(closure)) operands.push_back(local(captured));
-    const NodeId partial = ir::Builder(module, id).Function(ir::Builtin::kPartial);
+    const NodeId partial = program.Function(ir::Builtin::kPartial);
     graph.body.push_back(
         program.NewApply(id, partial, operands, {program.AnyFunction(), false}, location));
     return graph.body.back();
@@ -54,6 +53,11 @@ void Convert(TypedModule& program, const ir::Scopes& scopes, GraphId id) {
 
 bool ConvertClosures(TypedModule& program) {
   ir::Module& module = program.module();
+  GraphId nested{0};
+  while (nested.index < module.graph_count() && !module[nested].parent.valid()) ++nested.index;
+  if (nested.index == module.graph_count()) return false;
+  // Captures become parameters in the order of their ids.
+  program.EnsureCompact();
   const ir::Scopes scopes(module);
   bool had_nesting = false;
   for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {

@@ -16,7 +16,7 @@ using ir::NodeId;
 // The applications seen so far. Most are listed beside their latest operand, which is in the cache.
 class Applications {
  public:
-  explicit Applications(const ir::Module& module) : module_(module) {}
+  explicit Applications(const ir::Module& module) : module_(module), links_(module.node_count()) {}
 
   // The first that equals this one, which may be itself.
   NodeId FindOrAdd(NodeId id) {
@@ -28,53 +28,74 @@ class Applications {
     }
     if (latest.valid()) {
       int listed = 0;
-      for (NodeId user = last_user_.Get(latest); user.valid(); user = earlier_user_.Get(user)) {
+      for (NodeId user = links_[latest.index].last_user; user.valid();
+           user = links_[user.index].earlier_user) {
         if (absl::c_equal(module_[user].inputs, node.inputs)) return user;
         ++listed;
       }
       if (listed < kMaxListed) {
-        earlier_user_[id] = std::exchange(last_user_[latest], id);
+        links_[id.index].earlier_user = std::exchange(links_[latest.index].last_user, id);
         return id;
       }
     }
+    return FindOrAddOther(node, id);
+  }
+
+ private:
+  [[gnu::noinline]] NodeId FindOrAddOther(const ir::Node& node, NodeId id) {
     return others_.try_emplace({node.owner, {node.inputs.begin(), node.inputs.end()}}, id)
         .first->second;
   }
 
- private:
   static constexpr int kMaxListed = 6;
+  struct Links {
+    NodeId last_user;
+    NodeId earlier_user;  // Of the operand beside which this node is listed.
+  };
 
   const ir::Module& module_;
-  ir::SideTable<NodeId, NodeId> last_user_;
-  ir::SideTable<NodeId, NodeId> earlier_user_;
+  std::vector<Links> links_;  // By node.
   ir::HashMap<std::pair<ir::GraphId, absl::InlinedVector<NodeId, 4>>, NodeId> others_;
+};
+
+class Merger {
+ public:
+  explicit Merger(TypedModule& program)
+      : program_(program), effect_analysis_(program), seen_(program.module()) {}
+
+  // A repeated node that can fail goes too: had it been going to, the first would have.
+  [[gnu::flatten]] NodeId EarlierTwinOf(NodeId id) {
+    const specialize::SideEffects side_effects = effect_analysis_.Of(id);
+    if (side_effects.is_random || (side_effects.effects != ir::Effects::kNone && !IsSnapshot(id)))
+      return {};
+    const NodeFacts own = program_.FactsOf(id);
+    if (own.marks.is_duplicate) return {};
+    const NodeId first = seen_.FindOrAdd(id);
+    if (first == id) return {};
+    NodeFacts facts = program_.FactsOf(first);
+    facts.may_fail |= own.may_fail;
+    facts.marks.is_kept |= own.marks.is_kept;
+    program_.SetFacts(first, facts);
+    return first;
+  }
+
+ private:
+  // Two loads under one token see the same snapshot.
+  bool IsSnapshot(NodeId id) const {
+    return program_.module().Applies(id, ir::Builtin::kLoad) &&
+           program_.TokenKindOf(program_.module()[id].inputs.back()) == ir::Effects::kMemory;
+  }
+
+  TypedModule& program_;
+  const specialize::EffectAnalysis effect_analysis_;
+  Applications seen_;
 };
 
 }  // namespace
 
-// A repeated node that can fail goes too: had it been going to, the first would have.
 bool MergeCommonSubexpressions(TypedModule& program) {
-  const ir::Module& module = program.module();
-  const specialize::EffectAnalysis effect_analysis(program);
-  Rewriter rewriter(program);
-  Applications seen(module);
-  return rewriter.Run([&](NodeId id) -> NodeId {
-    const ir::Node& node = module[id];
-    // Two loads under one token see the same snapshot.
-    const bool is_snapshot = module.Applies(id, ir::Builtin::kLoad) &&
-                             program.TokenKindOf(node.inputs.back()) == ir::Effects::kMemory;
-    const specialize::SideEffects side_effects = effect_analysis.Of(id);
-    if (side_effects.is_random || (side_effects.effects != ir::Effects::kNone && !is_snapshot))
-      return {};
-    if (program.FactsOf(id).marks.is_duplicate) return {};
-    const NodeId first = seen.FindOrAdd(id);
-    if (first == id) return {};
-    NodeFacts facts = program.FactsOf(first);
-    facts.may_fail |= program.FactsOf(id).may_fail;
-    facts.marks.is_kept |= program.FactsOf(id).marks.is_kept;
-    program.SetFacts(first, facts);
-    return first;
-  });
+  Merger merger(program);
+  return Rewriter(program).Run([&](NodeId id) { return merger.EarlierTwinOf(id); });
 }
 
 }  // namespace anfer::optimizer

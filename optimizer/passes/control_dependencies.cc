@@ -8,6 +8,7 @@
 #include "ir/hash_tables.h"
 #include "ir/scopes.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/primitives.h"
 #include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
@@ -125,6 +126,8 @@ bool OrderGraph(TypedModule& program, const specialize::EffectAnalysis& effect_a
 }  // namespace
 
 bool AddControlDependencies(TypedModule& program) {
+  if (!ListsEffects(program.module())) return false;
+  program.EnsureCompact();
   const specialize::EffectAnalysis effect_analysis(program);
   const ir::Scopes scopes(program.module());
   bool has_changed = false;

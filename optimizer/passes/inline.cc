@@ -52,6 +52,7 @@ NodeId InlineCall(Rewriter& rewriter, GraphId id) {
   specialize::Marks around = program.FactsOf(rewriter.root()).marks;
   around.is_kept = false;
   specialize::Copier copier(program, program, [&](NodeId use) { return rewriter.Resolve(use); });
+  copier.Expect(id);
   copier.BindScope(id, rewriter.graph());
   for (size_t at = 0; at < arguments.size(); ++at)
     copier.Bind(callee.parameters[at].node, arguments[at]);
@@ -68,6 +69,7 @@ NodeId InlineCall(Rewriter& rewriter, GraphId id) {
 
 bool Inline(TypedModule& program) {
   ir::Module& module = program.module();
+  if (module.graph_count() == 1) return false;
   const std::vector<bool> chosen = ChooseGraphs(module);
   Rewriter rewriter(program);
   const Signatures signatures(rewriter);

@@ -3,14 +3,16 @@
 //   loop(n, state...)  =  switch(n < limit and condition, step, done)(n, state...)
 //
 // The state is the body, the limit, what every trip reads, the carried values and one list for each
-// collected output.
+// collected output. Since the body is a value, loops of one form can share these graphs.
 
 #include <algorithm>
 #include <string>
 
 #include "analysis/symbolic/size_table.h"
 #include "ir/builder.h"
+#include "ir/hash_tables.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/primitives.h"
 #include "optimizer/rewriter.h"
 
 namespace anfer::optimizer {
@@ -33,19 +35,59 @@ class Lowering {
         operands_(module_[rewriter.root()].arguments().begin(),
                   module_[rewriter.root()].arguments().end()),
         is_loop_(primitive_.builtin == Builtin::kLoop),
-        is_map_(primitive_.builtin == Builtin::kSequenceMap) {}
+        is_map_(primitive_.builtin == Builtin::kSequenceMap) {
+    if (is_loop_ && operands_.size() < 3) operands_.resize(3, module_.AddConstant({}));
+    read_count_ = is_loop_  ? 0
+                  : is_map_ ? operands_.size() - 1
+                            : primitive_.IntAt("num_scan_inputs", 0);
+    carried_count_ = operands_.size() - (is_loop_ ? 2 : 1) - read_count_;
+    kept_ = carried_count_ - (is_loop_ ? 1 : 0);
+  }
 
-  NodeId Run() {
+  // All that Start reads of the loop. With `is_anywhere`, that leaves out its place.
+  std::vector<int64_t> Form(bool is_anywhere) const {
+    std::vector<int64_t> form = {module_.AsConstant(module_[rewriter_.root()].callee())->bits,
+                                 std::ssize(operands_),
+                                 is_anywhere ? -1 : int64_t{location_.index}};
+    for (const NodeId operand : operands_)
+      form.push_back(static_cast<int64_t>(program_.TypeOf(operand).kind));
+    form.insert(form.end(), {IsVector(0) ? 1 : 0, IsVector(1) ? 1 : 0, StartsSurely() ? 1 : 0});
+    for (size_t at = kept_; at < static_cast<size_t>(primitive_.outputs); ++at) {
+      const std::vector<int64_t> dims = EmptyDims(at);
+      form.insert(form.end(), {static_cast<int64_t>(ItemType(at)), std::ssize(dims)});
+      form.insert(form.end(), dims.begin(), dims.end());
+    }
+    return form;
+  }
+
+  // Whether only its body can fail, so that no error will point to the loop itself.
+  bool CannotFail() const {
+    const ir::GraphId body = BodyGraph();
+    if (!is_loop_ || !body.valid() || static_cast<size_t>(primitive_.outputs) > kept_ ||
+        !HasResult(program_.ValueOf(rewriter_.root()))) {
+      return false;
+    }
+    const auto is_number = [&](const analysis::AbstractValue& value, DType dtype) {
+      return value.kind == analysis::ValueKind::kTensor && value.dtype == dtype &&
+             program_.domain().values.StaticCount(value) == 1;
+    };
+    const analysis::AbstractValue& results = program_.TypeOf(module_[body].result);
+    return (IsOmitted(1) || is_number(program_.TypeOf(operands_[1]), DType::kInt64)) &&
+           (IsOmitted(2) || is_number(program_.TypeOf(operands_[2]), DType::kBool)) &&
+           results.kind == analysis::ValueKind::kTuple &&
+           results.children.size() >= carried_count_ &&
+           is_number(program_.domain()[results.children[0]], DType::kBool);
+  }
+
+  const Nodes& operands() const { return operands_; }
+
+  // A function that does what the loop does, of the same operands.
+  NodeId Start(bool is_anywhere) {
+    if (is_anywhere) location_ = {};
     Builder start = NewGraph("start");
-    if (is_loop_ && operands_.size() < 3) operands_.resize(3, start.None());
     const Nodes given = AddParameters(start, operands_.size());
     const size_t first = is_loop_ ? 2 : 1;
-    read_count_ = is_loop_  ? 0
-                  : is_map_ ? given.size() - 1
-                            : primitive_.IntAt("num_scan_inputs", 0);
-    carried_count_ = given.size() - first - read_count_;
-    const size_t kept = carried_count_ - (is_loop_ ? 1 : 0);
-    const size_t collected = std::max<size_t>(primitive_.outputs, kept) - kept;
+    const size_t collected = std::max<size_t>(primitive_.outputs, kept_) - kept_;
 
     Nodes state = {start.Int(0), given[0], Limit(start, given)};
     state.insert(state.end(), given.end() - static_cast<ptrdiff_t>(read_count_), given.end());
@@ -53,18 +95,18 @@ class Lowering {
                  given.end() - static_cast<ptrdiff_t>(read_count_));
     if (is_loop_) state[kFixed] = FirstCondition(start, given[2]);
     for (size_t at = 0; at < collected; ++at) {
-      state.push_back(
-          start.Op(op::kSequenceEmpty, {}, {{"dtype", static_cast<int64_t>(ItemType(kept + at))}}));
+      state.push_back(start.Op(op::kSequenceEmpty, {},
+                               {{"dtype", static_cast<int64_t>(ItemType(kept_ + at))}}));
     }
     const NodeId finished = start.Call(LoopGraph(state.size()), state);
 
     Nodes outputs;
     for (size_t at = 0; at < static_cast<size_t>(primitive_.outputs); ++at) {
-      outputs.push_back(Item(start, finished, at + carried_count_ - kept));
-      if (at >= kept && !is_map_) outputs.back() = Stack(start, outputs.back(), at, at - kept);
+      outputs.push_back(Item(start, finished, at + carried_count_ - kept_));
+      if (at >= kept_ && !is_map_) outputs.back() = Stack(start, outputs.back(), at, at - kept_);
     }
     start.Return(outputs.size() == 1 ? outputs[0] : start.Apply(Builtin::kTuple, outputs));
-    return rewriter_.Emit(start.Function(start.graph()), operands_);
+    return start.Function(start.graph());
   }
 
  private:
@@ -104,24 +146,37 @@ class Lowering {
     return dtype == DType::kUnknown ? DType::kFloat32 : dtype;
   }
 
+  ir::GraphId BodyGraph() const {
+    const bool is_bound = module_.Applies(operands_[0], Builtin::kPartial);
+    return module_.AsGraph(is_bound ? module_[operands_[0]].inputs[1] : operands_[0]);
+  }
+
+  // Whether a Loop's body was analysed with a vector for its index, 0, or for its condition, 1.
+  bool IsVector(size_t parameter) const {
+    const ir::GraphId body = BodyGraph();
+    const size_t from_end = carried_count_ + 1 - parameter;
+    return is_loop_ && body.valid() && from_end <= module_[body].parameters.size() &&
+           !program_.TypeOf(module_[body].parameters.end()[-from_end].node).dims.empty();
+  }
+
   // A one-element tensor of the rank that the body's parameter was analysed with.
   NodeId Number(Builder& graph, DType dtype, int64_t number, size_t parameter) const {
-    const bool is_bound = module_.Applies(operands_[0], Builtin::kPartial);
-    const ir::GraphId body =
-        module_.AsGraph(is_bound ? module_[operands_[0]].inputs[1] : operands_[0]);
-    const size_t from_end = carried_count_ + 1 - parameter;
-    const bool is_vector =
-        body.valid() && from_end <= module_[body].parameters.size() &&
-        !program_.TypeOf(module_[body].parameters.end()[-from_end].node).dims.empty();
     const int64_t one = 1;
     return graph.Tensor(
-        dtype, {&one, is_vector ? size_t{1} : 0},
+        dtype, {&one, IsVector(parameter) ? size_t{1} : 0},
         {reinterpret_cast<const char*>(&number), static_cast<size_t>(ir::BitWidth(dtype) / 8)});
+  }
+
+  bool StartsSurely() const {
+    if (!is_loop_) return false;
+    const analysis::AbstractValue& given = program_.TypeOf(operands_[2]);
+    return IsOmitted(2) || (given.dtype == DType::kBool && given.elements.size() == 1 &&
+                            given.elements[0] == analysis::SmallSize(1));
   }
 
   NodeId FirstCondition(Builder& graph, NodeId given) const {
     const NodeId yes = Number(graph, DType::kBool, 1, 1);
-    return IsOmitted(2) ? yes : graph.Op(op::kAnd, {yes, graph.Op(op::kSqueeze, {given})});
+    return StartsSurely() ? yes : graph.Op(op::kAnd, {yes, graph.Op(op::kSqueeze, {given})});
   }
 
   NodeId Limit(Builder& graph, const Nodes& given) const {
@@ -188,17 +243,21 @@ class Lowering {
   }
 
   // An empty list has no item to take a shape from: sizes that are not numbers are then 0.
+  std::vector<int64_t> EmptyDims(size_t output) const {
+    std::vector<int64_t> dims;
+    for (const analysis::SizeId dim : Output(output).dims)
+      dims.push_back(program_.domain().sizes().AsConstant(dim).value_or(0));
+    if (dims.empty()) dims = {0};
+    return dims;
+  }
+
   NodeId Stack(Builder& graph, NodeId list, size_t output, size_t collected) {
     const int64_t axis = primitive_.IntAt("scan_output_axes", collected);
     Builder full = NewGraph("stack");
     full.Return(full.Op(op::kConcatFromSequence, {full.Parameter("list")},
                         {{"axis", axis}, {"new_axis", int64_t{1}}}));
 
-    std::vector<int64_t> dims;
-    for (const analysis::SizeId dim : Output(output).dims) {
-      dims.push_back(program_.domain().sizes().AsConstant(dim).value_or(0));
-    }
-    if (dims.empty()) dims = {0};
+    std::vector<int64_t> dims = EmptyDims(output);
     dims[(axis % std::ssize(dims) + std::ssize(dims)) % std::ssize(dims)] = 0;
     Builder empty = NewGraph("empty");
     empty.Parameter("list");
@@ -220,11 +279,19 @@ class Lowering {
   bool is_map_;
   size_t read_count_ = 0;
   size_t carried_count_ = 0;  // A Loop's condition is the first.
+  size_t kept_ = 0;           // The carried values that are outputs.
 };
 
 }  // namespace
 
 bool LowerLoops(TypedModule& program) {
+  const ir::Module& module = program.module();
+  const auto is_loop = [](const ir::Primitive& each) { return ir::IsHigherOrder(each.builtin); };
+  if (!ListsPrimitive(module, is_loop)) return false;
+  // Bodies that one graph calls are of one family, and would get each other's effects and
+  // gradients.
+  const bool shares = !ListsEffects(module) && !Lists(module, op::kGradient);
+  ir::HashMap<std::vector<int64_t>, NodeId> starts;
   Rewriter rewriter(program);
   return rewriter.Run([&](NodeId node) -> NodeId {
     const ir::Primitive* primitive = program.module().AppliedPrimitive(node);
@@ -236,7 +303,13 @@ bool LowerLoops(TypedModule& program) {
     const bool is_lowered =
         !is_batched && (is_understood || (primitive->builtin == Builtin::kLoop &&
                                           !program.module()[node].arguments().empty()));
-    return is_lowered ? Lowering(rewriter).Run() : NodeId{};
+    if (!is_lowered) return {};
+    Lowering lowering(rewriter);
+    const bool is_anywhere = shares && lowering.CannotFail();
+    NodeId unshared;
+    NodeId& start = shares ? starts[lowering.Form(is_anywhere)] : unshared;
+    if (!start.valid()) start = lowering.Start(is_anywhere);
+    return rewriter.Emit(start, lowering.operands());
   });
 }
 

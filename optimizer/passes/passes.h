@@ -1,8 +1,9 @@
 #pragma once
 
 // Each pass keeps results, effect order and failures, leaves correct abstract values, and returns
-// whether it changed anything. It takes a compact program, which must be compacted again after a
-// change; PassManager does that. docs/passes.md describes them.
+// whether it changed anything. It takes a swept program, which must be swept again after a change;
+// PassManager does that. One that relies on the order of ids compacts the program once it knows
+// that it has work. docs/passes.md describes them.
 
 #include <functional>
 

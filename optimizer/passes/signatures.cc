@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/builder.h"
+#include "optimizer/primitives.h"
 #include "specialize/copier.h"
 
 namespace anfer::optimizer {
@@ -12,11 +13,10 @@ using ir::GraphId;
 using ir::NodeId;
 
 bool Uses(const ir::Module& module, ir::Builtin builtin) {
-  ir::PrimitiveId id{0};
-  while (id.index < module.primitive_count() && module[id].builtin != builtin) ++id.index;
-  if (id.index == module.primitive_count()) return false;
-  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
-    if (module.Applies(node, builtin)) return true;
+  if (!Lists(module, builtin)) return false;
+  const auto applies = [&](NodeId node) { return module.Applies(node, builtin); };
+  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+    if (std::any_of(module[graph].body.begin(), module[graph].body.end(), applies)) return true;
   }
   return false;
 }
@@ -83,6 +83,7 @@ NodeId Signatures::Variant(GraphId graph, std::span<const uint32_t> sources,
   known = program.module().AddGraph({});
   rewriter_.Later([&rewriter = rewriter_, &program, graph, variant = known, wiring, values] {
     specialize::Copier copier(program, program, [&](NodeId use) { return rewriter.Resolve(use); });
+    copier.Expect(graph);
     copier.CopyGraph(graph, variant);
     copier.Finish();
     std::vector<ir::Parameter> parameters(values.size());

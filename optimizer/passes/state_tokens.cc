@@ -8,6 +8,7 @@
 #include "optimizer/linked.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/passes/signatures.h"
+#include "optimizer/primitives.h"
 #include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
@@ -56,7 +57,7 @@ class Threader {
   };
 
   NodeId Append(Builtin builtin, std::span<const NodeId> operands) {
-    const NodeId node = build_.Apply(builtin, operands);
+    const NodeId node = build_.Call(program_.Function(builtin), operands);
     const bool is_local = module_[operands[0]].owner == id_;
     const analysis::ValueId value = program_.ValueOf(operands[0]);
     program_.SetFacts(node, {is_local ? value : program_.Portable(value), false});
@@ -129,6 +130,8 @@ void WrapEntry(TypedModule& program) {
 }  // namespace
 
 bool AddStateTokens(TypedModule& program) {
+  if (!ListsEffects(program.module())) return false;
+  program.EnsureCompact();
   const Survey survey = SurveyOf(program);
   if (survey.has_tokens ||
       specialize::EffectAnalysis(program).Of(program.module().entry()).effects == Effects::kNone) {

@@ -17,6 +17,14 @@ bool IsWideFloat(DType dtype) { return dtype == DType::kFloat32 || dtype == DTyp
 
 // What the operand is stretched from, if broadcasting could do that stretching itself.
 NodeId Unstretched(Editor& editor, NodeId operand) {
+  // Most operands are told apart by their operator and rank, which costs less than OperatorOf.
+  const ir::Primitive* primitive = editor.module().AppliedPrimitive(operand);
+  if (primitive == nullptr) return {};
+  const bool may_add_axes = (primitive->id == op::kUnsqueeze || primitive->id == op::kReshape) &&
+                            editor.RankOf(operand) > 0 &&
+                            editor.NumberOf(editor.TypeOf(operand).dims[0]) == 1;
+  if (!may_add_axes && primitive->id != op::kExpand && primitive->id != op::kConstantOfShape)
+    return {};
   const ir::OpId id = editor.OperatorOf(operand);
   if (id == op::kExpand) return editor.Operand(operand, 0);
   if (id == op::kConstantOfShape) {
@@ -37,7 +45,10 @@ NodeId Unstretched(Editor& editor, NodeId operand) {
 // op(Expand(x, Shape(y)), y)  =>  op(x, y), though no size is known.
 NodeId WithoutStretchingToPartner(Editor& editor, std::span<const NodeId> operands) {
   for (size_t at = 0; at < operands.size(); ++at) {
-    if (editor.OperatorOf(operands[at]) != op::kExpand) continue;
+    if (!editor.module().Applies(operands[at], op::kExpand) ||
+        editor.OperatorOf(operands[at]) != op::kExpand) {
+      continue;
+    }
     const NodeId sizes = editor.Operand(operands[at], 1);
     if (!sizes.valid() || editor.OperatorOf(sizes) != op::kShape ||
         editor.Attribute<int64_t>(sizes, "start", 0) != 0 ||
@@ -57,9 +68,10 @@ NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
   const NodeId root = editor.root();
   const std::optional<Dims> shape = editor.ShapeOf(root);
   for (size_t at = 0; at < operands.size() && shape; ++at) {
+    const NodeId source = Unstretched(editor, operands[at]);
+    if (!source.valid()) continue;
     std::vector<NodeId> tried(operands.begin(), operands.end());
-    tried[at] = Unstretched(editor, operands[at]);
-    if (!tried[at].valid()) continue;
+    tried[at] = source;
     // MatMul broadcasts only its leading axes.
     if (editor.OperatorOf(root) == op::kMatMul &&
         (editor.RankOf(tried[at]) < 2 || editor.RankOf(operands[at]) < 2 ||
@@ -67,8 +79,7 @@ NodeId WithoutStretching(Editor& editor, std::span<const NodeId> operands) {
                           editor.TypeOf(operands[at]).dims.last(2)))) {
       continue;
     }
-    const analysis::AbstractValue& result =
-        editor.values()[editor.Infer(editor.PrimitiveOf(root), tried)];
+    const analysis::AbstractValue& result = editor.values()[editor.Infer(root, tried)];
     if (result.has_rank && editor.AreEqual(result.dims, *shape)) return editor.Redo(root, tried);
   }
   return {};

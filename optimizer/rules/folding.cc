@@ -70,8 +70,7 @@ NodeId Folded(Editor& editor, M /*match*/) {
   if (!model.folder.Folds(editor.PrimitiveOf(root))) return {};
   std::optional<int64_t> expected = ExpectedBytes(editor, editor.TypeOf(root));
   if (!expected) {
-    expected = ExpectedBytes(
-        editor, editor.values()[editor.Infer(editor.PrimitiveOf(root), module[root].arguments())]);
+    expected = ExpectedBytes(editor, editor.values()[editor.Infer(root, module[root].arguments())]);
   }
   if (!expected || *expected > freed + model.max_growth || given + *expected > model.fold_budget)
     return {};

@@ -23,21 +23,28 @@ NodeId Flattened(Editor& editor, std::span<const NodeId> operands) {
   const auto axis_of = [&](NodeId concat) {
     return (editor.Attribute<int64_t>(concat, "axis", 1) + rank) % rank;
   };
+  const int64_t axis = axis_of(root);
+  const auto is_empty = [&](NodeId operand) {
+    return editor.RankOf(operand) == rank &&
+           editor.NumberOf(editor.TypeOf(operand).dims[axis]) == 0;
+  };
+  const auto is_nested = [&](NodeId operand) {
+    return editor.OperatorOf(operand) == op::kConcat && editor.IsSingleUse(operand) &&
+           axis_of(operand) == axis &&
+           editor.module()[operand].arguments().size() <= kMaxNestedOperands;
+  };
+  if (std::none_of(operands.begin(), operands.end(),
+                   [&](NodeId operand) { return is_empty(operand) || is_nested(operand); })) {
+    return {};
+  }
   std::vector<NodeId> kept;
-  bool has_changed = false;
   for (const NodeId operand : operands) {
-    const bool is_empty = editor.RankOf(operand) == rank &&
-                          editor.NumberOf(editor.TypeOf(operand).dims[axis_of(root)]) == 0;
-    const bool is_nested = editor.OperatorOf(operand) == op::kConcat &&
-                           editor.IsSingleUse(operand) && axis_of(operand) == axis_of(root) &&
-                           editor.module()[operand].arguments().size() <= kMaxNestedOperands;
-    has_changed |= is_empty || is_nested;
-    if (is_empty) continue;
+    if (is_empty(operand)) continue;
     const std::span<const NodeId> parts =
-        is_nested ? editor.module()[operand].arguments() : std::span(&operand, 1);
+        is_nested(operand) ? editor.module()[operand].arguments() : std::span(&operand, 1);
     kept.insert(kept.end(), parts.begin(), parts.end());
   }
-  return has_changed && !kept.empty() ? editor.Redo(root, kept) : NodeId{};
+  return kept.empty() ? NodeId{} : editor.Redo(root, kept);
 }
 
 // Looks through a few operators that only move elements.

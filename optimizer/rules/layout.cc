@@ -41,6 +41,11 @@ bool OnlyReshapes(const Editor& editor, NodeId node) {
            std::all_of(result->begin(), result->end() - std::ssize(*source), is_one);
   }
   if (id != op::kTranspose) return false;
+  const auto* given = std::get_if<Ints>(editor.PrimitiveOf(node).Find("perm"));
+  if (given != nullptr && !std::is_sorted(given->begin(), given->end()) &&
+      std::none_of(source->begin(), source->end(), is_one) && !source->empty()) {
+    return false;
+  }
   Ints order = PermutationOf(editor, node);
   if (order.size() != source->size()) return false;
   std::erase_if(order, [&](int64_t axis) { return is_one((*source)[axis]); });

@@ -80,6 +80,7 @@ class SizeSharing {
   ir::HashMap<analysis::ValueId, NodeId> values_;
   ir::HashMap<SizeId, std::vector<Axis>> axes_;
   ir::HashMap<analysis::ValueId, NodeId> shapes_;
+  ir::HashSet<analysis::ValueId> offered_;
 };
 
 // A tensor that is only built from sizes is no source for them: it would have to stay for that
@@ -89,6 +90,7 @@ void SizeSharing::Offer(NodeId node) {
   const ir::OpId id = editor_.OperatorOf(node);
   if (!shape || editor_.module()[node].kind == ir::NodeKind::kConstant ||
       id == op::kConstantOfShape || id == op::kExpand || id == op::kRange ||
+      !offered_.insert(editor_.program().ValueOf(node)).second ||
       analysis::TakesValue(op::kShape, editor_.opset(), editor_.values(),
                            editor_.program().ValueOf(node)) != analysis::Truth::kYes ||
       !shapes_.try_emplace(editor_.values().Tensor(ir::DType::kUnknown, *shape), node).second) {
@@ -199,6 +201,7 @@ NodeId SizeSharing::Visit() {
     values_.clear();
     axes_.clear();
     shapes_.clear();
+    offered_.clear();
     for (const ir::Parameter& parameter : module[graph_].parameters)
       Offer(Remember(parameter.node));
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/engine/analysis.h"
+#include "ir/scopes.h"
 #include "optimizer/fences.h"
 #include "optimizer/pass_manager.h"
 #include "optimizer/rules/rule_sets.h"
@@ -26,30 +27,37 @@ using Cost = std::tuple<uint64_t, uint64_t, uint64_t>;
 
 Cost CostOf(const ir::Module& module) {
   Cost cost;
-  for (NodeId id{0}; id.index < module.node_count(); ++id.index) {
-    const ir::Constant* constant = module.AsConstant(id);
-    if (constant != nullptr && constant->kind == ir::Constant::Kind::kTensor) ++std::get<2>(cost);
-    const ir::Primitive* primitive = module.AppliedPrimitive(id);
-    if (module[id].kind != ir::NodeKind::kApply ||
-        (primitive != nullptr && primitive->builtin != ir::Builtin::kOperator &&
-         !ir::IsHigherOrder(primitive->builtin))) {
-      continue;
+  std::vector<bool> is_counted(module.constant_count(), false);
+  for (ir::GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+    ir::ForEachUse(module, graph, [&](NodeId use) {
+      const ir::Constant* constant = module.AsConstant(use);
+      if (constant == nullptr || constant->kind != ir::Constant::Kind::kTensor) return;
+      if (!is_counted[module[use].slot]) ++std::get<2>(cost);
+      is_counted[module[use].slot] = true;
+    });
+    for (const NodeId id : module[graph].body) {
+      const ir::Primitive* primitive = module.AppliedPrimitive(id);
+      if (primitive != nullptr && primitive->builtin != ir::Builtin::kOperator &&
+          !ir::IsHigherOrder(primitive->builtin)) {
+        continue;
+      }
+      ++std::get<0>(cost);
+      for (const NodeId operand : module[id].arguments())
+        std::get<1>(cost) += module.AsConstant(operand) != nullptr ? 1 : 2;
     }
-    ++std::get<0>(cost);
-    for (const NodeId operand : module[id].arguments())
-      std::get<1>(cost) += module.AsConstant(operand) != nullptr ? 1 : 2;
   }
   return cost;
 }
 
-// A copy to edit, since a round may be dropped. No node counts as a check, so unused ones go.
-TypedModule Typed(const analysis::Inference& inference) {
+// Takes over the module that was analysed. No node counts as a check, so unused ones go.
+TypedModule Typed(const analysis::Inference& inference, ir::Module& module) {
+  std::vector<analysis::ValueId> values(module.node_count());
+  for (NodeId node{0}; node.index < values.size(); ++node.index)
+    values[node.index] = inference.ValueOf(node);
   const analysis::Program& source = inference.analysis().program();
-  const ir::Module& module = inference.module();
-  TypedModule program(module.Clone(), source.generation(), source.domain().algebra);
-  for (NodeId node{0}; node.index < module.node_count(); ++node.index) {
-    program.SetFacts(node, {program.Erased(inference.ValueOf(node)), false});
-  }
+  TypedModule program(std::move(module), source.generation(), source.domain().algebra);
+  for (NodeId node{0}; node.index < values.size(); ++node.index)
+    program.SetFacts(node, {program.Erased(values[node.index]), false});
   return program;
 }
 
@@ -115,41 +123,43 @@ class Simplifier {
     rewriting_.Skip(options.skipped, Names{kRewritePass, kUserPass, "cse"});
 
     const int opset = model_.opsets.at("");
-    cleaning_.Register({"cut", Cut});
-    cleaning_.Register({"inline-functions", [this, opset](TypedModule& program) {
-                          return InlineFunctions(program, FencesOf(program), opset,
-                                                 options_.limits);
-                        }});
-    cleaning_.Register({"protect", [this, opset](TypedModule& program) {
-                          Protect(program, FencesOf(program), opset);
-                          return false;
-                        }});
-    cleaning_.Register({"dead-nodes", specialize::RemoveDeadNodes});
+    const auto add = [&](const char* name, std::function<bool(TypedModule&)> run) {
+      cleaning_.Register({.name = name, .run = std::move(run), .is_builtin = true});
+    };
+    add("cut", Cut);
+    add("inline-functions", [this, opset](TypedModule& program) {
+      return InlineFunctions(program, FencesOf(program), opset, options_.limits);
+    });
+    add("protect", [this, opset](TypedModule& program) {
+      Protect(program, FencesOf(program), opset);
+      return false;
+    });
+    add("dead-nodes", specialize::RemoveDeadNodes);
     // In ONNX, a graph's result must stay a tuple of its items.
     cleaning_.Skip(Names{"reuse-tuple"}, Names{"tuples"});
   }
   Simplifier(const Simplifier&) = delete;
 
   // Removes what is dead, and inlines functions if that is asked for.
-  ir::Module Prepared(const analysis::Inference& inference) const {
-    TypedModule program = Typed(inference);
-    program.Compact();
-    if (options_.is_cut) cleaning_.Run(program, Names{"cut"});
-    if (options_.inlines_functions) cleaning_.Run(program, Names{"inline-functions"});
-    return Cleaned(std::move(program), false);
+  void Prepare(TypedModule& program) const {
+    program.Sweep();
+    if (options_.is_cut) cleaning_.Edit(program, Names{"cut"});
+    if (options_.inlines_functions) cleaning_.Edit(program, Names{"inline-functions"});
+    Clean(program, false);
   }
 
-  ir::Module Round(const analysis::Inference& inference, const std::string& pass, RuleUses& uses) {
-    TypedModule program = Typed(inference);
-    model_.algebra = ReliedOn(inference);
+  // Does not compact the program, so that it can be undone.
+  void Round(TypedModule& program, const analysis::Algebra& relied_on, const std::string& pass,
+             RuleUses& uses) {
+    model_.algebra = relied_on;
     rewriting_.AfterEach([&uses](const PassReport& report) {
       for (const auto& [rule, count] : report.uses) uses[rule] += count;
     });
     rewriting_.SetRewriteOptions({.licence = Licence::kAny,
                                   .model = &model_,
                                   .offers_unknown_operators = pass == kUserPass});
-    rewriting_.Run(program, Names{pass});
-    return Cleaned(std::move(program), !rewriting_.Skips("cse"));
+    rewriting_.Edit(program, Names{pass});
+    Clean(program, !rewriting_.Skips("cse"));
   }
 
  private:
@@ -157,11 +167,10 @@ class Simplifier {
     return {program.module(), model_.opsets, model_.held};
   }
 
-  ir::Module Cleaned(TypedModule program, bool merges) const {
+  void Clean(TypedModule& program, bool merges) const {
     Names passes = {"tuples", "protect", "cse", "dead-nodes"};
     if (!merges) std::erase(passes, "cse");
-    cleaning_.Run(program, passes);
-    return std::move(program.module());
+    cleaning_.Edit(program, passes);
   }
 
   const SimplifyOptions& options_;
@@ -175,40 +184,56 @@ class Simplifier {
 Simplified Simplify(analysis::Engine& engine, ir::Module module, const analysis::Options& facts,
                     const ConstantFolder& folder, const SimplifyOptions& options) {
   Simplifier simplifier(folder, options, module);
-  Simplified best;
-  const auto keep = [&](ir::Module next) {
-    auto owned = std::make_unique<const ir::Module>(std::move(next));
-    best.inference = std::make_unique<const analysis::Inference>(engine, *owned, facts);
-    best.module = std::move(owned);
+  auto owned = std::make_unique<ir::Module>(std::move(module));
+  ir::Module& model = *owned;
+  Simplified best{std::move(owned)};
+  const auto analyse = [&] {
+    best.inference = std::make_unique<const analysis::Inference>(engine, model, facts);
     for (const ir::Diagnostic& diagnostic : best.inference->diagnostics()) {
       if (diagnostic.severity == ir::Severity::kError) throw ir::InputError(diagnostic);
     }
   };
-  keep(std::move(module));
+  const auto give_back = [&](TypedModule& program) {
+    model = std::move(program.module());
+    analyse();
+  };
+  analyse();
   best.warnings = best.inference->diagnostics();
   for (const analysis::Claim& claim : best.inference->assumptions())
     best.assumptions.push_back(claim.condition);
-  keep(simplifier.Prepared(*best.inference));
+  TypedModule prepared = Typed(*best.inference, model);
+  simplifier.Prepare(prepared);
+  prepared.Compact();
+  give_back(prepared);
   if (options.keeps_graph) return best;
 
-  // The round that gains nothing is dropped, so simplifying the result again changes nothing.
-  const auto shrink = [&] {
-    for (int round = 0; round < kMaxRounds; ++round) {
-      RuleUses uses = best.uses;
-      ir::Module next = simplifier.Round(*best.inference, kRewritePass, uses);
-      if (!(CostOf(next) < CostOf(*best.module))) return;
-      keep(std::move(next));
+  // A round that gains nothing is undone, so simplifying the result again changes nothing.
+  const auto try_round = [&](const std::string& pass, bool must_shrink) {
+    const Cost before = CostOf(model);
+    const analysis::Algebra relied_on = ReliedOn(*best.inference);
+    TypedModule program = Typed(*best.inference, model);
+    RuleUses uses = best.uses;
+    program.OpenJournal();
+    simplifier.Round(program, relied_on, pass, uses);
+    const bool is_kept = (pass != kUserPass || uses != best.uses) &&
+                         (!must_shrink || CostOf(program.module()) < before);
+    if (is_kept) {
+      program.Compact();
       best.uses = std::move(uses);
+    } else {
+      program.Undo();
+    }
+    give_back(program);
+    return is_kept;
+  };
+  const auto shrink = [&] {
+    for (int round = 0; round < kMaxRounds && try_round(kRewritePass, true); ++round) {
     }
   };
   shrink();
   // A user's rules may well enlarge the model, so only their later rounds must shrink it.
   for (int round = 0; round < kMaxRounds && !options.user_rules.empty(); ++round) {
-    RuleUses uses = best.uses;
-    ir::Module next = simplifier.Round(*best.inference, kUserPass, uses);
-    if (uses == best.uses || (round > 0 && !(CostOf(next) < CostOf(*best.module)))) break;
-    keep(std::move(next));
-    best.uses = std::move(uses);
+    if (!try_round(kUserPass, round > 0)) break;
     shrink();
   }
   return best;

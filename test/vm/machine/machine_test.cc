@@ -8,6 +8,7 @@
 
 #include "analysis/engine/analysis.h"
 #include "analysis/engine/engine.h"
+#include "formats/text/printer.h"
 #include "optimizer/rule.h"
 #include "test/vm/outcomes.h"
 #include "vm/compiler.h"
@@ -270,6 +271,49 @@ TEST_F(Machine, AnAddedRuleAppliesOnlyWithItsLicence) {
   EXPECT_EQ(uses(Licence::kRounding, Licence::kRounding), 2);
   EXPECT_EQ(uses(Licence::kMaySucceed, Licence::kRounding), 1);
   EXPECT_EQ(uses(Licence::kMaySucceed, Licence::kMaySucceed), 2);
+}
+
+TEST_F(Machine, UndoTakesBackWhatPassesDid) {
+  TypedModule program = Typed(R"(
+      graph @twice(%x) { return (Add(%x, %x), Add(%x, %x)) }
+      graph @main(%x: f32[3]) {
+        %unused = Exp(%x)
+        return Neg(Neg(getitem(@twice(Identity(%x)), 1)))
+      })")
+                            ->Clone();
+  const std::string before = formats::text::Print(program.module());
+  const uint32_t nodes = program.module().node_count();
+  program.OpenJournal();
+  optimizer::PassManager().Edit(
+      program, std::vector<std::string>{"inline", "tuples", "rewrite", "cse", "dead-code"});
+  EXPECT_EQ(program.module()[program.module().entry()].body.size(), 1);
+  program.Undo();
+  EXPECT_EQ(formats::text::Print(program.module()), before);
+  EXPECT_EQ(program.module().node_count(), nodes);
+}
+
+TEST_F(Machine, LoopsOfOneFormShareTheirGraphs) {
+  const std::string text = R"(
+      graph @double(%i, %go, %x) { return (%go, Add(%x, %x)) }
+      graph @count(%i, %go, %x) { return (%go, Add(%x, %i)) }
+      graph @main(%n: i64[], %x: i64[]) {
+        return (Loop(@double, %n, none, %x), Loop(@count, %n, none, %x))
+      })";
+  // The entry, the bodies, and the four graphs of one loop.
+  EXPECT_EQ(Typed(text, {"specialize", "lower-loops"})->module().graph_count(), 7);
+  const Outcome outcome = Execute(Compiled(text), ParseArguments({"4", "3"}));
+  EXPECT_EQ(outcome.text, "=> (i64[]{48}, i64[]{9})\n") << outcome.failure;
+}
+
+TEST_F(Machine, ALoopThatCanFailKeepsItsPlace) {
+  const std::string text = R"(graph @body(%i, %go, %x) { return (%go, %x) }
+      graph @main(%x: i64[1], %y: i64[2]) {
+        %first = Loop(@body, %x, none, %x)
+        %second = Loop(@body, %y, none, %x)
+        return (%first, %second)
+      })";
+  const Outcome outcome = Execute(Compiled(text), ParseArguments({"i64[1]{2}", "i64[2]{1,2}"}));
+  EXPECT_THAT(outcome.failure, HasSubstr("a.anf:4:"));
 }
 
 TEST_F(Machine, ARuleThatDeclinesLeavesNoNode) {
