@@ -60,13 +60,22 @@ bool CallableBefore(const AbstractValue& a, const AbstractValue& b) {
          std::make_tuple(b.kind, b.tag, b.children.size(), b.skeleton);
 }
 
+void Joiner::Compare(ValueId left, ValueId right) {
+  only_compares_ = true;
+  Join(domain_.values.WithoutFacts(left), domain_.values.WithoutFacts(right), false);
+}
+
+ValueId Joiner::Made(ValueDraft& draft) const {
+  return only_compares_ ? kUnknown : draft.InternIn(domain_.values);
+}
+
 ValueId Joiner::Join(ValueId left, ValueId right, bool many) {
   if (left == right || right == kBottom) return left;
   if (!HasResult(left)) return right;
   if (right == kFailed) return left;
   if (left == kUnknown || right == kUnknown) return kUnknown;
-  return domain_.values.facts() == nullptr ? JoinTypes(left, right, many)
-                                           : JoinWithFacts(left, right, many);
+  return domain_.values.facts() == nullptr || only_compares_ ? JoinTypes(left, right, many)
+                                                             : JoinWithFacts(left, right, many);
 }
 
 ValueId Joiner::JoinWithFacts(ValueId left, ValueId right, bool many) {
@@ -128,7 +137,7 @@ ValueId Joiner::JoinParts(const AbstractValue& left, const AbstractValue& right,
   }
   ValueDraft draft(left);
   draft.children = std::move(children);
-  return draft.InternIn(domain_.values);
+  return Made(draft);
 }
 
 ValueId Joiner::JoinTensors(const AbstractValue& left, const AbstractValue& right, bool many) {
@@ -150,7 +159,7 @@ ValueId Joiner::JoinTensors(const AbstractValue& left, const AbstractValue& righ
   for (size_t axis = 0; axis < draft.dims.size(); ++axis) {
     draft.dims[axis] = JoinSizes(left.dims[axis], right.dims[axis], DType::kUnknown, many);
   }
-  if (!has_dtypes) return draft.InternIn(domain_.values);
+  if (!has_dtypes) return Made(draft);
 
   draft.head.range = CommonRange(left.range, right.range);
   if (std::equal(left.dims.begin(), left.dims.end(), right.dims.begin(), right.dims.end())) {
@@ -163,7 +172,7 @@ ValueId Joiner::JoinTensors(const AbstractValue& left, const AbstractValue& righ
       draft.reals.push_back(CommonReal(left.reals[at], right.reals[at]));
     }
   }
-  return draft.InternIn(domain_.values);
+  return Made(draft);
 }
 
 ValueId Joiner::JoinLists(const AbstractValue& left, const AbstractValue& right, bool many) {
@@ -214,14 +223,28 @@ ValueId Joiner::JoinFunctions(const AbstractValue& left, const AbstractValue& ri
     a = a.subspan(takes_a ? 1 : 0);
     b = b.subspan(takes_b ? 1 : 0);
   }
-  return domain_.values.Compound(ValueKind::kFunction, members);
+  return only_compares_ ? kUnknown : domain_.values.Compound(ValueKind::kFunction, members);
+}
+
+const Joiner::Pair* Joiner::FindPair(SizeId left, SizeId right) {
+  constexpr size_t kMostSearched = 8;
+  if (pairs_.size() <= kMostSearched) {
+    const auto is_it = [&](const Pair& pair) { return pair.left == left && pair.right == right; };
+    const Pair* found = std::find_if(pairs_.begin(), pairs_.end(), is_it);
+    return found == pairs_.end() ? nullptr : found;
+  }
+  for (uint32_t at = positions_.size(); at < pairs_.size(); ++at)
+    positions_.try_emplace({pairs_[at].left, pairs_[at].right}, at);
+  const auto found = positions_.find({left, right});
+  return found == positions_.end() ? nullptr : &pairs_[found->second];
 }
 
 SizeId Joiner::JoinSizes(SizeId left, SizeId right, DType element_type, bool many) {
   if (left == right) return left;
   if (many || !left.valid() || !right.valid()) return {};
-  const auto [entry, is_new] = shared_.try_emplace({left, right});
-  if (!is_new) return entry->second;
+  ++placements_;
+  if (const Pair* known = FindPair(left, right)) return known->joined;
+  if (only_compares_) return pairs_.emplace_back(Pair{{}, left, right}).joined;
 
   const Interval old = domain_.algebra.Bounds(left);
   const Interval other = domain_.algebra.Bounds(right);
@@ -234,15 +257,15 @@ SizeId Joiner::JoinSizes(SizeId left, SizeId right, DType element_type, bool man
   const bool is_dim = element_type == DType::kUnknown;
   const ir::IntegerLimits limits =
       is_dim ? ir::IntegerLimits{0, Interval::kNoUpper} : ir::LimitsOf(element_type);
-  entry->second = fresh_.Make({
+  const SizeId joined = fresh_.Make({
       .is_data =
           !is_dim && (widens || domain_.sizes().HasData(left) || domain_.sizes().HasData(right)),
       .bounds = {std::clamp(bounds.lower, limits.lowest, limits.highest),
                  std::clamp(bounds.upper, limits.lowest, limits.highest)},
       .name = is_dim ? "size" : "value",
   });
-  pairs_.push_back({entry->second, left, right});
-  return entry->second;
+  pairs_.push_back({joined, left, right});
+  return joined;
 }
 
 }  // namespace anfer::analysis

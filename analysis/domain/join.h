@@ -1,8 +1,9 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "analysis/domain/renaming.h"
 #include "ir/hash_tables.h"
@@ -34,7 +35,11 @@ class Joiner {
 
   // The invalid id if kinds, dtypes or tuple lengths differ.
   ValueId operator()(ValueId left, ValueId right) { return Join(left, right, false); }
-  const std::vector<Pair>& pairs() const { return pairs_; }
+  std::span<const Pair> pairs() const { return pairs_; }
+  // How many places of the result hold a fresh size of a pair.
+  size_t placements() const { return placements_; }
+  // Only finds the pairs that a join would, and makes no sizes for them.
+  void Compare(ValueId left, ValueId right);
 
  private:
   // With `many`, the values describe all items of a list or the like, so no one name fits a size.
@@ -49,11 +54,16 @@ class Joiner {
   // `element_type` is kUnknown for a dim.
   SizeId JoinSizes(SizeId left, SizeId right, ir::DType element_type, bool many);
 
+  ValueId Made(ValueDraft& draft) const;
+  const Pair* FindPair(SizeId left, SizeId right);
+
   const Domain& domain_;
   FreshSizes& fresh_;
   Mode mode_;
-  std::vector<Pair> pairs_;
-  ir::HashMap<std::pair<SizeId, SizeId>, SizeId> shared_;
+  bool only_compares_ = false;
+  size_t placements_ = 0;
+  absl::InlinedVector<Pair, 4> pairs_;
+  ir::HashMap<std::pair<SizeId, SizeId>, uint32_t> positions_;  // Of the pairs, once they are many.
 };
 
 // Covers the value whatever the sizes, contents and facts of its parts are. A change may move

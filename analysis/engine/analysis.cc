@@ -6,6 +6,7 @@
 #include "analysis/engine/frame.h"
 #include "analysis/engine/reuse.h"
 #include "analysis/engine/scheduler.h"
+#include "analysis/engine/work_limits.h"
 #include "ir/hash_tables.h"
 
 namespace anfer::analysis {
@@ -17,7 +18,9 @@ Analysis::Analysis(const ir::Module& module, const Options& options,
       threads_(std::move(threads)),
       cache_(std::make_unique<ContextCache>()) {
   if (earlier != nullptr) ReuseSummaries(*earlier, program_, *cache_);
-  entry_ = &Solve(program_.EntryKey());
+  const ValueId key = program_.EntryKey();
+  if (earlier == nullptr) RefuseRunaway(program_, key);
+  entry_ = &Solve(key);
 }
 
 Analysis::~Analysis() = default;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/domain/fact_table.h"
+#include "analysis/engine/scheduler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -213,6 +214,7 @@ Callees::Answer Frame::Request(ir::NodeId node, ValueId call, bool is_branch) {
     ++worker_->statistics.contexts;
     ++new_contexts_;
     --worker_->statistics.context_hits;  // This call comes back for the result, which is no hit.
+    worker_->scheduler->StepIfSmall(*worker_);
   }
   if (!callee->is_done.load(std::memory_order_acquire)) {
     const std::lock_guard lock(callee->mutex);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <vector>
 
@@ -10,11 +11,17 @@
 
 namespace anfer::analysis {
 
+class Scheduler;
+
 // What one thread has to do, and has done.
 struct Worker {
   std::vector<Context*> ready;  // Taken from the back.
   Statistics statistics;
   std::vector<ValueId> operands;  // Of the node that it evaluates.
+  Scheduler* scheduler = nullptr;
+  // The operands of the calls whose small callees it is evaluating at once.
+  std::array<std::vector<ValueId>, 4> outer_operands;
+  size_t depth = 0;
 };
 
 // One evaluation of a context's graph. It lives on the heap, so that no thread blocks and no native

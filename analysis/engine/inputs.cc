@@ -160,6 +160,36 @@ void Inputs::NameAnonymous(ir::Type& type, const std::string& stem) {
   }
 }
 
+// Replaces the bound symbols, also in the bindings on the way, so that a chain is walked only once.
+SizeId Inputs::Resolve(SizeId size, Bindings& bindings) const {
+  std::vector<SizeId*> pending = {&size};
+  const auto for_each_binding = [&](SizeId formula, const auto& visit) {
+    if (!formula.valid()) return;
+    algebra_.table().ForEachSymbol(formula, [&](SizeId symbol) {
+      if (const auto found = bindings.find(symbol); found != bindings.end()) visit(found->second);
+    });
+  };
+  while (!pending.empty()) {
+    SizeId& formula = *pending.back();
+    const size_t depth = pending.size();
+    bool is_stale = false;
+    for_each_binding(formula, [&](SizeId& binding) {
+      bool waits = false;
+      for_each_binding(binding, [&](SizeId&) { waits = true; });
+      if (waits) pending.push_back(&binding);
+      is_stale = true;
+    });
+    if (pending.size() > depth) continue;
+    pending.pop_back();
+    if (!is_stale) continue;
+    formula = algebra_.Substitute(formula, [&](SizeId symbol) {
+      const auto found = bindings.find(symbol);
+      return found == bindings.end() ? symbol : found->second;
+    });
+  }
+  return size;
+}
+
 // Each binding is substituted into all sizes, so their order does not matter.
 void Inputs::Bind(const Options& options) {
   for (const auto& [name, formula] : options.dims) {
@@ -168,30 +198,23 @@ void Inputs::Bind(const Options& options) {
     });
     if (parsed.error) Refuse(fmt::format("in '{}={}': {}", name, formula, parsed.error->message));
   }
-  // The sizes that may mention each symbol, beside the one of its own name.
-  ir::HashMap<SizeId, ir::HashSet<std::string_view>> dependents;
+  Bindings bindings;
+  const auto current = [&](std::string_view name) { return Resolve(SizeNamed(name), bindings); };
   for (const auto& [name, formula] : options.dims) {
     const SizeId symbol = algebra_.table().OfSymbol({.name = name});
     if (!sizes_.contains(name))
       Refuse(fmt::format("there is no size '{}'{}", name, KnownNames(name)));
-    const SizeId size = ParseSize(algebra_, FormulaOf(name, formula), [&](std::string_view used) {
-                          return SizeNamed(used);
-                        }).id;
-    if (SizeNamed(name) == size) continue;
-    if (SizeNamed(name) != symbol) Refuse(fmt::format("the size '{}' is given two values", name));
+    const SizeId size = ParseSize(algebra_, FormulaOf(name, formula), current).id;
+    if (current(name) == size) continue;
+    if (current(name) != symbol) Refuse(fmt::format("the size '{}' is given two values", name));
     if (!size.valid() || algebra_.Bounds(size).upper < 0) {
       Refuse(fmt::format("'{}={}' is not a size: it is negative or undefined", name, formula));
     }
     if (algebra_.table().Mentions(size, symbol))
       Refuse(fmt::format("'{}={}' defines a size by itself", name, formula));
-    ir::HashSet<std::string_view> changed = std::move(dependents[symbol]);
-    changed.insert(name);
-    for (const std::string_view each : changed) {
-      SizeId& bound = sizes_[std::string(each)];
-      bound = algebra_.Substitute(bound, [&](SizeId used) { return used == symbol ? size : used; });
-      algebra_.table().ForEachSymbol(size, [&](SizeId used) { dependents[used].insert(each); });
-    }
+    bindings[symbol] = size;
   }
+  for (const auto& [name, formula] : options.dims) sizes_[name] = current(name);
   for (const auto& [name, formula] : options.dims) {
     if (algebra_.Bounds(SizeNamed(name)).upper < 0) {
       Refuse(fmt::format("'{}={}' is not a size: it is negative", name, formula));

@@ -37,12 +37,16 @@ class Inputs {
                     const Domain& domain) const;
 
  private:
+  // What each bound symbol stands for. That may mention symbols that were bound later.
+  using Bindings = ir::HashMap<SizeId, SizeId>;
+
   void ChooseTypes(const Options& options);
   void Declare(const ir::Type& type, ir::NodeId parameter);
   void NameAnonymous(ir::Type& type, const std::string& stem);
   SizeId DeclareName(std::string_view name);
   SizeId DeclareValue(std::string_view name);
   std::string FormulaOf(const std::string& name, const std::string& formula) const;
+  SizeId Resolve(SizeId size, Bindings& bindings) const;
   void Bind(const Options& options);
   void ReadFacts(const Options& options);
   SizeId SizeOf(const ir::Dim& dim) const;

@@ -48,31 +48,43 @@ Iteration::Iteration(Evaluator& evaluator, std::span<const ValueId> initial, Bod
     if (!trip_.status.valid() || !HasResult(trip_.status)) return;
 
     const ValueId next = domain_.values.Tuple(trip_.carried);
-    const ValueId joined = Joiner(domain_, fresh, Joiner::Mode::kWiden)(state_, next);
-    if (!joined.valid()) {
+    FreshSizes numbering{domain_.sizes(), fresh.site, first_};
+    const ValueId state = Widened(next, numbering);
+    if (!state.valid()) {
       trip_ = {evaluator.Join(state_, next)};
       return;
     }
-    if (pass == kMaxPasses || domain_[joined].depth > kMaxValueDepth / 2) {
+    if (pass == kMaxPasses || domain_[state].depth > kMaxValueDepth / 2) {
       trip_ = {evaluator.Report({.kind = Problem::Kind::kError,
                                  .code = "endless-growth",
                                  .message = "the loop builds ever larger values"})};
       return;
     }
-    // Renumbered, the sizes of a state that has not changed are the same sizes.
-    FreshSizes renumber{domain_.sizes(), fresh.site, first_};
-    const ValueId state = Occurrences(domain_.values, joined, [&](const Symbol& symbol) {
-                            return IsVarying(symbol);
-                          }).Renamed(domain_, [&](Symbol symbol) {
-      symbol.at_most = {};
-      return renumber.Make(symbol);
-    });
     if (state == state_) return;
     state_ = state;
     if (pass == exact_passes) state_ = WithoutSizes(domain_.values, state);
     if (pass == 2 * exact_passes) state_ = WithoutTypes(domain_.values, state);
-    fresh.next = renumber.next;
+    fresh.next = numbering.next;
   }
+}
+
+ValueId Iteration::Widened(ValueId next, FreshSizes& numbering) const {
+  // The join numbers its own sizes so. That is all, unless it kept a varying size of both sides.
+  Joiner direct(domain_, numbering, Joiner::Mode::kWiden);
+  const ValueId numbered = direct(state_, next);
+  if (!numbered.valid()) return numbered;
+  size_t occurrences = 0;
+  ForEachLocalSize(domain_.values, numbered,
+                   [&](SizeId size) { occurrences += IsInvariant(size) ? 0 : 1; });
+  if (occurrences == direct.placements()) return numbered;
+
+  numbering.next = first_;
+  const ValueId joined = Joiner(domain_, evaluator_.fresh(), Joiner::Mode::kWiden)(state_, next);
+  const auto is_varying = [&](const Symbol& symbol) { return IsVarying(symbol); };
+  return Occurrences(domain_.values, joined, is_varying).Renamed(domain_, [&](Symbol symbol) {
+    symbol.at_most = {};
+    return numbering.Make(symbol);
+  });
 }
 
 bool Iteration::IsVarying(const Symbol& symbol) const {
@@ -101,11 +113,10 @@ ValueList Iteration::After(SizeId trips) {
   const bool runs = algebra.Bounds(trips).lower >= 1;
   const SizeId before = runs ? algebra.Sub(trips, SmallSize(1)) : trips;
 
-  // Joining the state with another value pairs each of its sizes with what stands there.
+  // Comparing the state with another value pairs each of its sizes with what stands there.
   const auto counterparts = [&](ValueId other) {
-    FreshSizes scratch = fresh;
-    Joiner join(domain_, scratch);
-    join(state_, other);
+    Joiner join(domain_, fresh);
+    join.Compare(state_, other);
     ir::HashMap<SizeId, SizeId> found;
     for (const Joiner::Pair& pair : join.pairs()) found[pair.left] = pair.right;
     return found;

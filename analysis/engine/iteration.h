@@ -31,6 +31,10 @@ class Iteration {
   ValueId Invariant(ValueId value) const;
 
  private:
+  // The state that covers this one and the next. Invalid if they cannot be joined. Its varying
+  // sizes are numbered by first occurrence, so those of a state that has not changed are the same
+  // sizes.
+  ValueId Widened(ValueId next, FreshSizes& numbering) const;
   bool IsVarying(const Symbol& symbol) const;
   bool IsInvariant(SizeId size) const;
 

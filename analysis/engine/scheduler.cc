@@ -1,10 +1,10 @@
 #include "analysis/engine/scheduler.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
 #include <utility>
+
+#include "analysis/engine/work_limits.h"
 
 namespace anfer::analysis {
 namespace {
@@ -23,11 +23,6 @@ uint64_t NanosecondsSince(Clock::time_point start) {
 }
 
 }  // namespace
-
-void Scheduler::Stop(std::string code, std::string message) const {
-  throw ir::InputError(std::move(code), program_.module().PlaceOf(ir::LocationId{}),
-                       std::move(message));
-}
 
 void Scheduler::Run(Context& root) {
   Worker worker{{&root}, {.contexts = 1}};
@@ -93,7 +88,20 @@ void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
   tasks_.fetch_sub(1, std::memory_order_relaxed);
 }
 
+void Scheduler::StepIfSmall(Worker& worker) {
+  constexpr size_t kMostNodes = 8;
+  if (worker.depth == worker.outer_operands.size() ||
+      program_.options().nodes_before_threads == 0 ||
+      program_.module()[worker.ready.back()->graph].body.size() > kMostNodes) {
+    return;
+  }
+  worker.operands.swap(worker.outer_operands[worker.depth++]);
+  Step(worker);
+  worker.operands.swap(worker.outer_operands[--worker.depth]);
+}
+
 void Scheduler::Step(Worker& worker) {
+  worker.scheduler = this;
   Context& context = *worker.ready.back();
   worker.ready.pop_back();
   const auto place = static_cast<ptrdiff_t>(worker.ready.size());
@@ -137,8 +145,7 @@ void Scheduler::Finish(Context& context, Worker& worker) {
 
 // Adds the worker's counts to the totals, and checks the limits.
 void Scheduler::Report(Worker& worker) {
-  const Options& options = program_.options();
-  if (options.should_stop && options.should_stop()) Stop("cancelled", "the analysis was cancelled");
+  CheckCancellation(program_);
   const Statistics part = std::exchange(worker.statistics, {});
   const std::lock_guard lock(mutex_);
   totals_.contexts += part.contexts;
@@ -148,16 +155,7 @@ void Scheduler::Report(Worker& worker) {
   totals_.rule_calls += part.rule_calls;
   totals_.rule_hits += part.rule_hits;
   totals_.busy_nanoseconds += part.busy_nanoseconds;
-  if (const uint32_t most = program_.domain().sizes().limits().nodes; totals_.nodes > most) {
-    Stop("limit",
-         ir::PastLimit(fmt::format("the program's contexts have more than {} nodes in all", most),
-                       "nodes"));
-  }
-  if (totals_.contexts > options.max_contexts) {
-    Stop("limit",
-         fmt::format("the program has more than {} contexts; --max-contexts raises the limit",
-                     options.max_contexts));
-  }
+  CheckWork(program_, totals_.nodes, totals_.contexts);
 }
 
 }  // namespace anfer::analysis

@@ -20,6 +20,9 @@ class Scheduler {
 
   // Throws ir::InputError at a limit or when cancelled.
   void Run(Context& root);
+  // Evaluates the newest ready context at once if it is small, a few levels deep at most. Its
+  // caller then need not park and repeat its node, which for a loop means all passes so far.
+  void StepIfSmall(Worker& worker);
 
  private:
   void Work(Worker& worker, ThreadPool::Spawn spawn);
@@ -27,7 +30,6 @@ class Scheduler {
   void Finish(Context& context, Worker& worker);
   bool IsWorthSharing(const Worker& worker) const;
   void Report(Worker& worker);
-  [[noreturn]] void Stop(std::string code, std::string message) const;
 
   const Program& program_;
   ContextCache& cache_;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/text/call_count.h"
 #include "formats/text/literals.h"
 #include "formats/text/versions.h"
 #include "ir/builder.h"
@@ -21,6 +22,12 @@ using ir::GraphId;
 using ir::NodeId;
 
 constexpr int kMaxOutputs = 1 << 16;
+// A shorter text is soon parsed, whatever it holds.
+constexpr size_t kLeastBytesScanned = size_t{1} << 20;
+
+std::string TooManyNodes(const ir::Limits& limits) {
+  return ir::PastLimit(fmt::format("the program has more than {} nodes", limits.nodes), "nodes");
+}
 
 class Parser {
  public:
@@ -248,12 +255,7 @@ class Parser {
     if (open_.empty()) lexer_.Fail(first, "a call must stand inside a graph");
     const ir::Primitive* primitive = module_.AsPrimitive(callee);
     nodes_ += primitive == nullptr ? 1 : std::max(primitive->outputs, 1);
-    if (nodes_ > limits_.nodes) {
-      lexer_.Fail(
-          first,
-          ir::PastLimit(fmt::format("the program has more than {} nodes", limits_.nodes), "nodes"),
-          "limit");
-    }
+    if (nodes_ > limits_.nodes) lexer_.Fail(first, TooManyNodes(limits_), "limit");
     return module_.AddApply(CurrentGraph(), callee, arguments, {}, Since(first));
   }
 
@@ -381,7 +383,14 @@ std::vector<GraphId> Revise(ir::Module& module, std::string source_text, std::st
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
   module.KeepAlive(buffer);
-  Parser parser(module, module.AddSource({std::move(path), text}), limits);
+  const ir::SourceId source = module.AddSource({std::move(path), text});
+  if (text.size() >= std::max<size_t>(kLeastBytesScanned, limits.nodes)) {
+    if (std::optional<ir::Location> call = FindCallPast(text, limits.nodes)) {
+      call->source = source;
+      throw ir::InputError("limit", module.PlaceOf(*call), TooManyNodes(limits));
+    }
+  }
+  Parser parser(module, source, limits);
   parser.ReadProgram();
   std::vector<ir::Diagnostic> problems = ir::Verify(module);
   if (!problems.empty()) throw ir::InputError(std::move(problems.front()));

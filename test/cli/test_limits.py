@@ -1,5 +1,7 @@
 """Past a limit comes an error that names it; below, a small stack and a cap on memory suffice."""
 
+import re
+
 import pytest
 from hostile import (
     FLAGS,
@@ -9,12 +11,14 @@ from hostile import (
     distinct_contexts,
     each,
     huge_constant,
+    main_of,
+    many_contexts,
     nested_branches,
     nested_calls,
     run,
     run_with_flags,
 )
-from support import parse, report, save
+from support import anfer, parse, report, save
 
 # The sanitizers need more address space and stack than these runs get.
 pytestmark = pytest.mark.slow
@@ -31,6 +35,7 @@ def test_the_refusal_names_the_limit(limit):
     assert done.status == 1
     assert (f"{limit.flag} raises the limit" if limit.flag else "at most") in done.message
     assert len(done.message) < 10_000
+    assert done.megabytes < 600
 
 
 @limits(lambda limit: limit.small)
@@ -45,6 +50,55 @@ def test_contexts():
     done = run(six_thousand, "infer", "--max-contexts", "5000")
     assert (done.status, "--max-contexts raises the limit" in done.message) == (1, True)
     assert run(six_thousand, "infer", "--max-contexts", "7000").status == 0
+
+
+ROW = """
+graph @leaf(%a, %b = 1) { return Neg(%a) }
+graph @body(%i, %go, %y) { return (%go, @leaf(Concat(%y, %y) {axis = 0})) }
+graph @row(%x, %k) {
+  graph @inner(%z) { return @leaf(%x, %z) }
+  graph @again() { return @row(%x, Sub(%k, 1)) }
+  graph @stop() { return %x }
+  @leaf(%x) @leaf(%x, 1) @leaf(%x, b = 1) @leaf(NonZero(%x)) @leaf(NonZero(%x)) @inner(%k)
+  partial(@leaf, %x)(%k) @leaf(@leaf(%x), %k) Loop(@body, i64[]{3}, none, %x)
+  return switch(Greater(%k, 2), @again, @stop)()
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        many_contexts(20),
+        many_contexts(200),
+        distinct_contexts(3),
+        ROW + main_of(each("@row(%x, {i}) @row(%x, {i})\n", 6)),
+    ],
+    ids=["exact", "general", "distinct", "mixed"],
+)
+def test_a_program_may_reach_the_limits_on_work(tmp_path, program):
+    path = save(program.encode(), tmp_path, "in.anf")
+    counts = re.search(r"(\d+) nodes in (\d+) contexts", anfer("infer", path, "--stats").stderr)
+    for flag, count in zip(("--max-nodes", "--max-contexts"), counts.groups(), strict=True):
+        anfer("infer", path, flag, count)
+        assert flag in anfer("infer", path, flag, int(count) - 1, status=1).stderr
+
+
+def test_only_calls_count_towards_the_limit_of_a_long_text():
+    line = """graph @g{i}(%a: f32[max(n, 1) // 2, min(n, 3)]) {{ // f(x)
+        return print("f(x) \\" g(y)") }}\n"""
+    program = each(line, 15_000) + main_of("")
+    assert len(program) > 1 << 20
+    assert run(program, "infer", "--max-nodes", "15000").status == 0
+    assert "--max-nodes" in run(program, "infer", "--max-nodes", "14999").message
+
+
+def test_a_chain_of_sizes_is_bound_in_any_order(tmp_path):
+    path = save(main_of("", "%x", "%x: f32[a, b, c, d]").encode(), tmp_path, "in.anf")
+    flags = ["--dim=a=b + 1", "--dim=b=2*c", "--dim=c=d + 3", "--dim=d=5"]
+    for order in (flags, flags[::-1], flags[1::2] + flags[::2]):
+        assert report(path, *order)["inputs"]["x"]["shape"] == [17, 16, 8, 5]
+    assert "by itself" in anfer("infer", path, *flags[:3], "--dim=d=a", status=1).stderr
 
 
 def test_a_huge_constant_is_not_folded():
@@ -64,7 +118,9 @@ def test_a_large_input_fits_the_caps(what):
     assert done.status == ("errors" in what), done.message[:500]
 
 
-@pytest.mark.parametrize("what", ["own sizes", "operands of one `Concat`", "carried values"])
+@pytest.mark.parametrize(
+    "what", ["own sizes", "operands of one `Concat`", "carried values", "functions in a chain"]
+)
 def test_the_cost_of_a_wide_input_fits_the_caps(what):
     assert run(GROWTH[what](3000), "cost").status == 0
 

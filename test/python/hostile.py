@@ -1,12 +1,14 @@
 """Inputs that try each limit, and inputs that grow in one direction.
 
-`python -m hostile` prints the figures of docs/limits.md. Every run has a stack of 256 KB, and caps
-on its memory and time.
+`python -m hostile` prints the figures of docs/limits.md; with `--refusals`, only those of the
+limits, as JSON. Every run has a stack of 256 KB, and caps on its memory and time.
 """
 
+import json
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -174,6 +176,9 @@ LIMITS = [
     Limit("20,000,000 nodes", lambda n: model(b"\x0a\x00" * n), 2 * 10**7, "--max-nodes"),
     Limit("A chain of nodes", chain, 0, "--max-nodes", small=1000),
     Limit("2^40 instances of functions", doubling_functions, 40, "--max-nodes"),
+    Limit("11,000,000 calls in text", lambda n: main_of("f()\n" * n), 11 * 10**6, "--max-nodes"),
+    Limit("16,000,000 calls from 8,000 lines", many_contexts, 4000, "--max-nodes"),
+    Limit("6,000,000 distinct calls from 7,000 lines", distinct_contexts, 3000, "--max-contexts"),
     Limit("100,000 axes", high_rank, 10**5, "--max-rank", small=1500),
     Limit("A sum of 100,000 names", long_formula, 10**5, "--max-formula", small=600),
     Limit("Calls nested 10^9 deep", deep_recursion, 10**9, "--max-depth", ("run",), small=1000),
@@ -306,6 +311,7 @@ FLAGS = [
     "--assume=d{i} == 3",
     "--assume=d{i} % 2 == 0",
     "--dim=d{i}=3",
+    "--dim=d{i}=d{next}",
     "--input=x{i}:f32[e{i}]",
 ]
 
@@ -316,22 +322,7 @@ def run_with_flags(flag, count):
     return run(own_sizes(count), "infer", *flags, stack=8 << 20)
 
 
-# Too slow for the tests, or no refusal.
-OTHERS = [
-    Limit(
-        "9,000,000 calls, from 6,000 lines",
-        many_contexts,
-        3000,
-        command=("infer", "--max-nodes", "1000000"),
-    ),
-    Limit(
-        "6,000,000 distinct calls, from 7,000 lines",
-        distinct_contexts,
-        3000,
-        command=("infer", "--max-contexts", "400000"),
-    ),
-    Limit("A constant of 4 TB", huge_constant, 10**12, command=("simplify", "-o", "out")),
-]
+NO_REFUSAL = Limit("A constant of 4 TB", huge_constant, 10**12, command=("simplify", "-o", "out"))
 
 
 def print_growth(what, few, many):
@@ -339,19 +330,27 @@ def print_growth(what, few, many):
     print(f"2,500 and 10,000 {what}:", "; ".join(figures), flush=True)
 
 
-def main():
-    for limit in LIMITS + OTHERS:
+def refusals():
+    for limit in (*LIMITS, NO_REFUSAL):
         if limit.size:
-            done = run(limit.make(limit.size), *limit.command)
-            figures = f"status {done.status}, {done.seconds:.2f} s, {done.megabytes:.0f} MB"
-            print(
-                f"{limit.what}: {figures}: {done.message.partition(chr(10))[0][-100:]}", flush=True
-            )
+            yield limit, run(limit.make(limit.size), *limit.command)
+
+
+def main():
+    if sys.argv[1:] == ["--refusals"]:
+        for limit, done in refusals():
+            row = {"input": limit.what, "limit": limit.flag or None, "status": done.status}
+            print(json.dumps(row | {"seconds": done.seconds, "MB": done.megabytes}), flush=True)
+        return
+    for limit, done in refusals():
+        figures = f"status {done.status}, {done.seconds:.2f} s, {done.megabytes:.0f} MB"
+        print(f"{limit.what}: {figures}: {done.message.partition(chr(10))[0][-100:]}", flush=True)
     for what, make in GROWTH.items():
         few, many = (run(make(n), "infer", "--json", "-o", "out") for n in (2500, 10_000))
         assert few.status == many.status <= 1, (what, few.status, many.status)
         print_growth(what, few, many)
-    print_growth("own sizes, in `cost`", *(run(own_sizes(n), "cost") for n in (2500, 10_000)))
+    for what in ("own sizes", "functions in a chain"):
+        print_growth(f"{what}, in `cost`", *(run(GROWTH[what](n), "cost") for n in (2500, 10_000)))
     for flag in FLAGS:
         print_growth(flag, *(run_with_flags(flag, n) for n in (2500, 10_000)))
 
