@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
+#include <string>
 
 #include "analysis/cost/multiply_adds.h"
 #include "analysis/engine/analysis.h"
@@ -26,7 +28,19 @@ struct Tally {
 struct ScopeCost {
   std::map<std::string, Tally> operators;
   Sum work;
+
+  // Passing the rows of all functions up a deep chain would take quadratic time. So they are set
+  // aside once they are many, and what lies around them is passed down afterwards.
+  std::map<std::string, Tally> set_aside;
+  std::vector<uint32_t> deep_bodies;  // Those with rows aside in or beneath them, once for each run.
+  std::map<uint32_t, Peak> live_around;  // While each of those runs.
+
+  bool IsDeep() const { return !set_aside.empty() || !deep_bodies.empty(); }
 };
+
+// LiveBytes observes operators and bodies, under keys that start with these.
+constexpr char kOperatorKey = 'o';
+constexpr char kBodyKey = 'b';
 
 class Counter {
  public:
@@ -46,6 +60,7 @@ class Counter {
       CountScope({start, left.end()});
       left = {left.begin(), start};
     }
+    AddRowsSetAside();
     Peak peak;
     for (const auto& [name, tally] : scopes_[0].operators) {
       cost_.operators.push_back({name, tally.nodes, weights_.parameters[name],
@@ -89,7 +104,7 @@ class Counter {
     return "(" + inference_.Format(work) + ")";
   }
 
-  static void AddNodes(int64_t& total, int64_t more) {
+  static void AddNodes(int64_t& total, __int128 more) {
     if (__builtin_add_overflow(total, more, &total)) {
       detail::Fail("limit", "the program runs more nodes than can be counted");
     }
@@ -102,10 +117,55 @@ class Counter {
       if (operation.kind == Operation::Kind::kOperator) {
         CountOperator(operation, cost);
       } else {
+        if (operation.kind == Operation::Kind::kCall) functions_.insert(operation.op.name);
         CountBodies(operation, cost);
       }
     }
     CountMemory(operations, cost);
+    if (operations[0].scope != 0) SetFunctionsAside(cost);
+  }
+
+  void SetFunctionsAside(ScopeCost& cost) const {
+    constexpr size_t kMostPassedUp = 8;
+    std::vector<std::string> names;
+    for (const auto& [name, tally] : cost.operators) {
+      // An operator of the same name may have brought work.
+      if (functions_.contains(name) && tally.work.term_count() == 0) names.push_back(name);
+    }
+    if (names.size() <= kMostPassedUp) return;
+    for (const std::string& name : names) cost.set_aside.insert(cost.operators.extract(name));
+  }
+
+  void AddSums(const Peak& first, const Peak& second, Peak& total) const {
+    for (const Size& a : first.front()) {
+      for (const Size& b : second.front()) {
+        Sum sum;
+        sum.Add(a, 1);
+        sum.Add(b, 1);
+        total.Add(sum.Total(sizes_), sizes_);
+      }
+    }
+  }
+
+  void AddRowsSetAside() {
+    struct Surroundings {
+      int64_t runs = 0;
+      Peak live;
+    };
+    std::map<uint32_t, Surroundings> around = {{0, {1}}};
+    around[0].live.Add(0, sizes_);
+    // A body has a higher number than its callers, so it joins the map ahead of this loop.
+    for (const auto& [scope, outer] : around) {
+      const ScopeCost& cost = scopes_[scope];
+      for (const auto& [name, tally] : cost.set_aside) {
+        Tally& row = scopes_[0].operators[name];
+        AddNodes(row.nodes, __int128{outer.runs} * tally.nodes);
+        AddSums(outer.live, tally.peak, row.peak);
+      }
+      for (const uint32_t body : cost.deep_bodies) AddNodes(around[body].runs, outer.runs);
+      for (const auto& [body, live] : cost.live_around)
+        AddSums(outer.live, live, around[body].live);
+    }
   }
 
   void CountOperator(const Operation& operation, ScopeCost& cost) {
@@ -126,6 +186,7 @@ class Counter {
     Peak dearest;
     std::map<std::string, Peak> dearest_by_operator;
     for (const uint32_t body : operation.bodies) {
+      if (scopes_[body].IsDeep()) cost.deep_bodies.push_back(body);
       dearest.Add(scopes_[body].work.Total(sizes_), sizes_);
       for (const auto& [name, tally] : scopes_[body].operators) {
         AddNodes(cost.operators[name].nodes, tally.nodes);
@@ -151,10 +212,11 @@ class Counter {
 
   void CountMemoryInside(const Operation& operation, LiveBytes& live) {
     for (const uint32_t body : operation.bodies) {
+      if (scopes_[body].IsDeep()) live.Observe(kBodyKey + std::to_string(body));
       for (const auto& [name, tally] : scopes_[body].operators) {
         for (const Size& inside : tally.peak.front()) {
           live.Add(inside, 1);
-          live.Observe(name);
+          live.Observe(kOperatorKey + name);
           live.Add(inside, -1);
         }
       }
@@ -187,10 +249,14 @@ class Counter {
         if (!output.is_result) freed_after[last_use[output.id]].push_back(bytes);
       }
       if (is_loop) CountMemoryInside(operation, live);
-      live.Observe(operation.op.name);
+      live.Observe(kOperatorKey + operation.op.name);
       for (const Size& bytes : freed_after[&operation]) live.Add(bytes, -1);
     }
-    for (auto& [name, peak] : live.Peaks(sizes_)) cost.operators[name].peak = std::move(peak);
+    for (auto& [key, peak] : live.Peaks(sizes_)) {
+      const std::string name = key.substr(1);
+      (key[0] == kBodyKey ? cost.live_around[std::stoul(name)] : cost.operators[name].peak) =
+          std::move(peak);
+    }
   }
 
   const Result& result_;
@@ -199,6 +265,7 @@ class Counter {
   const detail::OperationList list_;
   Weights weights_;
   std::map<uint32_t, ScopeCost> scopes_;
+  std::set<std::string> functions_;  // The names of the calls' rows.
   std::map<std::string, Size> simplified_;
   Cost cost_;
 };

@@ -157,3 +157,19 @@ def test_the_peak_of_many_sizes_is_that_of_a_simulation(tmp_path, seed):
     stated = {name: at(row["peak_bytes"], **sizes) for name, row in found["operators"].items()}
     assert stated == peaks
     assert at(found["total"]["peak_bytes"], **sizes) == max(peaks.values())
+
+
+def test_each_of_many_nested_functions_has_its_runs_and_its_peak(tmp_path):
+    depth = 30
+    graphs = "".join(
+        f"graph @f{k}(%x) {{ %y = Relu(%x) return Add(@f{k + 1}(%y), @f{k + 1}(%y)) }}\n"
+        for k in range(depth)
+    )
+    last = f"graph @f{depth}(%x) {{ return Neg(%x) }}\n"
+    program = graphs + last + "graph @main(%x: f32[n]) { return @f0(%x) }"
+    found = json.loads(anfer("cost", save(program.encode(), tmp_path, "in.anf"), "--json").stdout)
+    for k in range(1, depth + 1):
+        row = found["operators"][f"f{k}"]
+        assert row["nodes"] == 2**k
+        # The input, and at each level %y and the first call's result, and this call's result.
+        assert at(row["peak_bytes"], n=5) == 4 * 5 * (1 + 2 * k + 1)
