@@ -246,6 +246,7 @@ def infer_script(
     dims: dict[str, str],
     budgets: tuple[int, int, int],
     domains: list[Any],
+    threads: int,
     /,
 ) -> Result: ...
 def compile_script(

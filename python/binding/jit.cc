@@ -1,5 +1,5 @@
-// Analyses and compiles what the Python front end has written. Composites call back into Python, so
-// all of this runs on one thread that holds the GIL.
+// Analyses and compiles what the Python front end has written. Composites call back into Python, from
+// any of the engine's threads.
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
@@ -20,7 +20,7 @@ using Budgets = std::tuple<uint64_t, uint32_t, uint32_t>;
 
 Result InferScript(const Program& program, const nb::object& expand, bool keeps_sizes,
                    std::vector<std::string> facts, const std::map<std::string, std::string>& dims,
-                   Budgets budgets, const nb::list& domains) {
+                   Budgets budgets, const nb::list& domains, int threads) {
   Options options{.dims = {dims.begin(), dims.end()},
                   .facts = std::move(facts),
                   .may_assume = false,
@@ -28,7 +28,8 @@ Result InferScript(const Program& program, const nb::object& expand, bool keeps_
   std::tie(options.exact_paths, options.unroll_budget, options.max_contexts) = budgets;
   options.rules.AddDecomposition("python::*", DecompositionOf(expand), {keeps_sizes});
   for (const nb::handle adapter : domains) options = options.With(PythonDomain(adapter));
-  return Engine({.threads = 1}).Infer(program, options);
+  const nb::gil_scoped_release released;
+  return Engine({.threads = threads}).Infer(program, options);
 }
 
 Code CompileScript(const Compiler& compiler, const Result& result, const std::string& backend,

@@ -44,6 +44,8 @@ class Budgets(NamedTuple):
 
 # Constants decide types, so they are followed down every path unless that takes too many contexts.
 BUDGETS = (Budgets(exact_paths=2**64 - 1), Budgets(exact_paths=1024))
+# As many as the machine has. The engine starts them only for a program with much to share.
+THREADS = 0
 
 
 class Translation(NamedTuple):
@@ -55,10 +57,13 @@ class Translation(NamedTuple):
         parts = self.parts
         expander = Expander(parts.composites, parts.markers, unrolls, parts.assumes_copies)
         facts, dims, domains = sizes or Sizes([], {}, ())
+        # A report shows the markers' numbers, which follow the order of the expansions.
+        threads = THREADS if sizes is None else 1
 
         def within(budgets: Budgets) -> _core.Result:
+            known = sizes is not None, facts, dims
             return _core.infer_script(
-                self.program, expander, sizes is not None, facts, dims, budgets, adapters(domains)
+                self.program, expander, *known, budgets, adapters(domains), threads
             )
 
         try:

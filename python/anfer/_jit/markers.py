@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import sys
+import threading
 import types
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -108,19 +109,21 @@ class Markers:
     def __init__(self) -> None:
         self._texts: dict[Hashable, str] = {}
         self._objects: dict[str, Any] = {}
+        self._lock = threading.RLock()  # Expansions run on the engine's threads.
 
     def text_of(self, value: Hashable) -> str:
         """A string stands for itself, unless it could be taken for a marker."""
         if type(value) is str and not value.startswith((LAYOUT_MARK, OBJECT_MARK)):
             return value
         key = (type(value), value)
-        if key not in self._texts:
-            mark = LAYOUT_MARK if isinstance(value, Layout) else OBJECT_MARK
-            named = value.kind if isinstance(value, Layout) else value
-            text = f"{mark}{getattr(named, '__name__', named)}#{len(self._texts)}"
-            self._texts[key] = text
-            self._objects[text] = value
-        return self._texts[key]
+        with self._lock:
+            if key not in self._texts:
+                mark = LAYOUT_MARK if isinstance(value, Layout) else OBJECT_MARK
+                named = value.kind if isinstance(value, Layout) else value
+                text = f"{mark}{getattr(named, '__name__', named)}#{len(self._texts)}"
+                self._texts[key] = text
+                self._objects[text] = value
+            return self._texts[key]
 
     def object_of(self, text: str) -> Any:
         return self._objects.get(text, text)

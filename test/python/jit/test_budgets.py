@@ -3,6 +3,8 @@
 import pytest
 from oracle import LOW_BUDGETS, agrees, agrees_or_refuses, budgets, of_lines
 
+from anfer._jit import compiler
+
 
 def nested(depth, lines):
     loops = "".join(
@@ -64,3 +66,12 @@ def test_integers_among_many_floats_stay_exact(count):
 results = [(v + 1, -v * 3, v // 2, v % 10, abs(v) - 0.5, int(v)) for v in items]
 return results, [v > 2.0**53 for v in items], max(items) != 2.0**53"""
     agrees(of_lines("n", lines), (1,))
+
+
+def test_threads_change_no_result(monkeypatch):
+    lines = "".join(f"    x = x * {k} % 7 + {{'k': k, 'j{k}': 1}}['k']\n" for k in range(1, 20))
+    calls = " + ".join(f"mix(n, {k})" for k in range(60))
+    function = of_lines("n", f"def mix(x, k):\n{lines}    return x\nreturn {calls}")
+    for threads in (1, 2):
+        monkeypatch.setattr(compiler, "THREADS", threads)
+        agrees(function, (3,))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextvars
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from anfer import _core
@@ -34,11 +35,16 @@ class Expander:
     markers: Markers
     unrolls: bool
     assumes_copies: bool
+    # On any thread, an expansion sees the caller's settings, such as `np.errstate`.
+    settings: contextvars.Context = field(default_factory=contextvars.copy_context)
 
     def __call__(self, number: int, expansion: _core.Expansion) -> int | tuple[str, str]:
+        return self.settings.copy().run(self._expand, number, expansion)
+
+    def _expand(self, number: int, expansion: _core.Expansion) -> int | tuple[str, str]:
         spell, settings, keywords = self.composites[number]
         context = values.Context(expansion, self.markers, self.unrolls, self.assumes_copies)
-        outer = values.current.set(context)
+        values.current.set(context)
         try:
             operands = [values.wrap(at) for at in expansion.operands()]
             count = len(operands) - len(keywords)
@@ -52,5 +58,3 @@ class Expander:
             if _OWN_CLASS.search(str(error)):
                 return "type", "in compiled code this does not take values of these types"
             return "type", _OWN_NAME.sub("in compiled code this function ", str(error))
-        finally:
-            values.current.reset(outer)
