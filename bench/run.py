@@ -1,9 +1,10 @@
-"""Measures the analysis: prints tables, and writes results.json and results.svg."""
+"""Measures anfer beside its peers: prints tables, and writes results.json and results.svg."""
 
 import argparse
 import json
 import math
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -15,13 +16,16 @@ import generated_models
 import models
 import onnx
 import plot
+import sample_models
+import simplify
 from workloads import WORKLOADS, lengthened
 
 Row = dict[str, Any]
 Section = Callable[[argparse.Namespace, Path], Iterator[Row]]
 PHASES = ("analyse", "specialize", "passes")
 THREADED_NODES = 100_000
-GROWTH_TURNS = 2
+GROWTH_TURNS = 3
+HOSTILE = Path(__file__).resolve().parents[1] / "test" / "python" / "hostile.py"
 
 
 def measure(*arguments: object) -> dict[str, float]:
@@ -37,12 +41,21 @@ def measure_beside_a_twin(*arguments: object) -> dict[str, float]:
         return {"analyse_ms": sum(twin.result()["analyse_ms"] for twin in twins) / 2}
 
 
+def chosen_models(args: argparse.Namespace) -> dict[str, Path]:
+    if args.models:
+        return {path.stem: path for path in args.models}
+    folder = args.output / "models"
+    return sample_models.generated(folder) | (
+        {} if args.offline else sample_models.downloaded(folder)
+    )
+
+
 def model_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
     """Milliseconds to annotate a model."""
-    given = {path.stem: path.read_bytes() for path in args.models}
     if args.patience > 0:
         models.warm_up()
-    for name, model in (given or {"generated": generated_models.deep_model(500)}).items():
+    for name, path in chosen_models(args).items():
+        model = path.read_bytes()
         times = models.race(model, args.patience)
         ours, floor, theirs = (times[key] or math.nan for key in ("anfer", "floor", "onnx"))
         yield {
@@ -57,23 +70,45 @@ def model_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
         }
 
 
+def simplifier_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
+    """CPU milliseconds to simplify a model, and the nodes that are left."""
+    for name, path in chosen_models(args).items():
+        yield {"model": name, **simplify.race(path, max(args.patience, 1))}
+
+
 def growth(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
-    """Each phase on one thread, and the peak of memory after the analysis and after the passes."""
+    """Each phase on one thread and over a tenth of the size, and the peaks of memory."""
     for name, workload in WORKLOADS.items():
         powers = range(3, round(math.log10(args.nodes)) + 1)
         paths = [workload.write(10**power, folder) for power in powers]
         # A process each, so that no size finds memory that an earlier round has touched.
         turns = [[measure("--compile", path) for path in paths] for _ in range(GROWTH_TURNS)]
+        smaller: dict[str, float] = {}
         for runs in zip(*turns, strict=True):
             figures = {key: min(run[key] for run in runs) for key in runs[0]}
+            analysis, *compiling = (figures[f"{phase}_ms"] for phase in PHASES)
             yield {
                 "workload": name,
                 "nodes": int(figures["nodes"]),
                 "contexts": int(figures["contexts"]),
                 **{f"{phase} ms": figures[f"{phase}_ms"] for phase in ("read", *PHASES)},
+                **{
+                    f"{phase} x": figures[f"{phase}_ms"] / smaller[f"{phase}_ms"]
+                    if smaller
+                    else None
+                    for phase in PHASES
+                },
+                "compile/analyse": sum(compiling) / analysis,
                 "bytes/node": figures["analyse_bytes"] / figures["nodes"],
                 "compiled bytes/node": figures["passes_bytes"] / figures["nodes"],
             }
+            smaller = figures
+
+
+def refusals(_: argparse.Namespace, __: Path) -> Iterator[Row]:
+    """The whole command on an input that passes a default limit, in CPU seconds."""
+    command = [sys.executable, "-B", str(HOSTILE), "--refusals"]
+    yield from map(json.loads, subprocess.check_output(command).splitlines())
 
 
 def threads(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
@@ -147,7 +182,9 @@ def weights(_: argparse.Namespace, folder: Path) -> Iterator[Row]:
 
 SECTIONS: dict[str, Section] = {
     "models": model_times,
+    "simplify": simplifier_times,
     "growth": growth,
+    "refusals": refusals,
     "threads": threads,
     "revision": revision,
     "weights": weights,
@@ -156,17 +193,28 @@ SECTIONS: dict[str, Section] = {
 
 def line(row: Row, cells: list[object]) -> str:
     texts = ["-" if c is None else f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells]
-    rest = (text.rjust(max(len(key), 9)) for key, text in list(zip(row, texts, strict=True))[1:])
-    return "  ".join([texts[0].ljust(28), *rest])
+    rest = (
+        text.rjust(max(len(key), 14 if key == "limit" else 9))
+        for key, text in list(zip(row, texts, strict=True))[1:]
+    )
+    return "  ".join([texts[0].ljust(42 if "input" in row else 28), *rest])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, help="by default, a generated one")
+    parser.add_argument(
+        "models", nargs="*", type=Path, help="by default, some are generated and some downloaded"
+    )
+    parser.add_argument("--offline", action="store_true", help="download no model")
     parser.add_argument("--only", action="append", choices=SECTIONS, help="run just these sections")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of the largest workloads")
     parser.add_argument("--turns", type=int, default=9, help="of one thread against two")
-    parser.add_argument("--patience", type=float, default=60, help="seconds for a slow peer, or 0")
+    parser.add_argument(
+        "--patience",
+        type=float,
+        default=20,
+        help="CPU seconds for a slow peer; 0 skips the symbolic ones",
+    )
     parser.add_argument("--output", type=Path, default=models.BUILD.parent / "bench")
     args = parser.parse_args()
     results: dict[str, list[Row]] = {}

@@ -1,28 +1,37 @@
-"""Measure `simplify` on models with recorded inputs: simplify.py [--peers] MODEL...
+"""Measure `simplify` on models with recorded inputs: simplify.py MODEL...
 
 For each it compares outputs and run times in ONNX Runtime, and simplifies once more; its inputs
-are in MODEL.feeds.npz, as `0/name`, `1/name` and so on. With --peers it times onnxsim, onnxslim and
-onnxscript instead, which must be installed. Times are CPU times.
+are in MODEL.feeds.npz, as `0/name`, `1/name` and so on. Times are CPU times.
 """
 
 import argparse
 import importlib
+import math
+import multiprocessing
+import resource
+import signal
 import time
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime as ort
-from models import TooSlow, confined
 
 import anfer
 
 ROUNDS = 5
-PATIENCE = 20  # CPU seconds for a peer.
 RANDOM_OPERATORS = ("RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike")
-PEERS = {"onnxsim": "simplify", "onnxslim": "slim", "onnxscript.optimizer": "optimize"}
+# Each turns a ModelProto into a ModelProto.
+SIMPLIFIERS = {
+    "anfer": ("anfer", "simplify"),
+    "onnxsim": ("onnxsim", "simplify"),
+    "onnxslim": ("onnxslim", "slim"),
+    "onnxscript": ("onnxscript.optimizer", "optimize"),
+}
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -35,25 +44,49 @@ def count_nodes(model: onnx.ModelProto) -> int:
     return sum(node.op_type != "Constant" for node in model.graph.node)
 
 
-def race(path: Path) -> None:
-    """Everyone turns a ModelProto into a ModelProto."""
-    model = onnx.load(path)
-    ours = min(seconds(lambda: anfer.simplify(model)) for _ in range(ROUNDS))
-    left = count_nodes(onnx.load_from_string(anfer.simplify(path)))
-    print(f"{path.stem}: anfer {ours:.3f} s, {left} of {count_nodes(model)} nodes", end="")
-    for peer, name in PEERS.items():
-        function, copy = getattr(importlib.import_module(peer), name), onnx.load(path)
+def time_simplifier(name: str, path: Path, patience: float, answer: Connection) -> None:
+    """Send the time and the nodes left of each round, until the rounds or a second are spent."""
+    module, function = SIMPLIFIERS[name]
+    simplify = getattr(importlib.import_module(module), function)
+    # Only the system can stop a peer that is inside its C++.
+    limit = math.ceil(time.process_time() + patience)
+    resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
+    spent = 0.0
+    for _ in range(3 * ROUNDS):
+        model = onnx.load(path)
         start = time.process_time()
-        try:
-            with confined(PATIENCE):
-                result = function(copy)
-        except TooSlow:
-            print(f"; {peer} over {PATIENCE} s ({PATIENCE / ours:.0f}x)", end="", flush=True)
-            continue
-        theirs = time.process_time() - start
-        left = count_nodes(result[0] if isinstance(result, tuple) else result)
-        print(f"; {peer} {theirs:.1f} s ({theirs / ours:.0f}x), {left} nodes", end="", flush=True)
-    print()
+        result = simplify(model)
+        took = time.process_time() - start
+        answer.send((took, count_nodes(result[0] if isinstance(result, tuple) else result)))
+        if (spent := spent + took) > 1:
+            return
+
+
+def least_time(name: str, path: Path, patience: float) -> tuple[float, int] | None:
+    """Give the seconds, infinite past `patience`, and the nodes left. None if it fails."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    process = context.Process(target=time_simplifier, args=(name, path, patience, theirs))
+    process.start()
+    process.join()
+    rounds = []
+    while ours.poll():
+        rounds.append(ours.recv())
+    was_stopped = process.exitcode in (-signal.SIGKILL, -signal.SIGXCPU)
+    return min(rounds, default=(math.inf, 0) if was_stopped else None)
+
+
+def race(path: Path, patience: float) -> dict[str, Any]:
+    """Give each one's milliseconds and nodes left, and the fastest peer's time over anfer's."""
+    results = {name: least_time(name, path, patience) for name in SIMPLIFIERS}
+    row: dict[str, Any] = {"nodes": count_nodes(onnx.load(path))}
+    for name, result in results.items():
+        is_done = result is not None and result[0] < math.inf
+        row[f"{name} ms"] = result and (1e3 * result[0] if is_done else f">{1e3 * patience:.0f}")
+        row[f"{name} left"] = result[1] if result and is_done else None
+    own = results.pop("anfer")
+    fastest = min((result[0] for result in results.values() if result), default=math.inf)
+    return row | {"peer/anfer": fastest / own[0] if own and fastest < math.inf else None}
 
 
 def seeded(model: onnx.ModelProto) -> bytes:
@@ -96,10 +129,8 @@ def compare(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument("--peers", action="store_true")
-    args = parser.parse_args()
-    for path in args.models:
-        (race if args.peers else compare)(path)
+    for path in parser.parse_args().models:
+        compare(path)
 
 
 if __name__ == "__main__":
