@@ -19,7 +19,7 @@ void RequireApart(const std::string& output, const std::vector<std::string>& nee
 }  // namespace
 
 Program Session::Load(const std::string& path, const Output& output) const {
-  Program program = Program::Load(path, limits);
+  Program program = engine.Load(path);
   const auto protect_inputs = [&](const Output& each) {
     if (each.path.empty()) return;
     RequireApart(each.path, flag_files, "a flag reads this file");

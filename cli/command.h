@@ -52,7 +52,6 @@ struct Session {
     if (!dot.empty()) WriteFile(dot, drawable.ToDot());
   }
 
-  Limits limits;
   Engine engine;
   Options options;
   int threads = 0;                      // 0 for one a core.

@@ -152,9 +152,8 @@ Limits CommonFlags::ReadLimits() const {
 
 Session CommonFlags::MakeSession() const {
   const auto threads = static_cast<int>(ReadNumber("-j", threads_, 0, kMaxThreads));
-  const Limits limits = ReadLimits();
   Session session{
-      limits, Engine({.threads = threads, .limits = limits}), {}, threads, dot_, signature_files_};
+      Engine({.threads = threads, .limits = ReadLimits()}), {}, threads, dot_, signature_files_};
   for (const std::string& flag : dims_) {
     for (const std::string& binding : SplitBindings(flag)) {
       auto [name, size] = ReadDim(binding, "--dim wants NAME=SIZE, as in batch=1");

@@ -40,11 +40,11 @@ class Arena {
 
  private:
   static constexpr size_t kAlignment = 8;
-  static constexpr size_t kFirstBlock = 1024;
+  static constexpr size_t kFirstBlock = 4096;
   static constexpr size_t kLargestBlock = size_t{64} * 1024;
 
   void Grow(size_t needed) {
-    const size_t size = std::max(needed, std::clamp(bytes_, kFirstBlock, kLargestBlock));
+    const size_t size = std::max(needed, std::clamp(2 * bytes_, kFirstBlock, kLargestBlock));
     // Nothing changes until the allocation has succeeded.
     blocks_.push_back(std::make_unique_for_overwrite<std::byte[]>(size));
     next_ = blocks_.back().get();

@@ -1,5 +1,7 @@
 #include "ir/attribute_values.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <string>
 
@@ -82,10 +84,53 @@ bool HasListedValue(const OpRow& row, const Attribute& attribute, int version) {
   };
   if (const auto* text = std::get_if<std::string>(&attribute.value)) return is_listed(*text);
   const auto* texts = std::get_if<std::vector<std::string>>(&attribute.value);
-  return texts == nullptr || std::all_of(texts->begin(), texts->end(), is_listed);
+  if (texts == nullptr) return true;
+  if (modes == nullptr) return texts->empty() || is_listed({});
+  // A tree ensemble repeats two or three modes for each of its nodes.
+  absl::InlinedVector<std::string_view, 8> listed;
+  for (const std::string& text : *texts) {
+    if (std::find(listed.begin(), listed.end(), text) != listed.end()) continue;
+    if (!is_listed(text)) return false;
+    listed.push_back(text);
+  }
+  return true;
 }
 
 }  // namespace
+
+bool HasType(const AttributeValue& value, char letter) {
+  const auto* ints = std::get_if<std::vector<int64_t>>(&value);
+  const bool is_empty_list = ints != nullptr && ints->empty();
+  switch (letter) {
+    case 'i':
+      return std::holds_alternative<int64_t>(value);
+    case 'f':
+      return std::holds_alternative<float>(value) || std::holds_alternative<int64_t>(value);
+    case 's':
+      return std::holds_alternative<std::string>(value);
+    case 'I':
+      return ints != nullptr;
+    case 'F':
+      return is_empty_list || std::holds_alternative<std::vector<float>>(value);
+    case 'S':
+      return is_empty_list || std::holds_alternative<std::vector<std::string>>(value);
+    default:
+      return true;
+  }
+}
+
+bool AttributesFit(const Signature& signature, const Primitive& primitive) {
+  size_t found = 0;
+  for (std::string_view rest = signature.attributes; !rest.empty();) {
+    std::string_view word = TakeWord(rest);
+    const bool is_required = word.back() == '!';
+    if (is_required) word.remove_suffix(1);
+    const AttributeValue* value = primitive.Find(word.substr(0, word.size() - 2));
+    if (value == nullptr ? is_required : !HasType(*value, word.back())) return false;
+    found += value != nullptr ? 1 : 0;
+  }
+  return found == primitive.attributes.size();
+}
 
 bool NamesEveryAttribute(const Signature& signature, const Primitive& primitive) {
   const auto is_named = [&](const Attribute& attribute) {

@@ -10,6 +10,10 @@ namespace anfer::ir {
 
 bool NamesEveryAttribute(const Signature& signature, const Primitive& primitive);
 
+// `letter` is a type as Signature::attributes spells it.
+bool HasType(const AttributeValue& value, char letter);
+// See Primitive::attributes_fit.
+bool AttributesFit(const Signature& signature, const Primitive& primitive);
 // Whether each attribute that chooses a mode has a value that the row, or a convention of ONNX,
 // lists.
 bool ListsEveryValue(const OpRow& row, const Primitive& primitive);

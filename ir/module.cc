@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/hash_bytes.h"
 #include "ir/hash_tables.h"
 
 namespace anfer::ir {
@@ -18,7 +19,8 @@ IdType Append(Store& store, T&& item) {
 }  // namespace
 
 struct Module::Indexes {
-  HashMap<std::string, PrimitiveId> primitives;
+  HashMap<std::string_view, PrimitiveId, BytesHash> primitives;
+  std::vector<std::string_view> fingerprints;  // Of each primitive.
   HashMap<std::tuple<Constant::Kind, DType, int64_t, std::string_view>, NodeId> constants;
   // The constants that are functions, which a large program has many of.
   SideTable<GraphId, NodeId> graph_constants;
@@ -42,6 +44,7 @@ Module Module::CloneWithoutGraphs() const {
   clone.buffers_.push_back(arena_);
   clone.loader_ = loader_;
   clone.indexes_->primitives = indexes_->primitives;
+  clone.indexes_->fingerprints = indexes_->fingerprints;
   clone.indexes_->line_ends = indexes_->line_ends;
   clone.primitives_ = primitives_;
   clone.tensors_ = tensors_;
@@ -135,6 +138,13 @@ void Module::Reserve(size_t nodes) {
   nodes_.reserve(nodes);
   // The nodes of a clone get the locations that it has already.
   if (locations_.empty()) locations_.reserve(nodes);
+  constexpr size_t kUsualPrimitives = 64;
+  if (nodes < kUsualPrimitives / 2) return;
+  primitives_.reserve(kUsualPrimitives);
+  constants_.reserve(4 * kUsualPrimitives);
+  tensors_.reserve(2 * kUsualPrimitives);
+  indexes_->primitives.reserve(kUsualPrimitives);
+  indexes_->fingerprints.reserve(kUsualPrimitives);
 }
 
 SourceId Module::AddSource(Source source) {
@@ -149,23 +159,32 @@ SourceId Module::AddSource(Source source) {
 TypeId Module::AddType(Type type) { return Append<TypeId>(types_, std::move(type)); }
 NodeId Module::AddNode(const Node& node) { return Append<NodeId>(nodes_, node); }
 
-LocationId Module::AddLocation(const Location& location) {
-  return Append<LocationId>(locations_, location);
-}
-
 TensorId Module::AddTensor(const TensorLiteral& tensor) {
   return Append<TensorId>(tensors_, tensor);
 }
 
 PrimitiveId Module::AddPrimitive(Primitive primitive) {
-  std::stable_sort(primitive.attributes.begin(), primitive.attributes.end(),
-                   [](const Attribute& a, const Attribute& b) { return a.name < b.name; });
-  const auto [entry, added] = indexes_->primitives.try_emplace(primitive.Fingerprint());
-  if (added) {
-    entry->second = Append<PrimitiveId>(
-        primitives_, std::make_shared<const Primitive>(Resolved(std::move(primitive))));
+  std::vector<Attribute>& attributes = primitive.attributes;
+  const auto by_name = [](const Attribute& a, const Attribute& b) { return a.name < b.name; };
+  if (!std::is_sorted(attributes.begin(), attributes.end(), by_name)) {
+    std::stable_sort(attributes.begin(), attributes.end(), by_name);
   }
-  return entry->second;
+  const std::string fingerprint = primitive.Fingerprint();
+  const auto known = indexes_->primitives.find(fingerprint);
+  if (known != indexes_->primitives.end()) return known->second;
+  indexes_->fingerprints.push_back(Save(fingerprint));
+  const auto id = Append<PrimitiveId>(
+      primitives_, std::make_shared<const Primitive>(Resolved(std::move(primitive))));
+  indexes_->primitives.try_emplace(indexes_->fingerprints.back(), id);
+  return id;
+}
+
+bool Module::HasConstantOf(GraphId graph) const {
+  return indexes_->graph_constants.Get(graph).valid();
+}
+
+std::string_view Module::FingerprintOf(PrimitiveId id) const {
+  return indexes_->fingerprints[id.index];
 }
 
 GraphId Module::AddGraph(std::string_view name, GraphId parent, LocationId location) {
@@ -196,16 +215,24 @@ NodeId Module::AddConstant(const Constant& constant, std::string_view name) {
   return *node;
 }
 
-NodeId Module::AddApply(GraphId graph, NodeId callee, std::span<const NodeId> arguments,
-                        std::string_view name, LocationId location) {
+[[gnu::flatten]] NodeId Module::AddApply(GraphId graph, NodeId callee,
+                                         std::span<const NodeId> arguments, std::string_view name,
+                                         LocationId location) {
   const std::span<NodeId> inputs = arena_->Allocate<NodeId>(arguments.size() + 1);
   inputs[0] = callee;
-  std::copy(arguments.begin(), arguments.end(), inputs.begin() + 1);
+  for (size_t at = 0; at < arguments.size(); ++at) inputs[at + 1] = arguments[at];
   Graph& owner = (*this)[graph];
-  const NodeId node =
-      AddNode({NodeKind::kApply, graph, owner.slot_count++, location, name, inputs});
-  owner.body.push_back(node);
-  return node;
+  const NodeId id{node_count()};
+  // Filled in place, since a copy would wait for the stores that made the original.
+  Node& node = nodes_.emplace_back();
+  node.kind = NodeKind::kApply;
+  node.owner = graph;
+  node.slot = owner.slot_count++;
+  node.location = location;
+  node.name = name;
+  node.inputs = inputs;
+  owner.body.push_back(id);
+  return id;
 }
 
 NodeId Module::AddDetached(NodeKind kind, GraphId graph, std::span<const NodeId> inputs,

@@ -118,7 +118,10 @@ class Module {
   void Reserve(size_t nodes);
 
   SourceId AddSource(Source source);
-  LocationId AddLocation(const Location& location);
+  LocationId AddLocation(const Location& location) {
+    locations_.emplace_back() = location;
+    return {static_cast<uint32_t>(locations_.size() - 1)};
+  }
   TypeId AddType(Type type);
   TensorId AddTensor(const TensorLiteral& tensor);
   // Equal primitives get one id. Sorts the attributes and resolves the name.
@@ -152,6 +155,8 @@ class Module {
 
   GraphId entry() const { return entry_; }
   TypeId HintOf(NodeId node) const { return hints_.Get(node); }
+  // Primitive::Fingerprint, which the module has kept.
+  std::string_view FingerprintOf(PrimitiveId id) const;
   uint32_t node_count() const { return nodes_.size(); }
   uint32_t graph_count() const { return graphs_->size(); }
   uint32_t constant_count() const { return constants_.size(); }
@@ -172,6 +177,8 @@ class Module {
     if (constant == nullptr || constant->kind != Constant::Kind::kPrimitive) return nullptr;
     return &(*this)[constant->primitive()];
   }
+  // Whether a constant has been made of the graph. If not, nothing calls it.
+  bool HasConstantOf(GraphId graph) const;
   // The primitive that `id` applies directly, or null.
   const Primitive* AppliedPrimitive(NodeId id) const {
     const Node& node = (*this)[id];

@@ -8,6 +8,9 @@ namespace {
 // A prefix-free encoding, so that equal bytes mean equal contents.
 class Encoder {
  public:
+  // Room for a convolution's attributes.
+  Encoder() { bytes_.reserve(320); }
+
   template <typename T>
   requires std::is_arithmetic_v<T> || std::is_enum_v<T>
   void Put(T number) { bytes_.append(reinterpret_cast<const char*>(&number), sizeof number); }

@@ -85,6 +85,8 @@ struct Primitive {
   // Whether the registry knows all that it means: its version, the name of each attribute, and each
   // value that chooses a mode. Any other primitive has no kernel and no rewrite.
   bool is_listed = false;
+  // Whether its attributes are all in the signature, of the right types, and none is missing.
+  bool attributes_fit = false;
   OpId id = op::kUnknown;
   const Signature* signature = nullptr;  // Of its version. Null for builtins and unknown operators.
 

@@ -8,6 +8,7 @@
 #include "ir/diagnostic.h"
 #include "ir/dialects/dialects.h"
 #include "ir/dialects/linked.h"
+#include "ir/hash_bytes.h"
 #include "ir/hash_tables.h"
 #include "ir/signature.h"
 
@@ -76,7 +77,7 @@ class Registry {
   }
 
   std::vector<Entry> entries_;
-  HashMap<Name, OpId> ids_;
+  HashMap<Name, OpId, BytesHash> ids_;
 };
 
 const Registry& TheRegistry() {
@@ -108,7 +109,9 @@ void ResolveOperator(OpId id, Primitive& primitive) {
     return;
   const Signature* signature = SignatureAt(entry, primitive.version);
   if (signature == nullptr) return;
-  const bool has_known_names = !dialect.has_schemas || NamesEveryAttribute(*signature, primitive);
+  const bool attributes_fit = AttributesFit(*signature, primitive);
+  const bool has_known_names =
+      attributes_fit || !dialect.has_schemas || NamesEveryAttribute(*signature, primitive);
   const bool has_known_values = !dialect.has_schemas || ListsEveryValue(*entry.row, primitive);
   // ONNX Runtime's operators gain attributes without a new version, and any may change a shape.
   if (!has_known_names && !signature->is_standard && signature != &kOpenSignature) return;
@@ -116,6 +119,7 @@ void ResolveOperator(OpId id, Primitive& primitive) {
   if (!has_known_values && primitive.version > dialect.newest) return;
   primitive.id = id;
   primitive.signature = signature;
+  primitive.attributes_fit = attributes_fit;
   primitive.is_listed = has_known_names && has_known_values;
 }
 
@@ -143,7 +147,7 @@ std::string_view NameOf(Builtin builtin) { return RowOf(IdOf(builtin)).name; }
 Primitive Resolved(Primitive primitive) {
   primitive.builtin = Builtin::kOperator;
   primitive.id = op::kUnknown;
-  primitive.is_listed = false;
+  primitive.is_listed = primitive.attributes_fit = false;
   primitive.signature = nullptr;
   const OpId id = TheRegistry().Find(primitive.domain, primitive.name);
   const Builtin builtin = BuiltinOf(id);

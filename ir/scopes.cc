@@ -22,8 +22,10 @@ Scopes::Scopes(const Module& module) {
     }
   };
 
-  for (GraphId graph{0}; graph.index < module.graph_count(); ++graph.index) {
+  const bool is_flat = module.graph_count() == 1 && !module.HasConstantOf(GraphId{0});
+  for (GraphId graph{0}; !is_flat && graph.index < module.graph_count(); ++graph.index) {
     ForEachUse(module, graph, [&](NodeId use) {
+      if (module[use].owner == graph) return;
       const Constant* constant = module.AsConstant(use);
       if (constant == nullptr) {
         need(graph, use);

@@ -36,6 +36,12 @@ struct Signature {
 };
 
 // Removes and returns the first of the words in `text`.
-std::string_view TakeWord(std::string_view& text);
+constexpr std::string_view TakeWord(std::string_view& text) {
+  size_t end = 0;
+  while (end < text.size() && text[end] != ' ') ++end;
+  const std::string_view word(text.data(), end);
+  text.remove_prefix(end < text.size() ? end + 1 : end);
+  return word;
+}
 
 }  // namespace anfer::ir

@@ -1,6 +1,5 @@
 #include "ir/tensor_literal.h"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -57,13 +56,15 @@ std::optional<double> TensorLiteral::FloatAt(int64_t index) const {
 }
 
 std::optional<int64_t> CheckedElementCount(std::span<const int64_t> dims) {
-  if (std::any_of(dims.begin(), dims.end(), [](int64_t dim) { return dim < 0; })) return {};
-  if (std::find(dims.begin(), dims.end(), 0) != dims.end()) return 0;
   int64_t count = 1;
+  bool is_empty = false;
+  bool overflows = false;
   for (const int64_t dim : dims) {
-    if (__builtin_mul_overflow(count, dim, &count)) return std::nullopt;
+    if (dim < 0) return std::nullopt;
+    is_empty |= dim == 0;
+    overflows |= __builtin_mul_overflow(count, dim, &count);
   }
-  return count;
+  return overflows && !is_empty ? std::nullopt : std::optional(count);
 }
 
 }  // namespace anfer::ir

@@ -296,7 +296,8 @@ ValueId Editor::Infer(NodeId node, std::span<const NodeId> operands) const {
 
 ValueId Editor::ResultOf(ir::PrimitiveId callee, std::span<const NodeId> operands) const {
   const analysis::Domain domain = program().domain();
-  std::pair key(callee, analysis::ValueList());
+  std::pair<ir::PrimitiveId, analysis::ValueList> key;
+  key.first = callee;
   analysis::ValueList& given = key.second;
   for (const NodeId operand : operands)
     given.push_back(domain.values.WithoutFacts(program().ValueOf(operand)));

@@ -17,9 +17,9 @@ namespace {
 using enum AxisMap::Role;
 
 // An axis list that old versions give as an attribute, and new ones as an operand.
-std::vector<int64_t> GivenAxes(OpContext& op, int input) {
+Integers GivenAxes(OpContext& op, int input) {
   if (!op.Has(input)) return {op.Ints("axes").begin(), op.Ints("axes").end()};
-  std::optional<std::vector<int64_t>> axes = op.Numbers(input);
+  std::optional<Integers> axes = op.Numbers(input);
   if (!axes) OpContext::GiveUp();
   return *std::move(axes);
 }
@@ -33,7 +33,7 @@ void Through(OpContext& op, AxisLinker& axes, int axis, AxisMap::Role role, int 
   axes.Link(role, links);
 }
 
-void AllBut(OpContext& op, AxisLinker& axes, const std::vector<int>& changed, int inputs = 1) {
+void AllBut(OpContext& op, AxisLinker& axes, const AxisList& changed, int inputs = 1) {
   for (const int axis : Below(op.In(0).rank())) {
     if (std::find(changed.begin(), changed.end(), axis) == changed.end())
       Through(op, axes, axis, kParallel, inputs);
@@ -116,13 +116,13 @@ void MapTile(OpContext& op, AxisLinker& axes) {
 
 void MapPad(OpContext& op, AxisLinker& axes) {
   const int rank = op.In(0).rank();
-  const std::vector<int64_t> given = GivenAxes(op, 3);
-  const std::vector<int> listed = op.Has(3) ? op.Axes(given, rank) : Below(rank);
+  const Integers given = GivenAxes(op, 3);
+  const AxisList listed = op.Has(3) ? op.Axes(given, rank) : Below(rank);
   const std::span<const int64_t> numbers = op.Ints("pads");
   const std::optional<Shape> pads =
       op.Has(1) ? op.Vector(1) : Shape(numbers.begin(), numbers.end());
   if (!pads || pads->size() != 2 * listed.size()) OpContext::GiveUp();
-  std::vector<int> padded;
+  AxisList padded;
   for (size_t at = 0; at < listed.size(); ++at) {
     if (!(*pads)[at].Is(0) || !(*pads)[at + listed.size()].Is(0)) padded.push_back(listed[at]);
   }
@@ -130,12 +130,12 @@ void MapPad(OpContext& op, AxisLinker& axes) {
 }
 
 // Whether the scale of each of these axes is 1.
-std::vector<bool> UnscaledAxes(OpContext& op, const std::vector<int>& listed) {
+std::vector<bool> UnscaledAxes(OpContext& op, const AxisList& listed) {
   const bool is_old = op.version() < 11 || op.id() == op::kUpsample;
   const std::optional<Shape> sizes = op.Has(3) ? op.Vector(3) : Shape();
   if (!sizes) OpContext::GiveUp();
   const std::span<const float> given = op.Floats("scales");
-  const std::vector<Real>& scales = op.In(is_old ? 1 : 2).reals;
+  const std::span<const Real> scales = op.In(is_old ? 1 : 2).reals;
   std::vector<bool> is_unscaled;
   for (size_t at = 0; at < listed.size(); ++at) {
     is_unscaled.push_back(at < sizes->size()   ? (*sizes)[at].SameAs(op.In(0).shape[listed[at]])
@@ -151,12 +151,11 @@ void MapResize(OpContext& op, AxisLinker& axes) {
     OpContext::GiveUp();
   }
   const int rank = op.In(0).rank();
-  const std::vector<int> listed =
-      op.HasAttribute("axes") ? op.Axes(op.Ints("axes"), rank) : Below(rank);
+  const AxisList listed = op.HasAttribute("axes") ? op.Axes(op.Ints("axes"), rank) : Below(rank);
   const std::vector<bool> is_unscaled = UnscaledAxes(op, listed);
   // On a spatial axis, interpolation reads the neighbours even where their weight is 0.
   const bool interpolates = op.String("mode", "nearest") != "nearest";
-  std::vector<int> resized;
+  AxisList resized;
   for (size_t at = 0; at < listed.size(); ++at) {
     if (!is_unscaled[at] || (interpolates && listed[at] >= 2)) resized.push_back(listed[at]);
   }
@@ -194,7 +193,7 @@ void MapAllButAxis(OpContext& op, AxisLinker& axes) {
 }
 
 void MapSlice(OpContext& op, AxisLinker& axes) {
-  std::vector<int64_t> sliced = GivenAxes(op, 3);
+  Integers sliced = GivenAxes(op, 3);
   if (sliced.empty()) {
     const std::optional<int64_t> count =
         op.Has(1) ? op.In(1).count().number() : op.Length("starts");
@@ -202,12 +201,12 @@ void MapSlice(OpContext& op, AxisLinker& axes) {
     sliced.resize(*count);
     std::iota(sliced.begin(), sliced.end(), 0);
   }
-  const std::vector<int> listed = op.Axes(sliced, op.In(0).rank());
+  const AxisList listed = op.Axes(sliced, op.In(0).rank());
   const Shape none(listed.size());
   const Shape starts = op.Has(1) ? op.Vector(1).value_or(none) : none;
   const Shape ends = op.Has(2) ? op.Vector(2).value_or(none) : none;
   const Shape steps = op.Has(4) ? op.Vector(4).value_or(none) : Shape(listed.size(), 1);
-  std::vector<int> cut;
+  AxisList cut;
   for (size_t at = 0; at < listed.size(); ++at) {
     const bool is_whole =
         at < std::min({starts.size(), ends.size(), steps.size()}) && starts[at].Is(0) &&
@@ -222,7 +221,7 @@ void MapSlice(OpContext& op, AxisLinker& axes) {
 
 // GatherElements and ScatterElements. The data may be larger than the indices on any axis.
 void MapIndexedElements(OpContext& op, AxisLinker& axes) {
-  std::vector<int> changed = {AxisAttribute(op, 0)};
+  AxisList changed = {AxisAttribute(op, 0)};
   if (op.In(1).rank() != op.In(0).rank()) OpContext::GiveUp();
   for (const int axis : Below(op.In(0).rank())) {
     if (!op.In(0).shape[axis].SameAs(op.In(1).shape[axis])) changed.push_back(axis);
@@ -289,8 +288,7 @@ void MapCumulative(OpContext& op, AxisLinker& axes) {
   MixAlong(op, axes, axis, axis + 1);
 }
 
-void ReduceAlong(OpContext& op, AxisLinker& axes, const std::vector<int>& reduced,
-                 AxisMap::Role role) {
+void ReduceAlong(OpContext& op, AxisLinker& axes, const AxisList& reduced, AxisMap::Role role) {
   const bool keeps_axes = axes.result_rank() == op.In(0).rank();
   int next = 0;
   for (const int axis : Below(op.In(0).rank())) {
@@ -304,7 +302,7 @@ void ReduceAlong(OpContext& op, AxisLinker& axes, const std::vector<int>& reduce
 
 void MapReduce(OpContext& op, AxisLinker& axes) {
   const int rank = op.In(0).rank();
-  const std::vector<int64_t> given = GivenAxes(op, 1);
+  const Integers given = GivenAxes(op, 1);
   const bool reduces_all = given.empty() && !op.Flag("noop_with_empty_axes");
   ReduceAlong(op, axes, reduces_all ? Below(rank) : op.Axes(given, rank), kReduced);
 }
@@ -315,8 +313,8 @@ void MapArgExtremum(OpContext& op, AxisLinker& axes) {
 }
 
 void MapGlobalPool(OpContext& op, AxisLinker& axes) {
-  std::vector<int> spatial = Below(op.In(0).rank());
-  std::erase_if(spatial, [](int axis) { return axis < 2; });
+  AxisList spatial = Below(op.In(0).rank());
+  spatial.erase(spatial.begin(), spatial.begin() + std::min<size_t>(spatial.size(), 2));
   ReduceAlong(op, axes, spatial, kReduced);
 }
 
@@ -389,8 +387,8 @@ void MapGemm(OpContext& op, AxisLinker& axes) {
 }
 
 // One label for each axis: its letter, or for an axis in the ellipsis -1, -2, ... from the last.
-std::vector<int> EinsumLabels(std::string_view term, int rank) {
-  std::vector<int> labels;
+AxisList EinsumLabels(std::string_view term, int rank) {
+  AxisList labels;
   for (size_t at = 0; at < term.size(); ++at) {
     if (term[at] != '.') {
       labels.push_back(static_cast<unsigned char>(term[at]));

@@ -19,8 +19,8 @@ struct AxisRule {
 // The operators of which little more is stated than that they take their samples one by one.
 std::span<const AxisRule> SampleAxisRules();
 
-inline std::vector<int> Below(int count) {
-  std::vector<int> numbers(std::max(count, 0));
+inline AxisList Below(int count) {
+  AxisList numbers(std::max(count, 0));
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
 }

@@ -132,6 +132,7 @@ struct AbstractValue {
   bool has_local_sizes = false;  // Mentions a parameter or a fresh size.
   bool has_unnamed = false;      // Holds an unknown that the engine would name.
   bool has_functions = false;
+  bool has_signed_dims = false;  // The formula of one of its own dims may be negative.
   uint16_t depth = 0;
   uint32_t weight = 0;    // The number of values in it as a tree.
   ValueId without_facts;  // Invalid if there are no facts in it.

@@ -49,19 +49,20 @@ uint64_t HashOf(const AbstractValue& value) {
   return value.text.empty() ? hash : MixBytes(hash, value.text);
 }
 
-bool IsValid(SizeId size) { return size.valid(); }
-
-bool AllValid(std::span<const SizeId> sizes) {
-  return std::all_of(sizes.begin(), sizes.end(), IsValid);
+size_t CountValid(std::span<const SizeId> sizes) {
+  return std::count_if(sizes.begin(), sizes.end(), [](SizeId size) { return size.valid(); });
 }
 
+bool AllValid(std::span<const SizeId> sizes) { return CountValid(sizes) == sizes.size(); }
+
 void DropWhatSaysNothing(AbstractValue& value) {
-  if (std::none_of(value.elements.begin(), value.elements.end(), IsValid)) {
-    value.elements = {};
-  } else if (AllValid(value.elements)) {
-    value.range = {};
+  if (!value.elements.empty()) {
+    const size_t known = CountValid(value.elements);
+    if (known == value.elements.size()) value.range = {};
+    if (known == 0) value.elements = {};
   }
-  if (std::all_of(value.reals.begin(), value.reals.end(),
+  if (!value.reals.empty() &&
+      std::all_of(value.reals.begin(), value.reals.end(),
                   [](const Real& real) { return real.kind == Real::Kind::kUnknown; })) {
     value.reals = {};
   }
@@ -108,17 +109,25 @@ ValueId ValueTable::InternWithoutFacts(AbstractValue value) {
 }
 
 void ValueTable::Derive(AbstractValue& value) const {
-  const auto is_local = [&](SizeId size) { return sizes_->HasLocal(size); };
-  value.has_local_sizes =
-      std::any_of(value.dims.begin(), value.dims.end(), is_local) ||
-      std::any_of(value.elements.begin(), value.elements.end(), is_local) ||
-      is_local(value.count) || is_local(value.range.lowest) || is_local(value.range.highest) ||
-      std::any_of(value.reals.begin(), value.reals.end(), [&](const Real& real) {
-        return is_local(real.numerator) || is_local(real.denominator);
-      });
+  bool has_local_sizes = false;
+  const auto note = [&](SizeId size) { has_local_sizes |= sizes_->HasLocal(size); };
+  value.has_signed_dims = false;
+  for (const SizeId dim : value.dims) {
+    note(dim);
+    value.has_signed_dims |= dim.valid() && sizes_->BoundsOf(dim).lower < 0;
+  }
+  for (const SizeId element : value.elements) note(element);
+  for (const Real& real : value.reals) {
+    note(real.numerator);
+    note(real.denominator);
+  }
+  note(value.count);
+  note(value.range.lowest);
+  note(value.range.highest);
+  value.has_local_sizes = has_local_sizes;
   value.has_unnamed =
       !AllValid(value.kind == ValueKind::kOpenList ? value.dims.first(1) : value.dims) ||
-      (NameableElements(value) > 0 && (value.elements.empty() || !AllValid(value.elements)));
+      ((value.elements.empty() || !AllValid(value.elements)) && NameableElements(value) > 0);
   const bool is_callable = value.kind == ValueKind::kClosure || value.kind == ValueKind::kPrimitive;
   value.has_functions = is_callable || value.kind == ValueKind::kFunction;
   value.depth = 0;

@@ -132,15 +132,14 @@ ValueId Evaluator::ApplyOperator(ir::PrimitiveId id, std::span<const ValueId> op
     return UnknownResults(domain_.values, primitive);
   }
 
-  const bool may_assume = program_.options().may_assume;
-  const RuleMemo::Key key{known.number, program_.facts(), may_assume, operands};
+  const RuleMemo::Key key = program_.MemoKey(known, operands);
   RuleMemo& memo = program_.MemoOf(known);
   const RuleMemo::Entry* entry = memo.Find(key);
   ++statistics_.rule_calls;
   if (entry != nullptr) {
     ++statistics_.rule_hits;
   } else {
-    const RuleEnvironment environment{domain_.values, domain_.algebra, may_assume};
+    const RuleEnvironment environment{domain_.values, domain_.algebra, key.may_assume};
     entry = &memo.Add(key,
                       known.custom ? known.custom(primitive, operands, environment)
                                    : ApplyRule(*known.rule, primitive, operands, environment),

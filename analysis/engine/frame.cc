@@ -50,7 +50,12 @@ ValueId ValueIn(const Program& program, const Summary& summary, ir::NodeId id) {
 }
 
 Frame::Frame(const Program& program, ContextCache& cache, Context& context)
-    : program_(program), module_(program.module()), cache_(cache), context_(context) {
+    : program_(program),
+      module_(program.module()),
+      cache_(cache),
+      context_(context),
+      takes_plain_results_(program.domain().values.facts() == nullptr &&
+                           !program.options().trust_hints) {
   const ir::Graph& graph = module_[context.graph];
   const std::span<const ir::NodeId> captures = program.scopes().Captures(context.graph);
   const std::span<const ValueId> given = program.domain()[context.key].children;
@@ -65,9 +70,13 @@ Frame::Frame(const Program& program, ContextCache& cache, Context& context)
   }
 }
 
-ValueId Frame::ValueOf(ir::NodeId id) const {
+inline ValueId Frame::ValueOf(ir::NodeId id) const {
   const ir::Node& node = module_[id];
   if (node.owner == context_.graph) return context_.values[node.slot];
+  const ir::Constant* constant = module_.AsConstant(id);
+  if (constant != nullptr && constant->kind != ir::Constant::Kind::kGraph) {
+    return program_.ValueOfConstant(id);
+  }
   return ValueIn(program_, context_, id);
 }
 
@@ -102,7 +111,7 @@ Frame::State Frame::Advance(Worker& worker) {
   return State::kFinished;
 }
 
-void Frame::Visit(ir::NodeId node) {
+inline void Frame::Visit(ir::NodeId node) {
   if (!waits_.empty() && Defer(node)) return;
   const ValueId value = Evaluate(node);
   if (value == kPending) {
@@ -121,12 +130,13 @@ void Frame::Visit(ir::NodeId node) {
   }
 }
 
-ir::NodeId Frame::PendingPartOf(ir::NodeId input) const {
+inline ir::NodeId Frame::PendingPartOf(ir::NodeId input) const {
   const auto is_pending = [&](ir::NodeId id) {
     return module_[id].owner == context_.graph && context_.values[module_[id].slot] == kPending;
   };
+  if (is_pending(input)) return input;
   const ir::GraphId closure = module_.AsGraph(input);
-  if (!closure.valid()) return is_pending(input) ? input : ir::NodeId{};
+  if (!closure.valid()) return {};
   const std::span<const ir::NodeId> captures = program_.scopes().Captures(closure);
   const auto found = std::find_if(captures.begin(), captures.end(), is_pending);
   return found == captures.end() ? ir::NodeId{} : *found;
@@ -145,33 +155,52 @@ bool Frame::Defer(ir::NodeId id) {
   return false;
 }
 
-ValueId Frame::Evaluate(ir::NodeId id) {
+inline ValueId Frame::Evaluate(ir::NodeId id) {
   const ir::Node& node = module_[id];
   const ir::Constant* constant = module_.AsConstant(node.callee());
   const bool is_direct = constant != nullptr && constant->kind == ir::Constant::Kind::kPrimitive;
-  std::vector<ValueId>& operands = worker_->operands;
-  operands.clear();
+  const std::span<const ir::NodeId> inputs = node.inputs.subspan(is_direct ? 1 : 0);
+  if (worker_->operands.size() < inputs.size()) worker_->operands.resize(inputs.size());
+  const std::span<ValueId> operands(worker_->operands.data(), inputs.size());
   ValueId missing = kNone;
-  for (const ir::NodeId input : node.inputs.subspan(is_direct ? 1 : 0)) {
-    operands.push_back(ValueOf(input));
-    if (!HasResult(operands.back()) && missing != kFailed) missing = operands.back();
+  for (size_t at = 0; at < inputs.size(); ++at) {
+    operands[at] = ValueOf(inputs[at]);
+    if (!HasResult(operands[at]) && missing != kFailed) missing = operands[at];
   }
   if (missing != kNone) return missing;
 
+  if (is_direct && takes_plain_results_) {
+    const Program::Operator& known = program_.OperatorOf(constant->primitive());
+    const RuleMemo::Entry* entry =
+        known.rule != nullptr ? program_.memo().Find(program_.MemoKey(known, operands)) : nullptr;
+    if (entry != nullptr && entry->is_plain) {
+      ++worker_->statistics.rule_calls;
+      ++worker_->statistics.rule_hits;
+      return entry->result;
+    }
+  }
+  return EvaluateInFull(id, is_direct ? constant->primitive() : ir::PrimitiveId{}, operands);
+}
+
+// The primitive is invalid unless the node names it directly. Otherwise the callee's value is the
+// first operand.
+[[gnu::noinline]] ValueId Frame::EvaluateInFull(ir::NodeId id, ir::PrimitiveId primitive,
+                                                std::span<const ValueId> operands) {
   Evaluator evaluator(program_, *this, context_, worker_->statistics, id);
   const Evaluator::Mark start = evaluator.Here();
   const size_t member_calls = member_calls_.size();
-  const ValueId value = is_direct ? evaluator.ApplyPrimitive(constant->primitive(), operands)
-                                  : EvaluateCall(node.callee(), evaluator);
+  const ValueId value = primitive.valid() ? evaluator.ApplyPrimitive(primitive, operands)
+                                          : EvaluateCall(module_[id].callee(), operands, evaluator);
   if (value != kPending) return Complete(id, value, evaluator);
   evaluator.Rewind(start);
   member_calls_.resize(member_calls);
   return kPending;
 }
 
-ValueId Frame::EvaluateCall(ir::NodeId callee, Evaluator& evaluator) const {
-  const ValueId function = worker_->operands[0];
-  const std::span<const ValueId> arguments = std::span(worker_->operands).subspan(1);
+ValueId Frame::EvaluateCall(ir::NodeId callee, std::span<const ValueId> operands,
+                            Evaluator& evaluator) const {
+  const ValueId function = operands[0];
+  const std::span<const ValueId> arguments = operands.subspan(1);
   if (module_[callee].owner != context_.graph || !module_.Applies(callee, ir::Builtin::kSwitch)) {
     return evaluator.Call(function, arguments);
   }

@@ -17,7 +17,7 @@ class Scheduler;
 struct Worker {
   std::vector<Context*> ready;  // Taken from the back.
   Statistics statistics;
-  std::vector<ValueId> operands;  // Of the node that it evaluates.
+  std::vector<ValueId> operands;  // Starts with those of the node that it evaluates.
   Scheduler* scheduler = nullptr;
   // The operands of the calls whose small callees it is evaluating at once.
   std::array<std::vector<ValueId>, 4> outer_operands;
@@ -61,13 +61,18 @@ class Frame final : public Callees {
   ir::NodeId PendingPartOf(ir::NodeId input) const;
   ValueId ValueOf(ir::NodeId node) const;
   ValueId Evaluate(ir::NodeId node);
-  ValueId EvaluateCall(ir::NodeId callee, Evaluator& evaluator) const;
+  ValueId EvaluateInFull(ir::NodeId node, ir::PrimitiveId primitive,
+                         std::span<const ValueId> operands);
+  ValueId EvaluateCall(ir::NodeId callee, std::span<const ValueId> operands,
+                       Evaluator& evaluator) const;
   ValueId Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) const;
 
   const Program& program_;
   const ir::Module& module_;
   ContextCache& cache_;
   Context& context_;
+  // No domain and no hint has anything to add to what the memo says of an operator.
+  const bool takes_plain_results_;
   Worker* worker_ = nullptr;
 
   size_t next_ = 0;                             // In the graph's body.

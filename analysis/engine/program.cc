@@ -43,7 +43,7 @@ Program::Program(const ir::Module& module, Options options, std::shared_ptr<Gene
     if (module[id].builtin != ir::Builtin::kOperator) continue;
     const OpRule* rule = FindRule(module[id]);
     if (rule != nullptr) {
-      operators_[id.index] = {rule, memo().NumberOf(module[id])};
+      operators_[id.index] = {rule, memo().NumberOf(module.FingerprintOf(id))};
     } else if (options_.find_custom_rule) {
       Operator& known = operators_[id.index];
       known = {nullptr, id.index, options_.TraitsOf(module[id]),

@@ -47,6 +47,9 @@ class Program {
   RuleMemo& MemoOf(const Operator& known) const { return known.custom ? *custom_memo_ : memo(); }
   // Equal for programs with the same facts. It is a key, and not in canonical form.
   ConditionId facts() const { return facts_; }
+  RuleMemo::Key MemoKey(const Operator& known, std::span<const ValueId> operands) const {
+    return {known.number, facts_, options_.may_assume, operands};
+  }
   const Operator& OperatorOf(ir::PrimitiveId id) const { return operators_[id.index]; }
   // The code of an operator that is a composite. It is written once for each list of operands.
   const CompositeCode& CodeOf(ir::PrimitiveId id, std::span<const ValueId> operands) const;

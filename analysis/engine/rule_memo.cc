@@ -1,15 +1,14 @@
 #include "analysis/engine/rule_memo.h"
 
 #include <algorithm>
-#include <string>
 
 #include "analysis/support/hash.h"
-#include "analysis/support/hash_bytes.h"
+#include "ir/hash_bytes.h"
 
 namespace anfer::analysis {
 namespace {
 
-uint64_t HashOf(const RuleMemo::Key& key) {
+inline uint64_t HashOf(const RuleMemo::Key& key) {
   uint64_t hash = Mix(key.may_assume ? 1 : 0, uint64_t{key.operation} << 32 | key.facts.index);
   for (const ValueId operand : key.operands) hash = Mix(hash, operand.index);
   return hash;
@@ -59,10 +58,9 @@ const RuleMemo::Remarks* CopyRemarks(const RuleOutcome& outcome, ir::Arena& aren
 
 }  // namespace
 
-uint32_t RuleMemo::NumberOf(const ir::Primitive& primitive) {
-  const std::string fingerprint = primitive.Fingerprint();
+uint32_t RuleMemo::NumberOf(std::string_view fingerprint) {
   return fingerprints_.Intern(
-      HashBytes(fingerprint), [&](std::string_view known) { return known == fingerprint; },
+      ir::HashBytes(fingerprint), [&](std::string_view known) { return known == fingerprint; },
       [&](ir::Arena& arena) { return arena.Copy(fingerprint); });
 }
 
@@ -76,7 +74,10 @@ const RuleMemo::Entry& RuleMemo::Add(const Key& key, const RuleOutcome& outcome,
   FreshSizes fresh{domain.sizes(), Symbol::kPendingSite, CountPending(outcome, domain)};
   const ValueId result = NameUnknowns(domain, outcome.result, fresh);
   return entries_[entries_.Intern(HashOf(key), Matching(key), [&](ir::Arena& arena) {
-    Entry entry{key, result, fresh.next > 0, CopyRemarks(outcome, arena)};
+    const Remarks* remarks = CopyRemarks(outcome, arena);
+    const bool is_plain =
+        fresh.next == 0 && remarks == nullptr && domain[result].kind == ValueKind::kTensor;
+    Entry entry{key, result, fresh.next > 0, is_plain, remarks};
     entry.key.operands = arena.Copy(key.operands);
     return entry;
   })];

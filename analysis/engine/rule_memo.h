@@ -35,11 +35,12 @@ class RuleMemo {
     Key key;
     ValueId result;
     bool has_pending_sizes;
+    bool is_plain;           // The result is a tensor, and a node has nothing to do but to take it.
     const Remarks* remarks;  // Null if there are none.
   };
 
-  // Equal for two primitives, of any modules, only if they mean the same.
-  uint32_t NumberOf(const ir::Primitive& primitive);
+  // A number for a primitive's fingerprint, which holds for all modules.
+  uint32_t NumberOf(std::string_view fingerprint);
 
   const Entry* Find(const Key& key) const;
   const Entry& Add(const Key& key, const RuleOutcome& outcome, const Domain& domain);

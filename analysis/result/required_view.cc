@@ -16,12 +16,18 @@ constexpr size_t kMaxFacts = 128;
 constexpr int64_t kMaxSimplifiedWeight = 20'000;
 // A longer formula has probably grown from a minimum that a requirement decides.
 constexpr uint32_t kPlainWeight = 48;
+// Layers repeat their shapes, so even a deep model has few distinct values.
+constexpr size_t kUsualValues = 255;
+constexpr size_t kUsualDims = 31;
 
 }  // namespace
 
 RequiredView::RequiredView(std::shared_ptr<Analysis> analysis)
     : analysis_(std::move(analysis)),
       domain_(analysis_->program().domain()),
+      module_(analysis_->program().module()),
+      entry_(analysis_->entry().graph),
+      entry_values_(analysis_->entry().values),
       view_(*analysis_),
       requirements_(CollectRequirements(*analysis_, view_)),
       algebra_(domain_.algebra) {
@@ -45,45 +51,53 @@ RequiredView::RequiredView(std::shared_ptr<Analysis> analysis)
   simplifies_ = algebra_.facts() != nullptr && !algebra_.IsContradictory();
   if (!simplifies_) return;
   int64_t weight_left = kMaxSimplifiedWeight;
-  for (const ValueId value : entry.values) {
-    if (!value.valid() || simplified_.contains(value)) continue;
-    for (const SizeId dim : domain_[value].dims) {
-      if (!SizeTable::IsStored(dim) || simplified_dims_.contains(dim)) continue;
-      weight_left -= domain_.sizes().WeightOf(dim);
-      simplified_dims_.emplace(dim, weight_left >= 0 ? Simplify(dim) : dim);
-    }
-    simplified_.emplace(value, Simplify(value));
+  const auto simplify_dim = [&](SizeId dim) {
+    weight_left -= domain_.sizes().WeightOf(dim);
+    return weight_left >= 0 ? Simplify(dim) : dim;
+  };
+  simplified_ = IdTable<ValueId, ValueId>(std::min(entry_values_.size() / 2, kUsualValues));
+  simplified_dims_ = IdTable<SizeId, SizeId>(kUsualDims);
+  for (ValueId& value : entry_values_) {
+    if (!value.valid()) continue;
+    value = simplified_.Get(value, [&] {
+      for (const SizeId dim : domain_[value].dims) {
+        if (SizeTable::IsStored(dim)) simplified_dims_.Get(dim, [&] { return simplify_dim(dim); });
+      }
+      return Simplify(value);
+    });
+  }
+  for (const ir::Parameter& parameter : module_[entry_].parameters) {
+    const uint32_t slot = module_[parameter.node].slot;
+    entry_values_[slot] = entry.values[slot];
   }
 }
 
 SizeId RequiredView::Simplify(SizeId size) const {
-  if (!simplifies_ || !SizeTable::IsStored(size)) return size;
-  const auto known = simplified_dims_.find(size);
-  return known != simplified_dims_.end() ? known->second : algebra_.Simplify(size);
+  if (!simplifies_ || !algebra_.facts()->MayConcern(domain_.sizes(), size)) return size;
+  const SizeId* known = simplified_dims_.Find(size);
+  return known != nullptr ? *known : algebra_.Simplify(size);
 }
 
 ValueId RequiredView::Simplify(ValueId id) const {
   const AbstractValue& value = domain_[id];
-  if (value.has_functions ||
-      (value.children.empty() && std::all_of(value.dims.begin(), value.dims.end(), IsSmallSize))) {
-    return id;
-  }
+  if (value.has_functions) return id;
+  SizeList dims;
+  for (const SizeId dim : value.dims) dims.push_back(Simplify(dim));
+  if (value.children.empty() && std::equal(dims.begin(), dims.end(), value.dims.begin())) return id;
   ValueDraft draft(value);
-  for (SizeId& dim : draft.dims) dim = Simplify(dim);
+  draft.dims = std::move(dims);
   for (ValueId& child : draft.children) child = Simplify(child);
   return draft.InternIn(domain_.values);
 }
 
-ValueId RequiredView::ValueOf(ir::NodeId id) const {
-  const ValueId value = view_.ValueOf(id);
-  if (!simplifies_) return value;
-  const ir::Node& node = analysis_->program().module()[id];
-  if (node.kind == ir::NodeKind::kConstant ||
-      (node.kind == ir::NodeKind::kParameter && node.owner == analysis_->entry().graph)) {
-    return value;
+ValueId RequiredView::ValueOutsideEntry(ir::NodeId node) const {
+  if (module_[node].kind == ir::NodeKind::kConstant) {
+    return analysis_->program().ValueOfConstant(node);
   }
-  if (const auto known = simplified_.find(value); known != simplified_.end()) return known->second;
-  return Simplify(value);
+  const ValueId value = view_.ValueOf(node);
+  if (!simplifies_) return value;
+  const ValueId* known = simplified_.Find(value);
+  return known != nullptr ? *known : Simplify(value);
 }
 
 ValueId RequiredView::ValueOf(ir::NodeId node, const Summary& context) const {
@@ -108,9 +122,7 @@ bool RequiredView::MayGainFromFacts() const {
   if (!simplifies_ || requirements_.empty()) return false;
   if (algebra_.facts()->AreOnlyChoices(domain_.sizes())) return false;
   const auto is_open = [&](ValueId value) { return value.valid() && IsOpen(value); };
-  for (const auto& [value, simplified] : simplified_) {
-    if (is_open(simplified)) return true;
-  }
+  if (simplified_.AnyValue(is_open)) return true;
   return std::any_of(view_.summaries().begin() + 1, view_.summaries().end(),
                      [&](const Summary* summary) {
                        return std::any_of(summary->values.begin(), summary->values.end(), is_open);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/result/entry_view.h"
-#include "ir/hash_tables.h"
+#include "analysis/support/id_table.h"
 
 namespace anfer::analysis {
 
@@ -22,7 +22,10 @@ class RequiredView {
   const Algebra& algebra() const { return algebra_; }
 
   // The entry's parameters stay as they were declared.
-  ValueId ValueOf(ir::NodeId node) const;
+  ValueId ValueOf(ir::NodeId id) const {
+    const ir::Node& node = module_[id];
+    return node.owner == entry_ ? entry_values_[node.slot] : ValueOutsideEntry(id);
+  }
   // In one context of the node's own graph.
   ValueId ValueOf(ir::NodeId node, const Summary& context) const;
   SizeId Simplify(SizeId size) const;
@@ -30,18 +33,22 @@ class RequiredView {
   bool MayGainFromFacts() const;
 
  private:
+  ValueId ValueOutsideEntry(ir::NodeId node) const;
   ValueId Simplify(ValueId value) const;
   bool IsOpen(ValueId value) const;
 
   std::shared_ptr<Analysis> analysis_;
   const Domain& domain_;
+  const ir::Module& module_;
+  ir::GraphId entry_;
+  std::vector<ValueId> entry_values_;  // By slot, as they are shown.
   EntryView view_;
   std::vector<RawClaim> requirements_;
   Algebra algebra_;
   bool simplifies_ = false;
   // Of the entry's values and their dims.
-  ir::HashMap<ValueId, ValueId> simplified_;
-  ir::HashMap<SizeId, SizeId> simplified_dims_;
+  IdTable<ValueId, ValueId> simplified_;
+  IdTable<SizeId, SizeId> simplified_dims_;
 };
 
 }  // namespace anfer::analysis

@@ -24,6 +24,8 @@ struct Window {
   Size after;
 };
 
+using WindowList = absl::InlinedVector<Window, 3>;
+
 bool IsChannelsLast(const OpContext& op) {
   return op.id() == op::kMsNhwcConv || op.id() == op::kMsNhwcFusedConv ||
          op.id() == op::kMsNhwcMaxPool || op.Flag("channels_last");
@@ -40,9 +42,9 @@ Shape InOwnLayout(const OpContext& op, Shape shape) {
   return shape;
 }
 
-std::vector<int64_t> PerAxis(OpContext& op, std::string_view name, size_t count, int64_t least) {
+Integers PerAxis(OpContext& op, std::string_view name, size_t count, int64_t least) {
   const std::span<const int64_t> given = op.Ints(name);
-  if (given.empty()) return std::vector(count, least);
+  if (given.empty()) return Integers(count, least);
   if (given.size() != count || *std::min_element(given.begin(), given.end()) < least) {
     op.Refuse("attribute",
               fmt::format("attribute '{}' needs {} numbers of at least {}", name, count, least));
@@ -54,13 +56,13 @@ std::string_view Padding(OpContext& op) {
   return op.Choice("auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER");
 }
 
-std::vector<Window> Windows(OpContext& op, const Shape& kernel) {
+WindowList Windows(OpContext& op, const Shape& kernel) {
   const size_t count = kernel.size();
-  const std::vector<int64_t> strides = PerAxis(op, "strides", count, 1);
-  const std::vector<int64_t> dilations = PerAxis(op, "dilations", count, 1);
-  const std::vector<int64_t> pads =
-      Padding(op) == "NOTSET" ? PerAxis(op, "pads", 2 * count, 0) : std::vector<int64_t>(2 * count);
-  std::vector<Window> windows;
+  const Integers strides = PerAxis(op, "strides", count, 1);
+  const Integers dilations = PerAxis(op, "dilations", count, 1);
+  const Integers pads =
+      Padding(op) == "NOTSET" ? PerAxis(op, "pads", 2 * count, 0) : Integers(2 * count);
+  WindowList windows;
   for (size_t at = 0; at < count; ++at) {
     windows.push_back({(kernel[at] - 1) * dilations[at] + 1, strides[at], dilations[at], pads[at],
                        pads[at + count]});
@@ -72,7 +74,7 @@ std::vector<Window> Windows(OpContext& op, const Shape& kernel) {
 Shape KernelOf(OpContext& op, const Shape& weights) {
   Shape kernel = Part(weights, 2, static_cast<int>(weights.size()));
   if (op.Length("kernel_shape") == 0) return kernel;
-  const std::vector<int64_t> listed = PerAxis(op, "kernel_shape", kernel.size(), 1);
+  const Integers listed = PerAxis(op, "kernel_shape", kernel.size(), 1);
   for (size_t at = 0; at < kernel.size(); ++at)
     kernel[at] = op.RequireEqual(kernel[at], listed[at]);
   return kernel;
@@ -84,9 +86,13 @@ Size ConvolvedSize(OpContext& op, Size size, const Window& window) {
     const bool has_kernel = !window.reach.known() || op.Assume(window.reach >= 1);
     return has_kernel ? CeilDiv(size, window.stride) : Size();
   }
-  const Size padded = size + window.before + window.after;
-  op.Require(window.reach <= padded, kWindowTooLarge, {window.reach, padded});
-  return (padded - window.reach) / window.stride + 1;
+  // The numbers are summed first, so that few formulas are made on the way.
+  const Size padding = window.before + window.after;
+  const Size shortfall = window.reach - padding;
+  op.Require(shortfall <= size, kWindowTooLarge, [&] {
+    return Shape{window.reach, size + padding};
+  });
+  return (size + (window.stride - shortfall)) / window.stride;
 }
 
 int ConvolutionRank(OpContext& op, int weights) {
@@ -103,7 +109,7 @@ void ReturnConvolution(OpContext& op, int weights_input, int bias_input) {
   op.RequireMultiple(weights[0], groups);
   if (bias_input > 0) op.RequireShape(bias_input, {weights[0]});
   shape[1] = weights[0];
-  const std::vector<Window> windows = Windows(op, KernelOf(op, weights));
+  const WindowList windows = Windows(op, KernelOf(op, weights));
   for (int axis = 2; axis < rank; ++axis) {
     shape[axis] = ConvolvedSize(op, shape[axis], windows[axis - 2]);
   }
@@ -126,7 +132,7 @@ Size TransposedSize(OpContext& op, Size size, const Window& window, int64_t extr
   return result;
 }
 
-void ReadPads(OpContext& op, int input, std::vector<Window>& windows) {
+void ReadPads(OpContext& op, int input, WindowList& windows) {
   if (!op.Has(input) || Padding(op) != "NOTSET") OpContext::GiveUp();
   const auto count = std::ssize(windows);
   op.RequireShape(input, {2 * count});
@@ -147,12 +153,12 @@ void InferConvTranspose(OpContext& op) {
   shape[1] = weights[1] * op.Positive("group", 1);
   const bool has_pads_operand = op.id() == op::kMsConvTransposeWithDynamicPads;
   op.RequireShape(has_pads_operand ? 3 : 2, {shape[1]});
-  std::vector<Window> windows = Windows(op, KernelOf(op, weights));
+  WindowList windows = Windows(op, KernelOf(op, weights));
   if (has_pads_operand) ReadPads(op, 2, windows);
-  const std::vector<int64_t> extras = PerAxis(op, "output_padding", rank - 2, 0);
+  const Integers extras = PerAxis(op, "output_padding", rank - 2, 0);
   // Some exporters list the batch and the channels too.
   const size_t listed = op.Length("output_shape") == rank ? rank : rank - 2;
-  const std::vector<int64_t> asked = PerAxis(op, "output_shape", listed, 0);
+  const Integers asked = PerAxis(op, "output_shape", listed, 0);
   for (int axis = 2; axis < rank; ++axis) {
     shape[axis] = op.Length("output_shape") > 0
                       ? asked[listed - rank + axis]
@@ -169,7 +175,7 @@ Size PooledSize(OpContext& op, Size size, const Window& window) {
     return window.dilation == 1 || window.reach.Is(1) ? CeilDiv(size, window.stride) : Size();
   }
   if (padding == "VALID" && rounds_up) return {};
-  const Size slack = size + window.before + window.after - window.reach;
+  const Size slack = size + (window.before + window.after - window.reach);
   if (rounds_up) {
     // No window starts beyond the input and its leading padding.
     const Size count = CeilDiv(slack, window.stride) + 1;
@@ -177,20 +183,21 @@ Size PooledSize(OpContext& op, Size size, const Window& window) {
   }
   if (window.stride == 1) return slack + 1;
   // Runtimes divide towards zero, so a window that sticks out by less than a stride still counts.
-  op.Require(slack > -2 * Size(window.stride), kWindowTooLarge,
-             {window.reach, slack + window.reach});
+  op.Require(slack > -2 * Size(window.stride), kWindowTooLarge, [&] {
+    return Shape{window.reach, slack + window.reach};
+  });
   const bool has_window = op.Assume(slack > -Size(window.stride));
   return (has_window ? Max(slack, 0) / window.stride : TruncDiv(slack, window.stride)) + 1;
 }
 
 Shape KernelAttribute(OpContext& op) {
   if (op.Length("kernel_shape") == 0) op.Refuse("attribute", "attribute 'kernel_shape' is missing");
-  const std::vector<int64_t> kernel = PerAxis(op, "kernel_shape", op.Length("kernel_shape"), 1);
+  const Integers kernel = PerAxis(op, "kernel_shape", op.Length("kernel_shape"), 1);
   return {kernel.begin(), kernel.end()};
 }
 
 void InferPool(OpContext& op) {
-  const std::vector<Window> windows = Windows(op, KernelAttribute(op));
+  const WindowList windows = Windows(op, KernelAttribute(op));
   Shape shape = ChannelsFirst(op, op.ShapeOf(0, static_cast<int>(windows.size()) + 2));
   for (size_t at = 0; at < windows.size(); ++at) {
     shape[at + 2] = PooledSize(op, shape[at + 2], windows[at]);
@@ -206,7 +213,7 @@ void InferGlobalPool(OpContext& op) {
 }
 
 void InferMaxUnpool(OpContext& op) {
-  const std::vector<Window> windows = Windows(op, KernelAttribute(op));
+  const WindowList windows = Windows(op, KernelAttribute(op));
   Shape shape = op.ShapeOf(0, static_cast<int>(windows.size()) + 2);
   op.RequireShape(1, shape);
   if (op.Has(2)) {
@@ -228,7 +235,7 @@ void InferCol2Im(OpContext& op) {
   if (!image) return;
   op.RequireShape(2, {std::ssize(*image)});
   const Shape block = op.Vector(2).value_or(Unknowns(image->size()));
-  const std::vector<Window> windows = Windows(op, block);
+  const WindowList windows = Windows(op, block);
   Size blocks = 1;
   for (size_t at = 0; at < windows.size(); ++at) {
     blocks = blocks * ConvolvedSize(op, (*image)[at], windows[at]);

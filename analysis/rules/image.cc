@@ -23,7 +23,7 @@ Size Scaled(OpContext& op, Size size, const Real& scale) {
 }
 
 // All axes scale alike, by the least or the greatest ratio, and round to the nearest size.
-void KeepAspectRatio(const std::vector<int>& axes, const Shape& sizes, bool shrinks, Shape& shape) {
+void KeepAspectRatio(const AxisList& axes, const Shape& sizes, bool shrinks, Shape& shape) {
   constexpr int64_t kLargestExact = 1 << 10;
   size_t chosen = 0;
   bool is_known = true;
@@ -54,7 +54,7 @@ void InferResize(OpContext& op) {
   const std::optional<int64_t> listed = op.In(source).count().number();
   const bool gives_rank = !op.In(0).has_rank && !op.HasAttribute("axes") && listed <= op.max_rank();
   Shape shape = gives_rank && listed ? Unknowns(*listed) : op.ShapeOf(0);
-  std::vector<int> axes = AxesOrAll(op, op.Ints("axes"), static_cast<int>(shape.size()));
+  AxisList axes = AxesOrAll(op, op.Ints("axes"), static_cast<int>(shape.size()));
   if (!by_sizes && !by_scales) op.Refuse("resize", "either scales or sizes must be given");
   if (by_sizes && by_scales && !listed) {
     op.Return(Unknowns(shape.size()));

@@ -33,7 +33,7 @@ void InferGather(OpContext& op) {
   RequireIndicesWithin(op, indices.FindExtent(), data.shape[axis], indices.shape);
   result.extent = data.extent.Loosened();
   if (!data.has_contents()) return;
-  std::vector<int64_t> source;
+  Integers source;
   ForEachPosition(result, [&](Position at) {
     const Size index = indices.Element(IndexOf(indices, at.subspan(axis, indices.shape.size())));
     source.assign(at.begin(), at.begin() + axis);
@@ -61,7 +61,7 @@ void InferGatherElements(OpContext& op) {
   Tensor& result = op.ReturnLike(1);
   const int axis = CheckElementIndices(op);
   op.Return(op.ShapeOf(1, op.In(0).rank())).extent = op.In(0).extent.Loosened();
-  Rearrange(op.In(0), result, [&](std::vector<int64_t>& position) {
+  Rearrange(op.In(0), result, [&](Integers& position) {
     position[axis] = FromFront(op.In(1).Element(IndexOf(op.In(1), position)), op.In(0).shape[axis]);
   });
 }
@@ -100,7 +100,7 @@ void InferGatherND(OpContext& op) {
 
 // Writes a vector's elements at known places.
 void ScatterContents(OpContext& op, Tensor& result) {
-  const std::optional<std::vector<int64_t>> places = op.Numbers(1);
+  const std::optional<Integers> places = op.Numbers(1);
   const int64_t count = result.TrackedCount().value_or(0);
   if (!places || result.rank() != 1 || !result.is_integral() || count == 0 ||
       op.String("reduction", "none") != "none") {

@@ -15,8 +15,7 @@ constexpr Failure kReflectsTooFar = {"pad-mode",
                                      "cannot reflect {} elements of an axis of size {}"};
 
 void InferConcat(OpContext& op) {
-  std::vector<const Tensor*> parts;
-  parts.reserve(op.input_count());
+  absl::InlinedVector<const Tensor*, 8> parts;
   for (int input = 0; input < op.input_count(); ++input) parts.push_back(&op.In(input));
   ReturnConcatenated(op, parts, op.Int("axis", 1));
 }
@@ -24,7 +23,7 @@ void InferConcat(OpContext& op) {
 void InferTranspose(OpContext& op) {
   const std::span<const int64_t> given = op.Ints("perm");
   const Shape x = given.empty() ? op.ShapeOf(0) : op.ShapeOf(0, static_cast<int>(given.size()));
-  std::vector<int> order = op.Axes(given, static_cast<int>(x.size()));
+  AxisList order = op.Axes(given, static_cast<int>(x.size()));
   if (given.empty()) {
     order.resize(x.size());
     std::iota(order.rbegin(), order.rend(), 0);
@@ -33,8 +32,8 @@ void InferTranspose(OpContext& op) {
   for (const int axis : order) shape.push_back(x[axis]);
   Tensor& result = op.Return(std::move(shape));
   result.extent = op.In(0).extent;
-  Rearrange(op.In(0), result, [&](std::vector<int64_t>& position) {
-    const std::vector<int64_t> own = position;
+  Rearrange(op.In(0), result, [&](Integers& position) {
+    const Integers own = position;
     for (size_t axis = 0; axis < order.size(); ++axis) position[order[axis]] = own[axis];
   });
 }
@@ -44,8 +43,7 @@ void InferExpand(OpContext& op) {
   const std::optional<Shape> target = op.Vector(1);
   if (!target) return;
   for (const Size size : *target) op.Require(size >= 0, kNegativeCount, {size});
-  Rearrange(op.In(0), op.Return(op.Broadcast(op.ShapeOf(0), *target)),
-            [](std::vector<int64_t>&) {});
+  Rearrange(op.In(0), op.Return(op.Broadcast(op.ShapeOf(0), *target)), [](Integers&) {});
 }
 
 void InferTile(OpContext& op) {
@@ -60,7 +58,7 @@ void InferTile(OpContext& op) {
   const Shape repeats = given.value_or(Unknowns(x.size()));
   Shape shape;
   for (size_t axis = 0; axis < x.size(); ++axis) shape.push_back(x[axis] * repeats[axis]);
-  Rearrange(op.In(0), op.Return(std::move(shape)), [&](std::vector<int64_t>& position) {
+  Rearrange(op.In(0), op.Return(std::move(shape)), [&](Integers& position) {
     for (size_t axis = 0; axis < x.size(); ++axis) position[axis] %= x[axis].number().value_or(1);
   });
 }
@@ -69,10 +67,9 @@ void InferPad(OpContext& op) {
   const std::string_view mode = op.Choice("mode", "constant reflect edge wrap");
   Shape shape = op.ShapeOf(0);
   op.Return(Unknowns(shape.size()));
-  const std::optional<std::vector<int64_t>> given =
-      op.Has(3) ? op.Numbers(3) : std::vector<int64_t>();
+  const std::optional<Integers> given = op.Has(3) ? op.Numbers(3) : Integers();
   if (!given || (op.Has(3) && given->empty())) return;
-  const std::vector<int> axes = AxesOrAll(op, *given, op.In(0).rank());
+  const AxisList axes = AxesOrAll(op, *given, op.In(0).rank());
   const std::span<const int64_t> listed = op.Ints(op.version() < 2 ? "paddings" : "pads");
   const Shape pads = op.Has(1) ? op.Vector(1).value_or(Unknowns(2 * axes.size()))
                                : Shape(listed.begin(), listed.end());
@@ -97,7 +94,7 @@ void InferPad(OpContext& op) {
 
 void InferCenterCropPad(OpContext& op) {
   Shape shape = op.ShapeOf(0);
-  const std::vector<int> axes = AxesOrAll(op, op.Ints("axes"), op.In(0).rank());
+  const AxisList axes = AxesOrAll(op, op.Ints("axes"), op.In(0).rank());
   op.RequireEqual(std::ssize(axes), op.In(1).count(), kOneEach);
   for (size_t at = 0; at < axes.size(); ++at) {
     // ONNX Runtime lets a negative size through.
@@ -126,7 +123,7 @@ void InferTrilu(OpContext& op) { op.Return(op.ShapeOfAtLeast(0, 2)); }
 
 void InferReverseSequence(OpContext& op) {
   const Shape& x = op.ShapeOfAtLeast(0, 2);
-  const std::vector<int> axes = op.Axes({{op.Int("batch_axis", 1), op.Int("time_axis", 0)}}, 2);
+  const AxisList axes = op.Axes({{op.Int("batch_axis", 1), op.Int("time_axis", 0)}}, 2);
   op.RequireShape(1, {x[axes[0]]});
   op.Return(x);
 }

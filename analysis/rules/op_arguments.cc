@@ -64,10 +64,10 @@ std::optional<Shape> OpContext::Vector(int input) {
   return elements;
 }
 
-std::optional<std::vector<int64_t>> OpContext::Numbers(int input) {
+std::optional<Integers> OpContext::Numbers(int input) {
   const std::optional<Shape> elements = Vector(input);
   if (!elements) return std::nullopt;
-  std::vector<int64_t> numbers;
+  Integers numbers;
   for (const Size element : *elements) {
     if (!element.number()) return std::nullopt;
     numbers.push_back(*element.number());
@@ -155,8 +155,8 @@ int OpContext::Axis(int64_t axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-std::vector<int> OpContext::Axes(std::span<const int64_t> axes, int rank) {
-  std::vector<int> result;
+AxisList OpContext::Axes(std::span<const int64_t> axes, int rank) {
+  AxisList result;
   for (const int64_t given : axes) {
     const int axis = Axis(given, rank);
     if (absl::c_linear_search(result, axis)) Refuse("axis", fmt::format("axis {} repeats", given));

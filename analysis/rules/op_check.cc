@@ -9,6 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/op_context.h"
+#include "ir/attribute_values.h"
 #include "ir/registry.h"
 #include "ir/signature.h"
 
@@ -28,12 +29,16 @@ class Formals {
 
   // False past the last.
   bool Next() {
-    if (!word_.ends_with('*') && !word_.ends_with('~')) word_ = ir::TakeWord(rest_);
-    return !word_.empty();
+    if (mark_ == '*' || mark_ == '~') return true;
+    if (rest_.empty()) return false;
+    variable_ = rest_[0] - 'a';
+    mark_ = rest_.size() > 1 ? rest_[1] : ' ';
+    rest_.remove_prefix(std::min<size_t>(mark_ == ' ' ? 2 : 3, rest_.size()));
+    return true;
   }
-  size_t variable() const { return word_[0] - 'a'; }
-  bool is_optional() const { return word_.ends_with('?'); }
-  bool is_uniform() const { return !word_.ends_with('~'); }
+  size_t variable() const { return variable_; }
+  bool is_optional() const { return mark_ == '?'; }
+  bool is_uniform() const { return mark_ != '~'; }
   bool NeedsMore() const {
     std::string_view rest = rest_;
     while (!rest.empty()) {
@@ -44,7 +49,8 @@ class Formals {
 
  private:
   std::string_view rest_;
-  std::string_view word_;
+  size_t variable_ = 0;
+  char mark_ = ' ';  // What follows the variable's letter.
 };
 
 // What the operands have made of one type variable.
@@ -103,27 +109,6 @@ std::string ListDTypes(TypeSet allowed) {
   return list;
 }
 
-bool HasType(const ir::AttributeValue& value, char letter) {
-  const auto* ints = std::get_if<std::vector<int64_t>>(&value);
-  const bool is_empty_list = ints != nullptr && ints->empty();
-  switch (letter) {
-    case 'i':
-      return std::holds_alternative<int64_t>(value);
-    case 'f':
-      return std::holds_alternative<float>(value) || std::holds_alternative<int64_t>(value);
-    case 's':
-      return std::holds_alternative<std::string>(value);
-    case 'I':
-      return ints != nullptr;
-    case 'F':
-      return is_empty_list || std::holds_alternative<std::vector<float>>(value);
-    case 'S':
-      return is_empty_list || std::holds_alternative<std::vector<std::string>>(value);
-    default:
-      return true;
-  }
-}
-
 std::string_view DescribeType(char letter) {
   constexpr std::array<std::string_view, 6> kNames = {"an integer",       "a float",
                                                       "a string",         "a list of integers",
@@ -135,9 +120,6 @@ std::string_view DescribeType(char letter) {
 
 void OpContext::CheckAttributes(const Signature& signature) {
   const bool is_strict = signature.is_standard;
-  if (primitive_.attributes.empty() && signature.attributes.find('!') == std::string_view::npos) {
-    return;
-  }
   absl::InlinedVector<std::string_view, 8> found;
   for (std::string_view rest = signature.attributes; !rest.empty();) {
     const std::string_view word = ir::TakeWord(rest);
@@ -149,7 +131,7 @@ void OpContext::CheckAttributes(const Signature& signature) {
       }
       continue;
     }
-    if (const char letter = word[name.size() + 1]; !HasType(*value, letter)) {
+    if (const char letter = word[name.size() + 1]; !ir::HasType(*value, letter)) {
       Refuse("attribute", fmt::format("attribute '{}' must be {}", name, DescribeType(letter)));
     }
     found.push_back(name);
@@ -168,7 +150,7 @@ void OpContext::Check() {
   const Signature& signature = *primitive_.signature;
   const bool is_strict = signature.is_standard;
   const bool has_weak_scalars = ir::RowOf(id()).scalars == ir::Scalars::kWeak;
-  CheckAttributes(signature);
+  if (!primitive_.attributes_fit) CheckAttributes(signature);
 
   std::array<Binding, Signature::kMaxVariables> bindings;
   bool all_scalars = has_weak_scalars;

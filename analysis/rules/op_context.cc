@@ -12,6 +12,7 @@
 #include "analysis/domain/value_table.h"
 #include "analysis/rules/message.h"
 #include "analysis/symbolic/algebra.h"
+#include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/samples.h"
 #include "ir/diagnostic.h"
 
@@ -31,74 +32,75 @@ constexpr Failure kContradiction = {"contradiction",
 // No tensor in memory is longer, so arithmetic on a size below this does not wrap.
 constexpr int64_t kLargestPlausibleSize = int64_t{1} << 40;
 
-void AddOnce(std::vector<ConditionId>& conditions, ConditionId condition) {
+template <typename Conditions>
+void AddOnce(Conditions& conditions, ConditionId condition) {
   if (!absl::c_linear_search(conditions, condition)) conditions.push_back(condition);
 }
 
-// A choice between cases that can be met, such as that of a broadcast, simplifies no formula.
-bool MaySettleSomething(const Algebra& algebra, const std::vector<ConditionId>& requirements) {
-  const auto is_choice = [&](ConditionId id) {
-    return algebra.table()[id].kind == ConditionNode::Kind::kOr;
-  };
-  return !requirements.empty() &&
-         (!absl::c_all_of(requirements, is_choice) || !HasWitness(algebra, requirements));
+// Such as `height >= 10`, of a size that nothing bounds from above.
+bool IsLowerBound(const Algebra& algebra, const ConditionNode& condition) {
+  if (condition.kind != ConditionNode::Kind::kNonNegative) return false;
+  const SizeTable& table = algebra.table();
+  const SizeNode& sum = table[condition.size];
+  if (sum.terms.size() != 1 || sum.terms[0].coefficient < 0) return false;
+  const Symbol* symbol = table.AsSymbol(sum.terms[0].monomial);
+  return symbol != nullptr && !symbol->at_most.valid() &&
+         !HasUpper(algebra.Bounds(sum.terms[0].monomial));
 }
 
 }  // namespace
+
+const Tensor OpContext::kMissing;
 
 OpContext::OpContext(const ir::Primitive& primitive, std::span<const ValueId> operands,
                      const RuleEnvironment& environment)
     : primitive_(primitive),
       operands_(operands),
       environment_(environment),
-      algebra_(&environment.algebra),
-      outputs_(std::max(primitive.outputs, 0) + 1) {
-  std::vector<ConditionId> facts;
+      algebra_(&environment.algebra) {
+  absl::InlinedVector<ConditionId, 4> facts;
   for (const ValueId operand : operands) {
-    for (const SizeId dim : values()[operand].dims) {
+    const AbstractValue& value = values()[operand];
+    if (!value.has_signed_dims) continue;
+    for (const SizeId dim : value.dims) {
       if (!dim.valid() || algebra_->table().BoundsOf(dim).lower >= 0) continue;
       const ConditionId fact = algebra_->LessEqual(SmallSize(0), dim);
       if (fact != kAlways) AddOnce(facts, fact);
     }
   }
-  if (!facts.empty()) {
-    informed_ = std::make_unique<Algebra>(algebra_->With(facts));
-    algebra_ = informed_.get();
-  }
-  inputs_.reserve(operands.size() + 1);
-  for (const ValueId operand : operands) inputs_.push_back(Decode(operand));
-  inputs_.emplace_back();
+  if (!facts.empty()) algebra_ = &informed_.emplace(algebra_->With(facts));
+  inputs_.reserve(operands.size());
+  for (const ValueId operand : operands) Decode(values()[operand], inputs_.emplace_back());
+  for (int output = 0; output < primitive.outputs; ++output) outputs_.emplace_back();
 }
 
 OpContext::~OpContext() = default;
 
-Tensor OpContext::Decode(ValueId id) const {
-  const AbstractValue& value = values()[id];
-  if (value.kind != ValueKind::kTensor) return {};
-  const auto decode = [&](std::span<const SizeId> ids) {
-    Shape sizes;
-    sizes.reserve(ids.size());
-    for (const SizeId size : ids) sizes.emplace_back(*algebra_, size);
-    return sizes;
-  };
+Tensor OpContext::Decode(ValueId value) const {
+  Tensor tensor;
+  Decode(values()[value], tensor);
+  return tensor;
+}
+
+[[gnu::flatten]] void OpContext::Decode(const AbstractValue& value, Tensor& tensor) const {
+  if (value.kind != ValueKind::kTensor) return;
   const auto extent_of = [&](const ElementRange& range) {
-    if (range == ElementRange{}) return Extent{};
     return Extent{{*algebra_, range.lowest},
                   {*algebra_, range.highest},
                   range.lowest_attained,
                   range.highest_attained};
   };
-  std::vector<Extent> columns;
-  for (const ValueId column : value.children) columns.push_back(extent_of(values()[column].range));
-  return {.dtype = value.dtype,
-          .has_rank = value.has_rank,
-          .is_scalar = value.is_scalar,
-          .shape = decode(value.dims),
-          .elements = decode(value.elements),
-          .reals = {value.reals.begin(), value.reals.end()},
-          .extent = extent_of(value.range),
-          .columns = std::move(columns),
-          .unranked_count = {*algebra_, value.count}};
+  tensor.dtype = value.dtype;
+  tensor.has_rank = value.has_rank;
+  tensor.is_scalar = value.is_scalar;
+  for (const SizeId dim : value.dims) tensor.shape.emplace_back(*algebra_, dim);
+  for (const SizeId element : value.elements) tensor.elements.emplace_back(*algebra_, element);
+  for (const Real& real : value.reals) tensor.reals.push_back(real);
+  if (value.range != ElementRange{}) tensor.extent = extent_of(value.range);
+  for (const ValueId column : value.children) {
+    tensor.columns.push_back(extent_of(values()[column].range));
+  }
+  tensor.unranked_count = {*algebra_, value.count};
 }
 
 ValueId OpContext::Encode(const Tensor& tensor) const {
@@ -109,7 +111,7 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
                          .dtype = tensor.dtype,
                          .has_rank = tensor.has_rank,
                          .is_scalar = tensor.is_scalar};
-  if (!tensor.has_rank) value.count = tensor.unranked_count.Id(table);
+  if (!tensor.has_rank) value.count = tensor.count().Id(table);
   const int64_t count = tensor.TrackedCount().value_or(-1);
   if (tensor.is_integral() &&
       (std::ssize(tensor.elements) == count || tensor.extent.is_uniform())) {
@@ -130,7 +132,7 @@ ValueId OpContext::Encode(const Tensor& tensor) const {
   return values().Intern(value);
 }
 
-RuleOutcome OpContext::Run(const std::function<void(OpContext&)>& rule) {
+RuleOutcome OpContext::Run(absl::FunctionRef<void(OpContext&)> rule) {
   try {
     for (const Tensor& input : inputs_) CheckRank(input.shape.size());
     rule(*this);
@@ -160,10 +162,26 @@ void OpContext::SettleDims(Tensor& tensor) {
   }
 }
 
+// Digesting facts costs more than the rest of a rule, and the usual requirements cannot change a
+// formula: a choice between cases, as in a broadcast, never does, and a lower bound decides only
+// minima and the like.
+bool OpContext::MayRequirementsSimplify() const {
+  if (outcome_.requirements.empty()) return false;
+  SizeTable& table = algebra_->table();
+  const auto is_plain = [&](const Tensor& output) {
+    return absl::c_all_of(output.shape, [&](Size dim) { return table.IsPlain(dim.Id(table)); });
+  };
+  const auto changes_nothing = [&](ConditionId id) {
+    return table[id].kind == ConditionNode::Kind::kOr ||
+           (IsLowerBound(*algebra_, table[id]) && absl::c_all_of(outputs_, is_plain));
+  };
+  return !absl::c_all_of(outcome_.requirements, changes_nothing) ||
+         !HasWitness(*algebra_, outcome_.requirements);
+}
+
 ValueId OpContext::Finish() {
-  outputs_.pop_back();
   for (Tensor& output : outputs_) SettleDims(output);
-  if (MaySettleSomething(*algebra_, outcome_.requirements)) {
+  if (MayRequirementsSimplify()) {
     const Algebra required = algebra_->With(outcome_.requirements);
     if (required.IsContradictory()) Fail(kContradiction);
     for (Tensor& output : outputs_) {
@@ -189,7 +207,11 @@ void OpContext::CheckRank(size_t rank) {
                                 "rank"));
 }
 
-Tensor& OpContext::Out(int output) { return outputs_[std::min(output, output_count())]; }
+Tensor& OpContext::Out(int output) {
+  if (output < output_count()) return outputs_[output];
+  if (dropped_ == nullptr) dropped_ = std::make_unique<Tensor>();
+  return *dropped_;
+}
 
 Tensor& OpContext::Return(int output, Shape shape) {
   CheckRank(shape.size());
@@ -207,6 +229,10 @@ Tensor& OpContext::ReturnLike(int input, int output) {
 void OpContext::GiveUp() { throw Stop(); }
 
 void OpContext::Fail(const Failure& problem, std::initializer_list<Size> sizes) {
+  FailWith(problem, sizes);
+}
+
+void OpContext::FailWith(const Failure& problem, std::span<const Size> sizes) {
   outcome_.problem = {std::string(problem.code), std::string(problem.message)};
   for (const Size size : sizes) outcome_.problem->sizes.push_back(size.Id(algebra_->table()));
   throw Stop();
@@ -222,6 +248,12 @@ void OpContext::Require(Condition condition, const Failure& problem,
   if (!condition.holds() && condition.id().valid()) AddOnce(outcome_.requirements, condition.id());
 }
 
+void OpContext::Require(Condition condition, const Failure& problem,
+                        absl::FunctionRef<Shape()> sizes) {
+  if (condition.fails()) FailWith(problem, sizes());
+  Require(condition, problem);
+}
+
 bool OpContext::Assume(Condition condition) {
   if (condition.holds()) return true;
   if (condition.fails() || !condition.id().valid() || !environment_.may_assume) return false;
@@ -231,6 +263,7 @@ bool OpContext::Assume(Condition condition) {
 
 Size OpContext::RequireEqual(Size a, Size b, const Failure& problem) {
   if (!a.known() || !b.known()) return a.known() ? a : b;
+  if (a.SameAs(b)) return a;
   Require(a == b, problem, {a, b});
   if (a.number() || b.number()) return a.number() ? a : b;
   if (a.has_local() != b.has_local()) return a.has_local() ? b : a;
@@ -239,6 +272,7 @@ Size OpContext::RequireEqual(Size a, Size b, const Failure& problem) {
 }
 
 Size OpContext::RequireMultiple(Size size, Size of) {
+  if (of.Is(1) && size.known()) return size;
   Require(of != 0, kNotDivisible, {size, of});
   Require(size % of == 0, kNotDivisible, {size, of});
   return size / of;
@@ -257,10 +291,9 @@ Size OpContext::Broadcast(Size a, Size b) {
 }
 
 Shape OpContext::Broadcast(const Shape& a, const Shape& b) {
-  Shape result(std::max(a.size(), b.size()));
-  for (size_t back = 1; back <= result.size(); ++back) {
-    result[result.size() - back] = Broadcast(back <= a.size() ? a[a.size() - back] : 1,
-                                             back <= b.size() ? b[b.size() - back] : 1);
+  Shape result = a.size() >= b.size() ? a : b;
+  for (size_t back = 1; back <= std::min(a.size(), b.size()); ++back) {
+    result[result.size() - back] = Broadcast(a[a.size() - back], b[b.size() - back]);
   }
   return result;
 }

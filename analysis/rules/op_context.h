@@ -1,7 +1,8 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -14,6 +15,7 @@
 #include "analysis/rules/rule.h"
 #include "analysis/rules/size.h"
 #include "analysis/rules/tensor.h"
+#include "analysis/symbolic/algebra.h"
 
 namespace anfer::analysis {
 
@@ -38,7 +40,7 @@ class OpContext {
   OpContext(const OpContext&) = delete;
   ~OpContext();
 
-  RuleOutcome Run(const std::function<void(OpContext&)>& rule);
+  RuleOutcome Run(absl::FunctionRef<void(OpContext&)> rule);
   // Holds the operands, outputs and attributes against the signature, and sets the dtypes.
   void Check();
 
@@ -53,7 +55,7 @@ class OpContext {
   int input_count() const { return static_cast<int>(operands_.size()); }
   bool Has(int input) const { return input < input_count() && operands_[input] != kNone; }
   ValueId ValueOf(int input) const { return input < input_count() ? operands_[input] : kNone; }
-  const Tensor& In(int input) const { return inputs_[std::min(input, input_count())]; }
+  const Tensor& In(int input) const { return input < input_count() ? inputs_[input] : kMissing; }
   const Shape& ShapeOf(int input);
   const Shape& ShapeOfAtLeast(int input, int rank);
   // Requires this rank. An operand of unknown rank, or an omitted one, gives unknown sizes.
@@ -63,7 +65,7 @@ class OpContext {
   // The elements of an integer vector, if its length is known.
   std::optional<Shape> Vector(int input);
   // The same, if all are numbers.
-  std::optional<std::vector<int64_t>> Numbers(int input);
+  std::optional<Integers> Numbers(int input);
   // The element of an operand that holds one integer.
   Size Single(int input);
 
@@ -87,10 +89,12 @@ class OpContext {
   // Counts a negative axis from the end, and refuses one outside [-rank, rank).
   int Axis(int64_t axis, int rank);
   // Also refuses a repeated one.
-  std::vector<int> Axes(std::span<const int64_t> axes, int rank);
+  AxisList Axes(std::span<const int64_t> axes, int rank);
 
   // Proved, refuted or recorded.
   void Require(Condition condition, const Failure& problem, std::initializer_list<Size> sizes = {});
+  // For sizes that take work, and that only the message needs.
+  void Require(Condition condition, const Failure& problem, absl::FunctionRef<Shape()> sizes);
   // Returns the better known of the two.
   Size RequireEqual(Size a, Size b, const Failure& problem = kSizesDiffer);
   // Returns the quotient.
@@ -122,18 +126,29 @@ class OpContext {
   ValueId Encode(const Tensor& tensor) const;
 
  private:
+  // Unlike a Tensor, it is not filled with zeros before it is constructed.
+  struct Slot : Tensor {
+    Slot() {}
+  };
+
+  static const Tensor kMissing;
+
+  [[noreturn]] void FailWith(const Failure& problem, std::span<const Size> sizes);
+  void Decode(const AbstractValue& value, Tensor& tensor) const;
   void CheckAttributes(const ir::Signature& signature);
   void CheckRank(size_t rank);
   void SettleDims(Tensor& tensor);
+  bool MayRequirementsSimplify() const;
   ValueId Finish();
 
   const ir::Primitive& primitive_;
   std::span<const ValueId> operands_;
   const RuleEnvironment& environment_;
   const Algebra* algebra_;
-  std::unique_ptr<const Algebra> informed_;  // Also knows that the operands' dims are sizes.
-  std::vector<Tensor> inputs_;               // And one more, for those that are missing.
-  std::vector<Tensor> outputs_;              // Likewise.
+  std::optional<Algebra> informed_;  // Also knows that the operands' dims are sizes.
+  absl::InlinedVector<Slot, 5> inputs_;
+  absl::InlinedVector<Slot, 1> outputs_;
+  std::unique_ptr<Tensor> dropped_;  // Takes what a rule says of outputs that the node lacks.
   ValueId whole_result_;
   RuleOutcome outcome_;
   uint32_t fresh_count_ = 0;

@@ -55,7 +55,7 @@ Size ReduceAll(OpContext& op) {
 
 // The order in which a longer sum or product is rounded is the runtime's choice.
 Real ReduceAllReals(OpContext& op) {
-  const std::vector<Real>& values = op.In(0).reals;
+  const std::span<const Real> values = op.In(0).reals;
   const ir::OpId id = op.id();
   Real (Reals::*combine)(const Real&, const Real&) const = nullptr;
   if (id == op::kReduceMax) combine = &Reals::Max;
@@ -72,8 +72,8 @@ Real ReduceAllReals(OpContext& op) {
 void InferReduce(OpContext& op) {
   const bool keeps_axes = op.Flag("keepdims", true);
   const bool has_operand = op.Has(1) && op.id() != op::kMsQLinearReduceMean;
-  const std::optional<std::vector<int64_t>> axes =
-      has_operand ? op.Numbers(1) : std::vector(op.Ints("axes").begin(), op.Ints("axes").end());
+  const std::optional<Integers> axes =
+      has_operand ? op.Numbers(1) : Integers(op.Ints("axes").begin(), op.Ints("axes").end());
   if (axes && axes->empty() && op.Flag("noop_with_empty_axes")) {
     op.ReturnLike(0);
     return;
@@ -89,7 +89,7 @@ void InferReduce(OpContext& op) {
   }
   std::vector<bool> reduced(x.size(), axes->empty());
   // Runtimes let a tensor of rank 0 be reduced over axis 0 or -1.
-  for (const int64_t axis : x.empty() ? std::vector<int64_t>() : *axes) {
+  for (const int64_t axis : x.empty() ? Integers() : *axes) {
     reduced[op.Axis(axis, op.In(0).rank())] = true;
   }
   Tensor& result = op.Return(Reduced(x, reduced, keeps_axes));

@@ -50,14 +50,18 @@ class Reshaper {
     const auto open_count = absl::c_count_if(to, is_unknown);
     if (open_count > 1) return result_;
     if (open_count == 1) to.erase(to.begin() + open);
-    const Condition is_empty = IsEmpty(to);
-    const Shape common = Cancel(from, to);
-    if (open_count == 0) {
-      op_.Require(excused_ || IsEmpty(common) || Product(from) == Product(to), kCountsDiffer,
-                  {input_.count(), Product(result_)});
-    } else {
+    if (open_count == 1) {
+      const Condition is_empty = IsEmpty(to);
+      const Shape common = Cancel(from, to);
       result_[open] = InferOpenSize(Product(from), Product(to), is_empty, common);
+      return result_;
     }
+    const Shape common = Cancel(from, to);
+    const Condition is_equal = Product(from) == Product(to);
+    if (is_equal.holds()) return result_;
+    op_.Require(excused_ || IsEmpty(common) || is_equal, kCountsDiffer, [&] {
+      return Shape{input_.count(), Product(result_)};
+    });
     return result_;
   }
 
@@ -125,16 +129,16 @@ class Reshaper {
   // The one size that is -1 or not known. `count` and `row` lack the `common` factors.
   Size InferOpenSize(Size count, Size row, Condition row_is_empty, const Shape& common) {
     if (!has_inferred_ && !row_is_empty.fails()) return {};
-    const Size whole_row = row * Product(common);
+    const auto sizes = [&] { return Shape{input_.count(), row * Product(common)}; };
     if (copies_zero_) {
-      op_.Require(excused_ || !row_is_empty, kNoWholeSize, {input_.count(), whole_row});
+      op_.Require(excused_ || !row_is_empty, kNoWholeSize, sizes);
     } else {
       // The specification forbids a 0 beside a -1; ONNX Runtime then leaves out every 0.
       const bool agrees = row.number() > 0 && SurelyAtMost(1, count);
       if (!agrees && !op_.Assume(!row_is_empty)) return {};
       excused_ = excused_ || row_is_empty;
     }
-    op_.Require(excused_ || count % row == 0, kNoWholeSize, {input_.count(), whole_row});
+    op_.Require(excused_ || count % row == 0, kNoWholeSize, sizes);
     return count / row;
   }
 
@@ -142,7 +146,7 @@ class Reshaper {
   const Tensor& input_;
   bool copies_zero_;
   Shape result_;
-  std::vector<bool> computed_;
+  absl::InlinedVector<bool, 8> computed_;
   bool has_inferred_ = false;
   Condition excused_ = false;  // Where an assumption fails, a run may succeed in its own way.
 };
@@ -168,21 +172,21 @@ void InferFlatten(OpContext& op) {
 }
 
 // Nothing if they are not known.
-std::optional<std::vector<int64_t>> AxesOf(OpContext& op) {
+std::optional<Integers> AxesOf(OpContext& op) {
   if (op.Has(1)) return op.Numbers(1);
-  return std::vector(op.Ints("axes").begin(), op.Ints("axes").end());
+  return Integers(op.Ints("axes").begin(), op.Ints("axes").end());
 }
 
 void InferSqueeze(OpContext& op) {
   op.Out().CopyContents(op.In(0));
   const Shape& x = op.ShapeOf(0);
-  const std::optional<std::vector<int64_t>> given = AxesOf(op);
+  const std::optional<Integers> given = AxesOf(op);
   if (!given) {
     // Runtimes let an axis repeat, so only one unknown axis fixes the rank.
     if (op.In(1).count().Is(1) && !x.empty()) op.Return(Unknowns(x.size() - 1));
     return;
   }
-  std::vector<bool> removed(x.size());
+  absl::InlinedVector<bool, 8> removed(x.size());
   for (const int64_t axis : *given) removed[op.Axis(axis, op.In(0).rank())] = true;
   Shape result;
   for (size_t axis = 0; axis < x.size(); ++axis) {
@@ -201,13 +205,13 @@ void InferSqueeze(OpContext& op) {
 void InferUnsqueeze(OpContext& op) {
   op.Out().CopyContents(op.In(0));
   const Shape& x = op.ShapeOf(0);
-  const std::optional<std::vector<int64_t>> given = AxesOf(op);
+  const std::optional<Integers> given = AxesOf(op);
   if (!given) {
     if (const std::optional<Shape> axes = op.Vector(1))
       op.Return(Unknowns(x.size() + axes->size()));
     return;
   }
-  std::vector<int> axes = op.Axes(*given, static_cast<int>(x.size() + given->size()));
+  AxisList axes = op.Axes(*given, static_cast<int>(x.size() + given->size()));
   absl::c_sort(axes);
   Shape result = x;
   for (const int axis : axes) result.insert(result.begin() + axis, 1);

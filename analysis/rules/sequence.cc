@@ -158,7 +158,7 @@ void ReturnPieces(OpContext& op, Tensor item, int axis, const Shape& lengths, bo
     op.Require(length >= 0, kPieceTooShort, {length});
     item.shape[axis] = length.has_data() ? Size() : length;
     Tensor piece = item;
-    Rearrange(op.In(0), piece, [&](std::vector<int64_t>& position) {
+    Rearrange(op.In(0), piece, [&](Integers& position) {
       position[axis] = (offset + position[axis]).number().value_or(-1);
     });
     if (!keeps_axis) piece.shape.erase(piece.shape.begin() + axis);

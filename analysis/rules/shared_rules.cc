@@ -48,7 +48,7 @@ void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int
   Tensor& result = op.Return(std::move(shape));
   if (op.id() == op::kMsQLinearConcat) return;  // Quantized elements are rescaled.
   if (axis == rank - 1 && rank > 1 && !result.TrackedCount()) result.columns = ColumnsOf(parts);
-  std::vector<int64_t> inner;
+  Integers inner;
   ForEachPosition(result, [&](Position position) {
     inner.assign(position.begin(), position.end());
     for (const Tensor* part : parts) {
@@ -60,9 +60,9 @@ void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int
   });
 }
 
-std::vector<int> AxesOrAll(OpContext& op, std::span<const int64_t> given, int rank) {
+AxisList AxesOrAll(OpContext& op, std::span<const int64_t> given, int rank) {
   if (!given.empty()) return op.Axes(given, rank);
-  std::vector<int> all(rank);
+  AxisList all(rank);
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
@@ -79,6 +79,7 @@ Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b) {
 }
 
 void RequireIndicesWithin(OpContext& op, const Extent& extent, Size size, const Shape& visited) {
+  if (!extent.highest_attained && !extent.lowest_attained) return;
   const auto require = [&](Size index, bool is_attained, Condition fits) {
     if (!is_attained || index.has_data() || fits.holds()) return;
     op.Require(IsEmpty(visited) || fits, kIndexOutOfRange, {index, size});

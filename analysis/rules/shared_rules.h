@@ -23,7 +23,7 @@ inline Shape AllButLast(const Shape& shape) {
 void ReturnConcatenated(OpContext& op, std::span<const Tensor* const> parts, int64_t axis);
 
 // The given axes, normalised, or all if none is given.
-std::vector<int> AxesOrAll(OpContext& op, std::span<const int64_t> given, int rank);
+AxisList AxesOrAll(OpContext& op, std::span<const int64_t> given, int rank);
 
 // As numpy.matmul.
 Shape MatrixProductShape(OpContext& op, const Shape& a, const Shape& b);

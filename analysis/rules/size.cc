@@ -41,20 +41,25 @@ bool IsSmallest(Size a) { return a.Is(INT64_MIN); }
 Size Size::OfStored(const Algebra& algebra, SizeId id) {
   if (const std::optional<int64_t> constant = algebra.table().AsConstant(id)) return *constant;
   Size formula;
-  formula.algebra_ = &algebra;
-  formula.id_ = id;
+  formula.kind_ = reinterpret_cast<uintptr_t>(&algebra);
+  formula.payload_ = id.index;
   return formula;
 }
 
-bool Size::has_data() const { return algebra_ != nullptr && algebra_->table().HasData(id_); }
-bool Size::has_local() const { return algebra_ != nullptr && algebra_->table().HasLocal(id_); }
-
-Interval Size::bounds() const {
-  if (is_number_) return Exactly(number_);
-  return algebra_ != nullptr ? algebra_->Bounds(id_) : Interval{};
+bool Size::has_data() const {
+  return algebra() != nullptr && algebra()->table().HasData(Id(algebra()->table()));
 }
 
-SizeId Size::IdOfNumber(SizeTable& table) const { return table.Constant(number_); }
+bool Size::has_local() const {
+  return algebra() != nullptr && algebra()->table().HasLocal(Id(algebra()->table()));
+}
+
+Interval Size::bounds() const {
+  if (kind_ == kNumber) return Exactly(payload_);
+  return algebra() != nullptr ? algebra()->Bounds(Id(algebra()->table())) : Interval{};
+}
+
+SizeId Size::IdOfLargeNumber(SizeTable& table) const { return table.Constant(payload_); }
 
 Size operator+(Size a, Size b) {
   if (StaysTooLarge(a, b, 0)) return Size::TooLarge();

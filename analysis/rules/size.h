@@ -2,10 +2,11 @@
 
 // Handles on formulas and conditions with which a rule reads as mathematics.
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "analysis/symbolic/size_id.h"
 
@@ -18,7 +19,7 @@ class SizeTable;
 class Size {
  public:
   Size() = default;
-  Size(int64_t value) : number_(value), is_number_(true) {}
+  Size(int64_t value) : kind_(kNumber), payload_(value) {}
   Size(const Algebra& algebra, SizeId id) {
     if (id.valid()) *this = IsSmallSize(id) ? Size(NumberOfSmall(id)) : OfStored(algebra, id);
   }
@@ -26,41 +27,50 @@ class Size {
   // Unknown, because its value is above every int64. No tensor can have such a size.
   static Size TooLarge() {
     Size size;
-    size.is_too_large_ = true;
+    size.kind_ = kTooLarge;
     return size;
   }
 
-  bool is_too_large() const { return is_too_large_; }
-  bool known() const { return is_number_ || algebra_ != nullptr; }
+  bool is_too_large() const { return kind_ == kTooLarge; }
+  bool known() const { return kind_ >= kNumber; }
   std::optional<int64_t> number() const {
-    return is_number_ ? std::optional(number_) : std::nullopt;
+    return kind_ == kNumber ? std::optional(payload_) : std::nullopt;
   }
-  bool Is(int64_t value) const { return is_number_ && number_ == value; }
+  bool Is(int64_t value) const { return kind_ == kNumber && payload_ == value; }
   // Whether both are known and are one formula.
   bool SameAs(Size other) const {
-    return known() && is_number_ == other.is_number_ && number_ == other.number_ &&
-           id_ == other.id_;
+    return payload_ == other.payload_ &&
+           (kind_ == kNumber ? other.kind_ == kNumber : kind_ > kNumber && other.kind_ > kNumber);
   }
   bool has_data() const;
   bool has_local() const;
   Interval bounds() const;
 
   // Null unless this is a formula.
-  const Algebra* algebra() const { return algebra_; }
-  SizeId Id(SizeTable& table) const { return is_number_ ? IdOfNumber(table) : id_; }
+  const Algebra* algebra() const {
+    return kind_ > kNumber ? reinterpret_cast<const Algebra*>(kind_) : nullptr;
+  }
+  SizeId Id(SizeTable& table) const {
+    if (kind_ != kNumber)
+      return kind_ > kNumber ? SizeId{static_cast<uint32_t>(payload_)} : SizeId{};
+    return FitsSmallSize(payload_) ? SmallSize(payload_) : IdOfLargeNumber(table);
+  }
 
  private:
-  static Size OfStored(const Algebra& algebra, SizeId id);
-  SizeId IdOfNumber(SizeTable& table) const;
+  static constexpr uintptr_t kNotKnown = 0, kTooLarge = 1, kNumber = 2;
 
-  const Algebra* algebra_ = nullptr;
-  int64_t number_ = 0;
-  SizeId id_;
-  bool is_number_ = false;
-  bool is_too_large_ = false;
+  static Size OfStored(const Algebra& algebra, SizeId id);
+  SizeId IdOfLargeNumber(SizeTable& table) const;
+
+  // With only two words, a size is passed in registers.
+  uintptr_t kind_ = kNotKnown;  // For a formula, the address of its algebra.
+  int64_t payload_ = 0;         // The number, or the formula's id.
 };
 
-using Shape = std::vector<Size>;
+// A rule runs in about the time of ten allocations, so its lists hold the usual ranks in place.
+using Shape = absl::InlinedVector<Size, 6>;
+using Integers = absl::InlinedVector<int64_t, 6>;
+using AxisList = absl::InlinedVector<int, 6>;
 
 Size operator+(Size a, Size b);
 Size operator-(Size a, Size b);

@@ -62,11 +62,11 @@ std::optional<Shape> Argument(OpContext& op, int input, std::string_view attribu
 }
 
 // Nothing if they are not known.
-std::optional<std::vector<int64_t>> SlicedAxes(OpContext& op, const std::optional<Shape>& starts) {
+std::optional<Integers> SlicedAxes(OpContext& op, const std::optional<Shape>& starts) {
   if (op.Has(3)) return op.Numbers(3);
-  if (op.HasAttribute("axes")) return std::vector(op.Ints("axes").begin(), op.Ints("axes").end());
+  if (op.HasAttribute("axes")) return Integers(op.Ints("axes").begin(), op.Ints("axes").end());
   if (!starts) return std::nullopt;
-  std::vector<int64_t> axes(starts->size());
+  Integers axes(starts->size());
   std::iota(axes.begin(), axes.end(), 0);
   return axes;
 }
@@ -74,13 +74,13 @@ std::optional<std::vector<int64_t>> SlicedAxes(OpContext& op, const std::optiona
 void InferSlice(OpContext& op) {
   Shape shape = op.ShapeOf(0);
   const std::optional<Shape> given_starts = Argument(op, 1, "starts");
-  const std::optional<std::vector<int64_t>> given_axes = SlicedAxes(op, given_starts);
+  const std::optional<Integers> given_axes = SlicedAxes(op, given_starts);
   if (!given_axes) {
     for (Size& size : shape) size = op.Fresh("slice_length", size);
     op.Return(std::move(shape));
     return;
   }
-  const std::vector<int> axes = op.Axes(*given_axes, op.In(0).rank());
+  const AxisList axes = op.Axes(*given_axes, op.In(0).rank());
   const Shape starts = given_starts.value_or(Unknowns(axes.size()));
   const Shape ends = Argument(op, 2, "ends").value_or(Unknowns(axes.size()));
   const Shape steps =
@@ -105,7 +105,7 @@ void InferSlice(OpContext& op) {
   }
   Tensor& result = op.Return(std::move(shape));
   result.extent = is_whole ? op.In(0).extent : op.In(0).extent.Loosened();
-  Rearrange(op.In(0), result, [&](std::vector<int64_t>& position) {
+  Rearrange(op.In(0), result, [&](Integers& position) {
     for (size_t at = 0; at < axes.size(); ++at) {
       int64_t& index = position[axes[at]];
       index = (runs[at].first + index * runs[at].step).number().value_or(-1);
@@ -146,7 +146,7 @@ void InferSplit(OpContext& op) {
     shape[axis] = lengths[output];
     Tensor& piece = op.Return(output, shape);
     piece.extent = op.In(0).extent.Loosened();
-    Rearrange(op.In(0), piece, [&](std::vector<int64_t>& position) {
+    Rearrange(op.In(0), piece, [&](Integers& position) {
       position[axis] = (offset + position[axis]).number().value_or(-1);
     });
     offset = offset + lengths[output];

@@ -4,9 +4,16 @@
 
 namespace anfer::analysis {
 
+Size Tensor::count() const {
+  if (has_rank) return Product(shape);
+  return same_count_as != nullptr ? same_count_as->count() : unranked_count;
+}
+
 std::optional<int64_t> Tensor::TrackedCount() const {
-  if (!has_rank || (!is_integral() && !ir::IsFloat(dtype))) return std::nullopt;
-  const int64_t limit = is_integral() ? kMaxTrackedIntegers : kMaxTrackedReals;
+  if (!has_rank || (!shape.empty() && !shape[0].number())) return std::nullopt;
+  const bool holds_integers = is_integral();
+  if (!holds_integers && !ir::IsFloat(dtype)) return std::nullopt;
+  const int64_t limit = holds_integers ? kMaxTrackedIntegers : kMaxTrackedReals;
   int64_t total = 1;
   for (const Size dim : shape) {
     const int64_t length = dim.number().value_or(-1);
@@ -53,12 +60,13 @@ void Tensor::CopyContents(const Tensor& source) {
   elements = source.elements;
   reals = source.reals;
   extent = source.extent;
-  unranked_count = source.count();
+  same_count_as = &source;
 }
 
-void ForEachPosition(const Tensor& tensor, const std::function<void(Position)>& visit) {
-  std::vector<int64_t> position(tensor.shape.size());
-  for (int64_t left = tensor.TrackedCount().value_or(0); left > 0; --left) {
+void ForEachPosition(const Tensor& tensor, absl::FunctionRef<void(Position)> visit) {
+  int64_t left = tensor.TrackedCount().value_or(0);
+  if (left == 0) return;
+  for (Integers position(tensor.shape.size()); left > 0; --left) {
     visit(position);
     for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
       if (!tensor.shape[axis].Is(++position[axis])) break;
@@ -81,10 +89,9 @@ int64_t IndexOf(const Tensor& tensor, Position position) {
   return index;
 }
 
-void Rearrange(const Tensor& source, Tensor& result,
-               const std::function<void(std::vector<int64_t>&)>& move) {
+void Rearrange(const Tensor& source, Tensor& result, absl::FunctionRef<void(Integers&)> move) {
   if (!source.has_contents()) return;
-  std::vector<int64_t> moved;
+  Integers moved;
   ForEachPosition(result, [&](Position position) {
     moved.assign(position.begin(), position.end());
     move(moved);

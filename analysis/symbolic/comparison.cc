@@ -15,8 +15,13 @@ namespace {
 using ConditionKind = ConditionNode::Kind;
 
 Truth IsNonNegative(const Algebra& algebra, const Polynomial& p) {
-  if (IsAtLeast(algebra, p, 0)) return Truth::kYes;
-  return IsAtLeast(algebra, p.Negated(), 1) ? Truth::kNo : Truth::kUnknown;
+  const Interval rough = RoughBounds(algebra, p);
+  if (rough.lower >= 0) return Truth::kYes;
+  if (rough.upper < 0) return Truth::kNo;
+  if (IsRoughExact(algebra, p)) return Truth::kUnknown;
+  const Interval seen = SampledRange(algebra, p);
+  if (seen.lower >= 0 && ProveAtLeast(algebra, p, 0)) return Truth::kYes;
+  return seen.upper < 0 && ProveAtLeast(algebra, p.Negated(), 1) ? Truth::kNo : Truth::kUnknown;
 }
 
 Truth IsZero(const Algebra& algebra, const Polynomial& p) {

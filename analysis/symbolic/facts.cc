@@ -19,6 +19,8 @@ using ConditionKind = ConditionNode::Kind;
 
 constexpr int kMaxSolvingRounds = 4;
 constexpr int kMaxRewriteDepth = 8;
+constexpr size_t kConditionsForSolvingFirst = 4;
+constexpr size_t kMaxSymbolsSolvedFirst = 8;
 // More would slow every comparison down.
 constexpr size_t kMaxInequalities = 32;
 constexpr size_t kMaxEquations = 64;
@@ -123,6 +125,9 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
   algebra.fact_set_ = FactSetId::kUnsettled;
   facts->complete_ = false;
   std::vector<ConditionId> pending(conditions.begin(), conditions.end());
+  if (base.facts_ == nullptr && pending.size() >= kConditionsForSolvingFirst) {
+    facts->TakeBoundsAndResidues(algebra, pending);
+  }
   for (int round = 1; !pending.empty(); ++round) {
     facts->has_news_ = false;
     facts->interim_fact_set_ = NewFactSetId();
@@ -135,6 +140,51 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
   algebra.fact_set_ = NewFactSetId();
   facts->complete_ = true;
   return algebra;
+}
+
+// The many requirements of a convolutional network come down to `height >= 32` and
+// `height % 32 == 0`. Solving for that first saves holding each of them against the others.
+void Facts::TakeBoundsAndResidues(const Algebra& algebra, std::vector<ConditionId>& conditions) {
+  SizeTable& table = algebra.table();
+  std::vector<std::pair<SizeId, ConditionId>> singles;
+  for (const ConditionId condition : conditions) {
+    if (!condition.valid() || table[condition].weight > kMaxWeight) continue;
+    const SizeId symbol = SoleSymbol(table, condition);
+    if (symbol.valid()) singles.emplace_back(symbol, condition);
+  }
+  SizeList tried;
+  for (const auto& first : singles) {
+    const SizeId symbol = first.first;
+    if (absl::c_linear_search(tried, symbol)) continue;
+    if (tried.size() == kMaxSymbolsSolvedFirst) return;
+    tried.push_back(symbol);
+    std::vector<ConditionId> parts;
+    for (const auto& [about, part] : singles) {
+      if (about == symbol) parts.push_back(part);
+    }
+    if (parts.size() < 2) continue;
+    const ConditionId all = algebra.And(parts);
+    const std::optional<PeriodicSet> values =
+        PeriodicSet::Solve(table, all, symbol, table.BoundsOf(symbol));
+    if (!values || values->empty()) continue;
+    const PeriodicSet::Window window = values->NarrowestWindow();
+    if (window.width > 1 || !values->Fills(window)) continue;
+    Narrow(algebra, symbol, values->Hull());
+    AddPeriod(table, symbol, *values);
+    Note(table, all);
+    if (window.period > 1) {
+      const Algebra plain(table);
+      const SizeId residue = plain.Mod(symbol, table.Constant(window.period));
+      one_symbol_.emplace_back(symbol, plain.Equal(residue, table.Constant(window.first)));
+      solved_[symbol] = {1, RoughBounds(algebra, symbol)};
+    }
+    std::erase_if(conditions, [&](ConditionId id) { return absl::c_linear_search(parts, id); });
+  }
+}
+
+void Facts::Note(const SizeTable& table, ConditionId condition) {
+  if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
+  table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
 }
 
 std::vector<ConditionId> Facts::TakeUnsettled(const Algebra& algebra) {
@@ -173,8 +223,7 @@ void Facts::Add(const Algebra& algebra, ConditionId condition, int depth) {
     return;
   }
   interim_fact_set_ = NewFactSetId();
-  if (witnesses_ != 0) witnesses_ &= PointsWhere(table, condition);
-  table.ForEachSymbol(condition, [&](SizeId symbol) { mentioned_parts_ |= table[symbol].parts; });
+  Note(table, condition);
   const std::pair single(SoleSymbol(table, condition), condition);
   const bool is_bound =
       node.kind == ConditionKind::kNonNegative && IsOneSymbol(table, {table, node.size});

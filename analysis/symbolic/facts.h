@@ -68,7 +68,10 @@ class Facts {
     SizeId remainder;  // Counted from window.first; the constant 0 for a window of one.
   };
 
+  // Digests and removes those that together only give a symbol its bounds and one residue.
+  void TakeBoundsAndResidues(const Algebra& algebra, std::vector<ConditionId>& conditions);
   void Add(const Algebra& algebra, ConditionId condition, int depth = 0);
+  void Note(const SizeTable& table, ConditionId condition);
   void AddInequality(const Algebra& algebra, SizeId size);
   void AddEquation(const Algebra& algebra, SizeId size);
   void Narrow(const Algebra& algebra, SizeId monomial, Interval bounds);

@@ -282,6 +282,19 @@ PeriodicSet::Window PeriodicSet::NarrowestWindow() const {
   return window;
 }
 
+bool PeriodicSet::Fills(Window window) const {
+  const Interval hull = Hull();
+  for (int64_t residue = 0; residue < period(); ++residue) {
+    const std::vector<Interval>& runs = runs_[residue];
+    if (FloorRemainder(residue - window.first, window.period) >= window.width) continue;
+    if (runs.size() != 1 || runs[0].lower - hull.lower >= period()) return false;
+    if (HasUpper(runs[0]) && (!HasUpper(hull) || hull.upper - runs[0].upper >= period())) {
+      return false;
+    }
+  }
+  return true;
+}
+
 int64_t PeriodicSet::EndOfPattern(int64_t start, std::vector<bool>& pattern) const {
   int64_t end = kEndless;
   pattern.assign(runs_.size(), false);

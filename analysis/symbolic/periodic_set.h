@@ -32,6 +32,8 @@ class PeriodicSet {
   std::optional<int64_t> FirstAbove(int64_t value) const;
   // The narrowest window, as a share of its period, that holds all members.
   Window NarrowestWindow() const;
+  // Whether the set is all of the window that lies within Hull().
+  bool Fills(Window window) const;
   // The set in bounds and residues, or the invalid id if that would be long.
   ConditionId Describe(const Algebra& algebra, SizeId symbol) const;
 

@@ -198,6 +198,8 @@ class Prover {
   int fact_depth_ = 0;
 };
 
+}  // namespace
+
 // Interval arithmetic loses nothing on a sum of unrelated symbols.
 bool IsRoughExact(const Algebra& algebra, const Polynomial& p) {
   if (algebra.facts() != nullptr && !algebra.facts()->inequalities().empty()) return p.IsConstant();
@@ -207,8 +209,6 @@ bool IsRoughExact(const Algebra& algebra, const Polynomial& p) {
   });
 }
 
-}  // namespace
-
 int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t goal) {
   const int64_t rough = RoughBounds(algebra, polynomial).lower;
   if (rough >= goal || IsRoughExact(algebra, polynomial)) return rough;
@@ -217,8 +217,11 @@ int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t
 
 bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound) {
   if (RoughBounds(algebra, polynomial).lower >= bound) return true;
-  if (IsRoughExact(algebra, polynomial) || SampledRange(algebra, polynomial).lower < bound)
-    return false;
+  return !IsRoughExact(algebra, polynomial) && SampledRange(algebra, polynomial).lower >= bound &&
+         ProveAtLeast(algebra, polynomial, bound);
+}
+
+bool ProveAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound) {
   const auto prove = [&] {
     return Prover(algebra, Prover::Wanted::kGoal).Lower(polynomial, bound) >= bound;
   };

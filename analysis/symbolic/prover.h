@@ -12,7 +12,11 @@ namespace anfer::analysis {
 int64_t LowerBound(const Algebra& algebra, const Polynomial& polynomial, int64_t goal);
 
 bool IsAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound);
+// The same for a caller that has already tried the rough bounds and the samples.
+bool ProveAtLeast(const Algebra& algebra, const Polynomial& polynomial, int64_t bound);
 
+// Whether no proof can improve on RoughBounds.
+bool IsRoughExact(const Algebra& algebra, const Polynomial& polynomial);
 // By interval arithmetic alone, with the facts' bounds.
 Interval RoughBounds(const Algebra& algebra, SizeId size);
 Interval RoughBounds(const Algebra& algebra, const Polynomial& polynomial);

@@ -86,19 +86,29 @@ Samples SamplesOfMonomial(const SizeTable& table, const SizeNode& node) {
 
 Samples SamplesOfSum(const SizeTable& table, int64_t constant, std::span<const Term> terms) {
   Samples sum;
-  const bool is_small = terms.size() < 512 && IsSmallSum(table, constant, terms);
-  sum.values.fill(constant);
-  for (int point = 0; point < kSampleCount && !is_small; ++point) Set(sum, point, constant);
-  for (const Term& term : terms) {
-    const Samples& part = *table[term.monomial].samples;
-    sum.defined &= part.defined;
-    if (is_small) {
+  if (!terms.empty() && terms.size() < 512 && IsSmallSum(table, constant, terms)) {
+    const Samples& first = *table[terms[0].monomial].samples;
+    sum.defined = first.defined;
+#pragma GCC unroll 12
+    for (int point = 0; point < kSampleCount; ++point) {
+      sum.values[point] = constant + terms[0].coefficient * first.values[point];
+    }
+    for (const Term& term : terms.subspan(1)) {
+      const Samples& part = *table[term.monomial].samples;
+      sum.defined &= part.defined;
 #pragma GCC unroll 12
       for (int point = 0; point < kSampleCount; ++point) {
         sum.values[point] += term.coefficient * part.values[point];
       }
-      continue;
     }
+    return sum;
+  }
+  Set(sum, 0, constant);
+  sum.values.fill(sum.values[0]);
+  if (sum.defined != kAllSamples) sum.defined = 0;
+  for (const Term& term : terms) {
+    const Samples& part = *table[term.monomial].samples;
+    sum.defined &= part.defined;
     for (int point = 0; point < kSampleCount; ++point) {
       Set(sum, point, sum.values[point] + Wide{term.coefficient} * part.values[point]);
     }

@@ -1,6 +1,7 @@
 #include "analysis/symbolic/samples.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
@@ -49,9 +50,8 @@ Interval SampledRange(const Algebra& algebra, const Polynomial& polynomial) {
   const SamplePoints points = PointsOf(algebra);
   if (points == 0 || !polynomial.ok()) return range;
   const Samples samples = SamplesOfSum(algebra.table(), polynomial.constant(), polynomial.terms());
-  for (int point = 0; point < kSampleCount; ++point) {
-    if (((points & samples.defined) >> point & 1) != 0)
-      range = Hull(range, Exactly(samples.values[point]));
+  for (SamplePoints left = points & samples.defined; left != 0; left &= left - 1) {
+    range = Hull(range, Exactly(samples.values[std::countr_zero(left)]));
   }
   return range;
 }

@@ -27,6 +27,9 @@ enum class Truth : uint8_t { kNo, kYes, kUnknown };
 
 // Small constants live in the id itself, so they are the same in every table.
 inline constexpr int64_t kSmallSizeLimit = (int64_t{1} << 30) - 1;
+constexpr bool FitsSmallSize(int64_t value) {
+  return value >= -kSmallSizeLimit && value < kSmallSizeLimit;
+}
 constexpr SizeId SmallSize(int64_t value) {
   return {static_cast<uint32_t>(value + (int64_t{3} << 30))};
 }

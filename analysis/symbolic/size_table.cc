@@ -126,12 +126,19 @@ SizeId SizeTable::Intern(SizeNode node) {
     node.weight = 1;
     node.is_partial = node.kind == SizeKind::kBroadcast || node.kind == SizeKind::kMod ||
                       (node.kind == SizeKind::kFloorDiv && !AsConstant(node.operands[1]));
-    ForEachPart(node, [&](SizeId part) {
-      node.weight += WeightOf(part);
-      node.has_local |= HasLocal(part);
-      node.has_data |= HasData(part);
-      node.is_partial |= IsPartial(part);
-      if (IsStored(part)) node.parts |= (*this)[part].parts;
+    node.has_minimum = node.kind == SizeKind::kMin;
+    ForEachPart(node, [&](SizeId id) {
+      if (!IsStored(id)) {
+        ++node.weight;
+        return;
+      }
+      const SizeNode& part = (*this)[id];
+      node.weight += part.weight;
+      node.has_local |= part.has_local;
+      node.has_data |= part.has_data;
+      node.is_partial |= part.is_partial;
+      node.has_minimum |= part.has_minimum;
+      node.parts |= part.parts;
     });
     if (node.kind != SizeKind::kSum) DeriveMonomial(*this, node, arena);
     node.bounds = BoundsFromParts(node, [&](SizeId part) { return BoundsOf(part); });

@@ -49,6 +49,7 @@ struct SizeNode {
   bool has_local = false;
   bool has_data = false;
   bool is_partial = false;
+  bool has_minimum = false;
   uint32_t weight = 0;               // The number of nodes in the formula as a tree.
   uint64_t hash = 0;                 // Of the structure: the same in every table and process.
   Interval bounds;                   // From the symbols' own bounds.
@@ -84,8 +85,7 @@ class SizeTable {
   const ir::Limits& limits() const { return limits_; }
 
   SizeId Constant(int64_t value) {
-    return value >= -kSmallSizeLimit && value < kSmallSizeLimit ? SmallSize(value)
-                                                                : Intern({.constant = value});
+    return FitsSmallSize(value) ? SmallSize(value) : Intern({.constant = value});
   }
   std::optional<int64_t> AsConstant(SizeId id) const {
     if (IsSmallSize(id)) return NumberOfSmall(id);
@@ -107,6 +107,11 @@ class SizeTable {
 
   // Whether it is undefined for some values: it divides by a formula, or broadcasts.
   bool IsPartial(SizeId id) const { return IsStored(id) && (*this)[id].is_partial; }
+
+  // Whether it is made of sums, products and divisions by numbers alone.
+  bool IsPlain(SizeId id) const {
+    return !IsStored(id) || (!(*this)[id].is_partial && !(*this)[id].has_minimum);
+  }
 
   // Visits every occurrence of a symbol, in an order that depends on the structure alone. It does
   // not look into Symbol::at_most.

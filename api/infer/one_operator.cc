@@ -67,7 +67,9 @@ OperatorResult Engine::InferOperator(const Operator& op, const std::vector<Opera
   if (op.outputs > 1 && value.kind == analysis::ValueKind::kTuple) {
     for (const analysis::ValueId item : value.children) result.outputs.push_back(text.Show(item));
   } else {
-    result.outputs.resize(op.outputs, text.Show(outcome.result));
+    for (int output = 0; output < op.outputs; ++output) {
+      result.outputs.push_back(text.Show(outcome.result));
+    }
   }
   return result;
 }

@@ -38,6 +38,11 @@ Size OperandText::Show(SizeId size) {
   const analysis::SizeTable& table = values_.sizes();
   if (const std::optional<int64_t> number = table.AsConstant(size)) return *number;
   if (!size.valid() || (author_ == Author::kHost && table.HasLocal(size))) return {};
+  // A host's plain name is found again without being remembered, and no formula reads like it.
+  if (const analysis::Symbol* symbol = table.AsSymbol(size);
+      author_ == Author::kHost && symbol != nullptr && analysis::IsPlainName(symbol->name)) {
+    return std::string(symbol->name);
+  }
   return table.AsSymbol(size) != nullptr ? NameOf(size) : FormatSize(table, size, Naming());
 }
 
@@ -48,15 +53,26 @@ std::string OperandText::Show(analysis::ConditionId condition) {
   return FormatCondition(values_.sizes(), condition, Naming());
 }
 
-Operand OperandText::Show(ValueId id) {
-  if (id == analysis::kNone) return {};
-  Operand operand(ToPublic(formats::TypeOf(values_, id, [this](SizeId size) {
+Type OperandText::TypeOf(ValueId id) {
+  const analysis::AbstractValue& value = values_[id];
+  if (value.kind == ValueKind::kTensor && value.has_rank && !value.is_scalar && !value.is_sparse) {
+    std::vector<Size> shape;
+    shape.reserve(value.dims.size());
+    for (const SizeId dim : value.dims) shape.push_back(Show(dim));
+    return Type::Tensor(static_cast<DType>(value.dtype), std::move(shape));
+  }
+  return ToPublic(formats::TypeOf(values_, id, [this](SizeId size) {
     const Size shown = Show(size);
     if (shown.number()) return ir::Dim{ir::Dim::Kind::kNumber, *shown.number()};
     return ir::Dim{shown.known() ? ir::Dim::Kind::kFormula : ir::Dim::Kind::kUnknown, 0,
                    shown.text()};
-  })));
+  }));
+}
+
+Operand OperandText::Show(ValueId id) {
+  if (id == analysis::kNone) return {};
   const analysis::AbstractValue& value = values_[id];
+  Operand operand(TypeOf(id));
   if (value.kind != ValueKind::kTensor) return operand;
   for (const SizeId element : value.elements) operand.elements.push_back(Show(element));
   if (std::all_of(value.reals.begin(), value.reals.end(), [](const analysis::Real& real) {

@@ -36,6 +36,7 @@ class ANFER_API OperandText {
   analysis::ConditionId ReadCondition(const std::string& condition);
 
  private:
+  Type TypeOf(analysis::ValueId value);
   analysis::Naming Naming();
   std::string NameOf(analysis::SizeId symbol);
   analysis::SizeId Resolve(std::string_view name);

@@ -21,13 +21,24 @@ using detail::Access;
 using detail::ProgramState;
 using formats::io::Buffer;
 
-Program ReadOnnx(const Buffer& buffer, const std::string& name, const Limits& limits,
+// What reading needs beside the input.
+struct Reading {
+  ir::Limits limits;
+  analysis::ThreadPool* threads = nullptr;
+};
+
+Program ReadOnnx(const Buffer& buffer, const std::string& name, const Reading& reading,
                  const std::string& path = {}) {
   return detail::Guarded([&] {
     return Access::Wrap<Program>(std::make_shared<const ProgramState>(
-        ProgramState{formats::onnx::ReadModel(buffer, name, path, detail::ToInternal(limits)), name,
-                     !path.empty()}));
+        ProgramState{formats::onnx::ReadModel(buffer, name, path, reading.limits, reading.threads),
+                     name, !path.empty()}));
   });
+}
+
+Program ReadText(std::string text, const std::string& name, const ir::Limits& limits) {
+  return detail::Guarded(
+      [&] { return detail::ProgramOf(formats::text::Parse(std::move(text), name, limits), name); });
 }
 
 // Every model holds control characters, as the keys of its fields.
@@ -36,6 +47,16 @@ bool LooksLikeText(std::string_view bytes) {
   return !start.empty() && std::none_of(start.begin(), start.end(), [](unsigned char byte) {
     return byte < ' ' && std::isspace(byte) == 0;
   });
+}
+
+Program ReadFile(const std::string& path, const Reading& reading) {
+  const Buffer buffer = detail::Guarded([&] { return formats::io::ReadFile(path); });
+  const bool is_piped = path == "-";
+  const std::string name = is_piped ? "<stdin>" : path;
+  if (is_piped ? LooksLikeText(buffer.bytes) : absl::EndsWithIgnoreCase(path, ".anf")) {
+    return ReadText(std::string(buffer.bytes), name, reading.limits);
+  }
+  return ReadOnnx(buffer, name, reading, is_piped ? "" : path);
 }
 
 }  // namespace
@@ -53,35 +74,32 @@ Program detail::ProgramOf(ir::Module module, std::string name) {
 }
 
 Program detail::RewrittenModel(const ProgramState& source, std::string bytes) {
-  const ir::Limits& limits = source.model.limits;
-  return ReadOnnx(Buffer::Own(std::move(bytes)), source.name,
-                  {limits.nesting, limits.nodes, limits.rank, limits.formula},
+  return ReadOnnx(Buffer::Own(std::move(bytes)), source.name, {source.model.limits},
                   source.is_file ? source.name : "");
 }
 
 Program Program::Load(const std::string& path, const Limits& limits) {
-  const Buffer buffer = detail::Guarded([&] { return formats::io::ReadFile(path); });
-  const bool is_piped = path == "-";
-  const std::string name = is_piped ? "<stdin>" : path;
-  if (is_piped ? LooksLikeText(buffer.bytes) : absl::EndsWithIgnoreCase(path, ".anf")) {
-    return FromText(std::string(buffer.bytes), name, limits);
-  }
-  return ReadOnnx(buffer, name, limits, is_piped ? "" : path);
+  return ReadFile(path, {detail::ToInternal(limits)});
 }
 
 Program Program::FromOnnx(std::string bytes, const std::string& name, const Limits& limits) {
-  return ReadOnnx(Buffer::Own(std::move(bytes)), name, limits);
+  return ReadOnnx(Buffer::Own(std::move(bytes)), name, {detail::ToInternal(limits)});
 }
 
 Program Program::ViewOnnx(std::string_view bytes, const std::string& name, const Limits& limits) {
-  return ReadOnnx({bytes, nullptr}, name, limits);
+  return ReadOnnx({bytes, nullptr}, name, {detail::ToInternal(limits)});
 }
 
 Program Program::FromText(std::string text, const std::string& name, const Limits& limits) {
-  return detail::Guarded([&] {
-    return detail::ProgramOf(
-        formats::text::Parse(std::move(text), name, detail::ToInternal(limits)), name);
-  });
+  return ReadText(std::move(text), name, detail::ToInternal(limits));
+}
+
+Program Engine::Load(const std::string& path) const {
+  return ReadFile(path, {state_->limits, &state_->engine.threads()});
+}
+
+Program Engine::ViewOnnx(std::string_view bytes, const std::string& name) const {
+  return ReadOnnx({bytes, nullptr}, name, {state_->limits, &state_->engine.threads()});
 }
 
 std::map<std::string, Type> Program::InputTypes() const {

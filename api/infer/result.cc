@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/engine/analysis.h"
 #include "analysis/engine/parallelism.h"
 #include "api/convert.h"
 #include "api/infer/cases.h"
@@ -82,15 +83,16 @@ std::function<std::string(ir::NodeId)> Describer(const analysis::Inference& infe
   return [&](ir::NodeId node) { return inference.Format(inference.ValueOf(node)); };
 }
 
-// Passes the annotated program to `use`, in pieces.
+// Passes the annotated program to `use`.
 template <typename Use>
 void Annotate(const ResultState& state, Use use) {
   detail::Guarded([&] {
     if (!state.program->is_onnx()) {
       const std::string text =
           formats::text::Print(state.program->module(), Describer(state.inference));
-      const std::string_view whole = text;
-      return use(std::span(&whole, 1), text.size());
+      formats::onnx::Splice whole(text);
+      whole.Finish();
+      return use(whole);
     }
     // A runtime shares buffers between sizes of one name, and it does not know the facts.
     std::optional<analysis::Inference> unassuming;
@@ -99,10 +101,10 @@ void Annotate(const ResultState& state, Use use) {
       options.facts.clear();
       unassuming.emplace(state.engine->engine, state.program->module(), options);
     }
-    const formats::onnx::Splice splice =
+    formats::onnx::Splice splice =
         formats::onnx::Annotate(state.program->model, unassuming ? *unassuming : state.inference,
                                 {state.options.facts, state.options.trust_defaults});
-    use(splice.pieces(), splice.size());
+    use(splice);
   });
 }
 
@@ -213,16 +215,15 @@ std::string Result::Annotated() const {
 }
 
 void Result::Annotated(const std::function<char*(size_t)>& allocate) const {
-  Annotate(*state_, [&](std::span<const std::string_view> pieces, size_t size) {
-    char* out = allocate(size);
-    for (const std::string_view piece : pieces) out = std::copy(piece.begin(), piece.end(), out);
+  Annotate(*state_, [&](const formats::onnx::Splice& splice) {
+    splice.WriteTo(allocate(splice.size()), detail::InferenceOf(*this).analysis().threads());
   });
 }
 
 void Result::SaveAnnotated(const std::string& path) const {
-  Annotate(*state_, [&](std::span<const std::string_view> pieces, size_t /*size*/) {
+  Annotate(*state_, [&](formats::onnx::Splice& splice) {
     ProtectExternalData(state_->program->model, state_->program->name, path);
-    formats::io::WriteFile(path, pieces);
+    formats::io::WriteFile(path, splice.Pieces());
   });
 }
 

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/domain/value_table.h"
+#include "analysis/support/id_table.h"
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/runtime_faults.h"
@@ -19,13 +21,10 @@ namespace {
 using analysis::ValueId;
 using Instances = absl::InlinedVector<const GraphLayout*, 1>;
 
-char* WriteVarint(char* out, uint64_t value) {
-  return out + protozero::add_varint_to_buffer(out, value);
-}
-
-char* WriteBytes(char* out, Key key, std::string_view bytes) {
-  return std::copy(bytes.begin(), bytes.end(), WriteVarint(WriteVarint(out, key), bytes.size()));
-}
+// The annotations of a deep model are written in parts of this many, which threads can share.
+constexpr size_t kValuesPerPart = 512;
+constexpr size_t kUsualTypes = 255;
+constexpr size_t kUsualSizes = 31;
 
 size_t ValueInfoSize(std::string_view name, std::string_view type) {
   return FieldSize(value_info_key::kName, name.size()) +
@@ -36,7 +35,11 @@ class Annotator {
  public:
   Annotator(const Model& model, const analysis::Inference& inference,
             const AnnotateOptions& options)
-      : model_(model), inference_(inference), types_(inference, analysis::Spelling::kOnnx) {
+      : model_(model),
+        inference_(inference),
+        types_(inference, analysis::Spelling::kOnnx),
+        new_types_(std::min<size_t>(model.module.node_count() / 3, kUsualTypes)),
+        splice_(model.bytes) {
     for (const ir::NodeId node : ValuesToLeaveUnstated(model.module)) unstated_.insert(node);
     if (!options.keep_defaulted_inputs) return;
     for (const ir::Parameter& parameter : model.module[model.module.entry()].parameters) {
@@ -45,8 +48,12 @@ class Annotator {
   }
 
   void AnnotateGraph(const Instances& instances) {
-    for (size_t i = 0; i < instances[0]->descriptions.size(); ++i) Rewrite(instances, i);
-    AppendValueInfos(instances);
+    const GraphLayout& graph = *instances[0];
+    splice_.AddLandmarks(graph.message, graph.landmarks);
+    for (size_t i = 0; i < graph.descriptions.size(); ++i) Rewrite(instances, i);
+    for (size_t first = 0; first < graph.values.size(); first += kValuesPerPart) {
+      AppendValueInfos(instances, first, std::min(kValuesPerPart, graph.values.size() - first));
+    }
   }
 
   void RecordFacts(std::span<const std::string> facts) {
@@ -60,14 +67,15 @@ class Annotator {
     PutBytes(entry, entry_key::kValue, text);
     for (const std::string_view old : ModelMessage(model_.bytes).metadata) {
       if (FindBytes(old, entry_key::kKey) != kFactsKey) continue;
-      edits_.push_back({Edit::Kind::kReplace, old, std::move(entry)});
-      return;
+      return splice_.Replace(old, splice_.arena().Copy(entry));
     }
-    PutBytes(edits_.emplace_back(Edit{Edit::Kind::kAppend, model_.bytes}).bytes,
-             model_key::kMetadata, entry);
+    splice_.Append(model_.bytes, Field(model_key::kMetadata, entry));
   }
 
-  Splice Finish() && { return {model_.bytes, std::move(edits_)}; }
+  Splice Finish() && {
+    splice_.Finish();
+    return std::move(splice_);
+  }
 
  private:
   template <typename NodeOf>
@@ -78,17 +86,58 @@ class Annotator {
     return inference_.CommonValueOf(nodes);
   }
 
+  std::string_view Field(Key key, std::string_view payload) {
+    const std::span<char> field = splice_.arena().Allocate<char>(FieldSize(key, payload.size()));
+    WriteBytes(field.data(), key, payload);
+    return {field.data(), field.size()};
+  }
+
+  // The field of a TensorShapeProto for one size.
+  std::string_view DimField(analysis::SizeId size) {
+    const auto encode = [&] {
+      const ir::Dim dim = analysis::IsSmallSize(size)
+                              ? ir::Dim{ir::Dim::Kind::kNumber, analysis::NumberOfSmall(size)}
+                              : types_.Of(size);
+      return Field(type_key::kDim, EncodeDim(dim));
+    };
+    return size.valid() ? dims_.Get(size, encode) : encode();
+  }
+
+  // What EncodeType gives for nearly all values, without the detour through an ir::Type.
+  std::string_view RankedTensorType(const analysis::AbstractValue& tensor) {
+    absl::InlinedVector<std::string_view, 8> dims;
+    size_t shape_size = 0;
+    for (const analysis::SizeId dim : tensor.dims) {
+      shape_size += dims.emplace_back(DimField(dim)).size();
+    }
+    static_assert(ir::kDTypeCount < 0x80, "a dtype's field takes two bytes");
+    const size_t body_size = 2 + FieldSize(type_key::kShape, shape_size);
+    const std::span<char> type =
+        splice_.arena().Allocate<char>(FieldSize(type_key::kTensor, body_size));
+    char* out = WriteVarint(WriteVarint(type.data(), type_key::kTensor), body_size);
+    out = WriteVarint(WriteVarint(out, type_key::kDType), static_cast<uint64_t>(tensor.dtype));
+    out = WriteVarint(WriteVarint(out, type_key::kShape), shape_size);
+    for (const std::string_view dim : dims) out = std::copy(dim.begin(), dim.end(), out);
+    return {type.data(), type.size()};
+  }
+
+  [[gnu::noinline]] std::string_view Encode(ValueId id) {
+    const analysis::AbstractValue& value = inference_.values()[id];
+    if (value.kind == analysis::ValueKind::kTensor && value.has_rank && !value.is_sparse &&
+        value.dtype != ir::DType::kUnknown) {
+      return RankedTensorType(value);
+    }
+    const ir::Type type = types_.Of(id);
+    return CanEncode(type) ? splice_.arena().Copy(EncodeType(type)) : std::string_view();
+  }
+
   // The TypeProto for a value that had none, or nothing.
   std::string_view NewType(ValueId value) {
-    const auto [entry, added] = new_types_.try_emplace(value);
-    if (added) {
-      const ir::Type type = types_.Of(value);
-      if (CanEncode(type)) entry->second = arena_.Copy(EncodeType(type));
-    }
-    return entry->second;
+    return new_types_.Get(value, [&] { return Encode(value); });
   }
 
   std::string_view UpdatedType(ValueId value, std::string_view old, bool is_model_output) {
+    if (NewType(value) == old) return old;
     const auto [entry, added] = updated_types_.try_emplace({value, old, is_model_output}, old);
     if (!added) return entry->second;
     const ir::Type type = types_.Of(value);
@@ -97,7 +146,7 @@ class Annotator {
     const bool loses_rank = is_model_output && declared.has_rank && !type.has_rank &&
                             declared.kind == type.kind && declared.dtype == type.dtype;
     if (CanEncode(type) && type != declared && !loses_rank) {
-      entry->second = arena_.Copy(EncodeType(type, old));
+      entry->second = splice_.arena().Copy(EncodeType(type, old));
     }
     return entry->second;
   }
@@ -109,44 +158,41 @@ class Annotator {
       return;
     const ValueId value = CommonValue(
         instances, [index](const GraphLayout& layout) { return layout.descriptions[index].node; });
-    const std::string_view old = FindBytes(description.message, value_info_key::kType);
+    const std::string_view old = description.type;
     const std::string_view type = UpdatedType(value, old,
                                               instances[0]->kind == GraphLayout::Kind::kMain &&
                                                   description.role == GraphLayout::Role::kOutput);
     if (type == old) return;
     if (old.data() != nullptr) {
-      edits_.push_back({Edit::Kind::kReplace, old, std::string(type)});
+      splice_.Replace(old, type);
     } else {
-      PutBytes(edits_.emplace_back(Edit{Edit::Kind::kAppend, description.message}).bytes,
-               value_info_key::kType, type);
+      splice_.Append(description.message, Field(value_info_key::kType, type));
     }
   }
 
-  void AppendValueInfos(const Instances& instances) {
+  void AppendValueInfos(const Instances& instances, size_t first, size_t count) {
     const GraphLayout& graph = *instances[0];
     const Key key = graph.kind == GraphLayout::Kind::kFunction ? function_key::kValueInfo
                                                                : graph_key::kValueInfo;
-    std::vector<std::string_view> types(graph.values.size());
+    const auto values = std::span(graph.values).subspan(first, count);
+    const std::span<std::string_view> types = splice_.arena().Allocate<std::string_view>(count);
     size_t size = 0;
-    for (size_t i = 0; i < types.size(); ++i) {
-      if (graph.values[i].described ||
-          (!unstated_.empty() && unstated_.contains(graph.values[i].node)))
-        continue;
-      types[i] = NewType(
-          CommonValue(instances, [i](const GraphLayout& layout) { return layout.values[i].node; }));
-      if (!types[i].empty()) size += FieldSize(key, ValueInfoSize(graph.values[i].name, types[i]));
+    for (size_t i = 0; i < count; ++i) {
+      const auto node_of = [&](const GraphLayout& layout) { return layout.values[first + i].node; };
+      const bool is_left_out =
+          values[i].described || (!unstated_.empty() && unstated_.contains(values[i].node));
+      types[i] = is_left_out ? std::string_view() : NewType(CommonValue(instances, node_of));
+      if (!types[i].empty()) size += FieldSize(key, ValueInfoSize(values[i].name, types[i]));
     }
     if (size == 0) return;
-    std::string bytes(size, '\0');
-    char* out = bytes.data();
-    for (size_t i = 0; i < types.size(); ++i) {
-      if (types[i].empty()) continue;
-      const std::string_view name = graph.values[i].name;
-      out = WriteVarint(WriteVarint(out, key), ValueInfoSize(name, types[i]));
-      out = WriteBytes(out, value_info_key::kName, name);
-      out = WriteBytes(out, value_info_key::kType, types[i]);
-    }
-    edits_.push_back({Edit::Kind::kAppend, graph.message, std::move(bytes)});
+    splice_.Append(graph.message, size, [key, values, types](char* out) {
+      for (size_t i = 0; i < types.size(); ++i) {
+        if (types[i].empty()) continue;
+        out = WriteVarint(WriteVarint(out, key), ValueInfoSize(values[i].name, types[i]));
+        out = WriteBytes(out, value_info_key::kName, values[i].name);
+        out = WriteBytes(out, value_info_key::kType, types[i]);
+      }
+    });
   }
 
   const Model& model_;
@@ -154,10 +200,10 @@ class Annotator {
   StatedTypes types_;
   ir::HashSet<ir::NodeId> kept_;
   ir::HashSet<ir::NodeId> unstated_;
-  ir::Arena arena_;
-  ir::HashMap<ValueId, std::string_view> new_types_;
+  analysis::IdTable<analysis::SizeId, std::string_view> dims_{kUsualSizes};
+  analysis::IdTable<ValueId, std::string_view> new_types_;
   ir::HashMap<std::tuple<ValueId, std::string_view, bool>, std::string_view> updated_types_;
-  std::vector<Edit> edits_;
+  Splice splice_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct AnnotateOptions {
 };
 
 // The model's bytes with what `inference` knows of each value, in every graph and function. An
-// annotation is left as it was where nothing is known. The result views the model's bytes.
+// annotation is left as it was where nothing is known. The result views the model.
 Splice Annotate(const Model& model, const analysis::Inference& inference,
                 const AnnotateOptions& options = {});
 

@@ -1,7 +1,9 @@
 #include "formats/onnx/attributes.h"
 
+#include <absl/container/inlined_vector.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -9,7 +11,6 @@
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/types.h"
-#include "ir/hash_tables.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -106,7 +107,7 @@ struct AttributeMessage {
   int64_t integer = 0;
   std::string_view payload;
   std::vector<float> reals;
-  std::vector<int64_t> integers;
+  absl::InlinedVector<int64_t, 8> integers;
   std::vector<std::string_view> payloads;
 };
 
@@ -129,7 +130,7 @@ std::optional<ir::AttributeValue> ValueOf(AttributeMessage& attribute, Tensors& 
     case kFloats:
       return std::move(attribute.reals);
     case kInts:
-      return std::move(attribute.integers);
+      return std::vector<int64_t>(attribute.integers.begin(), attribute.integers.end());
     case kStrings:
       return std::vector<std::string>(attribute.payloads.begin(), attribute.payloads.end());
     case kTensors: {
@@ -193,12 +194,11 @@ std::string_view Attributes::FindGraph(std::string_view name) const {
 Attributes ReadAttributes(std::span<const std::string_view> messages, const Attributes& bound,
                           Tensors& tensors, ir::Module& module) {
   Attributes attributes;
-  ir::HashSet<std::string_view> names;
+  attributes.values.reserve(messages.size());
+  absl::InlinedVector<std::string_view, 16> names;
   for (const std::string_view message : messages) {
     AttributeMessage attribute(message);
-    if (messages.size() > 1 && !names.insert(attribute.name).second) {
-      Refuse("bad-attribute", {}, fmt::format("attribute '{}' is given twice", attribute.name));
-    }
+    names.push_back(attribute.name);
     if (!attribute.reference.empty()) {
       if (const ir::AttributeValue* value = bound.Find(attribute.reference)) {
         attributes.values.push_back({std::string(attribute.name), *value});
@@ -208,6 +208,10 @@ Attributes ReadAttributes(std::span<const std::string_view> messages, const Attr
     } else if (std::optional<ir::AttributeValue> value = ValueOf(attribute, tensors, module)) {
       attributes.values.push_back({std::string(attribute.name), std::move(*value)});
     }
+  }
+  std::sort(names.begin(), names.end());
+  if (const auto* twice = std::adjacent_find(names.begin(), names.end()); twice != names.end()) {
+    Refuse("bad-attribute", {}, fmt::format("attribute '{}' is given twice", *twice));
   }
   return attributes;
 }

@@ -14,6 +14,10 @@
 namespace anfer::formats::onnx {
 namespace {
 
+constexpr size_t kFieldsPerLandmark = 16;
+constexpr size_t kUsualNodeBytes = 128;
+constexpr size_t kUsualNodes = 1 << 14;
+
 OpsetImport ParseOpset(std::string_view bytes) {
   std::string_view domain;
   int64_t version = 0;
@@ -97,12 +101,17 @@ GraphMessage GraphMessage::Parse(std::string_view bytes) {
   GraphMessage graph{.bytes = bytes};
   io::Trail trail(bytes);
   ReadAhead ahead(bytes);
+  graph.nodes.reserve(std::min(bytes.size() / kUsualNodeBytes, kUsualNodes));
+  size_t count = 0;
   for (Fields fields(bytes); fields.Next();) {
+    if (++count % kFieldsPerLandmark == 0) graph.landmarks.push_back(fields.Raw().data());
     switch (fields.key()) {
-      case graph_key::kNode:
-        graph.nodes.push_back(fields.View());
-        ahead.Reach(graph.nodes.back().data());
+      case graph_key::kNode: {
+        const std::string_view node = fields.View();
+        graph.nodes.emplace_back(node.data(), node.size());
+        ahead.Reach(node.data());
         break;
+      }
       case graph_key::kName:
         graph.name = fields.View();
         break;
@@ -167,34 +176,11 @@ FunctionMessage::FunctionMessage(std::string_view bytes) : body{.bytes = bytes} 
 }
 
 void NodeMessage::Parse(std::string_view bytes) {
-  name = operation = {};
   inputs.resize(0);
   outputs.resize(0);
-  for (Fields fields(bytes); fields.Next();) {
-    switch (fields.key()) {
-      case node_key::kInput:
-        inputs.push_back(fields.View());
-        break;
-      case node_key::kOutput:
-        outputs.push_back(fields.View());
-        break;
-      case node_key::kName:
-        name = fields.View();
-        break;
-      case node_key::kOpType:
-      case node_key::kAttribute:
-      case node_key::kDomain:
-      case node_key::kOverload: {
-        fields.View();
-        const std::string_view field = fields.Raw();
-        operation = {operation.empty() ? field.data() : operation.data(),
-                     field.data() + field.size()};
-        break;
-      }
-      default:
-        fields.Skip();
-    }
-  }
+  static_cast<NodeHead&>(*this) = SplitNode(
+      bytes, [this](std::string_view input) { inputs.push_back(input); },
+      [this](std::string_view output) { outputs.push_back(output); });
 }
 
 OperationMessage::OperationMessage(std::string_view bytes) {

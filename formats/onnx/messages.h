@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/onnx/keys.h"
+
 namespace anfer::formats::onnx {
 
 // Throws ir::InputError at `node`, which may be empty. ReadModel adds the file's name.
@@ -57,6 +59,7 @@ struct GraphMessage {
   std::vector<ValueInfoMessage> inputs;
   std::vector<ValueInfoMessage> outputs;
   std::vector<ValueInfoMessage> value_infos;
+  std::vector<const char*> landmarks;  // Where some of a GraphProto's fields start, in order.
 };
 
 struct FunctionMessage {
@@ -69,21 +72,61 @@ struct FunctionMessage {
   std::vector<std::string_view> defaults;  // AttributeProtos.
 };
 
-// How a node is wired. One object serves for many nodes.
-struct NodeMessage {
-  void Parse(std::string_view bytes);
-  // What messages call the node.
-  std::string_view Label() const {
-    std::string_view label = name;
-    for (size_t at = 0; label.empty() && at < outputs.size(); ++at) label = outputs[at];
-    return label;
-  }
-
+// All of a node but its inputs and outputs.
+struct NodeHead {
+  // What messages call the node: its name, or else that of its first output.
+  std::string_view label;
   std::string_view name;
-  absl::InlinedVector<std::string_view, 8> inputs;
-  absl::InlinedVector<std::string_view, 4> outputs;
   // The shortest run of fields that holds all of an OperationMessage: equal runs mean the same.
   std::string_view operation;
+};
+
+template <typename Input, typename Output>
+NodeHead SplitNode(std::string_view bytes, Input add_input, Output add_output) {
+  std::string_view name;
+  std::string_view first_output;
+  const char* operation_start = nullptr;
+  const char* operation_end = nullptr;
+  Fields fields(bytes);
+  const auto take_output = [&] {
+    const std::string_view output = fields.View();
+    if (first_output.empty()) first_output = output;
+    add_output(output);
+  };
+  const auto take_operation = [&] {
+    fields.View();
+    if (operation_start == nullptr) operation_start = fields.Raw().data();
+    operation_end = fields.position();
+  };
+  // Writers put the fields in this order, and the processor predicts each of these loops.
+  while (fields.NextIs(node_key::kInput)) add_input(fields.View());
+  while (fields.NextIs(node_key::kOutput)) take_output();
+  if (fields.NextIs(node_key::kName)) name = fields.View();
+  if (fields.NextIs(node_key::kOpType)) take_operation();
+  while (fields.Next()) {
+    const Key key = fields.key();
+    if (key == node_key::kAttribute || key == node_key::kDomain || key == node_key::kOpType ||
+        key == node_key::kOverload) {
+      take_operation();
+    } else if (key == node_key::kInput) {
+      add_input(fields.View());
+    } else if (key == node_key::kOutput) {
+      take_output();
+    } else if (key == node_key::kName) {
+      name = fields.View();
+    } else {
+      fields.Skip();
+    }
+  }
+  return {name.empty() ? first_output : name, name, {operation_start, operation_end}};
+}
+
+// How a node is wired. One object serves for many nodes.
+struct NodeMessage : NodeHead {
+  void Parse(std::string_view bytes);
+
+  absl::InlinedVector<std::string_view, 8> inputs;
+  absl::InlinedVector<std::string_view, 4> outputs;
 };
 
 // What a node does.
@@ -93,7 +136,7 @@ struct OperationMessage {
   std::string_view domain;
   std::string_view op_type;
   std::string_view overload;
-  std::vector<std::string_view> attributes;
+  absl::InlinedVector<std::string_view, 8> attributes;
 };
 
 }  // namespace anfer::formats::onnx

@@ -83,7 +83,7 @@ std::vector<std::string_view> SortNodes(std::span<const std::string_view> nodes,
       if (producer == producers.end() || states[producer->second] == kPlaced) continue;
       if (states[producer->second] == kOpen) {
         node.Parse(nodes[top]);
-        Refuse("cycle", node.Label(),
+        Refuse("cycle", node.label,
                fmt::format("the node's input '{}' depends on its own output", producer->first));
       }
       stack.push_back(producer->second);

@@ -66,7 +66,7 @@ OutsideNames::OutsideNames(std::string_view model, uint32_t max_nesting) try {
       });
       NodeMessage wiring;
       wiring.Parse(node);
-      placed_nodes.push_back(wiring.Label());
+      placed_nodes.push_back(wiring.label);
     }
   };
   ForEachGraphIn(GraphMessage::Parse(message.graph), 0, max_nesting, visit_model);

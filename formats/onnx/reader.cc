@@ -1,20 +1,23 @@
 #include "formats/onnx/reader.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 #include <protozero/exception.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "analysis/support/hash_bytes.h"
+#include "analysis/engine/thread_pool.h"
 #include "formats/io/mapping.h"
 #include "formats/onnx/attributes.h"
 #include "formats/onnx/foreign_files.h"
 #include "formats/onnx/functions.h"
+#include "formats/onnx/hash_index.h"
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
+#include "formats/onnx/node_batches.h"
 #include "formats/onnx/node_order.h"
-#include "formats/onnx/read_ahead.h"
 #include "formats/onnx/types.h"
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
@@ -28,22 +31,11 @@ using ir::NodeId;
 using GraphKind = GraphLayout::Kind;
 using Role = GraphLayout::Role;
 
-// Longer operations hold weights, which are not worth hashing.
-constexpr size_t kMaxCachedOperationBytes = 512;
 // From this IR version on, a model must import its operator sets.
 constexpr int64_t kMandatoryOpsets = 3;
 
 // Nearly all files are sorted, and are read in one pass. This abandons that pass.
 struct NeedsSorting : std::exception {};
-
-// A node's operation as it is encoded, and the number of its outputs.
-using OperationKey = std::pair<std::string_view, uint32_t>;
-
-// Hashing names is a tenth of all the work on a deep model, if the standard library does it.
-struct BytesHash {
-  size_t operator()(std::string_view bytes) const { return analysis::HashBytes(bytes); }
-  size_t operator()(const OperationKey& key) const { return (*this)(key.first) + key.second; }
-};
 
 // What a node does, in the IR's terms.
 struct Operation {
@@ -53,7 +45,38 @@ struct Operation {
   const FunctionMessage* function = nullptr;
 };
 
-using Versions = ir::HashMap<std::string_view, int>;
+// The operations that have been translated, by their encoding and the number of their outputs.
+class OperationCache {
+ public:
+  explicit OperationCache(size_t nodes) : index_(std::min(nodes, kUsualCount)) {
+    entries_.reserve(std::min(nodes, kUsualCount));
+  }
+
+  const Operation* Find(const NodeBatch::Node& node) const {
+    const uint32_t found = index_.Find(node.operation_hash, [&](uint32_t at) {
+      return entries_[at].outputs == node.outputs && entries_[at].bytes == node.operation;
+    });
+    return found != HashIndex::kAbsent ? &entries_[found].operation : nullptr;
+  }
+
+  void Add(const NodeBatch::Node& node, const Operation& operation) {
+    entries_.push_back({node.operation, node.outputs, operation});
+    index_.Add(node.operation_hash, entries_.size() - 1, [](uint32_t) { return false; });
+  }
+
+ private:
+  static constexpr size_t kUsualCount = 128;
+
+  struct Entry {
+    std::string_view bytes;
+    uint32_t outputs;
+    Operation operation;
+  };
+  HashIndex index_;
+  std::vector<Entry> entries_;
+};
+
+using Versions = ir::HashMap<std::string_view, int, ir::BytesHash>;
 
 Versions VersionsOf(std::span<const OpsetImport> opsets) {
   Versions versions;
@@ -65,7 +88,7 @@ Versions VersionsOf(std::span<const OpsetImport> opsets) {
 struct Environment {
   Versions versions;  // Those that a function imports itself.
   const Attributes& bound;
-  ir::HashMap<OperationKey, Operation, BytesHash> operations;
+  OperationCache operations;
 };
 
 size_t CountNodes(const GraphMessage& graph) {
@@ -101,7 +124,8 @@ struct ModelReader {
   const bool sorts;
   Versions versions = VersionsOf(message.opsets);
   size_t nodes = 0;
-  ir::HashMap<std::string_view, ir::TypeId, BytesHash> types;
+  NodePrefetcher* prefetcher = nullptr;  // Of the main graph's nodes.
+  ir::HashMap<std::string_view, ir::TypeId, ir::BytesHash> types;
 };
 
 // Translates one GraphProto, or one instance of a function, into the empty graph `graph`.
@@ -116,7 +140,8 @@ class GraphReader {
         builder_(module_, graph),
         outer_(outer),
         depth_(outer == nullptr ? 0 : outer->depth_ + 1),
-        layout_{kind, message.bytes} {
+        layout_{kind, message.bytes, {}, {}, message.landmarks},
+        scope_(CountNodes(message)) {
     CheckGraphDepth(depth_, shared.model.limits.nesting);
   }
 
@@ -125,8 +150,10 @@ class GraphReader {
     const size_t place = shared_.model.layouts.size();
     shared_.model.layouts.emplace_back();
     shared_.Count(CountNodes(message_));
-    scope_.reserve(message_.nodes.size() + message_.initializers.size() + message_.inputs.size());
-    layout_.values.reserve(message_.nodes.size());
+    layout_.values.reserve(message_.nodes.size() + message_.nodes.size() / 8);
+    layout_.descriptions.reserve(message_.inputs.size() + message_.outputs.size() +
+                                 message_.value_infos.size());
+    given_.reserve(message_.initializers.size() + message_.inputs.size());
     module_[graph()].body.reserve(message_.nodes.size());
     ReadInitializers();
     ReadInputs(owner);
@@ -141,44 +168,61 @@ class GraphReader {
   }
 
  private:
-  struct Binding {
-    static constexpr uint32_t kNoValue = UINT32_MAX;
-    NodeId node;
-    uint32_t value = kNoValue;  // Among the layout's.
-  };
+  using NamedValue = GraphLayout::NamedValue;
+
+  // An entry of `scope_` is a position in `layout_.values`, or with this bit in `given_`.
+  static constexpr uint32_t kGiven = 1U << 31;
 
   GraphId graph() const { return builder_.graph(); }
 
-  NodeId Find(std::string_view name) const {
-    // Half of all operands are the value before.
-    if (!layout_.values.empty() && layout_.values.back().name == name) {
-      return layout_.values.back().node;
-    }
+  const NamedValue& EntryAt(uint32_t entry) const {
+    return entry < kGiven ? layout_.values[entry] : given_[entry - kGiven];
+  }
+
+  auto IsNamed(const Hashed& name) const {
+    return [this, text = name.view()](uint32_t entry) { return EntryAt(entry).name == text; };
+  }
+
+  uint32_t FindOwn(const Hashed& name) const { return scope_.Find(name.hash, IsNamed(name)); }
+
+  NodeId Find(const Hashed& name) const {
     for (const GraphReader* reader = this; reader != nullptr; reader = reader->outer_) {
-      const auto found = reader->scope_.find(name);
-      if (found != reader->scope_.end()) return found->second.node;
+      const uint32_t entry = reader->FindOwn(name);
+      if (entry != HashIndex::kAbsent) return reader->EntryAt(entry).node;
     }
     return {};
   }
 
-  NodeId Use(std::string_view name, std::string_view role) const {
-    const NodeId node = Find(name);
-    if (node.valid()) return node;
+  [[noreturn]] void RefuseUndefined(std::string_view name, std::string_view role) const {
     if (!shared_.sorts) throw NeedsSorting();
     Refuse("undefined-name", {}, fmt::format("{} '{}' is not defined", role, name));
   }
 
-  void Define(std::string_view name, Binding binding) {
-    if (!scope_.try_emplace(name, binding).second) {
-      Refuse("duplicate-name", {}, fmt::format("the value '{}' is defined twice", name));
+  NodeId Input(const Hashed& name) const {
+    if (NodeBatch::IsLastOutput(name)) return layout_.values.back().node;
+    const NodeId node = Find(name);
+    if (!node.valid()) RefuseUndefined(name.view(), "the input");
+    return node;
+  }
+
+  [[noreturn]] static void RefuseDuplicate(std::string_view name) {
+    Refuse("duplicate-name", {}, fmt::format("the value '{}' is defined twice", name));
+  }
+
+  void DefineGiven(const Hashed& name, NodeId node) {
+    given_.push_back({name.view(), node});
+    if (!scope_.Add(name.hash, kGiven + given_.size() - 1, IsNamed(name))) {
+      RefuseDuplicate(name.view());
     }
   }
 
-  void DefineOutput(std::string_view name, NodeId node) {
+  void DefineOutput(const Hashed& name, NodeId node) {
     // An earlier node may have meant this value, and been given the outer one.
     if (outer_ != nullptr && !shared_.sorts && outer_->Find(name).valid()) throw NeedsSorting();
-    Define(name, {node, static_cast<uint32_t>(layout_.values.size())});
-    layout_.values.push_back({name, node});
+    if (!scope_.Add(name.hash, layout_.values.size(), IsNamed(name))) RefuseDuplicate(name.view());
+    NamedValue& value = layout_.values.emplace_back();
+    value.name = name.view();
+    value.node = node;
   }
 
   NodeId AddTensor(const ir::TensorLiteral& literal, std::string_view name) {
@@ -191,7 +235,7 @@ class GraphReader {
     const bool copies_names = std::ssize(message_.bytes) > io::Trail::kStride;
     const auto define = [&](const NamedTensor& tensor) {
       const std::string_view name = copies_names ? module_.Save(tensor.name) : tensor.name;
-      Define(name, {AddTensor(tensor.literal, name)});
+      DefineGiven(Hashed(name), AddTensor(tensor.literal, name));
     };
     io::Trail trail(message_.bytes);
     for (const std::string_view bytes : message_.initializers) {
@@ -205,12 +249,12 @@ class GraphReader {
 
   void ReadInputs(Builtin owner) {
     for (const ValueInfoMessage& input : message_.inputs) {
+      const Hashed name(input.name);
+      const uint32_t entry = FindOwn(name);
       NodeId initializer;
-      if (const auto found = scope_.find(input.name);
-          found != scope_.end() && module_.AsConstant(found->second.node) != nullptr) {
+      if (entry != HashIndex::kAbsent && module_.AsConstant(EntryAt(entry).node) != nullptr) {
         if (shared_.message.ir_version < kFreeInitializers) continue;
-        initializer = found->second.node;
-        scope_.erase(found);
+        initializer = EntryAt(entry).node;
       }
       NodeId node = module_.AddParameter(graph(), input.name);
       const size_t position = module_[graph()].parameters.size() - 1;
@@ -221,9 +265,13 @@ class GraphReader {
         // Runtimes give the counter and the condition the rank that the body declares, 0 or 1.
         if (module_[shared_.TypeOf(input.type)].dims.size() == 1) node = AsVector(node);
       } else if (layout_.kind != GraphKind::kFunction) {
-        layout_.descriptions.push_back({input.bytes, node, Role::kInput});
+        layout_.descriptions.push_back({input.bytes, input.type, node, Role::kInput});
       }
-      Define(input.name, {node});
+      if (initializer.valid()) {
+        given_[entry - kGiven].node = node;
+      } else {
+        DefineGiven(name, node);
+      }
     }
   }
 
@@ -238,43 +286,61 @@ class GraphReader {
   }
 
   void ReadNodes(std::span<const std::string_view> nodes) {
-    ReadAhead ahead(message_.bytes);
-    try {
-      for (const std::string_view bytes : nodes) {
-        ahead.Reach(bytes.data());
-        node_.Parse(bytes);
-        if (node_.outputs.size() > 1) shared_.Count(node_.outputs.size() - 1);
-        ReadNode();
+    NodePrefetcher* prefetcher = layout_.kind == GraphKind::kMain ? shared_.prefetcher : nullptr;
+    NodeBatch own;
+    for (size_t first = 0; first < nodes.size(); first += NodeBatch::kNodes) {
+      const NodeBatch* batch =
+          prefetcher != nullptr ? prefetcher->Take(first / NodeBatch::kNodes) : nullptr;
+      if (batch == nullptr) {
+        own.Parse(nodes.subspan(first, std::min(NodeBatch::kNodes, nodes.size() - first)));
       }
-    } catch (const ir::InputError& error) {
-      if (!error.diagnostic().place.node.empty()) throw;
-      Refuse(error.diagnostic().code, node_.Label(), error.diagnostic().message);
+      ReadBatch(batch != nullptr ? *batch : own);
     }
   }
 
-  void ReadNode() {
-    // An omitted output at the end is no output, and rules count the others.
-    uint32_t outputs = node_.outputs.size();
-    while (outputs > 1 && node_.outputs[outputs - 1].empty()) --outputs;
-    const bool cacheable =
-        node_.operation.size() <= kMaxCachedOperationBytes && outputs == node_.outputs.size();
-    if (cacheable) {
-      const auto found = environment_.operations.find(std::pair(node_.operation, outputs));
-      if (found != environment_.operations.end()) return Apply(found->second);
+  void ReadBatch(const NodeBatch& batch) {
+    inputs_ = {batch.inputs.data(), 0};
+    outputs_ = {batch.outputs.data(), 0};
+    try {
+      for (const NodeBatch::Node& node : batch.nodes) {
+        node_ = &node;
+        inputs_ = {inputs_.data() + inputs_.size(), node.inputs};
+        outputs_ = {outputs_.data() + outputs_.size(), node.outputs};
+        if (node.outputs > 1) shared_.Count(node.outputs - 1);
+        const bool is_cacheable = node.operation.size() <= kMaxHashedOperationBytes &&
+                                  (node.outputs < 2 || !outputs_.back().empty());
+        if (const Operation* known = is_cacheable ? environment_.operations.Find(node) : nullptr) {
+          Apply(*known);
+        } else {
+          ReadNewOperation(is_cacheable);
+        }
+      }
+    } catch (const ir::InputError& error) {
+      if (!error.diagnostic().place.node.empty()) throw;
+      Refuse(error.diagnostic().code, node_->label, error.diagnostic().message);
     }
-    const OperationMessage message(node_.operation);
+  }
+
+  void ReadNewOperation(bool is_cacheable) {
+    // An omitted output at the end is no output, and rules count the others.
+    uint32_t outputs = outputs_.size();
+    while (outputs > 1 && outputs_[outputs - 1].empty()) --outputs;
+    const OperationMessage message(node_->operation);
     if (message.op_type.empty()) Refuse("bad-node", {}, "the node names no operator");
     Attributes attributes =
         ReadAttributes(message.attributes, environment_.bound, shared_.tensors, module_);
     if (message.domain.empty()) {
       if (message.op_type == "If") return ReadIf(attributes);
-      const Builtin builtin = ir::FindBuiltin(message.op_type).value_or(Builtin::kOperator);
-      if (ir::IsHigherOrder(builtin)) return ReadHigherOrder(builtin, std::move(attributes));
+      for (const Builtin builtin : {Builtin::kLoop, Builtin::kScan, Builtin::kSequenceMap}) {
+        if (message.op_type == ir::NameOf(builtin)) {
+          return ReadHigherOrder(builtin, std::move(attributes));
+        }
+      }
       // The number of its outputs decides their sizes.
-      if (message.op_type == "Split") outputs = node_.outputs.size();
+      if (message.op_type == "Split") outputs = outputs_.size();
     }
     const Operation operation = Translate(message, std::move(attributes), outputs);
-    if (cacheable) environment_.operations.try_emplace({node_.operation, outputs}, operation);
+    if (is_cacheable) environment_.operations.Add(*node_, operation);
     Apply(operation);
   }
 
@@ -289,7 +355,7 @@ class GraphReader {
     }
     const int version = VersionOf(message.domain);
     if (message.domain.empty() && message.op_type == "Constant") {
-      const std::string_view name = node_.outputs.empty() ? "" : node_.outputs[0];
+      const std::string_view name = outputs_.empty() ? "" : outputs_[0].view();
       return {.callee = AddTensor(ConstantValue(attributes, module_), name), .is_constant = true};
     }
     for (ir::Attribute& attribute : attributes.values) LoadTensor(attribute);
@@ -318,14 +384,14 @@ class GraphReader {
   }
 
   void AppendOperands() {
-    for (const std::string_view name : node_.inputs) {
-      operands_.push_back(name.empty() ? builder_.None() : Use(name, "the input"));
+    for (const Hashed& name : inputs_) {
+      operands_.push_back(name.empty() ? builder_.None() : Input(name));
     }
   }
 
   void Apply(const Operation& operation) {
     if (operation.is_constant) {
-      if (!node_.inputs.empty()) Refuse("arity", {}, "a Constant takes no inputs");
+      if (!inputs_.empty()) Refuse("arity", {}, "a Constant takes no inputs");
       return DefineOutputs(operation.callee, 1, {});
     }
     operands_.clear();
@@ -343,21 +409,28 @@ class GraphReader {
     Call(operation.callee, operation.results, Here());
   }
 
-  ir::LocationId Here() { return module_.AddLocation({.node = node_.Label()}); }
+  ir::LocationId Here() { return module_.AddLocation({.node = node_->label}); }
 
   void Call(NodeId callee, uint32_t results, ir::LocationId location) {
-    const std::string_view name = results == 1 && !node_.outputs.empty() ? node_.outputs[0] : "";
+    const std::string_view name = results == 1 && !outputs_.empty() ? outputs_[0].view() : "";
     DefineOutputs(module_.AddApply(graph(), callee, operands_, name, location), results, location);
   }
 
   void DefineOutputs(NodeId result, uint32_t results, ir::LocationId location) {
-    for (uint32_t i = 0; i < node_.outputs.size(); ++i) {
-      const std::string_view name = node_.outputs[i];
+    if (results == 1 && outputs_.size() == 1 && !outputs_[0].empty()) {
+      return DefineOutput(outputs_[0], result);
+    }
+    DefineEachOutput(result, results, location);
+  }
+
+  void DefineEachOutput(NodeId result, uint32_t results, ir::LocationId location) {
+    for (uint32_t i = 0; i < outputs_.size(); ++i) {
+      const Hashed& name = outputs_[i];
       if (name.empty()) continue;
       if (i >= results) {
         Refuse("arity", {},
-               fmt::format("the node has {} outputs, but its operation gives {}",
-                           node_.outputs.size(), results));
+               fmt::format("the node has {} outputs, but its operation gives {}", outputs_.size(),
+                           results));
       }
       if (results == 1) {
         DefineOutput(name, result);
@@ -365,7 +438,7 @@ class GraphReader {
       }
       if (!get_item_.valid()) get_item_ = builder_.Function(Builtin::kGetItem);
       const NodeId operands[] = {result, builder_.Int(i)};
-      DefineOutput(name, module_.AddApply(graph(), get_item_, operands, name, location));
+      DefineOutput(name, module_.AddApply(graph(), get_item_, operands, name.view(), location));
     }
   }
 
@@ -391,9 +464,9 @@ class GraphReader {
   }
 
   void ReadIf(const Attributes& attributes) {
-    if (node_.inputs.size() != 1) Refuse("arity", {}, "If takes one input");
+    if (inputs_.size() != 1) Refuse("arity", {}, "If takes one input");
     const ir::LocationId location = Here();
-    const NodeId condition = Use(node_.inputs[0], "the input");
+    const NodeId condition = Input(inputs_[0]);
     const Subgraph yes = ReadSubgraph(attributes, "then_branch", Builtin::kOperator, location);
     const Subgraph no = ReadSubgraph(attributes, "else_branch", Builtin::kOperator, location);
     if (yes.inputs + no.inputs != 0) Refuse("arity", {}, "the branches of If take no inputs");
@@ -425,12 +498,13 @@ class GraphReader {
 
   // Records what the file says of a value, and returns the value.
   NodeId Describe(const ValueInfoMessage& info, Role role) {
-    const auto own = scope_.find(info.name);
-    const NodeId node = own != scope_.end() ? own->second.node : Find(info.name);
+    const Hashed name(info.name);
+    const uint32_t own = FindOwn(name);
+    const NodeId node = own != HashIndex::kAbsent ? EntryAt(own).node : Find(name);
     if (!node.valid() || info.bytes.empty()) return node;
-    layout_.descriptions.push_back({info.bytes, node, role});
-    if (own == scope_.end() || own->second.value == Binding::kNoValue) return node;
-    layout_.values[own->second.value].described = true;
+    layout_.descriptions.push_back({info.bytes, info.type, node, role});
+    if (own >= kGiven) return node;
+    layout_.values[own].described = true;
     if (!info.type.empty() && module_[node].kind == ir::NodeKind::kApply) {
       module_.SetHint(node, shared_.TypeOf(info.type));
     }
@@ -445,7 +519,8 @@ class GraphReader {
     operands_.clear();
     for (const ValueInfoMessage& output : message_.outputs) {
       const NodeId node = Describe(output, Role::kOutput);
-      operands_.push_back(node.valid() ? node : Use(output.name, "the graph's output"));
+      if (!node.valid()) RefuseUndefined(output.name, "the graph's output");
+      operands_.push_back(node);
       if (layout_.kind == GraphKind::kMain) module_[graph()].result_names.push_back(output.name);
     }
     const bool single = operands_.size() == 1 && !ir::IsHigherOrder(owner);
@@ -461,16 +536,19 @@ class GraphReader {
   const GraphReader* const outer_;
   const int depth_;
   GraphLayout layout_;
-  ir::HashMap<std::string_view, Binding, BytesHash> scope_;
-  NodeMessage node_;
+  std::vector<NamedValue> given_;  // The initializers and the inputs.
+  HashIndex scope_;
+  // The node that is being read.
+  const NodeBatch::Node* node_ = nullptr;
+  std::span<const Hashed> inputs_;
+  std::span<const Hashed> outputs_;
   std::vector<NodeId> operands_;
   NodeId get_item_;
 };
 
-Model Translate(const io::Buffer& buffer, const std::string& name, const std::string& path,
-                const ir::Limits& limits, bool sorts) {
-  const ModelMessage message(buffer.bytes);
-  if (message.graph.data() == nullptr) throw ExplainUnreadable(buffer.bytes, name);
+Model Translate(const io::Buffer& buffer, const ModelMessage& message, const std::string& name,
+                const std::string& path, const ir::Limits& limits, bool sorts,
+                NodePrefetcher* prefetcher = nullptr) {
   const GraphMessage main = GraphMessage::Parse(message.graph);
 
   Model model{.bytes = buffer.bytes, .limits = limits};
@@ -484,11 +562,13 @@ Model Translate(const io::Buffer& buffer, const std::string& name, const std::st
   module.SetEntry(module.AddGraph("main"));
 
   ModelReader shared(message, model, *tensors, sorts);
+  shared.prefetcher = prefetcher;
   const Attributes unbound;
-  Environment top{{}, unbound};
+  Environment top{{}, unbound, OperationCache(main.nodes.size())};
   GraphReader(shared, top, main, module.entry(), GraphKind::kMain).Read();
   while (const Functions::Instance* instance = shared.functions.NextQueued()) {
-    Environment environment{VersionsOf(instance->function->opsets), instance->bound};
+    Environment environment{VersionsOf(instance->function->opsets), instance->bound,
+                            OperationCache(instance->function->body.nodes.size())};
     GraphReader(shared, environment, instance->function->body, instance->graph,
                 GraphKind::kFunction)
         .Read();
@@ -500,12 +580,24 @@ Model Translate(const io::Buffer& buffer, const std::string& name, const std::st
 }  // namespace
 
 Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path,
-                const ir::Limits& limits) {
+                const ir::Limits& limits, analysis::ThreadPool* threads) {
   try {
+    const ModelMessage message(buffer.bytes);
+    if (message.graph.data() == nullptr) throw ExplainUnreadable(buffer.bytes, name);
     try {
-      return Translate(buffer, name, path, limits, /*sorts=*/false);
+      if (threads == nullptr || threads->IsSerial() || !NodePrefetcher::Pays(message.graph)) {
+        return Translate(buffer, message, name, path, limits, /*sorts=*/false);
+      }
+      NodePrefetcher prefetcher(message.graph);
+      std::optional<Model> model;
+      threads->RunTasks([&](analysis::ThreadPool::Spawn spawn) {
+        spawn([&] { prefetcher.Run(); });
+        const absl::Cleanup stop = [&] { prefetcher.Stop(); };
+        model = Translate(buffer, message, name, path, limits, /*sorts=*/false, &prefetcher);
+      });
+      return *std::move(model);
     } catch (const NeedsSorting&) {
-      return Translate(buffer, name, path, limits, /*sorts=*/true);
+      return Translate(buffer, message, name, path, limits, /*sorts=*/true);
     }
   } catch (const protozero::exception&) {
     throw ExplainUnreadable(buffer.bytes, name);

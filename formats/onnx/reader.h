@@ -9,6 +9,10 @@
 #include "ir/limits.h"
 #include "ir/module.h"
 
+namespace anfer::analysis {
+class ThreadPool;
+}
+
 namespace anfer::formats::onnx {
 
 // Which nodes of the IR stand for the values of one GraphProto or FunctionProto. A function that is
@@ -26,6 +30,7 @@ struct GraphLayout {
   // A ValueInfoProto.
   struct Description {
     std::string_view message;
+    std::string_view type;  // Its data() is null if there is none.
     ir::NodeId node;
     Role role;
   };
@@ -34,6 +39,7 @@ struct GraphLayout {
   std::string_view message;
   std::vector<NamedValue> values;
   std::vector<Description> descriptions;
+  std::vector<const char*> landmarks;  // Where some of the message's fields start, in order.
 };
 
 struct Model {
@@ -46,8 +52,8 @@ struct Model {
 
 // Translates a serialized ModelProto; docs/onnx.md says how. The module views the buffer. `name`
 // stands in messages, and external data are looked for beside `path` unless that is empty.
-// Throws ir::InputError.
+// The model is the same with and without `threads`. Throws ir::InputError.
 Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path = {},
-                const ir::Limits& limits = {});
+                const ir::Limits& limits = {}, analysis::ThreadPool* threads = nullptr);
 
 }  // namespace anfer::formats::onnx

@@ -1,5 +1,6 @@
 #include "formats/onnx/types.h"
 
+#include <absl/container/inlined_vector.h>
 #include <fmt/format.h>
 
 #include <initializer_list>
@@ -32,8 +33,10 @@ ir::Dim DecodeDim(std::string_view bytes) {
   return dim;
 }
 
-std::vector<std::string_view> DimsOf(std::string_view shape) {
-  std::vector<std::string_view> dims;
+using DimMessages = absl::InlinedVector<std::string_view, 8>;
+
+DimMessages DimsOf(std::string_view shape) {
+  DimMessages dims;
   ForEachBytes(shape, type_key::kDim, [&](std::string_view dim) { dims.push_back(dim); });
   return dims;
 }
@@ -53,7 +56,9 @@ ir::DType DTypeIn(std::string_view message) {
 ir::Type DecodeTensor(TypeKind kind, std::string_view bytes) {
   const std::string_view shape = FindBytes(bytes, type_key::kShape);
   ir::Type type{kind, DTypeIn(bytes), shape.data() != nullptr};
-  for (const std::string_view dim : DimsOf(shape)) type.dims.push_back(DecodeDim(dim));
+  const DimMessages dims = DimsOf(shape);
+  type.dims.reserve(dims.size());
+  for (const std::string_view dim : dims) type.dims.push_back(DecodeDim(dim));
   return type;
 }
 
@@ -97,16 +102,11 @@ void KeepOtherFields(std::string& out, std::string_view old, std::initializer_li
 }
 
 std::string EncodeShape(const std::vector<ir::Dim>& dims, std::string_view old) {
-  std::vector<std::string_view> old_dims = DimsOf(old);
+  DimMessages old_dims = DimsOf(old);
   if (old_dims.size() != dims.size()) old_dims.assign(dims.size(), {});
   std::string shape;
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    std::string dim;
-    if (dims[axis].kind == ir::Dim::Kind::kNumber) {
-      PutInteger(dim, type_key::kDimValue, dims[axis].number);
-    } else if (dims[axis].kind != ir::Dim::Kind::kUnknown) {
-      PutBytes(dim, type_key::kDimParam, dims[axis].text);
-    }
+    std::string dim = EncodeDim(dims[axis]);
     KeepOtherFields(dim, old_dims[axis], {type_key::kDimValue, type_key::kDimParam});
     PutBytes(shape, type_key::kDim, dim);
   }
@@ -132,6 +132,16 @@ Key KeyOf(TypeKind kind) {
 }  // namespace
 
 ir::Type DecodeType(std::string_view bytes) { return Decode(bytes, 0); }
+
+std::string EncodeDim(const ir::Dim& dim) {
+  std::string bytes;
+  if (dim.kind == ir::Dim::Kind::kNumber) {
+    PutInteger(bytes, type_key::kDimValue, dim.number);
+  } else if (dim.kind != ir::Dim::Kind::kUnknown) {
+    PutBytes(bytes, type_key::kDimParam, dim.text);
+  }
+  return bytes;
+}
 
 bool CanEncode(const ir::Type& type) {
   switch (type.kind) {

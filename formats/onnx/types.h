@@ -16,5 +16,7 @@ bool CanEncode(const ir::Type& type);
 // Encodes a type for which CanEncode holds. What the TypeProto `old` says beyond a type, such as
 // denotations, is kept wherever the two have the same structure.
 std::string EncodeType(const ir::Type& type, std::string_view old = {});
+// A TensorShapeProto.Dimension.
+std::string EncodeDim(const ir::Dim& dim);
 
 }  // namespace anfer::formats::onnx

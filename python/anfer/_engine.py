@@ -34,19 +34,15 @@ Path: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
 Model: TypeAlias = "ModelProto | Bytes | Path | _core.Program"
 
+_BYTES = (bytes, bytearray, memoryview)
 
-def _program(
-    model: ModelProto | Bytes | Path | _core.Program, limits: _core.Limits
-) -> _core.Program:
-    if isinstance(model, _core.Program):
-        return model
-    if isinstance(model, bytes | bytearray | memoryview):
-        return _core.Program.view(bytes(model), limits)
-    if isinstance(model, str | os.PathLike):
-        return _core.Program.load(encode_path(model), limits)
+
+def _serialized(model: ModelProto | Bytes) -> bytes:
+    if isinstance(model, _BYTES):
+        return bytes(model)
     if not hasattr(model, "ir_version"):
         raise TypeError(f"expected a ModelProto, bytes or a path, not {type(model).__name__}")
-    return _core.Program.view(model.SerializeToString(), limits)
+    return model.SerializeToString()
 
 
 def encode_path(path: Path) -> bytes:
@@ -57,8 +53,8 @@ def encode_path(path: Path) -> bytes:
     return b"./-" if encoded == b"-" else encoded
 
 
-def _raise_or_warn(result: _core.Result) -> None:
-    diagnostics = [Diagnostic(*fields) for fields in result.diagnostics()]
+def _raise_or_warn(found: list[tuple[str, str, str, str, str, str]]) -> None:
+    diagnostics = [Diagnostic(*fields) for fields in found]
     if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
         raise Error(*errors)
     if diagnostics:
@@ -84,18 +80,25 @@ class Engine:
     """
 
     def __init__(self, threads: int | None = None, limits: Mapping[str, int] | None = None) -> None:
-        self._arguments = (threads, dict(limits or {}))
-        self._limits = _core.Limits()
+        self._arguments = (threads, dict(limits) if limits else {})
+        native = _core.Limits() if limits else None
         for name, most in self._arguments[1].items():
-            setattr(self._limits, name, most)
-        self._engine = _core.Engine(threads or 0, self._limits)
+            setattr(native, name, most)
+        self._engine = _core.Engine(threads or 0, native)
 
     def __reduce__(self) -> tuple[type[Engine], tuple[int | None, dict[str, int]]]:
         return Engine, self._arguments
 
+    def _program(self, model: Model) -> _core.Program:
+        if isinstance(model, _core.Program):
+            return model
+        if isinstance(model, str | os.PathLike):
+            return self._engine.load(encode_path(model))
+        return self._engine.view(_serialized(model))
+
     def _infer(self, model: Model, options: Options) -> _core.Result:
         native = native_options(options)
-        return self._engine.infer(_program(model, self._limits), native)
+        return self._engine.infer(self._program(model), native)
 
     def _analysis(
         self, model: Any, arguments: Sequence[Any], options: dict[str, Any]
@@ -148,12 +151,18 @@ class Engine:
         A ModelProto gives a new ModelProto; bytes and a path give bytes. A model that provably
         fails raises `Error`, and an unknown operator gives an `InferenceWarning`.
         """
-        result = self._infer(model, options)
-        _raise_or_warn(result)
-        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
+        if not isinstance(model, _BYTES) and isinstance(model, str | os.PathLike | _core.Program):
+            result = self._infer(model, options)
+            _raise_or_warn(result.diagnostics())
             return result.annotated()
-        annotated: ModelProto = type(model).FromString(result.annotated())
-        return annotated
+        native = native_options(options) if options else None
+        diagnostics, annotated = self._engine.annotate(_serialized(model), native)
+        if diagnostics:
+            _raise_or_warn(diagnostics)
+        if isinstance(model, _BYTES):
+            return annotated
+        parsed: ModelProto = type(model).FromString(annotated)
+        return parsed
 
     @overload
     def simplify(self, model: Bytes | Path, **options: Unpack[SimplifyOptions]) -> bytes: ...
@@ -175,7 +184,7 @@ class Engine:
 
             settings["samples"] = pack_samples(samples)
         simplified, unchecked = self._engine.simplify(
-            _program(model, self._limits), native_options(cast(Options, rest)), settings
+            self._program(model), native_options(cast(Options, rest)), settings
         )
         for gap in unchecked:
             warnings.warn(f"not checked: {gap}", InferenceWarning, stacklevel=2)
@@ -194,7 +203,7 @@ class Engine:
         With `fit`, such as ``"8GiB"``, it also finds the largest value of the one size left free.
         """
         result = self._infer(model, options)
-        _raise_or_warn(result)
+        _raise_or_warn(result.diagnostics())
         return cost_of(*result.cost(None if fit is None else str(fit)))
 
     def diff(self, old: Model, new: Model, **options: Unpack[Options]) -> Diff:
@@ -202,7 +211,7 @@ class Engine:
 
         `dims`, `inputs` and `assume` narrow the calls that count, and use the old model's names.
         """
-        programs = _program(old, self._limits), _program(new, self._limits)
+        programs = self._program(old), self._program(new)
         return diff_of(*self._engine.diff(*programs, native_options(options)))
 
     def profile(
@@ -238,7 +247,7 @@ class Engine:
         **options: Unpack[Options],
     ) -> dict[str, Any]:
         """Run a model or program on NumPy arrays and numbers, and give its outputs by name."""
-        program, given = _program(model, self._limits), dict(arguments or {})
+        program, given = self._program(model), dict(arguments or {})
         types = {name: _type_of(given[name]) for name in program.untyped_inputs() if name in given}
         # Code must be right on every input.
         options |= {"inputs": {**types, **options.get("inputs", {})}, "no_assume": True}

@@ -83,6 +83,10 @@ std::vector<Operand> CallRule(nb::handle function, nb::handle type_class, RuleCa
 
 // The options of one call, which must outlive it.
 struct PythonOptions {
+  explicit PythonOptions(Options given) : options(std::move(given)) {
+    options.should_stop = [this] { return interruption.Poll(); };
+  }
+
   void AddRule(const std::string& name, const nb::callable& function, nb::handle type_class) {
     // Rules are copied and freed without the GIL, so they only borrow these.
     kept.append(nb::make_tuple(function, type_class));
@@ -122,6 +126,12 @@ auto WithoutGil(Body body) {
   return body();
 }
 
+nb::list DiagnosticsOf(const Result& result) {
+  nb::list diagnostics;
+  for (const Diagnostic& each : result.diagnostics()) diagnostics.append(ToPython(each));
+  return diagnostics;
+}
+
 nb::bytes Annotated(const Result& result) {
   PyObject* bytes = nullptr;
   WithoutGil([&] {
@@ -133,6 +143,18 @@ nb::bytes Annotated(const Result& result) {
     });
   });
   return nb::steal<nb::bytes>(bytes);
+}
+
+// Reads, infers and annotates in one call, since on a small model the steps from Python to here
+// would take a tenth of the time. It gives the diagnostics, and the model unless one is an error.
+nb::tuple Annotate(const Engine& engine, const nb::bytes& model, PythonOptions* given) {
+  std::optional<PythonOptions> defaults;
+  PythonOptions& options = given != nullptr ? *given : defaults.emplace(Options());
+  const std::string_view bytes(model.c_str(), model.size());
+  const Result result = options.Run([&] {
+    return WithoutGil([&] { return engine.Infer(engine.ViewOnnx(bytes), options.options); });
+  });
+  return nb::make_tuple(DiagnosticsOf(result), result.ok() ? Annotated(result) : nb::bytes(""));
 }
 
 nb::list InferOperator(const Engine& engine, nb::handle name, nb::handle inputs,
@@ -226,13 +248,11 @@ void BindOptions(nb::module_& module) {
       .def("__init__",
            [](PythonOptions* self, bool may_assume, bool strict, bool trust_defaults,
               bool trust_annotations, std::vector<std::string> facts) {
-             new (self)
-                 PythonOptions{{.facts = std::move(facts),
-                                .may_assume = may_assume,
-                                .strict = strict,
-                                .trust_defaults = trust_defaults,
-                                .trust_annotations = trust_annotations,
-                                .should_stop = [self] { return self->interruption.Poll(); }}};
+             new (self) PythonOptions({.facts = std::move(facts),
+                                       .may_assume = may_assume,
+                                       .strict = strict,
+                                       .trust_defaults = trust_defaults,
+                                       .trust_annotations = trust_annotations});
            })
       .def("set_dim", [](PythonOptions& self, const std::string& name,
                          nb::handle size) { self.options.dims[name] = SizeFrom(size); })
@@ -290,12 +310,7 @@ void BindOptions(nb::module_& module) {
 void BindResults(nb::module_& module) {
   using Release = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Result>(module, "Result")
-      .def("diagnostics",
-           [](const Result& self) {
-             nb::list diagnostics;
-             for (const Diagnostic& each : self.diagnostics()) diagnostics.append(ToPython(each));
-             return diagnostics;
-           })
+      .def("diagnostics", DiagnosticsOf)
       .def(
           "json", [](const Result& self) { return self.ToJson(); }, Release())
       .def("summary", &Result::ToSummary, Release())
@@ -370,33 +385,35 @@ void Bind(nb::module_& module) {
 
   nb::class_<Program>(module, "Program")
       .def("to_text", [](const Program& self) { return ToPython(std::string_view(self.ToText())); })
-      .def("untyped_inputs",
-           [](const Program& self) {
-             nb::list names;
-             for (const auto& [name, type] : self.InputTypes()) {
-               if (type.kind == Type::Kind::kUnknown)
-                 names.append(ToPython(std::string_view(name)));
-             }
-             return names;
-           })
-      .def_static("load",
-                  [](const nb::bytes& path, const Limits& limits) {
-                    const std::string source = StringFrom(path);
-                    return WithoutGil([&] { return Program::Load(source, limits); });
-                  })
-      .def_static(
-          "view",
-          [](const nb::bytes& model, const Limits& limits) {
-            const std::string_view bytes(model.c_str(), model.size());
-            return WithoutGil([&] { return Program::ViewOnnx(bytes, "model", limits); });
-          },
-          nb::keep_alive<0, 1>());
+      .def("untyped_inputs", [](const Program& self) {
+        nb::list names;
+        for (const auto& [name, type] : self.InputTypes()) {
+          if (type.kind == Type::Kind::kUnknown) names.append(ToPython(std::string_view(name)));
+        }
+        return names;
+      });
 
   nb::class_<Engine>(module, "Engine")
-      .def("__init__",
-           [](Engine* self, int threads, const Limits& limits) {
-             new (self) Engine({.threads = threads, .limits = limits});
+      .def(
+          "__init__",
+          [](Engine* self, int threads, const Limits* limits) {
+            new (self)
+                Engine({.threads = threads, .limits = limits != nullptr ? *limits : Limits()});
+          },
+          nb::arg(), nb::arg().none())
+      .def("load",
+           [](const Engine& self, const nb::bytes& path) {
+             const std::string source = StringFrom(path);
+             return WithoutGil([&] { return self.Load(source); });
            })
+      .def(
+          "view",
+          [](const Engine& self, const nb::bytes& model) {
+            const std::string_view bytes(model.c_str(), model.size());
+            return WithoutGil([&] { return self.ViewOnnx(bytes); });
+          },
+          nb::keep_alive<0, 2>())
+      .def("annotate", Annotate, nb::arg(), nb::arg().none())
       .def(
           "infer",
           [](const Engine& self, const Program& program, PythonOptions& options) {

@@ -24,6 +24,8 @@ class AnyDomain;
 struct EngineState;
 }  // namespace detail
 
+class Shapes;  // In anfer/shapes.h.
+
 // What the caller adds to a program for one analysis.
 struct Options {
   // Binds a size's name to a number or to a formula of other names.
@@ -85,6 +87,10 @@ struct EngineOptions {
 class ANFER_API Engine {
  public:
   explicit Engine(const EngineOptions& options = {});
+
+  // As Program's functions of these names, but under the engine's limits and on its threads.
+  Program Load(const std::string& path) const;
+  Program ViewOnnx(std::string_view bytes, const std::string& name = "model") const;
 
   Result Infer(const Program& program, const Options& options = {}) const;
 

@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
-namespace anfer::analysis {
+namespace anfer::ir {
 
-// Takes one multiplication for 16 bytes. Unlike MixBytes it depends on where the program is loaded,
+// Takes one multiplication for 16 bytes. It depends on where the program is loaded,
 // so that no file can be made of names that collide.
 inline uint64_t HashBytes(std::string_view bytes) {
   static constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
@@ -39,4 +40,12 @@ inline uint64_t HashBytes(std::string_view bytes) {
   return fold(fold(first ^ seed, last ^ hash) + size, kOdd);
 }
 
-}  // namespace anfer::analysis
+// For tables of names. The standard library's hash takes three times as long.
+struct BytesHash {
+  size_t operator()(std::string_view bytes) const { return HashBytes(bytes); }
+  size_t operator()(const std::pair<std::string_view, std::string_view>& names) const {
+    return HashBytes(names.second) + names.first.size();
+  }
+};
+
+}  // namespace anfer::ir
