@@ -82,6 +82,22 @@ std::span<const ir::NodeId> NamedResults(const ir::Module& module, const ir::Gra
   return is_listed ? module[graph.result].arguments() : std::span<const ir::NodeId>();
 }
 
+// The node's value, or one item of it. It is unknown if the node is not reached.
+analysis::ValueId PartOf(const detail::Walk& walk, uint32_t context, const NodeView& node,
+                         std::optional<size_t> item) {
+  analysis::ValueTable& values = walk.domain().values;
+  const analysis::ValueId value = walk.ValueOf(context, ir::NodeId{node.id()});
+  if (!analysis::HasResult(value)) return analysis::kUnknown;
+  if (!item || value == analysis::kUnknown) return value;
+  const analysis::AbstractValue& whole = values[value];
+  const bool is_listed =
+      whole.kind == analysis::ValueKind::kTuple || whole.kind == analysis::ValueKind::kList;
+  if (!is_listed || *item >= whole.children.size()) {
+    detail::Fail("index-range", fmt::format("{} has no item {}", node.Describe(), *item));
+  }
+  return values.facts() == nullptr ? whole.children[*item] : TakenItems(values, value)[*item];
+}
+
 }  // namespace
 
 const Rules& Walk::rules() const {
@@ -254,7 +270,7 @@ Operand NodeView::value() const {
 
 TypeView NodeView::type_view() const {
   return detail::TypeViewAccess::ViewOf(walk_->domain().values,
-                                    walk_->ValueOf(context_, ir::NodeId{node_}));
+                                        walk_->ValueOf(context_, ir::NodeId{node_}));
 }
 
 std::optional<std::vector<SymbolicSize>> NodeView::shape() const {
@@ -275,22 +291,15 @@ std::string NodeView::Describe() const {
                             walk_->ValueOf(context_, ir::NodeId{node_}));
 }
 
+Operand NodeView::ValueOfItem(size_t item) const {
+  return detail::OperandOf(walk_->domain(), PartOf(*walk_, context_, *this, item));
+}
+
 const std::any& NodeView::AnyFactOf(const std::type_info& domain, size_t nth,
                                     std::optional<size_t> item) const {
   analysis::ValueTable& values = walk_->domain().values;
   const size_t position = detail::PositionOfDomain(values, domain, nth);
-  analysis::ValueId value = walk_->ValueOf(context_, ir::NodeId{node_});
-  if (!analysis::HasResult(value)) value = analysis::kUnknown;
-  if (item && value != analysis::kUnknown) {
-    const analysis::AbstractValue& whole = values[value];
-    const bool is_listed =
-        whole.kind == analysis::ValueKind::kTuple || whole.kind == analysis::ValueKind::kList;
-    if (!is_listed || *item >= whole.children.size()) {
-      detail::Fail("index-range", fmt::format("{} has no item {}", Describe(), *item));
-    }
-    value = TakenItems(values, value)[*item];
-  }
-  return values.facts()->Get(CommonFacts(values, value), position);
+  return values.facts()->Get(CommonFacts(values, PartOf(*walk_, context_, *this, item)), position);
 }
 
 std::string ContextView::name() const {

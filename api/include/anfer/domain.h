@@ -88,7 +88,11 @@ class Application {
   // An operand's fact in another domain of this analysis: the `nth` of those of that type.
   template <typename Other>
   const typename Other::Fact& FactOf(size_t operand, size_t nth = 0) const {
-    return std::any_cast<const typename Other::Fact&>(call_->Fact(operand, typeid(Other), nth));
+    if constexpr (std::is_same_v<Other, Shapes>) {
+      return inputs().at(operand);
+    } else {
+      return std::any_cast<const typename Other::Fact&>(call_->Fact(operand, typeid(Other), nth));
+    }
   }
   // Types, shapes and known elements. A size that is no formula of the inputs' sizes is unknown.
   const std::vector<Operand>& inputs() const { return call_->inputs(); }
@@ -243,7 +247,9 @@ class ErasedDomain final : public AnyDomain {
 template <typename D>
 Options Options::With(D domain) const {
   Options options = *this;
-  options.domains.push_back(std::make_shared<const detail::ErasedDomain<D>>(std::move(domain)));
+  if constexpr (!std::is_same_v<D, Shapes>) {
+    options.domains.push_back(std::make_shared<const detail::ErasedDomain<D>>(std::move(domain)));
+  }
   return options;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <optional>
@@ -59,6 +60,13 @@ struct Operand {
     Operand operand(Type::Tensor(DType::kInt64, {static_cast<int64_t>(elements.size())}));
     operand.elements = std::move(elements);
     return operand;
+  }
+
+  // Of the spelling, and with floats bit for bit.
+  friend bool operator==(const Operand& a, const Operand& b) {
+    return a.type == b.type && a.elements == b.elements && a.reals.size() == b.reals.size() &&
+           (a.reals.empty() ||
+            std::memcmp(a.reals.data(), b.reals.data(), a.reals.size() * sizeof(double)) == 0);
   }
 
   std::optional<Type> type;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -24,6 +25,7 @@ class Walk;
 }
 
 class ContextView;
+class Shapes;    // In anfer/shapes.h.
 class TypeView;  // In anfer/type_view.h.
 
 // A value of the program in one context. Cheap to copy, and it keeps its program alive.
@@ -86,12 +88,20 @@ class ANFER_API NodeView {
   // analysis has no such domain.
   template <typename D>
   typename D::Fact FactOf(size_t nth = 0) const {
-    return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, std::nullopt));
+    if constexpr (std::is_same_v<D, Shapes>) {
+      return value();
+    } else {
+      return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, std::nullopt));
+    }
   }
   // Likewise of one item of a tuple, or of a list whose length is known. Throws if there is none.
   template <typename D>
   typename D::Fact FactOfItem(size_t item, size_t nth = 0) const {
-    return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, item));
+    if constexpr (std::is_same_v<D, Shapes>) {
+      return ValueOfItem(item);
+    } else {
+      return std::any_cast<const typename D::Fact&>(AnyFactOf(typeid(D), nth, item));
+    }
   }
 
   // The same in all contexts of the node's graph, and different for every other node.
@@ -103,6 +113,7 @@ class ANFER_API NodeView {
   NodeView(std::shared_ptr<const detail::Walk> walk, uint32_t context, uint32_t node)
       : walk_(std::move(walk)), context_(context), node_(node) {}
 
+  Operand ValueOfItem(size_t item) const;
   const std::any& AnyFactOf(const std::type_info& domain, size_t nth,
                             std::optional<size_t> item) const;
 
