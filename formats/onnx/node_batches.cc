@@ -106,7 +106,13 @@ const NodeBatch* NodePrefetcher::Take(size_t number) {
     }
     taken_.reset(next);
   }
-  return &taken_->batch;
+  // These bytes are in the other core's cache. Asked for all at once, they arrive together.
+  const NodeBatch& batch = taken_->batch;
+  for (const NodeBatch::Node& node : batch.nodes) __builtin_prefetch(node.operation.data());
+  for (const auto* names : {&batch.inputs, &batch.outputs}) {
+    for (const Hashed& name : *names) __builtin_prefetch(name.data);
+  }
+  return &batch;
 }
 
 }  // namespace anfer::formats::onnx
