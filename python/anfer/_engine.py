@@ -35,6 +35,7 @@ Bytes: TypeAlias = bytes | bytearray | memoryview
 Model: TypeAlias = "ModelProto | Bytes | Path | _core.Program"
 
 _BYTES = (bytes, bytearray, memoryview)
+_OPERATOR_MEMO_ENTRIES = 8192
 
 
 def _serialized(model: ModelProto | Bytes) -> bytes:
@@ -85,6 +86,8 @@ class Engine:
         for name, most in self._arguments[1].items():
             setattr(native, name, most)
         self._engine = _core.Engine(threads or 0, native)
+        # Converting the types costs more than most rules do, so whole answers are kept.
+        self._operator_memo: dict[bytes | None, list[Type]] = {}
 
     def __reduce__(self) -> tuple[type[Engine], tuple[int | None, dict[str, int]]]:
         return Engine, self._arguments
@@ -275,8 +278,18 @@ class Engine:
             version: Of the domain's operator set; by default the newest.
             **options: See `OperatorOptions`.
         """
-        native = native_options(cast(Options, options)) if options else None
-        return self._engine.infer_operator(name, inputs, attributes, outputs, version, native, Type)
+        query = (name, inputs, attributes, outputs, version)
+        if options:
+            return self._engine.infer_operator(*query, native_options(cast(Options, options)), Type)
+        key = _core.memo_key(query)
+        if (known := self._operator_memo.get(key)) is not None:
+            return known.copy()
+        types = self._engine.infer_operator(*query, None, Type)
+        if key is not None:
+            if len(self._operator_memo) >= _OPERATOR_MEMO_ENTRIES:
+                self._operator_memo.clear()
+            self._operator_memo[key] = types.copy()
+        return types
 
 
 @overload

@@ -16,6 +16,18 @@ constexpr std::string_view kKinds[] = {"unknown",  "scalar",   "tensor", "sparse
                                        "sequence", "optional", "map",    "reference"};
 constexpr int kMaxValueDepth = 32;
 
+// A tuple is read by index, which saves making an iterator.
+template <typename Visit>
+void ForEachItem(nb::handle items, Visit visit) {
+  if (!PyTuple_Check(items.ptr())) {
+    for (const nb::handle item : items) visit(item);
+    return;
+  }
+  for (Py_ssize_t at = 0, count = PyTuple_Size(items.ptr()); at < count; ++at) {
+    visit(PyTuple_GetItem(items.ptr(), at));
+  }
+}
+
 template <typename Item, typename Convert>
 nb::tuple TupleOf(const std::vector<Item>& items, Convert convert) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(items)));
@@ -72,16 +84,17 @@ Type TypeAt(nb::handle type, int depth) {
   Type result{static_cast<Type::Kind>(kind - kKinds), DTypeFrom(fields[kDType])};
   if (const nb::handle shape = fields[kShape]; !shape.is_none()) {
     result.shape.emplace().reserve(nb::len(shape));
-    for (const nb::handle size : shape) result.shape->push_back(SizeFrom(size));
+    ForEachItem(shape, [&](nb::handle size) { result.shape->push_back(SizeFrom(size)); });
   }
-  for (const nb::handle item : fields[kItems]) result.items.push_back(TypeAt(item, depth + 1));
+  ForEachItem(fields[kItems],
+              [&](nb::handle item) { result.items.push_back(TypeAt(item, depth + 1)); });
   return result;
 }
 
 template <typename T, typename Convert>
 std::vector<T> VectorFrom(nb::handle items, Convert convert) {
   std::vector<T> result;
-  for (const nb::handle item : items) result.push_back(convert(item));
+  ForEachItem(items, [&](nb::handle item) { result.push_back(convert(item)); });
   return result;
 }
 

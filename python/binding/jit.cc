@@ -1,5 +1,5 @@
-// Analyses and compiles what the Python front end has written. Composites call back into Python, from
-// any of the engine's threads.
+// Analyses and compiles what the Python front end has written. Composites call back into Python,
+// from any of the engine's threads.
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>

@@ -21,6 +21,7 @@
 #include "python/binding/checking.h"
 #include "python/binding/conversions.h"
 #include "python/binding/domains.h"
+#include "python/binding/memo_key.h"
 
 namespace anfer::python {
 namespace {
@@ -392,6 +393,8 @@ void Bind(nb::module_& module) {
         }
         return names;
       });
+
+  module.def("memo_key", [](nb::handle query) { return MemoKey(query); });
 
   nb::class_<Engine>(module, "Engine")
       .def(

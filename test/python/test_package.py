@@ -202,3 +202,18 @@ def test_the_module_is_the_command_and_needs_neither_onnx_nor_numpy():
         runpy.run_module("anfer", run_name="__main__")"""
     command = [sys.executable, "-B", "-c", blocked, "infer", EXAMPLE]
     assert b"tokens" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_an_operators_remembered_answer_is_that_of_the_same_question():
+    engine = anfer.Engine()
+    for zero in (0.0, -0.0, 0.0):
+        (same,) = engine.infer_operator("Identity", [anfer.Type("float32", (1,), elements=(zero,))])
+        assert str(same.elements[0]) == str(zero)
+    square = anfer.Type("float32", (2, 3))
+    engine.infer_operator("Flatten", [square], {"axis": 2}).clear()
+    assert engine.infer_operator("Flatten", [square], {"axis": 2})[0].shape == (6, 1)
+    assert engine.infer_operator("Flatten", [square], {"axis": 0})[0].shape == (1, 6)
+    with pytest.raises(anfer.Error):
+        engine.infer_operator("Flatten", [square], {"axis": 2.0})
+    long_names = [anfer.Type("float32", ("n" * 2000 + last,)) for last in "ab"]
+    assert [engine.infer_operator("Relu", [each])[0] for each in long_names] == long_names
