@@ -46,6 +46,19 @@ def growing(size: int) -> bytes:
     return deep_model(size, grows=True)
 
 
+def towers(size: int) -> str:
+    """One flat graph of eight independent towers, with new shapes in every block."""
+    height = max(size // 8, 1)
+    lines = []
+    for tower in range(8):
+        first = tower * (2 * height + 1) + 1
+        lines.append(f"  %x{first} = {lengthened(tower * size)}")
+        for at in range(first, first + 2 * height, 2):
+            lines += [block(at), f"  %x{at + 2} = Pad(%x{at + 1}, i64[6]{{0, 0, 0, 0, 1, 0}})"]
+    tops = ", ".join(f"%x{tower * (2 * height + 1)}" for tower in range(1, 9))
+    return "\n".join([f"{MAIN} {{", *lines, f"  return Concat({tops}) {{axis = 1}}", "}\n"])
+
+
 def wide(size: int) -> str:
     """Independent calls of one function, each at another shape."""
     calls = kept([f"@layer({lengthened(at)})" for at in range(size)])
@@ -120,6 +133,7 @@ WORKLOADS = {
     for workload in [
         Workload(flat, 10),
         Workload(growing, 10),
+        Workload(towers, 11),
         Workload(wide, 40),
         Workload(tree, 40),
         Workload(chain, 2),

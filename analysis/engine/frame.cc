@@ -12,7 +12,9 @@ namespace anfer::analysis {
 namespace {
 
 constexpr uint32_t kContextsBeforeYield = 64;
-constexpr size_t kNodesBeforeYield = 1 << 14;
+// Its first yields come early, so that the scheduler soon sees what the nodes cost.
+constexpr size_t kLeastNodesBeforeYield = 1 << 8;
+constexpr size_t kMostNodesBeforeYield = 1 << 14;
 
 template <typename Event>
 void SortBySlot(const ir::Module& module, std::vector<Event>& events) {
@@ -82,7 +84,7 @@ inline ValueId Frame::ValueOf(ir::NodeId id) const {
 
 Frame::State Frame::Advance(Worker& worker) {
   const std::vector<ir::NodeId>& body = module_[context_.graph].body;
-  const size_t pause = next_ + kNodesBeforeYield;
+  const size_t pause = next_ + std::clamp(next_, kLeastNodesBeforeYield, kMostNodesBeforeYield);
   worker_ = &worker;
   new_contexts_ = 0;
   while (true) {
@@ -178,6 +180,7 @@ inline ValueId Frame::Evaluate(ir::NodeId id) {
       ++worker_->statistics.rule_hits;
       return entry->result;
     }
+    rule_misses_ += known.rule != nullptr && entry == nullptr ? 1 : 0;
   }
   return EvaluateInFull(id, is_direct ? constant->primitive() : ir::PrimitiveId{}, operands);
 }

@@ -41,6 +41,14 @@ class Frame final : public Callees {
   // Called once for each callee that it waits for. True for the last.
   bool CalleeFinished() { return holds_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 
+  // The nodes that it has not met yet.
+  std::span<const ir::NodeId> Rest() const {
+    return std::span(module_[context_.graph].body).subspan(next_);
+  }
+  // How many of its own nodes the memo had no answer for. It stays 0 where the memo's answers are
+  // not the nodes' values.
+  uint32_t rule_misses() const { return rule_misses_; }
+
   // Of a finished frame.
   ValueId Result() const;
   std::vector<MemberCall> TakeMemberCalls();
@@ -82,6 +90,7 @@ class Frame final : public Callees {
   std::vector<MemberCall> member_calls_;
   ValueId lowest_ = kNone;  // kFailed or kBottom, if any node is.
   uint32_t new_contexts_ = 0;
+  uint32_t rule_misses_ = 0;
   // One for each callee waited for, and one for the thread that runs the frame.
   std::atomic<uint32_t> holds_ = 0;
   bool is_held_ = false;

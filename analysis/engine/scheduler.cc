@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <memory>
 #include <utility>
 
+#include "analysis/engine/lookahead.h"
 #include "analysis/engine/work_limits.h"
 
 namespace anfer::analysis {
@@ -14,6 +16,13 @@ constexpr size_t kNodesPerTask = 32;
 constexpr size_t kNodesPerContext = 4;
 // Smaller contexts cost more to pass between cores than to evaluate.
 constexpr size_t kLeastNodesPerStep = 4;
+// Waking a thread costs about as much as thirty misses in the memo of rules.
+constexpr size_t kMissesBeforeLookahead = 96;
+constexpr size_t kLeastMissesAhead = 1024;
+// With fewer misses than one in so many nodes, the frame's lookups are most of the time.
+constexpr size_t kMostNodesPerMiss = 4;
+// Each search for branches reads the rest of the graph, so they become ever rarer.
+constexpr size_t kLookaheadBackoff = 4;
 constexpr uint64_t kWorkBetweenReports = 1024;
 
 using Clock = std::chrono::steady_clock;
@@ -25,13 +34,15 @@ uint64_t NanosecondsSince(Clock::time_point start) {
 }  // namespace
 
 void Scheduler::Run(Context& root) {
+  root_ = &root;
   Worker worker{{&root}, {.contexts = 1}};
   // The root's own nodes say nothing of how much its calls have to share.
   size_t nodes = 0;
   size_t steps = 0;
   const auto next_size = [&] { return program_.module()[worker.ready.back()->graph].body.size(); };
   const auto should_start_threads = [&] {
-    if (threads_.IsSerial() || worker.ready.size() < 2) return false;
+    if (threads_.IsSerial()) return false;
+    if (worker.ready.size() < 2) return IsWorthLookingAhead(worker);
     const size_t wanted = program_.options().nodes_before_threads;
     return wanted == 0 || (nodes + next_size() >= std::max(wanted, steps * kLeastNodesPerStep) &&
                            IsWorthSharing(worker));
@@ -64,6 +75,29 @@ bool Scheduler::IsWorthSharing(const Worker& worker) const {
   return nodes >= kNodesPerTask;
 }
 
+bool Scheduler::IsWorthLookingAhead(const Worker& worker) const {
+  if (worker.ready.size() != 1 || worker.ready[0] != root_ || root_->frame == nullptr) return false;
+  const size_t misses = root_->frame->rule_misses();
+  if (misses <= kLookaheadBackoff * misses_at_lookahead_ || is_looking_ahead_) return false;
+  if (program_.options().nodes_before_threads == 0) return true;
+  const size_t rest = root_->frame->Rest().size();
+  const size_t met = program_.module()[root_->graph].body.size() - rest;
+  return misses >= kMissesBeforeLookahead && misses * kMostNodesPerMiss >= met &&
+         misses * rest >= kLeastMissesAhead * met && threads_.Concurrency() > 1;
+}
+
+void Scheduler::LookAhead(ThreadPool::Spawn spawn) {
+  misses_at_lookahead_ = root_->frame->rule_misses();
+  is_looking_ahead_ = true;
+  spawn([this, lookahead = std::make_shared<Lookahead>(program_, *root_, root_->frame->Rest())] {
+    lookahead->Run(threads_, [this] {
+      return !root_->is_done.load(std::memory_order_relaxed) &&
+             !has_failed_.load(std::memory_order_relaxed);
+    });
+    is_looking_ahead_ = false;
+  });
+}
+
 void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
   const Clock::time_point start = Clock::now();
   try {
@@ -77,6 +111,7 @@ void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
         });
         worker.ready.erase(worker.ready.begin(), half);
       }
+      if (IsWorthLookingAhead(worker)) LookAhead(spawn);
       Step(worker);
     }
     worker.statistics.busy_nanoseconds += NanosecondsSince(start);

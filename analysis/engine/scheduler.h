@@ -12,7 +12,8 @@ namespace anfer::analysis {
 //
 // A thread works off its own list of ready contexts, and makes a task of half of them only when
 // there are fewer tasks than could run. So a task costs nothing per context, and a program with
-// little to share never starts a thread.
+// little to share never starts a thread. Where the root's own nodes are the work, a Lookahead
+// takes its independent branches.
 class Scheduler {
  public:
   Scheduler(const Program& program, ContextCache& cache, ThreadPool& threads, Statistics& totals)
@@ -29,11 +30,17 @@ class Scheduler {
   void Step(Worker& worker);
   void Finish(Context& context, Worker& worker);
   bool IsWorthSharing(const Worker& worker) const;
+  bool IsWorthLookingAhead(const Worker& worker) const;
+  void LookAhead(ThreadPool::Spawn spawn);
   void Report(Worker& worker);
 
   const Program& program_;
   ContextCache& cache_;
   ThreadPool& threads_;
+  Context* root_ = nullptr;
+  // The root's misses in the memo at the last lookahead. Used by the thread that has its frame.
+  uint32_t misses_at_lookahead_ = 0;
+  std::atomic<bool> is_looking_ahead_ = false;
   int max_tasks_ = 1;
   std::atomic<int> tasks_ = 1;
   std::atomic<bool> has_failed_ = false;

@@ -9,6 +9,9 @@
 
 #include <thread>
 
+#include "analysis/engine/analysis.h"
+#include "analysis/engine/frame.h"
+#include "analysis/engine/lookahead.h"
 #include "analysis/result/inference.h"
 #include "formats/text/parser.h"
 #include "formats/text/printer.h"
@@ -50,6 +53,23 @@ ir::Module Wide(int calls) {
                "a.anf");
 }
 
+// One flat graph of towers on a shared stem. They hold fresh sizes and tuples, and the last ends in
+// `top`.
+ir::Module Towers(int count, int height, std::string_view top = "Relu") {
+  std::string text = "graph @main(%x: f32[n]) {\n  %stem = Neg(Relu(%x))\n";
+  for (int tower = 0; tower < count; ++tower) {
+    text += fmt::format("  %t{}_0 = Pad(%stem, i64[2]{{0, {}}})\n", tower, tower * 4 * height);
+    for (int level = 0; level < height; ++level) {
+      const std::string below = fmt::format("%t{}_{}", tower, level);
+      text += fmt::format("  %t{}_{} = ", tower, level + 1);
+      text += level == height / 2 ? fmt::format("getitem(Unique({}) -> 2, 0)\n", below)
+                                  : fmt::format("Concat({}, %stem) {{axis = 0}}\n", below);
+    }
+  }
+  return Parse(text + fmt::format("  return (%t0_{2}, {0}(%t{1}_{2})) }}", top, count - 1, height),
+               "a.anf");
+}
+
 std::string Everything(const Inference& inference) {
   std::string text = formats::text::Print(inference.module(), [&](ir::NodeId node) {
     return inference.Format(inference.ValueOf(node));
@@ -85,6 +105,36 @@ TEST_F(Engines, GiveTheSameOutputOnEverySchedule) {
     Engine parallel(run % 2 == 0 ? 2 : 8);
     ASSERT_EQ(Everything(Inference(parallel, module, {.nodes_before_threads = 0})), expected);
   }
+}
+
+TEST_F(Engines, GiveTheSameOutputWhenTheyLookAhead) {
+  for (const std::string_view top : {"Relu", "Not", "my::Unknown"}) {
+    const ir::Module module = Towers(6, 200, top);
+    Engine serial(1);
+    const std::string expected = Everything(Inference(serial, module));
+    for (int run = 0; run < 6; ++run) {
+      Engine parallel(run % 2 == 0 ? 2 : 8);
+      ASSERT_EQ(Everything(Inference(parallel, module, {.nodes_before_threads = 0})), expected);
+    }
+  }
+}
+
+TEST(Lookahead, LeavesTheFrameOnlyTheFirstBranchToCompute) {
+  const ir::Module module = Towers(4, 200);
+  const ir::Graph& graph = module[module.entry()];
+  Engine engine(1);
+  const auto misses = [&] {
+    const Statistics counts = engine.Analyze(module, {})->statistics();
+    return counts.rule_calls - counts.rule_hits;
+  };
+  // A tiny program with the same input gives the engine's tables, and the input's value in them.
+  const ir::Module tiny = Towers(1, 1);
+  const auto first = engine.Analyze(tiny, {});
+  const Program program(module, {}, first->program().generation());
+  Summary start{.graph = module.entry(), .values = std::vector(graph.slot_count, kPending)};
+  start.values[module[graph.parameters[0].node].slot] = first->entry().values[0];
+  Lookahead(program, start, graph.body).Run(engine.threads(), [] { return true; });
+  EXPECT_THAT(misses(), testing::AllOf(testing::Gt(150), testing::Le(200)));
 }
 
 TEST_F(Engines, ServeEightThreadsWhileTheirCachesAreReplaced) {
