@@ -97,14 +97,17 @@ ValueInfoMessage ValueInfoMessage::Parse(std::string_view bytes) {
   return info;
 }
 
-GraphMessage GraphMessage::Parse(std::string_view bytes) {
+GraphMessage GraphMessage::Parse(std::string_view bytes, size_t most_nodes) {
   GraphMessage graph{.bytes = bytes};
   io::Trail trail(bytes);
   ReadAhead ahead(bytes);
   graph.nodes.reserve(std::min(bytes.size() / kUsualNodeBytes, kUsualNodes));
   size_t count = 0;
   for (Fields fields(bytes); fields.Next();) {
-    if (++count % kFieldsPerLandmark == 0) graph.landmarks.push_back(fields.Raw().data());
+    if (++count % kFieldsPerLandmark == 0) {
+      if (graph.nodes.size() + graph.initializers.size() + graph.inputs.size() > most_nodes) break;
+      graph.landmarks.push_back(fields.Raw().data());
+    }
     switch (fields.key()) {
       case graph_key::kNode: {
         const std::string_view node = fields.View();

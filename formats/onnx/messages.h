@@ -49,7 +49,8 @@ struct ValueInfoMessage {
 
 // A GraphProto, or the like parts of a FunctionProto.
 struct GraphMessage {
-  static GraphMessage Parse(std::string_view bytes);
+  // It stops soon after `most_nodes`, for a caller that refuses a graph with more.
+  static GraphMessage Parse(std::string_view bytes, size_t most_nodes = SIZE_MAX);
 
   std::string_view bytes;
   std::string_view name;

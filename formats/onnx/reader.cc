@@ -455,7 +455,8 @@ class GraphReader {
       Refuse("bad-attribute", {},
              fmt::format("the node needs a graph as its attribute '{}'", name));
     }
-    const GraphMessage message = GraphMessage::Parse(bytes);
+    const GraphMessage message = GraphMessage::Parse(bytes, shared_.model.limits.nodes);
+    CheckNodeCount(CountNodes(message), shared_.model.limits);
     const GraphId nested =
         module_.AddGraph(message.name.empty() ? name : message.name, graph(), location);
     GraphReader(shared_, environment_, message, nested, GraphKind::kSubgraph, this).Read(owner);
@@ -549,7 +550,7 @@ class GraphReader {
 Model Translate(const io::Buffer& buffer, const ModelMessage& message, const std::string& name,
                 const std::string& path, const ir::Limits& limits, bool sorts,
                 NodePrefetcher* prefetcher = nullptr) {
-  const GraphMessage main = GraphMessage::Parse(message.graph);
+  const GraphMessage main = GraphMessage::Parse(message.graph, limits.nodes);
 
   Model model{.bytes = buffer.bytes, .limits = limits};
   CheckNodeCount(CountNodes(main), limits);
