@@ -19,13 +19,13 @@ MAX_GROWTH = 12
 # Instructions for each of NODES nodes: to read and analyse, and to specialize and run the passes
 # too. They are about 30% above what g++ 12 gives, since the C library's share varies with the CPU.
 BUDGETS = {
-    "flat": (2_500, 19_000),
-    "growing": (12_500, 29_000),
-    "wide": (4_400, 25_000),
-    "chain": (17_000, 41_000),
-    "closures": (25_000, 65_000),
-    "loops": (39_000, 178_000),
-    "recursive": (16_000, 46_000),
+    "flat": (1_650, 4_000),
+    "growing": (7_600, 10_400),
+    "wide": (3_000, 8_700),
+    "chain": (16_300, 26_000),
+    "closures": (20_700, 41_000),
+    "loops": (24_300, 37_700),
+    "recursive": (14_900, 29_600),
 }
 
 
