@@ -16,11 +16,12 @@ constexpr size_t kNodesPerTask = 32;
 constexpr size_t kNodesPerContext = 4;
 // Smaller contexts cost more to pass between cores than to evaluate.
 constexpr size_t kLeastNodesPerStep = 4;
-// Waking a thread costs about as much as thirty misses in the memo of rules.
-constexpr size_t kMissesBeforeLookahead = 96;
+// The first layer of any model misses the memo of rules, which says nothing of those that follow.
+constexpr size_t kMissesBeforeLookahead = 256;
+// Waking a thread costs about as much as thirty misses, and it may find no branch.
 constexpr size_t kLeastMissesAhead = 1024;
 // With fewer misses than one in so many nodes, the frame's lookups are most of the time.
-constexpr size_t kMostNodesPerMiss = 4;
+constexpr size_t kMostNodesPerMiss = 3;
 // Each search for branches reads the rest of the graph, so they become ever rarer.
 constexpr size_t kLookaheadBackoff = 4;
 constexpr uint64_t kWorkBetweenReports = 1024;

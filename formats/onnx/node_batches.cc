@@ -67,10 +67,15 @@ bool NodePrefetcher::Pays(std::string_view graph) {
 }
 
 NodePrefetcher::NodePrefetcher(std::string_view graph)
-    : graph_(graph), taken_(std::make_unique<Link>()), last_(taken_.get()) {}
+    : graph_(graph), first_(std::make_unique<Link>()), last_(first_.get()), taken_(last_) {}
 
 NodePrefetcher::~NodePrefetcher() {
-  while (taken_ != nullptr) taken_.reset(taken_->next.load());
+  while (first_ != nullptr) first_.reset(first_->next.load());
+}
+
+std::unique_ptr<NodePrefetcher::Link> NodePrefetcher::FreeLink() {
+  if (first_.get() == taken_.load(std::memory_order_acquire)) return std::make_unique<Link>();
+  return std::exchange(first_, std::unique_ptr<Link>(first_->next.exchange(nullptr)));
 }
 
 void NodePrefetcher::Run() {
@@ -85,7 +90,7 @@ void NodePrefetcher::Run() {
         ahead.Reach(message.data());
       }
       if (number < wanted_.load(std::memory_order_relaxed)) continue;
-      auto link = std::make_unique<Link>();
+      std::unique_ptr<Link> link = FreeLink();
       link->number = number;
       link->batch.Parse(messages);
       Link* added = link.release();
@@ -97,17 +102,19 @@ void NodePrefetcher::Run() {
 }
 
 const NodeBatch* NodePrefetcher::Take(size_t number) {
-  while (taken_->number != number) {
-    Link* next = taken_->next.load(std::memory_order_acquire);
+  Link* taken = taken_.load(std::memory_order_relaxed);
+  while (taken->number != number) {
+    Link* next = taken->next.load(std::memory_order_acquire);
     if (next == nullptr || next->number > number) {
       // Run cannot finish the next batch before the reader gets there either.
       if (next == nullptr) wanted_.store(number + 2, std::memory_order_relaxed);
       return nullptr;
     }
-    taken_.reset(next);
+    taken = next;
+    taken_.store(taken, std::memory_order_release);
   }
   // These bytes are in the other core's cache. Asked for all at once, they arrive together.
-  const NodeBatch& batch = taken_->batch;
+  const NodeBatch& batch = taken->batch;
   for (const NodeBatch::Node& node : batch.nodes) __builtin_prefetch(node.operation.data());
   for (const auto* names : {&batch.inputs, &batch.outputs}) {
     for (const Hashed& name : *names) __builtin_prefetch(name.data);

@@ -76,9 +76,14 @@ class NodePrefetcher {
  private:
   struct Link;
 
+  std::unique_ptr<Link> FreeLink();
+
   std::string_view graph_;
-  std::unique_ptr<Link> taken_;  // The head of a list that Run extends.
+  // A list that Run extends, and whose links before `taken_` it uses again. If the reader freed
+  // them, the two threads would meet at the allocator's lock.
+  std::unique_ptr<Link> first_;
   Link* last_;
+  std::atomic<Link*> taken_;
   std::atomic<size_t> wanted_ = 0;  // The first batch that is still worth parsing.
 };
 
