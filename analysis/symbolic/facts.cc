@@ -137,6 +137,7 @@ Algebra Facts::Extend(const Algebra& base, std::span<const ConditionId> conditio
     if (!facts->has_news_ || facts->contradictory_ || round == kMaxSolvingRounds) break;
     pending = facts->TakeUnsettled(algebra);
   }
+  facts->retaken_.clear();
   algebra.fact_set_ = NewFactSetId();
   facts->complete_ = true;
   return algebra;
@@ -191,6 +192,7 @@ std::vector<ConditionId> Facts::TakeUnsettled(const Algebra& algebra) {
   SizeTable& table = algebra.table();
   const Algebra plain(table);
   std::vector<ConditionId> taken;
+  retaken_ = equations_;
   for (const SizeId size : std::exchange(inequalities_, {})) {
     taken.push_back(table.InternCondition({.kind = ConditionKind::kNonNegative, .size = size}));
   }
@@ -271,7 +273,7 @@ void Facts::AddEquation(const Algebra& algebra, SizeId size) {
   std::erase_if(inequalities_,
                 [&](SizeId known) { return known == size || known == algebra.Neg(size); });
   equations_.push_back({atom, value});
-  has_news_ = true;
+  has_news_ |= !absl::c_linear_search(retaken_, equations_.back());
   if (HasLower(bounds)) AddInequality(algebra, algebra.Sub(value, table.Constant(bounds.lower)));
   if (HasUpper(bounds)) AddInequality(algebra, algebra.Sub(table.Constant(bounds.upper), value));
 }

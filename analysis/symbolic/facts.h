@@ -55,6 +55,8 @@ class Facts {
   struct Equation {
     SizeId atom;
     SizeId value;
+
+    friend bool operator==(const Equation&, const Equation&) = default;
   };
   // What a symbol's values were last solved from.
   struct Solved {
@@ -86,6 +88,7 @@ class Facts {
   uint64_t bounded_parts_ = 0;
   uint64_t mentioned_parts_ = 0;
   std::vector<Equation> equations_;
+  std::vector<Equation> retaken_;  // Those of the round before. To find one again is no news.
   std::vector<SizeId> inequalities_;
   std::vector<ConditionId> others_;  // Disjunctions and inequations.
   // Those facts that mention a single symbol, and are more than a bound.
