@@ -62,6 +62,8 @@ void MapFirstOperand(OpContext& /*op*/, AxisLinker& axes) {
 void MapOntoFirst(OpContext& op, AxisLinker& axes) {
   for (int axis = -axes.result_rank(); axis < 0; ++axis) {
     AxisLinker::Links links = {axes.Out(axis), axes.In(0, axis)};
+    // ONNX Runtime stretches the first operand of PRelu too.
+    if (!links[0]->rest.SameAs(links[1]->rest)) OpContext::GiveUp();
     if (op.In(1).rank() >= -axis) links.push_back(axes.In(1, axis));
     axes.Link(kParallel, links);
   }
@@ -241,6 +243,8 @@ void MapGatherND(OpContext& op, AxisLinker& axes) {
   for (const int axis : Below(op.In(1).rank() - 1)) {
     AxisLinker::Links links = {axes.In(1, axis), axes.Out(axis)};
     if (axis < shared) links.push_back(axes.In(0, axis));
+    // ONNX Runtime takes indices that have fewer batches than the data.
+    if (links[0]->rest.number() && !links[0]->rest.SameAs(links.back()->rest)) OpContext::GiveUp();
     axes.Link(kParallel, links);
   }
   for (int axis = shared + IndexDepth(op) - op.In(0).rank(); axis < 0; ++axis)
