@@ -137,6 +137,7 @@ Simplified::Simplified(const Engine& engine, const Program& model, const Options
   detail::Guarded([&] {
     state->options = detail::ToInternal(options, state->program->module());
     state->writing.facts = state->options.facts;
+    state->writing.annotates = settings.annotates;
     const optimizer::SimplifyOptions simplifying = Prepare(*state, settings);
     state->after = Simplify(detail::EngineOf(engine), state->before.Clone(), state->options,
                             vm::KernelFolder(), simplifying);

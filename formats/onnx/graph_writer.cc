@@ -85,6 +85,11 @@ std::string GraphWriter::DeclaredType(NodeId node) const {
 
 void GraphWriter::PutValueInfo(Rope& out, Key key, std::string_view name, NodeId node) {
   const bool is_inner = key == graph_key::kValueInfo;
+  if (is_inner && !annotates_) {
+    const NodeId source = module_.Applies(node, Builtin::kGetItem) ? module_[node].inputs[1] : node;
+    const ir::Primitive* primitive = module_.AsPrimitive(module_[source].callee());
+    if (primitive == nullptr || primitive->is_listed) return;
+  }
   std::string type = EncodedType(node);
   if (type.empty() && (!is_inner || shared_.inference.ValueOf(node) == analysis::kUnknown))
     type = DeclaredType(node);
@@ -361,6 +366,7 @@ void GraphWriter::PutInitializer(Rope& out, NodeId constant, std::string_view na
 }
 
 Rope GraphWriter::Main(const GraphMessage& original, const WriteOptions& options) {
+  annotates_ = options.annotates;
   const std::vector<ir::Parameter> inputs = NameInterface(options);
   ReserveNames(top_);
   Rope out;

@@ -73,6 +73,7 @@ class GraphWriter {
   Shared& shared_;
   const ir::Module& module_;
   ir::GraphId top_;
+  bool annotates_ = true;
   UniqueNames values_;
   UniqueNames nodes_;
   ir::HashMap<ir::NodeId, std::string_view> names_;

@@ -16,6 +16,7 @@ struct WriteOptions {
   // Values of the main graph that keep their names, each as the view that its node has.
   std::vector<std::string_view> kept_names;
   std::vector<std::string_view> reserved_names;  // No new value gets one of these.
+  bool annotates = true;  // If not, only the results of unlisted operators get a value_info.
   bool drops_training = false;
   bool keeps_functions = false;    // The original definitions stay too, for the training graphs.
   std::vector<std::string> facts;  // For the metadata.

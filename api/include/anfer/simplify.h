@@ -46,6 +46,8 @@ struct SimplifyOptions {
   };
   // Yours. They run once anfer's own rules are done, and again for as long as the model shrinks.
   std::vector<Rewrite> rewrites = {};
+  // If false, the types of inner values are written only for operators that anfer does not list.
+  bool annotates = true;
 };
 
 struct CheckOptions {
