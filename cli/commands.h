@@ -12,6 +12,8 @@ std::unique_ptr<Command> MakeExplain();
 std::unique_ptr<Command> MakeCost();
 std::unique_ptr<Command> MakeDiff();
 std::unique_ptr<Command> MakeProfile();
+std::unique_ptr<Command> MakeBatchable();
+std::unique_ptr<Command> MakeUnfreeze();
 std::unique_ptr<Command> MakeSpecialize();
 std::unique_ptr<Command> MakeOpt();
 std::unique_ptr<Command> MakeRun();
@@ -30,6 +32,8 @@ inline constexpr CommandRow kCommands[] = {
     {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost, true},
     {"diff", "Say whether one model can replace another", MakeDiff, true},
     {"profile", "Give the input shapes of a TensorRT profile", MakeProfile, true},
+    {"batchable", "Prove that the rows of a batch are independent", MakeBatchable, true},
+    {"unfreeze", "Free a model's frozen batch, and other sizes", MakeUnfreeze},
     {"specialize", "Print one typed graph for each distinct call", MakeSpecialize},
     {"opt", "Run rewrite passes and print the result", MakeOpt},
     {"run", "Compile and run on the VM", MakeRun},

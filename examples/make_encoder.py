@@ -23,13 +23,12 @@ encoder (float[batch, 3, height, width] image) => (float[?, ?, ?] tokens, float[
   [mix] tokens = MatMul(attention, rows)
 }
 """
-WEIGHTS = {"down_weights": (5, 3, 3, 3), "patch_weights": (16, 8, 4, 4)}
+WEIGHTS: dict[str, tuple[int, ...]] = {"down_weights": (5, 3, 3, 3), "patch_weights": (16, 8, 4, 4)}
 
 
-def make_model() -> onnx.ModelProto:
-    """Build the model. Its weights are a fixed pattern, so the file is the same everywhere."""
-    model = onnx.parser.parse_model(GRAPH)
-    for name, shape in WEIGHTS.items():
+def with_weights(model: onnx.ModelProto, shapes: dict[str, tuple[int, ...]]) -> onnx.ModelProto:
+    """The weights are a fixed pattern, so the file is the same everywhere."""
+    for name, shape in shapes.items():
         pattern = (np.arange(np.prod(shape)) % 17 - 8).astype(np.float32) / 64
         model.graph.initializer.append(onnx.numpy_helper.from_array(pattern.reshape(shape), name))
     return model
@@ -37,5 +36,6 @@ def make_model() -> onnx.ModelProto:
 
 if __name__ == "__main__":
     onnx.save(
-        make_model(), sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("encoder.onnx")
+        with_weights(onnx.parser.parse_model(GRAPH), WEIGHTS),
+        sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("encoder.onnx"),
     )

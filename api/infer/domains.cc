@@ -77,7 +77,10 @@ class ShownApplication final : public AnyApplication {
     if (at >= values.size()) RefuseIndex(is_output ? "output" : "operand", at);
     const analysis::AbstractValue& value = call_.domain[values[at]];
     if (value.kind != analysis::ValueKind::kTensor) return {};
-    return {Space().ShapeOf(value), Space().WrapAll(value.elements)};
+    SymbolicOperand sizes{Space().ShapeOf(value), Space().WrapAll(value.elements)};
+    for (const analysis::SizeId dim : value.dims)
+      sizes.keys.push_back(dim.valid() ? dim.index + 1 : 0);
+    return sizes;
   }
 
  private:

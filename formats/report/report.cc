@@ -177,8 +177,9 @@ std::string FrozenBatch(const analysis::Inference& inference) {
   if (!has_it(inference.ValueOf(input->node)) ||
       std::none_of(outputs.begin(), outputs.end(), has_it))
     return "";
-  return fmt::format("axis 0 of '{}' is fixed at {}: if that is the batch, the export froze it",
-                     module[input->node].name, dims[0].number);
+  return fmt::format(
+      "axis 0 of '{}' is fixed at {}: if that is the batch, 'anfer unfreeze' frees it",
+      module[input->node].name, dims[0].number);
 }
 
 Report MakeReport(const analysis::Inference& inference, std::span<const NamedNode> values) {

@@ -1,7 +1,7 @@
 """Type and shape inference for ONNX models, with an exact formula for every size.
 
 ``infer_shapes`` annotates a model, and ``analyze`` reports on one. ``anfer.shape_inference`` stands
-in for ``onnx.shape_inference``. ``jit`` and ``grad`` compile functions over NumPy.
+in for ``onnx.shape_inference``. ``jit``, ``grad`` and ``vmap`` compile functions over NumPy.
 """
 
 import importlib
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from anfer._axis_map import AxisMap, Factor
 from anfer._backends import Backend, Operator, Segment, Step
+from anfer._batching import Batchability, Note, Unfrozen
 from anfer._builder import Builder, Graph, Ref
 from anfer._core import Program, RuleCall, SymbolicSize
 from anfer._core import version as __version__
@@ -18,6 +19,7 @@ from anfer._domains import Application, Constant, Domain
 from anfer._engine import (
     Engine,
     analyze,
+    batchable,
     cost,
     diff,
     explain,
@@ -28,6 +30,7 @@ from anfer._engine import (
     run,
     simplify,
     specialize,
+    unfreeze,
     walk,
 )
 from anfer._errors import Diagnostic, Error, InferenceWarning
@@ -37,12 +40,13 @@ from anfer._types import Size, Type
 from anfer._walk import Context, Node
 
 if TYPE_CHECKING:
-    from anfer._jit.api import Jitted, grad, jit, recompute, value_and_grad
+    from anfer._jit.api import Jitted, grad, jit, recompute, value_and_grad, vmap
 
 __all__ = [
     "Application",
     "AxisMap",
     "Backend",
+    "Batchability",
     "Builder",
     "Case",
     "Condition",
@@ -60,6 +64,7 @@ __all__ = [
     "InferenceWarning",
     "Jitted",
     "Node",
+    "Note",
     "Operator",
     "OperatorCost",
     "Options",
@@ -75,9 +80,11 @@ __all__ = [
     "Step",
     "SymbolicSize",
     "Type",
+    "Unfrozen",
     "Unknown",
     "__version__",
     "analyze",
+    "batchable",
     "cost",
     "diff",
     "explain",
@@ -91,7 +98,9 @@ __all__ = [
     "run",
     "simplify",
     "specialize",
+    "unfreeze",
     "value_and_grad",
+    "vmap",
     "walk",
 ]
 
@@ -100,7 +109,7 @@ def __getattr__(name: str) -> Any:
     # These need onnx or NumPy, which are slow to import and may be missing.
     if name in ("backend", "shape_inference"):
         return importlib.import_module(f"anfer.{name}")
-    if name in ("Jitted", "grad", "jit", "recompute", "value_and_grad"):
+    if name in ("Jitted", "grad", "jit", "recompute", "value_and_grad", "vmap"):
         found = globals()[name] = getattr(importlib.import_module("anfer._jit.api"), name)
         return found
     raise AttributeError(f"module 'anfer' has no attribute {name!r}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
 from anfer import _compilers, _core
 from anfer._backends import Backend
+from anfer._batching import Batchability, Unfrozen, batchability_of, unfrozen_of
 from anfer._cost import Cost, cost_of
 from anfer._deploying import Diff, Profile, Range, diff_of, native_ranges, profile_of
 from anfer._errors import Diagnostic, Error, InferenceWarning
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 Path: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
+Names: TypeAlias = str | Sequence[str]
 Model: TypeAlias = "ModelProto | Bytes | Path | _core.Program"
 
 _BYTES = (bytes, bytearray, memoryview)
@@ -227,6 +229,63 @@ class Engine:
         """
         return profile_of(*self._infer(model, options).profile(native_ranges(ranges or {})))
 
+    def batchable(
+        self, model: Model, batch: str | None = None, **options: Unpack[Options]
+    ) -> Batchability:
+        """Prove that the rows of a batch are independent, or else name the nodes that mix them.
+
+        `batch` names a size of the inputs; by default it is the one on axis 0 of the first.
+        """
+        program = self._program(model)
+        return batchability_of(
+            *self._engine.batchable(program, native_options(options), batch or "")
+        )
+
+    @overload
+    def unfreeze(
+        self,
+        model: Bytes | Path,
+        batch: str = "batch",
+        shared: Names = (),
+        free: Names = (),
+        **options: Unpack[Options],
+    ) -> Unfrozen[bytes]: ...
+    @overload
+    def unfreeze(
+        self,
+        model: ModelProto,
+        batch: str = "batch",
+        shared: Names = (),
+        free: Names = (),
+        **options: Unpack[Options],
+    ) -> Unfrozen[ModelProto]: ...
+    def unfreeze(
+        self,
+        model: ModelProto | Bytes | Path,
+        batch: str = "batch",
+        shared: Names = (),
+        free: Names = (),
+        **options: Unpack[Options],
+    ) -> Unfrozen[Any]:
+        """Make a model for any batch that gives, for each row, what this one gives.
+
+        Where that cannot be had, it raises `Error` with the node that stands in the way.
+
+        Args:
+            model: Its batch is a number. External data stay where they are.
+            batch: The name that the batch's size gets.
+            shared: Inputs that serve all rows, and keep their shapes.
+            free: Other sizes to free, each like ``"image:2=height"``.
+            **options: See `Options`.
+        """
+        program, native = self._program(model), native_options(options)
+        made, report, summary = self._engine.unfreeze(
+            program, native, batch, listed(shared), listed(free)
+        )
+        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
+            return unfrozen_of(made, report, summary)
+        return unfrozen_of(type(model).FromString(made), report, summary)
+
     def specialize(self, model: Model, **options: Unpack[Options]) -> str:
         """Give a text program with one typed graph for each distinct call."""
         return self.opt(model, "specialize", **options)
@@ -328,6 +387,38 @@ def profile(
 ) -> Profile:
     """Do what `Engine.profile` does, from empty caches."""
     return Engine().profile(model, ranges, **options)
+
+
+def batchable(model: Model, batch: str | None = None, **options: Unpack[Options]) -> Batchability:
+    """Do what `Engine.batchable` does, from empty caches."""
+    return Engine().batchable(model, batch, **options)
+
+
+@overload
+def unfreeze(
+    model: Bytes | Path,
+    batch: str = "batch",
+    shared: Names = (),
+    free: Names = (),
+    **options: Unpack[Options],
+) -> Unfrozen[bytes]: ...
+@overload
+def unfreeze(
+    model: ModelProto,
+    batch: str = "batch",
+    shared: Names = (),
+    free: Names = (),
+    **options: Unpack[Options],
+) -> Unfrozen[ModelProto]: ...
+def unfreeze(
+    model: ModelProto | Bytes | Path,
+    batch: str = "batch",
+    shared: Names = (),
+    free: Names = (),
+    **options: Unpack[Options],
+) -> Unfrozen[Any]:
+    """Do what `Engine.unfreeze` does, from empty caches."""
+    return Engine().unfreeze(model, batch, shared, free, **options)
 
 
 def specialize(model: Model, **options: Unpack[Options]) -> str:

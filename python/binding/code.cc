@@ -129,7 +129,8 @@ nb::object Code::Run(const Exchange& exchange, std::span<SharedDatum> arguments,
     const nb::gil_scoped_release released;
     return entry_.CallUnchecked(arguments, options);
   }();
-  return exchange.Export(host_, std::move(result), entry_.result_type());
+  return exchange.Export(host_, std::move(result),
+                         result_ ? result_->type_view() : entry_.result_type());
 }
 
 int Code::Traverse(visitproc visit, void* arg) const {

@@ -2,9 +2,11 @@
 
 #include <nanobind/nanobind.h>
 
+#include <optional>
 #include <span>
 
 #include "anfer/runtime.h"
+#include "anfer/walk.h"
 #include "python/binding/exchange.h"
 
 namespace anfer::python {
@@ -13,11 +15,14 @@ namespace anfer::python {
 class Code {
  public:
   // Each reading is a function, and the object that it gave when the program was translated.
-  Code(const Executable& executable, nanobind::handle host, nanobind::list readings)
+  // A transformed program has lost its tags, and gives those of `result`.
+  Code(const Executable& executable, nanobind::handle host, nanobind::list readings,
+       std::optional<NodeView> result = {})
       : entry_(executable),
         program_(executable.program()),
         host_(host),
-        readings_(std::move(readings)) {}
+        readings_(std::move(readings)),
+        result_(std::move(result)) {}
   Code(Code&&) = default;
 
   const TypedProgram& program() const { return program_; }
@@ -33,6 +38,7 @@ class Code {
   TypedProgram program_;
   Host host_;
   nanobind::list readings_;
+  std::optional<NodeView> result_;
 };
 
 }  // namespace anfer::python

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <thread>
 
+#include "anfer/batching.h"
 #include "anfer/cost.h"
 #include "anfer/diff.h"
 #include "anfer/files.h"
@@ -214,6 +215,30 @@ std::vector<std::string> DiffReports(const Engine& engine, const Program& old_mo
     return WithoutGil([&] { return DiffOf(engine, old_model, new_model, options.options); });
   });
   return {ToJson(diff), ToSummary(diff)};
+}
+
+// The JSON and the summary.
+std::vector<std::string> BatchableReports(const Engine& engine, const Program& program,
+                                          PythonOptions& options, const std::string& batch) {
+  const Batchability verdict = options.Run([&] {
+    return WithoutGil([&] { return BatchabilityOf(engine, program, options.options, batch); });
+  });
+  return {ToJson(verdict), ToSummary(verdict)};
+}
+
+// The model, the JSON and the summary.
+nb::tuple UnfreezeReports(const Engine& engine, const Program& program, PythonOptions& options,
+                          const std::string& batch, const std::vector<std::string>& shared,
+                          const std::vector<std::string>& free) {
+  UnfreezeOptions settings{batch, shared};
+  for (const std::string& each : free)
+    settings.free.push_back(UnfreezeOptions::FreeAxis::Parse(each));
+  const Unfrozen unfrozen = options.Run([&] {
+    return WithoutGil([&] { return Unfreeze(engine, program, options.options, settings); });
+  });
+  const std::string bytes = WithoutGil([&] { return unfrozen.model.Bytes(); });
+  return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), ToJson(unfrozen),
+                        ToSummary(unfrozen));
 }
 
 // The JSON and the summary.
@@ -426,6 +451,8 @@ void Bind(nb::module_& module) {
           nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
       .def("simplify", Simplify)
       .def("diff", DiffReports)
+      .def("batchable", BatchableReports)
+      .def("unfreeze", UnfreezeReports)
       .def("infer_operator", InferOperator, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg(), nb::arg().none(), nb::arg());
 }

@@ -35,9 +35,9 @@ def test_a_large_size_that_is_required_is_no_overflow_guard(tmp_path):
 
 def test_only_a_declared_batch_is_called_frozen(tmp_path):
     text = "g (float[{}, 8] x) => (float[?, ?] y) {{ y = Relu(x) }}"
-    assert "froze" in summary(text.format(1), tmp_path)
-    assert "froze" not in summary(text.format(1), tmp_path, "--input", "x:[n, 8]")
-    assert "froze" not in summary(text.format("n"), tmp_path, "--dim", "n=1")
+    assert "anfer unfreeze" in summary(text.format(1), tmp_path)
+    assert "anfer unfreeze" not in summary(text.format(1), tmp_path, "--input", "x:[n, 8]")
+    assert "anfer unfreeze" not in summary(text.format("n"), tmp_path, "--dim", "n=1")
 
 
 @pytest.mark.parametrize("name", ["a + b", "b + a"])

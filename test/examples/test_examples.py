@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import onnx
+import pytest
 from support import ANFER, EXAMPLE, ROOT, run_in_onnxruntime, save
 
 
@@ -19,10 +20,12 @@ def run(program, *arguments):
     )
 
 
-def test_the_example_model_is_what_its_script_writes(tmp_path):
-    run("make_encoder.py", tmp_path / "made.onnx").check_returncode()
-    assert (tmp_path / "made.onnx").read_bytes() == EXAMPLE.read_bytes()
-    onnx.checker.check_model(EXAMPLE, full_check=True)
+@pytest.mark.parametrize("name", ["encoder", "attention"])
+def test_the_example_models_are_what_their_scripts_write(name, tmp_path):
+    kept = EXAMPLE.with_stem(name)
+    run(f"make_{name}.py", tmp_path / "made.onnx").check_returncode()
+    assert (tmp_path / "made.onnx").read_bytes() == kept.read_bytes()
+    onnx.checker.check_model(kept, full_check=True)
 
 
 def test_the_toy_compiler():

@@ -45,6 +45,9 @@ class ANFER_API ConstantView {
 struct SymbolicOperand {
   std::optional<std::vector<SymbolicSize>> shape;  // Nothing unless it is a tensor of known rank.
   std::vector<SymbolicSize> elements;              // As in Operand.
+  // One for each axis. Within an application, equal keys above 0 mean equal sizes, even unknown
+  // ones.
+  std::vector<uint32_t> keys = {};
 };
 
 namespace detail {

@@ -1,4 +1,4 @@
-"""`jit`, `grad`, `value_and_grad` and `recompute`, and the analysis of functions."""
+"""`jit`, `grad`, `value_and_grad`, `vmap` and `recompute`, and the analysis of functions."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from anfer._jit.exceptions import as_python_would
 from anfer._jit.front import calls, constants
 from anfer._jit.front.functions import NotCompilable
 from anfer._jit.front.program import Graph
-from anfer._jit.transforms import Compiled, Gradient, Recomputed, target_of
+from anfer._jit.transforms import Compiled, Gradient, Mapped, Recomputed, target_of
 from anfer._options import listed
 
 # Past this many signatures of one function, the oldest code is dropped.
@@ -181,6 +181,21 @@ def value_and_grad(
     return _gradient(function, argnums, has_aux, with_value=True)
 
 
+def vmap(function: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Jitted:
+    """Make a compiled function that applies this one to each row of its arguments.
+
+    It may be used inside compiled code, and be mapped or differentiated again.
+
+    Args:
+        function: Anything that `jit` takes. All rows must give results of the same shapes.
+        in_axes: The axis of the rows, or None for an argument that serves all rows. It is one for
+            all arguments by position, or a tuple with one for each, which may follow an argument's
+            own structure. Keyword arguments serve all rows.
+        out_axes: Likewise, the axis that the rows get in each result.
+    """
+    return _transformed(Mapped(function, in_axes, out_axes), function)
+
+
 def recompute(function: Callable[..., Any]) -> Jitted:
     """Make a function whose intermediate values a gradient computes again instead of storing."""
     return _transformed(Recomputed(function), function)
@@ -202,6 +217,7 @@ calls.FORMS[jit] = lambda graph, given: _bound(jit, graph, given)[0]
 calls.FORMS[recompute] = lambda graph, given: constants.scope_of(
     graph, *_bound(recompute, graph, given)
 )
+calls.FORMS[vmap] = lambda graph, given: constants.mapping_of(graph, *_bound(vmap, graph, given))
 calls.FORMS[grad] = lambda graph, given: constants.gradient_of(
     graph, *_bound(grad, graph, given), with_value=False
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import re
 from collections.abc import Hashable, Iterator, Sequence
@@ -84,11 +85,15 @@ def _parameter_names(target: Any) -> Iterator[str]:
     yield from (f"argument{at}" for at in range(2**31))
 
 
-def translate(target: Any, signature: Signature, *, assumes_copies: bool = False) -> Translation:
+def translate(
+    target: Any, signature: Signature, *, assumes_copies: bool = False, marks_rows: bool = False
+) -> Translation:
     """Methods are looked for in the classes met so far, so a late class means starting again."""
     classes = Classes()
     while True:
-        program = Program(_TRANSLATOR, classes, assumes_copies=assumes_copies)
+        program = Program(
+            _TRANSLATOR, classes, assumes_copies=assumes_copies, marks_rows=marks_rows
+        )
         try:
             translation = Translation(
                 program.finish(_entry(program, target, signature).id), program
@@ -153,18 +158,31 @@ def _analysed(translation: Translation) -> _core.Result:
     raise failure
 
 
-def compiled(target: Any, signature: Signature, backend: str | _backends.Backend) -> _core.Code:
-    translation = translate(target, signature)
+def _code(
+    translation: Translation, target: Any, signature: Signature, backend: str | _backends.Backend
+) -> _core.Code:
     try:
         analysis = _analysed(translation)
     except Error as error:
         if not translation.may_be_too_doubtful(error.diagnostics):
             raise
-        translation = translate(target, signature, assumes_copies=True)
+        marks_rows = translation.parts.marks_rows
+        translation = translate(target, signature, assumes_copies=True, marks_rows=marks_rows)
         analysis = _analysed(translation)
     readings = list(translation.parts.readings.values())
     compiler, name = _compilers.compiler_for(backend)
-    return _core.compile_script(compiler, analysis, name, translation.parts.markers, readings)
+    compile_ = _core.compile_vmapped if translation.parts.has_marks else _core.compile_script
+    return compile_(compiler, analysis, name, translation.parts.markers, readings)
+
+
+def compiled(target: Any, signature: Signature, backend: str | _backends.Backend) -> _core.Code:
+    """Where `vmap` cannot be batched, its loop runs, and is what reports a fault."""
+    translation = translate(target, signature, marks_rows=True)
+    if translation.parts.has_marks:
+        with contextlib.suppress(Error):
+            return _code(translation, target, signature, backend)
+        translation = translate(target, signature)
+    return _code(translation, target, signature, backend)
 
 
 def shapes_analysed(target: Any, signature: Signature, sizes: Sizes) -> _core.Result:

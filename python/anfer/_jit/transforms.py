@@ -18,6 +18,11 @@ class Recomputed:
         self.function = function
 
 
+class Mapped:
+    def __init__(self, function: Any, in_axes: Any, out_axes: Any) -> None:
+        self.function, self.in_axes, self.out_axes = function, in_axes, out_axes
+
+
 class Compiled:
     """What `jit` makes. Inside compiled code it is its target."""
 
@@ -30,4 +35,5 @@ def target_of(function: Any) -> Any:
 
 def innermost(function: Any) -> Any:
     function = target_of(function)
-    return innermost(function.function) if isinstance(function, Gradient | Recomputed) else function
+    is_made = isinstance(function, Gradient | Mapped | Recomputed)
+    return innermost(function.function) if is_made else function

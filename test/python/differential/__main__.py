@@ -1,6 +1,7 @@
 """Runs many cases. They run in a child process, since some sizes crash or hang the runtime."""
 
 import argparse
+import functools
 import multiprocessing
 import os
 import resource
@@ -17,7 +18,7 @@ RUNTIME_SECONDS = 0.5
 MEMORY_LIMIT = 4 << 30
 
 
-def work(seeds, position, in_runtime, sender, simplifies):
+def work(seeds, position, in_runtime, sender, case):
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # The runtime's last words.
@@ -30,20 +31,20 @@ def work(seeds, position, in_runtime, sender, simplifies):
     for seed in seeds:
         position.value, in_runtime.value = seed, False
         signal.setitimer(signal.ITIMER_PROF, ANALYSIS_SECONDS)
-        fault = check(seed, counts, entering_runtime, simplifies)
+        fault = case(seed, counts, entering_runtime)
         if fault or seed % BATCH == 0 or seed == seeds[-1]:
             sender.send((counts, fault))
             counts = Counter()
 
 
-def run(seeds, counts, simplifies=False):
-    """Yields the faults."""
+def run(seeds, counts, case):
+    """Yields the faults that `case` finds. It is called as `check` is."""
     check(0, Counter())  # What the libraries set up once, every child then inherits.
     context = multiprocessing.get_context("fork")
     position, in_runtime = context.RawValue("q"), context.RawValue("b")
     while seeds:
         receiver, sender = context.Pipe(duplex=False)
-        child = context.Process(target=work, args=(seeds, position, in_runtime, sender, simplifies))
+        child = context.Process(target=work, args=(seeds, position, in_runtime, sender, case))
         child.start()
         sender.close()
         try:
@@ -68,7 +69,8 @@ def main():
     parser.add_argument("--simplify", action="store_true", help="also compare simplified models")
     args = parser.parse_args()
     counts = Counter(faults=0)
-    for fault in run(range(args.seed, args.seed + args.cases), counts, args.simplify):
+    case = functools.partial(check, simplifies=args.simplify)
+    for fault in run(range(args.seed, args.seed + args.cases), counts, case):
         counts["faults"] += 1
         print(fault, end="\n\n", flush=True)
     print(

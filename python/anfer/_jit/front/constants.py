@@ -17,11 +17,11 @@ import numpy as np
 
 from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import NOWHERE, Graph
-from anfer._jit.library import gradients, objects, prelude
+from anfer._jit.library import gradients, mapping, objects, prelude
 from anfer._jit.library.table import entry_of
 from anfer._jit.library.values import boxed, is_supported, settled
 from anfer._jit.markers import Layout, is_record_class, layout_of, record_of
-from anfer._jit.transforms import Gradient, Recomputed, target_of
+from anfer._jit.transforms import Gradient, Mapped, Recomputed, target_of
 
 MAX_DEPTH = 60
 
@@ -131,6 +131,9 @@ def function_value(graph: Graph, value: Any) -> int:
     if isinstance(value, Gradient):
         parts = (constant(graph, each) for each in (value.function, value.argnums, value.has_aux))
         return gradient_of(graph, *parts, with_value=value.with_value)
+    if isinstance(value, Mapped):
+        axes = (constant(graph, each) for each in (value.in_axes, value.out_axes))
+        return mapping_of(graph, callee(graph, value.function), *axes)
     if isinstance(value, Recomputed):
         return scope_of(graph, constant(graph, value.function))
     if isinstance(value, functools.partial):
@@ -161,6 +164,25 @@ def scope_of(graph: Graph, function: int) -> int:
     code, (inner, *packed) = callable_graph(graph, "recompute", "function", recomputes=True)
     code.finish(code.call(inner, *packed))
     return closure(graph, code, function)
+
+
+def mapping_of(graph: Graph, function: int, in_axes: int, out_axes: int) -> int:
+    """A loop over the rows says what it means. The marked form is batched after specializing."""
+    code, (inner, inward, outward, arguments, keywords) = callable_graph(
+        graph, "vmap", "function", "in_axes", "out_axes"
+    )
+    moved = code.spell(mapping.rows_in_front, arguments, inward, _label="vmap")
+    count = code.spell(mapping.row_count, moved, inward, _label="vmap")
+    if graph.program.marks_rows:
+        graph.program.has_marks = True
+        scope = code.spell(mapping.marked_scope, count)
+        result = code.call(inner, code.spell(mapping.marked_rows, moved, inward, scope), keywords)
+        code.finish(code.spell(mapping.marked_stacks, result, outward, scope))
+    else:
+        each = partial_of(code, inner, code.apply("tuple"), keywords)
+        given = code.apply("tuple", each, moved, inward, outward, count)
+        code.finish(code.call(function_value(code, prelude.map_rows), given, code.literal(None)))
+    return closure(graph, code, graph.spell(objects.callable_value, function), in_axes, out_axes)
 
 
 def gradient_of(

@@ -85,10 +85,15 @@ class Program:
     Attributes:
         assumes_copies: Their results count as new, and they refuse those arguments.
         has_doubted: Otherwise their results count as shared. This tells that one did.
+        marks_rows: `vmap` is written with markers, and not as a loop.
+        has_marks: This tells that one was.
     """
 
-    def __init__(self, translator: Translator, classes: Classes, *, assumes_copies: bool) -> None:
+    def __init__(
+        self, translator: Translator, classes: Classes, *, assumes_copies: bool, marks_rows: bool
+    ) -> None:
         self.translator = translator
+        self.marks_rows, self.has_marks = marks_rows, False
         self.assumes_copies, self.has_doubted = assumes_copies, False
         self.script = _core.Script()
         self.classes = classes

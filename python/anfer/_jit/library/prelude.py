@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, creation, guards, operators
+from anfer._jit.library import containers, creation, guards, mapping, operators
 from anfer._jit.library.arrays import as_floats, below, dtype_of
 from anfer._jit.library.table import Entry, Function, implements
 from anfer._jit.library.values import (
@@ -86,6 +86,10 @@ _all_items = composite(containers.all_items)
 _contains = composite(operators.contains)
 _passed_on = composite(guards.passed_on)
 _real = composite(as_floats)
+_row_at = composite(mapping.row_at)
+_new_columns = composite(mapping.new_columns)
+_longer_columns = composite(mapping.longer_columns)
+_stacked_columns = composite(mapping.stacked_columns)
 
 
 @composite
@@ -117,6 +121,14 @@ def to_list(items: Any = ()) -> Any:
 
 def to_nested_list(x: Any) -> Any:
     return x.item() if x.ndim == 0 else [to_nested_list(row) for row in x]
+
+
+def map_rows(function: Any, arguments: Any, in_axes: Any, out_axes: Any, rows: int) -> Any:
+    first = function(*_row_at(arguments, in_axes, 0))
+    columns = _new_columns(first)
+    for at in range(1, rows):
+        columns = _longer_columns(columns, function(*_row_at(arguments, in_axes, at)))
+    return _stacked_columns(columns, first, out_axes)
 
 
 def contains(collection: Any, wanted: Any) -> Any:
