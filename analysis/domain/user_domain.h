@@ -14,6 +14,7 @@
 
 #include "analysis/domain/renaming.h"
 #include "ir/diagnostic.h"
+#include "ir/module.h"
 #include "ir/primitive.h"
 
 namespace anfer::analysis {
@@ -26,6 +27,12 @@ struct TransferCall {
   std::span<const FactsId> operand_facts;  // What holds of all that each operand contains.
   std::span<const ValueId> outputs;
   absl::FunctionRef<void(ir::Severity, std::string code, std::string message)> report;
+};
+
+// Where a constant tensor lies. The module is null for any other constant.
+struct TensorSource {
+  const ir::Module* module = nullptr;
+  ir::TensorId id;
 };
 
 class UserDomain {
@@ -49,7 +56,8 @@ class UserDomain {
 
   // Of a constant that is no number, tensor or string, such as a function.
   virtual Fact OfStructure() const = 0;
-  virtual Fact OfConstant(const Domain& domain, ValueId value, Bytes bytes) const = 0;
+  virtual Fact OfConstant(const Domain& domain, ValueId value, Bytes bytes,
+                          TensorSource source) const = 0;
   virtual Fact OfInput(const Domain& domain, std::string_view name, ValueId value) const = 0;
   // One fact for each output. `position` is this domain's among those of the analysis.
   virtual std::vector<Fact> Transfer(const TransferCall& call, size_t position) const = 0;

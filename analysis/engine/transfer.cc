@@ -10,14 +10,14 @@
 
 namespace anfer::analysis {
 
-ValueId Transfer::OfConstant(ValueId value, UserDomain::Bytes bytes) const {
+ValueId Transfer::OfConstant(ValueId value, UserDomain::Bytes bytes, TensorSource source) const {
   FactTable& table = *domain_.values.facts();
   const ValueKind kind = domain_[value].kind;
   if (kind != ValueKind::kTensor && kind != ValueKind::kString) {
     return WithOwnFacts(domain_.values, value, table.fixed());
   }
   return WithOwnFacts(domain_.values, value, table.Make([&](const UserDomain& each, size_t) {
-    return each.OfConstant(domain_, value, bytes);
+    return each.OfConstant(domain_, value, bytes, source);
   }));
 }
 
@@ -26,10 +26,11 @@ ValueId Transfer::OfConstant(const ir::Module& module, const ir::Constant& const
   if (constant.kind != ir::Constant::Kind::kTensor) return OfConstant(value);
   std::string storage;
   std::optional<std::string_view> bytes;
-  return OfConstant(value, [&] {
+  const auto load = [&] {
     if (!bytes) bytes = module.Load(module[constant.tensor()], storage).bytes;
     return *bytes;
-  });
+  };
+  return OfConstant(value, load, {&module, constant.tensor()});
 }
 
 ValueId Transfer::OfConstant(ValueId value) const {

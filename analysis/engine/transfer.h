@@ -19,7 +19,7 @@ class Transfer {
                     ir::NodeId node = {})
       : domain_(domain), problems_(problems), node_(node) {}
 
-  ValueId OfConstant(ValueId value, UserDomain::Bytes bytes) const;
+  ValueId OfConstant(ValueId value, UserDomain::Bytes bytes, TensorSource source = {}) const;
   ValueId OfConstant(const ir::Module& module, const ir::Constant& constant, ValueId value) const;
   // Of a constant whose abstract value says all about it.
   ValueId OfConstant(ValueId value) const;

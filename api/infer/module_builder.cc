@@ -56,6 +56,23 @@ struct ModuleBuilder::State {
     const std::vector<ir::Diagnostic> faults = ir::Verify(module);
     if (!faults.empty()) throw Error(detail::ToPublic(faults.front()));
   }
+  // Shows `use` the analysis of the model that was built.
+  void Analyse(Graph entry, const detail::ProgramState& original, const Engine& engine,
+               const Options& options, const std::function<void(const analysis::Inference&)>& use) {
+    if (!original.is_onnx() || source == nullptr || &source->module() != &original.module())
+      detail::Fail("bad-option", "this builder was not made from an analysis of that ONNX model");
+    Check(entry);
+    ir::Module compact = module.Clone();
+    compact.Compact();
+    detail::Guarded([&] {
+      const analysis::Inference inference(detail::EngineOf(engine), compact,
+                                          detail::ToInternal(options, compact));
+      for (const ir::Diagnostic& diagnostic : inference.diagnostics()) {
+        if (diagnostic.severity == ir::Severity::kError) throw ir::InputError(diagnostic);
+      }
+      use(inference);
+    });
+  }
   ir::Builder constants() { return {module, ir::GraphId{}}; }
 
   ir::Module module;
@@ -176,6 +193,14 @@ ModuleBuilder::Node ModuleBuilder::Constant(const TensorView& tensor,
   return Node{module.AddConstant({.kind = ir::Constant::Kind::kTensor, .bits = id.index}).index};
 }
 
+ModuleBuilder::Node ModuleBuilder::Constant(const TensorView& tensor,
+                                            std::shared_ptr<const void> owner,
+                                            std::string_view name) {
+  const Node node = Constant(tensor, std::move(owner));
+  state_->module[(*state_)[node]].name = state_->module.Save(name);
+  return node;
+}
+
 ModuleBuilder::Node ModuleBuilder::Token(Effect effect) {
   const ir::Effects kind = effect == Effect::kIo ? ir::Effects::kIo : ir::Effects::kMemory;
   return Node{state_->constants().Token(kind).index};
@@ -278,21 +303,15 @@ Program ModuleBuilder::Build(Graph entry, std::string name) {
 
 Program ModuleBuilder::BuildModel(Graph entry, const Program& source, const Engine& engine,
                                   const Options& options) {
+  return detail::RewrittenModel(*detail::Access::StateOf(source),
+                                EncodeModel(entry, source, engine, options));
+}
+
+std::string ModuleBuilder::EncodeModel(Graph entry, const Program& source, const Engine& engine,
+                                       const Options& options) {
   const detail::ProgramState& original = *detail::Access::StateOf(source);
-  if (!original.is_onnx() || state_->source == nullptr ||
-      &state_->source->module() != &original.module()) {
-    detail::Fail("bad-option", "this builder was not made from an analysis of that ONNX model");
-  }
-  state_->Check(entry);
-  ir::Module module = state_->module.Clone();
-  module.Compact();
   std::string bytes;
-  detail::Guarded([&] {
-    const analysis::Inference inference(detail::EngineOf(engine), module,
-                                        detail::ToInternal(options, module));
-    for (const ir::Diagnostic& diagnostic : inference.diagnostics()) {
-      if (diagnostic.severity == ir::Severity::kError) throw ir::InputError(diagnostic);
-    }
+  state_->Analyse(entry, original, engine, options, [&](const analysis::Inference& inference) {
     const formats::onnx::WrittenModel written =
         WriteModel(original.model, inference, {.drops_training = true});
     RequireLoadableSize(written);
@@ -300,7 +319,21 @@ Program ModuleBuilder::BuildModel(Graph entry, const Program& source, const Engi
     for (const std::string_view piece : written.model.Views()) bytes += piece;
   });
   state_ = std::make_unique<State>();
-  return detail::RewrittenModel(original, std::move(bytes));
+  return bytes;
+}
+
+void ModuleBuilder::SaveModel(Graph entry, const Program& source, const Engine& engine,
+                              const Options& options, const std::string& path) {
+  const detail::ProgramState& original = *detail::Access::StateOf(source);
+  state_->Analyse(entry, original, engine, options, [&](const analysis::Inference& inference) {
+    const auto write = [&](formats::onnx::DataPlacement placement) {
+      if (original.model.has_external_data) placement.moves_external = placement.moves_large = true;
+      return WriteModel(original.model, inference,
+                        {.drops_training = true, .placement = placement});
+    };
+    formats::onnx::SaveModel(original.model, original.name, path, write);
+  });
+  state_ = std::make_unique<State>();
 }
 
 }  // namespace anfer

@@ -169,4 +169,29 @@ io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& lo
   return {file.bytes.substr(location.offset, size), file.owner};
 }
 
+std::optional<io::Buffer> MapIfExternal(const std::string& model_path,
+                                        const ir::TensorLiteral& deferred) {
+  const int width = ir::BitWidth(deferred.dtype);
+  if (model_path.empty() || width == 0) return std::nullopt;
+  try {
+    if (FindBytes(deferred.bytes, sparse_key::kIndices).data() != nullptr) return std::nullopt;
+    bool is_external = false;
+    for (Fields fields(deferred.bytes); fields.Next();) {
+      if (fields.key() == tensor_key::kDataLocation) {
+        is_external = fields.Integer() == kExternalLocation;
+      } else {
+        fields.Skip();
+      }
+    }
+    if (!is_external) return std::nullopt;
+    return MapExternal(model_path, ExternalLocation::Of(deferred.bytes),
+                       (static_cast<uint64_t>(deferred.ElementCount()) * width + 7) / 8);
+  } catch (const protozero::exception&) {
+    return std::nullopt;
+  } catch (const ir::InputError&) {
+    // The tensor's loader says the same, with the place.
+    return std::nullopt;
+  }
+}
+
 }  // namespace anfer::formats::onnx

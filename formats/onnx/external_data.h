@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/io/system.h"
+#include "ir/tensor_literal.h"
 
 namespace anfer::formats::onnx {
 
@@ -25,6 +26,10 @@ struct ExternalLocation {
 // length holds, or else the file's end. Throws ir::InputError.
 io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& location,
                        std::optional<uint64_t> expected);
+
+// Likewise of a deferred tensor. Nothing unless it is dense and external, and the model has a path.
+std::optional<io::Buffer> MapIfExternal(const std::string& model_path,
+                                        const ir::TensorLiteral& deferred);
 
 // Every file that a tensor anywhere in the ModelProto names, beside the model at `model_path`.
 std::vector<std::string> ExternalFiles(std::string_view model, const std::string& model_path);

@@ -21,6 +21,20 @@
 
 namespace anfer {
 
+// Bytes, and what keeps them alive if the program does not.
+struct SharedBytes {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
+// A tensor that the program holds. It may be kept in a fact, but is valid only while the analysis's
+// Result lives.
+struct StoredTensor {
+  uint32_t id = 0;  // Different for each tensor of the program.
+  // Gives what ConstantView::bytes does. External data are mapped, not copied. Throws Error.
+  std::function<SharedBytes()> read;
+};
+
 // A constant of the program. It is valid only during the call that it is given to.
 class ANFER_API ConstantView {
  public:
@@ -30,6 +44,8 @@ class ANFER_API ConstantView {
   // A tensor's or number's elements, laid out as in Tensor::bytes, or a string's text. Weights are
   // read only by this call, and copied only if the file holds them in another layout.
   virtual std::string_view bytes() const = 0;
+  // For reading it later. Nothing for a number, a string, or a constant of a decomposition.
+  virtual std::optional<StoredTensor> stored() const { return std::nullopt; }
 
   // The only element, if that is an integer or a boolean.
   std::optional<int64_t> integer() const {

@@ -73,6 +73,7 @@ class ANFER_API ModuleBuilder {
   Node Constant(const Tensor& tensor, std::string_view name = {});
   // Copies no element. The program keeps `owner`, which must keep the bytes alive and unchanged.
   Node Constant(const TensorView& tensor, std::shared_ptr<const void> owner);
+  Node Constant(const TensorView& tensor, std::shared_ptr<const void> owner, std::string_view name);
   // The start of a chain of effects.
   Node Token(Effect effect);
   // A graph, an operator, or a builtin such as {"switch"}, as a value.
@@ -107,6 +108,13 @@ class ANFER_API ModuleBuilder {
   // They are analysed under the options, and an error is thrown.
   Program BuildModel(Graph entry, const Program& source, const Engine& engine,
                      const Options& options);
+  // The same, straight into a file and at any size, as Simplified::Save writes one. If `source` has
+  // external data, all large weights go to a data file beside it.
+  void SaveModel(Graph entry, const Program& source, const Engine& engine, const Options& options,
+                 const std::string& path);
+  // Or as the file's bytes.
+  std::string EncodeModel(Graph entry, const Program& source, const Engine& engine,
+                          const Options& options);
 
  private:
   struct State;
