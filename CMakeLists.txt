@@ -17,7 +17,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-set(folders ir analysis specialize optimizer vm formats api batching)
+set(folders ir analysis specialize optimizer vm formats api batching ranges)
 if(ANFER_BUILD_CLI)
   list(APPEND folders cli)
 endif()

@@ -14,6 +14,8 @@ std::unique_ptr<Command> MakeDiff();
 std::unique_ptr<Command> MakeProfile();
 std::unique_ptr<Command> MakeBatchable();
 std::unique_ptr<Command> MakeUnfreeze();
+std::unique_ptr<Command> MakeRanges();
+std::unique_ptr<Command> MakeHalf();
 std::unique_ptr<Command> MakeSpecialize();
 std::unique_ptr<Command> MakeOpt();
 std::unique_ptr<Command> MakeRun();
@@ -34,6 +36,8 @@ inline constexpr CommandRow kCommands[] = {
     {"profile", "Give the input shapes of a TensorRT profile", MakeProfile, true},
     {"batchable", "Prove that the rows of a batch are independent", MakeBatchable, true},
     {"unfreeze", "Free a model's frozen batch, and other sizes", MakeUnfreeze},
+    {"ranges", "Bound every value, and warn of what may go wrong", MakeRanges, true},
+    {"half", "Convert an ONNX model to half precision where that is safe", MakeHalf},
     {"specialize", "Print one typed graph for each distinct call", MakeSpecialize},
     {"opt", "Run rewrite passes and print the result", MakeOpt},
     {"run", "Compile and run on the VM", MakeRun},

@@ -6,6 +6,7 @@
 
 #include "analysis/domain/value_table.h"
 #include "api/compile/named_values.h"
+#include "api/compile/range_rules.h"
 #include "api/compile/simplified_state.h"
 #include "api/compile/user_rewrite.h"
 #include "api/compile/values.h"
@@ -85,6 +86,7 @@ optimizer::SimplifyOptions Prepare(SimplifiedState& state, const SimplifyOptions
                                          .skipped = settings.skip,
                                          .is_cut = !settings.from.empty() || !settings.to.empty(),
                                          .limits = state.program->model.limits};
+  simplifying.range_rules = detail::RangeRules(state.options);
   for (const SimplifyOptions::Rewrite& rewrite : settings.rewrites) {
     if (!rewrite.apply) detail::Fail("bad-option", "a rewrite needs its function");
     optimizer::Rule& rule = simplifying.user_rules.emplace_back(

@@ -206,12 +206,17 @@ class UserRewriteSite final : public RewriteSite {
 
 }  // namespace
 
+ir::NodeId OfferRoot(optimizer::Editor& editor, const UserRewrite& rewrite,
+                     const analysis::Options& options) {
+  return editor.State<UserRewriteSite>().Visit(rewrite, options);
+}
+
 optimizer::Rule RuleOf(const std::string& name, UserRewrite rewrite,
                        const analysis::Options& options) {
   return {name, optimizer::Licence::kExact, optimizer::One(0),
           [rewrite = std::move(rewrite), &options](optimizer::Editor& editor,
                                                    const optimizer::Match& /*match*/) {
-            return editor.State<UserRewriteSite>().Visit(rewrite, options);
+            return OfferRoot(editor, rewrite, options);
           }};
 }
 

@@ -119,6 +119,7 @@ class Simplifier {
       : options_(options),
         model_{AllOpsets(options.opsets, module), options.held, folder, options.max_growth,
                FoldBudget(module, options.max_growth)} {
+    for (const Rule& rule : options.range_rules) rewriting_.AddRule(rule, "ranges", kRewritePass);
     for (const Rule& rule : options.user_rules) rewriting_.AddRule(rule, kUserPass, kUserPass);
     rewriting_.Skip(options.skipped, Names{kRewritePass, kUserPass, "cse"});
 

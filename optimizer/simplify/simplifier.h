@@ -26,7 +26,8 @@ struct SimplifyOptions {
   // Only the part that the outputs need is wanted, whatever the other nodes do.
   bool is_cut = false;
   ir::Limits limits;
-  std::vector<Rule> user_rules;  // They must not apply to the nodes that they make.
+  std::vector<Rule> range_rules;  // The set "ranges", which is tried after the others.
+  std::vector<Rule> user_rules;   // They must not apply to the nodes that they make.
 };
 
 struct Simplified {

@@ -23,10 +23,12 @@ from anfer._engine import (
     cost,
     diff,
     explain,
+    half,
     infer,
     infer_shapes,
     opt,
     profile,
+    ranges,
     run,
     simplify,
     specialize,
@@ -35,6 +37,7 @@ from anfer._engine import (
 )
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import Options, Rule, SimplifyOptions
+from anfer._ranges import Half, Hazard, Interval, Ranges
 from anfer._report import Case, Condition, Report, Unknown
 from anfer._types import Size, Type
 from anfer._walk import Context, Node
@@ -61,7 +64,10 @@ __all__ = [
     "Error",
     "Factor",
     "Graph",
+    "Half",
+    "Hazard",
     "InferenceWarning",
+    "Interval",
     "Jitted",
     "Node",
     "Note",
@@ -70,6 +76,7 @@ __all__ = [
     "Options",
     "Profile",
     "Program",
+    "Ranges",
     "Ref",
     "Report",
     "Rule",
@@ -89,11 +96,13 @@ __all__ = [
     "diff",
     "explain",
     "grad",
+    "half",
     "infer",
     "infer_shapes",
     "jit",
     "opt",
     "profile",
+    "ranges",
     "recompute",
     "run",
     "simplify",

@@ -149,6 +149,14 @@ class Program:
 
 def memo_key(query: object, /) -> bytes | None: ...
 
+class RangeDomain:
+    def __init__(
+        self, inputs: dict[str, tuple[float, float]], may_assume: bool, threads: int, /
+    ) -> None: ...
+    def reports(
+        self, result: Result, /
+    ) -> tuple[str, str, list[tuple[str, str, str, str, str, str]]]: ...
+
 class Engine:
     def __init__(self, threads: int, limits: Limits | None, /) -> None: ...
     def load(self, path: bytes, /) -> Program: ...
@@ -164,6 +172,17 @@ class Engine:
     def unfreeze(
         self, program: Program, options: Options, batch: str, shared: list[str], free: list[str], /
     ) -> tuple[bytes, str, str]: ...
+    def half(
+        self,
+        program: Program,
+        options: Options,
+        domain: RangeDomain,
+        to_bfloat16: bool,
+        samples: object,
+        margin: float,
+        path: bytes,
+        /,
+    ) -> tuple[bytes, str, str, list[tuple[str, str, str, str, str, str]]]: ...
     def diff(self, old: Program, new: Program, options: Options, /) -> list[str]: ...
     def infer_operator(
         self,

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from anfer import _core
 from anfer._axis_map import AxisMap, axis_map_of
 from anfer._types import Type
 
@@ -176,7 +177,9 @@ class Adapter:
         return [self._checked("transfer", each) for each in given], op._reports
 
 
-def adapters(domains: Sequence[Domain[Any]]) -> list[Adapter]:
+def adapters(domains: Sequence[Domain[Any]] | _core.RangeDomain) -> list[object]:
+    if isinstance(domains, _core.RangeDomain):
+        return [domains]
     if not isinstance(domains, Sequence):
         raise TypeError(f"`domains` must be a list of domains, not {domains!r}")
     return [Adapter(domains, at) for at in range(len(domains))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, overload
 
 from anfer import _compilers, _core
 from anfer._backends import Backend
@@ -18,11 +18,13 @@ from anfer._options import (
     FunctionOptions,
     OperatorOptions,
     Options,
+    Sample,
     SimplifyOptions,
     listed,
     native_options,
     refuse_unknown,
 )
+from anfer._ranges import Half, InputRanges, Ranges, half_of, native_domain, ranges_of
 from anfer._report import Report, report_of
 from anfer._types import Attribute, Operand, Type
 from anfer._walk import Context, contexts_of
@@ -286,6 +288,64 @@ class Engine:
             return unfrozen_of(made, report, summary)
         return unfrozen_of(type(model).FromString(made), report, summary)
 
+    def ranges(
+        self, model: Any, *arguments: Any, ranges: InputRanges | None = None, **options: Any
+    ) -> Ranges:
+        """Bound every value of what `analyze` takes, and find what may go wrong.
+
+        `ranges` gives ``(low, high)`` for inputs. A program that provably fails raises `Error`.
+        """
+        domain = native_domain(ranges, not options.get("no_assume"), self._arguments[0] or 0)
+        if "domains" in options:
+            raise TypeError("`ranges` takes no other domains")
+        result, diagnostics = self._analysis(model, arguments, {**options, "domains": domain})
+        if errors := [each for each in diagnostics if each.severity == "error"]:
+            raise Error(*errors)
+        text, summary, others = domain.reports(result)
+        _raise_or_warn(others)
+        return ranges_of(text, summary)
+
+    def half(
+        self,
+        model: Model,
+        output: Path | None = None,
+        *,
+        ranges: InputRanges | None = None,
+        samples: Sample | Sequence[Sample] = (),
+        margin: float = 8,
+        to: Literal["float16", "bfloat16"] = "float16",
+        **options: Unpack[Options],
+    ) -> Half[Any]:
+        """Convert an ONNX model to half precision wherever that is safe.
+
+        Args:
+            model: Its inputs and outputs keep their types.
+            output: A file to write, at any size. Without it, the result holds the model.
+            ranges: ``(low, high)`` for inputs.
+            samples: Real inputs, as arrays by name or ``.npz`` files.
+            margin: Where there is no proof, a value fits if this times the largest that it took
+                on the samples does.
+            to: The half type.
+            **options: See `Options`.
+        """
+        if to not in ("float16", "bfloat16"):
+            raise ValueError(f"`to` must be 'float16' or 'bfloat16', not {to!r}")
+        packed = []
+        if samples:
+            from anfer._checking import pack_samples
+
+            packed = pack_samples(samples)
+        path = b"" if output is None else encode_path(output) or b"."
+        settings = native_domain(ranges), to == "bfloat16", packed, float(margin), path
+        program, native = self._program(model), native_options(options)
+        data, text, summary, diagnostics = self._engine.half(program, native, *settings)
+        _raise_or_warn(diagnostics)
+        if output is not None:
+            return half_of(None, text, summary)
+        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike | _core.Program):
+            return half_of(data, text, summary)
+        return half_of(type(model).FromString(data), text, summary)
+
     def specialize(self, model: Model, **options: Unpack[Options]) -> str:
         """Give a text program with one typed graph for each distinct call."""
         return self.opt(model, "specialize", **options)
@@ -419,6 +479,18 @@ def unfreeze(
 ) -> Unfrozen[Any]:
     """Do what `Engine.unfreeze` does, from empty caches."""
     return Engine().unfreeze(model, batch, shared, free, **options)
+
+
+def ranges(
+    model: Any, *arguments: Any, ranges: InputRanges | None = None, **options: Any
+) -> Ranges:
+    """Do what `Engine.ranges` does, from empty caches."""
+    return Engine().ranges(model, *arguments, ranges=ranges, **options)
+
+
+def half(model: Model, output: Path | None = None, **options: Any) -> Half[Any]:
+    """Do what `Engine.half` does, from empty caches."""
+    return Engine().half(model, output, **options)
 
 
 def specialize(model: Model, **options: Unpack[Options]) -> str:

@@ -11,7 +11,6 @@
 #include "python/binding/bindings.h"
 #include "python/binding/code.h"
 #include "python/binding/conversions.h"
-#include "python/binding/domains.h"
 #include "python/binding/expansion.h"
 
 namespace anfer::python {
@@ -30,7 +29,7 @@ Result InferScript(const Program& program, const nb::object& expand, bool keeps_
   std::tie(options.exact_paths, options.unroll_budget, options.max_contexts) = budgets;
   options.rules.AddDecomposition("python::*", DecompositionOf(expand), {keeps_sizes});
   AddVmapRules(options.rules);
-  for (const nb::handle adapter : domains) options = options.With(PythonDomain(adapter));
+  for (const nb::handle adapter : domains) options = WithDomain(options, adapter);
   const nb::gil_scoped_release released;
   return Engine({.threads = threads}).Infer(program, options);
 }

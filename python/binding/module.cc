@@ -16,12 +16,12 @@
 #include "anfer/diff.h"
 #include "anfer/files.h"
 #include "anfer/profile.h"
+#include "anfer/ranges.h"
 #include "anfer/simplify.h"
 #include "cli/command_line.h"
 #include "python/binding/bindings.h"
 #include "python/binding/checking.h"
 #include "python/binding/conversions.h"
-#include "python/binding/domains.h"
 #include "python/binding/memo_key.h"
 
 namespace anfer::python {
@@ -208,6 +208,27 @@ nb::tuple Simplify(const Engine& engine, const Program& program, PythonOptions& 
   return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), unchecked);
 }
 
+// The model unless it is written to `path`, the JSON, the summary and the warnings.
+nb::tuple Half(const Engine& engine, const Program& program, PythonOptions& options,
+               const RangeDomain& domain, bool to_bfloat16, nb::handle samples, double margin,
+               const nb::bytes& path) {
+  const HalfOptions settings{to_bfloat16 ? DType::kBFloat16 : DType::kFloat16,
+                             domain.options().inputs, SamplesFrom(samples), margin};
+  const std::string target = StringFrom(path);
+  std::string bytes;
+  const HalfReport report = options.Run([&] {
+    return WithoutGil([&] {
+      const HalfModel half(engine, program, options.options, settings);
+      target.empty() ? void(bytes = half.Bytes()) : half.Save(target);
+      return half.report();
+    });
+  });
+  nb::list warnings;
+  for (const Diagnostic& each : report.warnings) warnings.append(ToPython(each));
+  return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), ToJson(report), ToSummary(report),
+                        warnings);
+}
+
 // The JSON and the summary.
 std::vector<std::string> DiffReports(const Engine& engine, const Program& old_model,
                                      const Program& new_model, PythonOptions& options) {
@@ -304,7 +325,7 @@ void BindOptions(nb::module_& module) {
            })
       .def("add_domain",
            [](PythonOptions& self, nb::handle adapter) {
-             self.options = self.options.With(PythonDomain(adapter));
+             self.options = WithDomain(self.options, adapter);
            })
       .def("add_rule", &PythonOptions::AddRule);
 
@@ -400,6 +421,7 @@ void Bind(nb::module_& module) {
   BindExchange(module);
   BindCode(module);
   BindJit(module);
+  BindRanges(module);
   BindWalk(module);
 
   nb::class_<Limits>(module, "Limits")
@@ -450,6 +472,7 @@ void Bind(nb::module_& module) {
           },
           nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
       .def("simplify", Simplify)
+      .def("half", Half)
       .def("diff", DiffReports)
       .def("batchable", BatchableReports)
       .def("unfreeze", UnfreezeReports)

@@ -60,13 +60,18 @@ def shapes(graph):
     return {info.name: shape_of(info.type) for info in infos}
 
 
-def run_in_onnxruntime(model, feed):
-    """The model's outputs by name, computed as the graph is written."""
+def session_of(model):
+    """A session of ONNX Runtime that runs the graph as it is written."""
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    session = ort.InferenceSession(model.SerializeToString(), options)
+    return ort.InferenceSession(model.SerializeToString(), options)
+
+
+def run_in_onnxruntime(model, feed):
+    """The model's outputs by name."""
+    session = session_of(model)
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, feed), strict=True))
 

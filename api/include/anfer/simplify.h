@@ -32,7 +32,7 @@ struct SimplifyOptions {
   // Fails unless every size in the result is a number.
   bool require_static = false;
   // What does not run: rules, by their names or by those of their sets (fold, branches, sizes,
-  // idle, layout, arithmetic, weights, fusions), and the pass cse.
+  // idle, layout, arithmetic, weights, fusions, ranges), and the pass cse.
   std::vector<std::string> skip;
   // How many bytes a folded constant may have beyond those that it replaces.
   int64_t max_growth = int64_t{64} << 10;

@@ -7,7 +7,18 @@ import onnx
 
 import anfer
 
-PASSES = ("fold", "branches", "sizes", "idle", "layout", "arithmetic", "weights", "fusions", "cse")
+PASSES = (
+    "fold",
+    "branches",
+    "sizes",
+    "idle",
+    "layout",
+    "arithmetic",
+    "weights",
+    "fusions",
+    "ranges",
+    "cse",
+)
 
 
 def random_budgets(chance):

@@ -1,0 +1,1 @@
+anfer_test(ranges *.cc anfer::compile)
