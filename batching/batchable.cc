@@ -191,9 +191,10 @@ void BlameControlsWithRows(const std::vector<ContextView>& contexts, CauseFinder
       const std::string name = OperatorNameOf(node);
       if (name != "switch" && name != "Loop") continue;
       const std::vector<NodeView> operands = node.operands();
-      std::vector<NodeView> controls(
-          operands.begin(),
-          operands.begin() + std::min<ptrdiff_t>(std::ssize(operands), name == "Loop" ? 3 : 1));
+      if (operands.size() < 2) continue;
+      // A Loop takes its body first, and then the trip count and the condition.
+      std::vector<NodeView> controls = {operands[name == "Loop" ? 1 : 0]};
+      if (name == "Loop" && operands.size() > 2) controls.push_back(operands[2]);
       for (const ContextView& body : node.callees()) {
         const std::vector<NodeView> results = OutputsOf(body);
         if (!results.empty()) controls.push_back(results[0]);

@@ -48,6 +48,7 @@ RowFact RowTransfer::OfOperands() {
   }
   if (IsOneOf(op_.name, {"Shape", "Size"})) return OfShape();
   if (Count(RowKind::kRows) + Count(RowKind::kEntries) == 0) return WithoutRows();
+  if (std::optional<RowFact> blocks = OfBlocks()) return *std::move(blocks);
   if (Count(RowKind::kSized) > 0) return Mixed("brings the batch's size into the rows");
   return map_ ? WithOffset(OfMap()) : WithoutMap();
 }
@@ -151,6 +152,42 @@ bool RowTransfer::AreAligned(size_t a, size_t b) const {
   };
   return call_[a].kind == call_[b].kind &&
          (call_[a].kind == RowKind::kRows || (key(a) != 0 && key(a) == key(b)));
+}
+
+// An axis may hold the whole batch several times over, as where two inputs share one encoder. Such
+// blocks can be joined and parted, though an axis map says nothing of that axis.
+std::optional<RowFact> RowTransfer::OfBlocks() const {
+  const bool joins = op_.name == "Concat";
+  const bool slices = op_.name == "Slice";
+  const size_t axis = call_[0].position.axis;
+  if ((!joins && !slices && op_.name != "Split") || !call_.is_pure() || axis >= ShapeOf(0).size())
+    return std::nullopt;
+  const std::optional<int64_t> named = !slices            ? IntAttribute(op_, "axis", joins ? 1 : 0)
+                                       : call_.size() > 3 ? SingleOf(3).number()
+                                                          : 0;
+  const std::optional<SymbolicSize> block = Quotient(ShapeOf(0)[axis], call_[0].position.outer);
+  if (!named || FromStart(*named, ShapeOf(0).size()) != axis || !block || !PerRow(*block))
+    return std::nullopt;
+  const auto blocks_in = [&](const SymbolicSize& size) {
+    return Quotient(size, *block).value_or(SymbolicSize()).number().value_or(-1);
+  };
+  const auto blocks_of = [&](const std::optional<Shape>& shape) {
+    return shape && axis < shape->size() ? blocks_in((*shape)[axis]) : -1;
+  };
+  for (size_t at = 0; at < (joins ? call_.size() : 1); ++at) {
+    if (call_[at].kind != RowKind::kRows || call_[at].has_offset() ||
+        call_[at].position != Position{axis, blocks_of(operands_[at].shape)})
+      return std::nullopt;
+  }
+  if (slices &&
+      (call_.size() < 3 || blocks_in(SingleOf(1)) < 0 || (call_.size() > 4 && SingleOf(4) != 1)))
+    return std::nullopt;
+  for (size_t output = 0; output <= output_; ++output) {
+    if (blocks_of(call_.SizesOfOutput(output).shape) < 1) return std::nullopt;
+  }
+  const Position position{axis, blocks_of(result_.shape)};
+  if (position == call_[0].position || !FitsResult(position)) return std::nullopt;
+  return RowFact::Rows(position);
 }
 
 RowFact RowTransfer::OfMap() const {

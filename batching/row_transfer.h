@@ -39,6 +39,7 @@ class RowTransfer {
   RowFact OfShape() const;
   RowFact WithoutRows() const;
   size_t Leader() const;
+  std::optional<RowFact> OfBlocks() const;
   RowFact OfMap() const;
   RowFact WithoutMap() const;
 

@@ -354,6 +354,12 @@ void MapBatchNormalization(OpContext& op, AxisLinker& axes) {
   PerChannel(op, axes, kParallel);
 }
 
+void MapMeanVarianceNormalization(OpContext& op, AxisLinker& axes) {
+  constexpr int64_t kAllButChannels[] = {0, 2, 3};
+  AllBut(op, axes,
+         op.Axes(op.HasAttribute("axes") ? op.Ints("axes") : kAllButChannels, op.In(0).rank()));
+}
+
 void MapInstanceNormalization(OpContext& op, AxisLinker& axes) { PerChannel(op, axes, kMixed); }
 
 void MapLayerNormalization(OpContext& op, AxisLinker& axes) {
@@ -470,6 +476,7 @@ constexpr AxisRule kAxisRules[] = {
     {op::kLpPool, MapPool},
     {op::kMatMul, MapMatMul},
     {op::kMaxPool, MapPool},
+    {{op::kMeanVarianceNormalization, 9, 13}, MapMeanVarianceNormalization},
     {{op::kOneHot, 1, 28}, MapOneHot},
     {{op::kPRelu, 1, 6}, MapNothing},
     {{op::kPRelu, 7, 16}, MapOntoFirst},

@@ -18,6 +18,7 @@ CONSTANTS = {
     "by_head": [0, 0, 2, 3],
     "by_token": [0, 0, 6],
     "two": [2],
+    "pairs": [-1, 2, 6],
     "wide": [3],
     "far": [-(2**62)],
     "w": weights(1, 16, 6),
@@ -106,6 +107,32 @@ PAIRS = {
         "y = Loop(three, yes, x) <body = b (int64 i, bool go, float[] v) => (again, next)"
         "  { again = Identity(go)  p = MatMul(v, square)  next = Softmax<axis = $>(p) }>",
         *("1", "0", "next: works across"),
+    ),
+    "collecting loop": (
+        ROWS,
+        "all = Loop(three, yes) <body = b (int64 i, bool go) => (again, o)"
+        "  { again = Identity(go)  o = Softmax<axis = $>(x) }>"
+        "  y = ReduceSum<keepdims = 0>(all, first)",
+        *("1", "0", "o: works across"),
+    ),
+    "two batches in one": (
+        ROWS,
+        "n = Neg(x)  both = Concat<axis = 0>(x, n)  t = Exp(both)  $  y = Sub(a, b)",
+        "a, b = Split<axis = 0, num_outputs = 2>(t)",
+        "r = Reshape(t, pairs)  a = Gather<axis = 1>(r, zero)"
+        "  b = ReduceMax<keepdims = 0>(r, second)",
+        "r: in an order that mixes rows",
+    ),
+    "slice of two batches": (
+        ROWS,
+        "e = Exp(x)  both = Concat<axis = 0>(x, e)  n = Shape<end = 1>(x)  start = Identity($)"
+        "  end = Add(start, n)  y = Slice(both, start, end)",
+        *("n", "second", "y: "),
+    ),
+    "mean and variance": (
+        TOKENS,
+        "y = MeanVarianceNormalization<axes = [$, 2]>(x)",
+        *("1", "0", "y: works across"),
     ),
     "function": (
         ROWS,

@@ -132,3 +132,33 @@ def check_unfreezing(seed, counts, entering_runtime):
 
 def test_unfrozen_models_give_each_row_its_own_result():
     assert counted(check_unfreezing)["batched"] > len(SEEDS) // 8
+
+
+def check_freeing(seed, counts, entering_runtime):
+    g, freed, axes = case(seed)
+    sizes = {name: g.pick(1, 2, 3, 4, 6, 6, 12) for name in "abc"}
+    model = frozen_at(g, sizes)
+    if not axes or not anfer.analyze(model).ok:
+        return None
+    free = [f"{name}:{axis}={freed}" for name, axis in axes.items()]
+    try:
+        unfrozen = anfer.unfreeze(model, shared=list(g.inputs), free=free)
+    except anfer.Error as error:
+        unfrozen = error
+    entering_runtime()
+    feed = drawn(model, seed=seed)
+    if not (wanted := tensors(model, [feed])):
+        return None
+    if isinstance(unfrozen, anfer.Error):
+        counts[unfrozen.code] += 1
+        is_expected = unfrozen.code in ("size-baked-in", "old-opset", "unsupported")
+        return None if is_expected else f"seed {seed} at {sizes}: {unfrozen}\n{g.text()}"
+    counts["freed"] += 1
+    got = tensors(unfrozen.model, [feed])
+    if got and are_close(*got, *wanted):
+        return None
+    return f"seed {seed} {'differs' if got else 'fails'} at {sizes}, {freed} freed\n{g.text()}"
+
+
+def test_a_freed_model_is_the_same_at_the_frozen_sizes():
+    assert counted(check_freeing)["freed"] > len(SEEDS) // 8
