@@ -47,7 +47,8 @@ def _serialized(model: ModelProto | Bytes) -> bytes:
         return bytes(model)
     if not hasattr(model, "ir_version"):
         raise TypeError(f"expected a ModelProto, bytes or a path, not {type(model).__name__}")
-    return model.SerializeToString()
+    serialized: bytes = model.SerializeToString()
+    return serialized
 
 
 def encode_path(path: Path) -> bytes:
