@@ -49,6 +49,13 @@ const Ball* BallOf(const Step& step, size_t operand) {
              : nullptr;
 }
 
+// The sum of a row whose elements are then rounded, or lost to underflow.
+Interval RoundedRowSum(Step& step, Interval exact) {
+  const Format& format = step.format();
+  const double lost = step.MostTerms(ValuesOf(step.result().size(-1))) * format.least_normal;
+  return Clamp(Inflate(exact, 4 * format.unit, lost), {0, kInfinity});
+}
+
 void AddOrSubtract(Step& step, bool subtracts) {
   Bounds sum = WithNanOfSum(
       step, Combined(step, [&](Interval a, Interval b) { return subtracts ? a - b : a + b; }));
@@ -93,7 +100,7 @@ void Multiply(Step& step) {
     if (!product.hull().is_finite()) continue;
     if (const Ball* ball = BallOf(step, at)) product.ball = Scaled(*ball, other, format);
     if (step[at].row_sum && other.hull().low >= 0 && step.KeepsRowsOf(at)) {
-      product.row_sum = Inflate(*step[at].row_sum * other.hull(), 4 * format.unit);
+      product.row_sum = RoundedRowSum(step, *step[at].row_sum * other.hull());
     }
   }
   step.Give(std::move(product));
@@ -294,11 +301,7 @@ void Cast(Step& step) {
   }
   Bounds result = Converted(step, 0);
   if (x.ball && result.hull().is_finite()) result.ball = Rounded(*x.ball, to);
-  if (x.row_sum && to.is_float()) {
-    // Each element may also underflow, or be rounded up to a subnormal number.
-    const double lost = step.MostTerms(ValuesOf(from.size(-1))) * to.least_normal;
-    result.row_sum = Clamp(Inflate(*x.row_sum, 2 * to.unit, lost), {0, kInfinity});
-  }
+  if (x.row_sum && to.is_float()) result.row_sum = RoundedRowSum(step, *x.row_sum);
   step.Give(std::move(result));
 }
 

@@ -44,13 +44,11 @@ int64_t StaticExtent(const AxisMap& map, const AxisMap::Axis& axis) {
 
 }  // namespace
 
-Boxes::Boxes(Extents extents, std::vector<Interval> cells) : hull_(kNoNumber) {
-  bool differ = false;
-  for (const Interval& cell : cells) {
-    hull_ = Join(hull_, cell);
-    differ = differ || cell.low != cells[0].low || cell.high != cells[0].high;
-  }
-  if (cells.empty()) hull_ = Interval::Point(0);
+Boxes::Boxes(Extents extents, std::vector<Interval> cells) {
+  Interval hull = kNoNumber;
+  for (const Interval& cell : cells) hull = Join(hull, cell);
+  hull_ = cells.empty() ? Interval::Point(0) : hull;
+  const bool differ = std::ranges::any_of(cells, [&](Interval cell) { return cell != hull; });
   if (!differ || std::ssize(cells) > kMaxCells) return;
   extents.erase(extents.begin(),
                 std::find_if(extents.begin(), extents.end(), [](int64_t n) { return n != 1; }));

@@ -39,14 +39,14 @@ RangeDomain::Fact RangeDomain::Join(const Fact& a, const Fact& b) {
   return Internal::FactOf(ranges::Join(Internal::BoundsOf(a), Internal::BoundsOf(b)));
 }
 
-// Bounds that still grow lose their channels, and an end that moves goes on to -1, 0, 1 or
-// infinity.
+// Bounds that still grow lose their channels, and an end that moves goes on to the next threshold.
 RangeDomain::Fact RangeDomain::Widen(const Fact& older, const Fact& joined) {
   if (older == joined) return joined;
   const Interval before = Internal::BoundsOf(older).hull();
   const Interval now = Internal::BoundsOf(joined).hull();
   const auto up = [](double old_end, double end) {
-    return end <= old_end ? old_end : end <= 1 ? std::max(std::ceil(end), -1.0) : ranges::kInfinity;
+    constexpr double kThresholds[] = {-1, 0, 1, 16, 16384, ranges::kInfinity};
+    return end <= old_end ? old_end : *std::ranges::lower_bound(kThresholds, end);
   };
   return Internal::FactOf(
       {Interval{-up(-before.low, -now.low), up(before.high, now.high)}, joined.may_be_nan()});
@@ -62,7 +62,7 @@ size_t RangeDomain::Hash(const Fact& fact) {
 
 std::string RangeDomain::Describe(const Fact& fact) {
   const Interval hull = Internal::BoundsOf(fact).hull();
-  return hull == Interval() ? "" : ToText(hull);
+  return hull == Interval() || hull == ranges::Format::Of(DType::kInt64).all() ? "" : ToText(hull);
 }
 
 std::optional<bool> RangeDomain::Decide(const Fact& fact) const {

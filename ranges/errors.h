@@ -7,10 +7,13 @@
 
 namespace anfer::ranges {
 
-[[noreturn]] inline void Refuse(const std::string& code, const std::string& message) {
+[[noreturn]] inline void Refuse(const std::string& code, const std::string& message,
+                                const std::string& file = {}) {
+  const std::string place = file.empty() ? "" : file + ": ";
   throw Error({.code = code,
                .message = message,
-               .rendered = "error: " + Printable(message) + " [" + code + "]"});
+               .file = file,
+               .rendered = Printable(place + "error: " + message + " [" + code + "]")});
 }
 
 }  // namespace anfer::ranges

@@ -97,8 +97,9 @@ class Planner {
     const HalfOperator row = RowOf(user);
     if (!IsFloat(user.operands[operand])) return Need::kNothing;
     if (user.Applies("Cast") || user.Applies("CastLike")) {
-      if (operand > 0 || !Format::Of(user.dtype).is_integer()) return Need::kNothing;
-      return user.dtype == DType::kBool ? Need::kCondition : Need::kSize;
+      const Format to = Format::Of(user.dtype);
+      if (operand > 0 || to.is_float()) return Need::kNothing;
+      return to.is_integer() && user.dtype != DType::kBool ? Need::kSize : Need::kCondition;
     }
     if (operand >= row.converted_operands && !user.Applies("Dropout")) return Need::kSize;
     Need need =
@@ -186,10 +187,11 @@ class Planner {
     if (stash != nullptr && *stash != static_cast<int64_t>(DType::kFloat32)) return false;
     if (RowOf(vertex).kind == Role::kGivesType)
       return settings_.to == DType::kFloat16 || op.version >= (op.name == "Cast" ? 13 : 20);
+    const std::vector<NodeView> given = vertex.view().operands();
     std::vector<Operand> operands;
     for (size_t each = 0; each < vertex.operands.size(); ++each) {
       const Vertex& operand = vertices_[vertex.operands[each]];
-      operands.push_back(vertex.view().operands()[each].value());
+      operands.push_back(given[each].value());
       std::optional<Type>& type = operands.back().type;
       if (!type) continue;
       if (type->kind != Type::Kind::kTensor || operand.dtype == DType::kUnknown) return false;

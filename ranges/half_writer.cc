@@ -107,9 +107,10 @@ class HalfWriter {
 
   Node ConstantOf(const NodeView& constant, Form form, const NodeView* user) {
     if (constant.type_view().kind() == TypeView::Kind::kFunction && !constant.op()) {
-      Refuse("unsupported", "no run enters a graph of '" +
-                                (user != nullptr ? user->place().node : "") +
-                                "'; simplify the model first");
+      Refuse("unsupported",
+             "no run enters a graph of '" + (user != nullptr ? user->place().node : "") +
+                 "'; simplify the model first",
+             constant.place().file);
     }
     if (form != Form::kHalf) return builder_.ConstantLike(constant);
     const auto [entry, is_new] = constants_.try_emplace(constant.id());

@@ -29,9 +29,13 @@ class Findings {
       is_certain = is_certain || (must(x.boxes()[cell]) && !x.may_be_nan());
     }
     if (!is_possible) return;
+    const Port& port = step_.port(operand);
+    const std::string extent = x.hull() == port.format.all()
+                                   ? "can be any " + std::string(NameOf(port.dtype))
+                                   : "lies in " + ToText(x.hull());
     found.push_back({std::string(is_certain ? "" : kPossible).append(code),
-                     fmt::format("{} {} {}: it lies in {}{}", subject, is_certain ? "is" : "may be",
-                                 trouble, ToText(x.hull()), Since(x))});
+                     fmt::format("{} {} {}: it {}{}", subject, is_certain ? "is" : "may be",
+                                 trouble, extent, Since(x))});
   }
 
   std::vector<Hazard> found;

@@ -14,9 +14,8 @@ constexpr double kExactIntegers = 0x1p53;
 
 double Times(double a, double b) { return a == 0 || b == 0 ? 0 : a * b; }
 
-double RoundUp(double x, const Format& format) {
+inline double RoundUp(double x, const Format& format) {
   if (x > format.finite.high) return kInfinity;
-  if (x < format.finite.low) return x == -kInfinity ? x : format.finite.low;
   // A runtime may flush a subnormal number to zero.
   if (std::abs(x) < format.least_normal) return x > 0 ? format.least_normal : 0;
   const uint64_t mask = (uint64_t{1} << format.dropped_bits) - 1;
@@ -54,6 +53,10 @@ std::string EndToText(double x, double direction) {
 }  // namespace
 
 Interval operator*(Interval a, Interval b) {
+  // Most factors are the single numbers of a weight.
+  if (b.is_point() && b.low != 0 && std::isfinite(b.low))
+    return b.low > 0 ? Interval{a.low * b.low, a.high * b.low}
+                     : Interval{a.high * b.low, a.low * b.low};
   const double corners[] = {Times(a.low, b.low), Times(a.low, b.high), Times(a.high, b.low),
                             Times(a.high, b.high)};
   return {std::min(std::min(corners[0], corners[1]), std::min(corners[2], corners[3])),

@@ -28,7 +28,8 @@ void Move(Step& step) {
   const bool has_structure = !x.boxes().is_uniform() || x.ball || x.row_sum;
   const std::optional<AxisMap> map = has_structure ? step.axis_map() : std::nullopt;
   Bounds moved(Moved(step, map, 0), x.may_be_nan());
-  if (map && KeepsRows(*map)) {
+  // These two choose an element for each column apart.
+  if (map && KeepsRows(*map) && step.op.name != "GatherElements" && step.op.name != "TopK") {
     moved.ball = x.ball;
     moved.row_sum = x.row_sum;
   }

@@ -122,9 +122,12 @@ void GiveWithBias(Step& step, const Bounds& product, const std::optional<Boxes>&
   const auto add = [&](Interval x, Interval c) {
     return format.Round(Inflate(alpha * x, alpha.low == 1 ? 0 : error) + Inflate(beta * c, error));
   };
-  Boxes sum = Boxes::Zip(product.boxes(), bias.value_or(Interval::Point(0)), add);
-  const bool may_be_nan =
-      product.may_be_nan() || (bias && step[2].may_be_nan()) || !sum.hull().is_finite();
+  Boxes sum = bias || alpha.low != 1
+                  ? Boxes::Zip(product.boxes(), bias.value_or(Interval::Point(0)), add)
+                  : product.boxes().Map([&](Interval x) { return format.Round(x); });
+  const bool may_be_nan = product.may_be_nan() ||
+                          (bias && (step[2].may_be_nan() || !bias->hull().is_finite())) ||
+                          !sum.hull().is_finite();
   step.Give({std::move(sum), may_be_nan});
 }
 

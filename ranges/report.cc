@@ -16,20 +16,20 @@ namespace anfer {
 namespace ranges {
 namespace {
 
-Format FormatOf(const Type& type) { return Port(Operand(type), {}, DType::kUnknown).format; }
-
 void AddEntry(std::vector<Ranges::Entry>& entries, const Value& value,
               const RangeDomain::Fact& fact) {
-  Port port(Operand(value.type), {}, DType::kUnknown);
-  if (port.format.kind == Format::Kind::kOther) return;
-  port.Set(Internal::BoundsOf(fact));
-  Interval hull = port.bounds.hull();
+  const DType dtype = DTypeOfElements(value.type);
+  const Format format = Format::Of(dtype);
+  if (format.kind == Format::Kind::kOther) return;
+  Interval hull = Clamp(Internal::BoundsOf(fact).hull(), format.all());
   // The ends of the widest integers say nothing, and no double holds the upper one.
-  if (port.format.is_integer() && hull.low <= -0x1p63) hull.low = -kInfinity;
-  if (port.format.is_integer() && hull.high >= 0x1p63 && hull.high >= port.format.finite.high)
+  if (format.is_integer() && hull.low <= -0x1p63) hull.low = -kInfinity;
+  if (format.is_integer() && hull.high >= 0x1p63 && hull.high >= format.finite.high)
     hull.high = kInfinity;
-  entries.push_back(
-      {value.name, port.dtype, {hull.low + 0.0, hull.high + 0.0}, port.bounds.may_be_nan()});
+  entries.push_back({value.name,
+                     dtype,
+                     {hull.low + 0.0, hull.high + 0.0},
+                     format.is_float() && fact.may_be_nan()});
 }
 
 std::string EndToJson(double end, double unbounded) {
@@ -110,16 +110,18 @@ void RequireUsable(const Result& result, const RangeDomain& domain) {
     names.push_back(input.name);
     types[input.name] = &input.type;
   }
+  const auto refuse = [&](const std::string& message) {
+    Refuse("bad-option", message, ContextsOf(result)[0].result().place().file);
+  };
   for (const auto& [name, range] : domain.options().inputs) {
     if (!types.contains(name))
-      Refuse("bad-option", fmt::format("there is no input '{}'{}", name, DidYouMean(name, names)));
-    const Format format = FormatOf(*types[name]);
+      refuse(fmt::format("there is no input '{}'{}", name, DidYouMean(name, names)));
+    const Format format = Format::Of(DTypeOfElements(*types[name]));
     const Interval held = {std::max(range.low, format.finite.low),
                            std::min(range.high, format.finite.high)};
     if (format.kind == Format::Kind::kOther ||
         (format.is_integer() ? std::ceil(held.low) : held.low) > held.high) {
-      Refuse("bad-option",
-             fmt::format("the input '{}' is {}, and holds no number of the range {}", name,
+      refuse(fmt::format("the input '{}' is {}, and holds no number of the range {}", name,
                          types[name]->ToString(), ToText({range.low, range.high})));
     }
   }

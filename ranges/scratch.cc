@@ -32,8 +32,8 @@ std::shared_ptr<char> Scratch::Allocate(size_t size) {
                            : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_, used_);
   if (start == MAP_FAILED) {
     if (error == 0) error = errno;
-    Refuse("cannot-write", "no room for the weights beside '" + path_ +
-                               "': " + std::generic_category().message(error));
+    Refuse("cannot-write", "no room for the weights: " + std::generic_category().message(error),
+           path_);
   }
   const int64_t page = sysconf(_SC_PAGESIZE);
   used_ += (static_cast<int64_t>(size) + page - 1) / page * page;

@@ -36,7 +36,9 @@ ValueNumber NumberOf(const Step& step) {
   const bool may_count_trips =
       step.op.name == "Range" && step.result().size(-1).kind() == SymbolicSize::Kind::kUnknown;
   if (!step.is_pure || may_count_trips) return kNoValueNumber;
-  ValueNumber number = Mix(step.op.version, step.op.name);
+  // A widening cast keeps its operand's number, so the dtype tells the roundings apart.
+  ValueNumber number =
+      Mix(Mix(step.op.version, step.op.name), static_cast<uint64_t>(step.result().dtype));
   for (const auto& [name, value] : step.op.attributes)
     number = MixAttribute(Mix(number, name), value);
   for (const Port& input : step.inputs) {
@@ -76,16 +78,21 @@ Interval ValuesOf(const SymbolicSize& size) {
                          high ? static_cast<double>(*high) : kInfinity});
 }
 
+DType DTypeOfElements(const Type& type) {
+  if (type.kind == Type::Kind::kSequence || type.kind == Type::Kind::kOptional)
+    return DTypeOfElements(type.items[0]);
+  return type.kind == Type::Kind::kScalar || type.kind == Type::Kind::kTensor ? type.dtype
+                                                                              : DType::kUnknown;
+}
+
 Port::Port(const Operand& operand, SymbolicOperand sizes, DType narrowed_to)
     : is_given(operand.type.has_value()),
       shape(std::move(sizes.shape)),
       elements(std::move(sizes.elements)) {
   if (!is_given) return;
-  const Type* type = &*operand.type;
-  is_scalar = type->kind == Type::Kind::kScalar;
-  is_tensor = is_scalar || type->kind == Type::Kind::kTensor;
-  if (type->kind == Type::Kind::kSequence) type = type->items.data();
-  if (is_tensor || type->kind == Type::Kind::kTensor) dtype = type->dtype;
+  is_scalar = operand.type->kind == Type::Kind::kScalar;
+  is_tensor = is_scalar || operand.type->kind == Type::Kind::kTensor;
+  dtype = DTypeOfElements(*operand.type);
   format = Format::Of(dtype, narrowed_to);
 }
 
@@ -179,8 +186,8 @@ void Transfer(Step& step) {
   }
   for (size_t at = 0; at < step.outputs.size(); ++at) {
     Bounds& bounds = step.outputs[at].bounds;
-    // A rule that gives its operand back unchanged keeps that number.
-    if (bounds.number == kNoValueNumber && number != kNoValueNumber)
+    // A rule that gives its operand back keeps that number. A list's items would share theirs.
+    if (bounds.number == kNoValueNumber && number != kNoValueNumber && step.outputs[at].is_tensor)
       bounds.number = Mix(number, at);
     if (bounds.weight) continue;
     const Format& format = step.outputs[at].format;

@@ -14,6 +14,9 @@
 
 namespace anfer::ranges {
 
+// Of a number, a tensor, or what a sequence or an optional holds.
+DType DTypeOfElements(const Type& type);
+
 // An operand or a result.
 struct Port {
   Port() = default;

@@ -78,6 +78,13 @@ def test_the_counters_of_nested_loops_are_not_one_value():
     assert anfer.ranges(model)["y"] == (-1, 1)
 
 
+def test_the_items_of_a_list_are_not_one_value():
+    model = parse("""g (float[2] x) => (float[1] y) <int64 first = {0}, int64 second = {1}> {
+        s = SplitToSequence(x)  a = SequenceAt(s, first)  b = SequenceAt(s, second)
+        y = Mul(a, b) }""")
+    assert anfer.ranges(model, ranges={"x": (-1, 1)})["y"] == (-1, 1)
+
+
 def test_channels_stay_apart_through_reshapes():
     net = Net()
     scales = np.float32([1, 1, 1, 1000, 1000, 1000])
@@ -125,6 +132,16 @@ def test_loops_widen():
             => (bool c, float r, float s) { r = Add(p, one)  s = Mul(q, q) }> }""")
     stated = anfer.ranges(model, ranges={"x": (0.25, 0.5)})
     assert (stated["a"], stated["b"]) == ((0.25, math.inf), (0, 0.5))
+
+
+def recur(x, steps):
+    for _ in range(steps):
+        x = 3 * np.tanh(x)
+    return x
+
+
+def test_a_loop_that_saturates_stays_bounded():
+    assert anfer.ranges(recur, "f32[4]", "i64", ranges={"x": (-1, 1)})["result"] == (-16, 16)
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,12 @@ class Generator:
             powers = net.Exp(net.Sub(x, net.ReduceMax(x, [axis])))
             return net.Div(powers, net.ReduceSum(powers, [pick([axis, -1])]))
 
+        def shuffled(rows):
+            indices = net.Expand(self.rng.integers(0, 6, (6, 6)), net.Shape(x))
+            if pick([True, False]):
+                return net.GatherElements(rows, indices, axis=1)
+            return net.TopK(rows, [6], axis=1, outputs=2)[0]
+
         def gemm():
             rows = net.Reshape(x, [-1, 6])
             product = net.Gemm(
@@ -158,6 +164,8 @@ class Generator:
             lambda: net.MatMul(net.Where(net.IsNaN(p := net.Softmax(x)), 0, p), pick(self.values)),
             lambda: net.MatMul(softmax(), pick(self.values)),
             lambda: net.MatMul(norm(), weight(6, 6)),
+            lambda: net.MatMul(shuffled(norm()), weight(6, 6)),
+            lambda: net.MatMul(shuffled(net.Softmax(x)), pick(self.values)),
             lambda: net.MatMul(layer_norm(net, x, weight(6), pick([True, False])), weight(6, 6)),
             lambda: net.MatMul(x, net.Transpose(weight(6, 6))),
             lambda: net.Einsum(
