@@ -8,8 +8,9 @@ anfer_unite(anfer_cli)
 target_link_libraries(anfer_cli PUBLIC anfer::compile
                       PRIVATE anfer_cli11 absl::strings fmt::fmt Threads::Threads)
 target_compile_options(anfer_cli PRIVATE ${ANFER_WARNINGS})
-# CLI11 takes far longer to optimize than to run.
-set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
+# CLI11 takes longer to optimize than to run. The linker keeps the first copy of an inline function
+# for the whole program, so -O0 here would slow the analysis too.
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(anfer main.cc)
 target_link_libraries(anfer PRIVATE anfer_cli)
