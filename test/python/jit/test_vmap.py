@@ -276,3 +276,11 @@ def is_compared(seed):
 def test_random_programs_and_their_gradients_are_mapped():
     seeds = SEEDS[: len(SEEDS) // 5]
     assert sum(map(is_compared, seeds)) > len(seeds) / 2
+
+
+def test_the_analysis_knows_the_number_of_rows():
+    def doubled(x):
+        return 2 * x
+
+    report = anfer.analyze(anfer.vmap(doubled, out_axes=1), "float32[n, 3]")
+    assert report.outputs["result"].shape == (3, "n")

@@ -7,7 +7,17 @@ from collections.abc import Callable
 from typing import Any
 
 from anfer._jit.library import containers, layout
-from anfer._jit.library.arrays import as_array, below, copied, dim, equals, rank, stacked_list
+from anfer._jit.library.arrays import (
+    as_array,
+    below,
+    copied,
+    dim,
+    dims,
+    equals,
+    rank,
+    reshaped,
+    stacked_list,
+)
 from anfer._jit.library.opcodes import Op
 from anfer._jit.library.values import (
     check,
@@ -122,9 +132,15 @@ def longer_columns(columns: Any, result: Any) -> tuple[Any, ...]:
     return tuple(containers.appended(column, leaf) for column, leaf in pairs)
 
 
-def stacked_columns(columns: Any, like: Any, out_axes: Any) -> Any:
+def stacked_columns(columns: Any, like: Any, out_axes: Any, rows: Any) -> Any:
     given = iter(opened(columns))
-    return _in_outputs(like, out_axes, lambda _: stacked_list(next(given), 0, new_axis=1))
+
+    def stacked(_: Any) -> Any:
+        whole = stacked_list(next(given), 0, new_axis=1)
+        # This tells the analysis that the list has an item for each row.
+        return reshaped(whole, (rows, *dims(whole)[1:]))
+
+    return _in_outputs(like, out_axes, stacked)
 
 
 def marked_scope(count: Any) -> Any:

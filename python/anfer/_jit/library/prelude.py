@@ -128,7 +128,7 @@ def map_rows(function: Any, arguments: Any, in_axes: Any, out_axes: Any, rows: i
     columns = _new_columns(first)
     for at in range(1, rows):
         columns = _longer_columns(columns, function(*_row_at(arguments, in_axes, at)))
-    return _stacked_columns(columns, first, out_axes)
+    return _stacked_columns(columns, first, out_axes, rows)
 
 
 def contains(collection: Any, wanted: Any) -> Any:
