@@ -76,6 +76,7 @@ class SizeFreer {
   void RecoverSlice(Site& site);
   void CheckWindows(const Site& site) const;
   void CheckIndices(const Site& site) const;
+  int64_t CountOfSummands(const NodeView& sum) const;
   void CheckFactor(const Site& site) const;
   void CheckInteger(const Site& site) const;
   void CheckPartners(const Site& site) const;

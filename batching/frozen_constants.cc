@@ -29,6 +29,21 @@ std::optional<size_t> AxisOfFactor(const AxisMap::Axes& axes, uint32_t factor) {
   return found == axes.end() ? std::nullopt : std::optional<size_t>(found - axes.begin());
 }
 
+// The positive integer that a float32 stands for, or else 0.
+int64_t WholeNumber(double real) {
+  const bool is_whole = real > 0 && real < 1e15 && std::abs(real - std::round(real)) < 1e-6 * real;
+  return is_whole ? std::llround(real) : 0;
+}
+
+// Whether a factor or its inverse is a multiple of n, or is n - 1, n / (n - 1) or the root of n.
+bool FollowsCount(double factor, int64_t n) {
+  if (n <= kCommonNumber || factor <= 0 || factor == 1) return false;
+  const double large = std::max(factor, 1 / factor);
+  const int64_t whole = WholeNumber(large);
+  return (whole > 0 && whole % n == 0) || whole == n - 1 || WholeNumber(large * large) == n ||
+         WholeNumber(large * static_cast<double>(n - 1)) == n;
+}
+
 }  // namespace
 
 bool SizeFreer::IsFree(const Freed& value, size_t axis) const {
@@ -229,7 +244,8 @@ void SizeFreer::RecoverSlice(Site& site) {
   Replace(site, 2, changed);
 }
 
-// An exporter pads at the end to reach a multiple, and may pool over the whole of a frozen axis.
+// An exporter pads at the end to reach a multiple, and writes an adaptive pool with the windows
+// that cut the frozen axis into equal parts.
 void SizeFreer::CheckWindows(const Site& site) const {
   const Freed& x = site.operands[0];
   const bool is_pad = site.op.name == "Pad";
@@ -254,10 +270,15 @@ void SizeFreer::CheckWindows(const Site& site) const {
   const Ints kernel =
       site.op.name.ends_with("Pool") ? *IntsOf(site.node, "kernel_shape", SIZE_MAX) : Ints();
   for (size_t at = 0; at < kernel.size() && at + 2 < x.axes.size(); ++at) {
-    if (IsFree(x, at + 2) && kernel[at] > 2 && kernel[at] == ValueOfTerms(x.axes[at + 2]) &&
-        (at >= count || pads[at] == 0))
+    if (!IsFree(x, at + 2) || (at < count && pads[at] != 0)) continue;
+    const int64_t size = ValueOfTerms(x.axes[at + 2]);
+    const bool is_whole = kernel[at] > 2 && kernel[at] == size;
+    const bool is_share = kernel[at] > kCommonNumber && size % kernel[at] == 0 &&
+                          at < strides.size() && strides[at] == kernel[at];
+    if (is_whole || is_share)
       Refuse(site.node,
-             fmt::format("has a window of {}, which may be fixed or the whole axis", kernel[at]));
+             fmt::format("has a window of {}, which may be fixed or follow the freed sizes",
+                         kernel[at]));
   }
   if (site.op.attributes.contains("output_shape"))
     Refuse(site.node, "has its result's size as an attribute");
@@ -292,30 +313,40 @@ void SizeFreer::CheckIndices(const Site& site) const {
            "has constant indices into a freed axis, which may be fixed or follow its size");
 }
 
-// A mean may have been written as a sum that is divided by the frozen count.
+// The product of the freed axes that a reduction or a matrix product adds up, at the frozen sizes.
+int64_t SizeFreer::CountOfSummands(const NodeView& sum) const {
+  if (!IsOneOf(OperatorNameOf(sum), {"ReduceSum", "ReduceMean", "ReduceSumSquare", "ReduceL1",
+                                     "MatMul", "Gemm", "Einsum"}))
+    return 1;
+  const std::optional<AxisMap> map = sum.axis_map();
+  const auto terms = values_.find(sum.operands()[0].id());
+  if (!map || terms == values_.end() || terms->second.axes.size() != map->operands[0].size())
+    return 1;
+  int64_t count = 1;
+  for (size_t axis = 0; axis < terms->second.axes.size(); ++axis) {
+    const AxisMap::Axis& factors = map->operands[0][axis];
+    if (IsFree(terms->second, axis) && factors.size() == 1 &&
+        map->factors[factors[0]].role == AxisMap::Role::kReduced)
+      count *= ValueOfTerms(terms->second.axes[axis]);
+  }
+  return count;
+}
+
+// A mean or a variance may be scaled by the frozen count, and a coordinate by the frozen size.
 void SizeFreer::CheckFactor(const Site& site) const {
   for (size_t at = 0; at < 2; ++at) {
     const std::vector<double>& reals = site.operands[at].type.reals;
     if (reals.size() != 1 || site.operands[1 - at].is_constant) continue;
-    const double count = site.op.name == "Div" ? reals[0] : 1 / reals[0];
-    if (!(count > 2 * kCommonNumber && count < 1e15) ||
-        std::abs(count - std::round(count)) > 1e-5 * count)
-      continue;
-    const auto number = static_cast<int64_t>(std::round(count));
-    const NodeView& other = site.views[1 - at];
-    const bool is_sum = OperatorNameOf(other) == "ReduceSum";
-    const std::vector<const Source*> sources = SourcesWith(number);
-    int64_t summed = 1;
-    if (const auto known = is_sum ? values_.find(other.operands()[0].id()) : values_.end();
-        known != values_.end()) {
-      for (size_t axis = 0; axis < known->second.axes.size(); ++axis)
-        summed *= IsFree(known->second, axis) ? ValueOfTerms(known->second.axes[axis]) : 1;
-    }
-    // Powers of two scale attention, and are the sizes of most feature maps too.
-    if (summed == number ||
-        (!sources.empty() && (is_sum || !std::has_single_bit(static_cast<uint64_t>(number)))))
+    const double divisor = site.op.name == "Div" ? reals[0] : 1 / reals[0];
+    const int64_t number = WholeNumber(divisor);
+    // Powers of two scale attention and pixels, and are the sizes of most feature maps too.
+    const auto is_size = [&](int64_t size) {
+      return !std::has_single_bit(static_cast<uint64_t>(size)) && !SourcesWith(size).empty();
+    };
+    if (FollowsCount(divisor, CountOfSummands(site.views[1 - at])) ||
+        (number > 2 * kCommonNumber && (is_size(number) || is_size(number + 1))))
       Refuse(site.node,
-             fmt::format("divides by {}, which may be fixed or follow the freed sizes", number));
+             fmt::format("scales by {:g}, which may be fixed or follow the freed sizes", reals[0]));
   }
 }
 

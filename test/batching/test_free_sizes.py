@@ -8,6 +8,7 @@ import anfer
 
 FREE = ["x:2=height", "x:3=width"]
 HALVED = "c = Conv<strides = [2, 2]>(x, kernel)"
+GRAM = "f = Reshape(x, flat)  t = Transpose<perm = [0, 2, 1]>(f)  gram = MatMul(f, t)"
 
 
 def exports(n, h, w):
@@ -104,6 +105,11 @@ def test_one_name_may_free_an_axis_of_several_inputs():
         ("at = ArgMax(x)  y = Mod(at, columns)", {"columns": 20}),
         ("y = Pad(x, pads)", {"pads": [0, 0, 0, 0, 0, 0, 4, 4]}),
         ("s = ReduceSum(x, last)  y = Div(s, count)", {"count": np.float32(20)}),
+        ("s = ReduceSum(x, last)  y = Div(s, count)", {"count": np.float32(19)}),
+        ("s = ReduceMean(x, both)  y = Mul(s, by)", {"both": [2, 3], "by": np.float32(240 / 239)}),
+        ("y = Div(x, span)", {"span": np.float32(19)}),
+        (f"{GRAM}  y = Div(gram, count)", {"flat": [1, 3, 240], "count": np.float32(720)}),
+        ("y = AveragePool<kernel_shape = [6, 10], strides = [6, 10]>(x)", {}),
     ],
 )
 def test_a_size_that_is_baked_in_or_has_two_readings_is_refused(nodes, constants):
