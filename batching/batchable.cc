@@ -256,6 +256,46 @@ void JudgeOutputs(const std::vector<ContextView>& contexts, Batchability& verdic
         NoteOn(contexts[0].result(), "gives a value whose rows are not proved apart"));
 }
 
+// A requirement that lets the model take one row or two, but not both with the same other inputs.
+std::optional<NodeNote> LimitOnBatch(const Result& result, const std::string& batch) {
+  const Sizes& sizes = result.sizes();
+  for (const Condition& each : result.requirements()) {
+    if (each.text.find(batch) == std::string::npos) continue;
+    if (sizes.Holds(each.text, {{batch, 2}}) == false)
+      return NodeNote{each.node, "", "takes no batch of 2"};
+    if (sizes.Holds(each.text, {{batch, 1}}) == false)
+      return NodeNote{each.node, "", "takes no single row"};
+    for (const std::string& other : sizes.names()) {
+      const auto holds = [&](int64_t rows, int64_t size) {
+        return sizes.Holds(each.text, {{batch, rows}, {other, size}});
+      };
+      if (other != batch && holds(1, 1) == true && holds(2, 2) == true && holds(1, 2) == false &&
+          holds(2, 1) == false) {
+        return NodeNote{
+            each.node, "",
+            fmt::format("needs '{}' to equal the batch; give both one name with --input", other)};
+      }
+    }
+  }
+  if (sizes.Read(Size::Named(batch)).highest().value_or(2) >= 2) return std::nullopt;
+  return NodeNote{"", "", "takes no batch of 2"};
+}
+
+// Exporters often give each input's batch a name of its own, or none.
+std::vector<NodeNote> InputsThatMayHaveRows(const ContextView& entry, const std::string& batch) {
+  std::vector<NodeNote> notes;
+  for (const NodeView& input : InputsOf(entry)) {
+    const Shape shape = input.shape().value_or(Shape());
+    if (shape.empty() || shape[0].number() ||
+        FactOfInput(input, batch).kind != RowFact::Kind::kShared)
+      continue;
+    notes.push_back(NoteOn(input, fmt::format("is taken to serve all rows; if its axis 0 is the "
+                                              "batch, name that '{}' with --input",
+                                              batch)));
+  }
+  return notes;
+}
+
 }  // namespace
 }  // namespace batching
 
@@ -282,15 +322,14 @@ Batchability BatchabilityOf(const Engine& engine, const Program& program, const 
   batching::CauseFinder finder(contexts);
   batching::BlameControlsWithRows(contexts, finder);
   batching::JudgeOutputs(contexts, verdict, finder);
-  if (verdict.independent() &&
-      result.sizes().Read(Size::Named(verdict.batch)).highest().value_or(2) < 2) {
-    const auto pins = [&](const Condition& each) {
-      return result.sizes().Holds(each.text, {{verdict.batch, 2}}) == false;
-    };
-    const auto found =
-        std::find_if(result.requirements().begin(), result.requirements().end(), pins);
-    verdict.causes.push_back(
-        {found != result.requirements().end() ? found->node : "", "", "takes no batch above 1"});
+  if (verdict.independent()) {
+    if (const std::optional<NodeNote> limit = batching::LimitOnBatch(result, verdict.batch))
+      verdict.causes.push_back(*limit);
+  }
+  if (batch.empty()) {
+    std::vector<NodeNote>& notes = options.may_assume ? verdict.assumptions : verdict.causes;
+    for (NodeNote& note : batching::InputsThatMayHaveRows(entry, verdict.batch))
+      notes.push_back(std::move(note));
   }
   for (const Diagnostic& diagnostic : result.diagnostics()) {
     if (diagnostic.code == batching::kAssumedIndex)

@@ -62,15 +62,19 @@ Extent Layouts::RowSize(const Batched& value, size_t axis) const {
 Node Layouts::Reshaped(Node x, std::vector<Extent> sizes, size_t axis, const Extent& factor) const {
   const auto is_zero = [](const Extent& size) { return size.number == 0; };
   const auto is_open = [](const Extent& size) { return !size.number; };
-  const bool may_be_empty =
-      is_zero(factor) || std::any_of(sizes.begin(), sizes.end(), is_zero) ||
-      (allows_zero_ && (is_open(factor) || std::any_of(sizes.begin(), sizes.end(), is_open)));
+  const auto open = std::count_if(sizes.begin(), sizes.end(), is_open);
+  const bool allows_zero = is_zero(factor) || std::any_of(sizes.begin(), sizes.end(), is_zero) ||
+                           (out_.opset() >= 14 && (is_open(factor) || open > 0));
+  // Beside a size that may be 0, a -1 has no single meaning.
   Extent own{-1};
-  if (may_be_empty)
+  if (allows_zero || open > 0)
     own = {std::nullopt, out_.Onnx("Mul", {count_, out_.Vector(std::vector{factor})})};
+  // Without the attribute, only a -1 can stand for a size of 0.
+  if (!allows_zero && open == 1 && !is_open(factor))
+    *std::find_if(sizes.begin(), sizes.end(), is_open) = {-1};
   sizes.insert(sizes.begin() + static_cast<ptrdiff_t>(axis), own);
   Emitter::Attributes attributes;
-  if (may_be_empty) attributes["allowzero"] = int64_t{1};
+  if (allows_zero) attributes["allowzero"] = int64_t{1};
   return out_.Onnx("Reshape", {x, out_.Vector(sizes)}, std::move(attributes));
 }
 

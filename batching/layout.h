@@ -57,8 +57,7 @@ class Layouts {
   static constexpr int kCopyCost = 8;
 
   // `count` is the number of rows, as a vector of one element.
-  Layouts(Emitter& out, Node count, bool allows_zero)
-      : out_(out), count_(count), allows_zero_(allows_zero) {}
+  Layouts(Emitter& out, Node count) : out_(out), count_(count) {}
 
   Emitter& out() const { return out_; }
   Node count() const { return count_; }
@@ -83,7 +82,6 @@ class Layouts {
 
   Emitter& out_;
   Node count_;
-  bool allows_zero_;  // Whether a size that is no number may be 0.
 };
 
 }  // namespace anfer::batching

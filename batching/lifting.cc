@@ -118,6 +118,27 @@ void ShiftPad(const RowCall& call, Operator& op, std::vector<Node>& operands) {
   }
 }
 
+void ShiftResize(const RowCall& call, Operator& /*op*/, std::vector<Node>& operands) {
+  Emitter& out = call.out();
+  if (IsPresent(call.views, 3)) {
+    operands[3] = out.Concat({call.layouts.count(), operands[3]});
+  } else {
+    operands[2] = out.Concat({out.Cast(out.Vector(Ints{1}), DType::kFloat32), operands[2]});
+  }
+}
+
+// ONNX Runtime interpolates a tensor of rank 4 only if its first two axes stay as they are.
+bool CanShiftResize(const RowCall& call) {
+  const auto* mode = call.op.Find<std::string>("mode");
+  if (mode == nullptr || *mode != "linear" || call.op.version < 11 ||
+      call.op.attributes.contains("axes") || call.operands[0].rank() != 3)
+    return false;
+  const std::vector<double> scales = call.views[2].value().reals;
+  if (!IsPresent(call.views, 3)) return !scales.empty() && scales[0] == 1;
+  const SymbolicSize& size = (*call.operands[0].shape)[0];
+  return call.operands[3].shape == Shape{3} && size.number() && size == (*call.results[0].shape)[0];
+}
+
 void ShiftGatherND(const RowCall& /*call*/, Operator& op, std::vector<Node>& /*operands*/) {
   op.attributes["batch_dims"] = IntAttribute(op, "batch_dims") + 1;
 }
@@ -157,6 +178,7 @@ constexpr Lifting kLiftings[] = {
     {"QuantizeLinear", 1, ShiftQuantization},
     {"RMSNormalization", 1, ShiftAxis<-1>},
     {"Reduce", 1, ShiftReduction},
+    {"Resize", 1, ShiftResize},
     {"ScatterElements", 3, ShiftAxis<0>},
     {"ScatterND", 3, ShiftScatterND},
     {"Slice", 1, ShiftSlice},
@@ -286,6 +308,7 @@ Batched GatherRows(const Layouts& layouts, const Batched& data, const Batched& i
 std::optional<int> CostOfLifting(const RowCall& call) {
   const Lifting* lifting = LiftingOf(call.op);
   if (lifting == nullptr && !HasOwnLifting(call)) return std::nullopt;
+  if (call.op.name == "Resize" && !CanShiftResize(call)) return std::nullopt;
   int cost = 0;
   for (int at = 0; at < std::ssize(call.operands); ++at) {
     const Batched& operand = call.operands[at];

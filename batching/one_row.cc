@@ -41,6 +41,21 @@ std::optional<Tensor> FirstRow(const Tensor& tensor, const Position& position, i
   return row;
 }
 
+// Whether `place` is an ArgMax or an ArgMin, and each start leaves room for it in its own row.
+bool StaysInItsRow(const NodeView& starts, const NodeView& place, int64_t stride) {
+  if (!IsOneOf(OperatorNameOf(place), {"ArgMax", "ArgMin"})) return false;
+  const Shape shape = place.operands()[0].shape().value_or(Shape());
+  const size_t axis = FromStart(IntAttribute(*place.op(), "axis"), shape.size());
+  const std::optional<Tensor> tensor = starts.tensor();
+  if (axis >= shape.size() || !shape[axis].number() || !tensor) return false;
+  for (size_t at = 0; at + sizeof(int64_t) <= tensor->bytes.size(); at += sizeof(int64_t)) {
+    int64_t start = 0;
+    std::memcpy(&start, tensor->bytes.data() + at, sizeof start);
+    if (start % stride > stride - *shape[axis].number()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Program RowCutter::Cut(const BatchAxes& axes, OutputPositions& positions) {
@@ -197,9 +212,8 @@ std::optional<std::pair<size_t, RowOffset>> RowCutter::SourceOfOffset(const Node
       column -= width;
     }
   }
-  // A position is never negative, so the sum cannot fall back into the row before.
   for (size_t at = 0; op.name == "Add" && !offset.column && at < 2; ++at) {
-    if (IsOneOf(OperatorNameOf(operands[1 - at]), {"ArgMax", "ArgMin"})) return {{at, offset}};
+    if (StaysInItsRow(operands[at], operands[1 - at], offset.stride)) return {{at, offset}};
   }
   const Shape given = operands[0].shape().value_or(Shape());
   const bool keeps_columns = !offset.column || (!given.empty() && given.back() == shape.back());

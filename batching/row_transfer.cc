@@ -232,6 +232,23 @@ RowFact RowTransfer::OfMap() const {
 }
 
 // The fact of a list holds of each item, and says that the batch did not choose its length.
+RowFact RowTransfer::OfList() const {
+  const bool splits = op_.name == "SplitToSequence";
+  const size_t rank = (splits ? ShapeOf(0) : result_.shape.value_or(Shape())).size();
+  const size_t axis = FromStart(IntAttribute(op_, "axis"), rank);
+  const bool adds_axis = IntAttribute(op_, "new_axis") != 0;
+  const bool drops_axis = IntAttribute(op_, "keepdims", 1) == 0;
+  Position position = call_[0].position;
+  if (axis >= rank || (axis == position.axis && !adds_axis))
+    return Mixed("may work across the axis that holds the batch");
+  if (axis > position.axis) return RowFact::Rows(position);
+  // Given lengths, the standard ignores keepdims, but ONNX Runtime does not always.
+  if (drops_axis && call_.size() > 1 && call_.inputs()[1].type)
+    return Mixed("may or may not drop an axis before the batch");
+  position.axis = position.axis + adds_axis - drops_axis;
+  return RowFact::Rows(position);
+}
+
 RowFact RowTransfer::WithoutMap() const {
   if (op_.name == "DynamicQuantizeLinear") return Mixed("finds one scale for the whole batch");
   if (op_.name == "BatchNormalization") return Mixed("takes its statistics from the whole batch");
@@ -239,19 +256,7 @@ RowFact RowTransfer::WithoutMap() const {
       Count(RowKind::kShared) + 1 == call_.size()) {
     if (op_.name == "NonZero") return OfNonZero();
     if (op_.name == "SequenceLength") return RowFact::Shared();
-    if (const bool splits = op_.name == "SplitToSequence";
-        splits || op_.name == "ConcatFromSequence") {
-      const size_t rank = (splits ? ShapeOf(0) : result_.shape.value_or(Shape())).size();
-      const size_t axis = FromStart(IntAttribute(op_, "axis"), rank);
-      const bool adds_axis = IntAttribute(op_, "new_axis") != 0;
-      const bool has_lengths = call_.size() > 1 && call_.inputs()[1].type;
-      const bool drops_axis = splits && !has_lengths && IntAttribute(op_, "keepdims", 1) == 0;
-      Position position = call_[0].position;
-      if (axis >= rank || (axis == position.axis && !adds_axis))
-        return Mixed("may work across the axis that holds the batch");
-      if (axis <= position.axis) position.axis = position.axis + adds_axis - drops_axis;
-      return RowFact::Rows(position);
-    }
+    if (IsOneOf(op_.name, {"SplitToSequence", "ConcatFromSequence"})) return OfList();
   }
   if (!call_.is_pure()) return Mixed(kImpure);
   return Mixed("has no axis map here, so nothing proves that it keeps the rows apart");

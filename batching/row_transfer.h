@@ -41,6 +41,7 @@ class RowTransfer {
   size_t Leader() const;
   std::optional<RowFact> OfBlocks() const;
   RowFact OfMap() const;
+  RowFact OfList() const;
   RowFact WithoutMap() const;
 
   // In row_indices.cc, for integers that count rows.

@@ -41,6 +41,15 @@ NodeView InputNamed(const ContextView& entry, const std::string& name) {
   RefuseOption(fmt::format("the model has no input '{}'{}", name, DidYouMean(name, names)));
 }
 
+void CheckIsOnnx(const Program& model) {
+  try {
+    model.OperatorSets();
+  } catch (const Error& error) {
+    if (error.diagnostic().code != "bad-option") throw;
+    RefuseOption("only an ONNX model can be unfrozen; a text program names its sizes in its types");
+  }
+}
+
 // With the axis counted from the start.
 FreeAxis Checked(FreeAxis given, const AnalysedModel& model) {
   const NodeView input = InputNamed(model.entry, given.input);
@@ -131,6 +140,7 @@ UnfreezeOptions::FreeAxis UnfreezeOptions::FreeAxis::Parse(const std::string& te
 Unfrozen Unfreeze(const Engine& engine, const Program& model, const Options& options,
                   const UnfreezeOptions& settings) {
   using batching::AnalysedModel;
+  batching::CheckIsOnnx(model);
   // These rules would rely on the frozen sizes, or hide the batch's axis.
   SimplifyOptions preparing{
       .inline_functions = true,

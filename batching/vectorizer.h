@@ -57,7 +57,7 @@ class Vectorizer {
   const std::vector<NodeNote>& looped() const { return looped_; }
   const Layouts& layouts() const { return *layouts_; }
 
-  void SetCount(Node count) { layouts_.emplace(out_, count, out_.opset() >= 14); }
+  void SetCount(Node count) { layouts_.emplace(out_, count); }
   void Bind(const NodeView& node, Batched value) { values_[node.id()] = std::move(value); }
   Batched ValueOf(const NodeView& value);
   // Writes the context's applications into the current graph.

@@ -155,11 +155,14 @@ void MapResize(OpContext& op, AxisLinker& axes) {
   const int rank = op.In(0).rank();
   const AxisList listed = op.HasAttribute("axes") ? op.Axes(op.Ints("axes"), rank) : Below(rank);
   const std::vector<bool> is_unscaled = UnscaledAxes(op, listed);
-  // On a spatial axis, interpolation reads the neighbours even where their weight is 0.
+  // On a spatial axis, interpolation reads the neighbours even where their weight is 0. Below rank
+  // 4, ONNX Runtime takes every axis as spatial.
+  const int first_spatial = rank < 4 ? 0 : 2;
   const bool interpolates = op.String("mode", "nearest") != "nearest";
   AxisList resized;
   for (size_t at = 0; at < listed.size(); ++at) {
-    if (!is_unscaled[at] || (interpolates && listed[at] >= 2)) resized.push_back(listed[at]);
+    if (!is_unscaled[at] || (interpolates && listed[at] >= first_spatial))
+      resized.push_back(listed[at]);
   }
   AllBut(op, axes, resized);
   axes.OnlyShapes(3);

@@ -30,7 +30,7 @@ class Batchability:
         inputs: The axis on which each has the batch, or None if it serves all rows.
         outputs: Likewise, of those whose rows are apart.
         causes: The first nodes at which rows mix, or at which the proof ends.
-        assumptions: What the proof takes for granted of indices into a flattened batch.
+        assumptions: What the proof takes for granted of inputs and of indices.
     """
 
     independent: bool

@@ -209,6 +209,44 @@ def test_a_model_that_takes_only_one_row_is_not_batchable():
     assert [note.node for note in verdict.causes] == ["y"]
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+@pytest.mark.parametrize("shape", ["6", "2, 6", "2, 6, 3"])
+def test_interpolation_that_lets_a_nan_into_another_row_is_a_cause(shape, mode):
+    scales = np.float32([1] * (shape.count(",") + 1) + [2])
+    made = model(f"float[batch, {shape}] x", f'y = Resize<mode = "{mode}">(x, "", by)', by=scales)
+    feed = drawn(made, {"batch": 3})
+    feed["x"][1] = np.nan
+    assert anfer.batchable(made).independent == np.isfinite(run(made, feed)["y"][::2]).all()
+
+
+def test_a_list_whose_items_may_lose_an_axis_is_not_followed():
+    nodes = """t = Transpose(x)  items = SplitToSequence<keepdims = 0>(t, one)
+               y = SequenceAt(items, zero)"""
+    made = model(ROWS, nodes)
+    rank = run(made, drawn(made, {"batch": 3}))["y"].ndim
+    assert anfer.batchable(made).outputs in ({}, {"y": rank - 1})
+
+
+def test_a_size_that_must_equal_the_batch_is_a_cause():
+    nodes = """s = Shape(m)  r = Reshape(x, s)  n = Shape<end = 1>(r)  f = Cast<to = 1>(n)
+               y = Div(x, f)"""
+    made = model(f"{ROWS}, float[other, 6] m", nodes)
+    feed = drawn(made, {"batch": 3, "other": 3})
+    parts = [run(made, row)["y"] for row in rows_of(feed, {"x": 0, "m": 0}, 3)]
+    assert not are_joined(parts, run(made, feed)["y"], 0)
+    (cause,) = anfer.batchable(made).causes
+    assert cause.node == "r" and "'other' to equal the batch" in cause.message
+
+
+@pytest.mark.parametrize("size", ["?", "other"])
+def test_that_an_input_with_another_first_size_serves_all_rows_is_an_assumption(size):
+    made = model(f"{ROWS}, float[{size}, 6] m", "a = ReduceMean(m, first)  y = Add(x, a)")
+    assert [note.node for note in anfer.batchable(made).assumptions] == ["m"]
+    assert [note.node for note in anfer.batchable(made, no_assume=True).causes] == ["m"]
+    assert anfer.batchable(made, "batch", no_assume=True)
+    assert anfer.batchable(made, inputs={"m": "float32[batch, 6]"}).causes[0].node == "a"
+
+
 def test_the_command_exits_0_for_either_answer(tmp_path):
     assert command("batchable", EXAMPLE).stdout.endswith("the rows of 'batch' are independent\n")
     made = of_pair("softmax", "0")

@@ -167,6 +167,41 @@ def test_what_cannot_be_batched_runs_for_each_row_and_is_listed(nodes, looped):
     assert "run once for each row" in repr(unfrozen)
 
 
+@pytest.mark.parametrize("opset", [13, 14])
+def test_a_dynamic_size_may_be_zero(opset):
+    nodes = """a = Squeeze(past, first)  b = Squeeze(x, first)  g = Gemm<alpha = 2.0>(a, square)
+               y = Concat<axis = 0>(g, a, b)"""
+    original = made("float[1, n, 6] past, float[1, 1, 6] x", nodes, opset=opset)
+    unfrozen = anfer.unfreeze(original)
+    for length in (0, 2):
+        assert_batches(original, unfrozen, sizes={"n": length})
+
+
+@pytest.mark.parametrize("operands", ['"", by', '"", "", to'])
+def test_interpolation_along_one_axis_keeps_a_nan_in_its_row(operands):
+    constants = {"by": np.float32([1, 1, 2]), "to": [1, 4, 9]}
+    original = made("float[1, 4, 6] x", f'y = Resize<mode = "linear">(x, {operands})', constants)
+    unfrozen = anfer.unfreeze(original)
+    assert_batches(original, unfrozen)
+    x = weights(3, 4, 6)
+    x[1] = np.nan
+    assert np.isfinite(run(unfrozen.model, {"x": x})["y"][::2]).all() and not unfrozen.looped
+
+
+def test_a_flat_index_that_may_reach_the_next_row_is_refused():
+    nodes = """flat = Reshape(x, last)  at = ArgMax<axis = 1, keepdims = 0>(x)
+               k = Add(at, starts)  y = Gather(flat, k)"""
+    original = made("float[2, 4] x", nodes, {"starts": [1, 5]})
+    assert run(original, {"x": np.float32([[0, 0, 0, 1], [7, 0, 0, 0]])})["y"][0] == 7
+    with pytest.raises(anfer.Error, match="rows-mix"):
+        anfer.unfreeze(original)
+
+
+def test_a_text_program_is_refused():
+    done = command("unfreeze", EXAMPLE.with_name("layers.anf"), status=1)
+    assert "only an ONNX model can be unfrozen" in done.stderr
+
+
 def test_experts_take_the_tokens_of_all_rows_together():
     nodes = """flat = Reshape(x, merge)  best = ArgMax<axis = 1, keepdims = 0>(flat)
                chosen = Less(best, three)  entries = NonZero(chosen)  at = Transpose(entries)

@@ -34,7 +34,7 @@ struct Batchability {
   std::vector<Port> outputs;  // Only those whose rows are apart.
   // The first nodes at which rows mix, or at which the proof ends.
   std::vector<NodeNote> causes;
-  // Of indices into a flattened batch. There are none without Options::may_assume.
+  // Of inputs that may have rows, and of indices. There are none without Options::may_assume.
   std::vector<NodeNote> assumptions;
 };
 
