@@ -115,6 +115,113 @@ FrozenBatch FindBatch(const ContextView& entry, const std::vector<std::string>& 
   return batch;
 }
 
+// The rules that are skipped would rely on the frozen sizes, or hide the batch's axis.
+SimplifyOptions Preparing() {
+  return {.inline_functions = true,
+          .skip = {"layout", "arithmetic", "weights", "fusions"},
+          .rewrites = {{"masked-fill", MaskedFillAsWhere, /*is_exact=*/true}}};
+}
+
+// Takes a model whose functions are inlined to the one for any sizes.
+class Unfreezer {
+ public:
+  Unfreezer(const Engine& engine, const Options& options, const UnfreezeOptions& settings,
+            Program model)
+      : engine_(engine), options_(options), settings_(settings) {
+    Advance(std::move(model));
+    ReadSettings();
+  }
+
+  const AnalysedModel& Run() {
+    if (free_.empty()) {
+      // With --free, the constants are not folded yet.
+      if (!settings_.free.empty()) Prepare(current_->program);
+      FreeBatch();
+      return *current_;
+    }
+    const Program frozen = current_->program;
+    try {
+      Prepare(FreeSizes(*current_, free_, recovered));
+      FreeBatch();
+    } catch (const Error& error) {
+      if (!IsOneOf(error.diagnostic().code, {"size-baked-in", "rows-mix"}) || !CutFirst(frozen))
+        throw;
+    }
+    return *current_;
+  }
+
+  std::vector<NodeNote> looped;
+  std::vector<NodeNote> recovered;
+
+ private:
+  void Advance(Program next) { current_.emplace(engine_, options_, std::move(next)); }
+  void Prepare(const Program& next) {
+    Advance(Simplified(engine_, next, options_, Preparing()).ToProgram());
+  }
+
+  void ReadSettings() {
+    const std::vector<std::string>& shared = settings_.shared;
+    for (const std::string& name : shared) InputNamed(current_->entry, name);
+    for (const FreeAxis& each : settings_.free) {
+      const FreeAxis axis = Checked(each, *current_);
+      if (axis.name != settings_.batch) {
+        free_.push_back(axis);
+      } else if (std::count(shared.begin(), shared.end(), axis.input) > 0 ||
+                 !given_.emplace(axis.input, axis.axis).second) {
+        RefuseOption(fmt::format(
+            "the input '{}' can have the batch on one axis at most, and none if it is shared",
+            axis.input));
+      }
+    }
+  }
+
+  void FreeBatch() {
+    const FrozenBatch batch = FindBatch(current_->entry, settings_.shared, given_);
+    if (batch.size == 0 && free_.empty())
+      throw ErrorAt(
+          nullptr, "no-batch",
+          "no batch is frozen: the first input that is not shared has no number on axis 0");
+    if (batch.size == 0) return;
+    CheckNewName(settings_.batch, current_->result);
+    OutputPositions outputs;
+    if (batch.size > 1) Advance(CutToOneRow(*current_, batch.axes, batch.size, outputs));
+    Advance(BatchModel(*current_, batch.axes, settings_.batch, outputs, looped));
+  }
+
+  // Indices into a flattened batch hold both the batch and a size to free. Those of one row hold
+  // the size alone. Returns whether this order succeeds.
+  bool CutFirst(const Program& frozen) {
+    try {
+      Prepare(frozen);
+      const FrozenBatch batch = FindBatch(current_->entry, settings_.shared, given_);
+      const auto is_batch = [&](const FreeAxis& each) {
+        const auto own = batch.axes.find(each.input);
+        return own != batch.axes.end() && std::cmp_equal(own->second, each.axis);
+      };
+      if (batch.size < 2 || std::any_of(free_.begin(), free_.end(), is_batch)) return false;
+      CheckNewName(settings_.batch, current_->result);
+      OutputPositions outputs;
+      Prepare(CutToOneRow(*current_, batch.axes, batch.size, outputs));
+      // What lies before the batch in its axis may be a size to free.
+      const auto interleaves = [](const auto& each) { return each && each->outer != 1; };
+      if (std::any_of(outputs.begin(), outputs.end(), interleaves)) return false;
+      Prepare(FreeSizes(*current_, free_, recovered));
+      Advance(BatchModel(*current_, batch.axes, settings_.batch, outputs, looped));
+      return true;
+    } catch (const Error& error) {
+      if (IsOneOf(error.diagnostic().code, {"deadline", "cancelled"})) throw;
+      return false;
+    }
+  }
+
+  const Engine& engine_;
+  const Options& options_;
+  const UnfreezeOptions& settings_;
+  std::optional<AnalysedModel> current_;
+  std::vector<FreeAxis> free_;  // Without the batch.
+  BatchAxes given_;
+};
+
 uint64_t CountOf(const Simplified& model, uint64_t Simplified::Count::*side) {
   uint64_t total = 0;
   for (const auto& [name, count] : model.operators()) total += count.*side;
@@ -139,14 +246,8 @@ UnfreezeOptions::FreeAxis UnfreezeOptions::FreeAxis::Parse(const std::string& te
 
 Unfrozen Unfreeze(const Engine& engine, const Program& model, const Options& options,
                   const UnfreezeOptions& settings) {
-  using batching::AnalysedModel;
   batching::CheckIsOnnx(model);
-  // These rules would rely on the frozen sizes, or hide the batch's axis.
-  SimplifyOptions preparing{
-      .inline_functions = true,
-      .skip = {"layout", "arithmetic", "weights", "fusions"},
-      .rewrites = {{"masked-fill", batching::MaskedFillAsWhere, /*is_exact=*/true}}};
-  SimplifyOptions first = preparing;
+  SimplifyOptions first = batching::Preparing();
   if (!settings.free.empty())
     first.skip.insert(first.skip.end(), {"fold", "branches", "sizes", "idle"});
   std::optional<Simplified> prepared(std::in_place, engine, model, options, first);
@@ -157,59 +258,25 @@ Unfrozen Unfreeze(const Engine& engine, const Program& model, const Options& opt
   later.inputs.clear();
   later.facts.clear();
   later.trust_defaults = false;
-  std::optional<AnalysedModel> current(std::in_place, engine, later, prepared->ToProgram());
+  batching::Unfreezer unfreezer(engine, later, settings, prepared->ToProgram());
   prepared.reset();
-
-  for (const std::string& name : settings.shared) batching::InputNamed(current->entry, name);
-  std::vector<batching::FreeAxis> free;
-  batching::BatchAxes given;
-  for (const batching::FreeAxis& each : settings.free) {
-    const batching::FreeAxis axis = batching::Checked(each, *current);
-    if (axis.name != settings.batch) {
-      free.push_back(axis);
-    } else if (std::count(settings.shared.begin(), settings.shared.end(), axis.input) > 0 ||
-               !given.emplace(axis.input, axis.axis).second) {
-      batching::RefuseOption(fmt::format(
-          "the input '{}' can have the batch on one axis at most, and none if it is shared",
-          axis.input));
-    }
-  }
-  std::vector<NodeNote> recovered;
-  if (!settings.free.empty()) {
-    const Program freed = free.empty() ? current->program : FreeSizes(*current, free, recovered);
-    current.emplace(engine, later, Simplified(engine, freed, later, preparing).ToProgram());
-  }
-
-  std::vector<NodeNote> looped;
-  const batching::FrozenBatch batch = batching::FindBatch(current->entry, settings.shared, given);
-  if (batch.size == 0 && free.empty())
-    throw batching::ErrorAt(
-        nullptr, "no-batch",
-        "no batch is frozen: the first input that is not shared has no number on axis 0");
-  if (batch.size > 0) {
-    batching::CheckNewName(settings.batch, current->result);
-    batching::OutputPositions outputs;
-    if (batch.size > 1)
-      current.emplace(engine, later, CutToOneRow(*current, batch.axes, batch.size, outputs));
-    current.emplace(engine, later,
-                    BatchModel(*current, batch.axes, settings.batch, outputs, looped));
-  }
+  const batching::AnalysedModel& last = unfreezer.Run();
   // The weights stay as they are, and so does the arithmetic in which runtimes look for patterns.
   // With inner types, ONNX Runtime would fuse layer norms into a slower kernel.
-  const Simplified result(engine, current->program, later,
+  const Simplified result(engine, last.program, later,
                           {.skip = {"arithmetic", "weights", "fusions"}, .annotates = false});
-  std::vector<Value> inputs = current->result.inputs();
+  std::vector<Value> inputs = last.result.inputs();
   std::erase_if(inputs, [&](const Value& input) {
-    return batching::InputNamed(current->entry, input.name).default_value().has_value();
+    return batching::InputNamed(last.entry, input.name).default_value().has_value();
   });
   return {result,
           std::move(inputs),
-          current->result.outputs(),
+          last.result.outputs(),
           nodes_before,
           batching::CountOf(result, &Simplified::Count::after),
-          std::move(looped),
-          std::move(recovered),
-          current->result.requirements()};
+          std::move(unfreezer.looped),
+          std::move(unfreezer.recovered),
+          last.result.requirements()};
 }
 
 }  // namespace anfer

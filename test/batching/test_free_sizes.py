@@ -90,6 +90,18 @@ def test_one_name_may_free_an_axis_of_several_inputs():
         anfer.unfreeze(at(6), free="x:1=length")
 
 
+def test_indices_into_a_flattened_batch_follow_both_sizes():
+    def at(rows, length):
+        nodes = "flat = Reshape(x, last)  taken = Gather(flat, places)  y = Mul(taken, x)"
+        places = np.arange(rows * length).reshape(rows, length)
+        return model(f"float[{rows}, {length}] x", nodes, places=places)
+
+    unfrozen = anfer.unfreeze(at(2, 7), free="x:1=length")
+    for wanted in (at(2, 7), at(3, 10), at(1, 4)):
+        feed = drawn(wanted)
+        assert are_close(run(unfrozen.model, feed)["y"], run(wanted, feed)["y"])
+
+
 @pytest.mark.parametrize(
     ("nodes", "constants"),
     [
