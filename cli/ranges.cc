@@ -88,6 +88,17 @@ class HalfCommand final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
+    try {
+      Convert(session);
+    } catch (const Error& error) {
+      if (json_ && output_ != "-") Print(error.ToJson());
+      throw;
+    }
+    return kDone;
+  }
+
+ private:
+  void Convert(Session& session) const {
     const HalfOptions settings = Settings(session);
     const Program model = session.Load(input_, {output_, /*may_replace_input=*/true});
     const HalfModel half(session.engine, model, session.options, settings);
@@ -100,12 +111,10 @@ class HalfCommand final : public Command {
     } else {
       Print(report);
     }
-    return kDone;
   }
 
- private:
   HalfOptions Settings(Session& session) const {
-    HalfOptions settings{.inputs = ReadInputRanges(ranges_)};
+    HalfOptions settings{.inputs = ReadInputRanges(ranges_), .runtime = session.runtime};
     if (to_ == "bfloat16") {
       settings.to = DType::kBFloat16;
     } else if (!to_.empty() && to_ != "float16") {

@@ -175,7 +175,10 @@ Interval PowerOf(Interval base, Interval exponent) {
 void Power(Step& step) {
   const Format& format = step.format();
   const std::optional<double> fixed = step[1].single();
-  if (!format.is_float() && step[1].hull().low < 0) return;
+  const bool is_whole = step.port(1).format.is_integer() || (fixed && *fixed == std::trunc(*fixed));
+  const bool may_be_nan = step.MayHaveNan() || (step[0].hull().low < 0 && !is_whole);
+  // NaN may become any integer.
+  if (!format.is_float() && (may_be_nan || step[1].hull().low < 0)) return;
   const Boxes exponent =
       step.port(1).is_scalar || format.is_float() ? OperandIn(step, 1) : step[1].boxes();
   // A runtime may take exp(y * log(x)), whose error grows with the result's exponent.
@@ -187,8 +190,7 @@ void Power(Step& step) {
     const bool may_be_one = step[1].may_be_nan() || (step[0].may_be_nan() && y.Contains(0));
     return format.Round(may_be_one ? Join(exact, Interval::Point(1)) : exact);
   });
-  const bool is_whole = step.port(1).format.is_integer() || (fixed && *fixed == std::trunc(*fixed));
-  step.Give({std::move(power), step.MayHaveNan() || (step[0].hull().low < 0 && !is_whole)});
+  step.Give({std::move(power), may_be_nan});
 }
 
 // Runtimes differ in whether NaN or the other operand wins.

@@ -7,13 +7,20 @@
 
 namespace anfer::ranges {
 
+inline Diagnostic DiagnosticOf(bool is_error, const std::string& code, const std::string& message,
+                               const std::string& file) {
+  const std::string place = file.empty() ? "" : file + ": ";
+  return {.is_error = is_error,
+          .code = code,
+          .message = message,
+          .file = file,
+          .rendered = Printable(place + (is_error ? "error: " : "warning: ") + message + " [" +
+                                code + "]")};
+}
+
 [[noreturn]] inline void Refuse(const std::string& code, const std::string& message,
                                 const std::string& file = {}) {
-  const std::string place = file.empty() ? "" : file + ": ";
-  throw Error({.code = code,
-               .message = message,
-               .file = file,
-               .rendered = Printable(place + "error: " + message + " [" + code + "]")});
+  throw Error(DiagnosticOf(/*is_error=*/true, code, message, file));
 }
 
 }  // namespace anfer::ranges

@@ -64,8 +64,9 @@ double TanhGelu(double x) {
 }
 
 Interval GeluOf(const Step& step, Interval x) {
-  return Gated(step.Text("approximate", "none") == "tanh" ? TanhGelu : Gelu, {-0.76, -0.74},
-               -0.1701)(step, x);
+  const bool uses_tanh =
+      step.op.name == "com.microsoft::FastGelu" || step.Text("approximate", "none") == "tanh";
+  return Gated(uses_tanh ? TanhGelu : Gelu, {-0.76, -0.74}, -0.1701)(step, x);
 }
 
 // The function is `below` for negative operands, and `above` for the others.
@@ -117,14 +118,24 @@ void PRelu(Step& step) {
              step.MayHaveNan() || !step[0].hull().is_finite() || !step[1].hull().is_finite()});
 }
 
-// With the default activations, a state is a product of numbers within [-1, 1].
-void Recurrent(Step& step) {
-  constexpr size_t kInitialState = 5;
-  if (step.op.attributes.contains("activations")) return;
-  const Interval unit = step.format().Approximate(Interval::Around(1), 4 * kPolynomialError);
-  step.Give({unit, true});
-  if (step.outputs.size() > 1)
-    step.Give({step.Has(kInitialState) ? Join(unit, step[kInitialState].hull()) : unit, true}, 1);
+// The rule for a function of the first operand plus an optional second.
+auto WithBias(decltype(Function::exact) exact) {
+  return [function = Function{.exact = std::move(exact), .needs_finite = true}](Step& step) {
+    if (step.Has(1)) {
+      const auto add = [&](Interval x, Interval bias) { return step.format().Round(x + bias); };
+      step.inputs[0].bounds = {Boxes::Zip(step[0].boxes(), step[1].boxes(), add),
+                               step.MayHaveNan()};
+    }
+    Apply(step, function);
+  };
+}
+
+// x * sigmoid(alpha * x)
+Interval Swish(const Step& step, Interval x, float default_alpha) {
+  const Interval alpha = Parameter(step, "alpha", default_alpha);
+  if (!(alpha.low > 0) || !alpha.is_finite()) return {};
+  const auto unscaled = Gated([](double z) { return z * Sigmoid(z); }, {-1.28, -1.27}, -0.2785);
+  return unscaled(step, Inflate(alpha * x, step.format().approximation)) / alpha;
 }
 
 }  // namespace
@@ -231,6 +242,10 @@ void AddFunctions(TransferTable& table) {
                    .may_swallow_nan = true});
   activation("Gelu", GeluOf);
   activation("com.microsoft::Gelu", GeluOf);
+  table["com.microsoft::BiasGelu"] = table["com.microsoft::FastGelu"] = WithBias(GeluOf);
+  activation("Swish", [](const Step& step, Interval x) { return Swish(step, x, 1); });
+  activation("com.microsoft::QuickGelu",
+             [](const Step& step, Interval x) { return Swish(step, x, 1.702F); });
   activation("HardSwish", Gated([](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); },
                                 {-1.5, -1.5}, -0.375));
   activation("Mish",
@@ -254,7 +269,6 @@ void AddFunctions(TransferTable& table) {
   exact("ThresholdedRelu", [](const Step&, Interval x) { return Join(x, Interval::Point(0)); });
   table["Relu"] = Relu;
   table["PRelu"] = PRelu;
-  table["LSTM"] = table["RNN"] = Recurrent;
 }
 
 }  // namespace anfer::ranges

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <iterator>
+
 #include "ranges/errors.h"
 #include "ranges/half_writer.h"
 #include "ranges/report.h"
@@ -71,10 +73,11 @@ HalfModel::HalfModel(const Engine& engine, const Program& model, const Options& 
   plain.domains.clear();
   const Result result = engine.Infer(model, plain.With(domain));
   ranges::RequireUsable(result, domain);
-  ranges::HalfPlan plan(engine, result, settings,
-                        ranges::Observations(engine, model, plain, settings));
+  const ranges::Observations observations(engine, model, plain, settings);
+  ranges::HalfPlan plan(engine, result, settings, observations);
   plan.report.assumptions = ranges::AssumptionsOf(result);
   plan.report.warnings = ranges::OtherDiagnostics(result);
+  std::ranges::copy(observations.warnings(), std::back_inserter(plan.report.warnings));
   state_ = std::make_shared<const ranges::HalfState>(
       ranges::HalfState{engine, model, plain, result, std::move(plan)});
 }

@@ -26,6 +26,13 @@ bool EndsSearch(const std::string& name) {
   return names.contains(name);
 }
 
+// An interval does not tell -0.0 from 0.0, and Abs makes the one of the other.
+bool MayHoldNegativeZero(const NodeView& node, const Port& port) {
+  if (!port.format.is_float() || !port.bounds.hull().Contains(0)) return false;
+  const std::optional<Operator> op = node.op();
+  return !op || (op->name != "Abs" && op->name != "Exp");
+}
+
 // Spelling out the sizes would take longer than all the rest.
 Port BarePort(const NodeView& node) {
   const TypeView type = node.type_view();
@@ -79,6 +86,7 @@ std::optional<NodeView> IdleNodes::DropLimit(RewriteSite& site) {
   const Interval hull = x.bounds.hull();
   if (x.format.kind == Format::Kind::kOther || hull == Interval()) return std::nullopt;
   const Operator op = *node.op();
+  if (op.name == "Abs" && MayHoldNegativeZero(operand, x)) return std::nullopt;
   if (op.name != "Clip") return hull.low >= 0 ? std::optional(operand) : std::nullopt;
   const Step step = StepOf(node, op, 0);
   const bool has_nan_limit =

@@ -28,8 +28,10 @@ void Move(Step& step) {
   const bool has_structure = !x.boxes().is_uniform() || x.ball || x.row_sum;
   const std::optional<AxisMap> map = has_structure ? step.axis_map() : std::nullopt;
   Bounds moved(Moved(step, map, 0), x.may_be_nan());
-  // These two choose an element for each column apart.
-  if (map && KeepsRows(*map) && step.op.name != "GatherElements" && step.op.name != "TopK") {
+  const std::string& name = step.op.name;
+  const bool moves_columns_apart =
+      name == "GatherElements" || name == "TopK" || name == "ReverseSequence";
+  if (map && KeepsRows(*map) && !moves_columns_apart) {
     moved.ball = x.ball;
     moved.row_sum = x.row_sum;
   }

@@ -74,6 +74,16 @@ void SkipLayerNormalization(Step& step, bool subtracts_mean) {
              subtracts_mean ? BiasOf(step, 3) : Interval::Point(0));
 }
 
+// This normalizes a sum of rows of its tables.
+void EmbedLayerNormalization(Step& step) {
+  constexpr size_t kWords = 2;
+  constexpr size_t kScale = 5;
+  constexpr size_t kBias = 6;
+  step.inputs[0].bounds = {};
+  const Interval width = Clamp(ValuesOf(step.port(kWords).size(-1)), {0, kInfinity});
+  GiveAffine(step, Normalized(step, width, 1e-12, true), step[kScale].boxes(), BiasOf(step, kBias));
+}
+
 // An operand that has a number for each channel, on axis 1 of the result.
 Boxes PerChannel(const Step& step, size_t operand) {
   const Boxes& boxes = step[operand].boxes();
@@ -177,6 +187,7 @@ void AddNormalizations(TransferTable& table) {
   table["com.microsoft::SkipSimplifiedLayerNormalization"] = [](Step& step) {
     SkipLayerNormalization(step, false);
   };
+  table["com.microsoft::EmbedLayerNormalization"] = EmbedLayerNormalization;
   table["InstanceNormalization"] = table["GroupNormalization"] = GroupNormalization;
   table["BatchNormalization"] = BatchNormalization;
   table["Softmax"] = Softmax;

@@ -203,19 +203,45 @@ void RotaryEmbedding(Step& step) {
   step.Give({rotated, step.MayHaveNan() || !rotated.is_finite() || std::isinf(gain)});
 }
 
-// Each row of the result is a weighted mean of the values, or 0 if all are masked.
-void Attention(Step& step) {
-  constexpr size_t kPastValues = 5;
+// Each row of the result is a weighted mean of the new and the past values, or 0 if all are masked.
+// `rows` is the operand that has a row for each new value.
+void GiveAttended(Step& step, Interval values, size_t rows, size_t past) {
   const Format& format = step.format();
-  const Interval values =
-      Join(step[2].hull(), step.Has(kPastValues) ? step[kPastValues].hull() : kNoNumber);
-  const Interval past =
-      step.Has(kPastValues) ? ValuesOf(step.port(kPastValues).size(-2)) : Interval::Point(0);
-  const double terms = step.MostTerms(ValuesOf(step.port(2).size(-2)) + past);
+  Interval length = ValuesOf(step.port(rows).size(-2));
+  if (step.Has(past)) {
+    values = Join(values, step[past].hull());
+    length = length + ValuesOf(step.port(past).size(-2));
+  }
+  const double terms = step.MostTerms(length);
   const double error = format.SumError(2 * terms) + 4 * format.approximation;
   // A runtime may divide by the weights' sum last.
-  if (!step.op.attributes.contains("softmax_precision") && values.largest() * terms < FLT_MAX)
+  if (values.largest() * terms < FLT_MAX)
     step.Give({format.Round(Inflate(Join(values, Interval::Point(0)), error)), true});
+}
+
+void Attention(Step& step) {
+  if (!step.op.attributes.contains("softmax_precision"))
+    GiveAttended(step, step[2].hull(), /*rows=*/2, /*past=*/5);
+}
+
+// Values that are packed into another operand are not followed.
+void MultiHeadAttention(Step& step) {
+  if (!step.Has(2)) return;
+  // Values that come in heads have their bias already.
+  const Interval bias = Join(Interval::Point(0), step.Has(3) ? step[3].hull() : kNoNumber);
+  GiveAttended(step, step.format().Round(step[2].hull() + bias), /*rows=*/2, /*past=*/7);
+}
+
+// The values are some columns of the first operand's product with a weight, plus a bias.
+void ProjectedAttention(Step& step) {
+  const Weight* weight = WeightOf(step, 1);
+  if (weight == nullptr || weight->shape().size() != 2) return;
+  GiveWithBias(step, TimesWeight(step, *weight, false),
+               step.Has(2) ? std::optional(step[2].boxes()) : std::nullopt,
+               static_cast<double>(weight->shape()[0]));
+  const Interval projected = step.result().bounds.hull();
+  step.Give({});
+  GiveAttended(step, projected, /*rows=*/0, /*past=*/4);
 }
 
 }  // namespace
@@ -224,6 +250,8 @@ void AddProducts(TransferTable& table) {
   table["MatMul"] = table["Gemm"] = table["com.microsoft::FusedMatMul"] = MatrixProduct;
   table["RotaryEmbedding"] = RotaryEmbedding;
   table["Attention"] = Attention;
+  table["com.microsoft::MultiHeadAttention"] = MultiHeadAttention;
+  table["com.microsoft::Attention"] = ProjectedAttention;
   table["Einsum"] = Einsum;
   table["Conv"] = table["ConvTranspose"] = Convolution;
 }

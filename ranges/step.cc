@@ -39,6 +39,8 @@ ValueNumber NumberOf(const Step& step) {
   // A widening cast keeps its operand's number, so the dtype tells the roundings apart.
   ValueNumber number =
       Mix(Mix(step.op.version, step.op.name), static_cast<uint64_t>(step.result().dtype));
+  // A Split without sizes makes as many parts as it has outputs.
+  number = Mix(number, step.outputs.size());
   for (const auto& [name, value] : step.op.attributes)
     number = MixAttribute(Mix(number, name), value);
   for (const Port& input : step.inputs) {
@@ -52,8 +54,8 @@ ValueNumber NumberOf(const Step& step) {
 const TransferTable& Transfers() {
   static const TransferTable table = [] {
     TransferTable all;
-    for (const auto add :
-         {AddArithmetic, AddFunctions, AddMovements, AddNormalizations, AddProducts, AddReductions})
+    for (const auto add : {AddArithmetic, AddFunctions, AddMovements, AddNormalizations,
+                           AddProducts, AddRecurrences, AddReductions})
       add(all);
     return all;
   }();
@@ -113,7 +115,10 @@ void Port::Set(Bounds given) {
   bounds = std::move(given);
   if (bounds.weight || format.is_float()) return;
   if (!format.is_integer()) {
-    if (dtype != DType::kUnknown) bounds.own_boxes = Interval();
+    if (dtype == DType::kUnknown) return;
+    // A cast to a float of 8 bits may make NaN of a number.
+    bounds.own_boxes = Interval();
+    bounds.has_own_nan = true;
     return;
   }
   Interval limits = elements.empty() ? format.finite : kNoNumber;

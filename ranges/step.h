@@ -82,6 +82,7 @@ void AddFunctions(TransferTable& table);
 void AddMovements(TransferTable& table);
 void AddNormalizations(TransferTable& table);
 void AddProducts(TransferTable& table);
+void AddRecurrences(TransferTable& table);
 void AddReductions(TransferTable& table);
 
 // Bounds the step's outputs.

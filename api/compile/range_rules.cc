@@ -27,7 +27,7 @@ std::vector<optimizer::Rule> RangeRules(const analysis::Options& options) {
     for (const ir::OpId id : operators)
       rules.push_back({name, licence, optimizer::Op(id, optimizer::Many(0)), build});
   };
-  // These operators may change the sign of a zero.
+  // Runtimes differ in the sign of a zero that Clip or Relu gives.
   add("drop-limit", Licence::kRounding | Licence::kMaySucceed, {op::kClip, op::kRelu, op::kAbs},
       &IdleNodes::DropLimit);
   add("fold-comparison", Licence::kMaySucceed,

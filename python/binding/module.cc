@@ -213,7 +213,8 @@ nb::tuple Half(const Engine& engine, const Program& program, PythonOptions& opti
                const RangeDomain& domain, bool to_bfloat16, nb::handle samples, double margin,
                const nb::bytes& path) {
   const HalfOptions settings{to_bfloat16 ? DType::kBFloat16 : DType::kFloat16,
-                             domain.options().inputs, SamplesFrom(samples), margin};
+                             domain.options().inputs, SamplesFrom(samples), margin,
+                             PythonRuntime()};
   const std::string target = StringFrom(path);
   std::string bytes;
   const HalfReport report = options.Run([&] {

@@ -44,6 +44,7 @@ class Net:
         infos = [onnx.ValueInfoProto(name=name) for name in names]
         graph = helper.make_graph(self.nodes, "g", self.inputs, infos, self.weights)
         opsets = [helper.make_opsetid("", self.opset)]
+        opsets += [helper.make_opsetid(each, 1) for each in {n.domain for n in self.nodes} - {""}]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 

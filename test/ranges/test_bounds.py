@@ -85,6 +85,79 @@ def test_the_items_of_a_list_are_not_one_value():
     assert anfer.ranges(model, ranges={"x": (-1, 1)})["y"] == (-1, 1)
 
 
+def test_splits_into_different_counts_are_not_one_value():
+    net = Net(13)
+    x = net.input("x", [4])
+    y = net.Mul(net.Split(x, outputs=4)[0], net.Split(x, outputs=2)[0])
+    assert anfer.ranges(net.model(), ranges={"x": (-1, 1)})[y] == (-1, 1)
+
+
+def test_rows_whose_columns_move_apart_lose_their_sum():
+    net = Net()
+    rows = net.ReverseSequence(net.Softmax(net.input("x", [2, 2])), [1, 2])
+    net.MatMul(rows, net.Abs(np.ones((2, 2), "f")))
+    stated = anfer.ranges(net.model(), ranges={"x": (0, 9)})
+    assert contradictions(net.model(), stated, {"x": 9 * np.eye(2, dtype="f")}) == []
+
+
+def test_nan_that_a_power_or_a_cast_makes_is_covered():
+    net = Net(21)
+    x = net.input("x", [2])
+    root = net.Pow(net.Cast(x, to=onnx.TensorProto.INT64), 0.5)
+    lost = net.IsNaN(net.Cast(x, to=onnx.TensorProto.FLOAT8E4M3FN, saturate=0))
+    model = net.model(root, lost)
+    stated = anfer.ranges(model, ranges={"x": (-4, 1000)})
+    assert contradictions(model, stated, {"x": np.float32([-4, 1000])}) == []
+
+
+@pytest.mark.parametrize(
+    ("op", "activations", "most"),
+    [("RNN", "Tanh", 3), ("GRU", "Sigmoid Tanh", 3), ("LSTM", "Sigmoid Tanh Tanh", 53)],
+)
+def test_recurrent_states(op, activations, most):
+    rng, gates = np.random.default_rng(0), {"RNN": 1, "GRU": 3, "LSTM": 4}[op]
+    weights = [rng.uniform(0, 9, (1, 4 * gates, 4)).astype("f") for _ in "WR"]
+    for given in (activations.split(), ["Relu"] * len(activations.split())):
+        net = Net()
+        x, first = net.input("x", ["t", 2, 4]), [net.input("h", [1, 2, 4])] * (1 + (op == "LSTM"))
+        settings = {"hidden_size": 4, "activations": given, "outputs": 1 + len(first)}
+        states = getattr(net, op)(x, *weights, "", "", *first, **settings)
+        stated = anfer.ranges(net.model(), ranges={"h": (-3, 3)}, assume="t <= 50")
+        feeds = [
+            {"x": np.full((50, 2, 4), value, "f"), "h": np.full((1, 2, 4), 3, "f")}
+            for value in (-1e4, -1, 0, 1, 1e4)
+        ]
+        assert contradictions(net.model(), stated, *feeds) == []
+        expected = math.inf if "Relu" in given else pytest.approx(most, rel=0.01)
+        assert stated[states[-1]].high == expected
+
+
+@pytest.mark.parametrize("ends", [(-30, -2), (-1, -0.5), (-3, 3), (2, 1e4)])
+def test_fused_operators_of_onnx_runtime(ends):
+    net, rng, fused = Net(), np.random.default_rng(0), {"domain": "com.microsoft"}
+
+    def weight(*shape):
+        return rng.normal(size=shape).astype("f")
+
+    x, ids = net.input("x", [2, 5, 8]), rng.integers(0, 9, (2, 5), np.int32)
+    tables = weight(9, 8), weight(5, 8), "", weight(8), weight(8)
+    results = [
+        net.BiasGelu(x, weight(8), **fused),
+        net.FastGelu(x, weight(8), **fused),
+        net.FastGelu(x, **fused),
+        net.QuickGelu(x, **fused),
+        net.QuickGelu(x, alpha=0.5, **fused),
+        net.MultiHeadAttention(x, x, x, weight(24), num_heads=2, **fused),
+        net.Attention(x, weight(8, 24), weight(24), num_heads=2, **fused),
+        net.EmbedLayerNormalization(ids, "", *tables, outputs=2, **fused)[0],
+    ]
+    model = net.model(*results)
+    stated = anfer.ranges(model, ranges={"x": ends})
+    assert np.isfinite([stated[name] for name in results]).all()
+    feeds = [{"x": rng.choice(np.linspace(*ends, n, dtype="f"), (2, 5, 8))} for n in (1, 2, 2, 99)]
+    assert contradictions(model, stated, *feeds) == []
+
+
 def test_channels_stay_apart_through_reshapes():
     net = Net()
     scales = np.float32([1, 1, 1, 1000, 1000, 1000])

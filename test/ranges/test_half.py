@@ -76,6 +76,34 @@ def test_samples_stand_in_with_a_margin():
         anfer.half(net.model(y), samples=[{}])
 
 
+def test_a_sample_outside_the_range_is_pointed_out():
+    net = Net()
+    model = net.model(net.MatMul(net.input("x", ["n", 8]), EYE))
+    with pytest.warns(match="in sample 2, 'x' holds numbers in"):
+        anfer.half(model, ranges=UNIT, samples=[ROWS, {"x": 255 * EYE}])
+    with pytest.raises(anfer.Error, match="in sample 2"):
+        anfer.half(model, samples=[ROWS, {"x": EYE[0]}])
+
+
+def test_samples_run_in_onnx_runtime_where_a_kernel_is_missing(tmp_path):
+    net = Net()
+    x = net.input("x", [8, 8])
+    parts = net.Split(net.MatMul(net.Mul(x, net.Det(x)), EYE), num_outputs=2, outputs=2)
+    y = net.MatMul(net.MatMul(parts[0], 100 * EYE), np.tile(100 * EYE, 64))
+    half = converted(net.model(y), {"x": EYE}, samples={"x": EYE})
+    assert (half.products, half.casts) == ((0, 2, 1), 2)
+    path = tmp_path / "m.onnx"
+    onnx.save(net.model(y), path, save_as_external_data=True, location="m.data")
+    assert anfer.half(path, samples={"x": EYE}).products == half.products
+    for sample, message in (({"x": EYE, "z": EYE}, "no input 'z'"), ({}, "runtime failed")):
+        with pytest.raises(anfer.Error, match=message):
+            anfer.half(path, samples=[sample])
+    np.savez(tmp_path / "s.npz", x=EYE)
+    done = command("half", path, "--sample", tmp_path / "s.npz", "--json", status=1)
+    assert "python -m anfer half" in done.stderr
+    assert json.loads(done.stdout)["diagnostics"][0]["code"] == "no-kernel"
+
+
 def test_a_sample_says_nothing_of_a_mask_that_it_does_not_use():
     net = Net()
     scores = net.MatMul(net.input("x", ["n", 8]), EYE)

@@ -8,7 +8,7 @@ import anfer
 
 CONSTANTS = "<float low = {-2}, float high = {2}, float half = {0.5}>"
 FEED = {
-    "x": np.float32([np.nan, -np.inf, np.inf, -3, -0.7, 0, 0.7, 3e38]),
+    "x": np.float32([np.nan, -np.inf, np.inf, -3, -0.7, -0.0, 0.7, 3e38]),
     "b": np.uint8([0, 1, 2, 9, 10, 11, 200, 255]),
 }
 BRANCH = """f = Cast<to = 1>(b)  m = ReduceMax<keepdims = 0>(f)  c = {}
@@ -23,6 +23,8 @@ BRANCH = """f = Cast<to = 1>(b)  m = ReduceMax<keepdims = 0>(f)  c = {}
         ("a = Tanh(x)  y = Clip(a, low, half)", "Tanh Clip"),
         ("a = Mul(x, x)  y = Relu(a)", "Mul"),
         ("a = Exp(x)  y = Abs(a)", "Exp"),
+        # The root of -0.0 is -0.0.
+        ("a = Sqrt(x)  b1 = Abs(a)  y = Reciprocal(b1)", "Sqrt Abs Reciprocal"),
         ("a = Sin(x)  y = Abs(a)", "Sin Abs"),
         # A limit that is left out still makes an infinity finite.
         ("a = Abs(x)  y = Clip(a, low)", "Abs Clip"),

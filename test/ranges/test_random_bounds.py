@@ -229,3 +229,29 @@ def test_empty_axes_are_covered():
     net.Cast(net.Size(x), to=TensorProto.FLOAT)
     stated = anfer.ranges(net.model(), ranges={"x": (1, 2)}, assume="n <= 3")
     assert contradictions(net.model(), stated, {"x": np.ones((2, 0), np.float32)}) == []
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
+def test_the_rules_of_simplify_change_no_bit(dtype):
+    others = ["fold", "branches", "sizes", "idle", "layout", "arithmetic", "weights", "fusions"]
+    dropped = 0
+    for seed in range(SEEDS // 16):
+        generator = Generator(seed, dtype)
+        generator.ranges = {}
+        net = generator.net
+        for _ in range(3):
+            generator.grow()
+        x = generator.values[-1]
+        x = generator.chance.choice([x, net.Abs(x), net.Clip(x, 0, 3), net.Mul(x, x)])
+        limits = [net.Abs(x), net.Clip(x, 0, 100), net.Where(net.Less(x, 0), "y", x)]
+        model = net.model(*limits, *([net.Relu(x)] if dtype != "int64" else []))
+        before = anfer.simplify(model, skip=[*others, "ranges"])
+        after = anfer.simplify(model, skip=others)
+        dropped += len(after.graph.node) < len(before.graph.node)
+        for feed in ({name: generator.draw(name) for name in "xy"} for _ in range(5)):
+            expected = run_in_onnxruntime(before, feed)
+            for name, got in run_in_onnxruntime(after, feed).items():
+                np.testing.assert_array_equal(got, expected[name], f"seed {seed}")
+                np.testing.assert_array_equal(1 / got, 1 / expected[name], f"seed {seed}")
+    assert dropped > 0

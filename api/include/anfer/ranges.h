@@ -14,6 +14,7 @@
 
 #include "anfer/compile.h"
 #include "anfer/domain.h"
+#include "anfer/simplify.h"
 
 namespace anfer {
 
@@ -116,6 +117,8 @@ struct HalfOptions {
   // that it took on these does.
   std::vector<std::map<std::string, Datum>> samples = {};
   double margin = 8;
+  // Runs the samples if the native kernels cannot. It shows only the values of the main graph.
+  CheckOptions::Runtime runtime = {};
 };
 
 struct HalfReport {
