@@ -68,10 +68,20 @@ void Normalize(Step& step, size_t operand, double factor, uint64_t axes) {
     ResultOf(step).ball = Rounded({Interval::Point(radius)}, step.format());
 }
 
+bool KeepsShapeOf(const Step& step, size_t operand) {
+  const auto& shape = step.result().shape;
+  return shape && shape == step.port(operand).shape &&
+         std::ranges::none_of(*shape, [](const SymbolicSize& size) {
+           return size.kind() == SymbolicSize::Kind::kUnknown;
+         });
+}
+
 // The result is at least the operand times `share`.
 void NoteAtLeast(Step& step, size_t operand, double share) {
   Relation relation = step[operand].relation;
   if (!IsLowerBound(relation) || !(share > 0) || std::isinf(share)) return;
+  // A square that is broadcast to an empty axis would be missing from its sum.
+  if (relation.kind == Kind::kSquare && !KeepsShapeOf(step, operand)) return;
   const double least = step.format().least_normal;
   // A sum has no slack for an underflow.
   if (relation.kind == Kind::kSum && !(step[operand].hull().low * share > least)) return;

@@ -226,6 +226,9 @@ def test_empty_axes_are_covered():
         getattr(net, f"Reduce{name}")(x, [1])
     net.MatMul(net.Softmax(x), net.Transpose(x))
     net.Pad(x, [0, 1, 0, 1], 7)
+    first = net.Cast(net.Slice(net.Shape(x), [0], [1]), to=TensorProto.FLOAT)
+    squares = net.ReduceSum(net.Expand(net.Mul(first, first), net.Shape(x)), [1])
+    net.Div(first, net.Sqrt(net.Add(squares, 1e-6)))
     net.Cast(net.Size(x), to=TensorProto.FLOAT)
     stated = anfer.ranges(net.model(), ranges={"x": (1, 2)}, assume="n <= 3")
     assert contradictions(net.model(), stated, {"x": np.ones((2, 0), np.float32)}) == []
