@@ -25,9 +25,7 @@ ir::Limits ToInternal(const Limits& limits);
 // Text that reads as a formula is one; any other is a name.
 ANFER_API ir::Dim ToInternal(const Size& size);
 ANFER_API ir::Type ToInternal(const Type& type);
-// `data_path` is that of a model in a file, beside which the domains find external data.
-ANFER_API analysis::Options ToInternal(const Options& options, const ir::Module& module,
-                                       const std::string& data_path = {});
+ANFER_API analysis::Options ToInternal(const Options& options, const ir::Module& module);
 
 // These point into their argument's tensors, which they check.
 ANFER_API ir::TensorLiteral ViewOf(const Tensor& tensor);

@@ -250,6 +250,13 @@ TensorLiteral Module::Load(const TensorLiteral& tensor, std::string& storage) co
   return {tensor.dtype, tensor.dims, storage, false};
 }
 
+OwnedBytes Module::Share(const TensorLiteral& tensor) const {
+  if (!tensor.deferred) return {tensor.bytes, nullptr};
+  if (std::optional<OwnedBytes> mapped = loader_->Map(tensor)) return *std::move(mapped);
+  const auto storage = std::make_shared<const std::string>(loader_->Load(tensor));
+  return {*storage, storage};
+}
+
 Place Module::PlaceOf(LocationId location) const {
   return PlaceOf(location.valid() ? (*this)[location] : Location{});
 }

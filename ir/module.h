@@ -195,6 +195,8 @@ class Module {
 
   // `tensor` with its elements in the plain layout, fetched into `storage` if it was deferred.
   TensorLiteral Load(const TensorLiteral& tensor, std::string& storage) const;
+  // Those elements, copied only if they lie nowhere in that layout.
+  OwnedBytes Share(const TensorLiteral& tensor) const;
 
   Place PlaceOf(const Location& where) const;
   Place PlaceOf(LocationId location) const;

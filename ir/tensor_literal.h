@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,12 +28,20 @@ struct TensorLiteral {
   std::optional<double> FloatAt(int64_t index) const;
 };
 
+// Bytes, and what keeps them alive if the module does not.
+struct OwnedBytes {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
 // Fetches the tensors that a reader left where they were: external or in another encoding.
 class TensorLoader {
  public:
   virtual ~TensorLoader() = default;
   // The tensor's elements in the plain layout. Thread-safe. Throws InputError.
   virtual std::string Load(const TensorLiteral& deferred) const = 0;
+  // The same without a copy, if a file holds them in that layout.
+  virtual std::optional<OwnedBytes> Map(const TensorLiteral& deferred) const = 0;
 };
 
 // The product of `dims`, unless one is negative or it overflows.

@@ -179,8 +179,7 @@ ir::Dim ToInternal(const Size& size) {
 
 ir::Type ToInternal(const Type& type) { return TypeAt(type, 1); }
 
-analysis::Options ToInternal(const Options& options, const ir::Module& module,
-                             const std::string& data_path) {
+analysis::Options ToInternal(const Options& options, const ir::Module& module) {
   analysis::Options result{.facts = options.facts,
                            .may_assume = options.may_assume,
                            .trust_defaults = options.trust_defaults,
@@ -204,7 +203,7 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module,
     result.find_composite = std::bind_front(FindComposite, options.rules);
   }
   for (const auto& domain : options.domains)
-    result.domains.push_back(AdaptDomain(domain, options.rules, data_path));
+    result.domains.push_back(AdaptDomain(domain, options.rules));
   if (options.deadline || options.should_stop) {
     result.should_stop = [deadline = options.deadline, should_stop = options.should_stop] {
       return (deadline && std::chrono::steady_clock::now() >= *deadline) ||

@@ -11,41 +11,33 @@
 #include "api/convert.h"
 #include "api/infer/axis_map.h"
 #include "api/infer/operand_text.h"
-#include "formats/onnx/external_data.h"
 
 namespace anfer::detail {
 namespace {
 
-SharedBytes ReadStored(const analysis::TensorSource& source, const std::string& data_path) {
-  namespace onnx = formats::onnx;
-  const ir::TensorLiteral& tensor = (*source.module)[source.id];
-  if (!tensor.deferred) return {tensor.bytes, nullptr};
-  if (std::optional<formats::io::Buffer> mapped = onnx::MapIfExternal(data_path, tensor))
-    return {mapped->bytes, std::move(mapped->owner)};
-  const auto storage = std::make_shared<std::string>();
-  return {source.module->Load(tensor, *storage).bytes, storage};
+SharedBytes ReadStored(const analysis::TensorSource& source) {
+  ir::OwnedBytes shared = source.module->Share((*source.module)[source.id]);
+  return {shared.bytes, std::move(shared.owner)};
 }
 
 class ShownConstant final : public ConstantView {
  public:
   ShownConstant(Operand value, analysis::UserDomain::Bytes bytes,
-                analysis::TensorSource source = {}, std::string_view data_path = {})
-      : value_(std::move(value)), bytes_(bytes), source_(source), data_path_(data_path) {}
+                analysis::TensorSource source = {})
+      : value_(std::move(value)), bytes_(bytes), source_(source) {}
 
   const Operand& value() const override { return value_; }
   std::string_view bytes() const override { return bytes_(); }
   std::optional<StoredTensor> stored() const override {
     if (source_.module == nullptr) return std::nullopt;
-    return StoredTensor{source_.id.index, [source = source_, path = std::string(data_path_)] {
-                          return Guarded([&] { return ReadStored(source, path); });
-                        }};
+    return StoredTensor{source_.id.index,
+                        [source = source_] { return Guarded([&] { return ReadStored(source); }); }};
   }
 
  private:
   Operand value_;
   analysis::UserDomain::Bytes bytes_;
   analysis::TensorSource source_;
-  std::string_view data_path_;
 };
 
 // Most transfer functions read few of these parts, so each is converted when it is first asked for.
@@ -142,8 +134,8 @@ class ShownApplication final : public AnyApplication {
 
 class AdaptedDomain final : public analysis::UserDomain {
  public:
-  AdaptedDomain(std::shared_ptr<const AnyDomain> domain, Rules rules, std::string data_path)
-      : domain_(std::move(domain)), rules_(std::move(rules)), data_path_(std::move(data_path)) {}
+  AdaptedDomain(std::shared_ptr<const AnyDomain> domain, Rules rules)
+      : domain_(std::move(domain)), rules_(std::move(rules)) {}
 
   const std::type_info& type() const { return domain_->type(); }
 
@@ -170,7 +162,7 @@ class AdaptedDomain final : public analysis::UserDomain {
                   analysis::TensorSource source) const override {
     const bool is_string = domain[value].kind == analysis::ValueKind::kString;
     return domain_->OfConstant(
-        ShownConstant(is_string ? Operand() : OperandOf(domain, value), bytes, source, data_path_));
+        ShownConstant(is_string ? Operand() : OperandOf(domain, value), bytes, source));
   }
   Fact OfInput(const analysis::Domain& domain, std::string_view name,
                analysis::ValueId value) const override {
@@ -185,16 +177,14 @@ class AdaptedDomain final : public analysis::UserDomain {
  private:
   std::shared_ptr<const AnyDomain> domain_;
   Rules rules_;
-  std::string data_path_;
 };
 
 }  // namespace
 
 std::shared_ptr<const analysis::UserDomain> AdaptDomain(std::shared_ptr<const AnyDomain> domain,
-                                                        const Rules& rules,
-                                                        const std::string& data_path) {
+                                                        const Rules& rules) {
   if (domain == nullptr) Fail("bad-option", "a domain is null");
-  return std::make_shared<const AdaptedDomain>(std::move(domain), rules, data_path);
+  return std::make_shared<const AdaptedDomain>(std::move(domain), rules);
 }
 
 size_t PositionOfDomain(const analysis::ValueTable& values, const std::type_info& type,

@@ -23,10 +23,8 @@ void Engine::ClearCaches() const {
 
 Result Engine::Infer(const Program& program, const Options& options) const {
   try {
-    const auto& source = Access::StateOf(program);
     auto state = std::make_shared<detail::ResultState>(
-        state_, source,
-        detail::ToInternal(options, source->module(), source->is_file ? source->name : ""),
+        state_, Access::StateOf(program), detail::ToInternal(options, detail::ModuleOf(program)),
         options.strict);
     state->rules = options.rules;
     return Access::Wrap<Result>(std::move(state));

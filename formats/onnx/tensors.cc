@@ -208,6 +208,12 @@ NamedTensor Tensors::ReadSparse(std::string_view message, ir::Module& module) {
   return {values.name, {values.dtype, module.Save(dims), message, true}};
 }
 
+std::optional<ir::OwnedBytes> Tensors::Map(const ir::TensorLiteral& deferred) const {
+  std::optional<io::Buffer> mapped = MapIfExternal(data_path_, deferred);
+  if (!mapped) return std::nullopt;
+  return ir::OwnedBytes{mapped->bytes, std::move(mapped->owner)};
+}
+
 std::string Tensors::Load(const ir::TensorLiteral& deferred) const {
   const bool sparse = sparse_.contains(deferred.bytes.data());
   try {

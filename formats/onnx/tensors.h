@@ -28,6 +28,7 @@ class Tensors final : public ir::TensorLoader {
   bool saw_external() const { return saw_external_; }
 
   std::string Load(const ir::TensorLiteral& deferred) const override;
+  std::optional<ir::OwnedBytes> Map(const ir::TensorLiteral& deferred) const override;
 
  private:
   std::string LoadDense(std::string_view message) const;
