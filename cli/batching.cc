@@ -2,7 +2,6 @@
 
 #include "anfer/batching.h"
 
-#include <cstdio>
 
 #include "cli/commands.h"
 
@@ -58,11 +57,7 @@ class UnfreezeCommand final : public Command {
     if (!session.dot.empty()) session.Draw(session.engine.Infer(unfrozen.model.ToProgram()));
     if (!output_.empty()) unfrozen.model.Save(output_);
     const std::string report = json_ ? ToJson(unfrozen) : ToSummary(unfrozen);
-    if (output_ == "-") {
-      std::fputs(report.c_str(), stderr);
-    } else {
-      Print(report);
-    }
+    PrintBeside(output_, report);
     return kDone;
   }
 

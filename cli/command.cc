@@ -52,6 +52,11 @@ Diagnostic About(const std::string& file, bool is_error, const std::string& code
 
 void Print(std::string_view text) { WriteFile("-", text); }
 
+void PrintBeside(const std::string& output, const std::string& report) {
+  if (output != "-") return Print(report);
+  std::fputs(report.c_str(), stderr);
+}
+
 void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics) {
   constexpr size_t kMaxWarnings = 10;
   std::string text;

@@ -73,6 +73,8 @@ Diagnostic About(const std::string& file, bool is_error, const std::string& code
 
 // Results go to standard output. A failed write throws, as a file's would.
 void Print(std::string_view text);
+// The report of a command that writes `output`. It goes to standard error if that is "-".
+void PrintBeside(const std::string& output, const std::string& report);
 // Diagnostics go to standard error.
 void PrintDiagnostics(const std::vector<Diagnostic>& diagnostics);
 // So does the table of --stats.

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstdio>
 
 #include "cli/commands.h"
 
@@ -106,11 +105,7 @@ class HalfCommand final : public Command {
     if (!session.dot.empty()) session.Draw(session.engine.Infer(half.ToProgram()));
     if (!output_.empty()) half.Save(output_);
     const std::string report = json_ ? ToJson(half.report()) : ToSummary(half.report(), verbose_);
-    if (output_ == "-") {
-      std::fputs(report.c_str(), stderr);
-    } else {
-      Print(report);
-    }
+    PrintBeside(output_, report);
   }
 
   HalfOptions Settings(Session& session) const {

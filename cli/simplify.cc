@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
 
 #include "cli/commands.h"
 #include "cli/common_flags.h"
@@ -81,11 +80,7 @@ class Simplify final : public Command {
       session.Draw(session.engine.Infer(Program::FromOnnx(simplified.Bytes())));
     }
     if (!output_.empty()) simplified.Save(output_);
-    if (output_ == "-") {
-      std::fputs(report.c_str(), stderr);
-    } else {
-      Print(report);
-    }
+    PrintBeside(output_, report);
     return kDone;
   }
 
