@@ -136,12 +136,13 @@ void SaveModel(const Model& source, const std::string& source_path, const std::s
     written = write(placement);
   }
   // Runtimes look for data beside the path that they are given, so one of the two paths would fail.
-  if (!io::InOneFolder(path, io::FollowLinks(path)) &&
+  const fs::path target = io::FollowLinks(path);
+  if (target != path && !io::InOneFolder(path, target) &&
       (written.data.size() > 0 || (has_external_data && !is_in_place))) {
     throw ir::InputError("cannot-write", {.file = path},
                          fmt::format("this is a link into another folder, and the model's data "
                                      "cannot lie beside both; write to '{}'",
-                                     io::FollowLinks(path).string()));
+                                     target.string()));
   }
   if (has_external_data && placement.moves_external) RequireAllMoved(written, path, data_path);
   if (written.data.size() == 0) return io::WriteFile(path, written.model.Views());

@@ -140,6 +140,11 @@ def test_a_link_does_not_part_a_model_from_its_data(folder):
     assert "old/m.onnx" in assert_refused(folder, "simplify", "in.onnx", "-o", "sub/latest.onnx")
 
 
+def test_a_missing_folder_is_not_taken_for_a_link(folder):
+    message = assert_refused(folder, "simplify", "in.onnx", "-o", "missing/out.onnx")
+    assert "No such file or directory" in message
+
+
 def test_data_are_not_written_through_a_link(folder):
     other = scaling(folder / "old/m.onnx", 3)
     (folder / "sub/out.onnx.data").symlink_to("../old/m.onnx.data")
