@@ -91,11 +91,14 @@ void Scheduler::LookAhead(ThreadPool::Spawn spawn) {
   misses_at_lookahead_ = root_->frame->rule_misses();
   is_looking_ahead_ = true;
   spawn([this, lookahead = std::make_shared<Lookahead>(program_, *root_, root_->frame->Rest())] {
+    const Clock::time_point start = Clock::now();
     lookahead->Run(threads_, [this] {
       return !root_->is_done.load(std::memory_order_relaxed) &&
              !has_failed_.load(std::memory_order_relaxed);
     });
     is_looking_ahead_ = false;
+    const std::lock_guard lock(mutex_);
+    totals_.busy_nanoseconds += NanosecondsSince(start);
   });
 }
 
