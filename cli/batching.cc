@@ -2,7 +2,6 @@
 
 #include "anfer/batching.h"
 
-
 #include "cli/commands.h"
 
 namespace anfer::cli {

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/data_flags.h"

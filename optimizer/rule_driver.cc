@@ -66,12 +66,14 @@ class RuleDriver {
     const ir::Module& module = editor_.module();
     const ir::Constant* callee = module.AsConstant(module[node].callee());
     const bool is_primitive = callee != nullptr && callee->kind == ir::Constant::Kind::kPrimitive;
-    std::optional<ByLicence>& known = is_primitive ? by_primitive_[callee->primitive()] : for_calls_;
+    std::optional<ByLicence>& known =
+        is_primitive ? by_primitive_[callee->primitive()] : for_calls_;
     if (!known) known = RulesFor(module.AppliedPrimitive(node));
     if (known->back().empty()) return known->back();
     const bool may_succeed = Covers(licence_, Licence::kMaySucceed) || !editor_.RootMayFail();
-    return (*known)[static_cast<size_t>((editor_.MayRound() ? Licence::kRounding : Licence::kExact) |
-                                        (may_succeed ? Licence::kMaySucceed : Licence::kExact))];
+    return (
+        *known)[static_cast<size_t>((editor_.MayRound() ? Licence::kRounding : Licence::kExact) |
+                                    (may_succeed ? Licence::kMaySucceed : Licence::kExact))];
   }
 
   ByLicence RulesFor(const ir::Primitive* primitive) const {

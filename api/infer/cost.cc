@@ -32,7 +32,8 @@ struct ScopeCost {
   // Passing the rows of all functions up a deep chain would take quadratic time. So they are set
   // aside once they are many, and what lies around them is passed down afterwards.
   std::map<std::string, Tally> set_aside;
-  std::vector<uint32_t> deep_bodies;  // Those with rows aside in or beneath them, once for each run.
+  std::vector<uint32_t>
+      deep_bodies;  // Those with rows aside in or beneath them, once for each run.
   std::map<uint32_t, Peak> live_around;  // While each of those runs.
 
   bool IsDeep() const { return !set_aside.empty() || !deep_bodies.empty(); }
