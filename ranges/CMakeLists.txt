@@ -9,7 +9,9 @@ target_include_directories(anfer_ranges PRIVATE ${PROJECT_SOURCE_DIR}/api/includ
 target_link_libraries(anfer_ranges PRIVATE fmt::fmt TBB::tbb)
 # Most of the time goes to the loops over weights and channels, so only those are optimized in full.
 target_compile_options(anfer_ranges PRIVATE ${ANFER_WARNINGS} -O1)
-set_source_files_properties(kernels.cc PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd")
+# Clang warns of each loop that a sanitizer keeps it from vectorizing.
+set(vectorized -O3 -fopenmp-simd $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+set_source_files_properties(kernels.cc PROPERTIES COMPILE_OPTIONS "${vectorized}")
 set_source_files_properties(interval.cc boxes.cc PROPERTIES COMPILE_OPTIONS -O2)
 target_sources(anfer_compile PRIVATE $<TARGET_OBJECTS:anfer_ranges>)
 # `simplify` asks it which nodes are idle.
