@@ -71,7 +71,7 @@ def model_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
 
 
 def simplifier_times(args: argparse.Namespace, _: Path) -> Iterator[Row]:
-    """CPU milliseconds to simplify a model, and the nodes that are left."""
+    """Milliseconds to simplify a model, and the nodes that are left."""
     for name, path in chosen_models(args).items():
         yield {"model": name, **simplify.race(path, max(args.patience, 1))}
 

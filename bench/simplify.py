@@ -54,9 +54,10 @@ def time_simplifier(name: str, path: Path, patience: float, answer: Connection) 
     spent = 0.0
     for _ in range(3 * ROUNDS):
         model = onnx.load(path)
-        start = time.process_time()
+        # Under a CPU limit, Linux advances the process's own clock only at its ticks.
+        start = time.perf_counter()
         result = simplify(model)
-        took = time.process_time() - start
+        took = time.perf_counter() - start
         answer.send((took, count_nodes(result[0] if isinstance(result, tuple) else result)))
         if (spent := spent + took) > 1:
             return
