@@ -51,6 +51,13 @@ def _serialized(model: ModelProto | Bytes) -> bytes:
     return serialized
 
 
+def _in_form_of(model: Model, serialized: bytes) -> Any:
+    """Give a ModelProto for a ModelProto, and bytes for anything else."""
+    if isinstance(model, (*_BYTES, str, os.PathLike, _core.Program)):
+        return serialized
+    return type(model).FromString(serialized)
+
+
 def encode_path(path: Path) -> bytes:
     """Spell a path for the extension module, to which "-" is a standard stream."""
     encoded = os.fsencode(path)
@@ -59,10 +66,14 @@ def encode_path(path: Path) -> bytes:
     return b"./-" if encoded == b"-" else encoded
 
 
-def _raise_or_warn(found: list[tuple[str, str, str, str, str, str]]) -> None:
-    diagnostics = [Diagnostic(*fields) for fields in found]
+def _raise_errors(diagnostics: Sequence[Diagnostic]) -> None:
     if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
         raise Error(*errors)
+
+
+def _raise_or_warn(found: list[tuple[str, str, str, str, str, str]]) -> None:
+    diagnostics = [Diagnostic(*fields) for fields in found]
+    _raise_errors(diagnostics)
     if diagnostics:
         more = f" (and {len(diagnostics) - 1} more)" if len(diagnostics) > 1 else ""
         warnings.warn(diagnostics[0].text + more, InferenceWarning, stacklevel=3)
@@ -167,10 +178,7 @@ class Engine:
         diagnostics, annotated = self._engine.annotate(_serialized(model), native)
         if diagnostics:
             _raise_or_warn(diagnostics)
-        if isinstance(model, _BYTES):
-            return annotated
-        parsed: ModelProto = type(model).FromString(annotated)
-        return parsed
+        return cast("ModelProto | bytes", _in_form_of(model, annotated))
 
     @overload
     def simplify(self, model: Bytes | Path, **options: Unpack[SimplifyOptions]) -> bytes: ...
@@ -196,10 +204,7 @@ class Engine:
         )
         for gap in unchecked:
             warnings.warn(f"not checked: {gap}", InferenceWarning, stacklevel=2)
-        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
-            return simplified
-        parsed: ModelProto = type(model).FromString(simplified)
-        return parsed
+        return cast("ModelProto | bytes", _in_form_of(model, simplified))
 
     def explain(self, model: Model, value: str, **options: Unpack[Options]) -> str:
         """Say which nodes made each of a value's sizes what it is."""
@@ -285,9 +290,7 @@ class Engine:
         made, report, summary = self._engine.unfreeze(
             program, native, batch, listed(shared), listed(free)
         )
-        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike):
-            return unfrozen_of(made, report, summary)
-        return unfrozen_of(type(model).FromString(made), report, summary)
+        return unfrozen_of(_in_form_of(model, made), report, summary)
 
     def ranges(
         self, model: Any, *arguments: Any, ranges: InputRanges | None = None, **options: Any
@@ -300,8 +303,7 @@ class Engine:
         if "domains" in options:
             raise TypeError("`ranges` takes no other domains")
         result, diagnostics = self._analysis(model, arguments, {**options, "domains": domain})
-        if errors := [each for each in diagnostics if each.severity == "error"]:
-            raise Error(*errors)
+        _raise_errors(diagnostics)
         text, summary, others = domain.reports(result)
         _raise_or_warn(others)
         return ranges_of(text, summary)
@@ -341,11 +343,7 @@ class Engine:
         program, native = self._program(model), native_options(options)
         data, text, summary, diagnostics = self._engine.half(program, native, *settings)
         _raise_or_warn(diagnostics)
-        if output is not None:
-            return half_of(None, text, summary)
-        if isinstance(model, bytes | bytearray | memoryview | str | os.PathLike | _core.Program):
-            return half_of(data, text, summary)
-        return half_of(type(model).FromString(data), text, summary)
+        return half_of(_in_form_of(model, data) if output is None else None, text, summary)
 
     def specialize(self, model: Model, **options: Unpack[Options]) -> str:
         """Give a text program with one typed graph for each distinct call."""
