@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <tuple>
 
 #include "analysis/domain/fact_flow.h"
@@ -37,7 +38,51 @@ std::span<const ValueId> ItemsOf(const AbstractValue& list) {
   return list.children.first(LengthOf(list) == SmallSize(0) ? 0 : 1);
 }
 
+using SizeSet = std::set<uint32_t>;
+
+// Adds the parts of a formula that are undefined for some values of their own operands.
+void AddPartialAtoms(const SizeTable& sizes, SizeId size, SizeSet& atoms) {
+  if (!sizes.IsPartial(size)) return;
+  const SizeNode& node = sizes[size];
+  const bool divides = node.kind == SizeNode::Kind::kFloorDiv || node.kind == SizeNode::Kind::kMod;
+  if (node.kind == SizeNode::Kind::kBroadcast || (divides && !sizes.AsConstant(node.operands[1])))
+    atoms.insert(size.index);
+  for (const SizeId operand : node.operands) AddPartialAtoms(sizes, operand, atoms);
+  for (const Term& term : node.terms) AddPartialAtoms(sizes, term.monomial, atoms);
+}
+
+// One formula for both sides must be defined on both. What the flag or both sides mention is.
+bool AreDefinedOnBothSides(const SizeTable& sizes, SizeId flag, SizeId left, SizeId right) {
+  SizeSet of_left;
+  SizeSet of_right;
+  AddPartialAtoms(sizes, flag, of_left);
+  AddPartialAtoms(sizes, left, of_left);
+  AddPartialAtoms(sizes, flag, of_right);
+  AddPartialAtoms(sizes, right, of_right);
+  return of_left == of_right;
+}
+
 }  // namespace
+
+ValueId JoinChosen(const Domain& domain, FreshSizes& fresh, SizeId flag, ValueId then,
+                   ValueId otherwise) {
+  const SizeTable& sizes = domain.sizes();
+  Joiner joiner(domain, fresh);
+  const ValueId paired = joiner(then, otherwise);
+  if (!paired.valid() || !flag.valid() || sizes.HasLocal(flag)) return paired;
+  const ConditionId holds = domain.algebra.LessEqual(SmallSize(1), flag);
+  return Substitute(domain, paired, [&](SizeId symbol) {
+    for (const Joiner::Pair& pair : joiner.pairs()) {
+      if (pair.joined != symbol || sizes.HasLocal(pair.left) || sizes.HasLocal(pair.right) ||
+          !AreDefinedOnBothSides(sizes, flag, pair.left, pair.right)) {
+        continue;
+      }
+      const SizeId chosen = domain.algebra.Select(holds, pair.left, pair.right);
+      if (chosen.valid()) return chosen;
+    }
+    return symbol;
+  });
+}
 
 ValueId WithoutSizes(ValueTable& values, ValueId id) {
   id = values.WithoutFacts(id);

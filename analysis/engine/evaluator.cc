@@ -213,33 +213,26 @@ ValueId Evaluator::CallSwitched(ValueId function, std::span<const ValueId> argum
   const ValueId joined = Call(function, arguments);
   const SizeTable& sizes = domain_.sizes();
   const std::span<const SizeId> flag = domain_[condition].elements;
-  if (joined == kPending || !domain_[joined].has_local_sizes || flag.size() != 1 ||
+  const bool lifts = program_.options().lifts_branch_requirements;
+  if (joined == kPending || (!domain_[joined].has_local_sizes && !lifts) || flag.size() != 1 ||
       sizes.HasLocal(flag[0]) || events_.calls.size() != first_call + 2 ||
       !IsOneCallee(domain_[then]) || !IsOneCallee(domain_[otherwise])) {
     return joined;
   }
-  const CallEdge* taken = &events_.calls[first_call];
-  const CallEdge* other = taken + 1;
+  CallEdge* taken = &events_.calls[first_call];
+  CallEdge* other = taken + 1;
   if (other->callable == domain_[then].children[0]) std::swap(taken, other);
   // A member of a recursion has no summary yet, and its estimates must be free to widen.
   if (taken->callable != domain_[then].children[0] || taken->callee == nullptr ||
       other->callee == nullptr) {
     return joined;
   }
-  Joiner joiner(domain_, fresh_);
-  const ValueId paired = joiner(taken->result, other->result);
-  const ConditionId holds = domain_.algebra.LessEqual(SmallSize(1), flag[0]);
-  const auto is_total = [&](SizeId size) {
-    return !sizes.HasLocal(size) && !sizes.IsPartial(size);
-  };
-  return Substitute(domain_, SelectedBy(function, paired), [&](SizeId symbol) {
-    for (const Joiner::Pair& pair : joiner.pairs()) {
-      if (pair.joined != symbol || !is_total(pair.left) || !is_total(pair.right)) continue;
-      const SizeId chosen = domain_.algebra.Select(holds, pair.left, pair.right);
-      if (chosen.valid()) return chosen;
-    }
-    return symbol;
-  });
+  if (lifts) {
+    other->excuse = domain_.algebra.LessEqual(SmallSize(1), flag[0]);
+    taken->excuse = domain_.algebra.Not(other->excuse);
+  }
+  if (!domain_[joined].has_local_sizes) return joined;
+  return SelectedBy(function, JoinChosen(domain_, fresh_, flag[0], taken->result, other->result));
 }
 
 ir::NodeId Evaluator::OriginOfResult(ValueId callable) const {

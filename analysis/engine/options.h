@@ -38,6 +38,8 @@ struct Options {
   uint64_t exact_paths = 1024;
   // Lets values of different types be joined. It must outlive the analysis.
   const JoinPolicy* join_policy = nullptr;
+  // What a branch requires is reported under the condition on sizes that picks the branch.
+  bool lifts_branch_requirements = false;
   // Starting threads costs about as much as evaluating this many nodes. With 0, all work is shared.
   uint32_t nodes_before_threads = 2000;
   // Asked often, from any thread. Once it says yes, the analysis throws an error "cancelled".

@@ -21,6 +21,8 @@ struct CallEdge {
   ValueId result;                   // In the caller's terms.
   SizeList actuals;                 // The caller's size for each parameter of the key, if known.
   bool is_conditional = false;      // The node can run without making this call.
+  // If valid, a condition on the inputs' sizes under which alone the call is not made.
+  ConditionId excuse;
 };
 
 // A condition that a node requires or assumes, in its context's terms.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <tuple>
 #include <utility>
 
 #include "analysis/symbolic/conjunction.h"
@@ -18,7 +19,8 @@ constexpr size_t kMaxEarlierFacts = 64;
 }  // namespace
 
 std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryView& view) {
-  using Visit = std::pair<const Summary*, SizeList>;
+  // A context, its parameters, and the condition under which this call of it is not made.
+  using Visit = std::tuple<const Summary*, SizeList, ConditionId>;
   const auto claims_nothing = [](const Summary* summary) { return summary->claims.empty(); };
   if (std::all_of(view.summaries().begin(), view.summaries().end(), claims_nothing)) return {};
   const Domain& domain = analysis.program().domain();
@@ -27,26 +29,34 @@ std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryV
   ir::HashSet<Visit> seen;
   const size_t max_visits = view.summaries().size() + kSpareVisits;
 
-  for (std::deque<Visit> pending = {{&analysis.entry(), {}}}; !pending.empty();
+  for (std::deque<Visit> pending = {{&analysis.entry(), {}, kNever}}; !pending.empty();
        pending.pop_front()) {
-    const Visit& visit = pending.front();
+    const Summary& summary = *std::get<const Summary*>(pending.front());
+    const SizeList& parameters = std::get<SizeList>(pending.front());
+    const ConditionId excuse = std::get<ConditionId>(pending.front());
     const auto in_inputs_terms = [&](SizeId id) {
       const Symbol& symbol = *domain.sizes().AsSymbol(id);
-      if (symbol.kind == Symbol::Kind::kParameter) return visit.second[symbol.index];
+      if (symbol.kind == Symbol::Kind::kParameter) return parameters[symbol.index];
       return symbol.kind == Symbol::Kind::kInput ? id : SizeId{};
     };
-    for (RawClaim claim : visit.first->claims) {
+    for (RawClaim claim : summary.claims) {
       if (claim.kind != RawClaim::Kind::kRequirement) continue;
       if (domain.sizes().HasLocal(claim.condition)) {
         claim.condition = domain.algebra.Substitute(claim.condition, in_inputs_terms);
       }
+      if (excuse != kNever && claim.condition.valid())
+        claim.condition = domain.algebra.Or(excuse, claim.condition);
       if (known.insert(claim.condition).second) found.push_back(claim);
     }
-    for (const CallEdge& call : visit.first->calls) {
-      if (call.callee == nullptr || call.is_conditional || seen.size() >= max_visits) continue;
+    for (const CallEdge& call : summary.calls) {
+      if (call.callee == nullptr || seen.size() >= max_visits) continue;
+      if (call.is_conditional && !call.excuse.valid()) continue;
       if (call.callee->claims.empty() && call.callee->calls.empty()) continue;
-      Visit next{call.callee, call.actuals};
-      for (SizeId& size : next.second) size = domain.algebra.Substitute(size, in_inputs_terms);
+      Visit next{call.callee, call.actuals,
+                 call.is_conditional ? domain.algebra.Or(excuse, call.excuse) : excuse};
+      if (!std::get<ConditionId>(next).valid()) continue;
+      for (SizeId& size : std::get<SizeList>(next))
+        size = domain.algebra.Substitute(size, in_inputs_terms);
       if (seen.insert(next).second) pending.push_back(std::move(next));
     }
   }

@@ -186,7 +186,8 @@ analysis::Options ToInternal(const Options& options, const ir::Module& module) {
                            .trust_hints = options.trust_annotations,
                            .unroll_budget = options.unroll_budget,
                            .max_contexts = options.max_contexts,
-                           .exact_paths = options.exact_paths};
+                           .exact_paths = options.exact_paths,
+                           .lifts_branch_requirements = options.lifts_branch_requirements};
   if (options.joins_loosely) result.join_policy = &analysis::NumpyJoinPolicy();
   for (const auto& [name, size] : options.dims) result.dims.emplace_back(name, size.text());
   for (const auto& [name, given] : options.inputs) {

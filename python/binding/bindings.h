@@ -20,6 +20,7 @@ void BindExpansion(nanobind::module_& module);
 void BindJit(nanobind::module_& module);
 void BindRanges(nanobind::module_& module);
 void BindScript(nanobind::module_& module);
+void BindTyper(nanobind::module_& module);
 void BindWalk(nanobind::module_& module);
 
 }  // namespace anfer::python

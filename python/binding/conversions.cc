@@ -249,4 +249,10 @@ Attribute AttributeFrom(nb::handle value) {
                            [](nb::handle item) { return static_cast<float>(RealFrom(item)); });
 }
 
+Operator OperatorFrom(std::string name, const nb::dict& attributes, int outputs, int version) {
+  Operator op{std::move(name), {}, outputs, version};
+  for (const auto [key, value] : attributes) op.attributes[StringFrom(key)] = AttributeFrom(value);
+  return op;
+}
+
 }  // namespace anfer::python

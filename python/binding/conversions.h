@@ -35,5 +35,6 @@ Type TypeFrom(nb::handle type);
 // Of a NumPy array or scalar.
 Tensor TensorFrom(nb::handle value);
 Attribute AttributeFrom(nb::handle value);
+Operator OperatorFrom(std::string name, const nb::dict& attributes, int outputs, int version);
 
 }  // namespace anfer::python

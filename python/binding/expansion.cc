@@ -54,30 +54,6 @@ const char* NameOfKind(const TypeView& type) {
   }
 }
 
-// The kind, the dtype's number, the shape or length, the tag, and the value if it is known.
-nb::tuple DescriptionOf(const TypeView& type) {
-  const TypeKind kind = type.kind();
-  nb::object shape = nb::none();
-  nb::object constant = nb::none();
-  if (const std::optional<std::vector<Size>> sizes = type.shape()) {
-    nb::list dims;
-    for (const Size& size : *sizes) dims.append(ToPython(size));
-    shape = nb::tuple(dims);
-    if (sizes->empty()) {
-      for (const Size& element : type.elements()) constant = ToPython(element);
-    }
-  } else if (kind == TypeKind::kTuple || kind == TypeKind::kList || kind == TypeKind::kOpenList) {
-    shape = nb::make_tuple(ToPython(type.length()));
-  }
-  if (kind == TypeKind::kScalar) {
-    for (const double real : type.reals()) constant = nb::float_(real);
-  }
-  if (const auto text = (kind == TypeKind::kTuple ? type.item(0) : type).text())
-    constant = ToPython(*text);
-  return nb::make_tuple(NameOfKind(type), static_cast<int>(type.dtype()), shape, type.tag(),
-                        constant);
-}
-
 // What Python is given. It is of no use once the expansion has ended.
 class OpenExpansion {
  public:
@@ -113,9 +89,7 @@ class OpenExpansion {
 
   Handle Apply(std::string name, const Handles& operands, const nb::dict& attributes, int outputs,
                int version) const {
-    Operator op{std::move(name), {}, outputs, version};
-    for (const auto [key, value] : attributes)
-      op.attributes[StringFrom(key)] = AttributeFrom(value);
+    const Operator op = OperatorFrom(std::move(name), attributes, outputs, version);
     return HandleOf(Get().Apply(op, EnumsOf<LocalValue>(operands)));
   }
 
@@ -138,6 +112,29 @@ class OpenExpansion {
 };
 
 }  // namespace
+
+nb::tuple DescriptionOf(const TypeView& type) {
+  const TypeKind kind = type.kind();
+  nb::object shape = nb::none();
+  nb::object constant = nb::none();
+  if (const std::optional<std::vector<Size>> sizes = type.shape()) {
+    nb::list dims;
+    for (const Size& size : *sizes) dims.append(ToPython(size));
+    shape = nb::tuple(dims);
+    if (sizes->empty()) {
+      for (const Size& element : type.elements()) constant = ToPython(element);
+    }
+  } else if (kind == TypeKind::kTuple || kind == TypeKind::kList || kind == TypeKind::kOpenList) {
+    shape = nb::make_tuple(ToPython(type.length()));
+  }
+  if (kind == TypeKind::kScalar) {
+    for (const double real : type.reals()) constant = nb::float_(real);
+  }
+  if (const auto text = (kind == TypeKind::kTuple ? type.item(0) : type).text())
+    constant = ToPython(*text);
+  return nb::make_tuple(NameOfKind(type), static_cast<int>(type.dtype()), shape, type.tag(),
+                        constant);
+}
 
 UserDecomposition DecompositionOf(const nb::object& expand) {
   return [function = SharedWithoutGil<nb::object>(expand)](DecompositionCall& call) {

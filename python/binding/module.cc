@@ -18,6 +18,7 @@
 #include "anfer/profile.h"
 #include "anfer/ranges.h"
 #include "anfer/simplify.h"
+#include "anfer/typer.h"
 #include "cli/command_line.h"
 #include "python/binding/bindings.h"
 #include "python/binding/checking.h"
@@ -306,6 +307,11 @@ void BindOptions(nb::module_& module) {
                          nb::handle size) { self.options.dims[name] = SizeFrom(size); })
       .def("set_input", [](PythonOptions& self, const std::string& name,
                            nb::handle type) { self.options.inputs[name] = TypeFrom(type); })
+      .def("suit_modules",
+           [](PythonOptions& self) {
+             self.options.exact_paths = UINT64_MAX;
+             self.options.joins_loosely = self.options.lifts_branch_requirements = true;
+           })
       .def("set_max_contexts",
            [](PythonOptions& self, uint32_t most) { self.options.max_contexts = most; })
       .def("set_timeout",
@@ -418,6 +424,7 @@ void Bind(nb::module_& module) {
   BindResults(module);
   BindCompiler(module);
   BindScript(module);
+  BindTyper(module);
   BindExpansion(module);
   BindExchange(module);
   BindCode(module);
@@ -472,6 +479,10 @@ void Bind(nb::module_& module) {
                 [&] { return WithoutGil([&] { return self.Infer(program, options.options); }); });
           },
           nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
+      .def(
+          "typer",
+          [](const Engine& self, const PythonOptions& given) { return Typer(self, given.options); },
+          nb::keep_alive<0, 2>())
       .def("simplify", Simplify)
       .def("half", Half)
       .def("diff", DiffReports)

@@ -60,9 +60,7 @@ class Script {
   }
 
   uint32_t Primitive(std::string name, const nb::dict& attributes, int outputs, int version) {
-    Operator op{std::move(name), {}, outputs, version};
-    for (const auto [key, value] : attributes)
-      op.attributes[StringFrom(key)] = AttributeFrom(value);
+    const Operator op = OperatorFrom(std::move(name), attributes, outputs, version);
     return Number(module_.Function(op));
   }
 

@@ -66,6 +66,9 @@ struct Options {
   // a tensor, and `none` joins anything. The front end must then heed loose_tags in
   // anfer/type_view.h.
   bool joins_loosely = false;
+  // Where the inputs' sizes pick a branch, what it requires becomes a requirement of the form
+  // "the other branch is taken or ...". Otherwise it stays in the branch.
+  bool lifts_branch_requirements = false;
 };
 
 // What one operator gives. A size that depends on the data, or on an unknown one, is unknown.
