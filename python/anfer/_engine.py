@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, overload
@@ -16,6 +17,7 @@ from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import (
     SIMPLIFY_DEFAULTS,
     FunctionOptions,
+    ModuleOptions,
     OperatorOptions,
     Options,
     Sample,
@@ -32,6 +34,8 @@ from anfer._walk import Context, contexts_of
 if TYPE_CHECKING:
     from onnx import ModelProto
     from typing_extensions import Unpack
+
+    from anfer._torch.analysis import Analysis
 
 Path: TypeAlias = str | os.PathLike[str]
 Bytes: TypeAlias = bytes | bytearray | memoryview
@@ -79,6 +83,11 @@ def _raise_or_warn(found: list[tuple[str, str, str, str, str, str]]) -> None:
         warnings.warn(diagnostics[0].text + more, InferenceWarning, stacklevel=3)
 
 
+def _is_module(model: Any) -> bool:
+    """Whoever has a module has imported PyTorch, so this need not."""
+    return isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ()))
+
+
 def _type_of(argument: Any) -> Type:
     scalars = {bool: "bool", int: "int64", float: "float64"}
     if type(argument) in scalars:
@@ -119,9 +128,19 @@ class Engine:
         native = native_options(options)
         return self._engine.infer(self._program(model), native)
 
+    def _analysis_of_module(
+        self, module: Any, arguments: Sequence[Any], options: dict[str, Any]
+    ) -> Analysis:
+        from anfer._torch.analysis import analyse
+
+        refuse_unknown(options, ModuleOptions, "the analysis of a module has no option")
+        return analyse(self._engine, module, arguments, cast(ModuleOptions, options))
+
     def _analysis(
         self, model: Any, arguments: Sequence[Any], options: dict[str, Any]
     ) -> tuple[_core.Result, list[Diagnostic]]:
+        if _is_module(model):
+            return self._analysis_of_module(model, arguments, options)[:2]
         if callable(model):
             from anfer._jit.api import analysis_of
 
@@ -149,6 +168,10 @@ class Engine:
         Faults that analysis finds are the report's diagnostics. A model that cannot be read, or
         `Options` that do not fit it, raise `Error`.
         """
+        if _is_module(model):
+            from anfer._torch.analysis import report_of_module
+
+            return report_of_module(self._analysis_of_module(model, arguments, options))
         return report_of(*self._analysis(model, arguments, options), options.get("domains") or ())
 
     infer = analyze

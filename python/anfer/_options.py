@@ -74,6 +74,20 @@ class FunctionOptions(TypedDict, total=False):
     domains: Sequence[Domain[Any]]
 
 
+class ModuleOptions(OperatorOptions, total=False):
+    """The keyword arguments of `analyze` for a PyTorch module: `OperatorOptions` and these.
+
+    Attributes:
+        dims: Binds names of sizes to numbers or formulas.
+        keywords: The keyword arguments of the module's own call.
+        strict: Makes an error of whatever leaves a result unknown.
+    """
+
+    dims: Mapping[str, int | str]
+    keywords: Mapping[str, Any]
+    strict: bool
+
+
 class SimplifyOptions(Options, total=False):
     """The keyword arguments of `simplify`, beside those of `Options`.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import html
 import json
@@ -49,6 +50,25 @@ class Case:
     ok: bool
 
 
+@dataclass(frozen=True)
+class Layer:
+    """A PyTorch module, or one of its submodules.
+
+    Attributes:
+        name: As in ``named_modules()``; empty for the module itself.
+        kind: The name of its class.
+        output: The first tensor that its first call gives, or None if it is never called.
+        parameters: The elements of its weights, with those of its own submodules.
+        multiply_adds: Those of its first call.
+    """
+
+    name: str
+    kind: str
+    output: Type | None
+    parameters: int
+    multiply_adds: Size
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """What inference found. It is plain data, and can be pickled.
@@ -57,6 +77,7 @@ class Report:
     violates a requirement. ``report[name]`` is the type of an input, an output or a value.
     `facts` has a dictionary for each of the `domains` that were given, under the same names.
     A tuple has a list there, with a fact for each item. A report with an error has no facts.
+    Only the report of a PyTorch module has `layers`.
     """
 
     inputs: dict[str, Type]
@@ -71,6 +92,7 @@ class Report:
     _knowledge: tuple[list[str], list[str], list[str]] = field(compare=False)
     facts: tuple[dict[str, Any], ...] = ()
     cases: tuple[Case, ...] = ()
+    layers: tuple[Layer, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -160,6 +182,12 @@ def _type(entry: dict[str, Any]) -> Type:
     return Type(entry["dtype"], shape, entry.get("kind", "tensor"), items)
 
 
+def json_of_type(type_: Type) -> dict[str, Any]:
+    """Spell a tensor's type, or an unknown one, as the JSON report does."""
+    entry = {"dtype": type_.dtype, "shape": type_.shape}
+    return entry if type_.kind == "tensor" else {"kind": type_.kind, **entry}
+
+
 def _case(entry: dict[str, Any]) -> Case:
     return Case(
         entry["condition"],
@@ -192,16 +220,23 @@ def report_of(
 ) -> Report:
     """Copy a result of the extension module into plain data."""
     text = result.json()
-    data = json.loads(text)
+    report = report_from(json.loads(text), text, diagnostics, result.summary(), result)
+    facts: tuple[dict[str, Any], ...] = tuple({} for _ in domains)
+    # A path with an error is not analysed, so facts would ignore what happens there.
+    if domains and report.ok:
+        entry, names = contexts_of(result, domains)[0], report.inputs | report.values
+        facts = tuple(_facts(entry, each, names, list(report.outputs)) for each in domains)
+    return dataclasses.replace(report, facts=facts) if facts else report
+
+
+def report_from(
+    data: dict[str, Any], text: str, diagnostics: list[Diagnostic], summary: str, result: _core.Result
+) -> Report:
+    """Make a report of a JSON report, which `text` spells."""
     inputs, outputs, values = (
         {name: _type(entry) for name, entry in data[group].items()}
         for group in ("inputs", "outputs", "values")
     )
-    facts: tuple[dict[str, Any], ...] = tuple({} for _ in domains)
-    # A path with an error is not analysed, so facts would ignore what happens there.
-    if domains and all(each.severity != "error" for each in diagnostics):
-        entry = contexts_of(result, domains)[0]
-        facts = tuple(_facts(entry, each, inputs | values, list(outputs)) for each in domains)
     return Report(
         inputs,
         outputs,
@@ -214,8 +249,7 @@ def report_of(
         ],
         diagnostics,
         text,
-        result.summary(),
+        summary,
         result.sizes().arguments(),
-        facts,
-        tuple(map(_case, data.get("cases", ()))),
+        cases=tuple(map(_case, data.get("cases", ()))),
     )

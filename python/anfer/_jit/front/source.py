@@ -32,6 +32,10 @@ class Source:
         self._lines = text.encode().split(b"\n")
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
 
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return [f"{line}\n" for line in self.text.split("\n")]
+
     def span(self, node: Any) -> tuple[int, int, int]:
         """Give the line, and the offset and length in bytes of the node's part of it."""
         line = node.lineno
@@ -47,7 +51,7 @@ class Source:
         return Error(Diagnostic("error", "unsupported", "", message, shown))
 
     def definition_of(self, code: CodeType) -> Definition | None:
-        found = [each for each in _definitions(self.tree, code.co_firstlineno) if _fits(each, code)]
+        found = [each for each in _definitions(self.tree, code.co_firstlineno) if fits(each, code)]
         if len(found) > 1 and hasattr(code, "co_positions"):
             # The innermost lambda whose body holds all the code.
             spots = [
@@ -75,7 +79,7 @@ def _definitions(node: Any, line: int) -> Iterator[Definition]:
             yield from _definitions(child, line)
 
 
-def _fits(node: Definition, code: CodeType) -> bool:
+def fits(node: Definition, code: CodeType) -> bool:
     names = tuple(
         each.arg for each in node.args.posonlyargs + node.args.args + node.args.kwonlyargs
     )

@@ -1,0 +1,1 @@
+"""The analysis of PyTorch modules. Nothing imports it before a module is given."""

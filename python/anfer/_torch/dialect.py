@@ -1,0 +1,185 @@
+"""PyTorch, as the evaluator sees it."""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from anfer import _core
+from anfer._partial.branches import operate
+from anfer._partial.calls import Evaluator
+from anfer._partial.natives import package_of
+from anfer._partial.objects import natively
+from anfer._partial.signals import Lost, Unsupported
+from anfer._partial.state import ABSENT, Handler, Keywords, Native
+from anfer._partial.values import UNKNOWN
+from anfer._torch import environment, layout, modules
+from anfer._torch.methods import ATTRIBUTES, decomposition_of, invoke
+from anfer._torch.signatures import Signatures
+from anfer._torch.table import FUNCTIONAL
+from anfer._torch.tensors import DTYPES, Rows, Shape, Tensor, name_of_dtype
+from anfer._torch.tree import Tree, contents_of, is_ordinary
+from anfer._types import Type
+
+_FUNCTIONAL_MODULES = ("torch.nn.functional", "torch.functional")
+# Those of the functions that PyTorch has in C++, with the names that users know them by.
+_NATIVE_MODULES = {
+    "torch": "torch.",
+    "torch._C._nn": "torch.nn.functional.",
+    "torch._C._fft": "torch.",
+    "torch._C._linalg": "torch.",
+    "torch._C._special": "torch.",
+}
+_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType)
+_VALUES = (torch.Size, torch.dtype, torch.device, Shape)
+
+
+def _spread(function: Callable[..., Any]) -> Handler:
+    return lambda arguments, keywords: function(*arguments, **keywords)
+
+
+class Dialect(Evaluator):
+    """One analysis of a module.
+
+    Attributes:
+        device: That of every tensor.
+        overwritten: By ONNX's number of a dtype, the time of the last change in place.
+        effects: Those of the module that is running.
+    """
+
+    arrays = (torch.Tensor,)
+    libraries = ("torch", "einops")
+
+    def __init__(self, typer: _core.Typer, root: Any, signatures: Signatures) -> None:
+        super().__init__(typer)
+        self.tree, self.signatures = Tree(root), signatures
+        device = next((each.device for each in root.parameters()), None)
+        self.device = torch.device("cpu") if device is None or device.type == "meta" else device
+        self.state = self.heap.made({"gradients": torch.is_grad_enabled()})
+        self.overwritten: dict[int, float] = {}
+        self.effects = modules.Effects()
+
+    def modes(self) -> tuple[Hashable, ...]:
+        """Give what else a call of a module depends on."""
+        gradients = self.state["gradients"]
+        # The contents of real tensors count only for those that hold no floats.
+        changed = sum(not DTYPES[each].is_floating_point for each in self.overwritten)
+        return gradients if type(gradients) is bool else object(), changed
+
+    def overwrite(self, dtype: int) -> None:
+        self.overwritten[dtype] = max(self.code.serial, self.overwritten.get(dtype, 0))
+        self.effects.overwritten.add(dtype)
+
+    def lift(self, array: Any) -> Tensor:
+        code = self.code
+        if (found := code.cached(id(array))) is None:
+            if not is_ordinary(array):
+                raise Unsupported(f"a tensor of the class {type(array).__name__} or with its layout is not supported")
+            type_, contents = Type(name_of_dtype(array.dtype), tuple(array.shape)), contents_of(array)
+            node = code.opaque(type_) if contents is None else code.literal(contents)
+            found = code.graph.cache[id(array)] = Tensor(node, array)
+        return found  # type: ignore[no-any-return]
+
+    def are_distinct(self, a: Any, b: Any) -> bool:
+        return all(isinstance(each.identity, torch.Tensor) for each in (a, b))
+
+    def stacked(self, items: Sequence[Any], more: Any, origin: list[Any]) -> Any:
+        def join(first: Sequence[Any], rest: Tensor) -> Rows:
+            return Rows(layout.concatenate([layout.stack(first), rest]).node, origin)
+
+        return operate(self, invoke, "append", join, (items, more), {})
+
+    def attribute_of(self, tensor: Tensor, name: str) -> Any:
+        if name in ATTRIBUTES:
+            return ATTRIBUTES[name](tensor)
+        if name == "device":
+            return self.device
+        if name in ("is_cpu", "is_cuda", "is_meta", "is_mps", "is_xpu", "is_xla"):
+            return self.device.type == name.removeprefix("is_")
+        if not hasattr(torch.Tensor, name):
+            return ABSENT
+        if not callable(getattr(torch.Tensor, name)):
+            raise Unsupported(f"the attribute {name!r} of a tensor is not supported")
+        return Native(lambda *a, **k: self._method(name)((tensor, *a), k))
+
+    def _method(self, name: str) -> Handler:
+        if name.startswith("__") and name in vars(Tensor):
+            return lambda a, _: operate(self, invoke, name, getattr(Tensor, name), a, {})
+        return self._operator(name, f"torch.Tensor.{name}", decomposition_of(name, is_method=True))
+
+    def _operator(self, name: str, full_name: str, function: Callable[..., Any] | None) -> Handler:
+        if (signed := self.signatures.handler_of(None, full_name)) is not None:
+            return _spread(signed)
+        if function is not None:
+            return functools.partial(operate, self, invoke, name, function)
+
+        def unknown(arguments: Sequence[Any], keywords: Keywords) -> Any:
+            if name.endswith("_") or "out" in keywords:
+                raise Lost(f"nothing is known of {full_name}, which changes a tensor")
+            return self.call_unknown(None, arguments, keywords, full_name)
+
+        return unknown
+
+    def call_unknown(self, function: Any, arguments: Sequence[Any], keywords: Keywords, name: str = "") -> Any:
+        for dtype in DTYPES:
+            self.overwrite(dtype)
+        return super().call_unknown(function, arguments, keywords, name)
+
+    def handler_of(self, function: Any) -> Handler | None:
+        if isinstance(function, nn.Module):
+            if type(function).__call__ is not nn.Module.__call__:
+                return None
+            return functools.partial(modules.call_module, self, function)
+        if isinstance(getattr(function, "__self__", None), _VALUES) and callable(function):
+            return _spread(functools.partial(natively, self, function)) if type(function.__self__) is not Shape else None
+        if function is Shape.numel:
+            return _spread(function)
+        if isinstance(function, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
+            space, _, name = str(function).partition(".")
+            name = name.partition(".")[0]
+            return self._operator(name, f"{space}.{name}", decomposition_of(name, False) if space == "aten" else None)
+        is_function = isinstance(function, types.FunctionType | types.BuiltinFunctionType)
+        if not isinstance(function, type) and (signed := self.signatures.handler_of(function)) is not None:
+            return _spread(signed)
+        # What `torch.compile` or `torch.jit.script` was given.
+        for name in ("_torchdynamo_orig_callable", "_torchdynamo_inline"):
+            if (original := vars(function).get(name) if hasattr(function, "__dict__") else None) and not isinstance(function, type):
+                return functools.partial(self.call, original)
+        name, module = getattr(function, "__name__", ""), getattr(function, "__module__", None)
+        if isinstance(function, _DESCRIPTORS) and function.__objclass__ is torch._C.TensorBase:
+            return self._method(name)
+        if is_function and module == "torch._tensor" and vars(torch.Tensor).get(name) is function:
+            return self._method(name)
+        if is_function and module in _FUNCTIONAL_MODULES and name in FUNCTIONAL:
+            return self._operator(name, f"{module}.{name}", FUNCTIONAL[name])
+        is_native = type(function) is types.BuiltinFunctionType and module in _NATIVE_MODULES
+        known = decomposition_of(name, is_method=False) if is_native else None
+        if known is None and (form := environment.form_of(self, function, package_of(function))):
+            return _spread(form)
+        return self._operator(name, _NATIVE_MODULES[module] + name, known) if is_native else None  # type: ignore[index]
+
+    def is_inert(self, manager: Any) -> bool:
+        if isinstance(manager, torch.autocast) and manager._enabled:
+            raise Lost("the dtypes under autocast are not followed")
+        return isinstance(manager, torch.autocast | torch.inference_mode | torch.device | torch.cuda.device)
+
+    def note_read(self, owner: Any, name: str) -> None:
+        if (number := self.tree.numbers.get(id(owner))) is None:
+            return
+        if name == "__dict__":
+            self.effects.is_unique = True
+        else:
+            self.effects.reads[number, name] = vars(owner)[name]
+
+    def note_escape(self, value: Any) -> None:
+        """Code that is given a module may call it, or any of its parts, and change them."""
+        if isinstance(value, nn.Module):
+            for part in value.modules():
+                self.heap.redirect(part, UNKNOWN)
+                if (number := self.tree.numbers.get(id(part))) is not None:
+                    modules.mark(self, number, UNKNOWN)

@@ -1,0 +1,168 @@
+"""Calls into the table: as functions, methods, operators, and in place."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from anfer._partial import scalars
+from anfer._partial.branches import rebuilt
+from anfer._partial.protocols import Cursor
+from anfer._partial.scalars import require
+from anfer._partial.signals import Lost, Raised, Unsupported
+from anfer._partial.state import Keywords, Run, current
+from anfer._partial.values import ATOMS, Unknown, chosen
+from anfer._torch import (  # noqa: F401
+    creation,
+    elementwise,
+    indexing,
+    layout,
+    products,
+    reductions,
+    statistics,
+    windows,
+)
+from anfer._torch.table import FUNCTIONS, METHODS, implements
+from anfer._torch.tensors import CODES, Tensor, converted, like, opaque, sizes_of
+
+_KEYWORDS = {"input": "x", "self": "x", "x1": "x", "x2": "other", "axis": "dim", "keepdims": "keepdim"}
+# In place, these change the tensor's shape.
+_RESHAPING = {"squeeze", "unsqueeze", "transpose", "swapaxes", "swapdims", "t", "as_strided", "resize"}
+# What a decomposition raises where it is given arguments that it does not expect.
+_MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError)
+
+
+def prepared(run: Run, value: Any) -> Any:
+    if type(value) in ATOMS:
+        return value
+    value = chosen(run, value)
+    if isinstance(value, Unknown):
+        raise Unsupported
+    if type(value) is slice:
+        return slice(*(prepared(run, each) for each in (value.start, value.stop, value.step)))
+    if isinstance(value, list | tuple):
+        items = [prepared(run, each) for each in value]
+        return items if isinstance(value, list) else rebuilt(value, items)
+    if isinstance(value, torch.Tensor):
+        return run.lift(value)
+    if type(value) is Cursor:
+        raise Unsupported("an iterator cannot stand for a list here")
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def invoke(name: str, function: Callable[..., Any], arguments: Sequence[Any], keywords: Keywords) -> Any:
+    """Apply a decomposition, inside an operation that may be tried again under each answer."""
+    run = current.get()
+    given = [prepared(run, each) for each in arguments]
+    named = {_KEYWORDS.get(key, key): prepared(run, each) for key, each in keywords.items()}
+    if named.pop("out", None) is not None:
+        raise Lost(f"the argument `out` of {name} is not supported")
+    outer, run.code.label = run.code.label, run.code.label or name.strip("_")
+    try:
+        return function(*given, **named)
+    except Raised as failure:
+        failure.call = name.strip("_"), (*given, *named.values())
+        raise
+    except _MISFITS as error:
+        raise Unsupported(f"this call of {name} is not supported ({error})") from None
+    finally:
+        run.code.label = outer
+
+
+def decomposition_of(name: str, is_method: bool) -> Callable[..., Any] | None:
+    tables = (METHODS, FUNCTIONS) if is_method else (FUNCTIONS,)
+    for table in tables:
+        if name in table:
+            return table[name]
+    base = name.removesuffix("_")
+    function = decomposition_of(base, is_method) if base != name else None
+    return function and functools.partial(_reshape_in_place if base in _RESHAPING else _in_place, function)
+
+
+def _in_place(function: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
+    result = function(x, *arguments, **keywords)
+    if result.node.type != x.node.type:
+        require(result.ndim == x.ndim, "a result {} does not fit into {}", result, x)
+        for size, own in zip(result.shape, x.shape, strict=True):
+            require(size == own, "a result of size {} does not fit into a size of {}", size, own)
+        require(torch.can_cast(result.dtype, x.dtype), "a result {} does not fit into {}", result, x)
+        result = like(x)
+    return overwrite(x, result)
+
+
+@implements("_overwrite")
+def overwrite(x: Tensor, result: Tensor) -> Tensor:
+    """Give the tensor with its new contents."""
+    cast(Any, current.get()).overwrite(CODES[x.dtype])
+    return Tensor(result.node, x.identity)
+
+
+def _reshape_in_place(function: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
+    if x.identity is None:
+        raise Lost("it is not known which tensor has its shape changed here")
+    result = Tensor(function(x, *arguments, **keywords).node, x.identity)
+    current.get().heap.redirect(x.identity, result)
+    return result
+
+
+METHODS["resize"] = lambda x, *sizes, **_: opaque(sizes_of(sizes), x.dtype, x)
+
+
+def _operator(name: str, *, is_reflected: bool = False) -> Callable[..., Any]:
+    function = decomposition_of(name, is_method=True)
+    assert function is not None, name
+
+    def apply(*operands: Any) -> Any:
+        is_number = isinstance(operands[-1], Tensor | complex) or scalars.kind_of(operands[-1])
+        if not is_number and not name.startswith("__"):
+            if isinstance(operands[-1], np.ndarray):
+                raise Unsupported("an operator on a tensor and a NumPy array is not supported")
+            return NotImplemented
+        return invoke(name, function, operands[::-1] if is_reflected else operands, {})
+
+    return apply
+
+
+_ARITHMETIC = {
+    **{name: name for name in ("add", "sub", "mul", "pow", "matmul")},
+    **{name: f"bitwise_{name}" for name in ("and", "or", "xor")},
+    "truediv": "div",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift",
+}
+_OTHERS = {
+    **{name: name for name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs")},
+    **{name: f"__{name}__" for name in ("getitem", "setitem")},
+    "pos": "positive",
+    "invert": "bitwise_not",
+}
+for _special, _name in (_ARITHMETIC | _OTHERS).items():
+    setattr(Tensor, f"__{_special}__", _operator(_name))
+for _special, _name in _ARITHMETIC.items():
+    setattr(Tensor, f"__r{_special}__", _operator(_name, is_reflected=True))
+    if _special != "matmul":
+        setattr(Tensor, f"__i{_special}__", _operator(f"{_name}_"))
+
+ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
+    "shape": lambda x: x.shape,
+    "dtype": lambda x: x.dtype,
+    "ndim": lambda x: x.ndim,
+    "itemsize": lambda x: x.dtype.itemsize,
+    "data": lambda x: Tensor(x.node),
+    "T": lambda x: layout.permute(x, list(reversed(range(x.ndim)))),
+    "mT": lambda x: layout.transpose(x, -1, -2),
+    "mH": lambda x: layout.transpose(x, -1, -2),
+    "real": lambda x: converted(x, elementwise.real_dtype(x.dtype)),
+    "imag": FUNCTIONS["imag"],
+    "layout": lambda _: torch.strided,
+    "__class__": lambda _: torch.Tensor,
+    "requires_grad": lambda _: scalars.unknown(bool),
+    "is_leaf": lambda _: scalars.unknown(bool),
+    **dict.fromkeys(("is_nested", "is_sparse", "is_quantized", "is_mkldnn"), lambda _: False),
+}
