@@ -29,10 +29,10 @@ target_compile_definitions(anfer_infer PRIVATE ANFER_VERSION="${PROJECT_VERSION}
 anfer_library(core anfer_formats anfer_vm)
 if(BUILD_SHARED_LIBS)
   target_sources(anfer_core PRIVATE $<TARGET_OBJECTS:anfer_infer> $<TARGET_OBJECTS:anfer_compile>)
-  target_link_options(anfer_core PRIVATE LINKER:--gc-sections)
+  target_link_options(anfer_core PRIVATE LINKER:${ANFER_DROP_UNUSED})
 else()
   target_link_libraries(anfer_core PUBLIC anfer_compile)
-  target_link_options(anfer_core INTERFACE LINKER:--undefined=kAnferCore,--gc-sections)
+  target_link_options(anfer_core INTERFACE LINKER:${ANFER_KEEP_CORE},${ANFER_DROP_UNUSED})
 endif()
 
 # For the benchmarks, which may also see what lies behind the public handles.
@@ -40,6 +40,7 @@ add_library(anfer_api INTERFACE)
 target_link_libraries(anfer_api INTERFACE anfer_infer anfer_api_headers anfer_formats)
 
 if(ANFER_BUILD_FUZZERS)
-  # The parser of signatures guides its fuzzer too.
-  set_source_files_properties(infer/signature.cc PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  # These parsers guide their fuzzers too.
+  set_source_files_properties(infer/signature.cc infer/axis_notation.cc
+                              PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()

@@ -121,13 +121,6 @@ inline const analysis::Inference& InferenceOf(const Result& result) {
   return Access::StateOf(result)->inference;
 }
 
-// Throws the result's first error, if it has one.
-inline void RequireOk(const Result& result) {
-  for (const Diagnostic& diagnostic : result.diagnostics()) {
-    if (diagnostic.is_error) throw Error(diagnostic);
-  }
-}
-
 // Whether the caller stopped the work. Code that goes on after other errors must pass this one on.
 inline bool IsInterruption(const Error& error) {
   return error.diagnostic().code == "cancelled" || error.diagnostic().code == "deadline";

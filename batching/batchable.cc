@@ -296,18 +296,14 @@ std::vector<NodeNote> InputsThatMayHaveRows(const ContextView& entry, const std:
   return notes;
 }
 
-}  // namespace
-}  // namespace batching
-
-Batchability BatchabilityOf(const Engine& engine, const Program& program, const Options& options,
-                            const std::string& batch) {
-  using batching::RowFact;
-  const Result plain = batching::InferOrThrow(engine, program, options);
+// `infer` analyses the program of `plain` under the options that it is given.
+Batchability Judge(const Result& plain, const Options& options, const std::string& batch,
+                   const std::function<Result(const Options&)>& infer) {
   const ContextView entry = ContextsOf(plain)[0];
-  Batchability verdict{batching::NameOfBatch(batching::InputsOf(entry), batch)};
-  batching::RowDomain domain{verdict.batch, {}, options.may_assume};
+  Batchability verdict{NameOfBatch(InputsOf(entry), batch)};
+  RowDomain domain{verdict.batch, {}, options.may_assume};
   for (const NodeView& input : entry.parameters()) {
-    const RowFact& fact = domain.inputs[input.name()] = batching::FactOfInput(input, verdict.batch);
+    const RowFact& fact = domain.inputs[input.name()] = FactOfInput(input, verdict.batch);
     if (fact.kind == RowFact::Kind::kRows) {
       verdict.inputs.push_back({input.name(), fact.position.axis});
     } else if (fact.kind == RowFact::Kind::kShared && !input.default_value()) {
@@ -315,27 +311,53 @@ Batchability BatchabilityOf(const Engine& engine, const Program& program, const 
     }
   }
 
-  const Result result = batching::InferOrThrow(
-      engine, program,
-      batching::ForSuccessfulRuns(options, plain, verdict.batch).With(std::move(domain)));
+  const Result result =
+      infer(ForSuccessfulRuns(options, plain, verdict.batch).With(std::move(domain))).OrThrow();
   const std::vector<ContextView> contexts = ContextsOf(result);
-  batching::CauseFinder finder(contexts);
-  batching::BlameControlsWithRows(contexts, finder);
-  batching::JudgeOutputs(contexts, verdict, finder);
+  CauseFinder finder(contexts);
+  BlameControlsWithRows(contexts, finder);
+  JudgeOutputs(contexts, verdict, finder);
   if (verdict.independent()) {
-    if (const std::optional<NodeNote> limit = batching::LimitOnBatch(result, verdict.batch))
+    if (const std::optional<NodeNote> limit = LimitOnBatch(result, verdict.batch))
       verdict.causes.push_back(*limit);
   }
   if (batch.empty()) {
     std::vector<NodeNote>& notes = options.may_assume ? verdict.assumptions : verdict.causes;
-    for (NodeNote& note : batching::InputsThatMayHaveRows(entry, verdict.batch))
+    for (NodeNote& note : InputsThatMayHaveRows(entry, verdict.batch))
       notes.push_back(std::move(note));
   }
   for (const Diagnostic& diagnostic : result.diagnostics()) {
-    if (diagnostic.code == batching::kAssumedIndex)
+    if (diagnostic.code == kAssumedIndex)
       verdict.assumptions.push_back({diagnostic.node, "", diagnostic.message});
   }
   return verdict;
+}
+
+RowsOfValue Summarized(const RowFact& fact) {
+  using Kind = RowsOfValue::Kind;
+  if (fact.kind == RowFact::Kind::kShared) return {Kind::kShared};
+  if (fact.kind == RowFact::Kind::kMixed) return {Kind::kMixed};
+  if (fact.is_apart() && !fact.has_offset()) return {Kind::kApart, fact.position.axis};
+  return {Kind::kPositional};
+}
+
+}  // namespace
+}  // namespace batching
+
+Batchability BatchabilityOf(const Engine& engine, const Program& program, const Options& options,
+                            const std::string& batch) {
+  return batching::Judge(engine.Infer(program, options).OrThrow(), options, batch,
+                         [&](const Options& all) { return engine.Infer(program, all); });
+}
+
+RowReport RowsOf(const Result& result, const Options& options, const std::string& batch) {
+  std::optional<Result> refined;
+  RowReport report{batching::Judge(result.OrThrow(), options, batch, [&](const Options& more) {
+    return refined.emplace(result.Refined(more));
+  })};
+  for (const auto& [id, fact] : FactsInAllContexts<batching::RowDomain>(*refined))
+    report.values[id] = batching::Summarized(fact);
+  return report;
 }
 
 }  // namespace anfer

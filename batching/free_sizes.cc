@@ -277,7 +277,7 @@ void SizeFreer::Replace(Site& site, size_t operand, const std::map<size_t, SizeT
 void SizeFreer::Prove(const Program& freed) const {
   Options options = model_.options;
   for (const std::string& name : free_names_) options.dims[name] = frozen_.at(name);
-  const Result result = InferOrThrow(model_.engine, freed, options);
+  const Result result = model_.engine.Infer(freed, options).OrThrow();
   for (const Value& value : model_.result.values()) {
     const Type* type = result.Find(value.name);
     const auto numbers = [](const Type& each) { return NumbersOnly(each).type; };

@@ -20,7 +20,7 @@ struct AnalysedModel {
       : engine(engine),
         options(options),
         program(std::move(program)),
-        result(InferOrThrow(engine, this->program, options)),
+        result(engine.Infer(this->program, options).OrThrow()),
         entry(ContextsOf(result)[0]) {}
 
   // Of ONNX's own operators.

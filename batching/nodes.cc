@@ -164,22 +164,11 @@ NodeNote NoteOn(const NodeView& node, std::string message) {
 
 Error ErrorAt(const NodeView* node, const std::string& code, const std::string& message) {
   Diagnostic diagnostic{.code = code, .message = message};
-  std::string place;
   if (node != nullptr) {
     diagnostic.file = node->place().file;
     diagnostic.node = NoteOn(*node, "").node;
-    place = diagnostic.file + ": " + (diagnostic.node.empty() ? "" : diagnostic.node + ": ");
   }
-  diagnostic.rendered = Printable(place + "error: " + message + " [" + code + "]");
-  return Error(std::move(diagnostic));
-}
-
-Result InferOrThrow(const Engine& engine, const Program& program, const Options& options) {
-  Result result = engine.Infer(program, options);
-  for (const Diagnostic& diagnostic : result.diagnostics()) {
-    if (diagnostic.is_error) throw Error(diagnostic);
-  }
-  return result;
+  return Error(Rendered(std::move(diagnostic)));
 }
 
 }  // namespace anfer::batching

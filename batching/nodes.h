@@ -64,7 +64,5 @@ std::vector<NodeView> InputsOf(const ContextView& entry);
 NodeNote NoteOn(const NodeView& node, std::string message);
 // Such an Error has no place if `node` is null.
 Error ErrorAt(const NodeView* node, const std::string& code, const std::string& message);
-// Throws the analysis's first error.
-Result InferOrThrow(const Engine& engine, const Program& program, const Options& options);
 
 }  // namespace anfer::batching

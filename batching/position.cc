@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/compiler.h"
+
 namespace anfer::batching {
 
 std::optional<FactorPosition> FactorAt(const AxisMap& map, const AxisMap::Axes& axes,
@@ -87,7 +89,7 @@ SymbolicSize Times(const SymbolicSize& a, const SymbolicSize& b) {
   if (!IsKnown(a) || !IsKnown(b)) return {};
   if (!a.number() || !b.number()) return a * b;
   int64_t product = 0;
-  return __builtin_mul_overflow(*a.number(), *b.number(), &product) ? SymbolicSize() : product;
+  return platform::MultiplyOverflows(*a.number(), *b.number(), &product) ? SymbolicSize() : product;
 }
 
 std::optional<SymbolicSize> Quotient(const SymbolicSize& whole, const SymbolicSize& part) {

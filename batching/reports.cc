@@ -7,6 +7,7 @@
 
 #include "anfer/batching.h"
 #include "anfer/files.h"
+#include "anfer/json.h"
 
 namespace anfer {
 namespace {
@@ -32,14 +33,14 @@ std::string Section(std::string_view title, const ReportRows& rows, size_t most 
              : text;
 }
 
-ReportRows RowsOf(const std::vector<NodeNote>& notes) {
+ReportRows TableOf(const std::vector<NodeNote>& notes) {
   ReportRows rows;
   for (const NodeNote& note : notes)
     rows.emplace_back(note.node, note.op.empty() ? note.message : note.op + " " + note.message);
   return rows;
 }
 
-ReportRows RowsOf(const std::vector<Batchability::Port>& ports) {
+ReportRows TableOf(const std::vector<Batchability::Port>& ports) {
   ReportRows rows;
   for (const Batchability::Port& port : ports)
     rows.emplace_back(port.name, port.axis ? fmt::format("rows on axis {}", *port.axis)
@@ -47,78 +48,85 @@ ReportRows RowsOf(const std::vector<Batchability::Port>& ports) {
   return rows;
 }
 
-ReportRows RowsOf(const std::vector<Value>& values) {
+ReportRows TableOf(const std::vector<Value>& values) {
   ReportRows rows;
   for (const Value& value : values) rows.emplace_back(value.name, value.type.ToString());
   return rows;
 }
 
-// One member of the report, with a line for each item.
-template <typename Item, typename Spell>
-std::string Member(std::string_view key, std::string_view brackets, const std::vector<Item>& items,
-                   Spell spell) {
-  std::string text = fmt::format(",\n  \"{}\": {}", key, brackets[0]);
-  for (const Item& item : items)
-    text += (&item == items.data() ? "\n    " : ",\n    ") + spell(item);
-  return text + (items.empty() ? "" : "\n  ") + brackets[1];
+std::vector<std::string> JsonOf(const std::vector<NodeNote>& notes) {
+  std::vector<std::string> items;
+  items.reserve(notes.size());
+  for (const NodeNote& note : notes) {
+    items.push_back(JsonObject({{"node", QuotedForJson(note.node)},
+                                {"op", QuotedForJson(note.op)},
+                                {"message", QuotedForJson(note.message)}}));
+  }
+  return items;
 }
 
-std::string Member(std::string_view key, const std::vector<NodeNote>& notes) {
-  return Member(key, "[]", notes, [](const NodeNote& note) {
-    return fmt::format(R"({{"node": {}, "op": {}, "message": {}}})", QuotedForJson(note.node),
-                       QuotedForJson(note.op), QuotedForJson(note.message));
-  });
+JsonMembers JsonOf(const std::vector<Batchability::Port>& ports) {
+  JsonMembers members;
+  for (const Batchability::Port& port : ports)
+    members.emplace_back(port.name, port.axis ? std::to_string(*port.axis) : "null");
+  return members;
 }
 
-std::string Member(std::string_view key, const std::vector<Batchability::Port>& ports) {
-  return Member(key, "{}", ports, [](const Batchability::Port& port) {
-    return QuotedForJson(port.name) + ": " + (port.axis ? std::to_string(*port.axis) : "null");
-  });
-}
-
-std::string Member(std::string_view key, const std::vector<Value>& values) {
-  return Member(key, "{}", values, [](const Value& value) {
-    return QuotedForJson(value.name) + ": " + QuotedForJson(value.type.ToString());
-  });
+JsonMembers JsonOf(const std::vector<Value>& values) {
+  JsonMembers members;
+  for (const Value& value : values)
+    members.emplace_back(value.name, QuotedForJson(value.type.ToString()));
+  return members;
 }
 
 }  // namespace
 
 std::string ToJson(const Batchability& verdict) {
-  return fmt::format("{{\n  \"version\": 1,\n  \"independent\": {},\n  \"batch\": {}",
-                     verdict.independent(), QuotedForJson(verdict.batch)) +
-         Member("inputs", verdict.inputs) + Member("outputs", verdict.outputs) +
-         Member("causes", verdict.causes) + Member("assumptions", verdict.assumptions) + "\n}\n";
+  return JsonReport()
+      .Add("independent", verdict.independent() ? "true" : "false")
+      .Add("batch", QuotedForJson(verdict.batch))
+      .AddObject("inputs", JsonOf(verdict.inputs))
+      .AddObject("outputs", JsonOf(verdict.outputs))
+      .AddArray("causes", JsonOf(verdict.causes))
+      .AddArray("assumptions", JsonOf(verdict.assumptions))
+      .Text();
 }
 
 std::string ToSummary(const Batchability& verdict) {
-  return Section("inputs", RowsOf(verdict.inputs)) + Section("outputs", RowsOf(verdict.outputs)) +
-         Section("assumptions", RowsOf(verdict.assumptions)) +
-         Section("causes", RowsOf(verdict.causes)) +
+  return Section("inputs", TableOf(verdict.inputs)) + Section("outputs", TableOf(verdict.outputs)) +
+         Section("assumptions", TableOf(verdict.assumptions)) +
+         Section("causes", TableOf(verdict.causes)) +
          fmt::format("the rows of '{}' are {}\n", Printable(verdict.batch),
                      verdict.independent() ? "independent" : "not proved independent");
 }
 
 std::string ToJson(const Unfrozen& unfrozen) {
-  const auto spell = [](const Condition& each) {
-    return fmt::format(R"({{"condition": {}, "node": {}}})", QuotedForJson(each.text),
-                       QuotedForJson(each.node));
-  };
-  return fmt::format("{{\n  \"version\": 1,\n  \"nodes\": {{\"before\": {}, \"after\": {}}}",
-                     unfrozen.nodes_before, unfrozen.nodes_after) +
-         Member("inputs", unfrozen.inputs) + Member("outputs", unfrozen.outputs) +
-         Member("looped", unfrozen.looped) + Member("recovered", unfrozen.recovered) +
-         Member("requirements", "[]", unfrozen.requirements, spell) + "\n}\n";
+  std::vector<std::string> requirements;
+  requirements.reserve(unfrozen.requirements.size());
+  for (const Condition& each : unfrozen.requirements) {
+    requirements.push_back(
+        JsonObject({{"condition", QuotedForJson(each.text)}, {"node", QuotedForJson(each.node)}}));
+  }
+  return JsonReport()
+      .Add("nodes", JsonObject({{"before", std::to_string(unfrozen.nodes_before)},
+                                {"after", std::to_string(unfrozen.nodes_after)}}))
+      .AddObject("inputs", JsonOf(unfrozen.inputs))
+      .AddObject("outputs", JsonOf(unfrozen.outputs))
+      .AddArray("looped", JsonOf(unfrozen.looped))
+      .AddArray("recovered", JsonOf(unfrozen.recovered))
+      .AddArray("requirements", requirements)
+      .Text();
 }
 
 std::string ToSummary(const Unfrozen& unfrozen) {
   ReportRows requirements;
   for (const Condition& each : unfrozen.requirements)
     requirements.emplace_back(each.text, each.node);
-  return Section("inputs", RowsOf(unfrozen.inputs)) + Section("outputs", RowsOf(unfrozen.outputs)) +
-         Section("run once for each row", RowsOf(unfrozen.looped)) +
-         Section("constants that are guessed to follow the freed sizes", RowsOf(unfrozen.recovered),
-                 SIZE_MAX) +
+  return Section("inputs", TableOf(unfrozen.inputs)) +
+         Section("outputs", TableOf(unfrozen.outputs)) +
+         Section("run once for each row", TableOf(unfrozen.looped)) +
+         Section("constants that are guessed to follow the freed sizes",
+                 TableOf(unfrozen.recovered), SIZE_MAX) +
          Section("requirements", requirements) +
          fmt::format("{} nodes before, {} after\n", unfrozen.nodes_before, unfrozen.nodes_after);
 }

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "anfer/export.h"
+
 namespace {
 
 using std::literals::operator""sv;
@@ -36,8 +38,8 @@ char* Write(char* out, std::string_view bytes) {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) void annotate_without_inference(
-    const char* model, size_t size, char* (*allocate)(size_t)) {
+extern "C" ANFER_API void annotate_without_inference(const char* model, size_t size,
+                                                     char* (*allocate)(size_t)) {
   protozero::pbf_reader fields(model, size);
   const char* graph_field = model;
   while (fields.next() && fields.tag() != kGraphOfModel) {

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cstdio>
 #include <ctime>
 #include <fstream>
@@ -16,10 +17,11 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/engine/thread_pool.h"
 #include "api/state.h"
 #include "formats/io/system.h"
 #include "optimizer/pass_manager.h"
+#include "platform/compiler.h"
+#include "platform/thread_pool.h"
 #include "specialize/specializer.h"
 
 namespace anfer {
@@ -78,9 +80,10 @@ double Milliseconds(const Job& job) {
 }
 
 // bench/instructions.py counts what runs inside this function.
-[[gnu::noinline]] void RunPhase(const std::function<void()>& work) {
+ANFER_NOINLINE void RunPhase(const std::function<void()>& work) {
   work();
-  asm volatile("");  // Keeps the call above from becoming a jump.
+  // Keeps the call above from becoming a jump.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 void Phase(const Job& job, Figures& figures, const std::string& name,

@@ -1,7 +1,6 @@
 #include "cli/batch.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,10 +11,15 @@
 #include <set>
 #include <thread>
 
+#include "platform/joining_thread.h"
+#include "platform/system.h"
+
 namespace anfer::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::PathOf;
+using platform::TextOf;
 
 // Prints outcomes in the files' order, as soon as all earlier ones are printed.
 class Printer {
@@ -48,7 +52,7 @@ class Printer {
     if (on_terminal_) std::fputs("\r\x1b[K", stderr);
   }
 
-  const bool on_terminal_ = isatty(STDERR_FILENO) == 1;
+  const bool on_terminal_ = platform::StandardErrorIsTerminal();
   std::mutex mutex_;
   std::vector<std::optional<BatchOutcome>> waiting_;
   size_t printed_ = 0;
@@ -62,16 +66,16 @@ std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths) {
   std::vector<BatchFile> files;
   for (const std::string& path : paths) {
     std::error_code unreadable;
-    if (!fs::is_directory(path, unreadable)) {
-      files.push_back({path, fs::path(path).filename()});
+    if (!fs::is_directory(PathOf(path), unreadable)) {
+      files.push_back({path, PathOf(path).filename()});
       continue;
     }
     const size_t first = files.size();
-    for (const fs::directory_entry& entry :
-         fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(
+             PathOf(path), fs::directory_options::skip_permission_denied)) {
       const fs::path suffix = entry.path().extension();
       if ((suffix == ".onnx" || suffix == ".anf") && !entry.is_directory(unreadable)) {
-        files.push_back({entry.path().string(), entry.path().lexically_relative(path)});
+        files.push_back({TextOf(entry.path()), entry.path().lexically_relative(PathOf(path))});
       }
     }
     if (files.size() == first) {
@@ -88,7 +92,7 @@ void RequireSeparateOutputs(const std::vector<BatchFile>& files, const fs::path&
   std::set<std::string> outputs;
   for (const BatchFile& file : files) inputs.insert(ResolvePath(file.path));
   for (const BatchFile& file : files) {
-    const std::string output = (folder / file.name).string();
+    const std::string output = TextOf(folder / file.name);
     const std::string destination = ResolvePath(output);
     if (!outputs.insert(destination).second)
       throw UsageError(fmt::format("two inputs would both be written to '{}'", output));
@@ -114,7 +118,7 @@ bool RunBatch(const std::vector<BatchFile>& files, int threads,
     }
   };
   {
-    std::vector<std::jthread> helpers;
+    std::vector<platform::JoiningThread> helpers;
     for (size_t i = 1; i < failures.size(); ++i) helpers.emplace_back(serve, &failures[i]);
     serve(failures.data());
   }

@@ -24,6 +24,8 @@ class Batchable final : public Command {
     return kDone;
   }
 
+  bool PrintsJson() const override { return json_; }
+
  private:
   std::string input_;
   std::string batch_;
@@ -59,6 +61,8 @@ class UnfreezeCommand final : public Command {
     PrintBeside(output_, report);
     return kDone;
   }
+
+  bool PrintsJson() const override { return json_ && output_ != "-"; }
 
  private:
   std::string input_;

@@ -42,12 +42,7 @@ Result Session::Infer(const Program& program) const {
 
 Diagnostic About(const std::string& file, bool is_error, const std::string& code,
                  const std::string& message) {
-  return {.is_error = is_error,
-          .code = code,
-          .message = message,
-          .file = file,
-          .rendered = fmt::format("{}: {}: {} [{}]", Printable(file),
-                                  is_error ? "error" : "warning", message, code)};
+  return Rendered({.is_error = is_error, .code = code, .message = message, .file = file});
 }
 
 void Print(std::string_view text) { WriteFile("-", text); }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "anfer/anfer.h"
+#include "anfer/dot.h"
 #include "anfer/files.h"
 #include "anfer/simplify.h"
 
@@ -49,7 +50,7 @@ struct Session {
   // Writes the drawing, if one was asked for.
   template <typename Drawable>
   void Draw(const Drawable& drawable) const {
-    if (!dot.empty()) WriteFile(dot, drawable.ToDot());
+    if (!dot.empty()) WriteFile(dot, ToDot(drawable, focus));
   }
 
   Engine engine;
@@ -58,6 +59,7 @@ struct Session {
   std::string dot;                      // Where to write a drawing, if anywhere.
   std::vector<std::string> flag_files;  // The files that flags have read.
   CheckOptions::Runtime runtime = {};   // Empty unless Python runs the command.
+  DotOptions focus = {};
 };
 
 class Command {
@@ -65,6 +67,8 @@ class Command {
   virtual ~Command() = default;
   virtual void Declare(Flags& flags) = 0;
   virtual ExitStatus Run(Session& session) = 0;
+  // If so, an Error that Run throws is printed as JSON too.
+  virtual bool PrintsJson() const { return false; }
 };
 
 // An error, or else a warning, about a file as a whole.

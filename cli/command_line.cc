@@ -73,8 +73,7 @@ std::string NearestWord(const CLI::App& app) {
 }
 
 int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime) {
-  CLI::App app("Finds the type and shape of every value in an ONNX model or a text program.",
-               "anfer");
+  CLI::App app("Analyses, shows, transforms and runs ONNX models and text programs.", "anfer");
   app.set_version_flag("--version", std::string("anfer ") + Version());
   app.require_subcommand(0, 1);
   CommonFlags common;
@@ -100,6 +99,7 @@ int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runt
     try {
       return command->Run(session);
     } catch (const Error& error) {
+      if (command->PrintsJson()) Print(error.ToJson());
       // Only the library knows which passes and back ends there are.
       const std::string& code = error.diagnostic().code;
       if (code != "unknown-pass" && code != "unknown-backend") throw;

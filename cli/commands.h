@@ -9,6 +9,7 @@ namespace anfer::cli {
 std::unique_ptr<Command> MakeSimplify();
 std::unique_ptr<Command> MakeInfer();
 std::unique_ptr<Command> MakeExplain();
+std::unique_ptr<Command> MakeView();
 std::unique_ptr<Command> MakeCost();
 std::unique_ptr<Command> MakeDiff();
 std::unique_ptr<Command> MakeProfile();
@@ -31,6 +32,7 @@ inline constexpr CommandRow kCommands[] = {
     {"infer", "Find the type and shape of every value", MakeInfer, true},
     {"simplify", "Specialize and simplify an ONNX model", MakeSimplify},
     {"explain", "Show how a value got its shape", MakeExplain, true},
+    {"view", "Write a page that shows the model in a browser", MakeView, true},
     {"cost", "Count parameters, multiply-adds and peak live bytes", MakeCost, true},
     {"diff", "Say whether one model can replace another", MakeDiff, true},
     {"profile", "Give the input shapes of a TensorRT profile", MakeProfile, true},

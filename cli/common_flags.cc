@@ -140,6 +140,8 @@ void CommonFlags::Declare(Flags& flags) {
   flags.Value("--max-contexts", max_contexts_, "N", "Give up after analysing N distinct calls");
   flags.Value("--unroll-budget", unroll_budget_, "N", "Follow N steps of a constant recursion");
   flags.Value("--dot", dot_, "FILE", "Also write a drawing for Graphviz");
+  flags.Value("--around", around_, "VALUE", "Draw only what lies near this value or node");
+  flags.Value("--depth", depth_, "N", "Draw N steps before and after it; 3 by default");
 }
 
 Limits CommonFlags::ReadLimits() const {
@@ -154,6 +156,9 @@ Session CommonFlags::MakeSession() const {
   const auto threads = static_cast<int>(ReadNumber("-j", threads_, 0, kMaxThreads));
   Session session{
       Engine({.threads = threads, .limits = ReadLimits()}), {}, threads, dot_, signature_files_};
+  if (!around_.empty() && dot_.empty()) throw UsageError("--around needs --dot");
+  if (!depth_.empty() && around_.empty()) throw UsageError("--depth needs --around");
+  session.focus = {around_, ReadNumber("--depth", depth_, DotOptions().depth)};
   for (const std::string& flag : dims_) {
     for (const std::string& binding : SplitBindings(flag)) {
       auto [name, size] = ReadDim(binding, "--dim wants NAME=SIZE, as in batch=1");

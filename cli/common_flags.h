@@ -42,6 +42,8 @@ class CommonFlags {
   std::string max_contexts_;
   std::string unroll_budget_;
   std::string dot_;
+  std::string around_;
+  std::string depth_;
 };
 
 }  // namespace anfer::cli

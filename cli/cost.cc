@@ -22,6 +22,7 @@ class CostCommand final : public Command {
     const std::optional<int64_t> budget = Budget();
     const Result result = session.Infer(session.Load(input_));
     session.Draw(result);
+    if (!result.ok() && json_) Print(result.ToJson());
     if (!result.ok()) return kInputAtFault;
     const Cost cost = CostOf(result);
     if (!budget) {
@@ -37,6 +38,8 @@ class CostCommand final : public Command {
                     "\n");
     return kDone;
   }
+
+  bool PrintsJson() const override { return json_; }
 
  private:
   std::optional<int64_t> Budget() const {

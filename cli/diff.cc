@@ -24,6 +24,8 @@ class DiffCommand final : public Command {
     return diff.Count(Difference::Kind::kBreak) == 0 ? kDone : kInputAtFault;
   }
 
+  bool PrintsJson() const override { return json_; }
+
  private:
   std::string old_;
   std::string new_;

@@ -10,11 +10,14 @@
 
 #include "cli/batch.h"
 #include "cli/commands.h"
+#include "platform/system.h"
 
 namespace anfer::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::PathOf;
+using platform::TextOf;
 
 class Stopwatch {
  public:
@@ -29,8 +32,8 @@ class Stopwatch {
 };
 
 // If not, a model that is written as one does not find the external data beside the other.
-bool InOneFolder(const fs::path& a, const fs::path& b) {
-  return IsSameFile((a.parent_path() / ".").string(), (b.parent_path() / ".").string());
+bool InOneFolder(const std::string& a, const std::string& b) {
+  return IsSameFile(platform::AbsoluteFolderOf(a), platform::AbsoluteFolderOf(b));
 }
 
 class Infer final : public Command {
@@ -48,7 +51,7 @@ class Infer final : public Command {
     session.options.strict = strict_;
     if (output_ == "-" && json_) throw UsageError("--json and '-o -' both want standard output");
     std::error_code missing;
-    const bool is_batch = inputs_.size() > 1 || fs::is_directory(inputs_[0], missing);
+    const bool is_batch = inputs_.size() > 1 || fs::is_directory(PathOf(inputs_[0]), missing);
     const std::vector<BatchFile> files = ListFiles(inputs_);
     if (is_batch) return RunMany(session, files) ? kDone : kInputAtFault;
     const BatchOutcome outcome = InferOne(session, files[0].path, output_, /*is_batch=*/false);
@@ -62,12 +65,12 @@ class Infer final : public Command {
     if (!session.dot.empty() || output_ == "-") {
       throw UsageError("--dot and '-o -' take a single input");
     }
-    if (!output_.empty()) RequireSeparateOutputs(files, output_);
+    if (!output_.empty()) RequireSeparateOutputs(files, PathOf(output_));
     return RunBatch(files, session.threads, [&](const BatchFile& file) {
-      const fs::path output = output_.empty() ? fs::path() : output_ / file.name;
+      const fs::path output = output_.empty() ? fs::path() : PathOf(output_) / file.name;
       std::error_code reported_by_the_write;
       fs::create_directories(output.parent_path(), reported_by_the_write);
-      return InferOne(session, file.path, output.string(), /*is_batch=*/true);
+      return InferOne(session, file.path, TextOf(output), /*is_batch=*/true);
     });
   }
 

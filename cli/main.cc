@@ -1,3 +1,6 @@
 #include "cli/command_line.h"
+#include "platform/system.h"
 
-int main(int argc, char** argv) { return anfer::cli::Main({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  return anfer::cli::Main(anfer::platform::CommandLine(argc, argv));
+}

@@ -54,11 +54,14 @@ class ProfileCommand final : public Command {
     for (const std::string& flag : ranges_) AddSizeRanges(flag, ranges);
     const Result result = session.Infer(session.Load(input_));
     session.Draw(result);
+    if (!result.ok() && json_) Print(result.ToJson());
     if (!result.ok()) return kInputAtFault;
     const Profile profile = ProfileOf(result, ranges);
     Print(json_ ? ToJson(profile) : ToSummary(profile));
     return kDone;
   }
+
+  bool PrintsJson() const override { return json_; }
 
  private:
   std::string input_;

@@ -8,35 +8,10 @@
 #include <cmath>
 
 #include "cli/commands.h"
+#include "cli/range_flags.h"
 
 namespace anfer::cli {
 namespace {
-
-void DeclareInputRanges(Flags& flags, std::vector<std::string>& ranges) {
-  flags.Values("--range", ranges, "INPUT=LOW:HIGH",
-               "The numbers that an input holds; an end may be left out");
-}
-
-InputRanges ReadInputRanges(const std::vector<std::string>& flags) {
-  InputRanges ranges;
-  for (const std::string& flag : flags) {
-    const size_t equals = flag.rfind('=');
-    const size_t colon = flag.find(':', equals);
-    const auto read = [](const std::string& text, double& end) {
-      return text.empty() || absl::SimpleAtod(text, &end);
-    };
-    ValueRange range;
-    if (colon == std::string::npos ||
-        !read(flag.substr(equals + 1, colon - equals - 1), range.low) ||
-        !read(flag.substr(colon + 1), range.high) || !(range.low <= range.high)) {
-      throw UsageError(fmt::format(
-          "--range wants INPUT=LOW:HIGH with LOW <= HIGH, as in image=0:1, and got '{}'", flag));
-    }
-    if (!ranges.emplace(flag.substr(0, equals), range).second)
-      throw UsageError(fmt::format("--range is given twice for '{}'", flag.substr(0, equals)));
-  }
-  return ranges;
-}
 
 class RangesCommand final : public Command {
  public:
@@ -50,19 +25,15 @@ class RangesCommand final : public Command {
   ExitStatus Run(Session& session) override {
     const RangeDomain domain(
         {ReadInputRanges(ranges_), session.options.may_assume, session.threads});
-    try {
-      const Result result =
-          session.engine.Infer(session.Load(input_), session.options.With(domain));
-      session.Draw(result);
-      const Ranges ranges = RangesOf(result, domain);
-      PrintDiagnostics(ranges.diagnostics);
-      Print(json_ ? ToJson(ranges) : ToSummary(ranges, verbose_));
-    } catch (const Error& error) {
-      if (json_) Print(error.ToJson());
-      throw;
-    }
+    const Result result = session.engine.Infer(session.Load(input_), session.options.With(domain));
+    session.Draw(result);
+    const Ranges ranges = RangesOf(result, domain);
+    PrintDiagnostics(ranges.diagnostics);
+    Print(json_ ? ToJson(ranges) : ToSummary(ranges, verbose_));
     return kDone;
   }
+
+  bool PrintsJson() const override { return json_; }
 
  private:
   std::string input_;
@@ -87,17 +58,6 @@ class HalfCommand final : public Command {
   }
 
   ExitStatus Run(Session& session) override {
-    try {
-      Convert(session);
-    } catch (const Error& error) {
-      if (json_ && output_ != "-") Print(error.ToJson());
-      throw;
-    }
-    return kDone;
-  }
-
- private:
-  void Convert(Session& session) const {
     const HalfOptions settings = Settings(session);
     const Program model = session.Load(input_, {output_, /*may_replace_input=*/true});
     const HalfModel half(session.engine, model, session.options, settings);
@@ -106,8 +66,12 @@ class HalfCommand final : public Command {
     if (!output_.empty()) half.Save(output_);
     const std::string report = json_ ? ToJson(half.report()) : ToSummary(half.report(), verbose_);
     PrintBeside(output_, report);
+    return kDone;
   }
 
+  bool PrintsJson() const override { return json_ && output_ != "-"; }
+
+ private:
   HalfOptions Settings(Session& session) const {
     HalfOptions settings{.inputs = ReadInputRanges(ranges_), .runtime = session.runtime};
     if (to_ == "bfloat16") {

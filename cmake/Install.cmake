@@ -3,7 +3,8 @@
 include(CMakePackageConfigHelpers)
 
 set(libraries anfer_infer anfer_compile anfer_core)
-set(layers anfer_ir anfer_analysis anfer_formats anfer_specialize anfer_optimizer anfer_vm)
+set(layers anfer_platform anfer_ir anfer_analysis anfer_formats anfer_specialize anfer_optimizer
+    anfer_vm)
 
 # A shared library holds its layers. A static one needs them, and their dependencies, beside it.
 set(ANFER_STATIC OFF)
@@ -24,7 +25,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/api/include/anfer TYPE INCLUDE)
 if(ANFER_BUILD_CLI)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   if(BUILD_SHARED_LIBS)
-    set_target_properties(anfer PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
+    set_target_properties(anfer PROPERTIES INSTALL_RPATH ${ANFER_OWN_FOLDER}/${to_libraries})
   endif()
   install(TARGETS anfer)
 endif()
@@ -44,15 +45,20 @@ function(anfer_pkg_config name libs static_libs)
   set(requires ${ARGN})
   if(ANFER_STATIC)
     string(APPEND libs " ${static_libs}")
-    list(APPEND requires absl_flat_hash_map absl_flat_hash_set absl_inlined_vector absl_strings
-         fmt tbb)
+    list(APPEND requires absl_flat_hash_map absl_flat_hash_set absl_inlined_vector absl_int128
+         absl_strings fmt tbb)
   endif()
   list(JOIN requires ", " requires)
   configure_file(cmake/anfer.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-anfer_pkg_config(anfer -lanfer_infer "-lanfer_formats -lanfer_analysis -lanfer_ir -lstdc++ -lm")
+set(runtime -lstdc++)
+if(APPLE)
+  set(runtime -lc++)
+endif()
+anfer_pkg_config(anfer -lanfer_infer
+                 "-lanfer_formats -lanfer_analysis -lanfer_ir -lanfer_platform ${runtime} -lm")
 # Only this library writes ZIP files. Its requirement must follow anfer's on the linker's line.
 set(compile_requires anfer)
 if(ANFER_STATIC)
@@ -61,7 +67,8 @@ endif()
 anfer_pkg_config(anfer-compile -lanfer_compile "-lanfer_vm -lanfer_optimizer -lanfer_specialize"
                  ${compile_requires})
 if(ANFER_STATIC)
-  anfer_pkg_config(anfer-core "-Wl,--undefined=kAnferCore,--gc-sections -lanfer_core" "" anfer-compile)
+  anfer_pkg_config(anfer-core "-Wl,${ANFER_KEEP_CORE},${ANFER_DROP_UNUSED} -lanfer_core" ""
+                   anfer-compile)
 else()
   anfer_pkg_config(anfer-core -lanfer_core "")
 endif()

@@ -1,12 +1,15 @@
-# The source root is on no include path. Each layer exports a folder that holds one link, to its own
-# sources, so "ir/module.h" is found only by targets that link the ir layer: an include that points
-# the wrong way does not compile.
+# With ANFER_CHECK_LAYERS, the source root is on no include path. Each layer exports a folder that
+# holds one link, to its own sources, so "ir/module.h" is found only by targets that link the ir
+# layer: an include that points the wrong way does not compile.
 
 # anfer_expose_headers(TARGET FOLDER [INTERFACE]): lets TARGET and its users include "FOLDER/...".
 function(anfer_expose_headers target folder)
-  set(view ${PROJECT_BINARY_DIR}/layers/${folder})
-  file(MAKE_DIRECTORY ${view})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+  set(view ${PROJECT_SOURCE_DIR})
+  if(ANFER_CHECK_LAYERS)
+    set(view ${PROJECT_BINARY_DIR}/layers/${folder})
+    file(MAKE_DIRECTORY ${view})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+  endif()
   set(scope ${ARGN} PUBLIC)
   list(GET scope 0 scope)
   target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${view}>)
@@ -35,7 +38,7 @@ endfunction()
 # anfer_split_sections(TARGET): a unity object holds a whole folder. With a section for each function
 # and table, a program that links with --gc-sections gets only those that it can reach.
 function(anfer_split_sections target)
-  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  target_compile_options(${target} PRIVATE ${ANFER_SPLIT_SECTIONS})
 endfunction()
 
 # anfer_guide_fuzzer(TARGET): libFuzzer follows the branches of TARGET, which must then be quick.
@@ -60,16 +63,32 @@ function(anfer_layer name)
   target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS})
 endfunction()
 
+# anfer_tool(NAME [SOURCE...]): the sources of folder NAME, as a part of anfer::compile that sees
+# only the installed headers and the platform layer. The sources that are named are compiled alone.
+function(anfer_tool name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(anfer_${name} OBJECT ${sources})
+  anfer_expose_headers(anfer_${name} ${name})
+  anfer_unite(anfer_${name} ${ARGN})
+  anfer_split_sections(anfer_${name})
+  target_include_directories(anfer_${name} PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
+  target_link_libraries(anfer_${name} PRIVATE anfer_platform fmt::fmt)
+  # Its time goes to the analyses that it calls, and more optimizing would only slow the build.
+  target_compile_options(anfer_${name} PRIVATE ${ANFER_WARNINGS} ${ANFER_O1})
+  anfer_guide_fuzzer(anfer_${name} -fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
+  target_sources(anfer_compile PRIVATE $<TARGET_OBJECTS:anfer_${name}>)
+endfunction()
+
 # anfer_test(NAME GLOB lib...): the GoogleTest sources that match GLOB, as one program NAME_test.
 function(anfer_test name pattern)
   file(GLOB sources CONFIGURE_DEPENDS ${pattern})
   add_executable(${name}_test ${sources})
   anfer_expose_headers(${name}_test test)
   anfer_unite(${name}_test)
-  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name}_test PRIVATE ${ARGN} anfer_platform GTest::gmock GTest::gtest_main)
   target_compile_options(${name}_test PRIVATE ${ANFER_WARNINGS})
   # Test bodies take longer to optimize than to run.
-  target_compile_options(${name}_test PRIVATE -O0)
+  target_compile_options(${name}_test PRIVATE ${ANFER_O0})
   if(ANFER_SANITIZE)
     target_compile_definitions(${name}_test PRIVATE ANFER_SANITIZED)
   endif()

@@ -12,6 +12,10 @@ set(anfer_release_cli11
     URL https://github.com/CLIUtils/CLI11/archive/v2.7.2.tar.gz
     URL_HASH SHA256=46eef3101da70852ec7af026e09d485ccee81813331c8c6052d39344443b83da)
 
+set(anfer_release_dagre
+    GIT_REPOSITORY https://github.com/dagrejs/dagre
+    GIT_TAG f56edb1abbb8530e532158f7cbd403228f5b0018) # 0.8.5
+
 set(anfer_release_eigen
     URL https://gitlab.com/libeigen/eigen/-/archive/5.0.1/eigen-5.0.1.tar.gz
     URL_HASH SHA256=e9c326dc8c05cd1e044c71f30f1b2e34a6161a3b6ecf445d56b53ff1669e3dec)

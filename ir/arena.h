@@ -46,7 +46,8 @@ class Arena {
   void Grow(size_t needed) {
     const size_t size = std::max(needed, std::clamp(2 * bytes_, kFirstBlock, kLargestBlock));
     // Nothing changes until the allocation has succeeded.
-    blocks_.push_back(std::make_unique_for_overwrite<std::byte[]>(size));
+    std::unique_ptr<std::byte[]> block(new std::byte[size]);  // Unlike make_unique, not zeroed.
+    blocks_.push_back(std::move(block));
     next_ = blocks_.back().get();
     left_ = size;
     bytes_ += size;

@@ -5,16 +5,15 @@
 #include <string_view>
 #include <utility>
 
+#include "platform/compiler.h"
+
 namespace anfer::ir {
 
 // Takes one multiplication for 16 bytes. It depends on where the program is loaded,
 // so that no file can be made of names that collide.
 inline uint64_t HashBytes(std::string_view bytes) {
   static constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-  const auto fold = [](uint64_t a, uint64_t b) {
-    const __uint128_t product = static_cast<__uint128_t>(a) * b;
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-  };
+  using platform::FoldedProduct;
   const auto load = [&](size_t at, auto word) -> uint64_t {
     std::memcpy(&word, bytes.data() + at, sizeof word);
     return word;
@@ -26,7 +25,7 @@ inline uint64_t HashBytes(std::string_view bytes) {
   uint64_t last = 0;
   if (size >= 8) {
     for (size_t at = 0; at + 16 < size; at += 16) {
-      hash = fold(load(at, uint64_t{}) ^ seed, load(at + 8, uint64_t{}) ^ hash);
+      hash = FoldedProduct(load(at, uint64_t{}) ^ seed, load(at + 8, uint64_t{}) ^ hash);
     }
     first = load(size < 16 ? 0 : size - 16, uint64_t{});
     last = load(size - 8, uint64_t{});
@@ -37,7 +36,7 @@ inline uint64_t HashBytes(std::string_view bytes) {
     first = load(0, uint8_t{}) << 8 | load(size / 2, uint8_t{});
     last = load(size - 1, uint8_t{});
   }
-  return fold(fold(first ^ seed, last ^ hash) + size, kOdd);
+  return FoldedProduct(FoldedProduct(first ^ seed, last ^ hash) + size, kOdd);
 }
 
 // For tables of names. The standard library's hash takes three times as long.

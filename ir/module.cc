@@ -6,6 +6,7 @@
 
 #include "ir/hash_bytes.h"
 #include "ir/hash_tables.h"
+#include "platform/compiler.h"
 
 namespace anfer::ir {
 namespace {
@@ -215,9 +216,9 @@ NodeId Module::AddConstant(const Constant& constant, std::string_view name) {
   return *node;
 }
 
-[[gnu::flatten]] NodeId Module::AddApply(GraphId graph, NodeId callee,
-                                         std::span<const NodeId> arguments, std::string_view name,
-                                         LocationId location) {
+ANFER_FLATTEN NodeId Module::AddApply(GraphId graph, NodeId callee,
+                                      std::span<const NodeId> arguments, std::string_view name,
+                                      LocationId location) {
   const std::span<NodeId> inputs = arena_->Allocate<NodeId>(arguments.size() + 1);
   inputs[0] = callee;
   for (size_t at = 0; at < arguments.size(); ++at) inputs[at + 1] = arguments[at];

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "platform/compiler.h"
+
 namespace anfer::ir {
 namespace {
 
@@ -62,7 +64,7 @@ std::optional<int64_t> CheckedElementCount(std::span<const int64_t> dims) {
   for (const int64_t dim : dims) {
     if (dim < 0) return std::nullopt;
     is_empty |= dim == 0;
-    overflows |= __builtin_mul_overflow(count, dim, &count);
+    overflows |= platform::MultiplyOverflows(count, dim, &count);
   }
   return overflows && !is_empty ? std::nullopt : std::optional(count);
 }

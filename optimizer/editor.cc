@@ -13,6 +13,7 @@
 #include "ir/hash_tables.h"
 #include "ir/scopes.h"
 #include "optimizer/deciding_floats.h"
+#include "platform/compiler.h"
 #include "specialize/families.h"
 
 namespace anfer::optimizer {
@@ -165,7 +166,7 @@ bool Editor::IsSingleUse(NodeId node) const {
                                   !program().FactsOf(node).may_fail);
 }
 
-[[gnu::flatten]] std::optional<Dims> Editor::ShapeOf(NodeId node) const {
+ANFER_FLATTEN std::optional<Dims> Editor::ShapeOf(NodeId node) const {
   const analysis::AbstractValue& type = TypeOf(node);
   if (type.kind != ValueKind::kTensor || !type.has_rank) return std::nullopt;
   return type.dims;
@@ -198,7 +199,7 @@ bool Editor::IsRewritable(NodeId node) const {
          absl::c_all_of(module()[node].arguments(), has_usual_type);
 }
 
-[[gnu::flatten]] ir::OpId Editor::FindOperatorOf(NodeId node) const {
+ANFER_FLATTEN ir::OpId Editor::FindOperatorOf(NodeId node) const {
   const ir::Primitive* primitive = module().AppliedPrimitive(node);
   const bool is_rewritable = primitive != nullptr && primitive->builtin == ir::Builtin::kOperator &&
                              primitive->domain.empty() && IsRewritable(node);

@@ -22,13 +22,14 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 foreach(module ${modules})
   get_filename_component(folder ${package}/${module} DIRECTORY)
   file(MAKE_DIRECTORY ${folder})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/anfer/${module} ${package}/${module} SYMBOLIC)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/anfer/${module} ${package}/${module} SYMBOLIC
+       COPY_ON_ERROR)
 endforeach()
 
 if(SKBUILD)
   # The wheel brings every library but the C and C++ run times. Unlike a RUNPATH, an RPATH also
   # serves the libraries' own dependencies.
-  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH "${ANFER_OWN_FOLDER}/lib")
   target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
   install(TARGETS _core LIBRARY DESTINATION anfer COMPONENT python)
   install(CODE "set(module \"$<TARGET_FILE:_core>\")" COMPONENT python)

@@ -85,7 +85,7 @@ Bounds Join(const Bounds& a, const Bounds& b);
 struct Settings {
   RangeOptions options;
   DType narrowed_to = DType::kUnknown;  // Any float32 value may be rounded to this type.
-  ForEachPart workers = WorkersOf(1);
+  Workers workers = std::make_shared<platform::ThreadPool>(1);
 };
 
 // `number` tells the constant from others.

@@ -30,7 +30,7 @@ RangeDomain::RangeDomain(RangeOptions options) {
     if (!(range.low <= range.high))
       ranges::Refuse("bad-option", "the range of '" + name + "' holds no number");
   }
-  ranges::ForEachPart workers = ranges::WorkersOf(options.threads);
+  ranges::Workers workers = std::make_shared<platform::ThreadPool>(options.threads);
   settings_ = std::make_shared<const ranges::Settings>(
       ranges::Settings{std::move(options), DType::kUnknown, std::move(workers)});
 }

@@ -4,6 +4,7 @@
 
 #include <iterator>
 
+#include "anfer/json.h"
 #include "ranges/errors.h"
 #include "ranges/half_writer.h"
 #include "ranges/report.h"
@@ -44,8 +45,9 @@ void CheckSettings(const Program& model, const HalfOptions& settings) {
 }
 
 std::string CountToJson(const HalfReport::Count& count) {
-  return fmt::format(R"({{"proved": {}, "sampled": {}, "kept": {}}})", count.proved, count.sampled,
-                     count.kept);
+  return JsonObject({{"proved", std::to_string(count.proved)},
+                     {"sampled", std::to_string(count.sampled)},
+                     {"kept", std::to_string(count.kept)}});
 }
 
 std::string KeptLines(const std::vector<HalfReport::Kept>& kept, size_t most) {
@@ -72,7 +74,7 @@ HalfModel::HalfModel(const Engine& engine, const Program& model, const Options& 
   Options plain = options;
   plain.domains.clear();
   const Result result = engine.Infer(model, plain.With(domain));
-  ranges::RequireUsable(result, domain);
+  ranges::RequireFittingRanges(result, domain);
   const ranges::Observations observations(engine, model, plain, settings);
   ranges::HalfPlan plan(engine, result, settings, observations);
   plan.report.assumptions = ranges::AssumptionsOf(result);
@@ -108,19 +110,23 @@ void HalfModel::Save(const std::string& path) const {
 }
 
 std::string ToJson(const HalfReport& report) {
-  std::string kept;
+  std::vector<std::string> kept;
+  kept.reserve(report.kept.size());
   for (const HalfReport::Kept& each : report.kept) {
-    kept +=
-        fmt::format(R"({}    {{"node": {}, "op": {}, "code": {}, "message": {}}})",
-                    kept.empty() ? "\n" : ",\n", QuotedForJson(each.node), QuotedForJson(each.op),
-                    QuotedForJson(each.code), QuotedForJson(each.message));
+    kept.push_back(JsonObject({{"node", QuotedForJson(each.node)},
+                               {"op", QuotedForJson(each.op)},
+                               {"code", QuotedForJson(each.code)},
+                               {"message", QuotedForJson(each.message)}}));
   }
-  return fmt::format(
-      "{{\n  \"version\": 1,\n  \"to\": \"{}\",\n  \"nodes\": {},\n  \"products\": {},\n  "
-      "\"casts\": {},\n"
-      "  \"kept\": [{}\n  ],\n  \"sampled\": {},\n  \"assumptions\": {}\n}}\n",
-      NameOf(report.to), ranges::CountToJson(report.nodes), ranges::CountToJson(report.products),
-      report.casts, kept, ranges::ToJson(report.sampled), ranges::ToJson(report.assumptions));
+  return JsonReport()
+      .Add("to", QuotedForJson(NameOf(report.to)))
+      .Add("nodes", ranges::CountToJson(report.nodes))
+      .Add("products", ranges::CountToJson(report.products))
+      .Add("casts", std::to_string(report.casts))
+      .AddArray("kept", kept)
+      .Add("sampled", JsonStrings(report.sampled))
+      .Add("assumptions", JsonStrings(report.assumptions))
+      .Text();
 }
 
 std::string ToSummary(const HalfReport& report, bool verbose) {

@@ -4,21 +4,15 @@
 #include <cmath>
 #include <cstring>
 
-// The loader picks the widest vectors that the processor has. Sanitizers start too late for that.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
-    !defined(__SANITIZE_THREAD__)
-#define ANFER_WIDE_VECTORS [[gnu::target_clones("arch=x86-64-v3", "default")]]
-#else
-#define ANFER_WIDE_VECTORS
-#endif
+#include "platform/compiler.h"
 
 namespace anfer::ranges::kernels {
 namespace {
 
 template <typename T>
-[[gnu::always_inline]] inline T Load(const char* bytes, size_t at) {
+ANFER_ALWAYS_INLINE inline T Load(const char* bytes, size_t at) {
   T value;
-  __builtin_memcpy(&value, bytes + at * sizeof(T), sizeof(T));
+  std::memcpy(&value, bytes + at * sizeof(T), sizeof(T));
   return value;
 }
 
@@ -28,8 +22,8 @@ void Store(char* out, size_t at, uint32_t bits) {
 }
 
 template <typename T, size_t kRows>
-[[gnu::always_inline]] inline void AddSomeRows(const char* bytes, size_t first, size_t columns,
-                                               Terms<const double> in, Terms<double> out) {
+ANFER_ALWAYS_INLINE inline void AddSomeRows(const char* bytes, size_t first, size_t columns,
+                                            Terms<const double> in, Terms<double> out) {
   constexpr size_t kStretch = 64;
   constexpr size_t kCacheLine = 64;
   constexpr size_t kPage = 4096;
@@ -38,18 +32,18 @@ template <typename T, size_t kRows>
     const auto ahead = reinterpret_cast<uintptr_t>(bytes) +
                        ((first + kRows) * columns + start * kRows) * sizeof(T) + kPage;
     for (size_t line = 0; line < kRows * kStretch * sizeof(T); line += kCacheLine)
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));
+      platform::Prefetch(reinterpret_cast<const void*>(ahead + line));
     const size_t end = start + kStretch < columns ? start + kStretch : columns;
-#pragma omp simd
+    ANFER_SIMD()
     for (size_t column = start; column < end; ++column) {
       double center = 0;
       double radius = 0;
       double square = 0;
-#pragma GCC unroll 4
+      ANFER_UNROLL(4)
       for (size_t row = 0; row < kRows; ++row) {
         const double w = Load<T>(bytes, (first + row) * columns + column);
         center += in.center[first + row] * w;
-        radius += in.radius[first + row] * __builtin_fabs(w);
+        radius += in.radius[first + row] * std::fabs(w);
         square += in.square[first + row] * (w * w);
       }
       out.center[column] += center;
@@ -76,11 +70,11 @@ ANFER_WIDE_VECTORS void AddAllColumns(const char* bytes, size_t rows, size_t col
     double center = 0;
     double radius = 0;
     double square = 0;
-#pragma omp simd reduction(+ : center, radius, square)
+    ANFER_SIMD(reduction(+ : center, radius, square))
     for (size_t column = 0; column < columns; ++column) {
       const double w = Load<T>(bytes, row * columns + column);
       center += in.center[column] * w;
-      radius += in.radius[column] * __builtin_fabs(w);
+      radius += in.radius[column] * std::fabs(w);
       square += in.square[column] * (w * w);
     }
     out.center[row] += center;
@@ -91,7 +85,7 @@ ANFER_WIDE_VECTORS void AddAllColumns(const char* bytes, size_t rows, size_t col
 
 template <typename T>
 ANFER_WIDE_VECTORS bool WidenAllColumns(const char* bytes, size_t rows, size_t columns,
-                                        T* __restrict low, T* __restrict high) {
+                                        T* ANFER_RESTRICT low, T* ANFER_RESTRICT high) {
   int has_nan = 0;
   for (size_t row = 0; row < rows; ++row) {
     for (size_t column = 0; column < columns; ++column) {
@@ -100,7 +94,7 @@ ANFER_WIDE_VECTORS bool WidenAllColumns(const char* bytes, size_t rows, size_t c
       const T most = high[column];
       low[column] = w < least ? w : least;
       high[column] = w > most ? w : most;
-      has_nan |= __builtin_isnan(w);
+      has_nan |= static_cast<int>(std::isnan(w));
     }
   }
   return has_nan != 0;

@@ -7,6 +7,7 @@
 #include <cfloat>
 #include <set>
 
+#include "anfer/json.h"
 #include "anfer/type_view.h"
 #include "anfer/walk.h"
 #include "ranges/errors.h"
@@ -36,12 +37,16 @@ std::string EndToJson(double end, double unbounded) {
   return end == unbounded ? "null" : fmt::format("{}", std::clamp(end, -DBL_MAX, DBL_MAX));
 }
 
-std::string DiagnosticToJson(const Diagnostic& diagnostic) {
-  std::string text = fmt::format(R"("severity": "warning", "code": {}, "node": {}, )",
-                                 QuotedForJson(diagnostic.code), QuotedForJson(diagnostic.node));
-  if (diagnostic.line > 0)
-    text += fmt::format(R"("line": {}, "column": {}, )", diagnostic.line, diagnostic.column);
-  return text + R"("message": )" + QuotedForJson(diagnostic.message);
+JsonMembers JsonOf(const Diagnostic& diagnostic) {
+  JsonMembers members = {{"severity", QuotedForJson("warning")},
+                         {"code", QuotedForJson(diagnostic.code)},
+                         {"node", QuotedForJson(diagnostic.node)}};
+  if (diagnostic.line > 0) {
+    members.emplace_back("line", std::to_string(diagnostic.line));
+    members.emplace_back("column", std::to_string(diagnostic.column));
+  }
+  members.emplace_back("message", QuotedForJson(diagnostic.message));
+  return members;
 }
 
 std::string EntryLines(const char* title, const std::vector<Ranges::Entry>& entries, size_t most) {
@@ -100,10 +105,8 @@ std::string HazardLines(const std::vector<Ranges::Hazard>& hazards, size_t most)
 
 }  // namespace
 
-void RequireUsable(const Result& result, const RangeDomain& domain) {
-  for (const Diagnostic& diagnostic : result.diagnostics()) {
-    if (diagnostic.is_error) throw Error(diagnostic);
-  }
+void RequireFittingRanges(const Result& result, const RangeDomain& domain) {
+  result.OrThrow();
   std::vector<std::string> names;
   std::map<std::string_view, const Type*> types;
   for (const Value& input : result.inputs()) {
@@ -145,12 +148,6 @@ std::vector<Diagnostic> OtherDiagnostics(const Result& result) {
   return others;
 }
 
-std::string ToJson(const std::vector<std::string>& texts) {
-  std::string json;
-  for (const std::string& text : texts) json += (json.empty() ? "" : ", ") + QuotedForJson(text);
-  return "[" + json + "]";
-}
-
 std::string AndMore(size_t count, size_t shown) {
   return count > shown ? fmt::format("  ... and {} more\n", count - shown) : "";
 }
@@ -166,7 +163,7 @@ std::string AssumptionLines(const std::vector<std::string>& assumptions, bool ve
 }  // namespace ranges
 
 Ranges RangesOf(const Result& result, const RangeDomain& domain) {
-  ranges::RequireUsable(result, domain);
+  ranges::RequireFittingRanges(result, domain);
   const ContextView entry = ContextsOf(result)[0];
   Ranges report{.diagnostics = ranges::OtherDiagnostics(result),
                 .assumptions = ranges::AssumptionsOf(result)};
@@ -200,31 +197,32 @@ Ranges RangesOf(const Result& result, const RangeDomain& domain) {
 }
 
 std::string ToJson(const Ranges& ranges) {
-  std::string bounds;
+  JsonMembers bounds;
   std::vector<std::string> with_nan;
   std::set<std::string_view> seen;
   for (const auto* entries : {&ranges.inputs, &ranges.values, &ranges.outputs}) {
     for (const Ranges::Entry& entry : *entries) {
       if (!seen.insert(entry.name).second) continue;
-      bounds +=
-          fmt::format("{}\n    {}: [{}, {}]", bounds.empty() ? "" : ",", QuotedForJson(entry.name),
-                      ranges::EndToJson(entry.range.low, -ranges::kInfinity),
-                      ranges::EndToJson(entry.range.high, ranges::kInfinity));
+      bounds.emplace_back(entry.name,
+                          JsonArray({ranges::EndToJson(entry.range.low, -ranges::kInfinity),
+                                     ranges::EndToJson(entry.range.high, ranges::kInfinity)}));
       if (entry.may_be_nan) with_nan.push_back(entry.name);
     }
   }
-  std::string diagnostics;
-  const auto add = [&](const std::string& fields) {
-    diagnostics += (diagnostics.empty() ? "\n    {" : ",\n    {") + fields + "}";
-  };
-  for (const Ranges::Hazard& hazard : ranges.hazards)
-    add(fmt::format(R"({}, "certain": {})", ranges::DiagnosticToJson(hazard.diagnostic),
-                    hazard.is_certain));
-  for (const Diagnostic& diagnostic : ranges.diagnostics) add(ranges::DiagnosticToJson(diagnostic));
-  return fmt::format(
-      "{{\n  \"version\": 1,\n  \"ranges\": {{{}\n  }},\n  \"may_be_nan\": {},\n  \"assumptions\": "
-      "{},\n  \"diagnostics\": [{}\n  ]\n}}\n",
-      bounds, ranges::ToJson(with_nan), ranges::ToJson(ranges.assumptions), diagnostics);
+  std::vector<std::string> diagnostics;
+  for (const Ranges::Hazard& hazard : ranges.hazards) {
+    JsonMembers members = ranges::JsonOf(hazard.diagnostic);
+    members.emplace_back("certain", hazard.is_certain ? "true" : "false");
+    diagnostics.push_back(JsonObject(members));
+  }
+  for (const Diagnostic& diagnostic : ranges.diagnostics)
+    diagnostics.push_back(JsonObject(ranges::JsonOf(diagnostic)));
+  return JsonReport()
+      .AddObject("ranges", bounds)
+      .Add("may_be_nan", JsonStrings(with_nan))
+      .Add("assumptions", JsonStrings(ranges.assumptions))
+      .AddArray("diagnostics", diagnostics)
+      .Text();
 }
 
 std::string ToSummary(const Ranges& ranges, bool verbose) {

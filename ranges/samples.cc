@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <stdexcept>
 
 #include "anfer/type_view.h"
+#include "platform/system.h"
 #include "ranges/errors.h"
 #include "ranges/weight.h"
 
@@ -69,11 +69,13 @@ Observations::Observations(const Engine& engine, const Program& model, Options o
       const auto excess =
           given == sample.end() ? std::nullopt : Excess(given->second.tensor, range);
       if (!excess) continue;
-      warnings_.push_back(DiagnosticOf(
-          /*is_error=*/false, "sample-outside-range",
-          fmt::format("in sample {}, '{}' holds {}, but the proofs rest on its range {}", at + 1,
-                      name, *excess, ToText({range.low, range.high})),
-          FileOf(entry)));
+      warnings_.push_back(
+          Rendered({.is_error = false,
+                    .code = "sample-outside-range",
+                    .message = fmt::format(
+                        "in sample {}, '{}' holds {}, but the proofs rest on its range {}", at + 1,
+                        name, *excess, ToText({range.low, range.high})),
+                    .file = FileOf(entry)}));
     }
   }
 }
@@ -105,8 +107,7 @@ Observations::Runner Observations::InRuntime(const Engine& engine, const Program
     cut.to.push_back(node.name());
   }
   const std::string file = FileOf(entry);
-  const std::string folder =
-      model.has_external_data() ? std::filesystem::absolute(file).parent_path().string() : "";
+  const std::string folder = model.has_external_data() ? platform::AbsoluteFolderOf(file) : "";
   const auto guarded = [file](const auto& body) {
     try {
       return body();

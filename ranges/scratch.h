@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <string>
+
+namespace anfer::platform {
+class File;
+}
 
 namespace anfer::ranges {
 
@@ -14,17 +17,13 @@ class Scratch {
   Scratch() = default;  // On the heap.
   // In a nameless file of the folder of `path`, or on the heap if none can be made there.
   explicit Scratch(const std::string& path);
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
 
   // It may outlive this object. Throws Error if the disk is full.
   std::shared_ptr<char> Allocate(size_t size);
 
  private:
   std::string path_;
-  int file_ = -1;
-  int64_t used_ = 0;
+  std::shared_ptr<const platform::File> file_;
 };
 
 }  // namespace anfer::ranges

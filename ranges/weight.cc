@@ -121,7 +121,7 @@ bool Weight::CanRead(DType dtype) {
 }
 
 Weight::Weight(DType dtype, Extents shape, std::function<SharedBytes()> read, const Format& format,
-               ForEachPart workers, bool is_transposed)
+               Workers workers, bool is_transposed)
     : dtype_(dtype),
       stored_shape_(std::move(shape)),
       read_(std::move(read)),
@@ -151,7 +151,7 @@ const Weight::Summary& Weight::Summarized() const {
       const size_t rows = count / columns;
       const size_t row_bytes = stored.bytes.size() / rows;
       std::vector<std::pair<std::vector<Interval>, bool>> parts(PartsOf(stored.bytes, rows));
-      workers_(parts.size(), [&](size_t part) {
+      workers_->ForEach(parts.size(), [&](size_t part) {
         const size_t first = rows * part / parts.size();
         const size_t end = rows * (part + 1) / parts.size();
         parts[part].first =
@@ -187,7 +187,7 @@ Weight::Terms Weight::Sum(const Terms& in, bool adds_rows, size_t groups) const 
   const auto add = adds_rows ? (is_wide ? kernels::AddRows<double> : kernels::AddRows<float>)
                              : (is_wide ? kernels::AddColumns<double> : kernels::AddColumns<float>);
   std::vector<Terms> parts(PartsOf(stored.bytes, rows), Terms(adds_rows ? columns : rows));
-  workers_(parts.size(), [&](size_t part) {
+  workers_->ForEach(parts.size(), [&](size_t part) {
     Terms& out = parts[part];
     const size_t end = rows * (part + 1) / parts.size();
     for (size_t row = rows * part / parts.size(); row < end;) {

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "anfer/domain.h"
+#include "platform/thread_pool.h"
 #include "ranges/boxes.h"
-#include "ranges/workers.h"
 
 namespace anfer::ranges {
+
+using Workers = std::shared_ptr<platform::ThreadPool>;
 
 // A constant tensor, whose elements are read where they lie, and only when they are needed.
 class Weight {
@@ -24,7 +26,7 @@ class Weight {
 
   static bool CanRead(DType dtype);
   Weight(DType dtype, Extents shape, std::function<SharedBytes()> read, const Format& format,
-         ForEachPart workers, bool is_transposed = false);
+         Workers workers, bool is_transposed = false);
 
   // Of a matrix.
   std::shared_ptr<const Weight> Transposed() const;
@@ -57,7 +59,7 @@ class Weight {
   Extents stored_shape_;
   std::function<SharedBytes()> read_;
   Format format_;
-  ForEachPart workers_;
+  Workers workers_;
   bool is_transposed_;
   mutable std::once_flag once_;
   mutable Summary summary_;

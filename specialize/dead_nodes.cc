@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "platform/compiler.h"
 #include "specialize/effect_analysis.h"
 #include "specialize/prune.h"
 
@@ -44,7 +45,7 @@ class Liveness {
                                      !module_.Applies(node, ir::Builtin::kRef));
   }
 
-  [[gnu::flatten]] void Visit(GraphId id) {
+  ANFER_FLATTEN void Visit(GraphId id) {
     const ir::Graph& graph = module_[id];
     Mark(graph.result, id);
     for (const ir::Parameter& parameter : graph.parameters) {

@@ -1,6 +1,7 @@
 #include "specialize/effect_analysis.h"
 
 #include "ir/groups.h"
+#include "platform/compiler.h"
 
 namespace anfer::specialize {
 namespace {
@@ -90,7 +91,7 @@ SideEffects EffectAnalysis::OwnSideEffectsOf(NodeId apply) const {
   return side_effects;
 }
 
-[[gnu::noinline]] SideEffects EffectAnalysis::OfCall(NodeId apply) const {
+ANFER_NOINLINE SideEffects EffectAnalysis::OfCall(NodeId apply) const {
   const NodeId called = CalledBy(module_, apply);
   if (!called.valid()) return OwnSideEffectsOf(apply);
   const uint32_t family = Solved().Of(called);

@@ -10,6 +10,7 @@
 #include "analysis/engine/rule_memo.h"
 #include "ir/registry.h"
 #include "ir/scopes.h"
+#include "platform/compiler.h"
 
 namespace anfer::specialize {
 
@@ -106,7 +107,7 @@ void TypedModule::Undo() {
   Compact();
 }
 
-[[gnu::noinline]] NodeFacts TypedModule::DerivedFactsOf(ir::NodeId node) const {
+ANFER_NOINLINE NodeFacts TypedModule::DerivedFactsOf(ir::NodeId node) const {
   const ir::Constant* constant = module_.AsConstant(node);
   if (constant == nullptr) return node.index < facts_.size() ? facts_[node.index] : NodeFacts();
   const bool is_function = constant->kind == ir::Constant::Kind::kGraph ||

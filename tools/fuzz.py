@@ -36,6 +36,17 @@ SIGNATURES = (
     "my.C: (int64[3, n], T[?]?, int64[m]) -> (T[kept, n], T[kept % 2, n])\n"
     "my.D: (T[...x], U[]) -> U[...x, 2]\nmy.E: () -> bool[]",
 )
+# The first byte chooses an operator or a command.
+AXIS_MAPS = ("0...d,d->...d ~d", "1n(hd)->nhd", "2nsd->(ns)d,n", "0a?d,d->a?d", "0abd,d->abd ~b")
+FLAGS = (
+    "\x07batch\nheight=2*width\nimage:f32[batch,3,8,w]",
+    "\x01image:2=height\nrows",
+    "\x02image=-1.5:1e3\nwidth % 4 == 0",
+    "\x03image=0:\nbfloat16",
+    "\x04batch=1,height=32\nwidth <= 64\nimage:1x3x-1x8",
+    "\x05batch=1:8\nheight=4:32:64,width=16",
+    "\x06tokens\n2\nimage=:255\nbatch",
+)
 
 
 def models() -> Iterator[bytes]:
@@ -66,6 +77,9 @@ SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "text": programs,
     "formula": lambda: map(str.encode, FORMULAS),
     "signature": lambda: map(str.encode, SIGNATURES),
+    "axes": lambda: map(str.encode, AXIS_MAPS),
+    "flags": lambda: map(str.encode, FLAGS),
+    "tools": models,
 }
 
 
@@ -77,7 +91,7 @@ def coverage(log: str) -> Iterator[str]:
         r"(?m)^(?:UN)?COVERED_FUNC: hits: \d+ edges: (\d+)/(\d+) .* (\S+)/\w+\.cc:\d+$"
     )
     for hit, total, folder in line.findall(log):
-        name = re.sub(r".*/(?=(ir|analysis|formats|api)\b)", "", folder)
+        name = re.sub(r".*/(?=(ir|analysis|formats|api|batching|ranges|view)\b)", "", folder)
         reached[name] += int(hit)
         edges[name] += int(total)
     for name in sorted(edges):
@@ -108,6 +122,7 @@ def main() -> int:
         "-timeout=60",
         "-entropic=0",  # With so many features, its bookkeeping takes most of the time.
         "-print_coverage=1",
+        f"-close_fd_mask={3 if name == 'flags' else 0}",  # The commands print their reports.
     ]
     log_path = work / f"{name}.log"
     with log_path.open("wb") as stream:

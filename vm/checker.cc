@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "platform/compiler.h"
+
 namespace anfer::vm {
 
 using analysis::SizeId;
@@ -49,10 +51,10 @@ bool Checker::Matches(SizeId size, int64_t number) {
       domain_.sizes()[analysis::SizeTable::IsStored(rest) ? rest : unknown];
   const bool is_linear = formula.terms.size() == 1 && formula.terms[0].monomial == unknown;
   if (rest != unknown && !is_linear) return true;
-  const __int128_t scaled = static_cast<__int128_t>(number) - formula.constant;
+  const platform::Int128 scaled = static_cast<platform::Int128>(number) - formula.constant;
   const int64_t slope = is_linear ? formula.terms[0].coefficient : 1;
   const analysis::Symbol& symbol = *domain_.sizes().AsSymbol(unknown);
-  const __int128_t solved = scaled / slope;
+  const platform::Int128 solved = scaled / slope;
   if (scaled % slope != 0 || solved < symbol.bounds.lower || solved > symbol.bounds.upper)
     return false;
   NumbersFor(unknown)[unknown.index] = static_cast<int64_t>(solved);

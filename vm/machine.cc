@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "platform/compiler.h"
 #include "vm/checker.h"
 #include "vm/interpreter.h"
 
@@ -18,14 +19,14 @@ using Kind = RuntimeValue::Kind;
 constexpr uint32_t kCallsBetweenPolls = 1 << 12;
 
 // A slot that an instruction writes holds no object, so there is nothing to release.
-[[gnu::always_inline]] inline bool Set(RuntimeValue* slot, RuntimeValue value) {
+ANFER_ALWAYS_INLINE inline bool Set(RuntimeValue* slot, RuntimeValue value) {
   std::construct_at(slot, std::move(value));
   return true;
 }
 
 // The commonest cases, without a call. False leaves the rest, and every error, to ApplyScalarOp.
-[[gnu::always_inline]] inline bool Compute(ScalarOp op, const RuntimeValue& a,
-                                           const RuntimeValue& b, RuntimeValue* slot) {
+ANFER_ALWAYS_INLINE inline bool Compute(ScalarOp op, const RuntimeValue& a, const RuntimeValue& b,
+                                        RuntimeValue* slot) {
   const bool are_integers = a.kind() == Kind::kInt && b.kind() == Kind::kInt;
   const auto are_floats = [&] { return a.kind() == Kind::kFloat && b.kind() == Kind::kFloat; };
   const int64_t x = a.integer();
@@ -47,13 +48,13 @@ constexpr uint32_t kCallsBetweenPolls = 1 << 12;
   switch (op) {
     case ScalarOp::kAdd:
       if (!are_integers) return on_floats(std::plus());
-      return !__builtin_add_overflow(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
+      return !platform::AddOverflows(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
     case ScalarOp::kSub:
       if (!are_integers) return on_floats(std::minus());
-      return !__builtin_sub_overflow(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
+      return !platform::SubtractOverflows(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
     case ScalarOp::kMul:
       if (!are_integers) return on_floats(std::multiplies());
-      return !__builtin_mul_overflow(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
+      return !platform::MultiplyOverflows(x, y, &exact) && Set(slot, RuntimeValue::Int(exact));
     case ScalarOp::kDiv:
     case ScalarOp::kDivide:
       return b.real() != 0 && on_floats(std::divides());
@@ -170,7 +171,7 @@ class Machine {
     return (operand.is_constant != 0 ? code_.constants.data() : frame)[operand.index];
   }
 
-  [[gnu::always_inline]] RuntimeValue Take(RuntimeValue* frame, Operand operand) const {
+  ANFER_ALWAYS_INLINE RuntimeValue Take(RuntimeValue* frame, Operand operand) const {
     if (operand.is_last != 0) return std::move(frame[operand.index]);
     return Peek(frame, operand);
   }
@@ -182,8 +183,8 @@ class Machine {
   }
 
   // Gives the first instruction that is not one of Compute's.
-  [[gnu::always_inline]] const Instruction* RunScalars(RuntimeValue* frame,
-                                                       const Instruction* next) const {
+  ANFER_ALWAYS_INLINE const Instruction* RunScalars(RuntimeValue* frame,
+                                                    const Instruction* next) const {
     const RuntimeValue* const constants = code_.constants.data();
     const auto peek = [&](Operand operand) -> const RuntimeValue& {
       return (operand.is_constant != 0 ? constants : frame)[operand.index];
@@ -194,7 +195,7 @@ class Machine {
     return next;
   }
 
-  [[gnu::always_inline]] void Select(RuntimeValue* frame, const Instruction& select) const {
+  ANFER_ALWAYS_INLINE void Select(RuntimeValue* frame, const Instruction& select) const {
     const RuntimeValue& condition = Peek(frame, select.a);
     const bool holds =
         condition.kind() == Kind::kBool ? condition.integer() != 0 : AsCondition(condition);
@@ -224,9 +225,9 @@ class Machine {
 
   // Puts a kJump's arguments in place, and gives its callee; or null, with nothing changed, if that
   // binds values, needs more stack, or it is time to poll.
-  [[gnu::always_inline]] const Bytecode::Function* Jump(RuntimeValue* frame,
-                                                        const RuntimeValue& callee,
-                                                        const Instruction& jump) {
+  ANFER_ALWAYS_INLINE const Bytecode::Function* Jump(RuntimeValue* frame,
+                                                     const RuntimeValue& callee,
+                                                     const Instruction& jump) {
     if (callee.kind() != Kind::kCode || callee.code() >= function_count_) return nullptr;
     const Bytecode::Function& function = code_.functions[callee.code()];
     if (function.parameters != jump.count ||
@@ -244,8 +245,8 @@ class Machine {
   }
 
   // Puts the bound values and the arguments above the frame, and makes room for the callee there.
-  [[gnu::always_inline]] const Bytecode::Function& Prepare(RuntimeValue*& frame, uint32_t slots,
-                                                           const Instruction& call) {
+  ANFER_ALWAYS_INLINE const Bytecode::Function& Prepare(RuntimeValue*& frame, uint32_t slots,
+                                                        const Instruction& call) {
     const RuntimeValue callee = Take(frame, call.a);
     const std::span<const RuntimeValue> bound = callee.items();
     if (!callee.is_function() || callee.code() >= function_count_ ||
@@ -269,7 +270,7 @@ class Machine {
   }
 
   // `current` is the instruction at fault if it throws.
-  [[gnu::noinline]] RuntimeValue Loop(const Instruction*& current, uint32_t slots) {
+  ANFER_NOINLINE RuntimeValue Loop(const Instruction*& current, uint32_t slots) {
     const Instruction* next = current;
     for (RuntimeValue* frame = stack_.data();;) {
       const Instruction& now = *next;

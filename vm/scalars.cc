@@ -1,13 +1,14 @@
 #include "vm/scalars.h"
 
+#include <absl/strings/charconv.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <string>
 
 #include "ir/op_table.h"
+#include "platform/compiler.h"
 
 namespace anfer::vm {
 namespace {
@@ -73,7 +74,7 @@ T Divisor(T number) {
 
 int64_t Product(int64_t a, int64_t b) {
   int64_t product = 0;
-  const bool has_overflowed = __builtin_mul_overflow(a, b, &product);
+  const bool has_overflowed = platform::MultiplyOverflows(a, b, &product);
   return Checked(has_overflowed, product);
 }
 
@@ -100,10 +101,10 @@ int64_t OnIntegers(ScalarOp op, int64_t a, int64_t b) {
   bool has_overflowed = false;
   switch (op) {
     case ScalarOp::kAdd:
-      has_overflowed = __builtin_add_overflow(a, b, &result);
+      has_overflowed = platform::AddOverflows(a, b, &result);
       return Checked(has_overflowed, result);
     case ScalarOp::kSub:
-      has_overflowed = __builtin_sub_overflow(a, b, &result);
+      has_overflowed = platform::SubtractOverflows(a, b, &result);
       return Checked(has_overflowed, result);
     case ScalarOp::kMul:
       return Product(a, b);
@@ -265,7 +266,7 @@ double RoundToDecimals(double number, int64_t decimals) {
       text = fmt::format("1e{}", whole.size());
   }
   double rounded = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), rounded).ec != std::errc())
+  if (absl::from_chars(text.data(), text.data() + text.size(), rounded).ec != std::errc())
     throw KernelError("the rounded number overflows", "overflow");
   return std::copysign(rounded, number);
 }

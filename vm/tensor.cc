@@ -7,6 +7,8 @@
 #include <new>
 #include <utility>
 
+#include "platform/compiler.h"
+
 namespace anfer::vm {
 namespace {
 
@@ -39,7 +41,7 @@ Tensor::Tensor(ir::DType dtype, Dims dims) : dtype_(dtype), dims_(std::move(dims
   int64_t extent = 1;
   for (const int64_t dim : dims_) {
     if (dim < 0) throw KernelError(fmt::format("{} has a negative size", TypeText()));
-    if (__builtin_mul_overflow(extent, std::max<int64_t>(dim, 1), &extent) ||
+    if (platform::MultiplyOverflows(extent, std::max<int64_t>(dim, 1), &extent) ||
         extent > kMaxElements) {
       throw KernelError(fmt::format("{} is too large", TypeText()));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ir/op_table.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -58,11 +59,12 @@ int64_t ParametersIn(const ir::Primitive& primitive, size_t operand, ir::DType d
   if ((layout->derived >> operand & 1) != 0) return 0;
   if ((layout->packed >> operand & 1) == 0 || dtype != ir::DType::kUInt8) return elements;
   int64_t unpacked = 0;
-  if (__builtin_mul_overflow(elements, kByte, &unpacked)) return elements;
+  if (platform::MultiplyOverflows(elements, kByte, &unpacked)) return elements;
   unpacked /= std::clamp<int64_t>(primitive.Int(layout->bits_attribute, kUsualBits), 1, kByte);
   // The last block of each row may be padded.
   int64_t stated = 0;
-  const bool overflows = __builtin_mul_overflow(primitive.Int("K"), primitive.Int("N"), &stated);
+  const bool overflows =
+      platform::MultiplyOverflows(primitive.Int("K"), primitive.Int("N"), &stated);
   return !overflows && stated > 0 ? std::min(stated, unpacked) : unpacked;
 }
 

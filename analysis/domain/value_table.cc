@@ -8,6 +8,7 @@
 
 #include "analysis/support/hash.h"
 #include "analysis/symbolic/size_table.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -233,7 +234,7 @@ std::optional<int64_t> ValueTable::StaticCount(const AbstractValue& tensor) cons
   int64_t count = 1;
   for (const SizeId dim : tensor.dims) {
     const std::optional<int64_t> size = sizes_->AsConstant(dim);
-    if (!size || __builtin_mul_overflow(count, *size, &count)) return std::nullopt;
+    if (!size || platform::MultiplyOverflows(count, *size, &count)) return std::nullopt;
   }
   return count;
 }

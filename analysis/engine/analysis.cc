@@ -12,7 +12,8 @@
 namespace anfer::analysis {
 
 Analysis::Analysis(const ir::Module& module, const Options& options,
-                   std::shared_ptr<Generation> generation, std::shared_ptr<ThreadPool> threads,
+                   std::shared_ptr<Generation> generation,
+                   std::shared_ptr<platform::ThreadPool> threads,
                    std::span<const ConditionId> more_facts, const Predecessor* earlier)
     : program_(module, options, std::move(generation), more_facts),
       threads_(std::move(threads)),

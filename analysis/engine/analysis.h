@@ -8,12 +8,12 @@
 
 #include "analysis/engine/program.h"
 #include "analysis/engine/summary.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::analysis {
 
 class Analysis;
 class ContextCache;
-class ThreadPool;
 struct Context;
 
 // An analysis of the same module before some of its graphs were changed.
@@ -27,14 +27,14 @@ class Analysis {
  public:
   // Solves the entry.
   Analysis(const ir::Module& module, const Options& options, std::shared_ptr<Generation> generation,
-           std::shared_ptr<ThreadPool> threads, std::span<const ConditionId> more_facts = {},
-           const Predecessor* earlier = nullptr);
+           std::shared_ptr<platform::ThreadPool> threads,
+           std::span<const ConditionId> more_facts = {}, const Predecessor* earlier = nullptr);
   ~Analysis();
 
   const Program& program() const { return program_; }
   const Summary& entry() const { return *entry_; }
   const Statistics& statistics() const { return statistics_; }
-  ThreadPool& threads() const { return *threads_; }
+  platform::ThreadPool& threads() const { return *threads_; }
 
   // The value of a node that the summary's graph uses or owns.
   ValueId ValueOf(const Summary& summary, ir::NodeId node) const;
@@ -54,7 +54,7 @@ class Analysis {
 
  private:
   Program program_;
-  std::shared_ptr<ThreadPool> threads_;
+  std::shared_ptr<platform::ThreadPool> threads_;
   std::unique_ptr<ContextCache> cache_;
   Statistics statistics_;
   const Summary* entry_ = nullptr;

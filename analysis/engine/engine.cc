@@ -5,12 +5,12 @@
 
 #include "analysis/domain/fact_table.h"
 #include "analysis/engine/analysis.h"
-#include "analysis/engine/thread_pool.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::analysis {
 
 struct Engine::State {
-  std::shared_ptr<ThreadPool> threads;
+  std::shared_ptr<platform::ThreadPool> threads;
   size_t cache_bytes = 0;
   ir::Limits limits;
   std::mutex mutex;  // Guards `generation`.
@@ -19,14 +19,14 @@ struct Engine::State {
 
 Engine::Engine(int threads, size_t cache_bytes, const ir::Limits& limits)
     : state_(std::make_unique<State>()) {
-  state_->threads = std::make_shared<ThreadPool>(threads);
+  state_->threads = std::make_shared<platform::ThreadPool>(threads);
   state_->cache_bytes = cache_bytes;
   state_->limits = limits;
 }
 
 Engine::~Engine() = default;
 
-ThreadPool& Engine::threads() const { return *state_->threads; }
+platform::ThreadPool& Engine::threads() const { return *state_->threads; }
 
 std::shared_ptr<Generation> Engine::CurrentGeneration() {
   const std::lock_guard lock(state_->mutex);

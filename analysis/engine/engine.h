@@ -6,11 +6,11 @@
 #include "analysis/engine/options.h"
 #include "ir/limits.h"
 #include "ir/module.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::analysis {
 
 class Analysis;
-class ThreadPool;
 struct Generation;
 struct Predecessor;
 
@@ -31,7 +31,7 @@ class Engine {
   std::shared_ptr<Analysis> Analyze(const ir::Module& module, const Options& options = {},
                                     const Predecessor* earlier = nullptr);
 
-  ThreadPool& threads() const;
+  platform::ThreadPool& threads() const;
   // The interners and memos for the next analysis. They are replaced once they pass the limit.
   std::shared_ptr<Generation> CurrentGeneration();
   // Their memory is freed with the last result that uses them.

@@ -7,6 +7,7 @@
 
 #include "analysis/domain/fact_table.h"
 #include "analysis/engine/scheduler.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -187,8 +188,8 @@ inline ValueId Frame::Evaluate(ir::NodeId id) {
 
 // The primitive is invalid unless the node names it directly. Otherwise the callee's value is the
 // first operand.
-[[gnu::noinline]] ValueId Frame::EvaluateInFull(ir::NodeId id, ir::PrimitiveId primitive,
-                                                std::span<const ValueId> operands) {
+ANFER_NOINLINE ValueId Frame::EvaluateInFull(ir::NodeId id, ir::PrimitiveId primitive,
+                                             std::span<const ValueId> operands) {
   Evaluator evaluator(program_, *this, context_, worker_->statistics, id);
   const Evaluator::Mark start = evaluator.Here();
   const size_t member_calls = member_calls_.size();

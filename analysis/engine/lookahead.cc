@@ -145,7 +145,7 @@ void Lookahead::Evaluate(const Nodes& nodes, absl::FunctionRef<bool()> is_wanted
   }
 }
 
-void Lookahead::Run(ThreadPool& threads, absl::FunctionRef<bool()> is_wanted) {
+void Lookahead::Run(platform::ThreadPool& threads, absl::FunctionRef<bool()> is_wanted) {
   const Plan plan = FindBranches(is_wanted);
   if (plan.branches.empty()) return;
   try {

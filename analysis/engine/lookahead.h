@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/engine/evaluator.h"
-#include "analysis/engine/thread_pool.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::analysis {
 
@@ -20,7 +20,7 @@ class Lookahead final : private Callees {
   Lookahead(const Program& program, const Summary& context, std::span<const ir::NodeId> rest);
 
   // Returns when no branch is left, or soon after `is_wanted` says no.
-  void Run(ThreadPool& threads, absl::FunctionRef<bool()> is_wanted);
+  void Run(platform::ThreadPool& threads, absl::FunctionRef<bool()> is_wanted);
 
  private:
   using Nodes = std::vector<ir::NodeId>;

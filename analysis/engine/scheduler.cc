@@ -60,7 +60,7 @@ void Scheduler::Run(Context& root) {
     max_tasks_ = 2 * threads_.Concurrency() - 1;
     const uint64_t waited = program_.generation()->NanosecondsWaited();
     const Clock::time_point start = Clock::now();
-    threads_.RunTasks([&](ThreadPool::Spawn spawn) { Work(worker, spawn); });
+    threads_.RunTasks([&](platform::ThreadPool::Spawn spawn) { Work(worker, spawn); });
     totals_.shared_nanoseconds += NanosecondsSince(start);
     totals_.lock_nanoseconds += program_.generation()->NanosecondsWaited() - waited;
   }
@@ -87,7 +87,7 @@ bool Scheduler::IsWorthLookingAhead(const Worker& worker) const {
          misses * rest >= kLeastMissesAhead * met && threads_.Concurrency() > 1;
 }
 
-void Scheduler::LookAhead(ThreadPool::Spawn spawn) {
+void Scheduler::LookAhead(platform::ThreadPool::Spawn spawn) {
   misses_at_lookahead_ = root_->frame->rule_misses();
   is_looking_ahead_ = true;
   spawn([this, lookahead = std::make_shared<Lookahead>(program_, *root_, root_->frame->Rest())] {
@@ -102,7 +102,7 @@ void Scheduler::LookAhead(ThreadPool::Spawn spawn) {
   });
 }
 
-void Scheduler::Work(Worker& worker, ThreadPool::Spawn spawn) {
+void Scheduler::Work(Worker& worker, platform::ThreadPool::Spawn spawn) {
   const Clock::time_point start = Clock::now();
   try {
     while (!worker.ready.empty() && !has_failed_.load(std::memory_order_relaxed)) {

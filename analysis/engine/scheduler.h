@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "analysis/engine/frame.h"
-#include "analysis/engine/thread_pool.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::analysis {
 
@@ -16,7 +16,8 @@ namespace anfer::analysis {
 // takes its independent branches.
 class Scheduler {
  public:
-  Scheduler(const Program& program, ContextCache& cache, ThreadPool& threads, Statistics& totals)
+  Scheduler(const Program& program, ContextCache& cache, platform::ThreadPool& threads,
+            Statistics& totals)
       : program_(program), cache_(cache), threads_(threads), totals_(totals) {}
 
   // Throws ir::InputError at a limit or when cancelled.
@@ -26,17 +27,17 @@ class Scheduler {
   void StepIfSmall(Worker& worker);
 
  private:
-  void Work(Worker& worker, ThreadPool::Spawn spawn);
+  void Work(Worker& worker, platform::ThreadPool::Spawn spawn);
   void Step(Worker& worker);
   void Finish(Context& context, Worker& worker);
   bool IsWorthSharing(const Worker& worker) const;
   bool IsWorthLookingAhead(const Worker& worker) const;
-  void LookAhead(ThreadPool::Spawn spawn);
+  void LookAhead(platform::ThreadPool::Spawn spawn);
   void Report(Worker& worker);
 
   const Program& program_;
   ContextCache& cache_;
-  ThreadPool& threads_;
+  platform::ThreadPool& threads_;
   Context* root_ = nullptr;
   // The root's misses in the memo at the last lookahead. Used by the thread that has its frame.
   uint32_t misses_at_lookahead_ = 0;

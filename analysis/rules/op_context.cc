@@ -15,6 +15,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/samples.h"
 #include "ir/diagnostic.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -82,7 +83,7 @@ Tensor OpContext::Decode(ValueId value) const {
   return tensor;
 }
 
-[[gnu::flatten]] void OpContext::Decode(const AbstractValue& value, Tensor& tensor) const {
+ANFER_FLATTEN void OpContext::Decode(const AbstractValue& value, Tensor& tensor) const {
   if (value.kind != ValueKind::kTensor) return;
   const auto extent_of = [&](const ElementRange& range) {
     return Extent{{*algebra_, range.lowest},

@@ -4,13 +4,13 @@
 #include <cstring>
 #include <string_view>
 
+#include "platform/compiler.h"
+
 namespace anfer::analysis {
 
 // Unlike Abseil's, these hashes are the same in every process, so they may order things.
-constexpr uint64_t Mix(uint64_t hash, uint64_t word) {
-  const __uint128_t product =
-      static_cast<__uint128_t>(hash ^ 0x9e3779b97f4a7c15) * (word * 2 + 0xbf58476d1ce4e5b9);
-  return (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) + word;
+inline uint64_t Mix(uint64_t hash, uint64_t word) {
+  return platform::FoldedProduct(hash ^ 0x9e3779b97f4a7c15, word * 2 + 0xbf58476d1ce4e5b9) + word;
 }
 
 inline uint64_t MixBytes(uint64_t hash, std::string_view bytes) {

@@ -9,6 +9,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/polynomial.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -121,7 +122,7 @@ std::optional<int64_t> Algebra::Evaluate(SizeId size, Valuation value_of) const 
   Wide result = node.constant;
   for (const Term& term : node.terms) {
     const std::optional<int64_t> value = Evaluate(term.monomial, value_of);
-    if (!value || __builtin_add_overflow(result, Wide{term.coefficient} * *value, &result)) {
+    if (!value || platform::AddOverflows(result, Wide{term.coefficient} * *value, &result)) {
       return std::nullopt;
     }
   }

@@ -6,10 +6,11 @@
 #include <cstdint>
 
 #include "analysis/symbolic/size_id.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 
-using Wide = __int128_t;
+using Wide = platform::Int128;
 
 // The divisor is not 0, and the quotient fits.
 template <typename T>
@@ -50,7 +51,7 @@ constexpr Interval operator+(Interval a, Interval b) {
 }
 
 // As a * Exactly(factor), for a factor that is not 0.
-constexpr Interval Scaled(Interval a, int64_t factor) {
+inline Interval Scaled(Interval a, int64_t factor) {
   if (factor == 1) return a;
   if (factor > 0) {
     return {HasLower(a) ? Saturate(Wide{a.lower} * factor) : Interval::kNoLower,
@@ -60,7 +61,7 @@ constexpr Interval Scaled(Interval a, int64_t factor) {
           HasLower(a) ? Saturate(Wide{a.lower} * factor) : Interval::kNoUpper};
 }
 
-constexpr Interval operator*(Interval a, Interval b) {
+inline Interval operator*(Interval a, Interval b) {
   const auto corner = [](int64_t x, bool x_finite, int64_t y, bool y_finite) -> int64_t {
     if (x == 0 || y == 0) return 0;
     if (x_finite && y_finite) return Saturate(Wide{x} * y);

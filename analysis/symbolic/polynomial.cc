@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/interval.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -86,7 +87,7 @@ int64_t Polynomial::Content() const {
 
 int64_t Polynomial::CheckedProduct(int64_t a, int64_t b) {
   int64_t product = 0;
-  if (!__builtin_mul_overflow(a, b, &product)) return product;
+  if (!platform::MultiplyOverflows(a, b, &product)) return product;
   ok_ = false;
   return 0;
 }
@@ -97,7 +98,7 @@ Polynomial& Polynomial::SetConstant(int64_t value) {
 }
 
 Polynomial& Polynomial::AddConstant(int64_t value) {
-  if (__builtin_add_overflow(constant_, value, &constant_)) ok_ = false;
+  if (platform::AddOverflows(constant_, value, &constant_)) ok_ = false;
   return *this;
 }
 
@@ -108,7 +109,7 @@ Polynomial& Polynomial::AddTerm(Term term) {
   for (Term* same = first; same != last; ++same) {
     if (same->monomial != term.monomial) continue;
     int64_t sum = 0;
-    if (__builtin_add_overflow(same->coefficient, term.coefficient, &sum) || sum == INT64_MIN) {
+    if (platform::AddOverflows(same->coefficient, term.coefficient, &sum) || sum == INT64_MIN) {
       ok_ = false;
     } else if (sum == 0) {
       std::copy(same + 1, last, same);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "analysis/symbolic/interval.h"
+#include "platform/compiler.h"
 
 namespace anfer::analysis {
 namespace {
@@ -89,14 +90,14 @@ Samples SamplesOfSum(const SizeTable& table, int64_t constant, std::span<const T
   if (!terms.empty() && terms.size() < 512 && IsSmallSum(table, constant, terms)) {
     const Samples& first = *table[terms[0].monomial].samples;
     sum.defined = first.defined;
-#pragma GCC unroll 12
+    ANFER_UNROLL(12)
     for (int point = 0; point < kSampleCount; ++point) {
       sum.values[point] = constant + terms[0].coefficient * first.values[point];
     }
     for (const Term& term : terms.subspan(1)) {
       const Samples& part = *table[term.monomial].samples;
       sum.defined &= part.defined;
-#pragma GCC unroll 12
+      ANFER_UNROLL(12)
       for (int point = 0; point < kSampleCount; ++point) {
         sum.values[point] += term.coefficient * part.values[point];
       }

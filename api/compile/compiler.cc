@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/engine/analysis.h"
+#include "anfer/dot.h"
 #include "anfer/extend.h"
 #include "api/compile/compiler_state.h"
 #include "api/compile/executable.h"
@@ -43,7 +44,7 @@ TypedProgram Wrap(std::shared_ptr<const TypedModule> program, optimizer::RuleUse
 // The specializer may solve further contexts, which changes nothing that the result shows.
 template <typename Body>
 auto WithAnalysis(const Result& result, Body body) {
-  detail::RequireOk(result);
+  result.OrThrow();
   const detail::ResultState& state = *Access::StateOf(result);
   const std::lock_guard lock(state.specializing);
   try {
@@ -88,10 +89,15 @@ std::string TypedProgram::ToText() const {
   });
 }
 
-std::string TypedProgram::ToDot() const {
-  const TypedModule& program = *state_->program;
-  return formats::report::ToDot(program.module(),
-                                [&](ir::NodeId node) { return program.Describe(node); });
+std::string TypedProgram::ToDot() const { return anfer::ToDot(*this, {}); }
+
+std::string ToDot(const TypedProgram& program, const DotOptions& options) {
+  const TypedModule& typed = *Access::StateOf(program)->program;
+  return detail::Guarded([&] {
+    return formats::report::ToDot(typed.module(),
+                                  [&](ir::NodeId node) { return typed.Describe(node); },
+                                  {options.around, options.depth});
+  });
 }
 
 std::vector<Diagnostic> TypedProgram::warnings() const {

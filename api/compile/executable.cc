@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "anfer/dot.h"
 #include "api/compile/typed_walk.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
@@ -211,15 +212,21 @@ std::vector<NamedDatum> Executable::Run(const std::map<std::string, Datum>& argu
   return data;
 }
 
-std::string Executable::ToDot() const {
-  const specialize::TypedModule& program = *state_->code->program;
+std::string Executable::ToDot() const { return anfer::ToDot(*this, {}); }
+
+std::string ToDot(const Executable& code, const DotOptions& options) {
+  const detail::ExecutableState& state = *detail::Access::StateOf(code);
+  const specialize::TypedModule& program = *state.code->program;
   std::vector<formats::report::NodeGroup> groups;
-  for (const vm::Bytecode::SegmentCall& segment : state_->code->segments) {
-    groups.push_back({fmt::format("segment {}, {}", groups.size(), state_->backend),
+  for (const vm::Bytecode::SegmentCall& segment : state.code->segments) {
+    groups.push_back({fmt::format("segment {}, {}", groups.size(), state.backend),
                       {segment.nodes.begin(), segment.nodes.end()}});
   }
-  return formats::report::ToDot(
-      program.module(), [&](ir::NodeId node) { return program.Describe(node); }, groups);
+  return detail::Guarded([&] {
+    return formats::report::ToDot(
+        program.module(), [&](ir::NodeId node) { return program.Describe(node); },
+        {options.around, options.depth}, groups);
+  });
 }
 
 }  // namespace anfer

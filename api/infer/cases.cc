@@ -5,12 +5,21 @@
 #include "analysis/engine/analysis.h"
 #include "analysis/result/cases.h"
 #include "analysis/symbolic/parse.h"
+#include "api/convert.h"
 
 namespace anfer {
 namespace {
 
 // Branches within branches are followed this far, which gives at most eight cases.
 constexpr int kMaxCaseDepth = 3;
+
+Result AnalysedAgain(const detail::ResultState& state, analysis::Options options) {
+  auto again = std::make_shared<detail::ResultState>(
+      std::make_shared<detail::EngineState>(EngineOptions{.threads = 1}, state.limits),
+      state.program, std::move(options), state.is_strict);
+  again->rules = state.rules;
+  return detail::Access::Wrap<Result>(std::move(again));
+}
 
 // The conditions in the spelling of reports. They name only what the result's inputs do.
 std::string Canonical(const Result& result, const std::string& condition) {
@@ -45,13 +54,24 @@ std::vector<Case> Split(const Result& result, const std::string& so_far, int dep
 
 }  // namespace
 
+Result Result::Refined(const Options& options) const {
+  const Options more{.rules = state_->rules,
+                     .deadline = options.deadline,
+                     .should_stop = options.should_stop,
+                     .domains = options.domains};
+  return detail::Guarded([&] {
+    const analysis::Options added = detail::ToInternal(more, state_->program->module());
+    analysis::Options all = state_->options;
+    all.facts.insert(all.facts.end(), options.facts.begin(), options.facts.end());
+    all.domains = added.domains;
+    all.should_stop = added.should_stop;
+    return AnalysedAgain(*state_, std::move(all));
+  });
+}
+
 std::optional<Result> detail::Reanalysed(const ResultState& state, analysis::Options options) {
   try {
-    auto again = std::make_shared<ResultState>(
-        std::make_shared<EngineState>(EngineOptions{.threads = 1}, state.limits), state.program,
-        std::move(options), state.is_strict);
-    again->rules = state.rules;
-    return Access::Wrap<Result>(std::move(again));
+    return AnalysedAgain(state, std::move(options));
   } catch (const ir::InputError&) {
     return std::nullopt;
   }

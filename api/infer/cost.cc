@@ -6,8 +6,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/cost/multiply_adds.h"
-#include "analysis/engine/analysis.h"
+#include "analysis/symbolic/interval.h"
 #include "api/convert.h"
 #include "api/infer/cost_decoder.h"
 #include "api/infer/cost_formulas.h"
@@ -49,7 +48,7 @@ class Counter {
       : result_(result),
         sizes_(result.sizes()),
         inference_(detail::InferenceOf(result)),
-        list_(detail::ListOperations(inference_, /*splits_calls=*/true)),
+        list_(detail::ListOperations(inference_, {.splits_calls = true})),
         weights_(CountWeights(inference_.module(), list_)) {}
 
   Cost Count() && {
@@ -85,30 +84,10 @@ class Counter {
     return entry->second;
   }
 
-  Size MultiplyAdds(const Operation& operation) const {
-    const ptrdiff_t at = &operation - list_.operations.data();
-    const ir::NodeId node = list_.nodes[at];
-    const auto value_of = [&](ir::NodeId id) { return inference_.ValueOf(id, list_.contexts[at]); };
-    const ir::Module& module = inference_.module();
-    const analysis::Domain& domain = inference_.analysis().program().domain();
-    analysis::ValueList operands;
-    for (const ir::NodeId operand : module[node].arguments()) operands.push_back(value_of(operand));
-    const ir::Primitive& primitive = *module.AppliedPrimitive(node);
-    const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
-    const analysis::Composite composite =
-        inference_.analysis().program().options().CompositeOf(primitive);
-    const analysis::SizeId work =
-        composite ? analysis::MultiplyAdds(composite, primitive, operands, environment)
-                  : analysis::MultiplyAdds(primitive, operands, value_of(node), environment);
-    if (!work.valid()) return {};
-    if (const std::optional<int64_t> number = domain.sizes().AsConstant(work)) return *number;
-    return "(" + inference_.Format(work) + ")";
-  }
-
-  static void AddNodes(int64_t& total, __int128 more) {
-    if (__builtin_add_overflow(total, more, &total)) {
+  static void AddNodes(int64_t& total, analysis::Wide more) {
+    if (!analysis::FitsInt64(total + more))
       detail::Fail("limit", "the program runs more nodes than can be counted");
-    }
+    total = static_cast<int64_t>(total + more);
   }
 
   void CountScope(std::span<const Operation> operations) {
@@ -160,7 +139,7 @@ class Counter {
       const ScopeCost& cost = scopes_[scope];
       for (const auto& [name, tally] : cost.set_aside) {
         Tally& row = scopes_[0].operators[name];
-        AddNodes(row.nodes, __int128{outer.runs} * tally.nodes);
+        AddNodes(row.nodes, analysis::Wide{outer.runs} * tally.nodes);
         AddSums(outer.live, tally.peak, row.peak);
       }
       for (const uint32_t body : cost.deep_bodies) AddNodes(around[body].runs, outer.runs);
@@ -170,7 +149,8 @@ class Counter {
   }
 
   void CountOperator(const Operation& operation, ScopeCost& cost) {
-    const Size& work = Simplified(MultiplyAdds(operation));
+    const Size& work =
+        Simplified(detail::MultiplyAddsOf(inference_, list_, &operation - list_.operations.data()));
     if (work.known()) {
       cost.operators[operation.op.name].work.Add(work, 1);
       cost.work.Add(work, 1);

@@ -46,6 +46,14 @@ Stretch Summarize(std::span<const Sum> steps, const Sizes& sizes) {
   return {std::move(late.change), std::move(highest)};
 }
 
+// fmt cannot print the standard stand-in for a 128-bit integer.
+std::string Decimal(platform::Int128 number) {
+  constexpr int64_t kBase = 1'000'000'000'000'000'000;
+  const auto low = static_cast<int64_t>(number % kBase);
+  if (number == low) return fmt::to_string(low);
+  return fmt::format("{}{:018}", Decimal(number / kBase), low < 0 ? -low : low);
+}
+
 }  // namespace
 
 Size Simplest(const Size& size, const Sizes& sizes) {
@@ -90,7 +98,7 @@ Sum Sum::TakeCommon(Sum& other) {
     for (const auto& entry : sum->terms_) {
       const auto times_in = [&](const Sum& each) {
         const auto found = each.terms_.find(entry.first);
-        return found == each.terms_.end() ? 0 : found->second;
+        return found == each.terms_.end() ? Count{0} : found->second;
       };
       const Count least = std::min(times_in(*this), times_in(other));
       if (least != 0) common.terms_[entry.first] = least;
@@ -109,9 +117,9 @@ Size Sum::Total(const Sizes& sizes) const {
   for (const auto& [term, times] : terms_) {
     if (!text.empty()) text += " + ";
     if (term == "1") {
-      text += fmt::to_string(times);
+      text += Decimal(times);
     } else {
-      text += times == 1 ? term : fmt::format("{}*({})", times, term);
+      text += times == 1 ? term : fmt::format("{}*({})", Decimal(times), term);
     }
   }
   return Simplest(text, sizes);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "anfer/anfer.h"
+#include "platform/compiler.h"
 
 namespace anfer::cost {
 
@@ -30,7 +31,7 @@ class Sum {
   Size Total(const Sizes& sizes) const;
 
  private:
-  using Count = __int128;
+  using Count = platform::Int128;
   void AddTerm(const std::string& term, Count times);
 
   std::map<std::string, Count> terms_;  // All numbers are multiples of the term "1".

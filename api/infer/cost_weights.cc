@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/cost/parameters.h"
+#include "analysis/symbolic/interval.h"
 #include "api/convert.h"
 
 namespace anfer::cost {
@@ -10,9 +11,10 @@ namespace {
 
 using Port = Operation::Port;
 
-void AddCount(int64_t& total, __int128 more) {
-  if (__builtin_add_overflow(total, more, &total))
+void AddCount(int64_t& total, analysis::Wide more) {
+  if (!analysis::FitsInt64(total + more))
     detail::Fail("limit", "the program has more weights than can be counted");
+  total = static_cast<int64_t>(total + more);
 }
 
 // 0 if the count is not a number, as for a default that may be replaced by a longer one.
@@ -41,7 +43,7 @@ class WeightCounter {
       if (operation.scope == 0) weights_.default_inputs.insert(input.name);
       if (stored_.try_emplace(input.id, Stored{&input, &operation}).second)
         AddCount(weights_.bytes,
-                 (__int128{CountOf(input.type)} * BitWidth(input.type.dtype) + 7) / 8);
+                 (analysis::Wide{CountOf(input.type)} * BitWidth(input.type.dtype) + 7) / 8);
     }
     // With an operand that is computed at run time, a view is made again in every run.
     const auto is_fixed = [&](const Port& port) {
@@ -64,11 +66,12 @@ class WeightCounter {
     for (const auto& [id, weight] : stored_) {
       const Type& type = weight.port->type;
       if (!MayHoldParameters(type)) continue;
-      AddCount(weights_.parameters[weight.user->op.name],
-               weight.primitive == nullptr
-                   ? CountOf(type)
-                   : analysis::ParametersIn(*weight.primitive, weight.operand,
-                                            detail::ToInternal(type.dtype), CountOf(type)));
+      const int64_t count = weights_.parameters_of[id] =
+          weight.primitive == nullptr
+              ? CountOf(type)
+              : analysis::ParametersIn(*weight.primitive, weight.operand,
+                                       detail::ToInternal(type.dtype), CountOf(type));
+      AddCount(weights_.parameters[weight.user->op.name], count);
     }
     for (const auto& entry : viewed_) weights_.views.insert(entry.first);
     return std::move(weights_);

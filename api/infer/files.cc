@@ -16,10 +16,12 @@ void WriteFile(const std::string& path, std::string_view bytes) {
   detail::Guarded([&] { formats::io::WriteFile(path, bytes); });
 }
 
-std::string ResolvePath(const std::string& path) { return formats::io::Destination(path).string(); }
+std::string ResolvePath(const std::string& path) {
+  return platform::TextOf(formats::io::Destination(platform::PathOf(path)));
+}
 
 bool IsSameFile(const std::string& a, const std::string& b) {
-  return formats::io::IsSameFile(a, b);
+  return formats::io::IsSameFile(platform::PathOf(a), platform::PathOf(b));
 }
 
 std::string Printable(std::string_view text) { return ir::Printable(text); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/cost/multiply_adds.h"
 #include "analysis/domain/value_table.h"
 #include "analysis/engine/analysis.h"
 #include "api/convert.h"
@@ -13,18 +14,18 @@ namespace anfer {
 namespace {
 
 using analysis::ValueKind;
+using detail::ListedScope;
 using ir::Builtin;
 using ir::GraphId;
 using ir::NodeId;
 
-// A graph in one context, or with null in all.
-using ListedScope = std::pair<GraphId, const analysis::Summary*>;
-
 class Lister {
  public:
-  Lister(const analysis::Inference& inference, bool splits_calls)
+  Lister(const analysis::Inference& inference, const detail::ListOptions& options)
       : inference_(inference),
-        entry_(inference.module().entry(), splits_calls ? &inference.entry_context() : nullptr),
+        is_complete_(options.is_complete),
+        entry_(inference.module().entry(),
+               options.splits_calls ? &inference.entry_context() : nullptr),
         module_(inference.module()),
         types_(inference, analysis::Spelling::kReport) {}
 
@@ -45,7 +46,7 @@ class Lister {
       }
       for (const NodeId node : module_[graph].body) Add(node, graph);
     }
-    return {std::move(operations_), std::move(nodes_), std::move(contexts_)};
+    return {std::move(operations_), std::move(nodes_), order};
   }
 
  private:
@@ -94,7 +95,8 @@ class Lister {
     return bodies;
   }
 
-  // The graphs that the entry reaches. One in or beneath a recursion is left out.
+  // The graphs that the entry reaches. One in or beneath a recursion is left out, unless the list
+  // is complete.
   std::vector<ListedScope> CallersFirst() {
     ir::HashMap<ListedScope, int64_t> callers;
     const auto walk = [&](auto is_due) {
@@ -103,13 +105,15 @@ class Lister {
         current_ = order[next];
         for (const NodeId node : module_[current_.first].body) {
           for (const ListedScope& body : BodiesOf(node)) {
-            if (body.first != module_.entry() && is_due(callers[body])) order.push_back(body);
+            const bool is_entry = is_complete_ ? body == entry_ : body.first == module_.entry();
+            if (!is_entry && is_due(callers[body])) order.push_back(body);
           }
         }
       }
       return order;
     };
-    walk([](int64_t& seen) { return seen++ == 0; });
+    std::vector<ListedScope> all = walk([](int64_t& seen) { return seen++ == 0; });
+    if (is_complete_) return all;
     return walk([](int64_t& left) { return --left == 0; });
   }
 
@@ -184,7 +188,7 @@ class Lister {
     }
     for (const ListedScope& body : BodiesOf(id)) {
       const auto scope = scopes_.find(body);
-      if (scope == scopes_.end() || scope->second <= scopes_.at(current_)) {
+      if (scope == scopes_.end() || (!is_complete_ && scope->second <= scopes_.at(current_))) {
         return operation.bodies.clear();
       }
       operation.bodies.push_back(scope->second);
@@ -193,7 +197,9 @@ class Lister {
 
   void Add(NodeId id, GraphId graph) {
     const ir::Node& node = module_[id];
-    if (module_.Applies(id, Builtin::kTuple) || module_.Applies(id, Builtin::kSwitch)) return;
+    if (module_.Applies(id, Builtin::kSwitch)) return;
+    if (module_.Applies(id, Builtin::kTuple) && (!is_complete_ || id == module_[graph].result))
+      return;
     if (module_.Applies(id, Builtin::kGetItem) && !node.arguments().empty()) {
       if (const auto owner = tuples_.find(node.arguments()[0]); owner != tuples_.end()) {
         operations_[owner->second].outputs.push_back(PortOf(id));
@@ -221,7 +227,6 @@ class Lister {
     }
     operations_.push_back(std::move(operation));
     nodes_.push_back(id);
-    contexts_.push_back(current_.second);
   }
 
   // A branch reads its condition, and any body reads the values around it that it uses.
@@ -239,6 +244,7 @@ class Lister {
   }
 
   const analysis::Inference& inference_;
+  const bool is_complete_;
   const ListedScope entry_;
   const ir::Module& module_;
   formats::StatedTypes types_;
@@ -249,14 +255,34 @@ class Lister {
   ir::HashMap<NodeId, size_t> tuples_;
   std::vector<Operation> operations_;
   std::vector<NodeId> nodes_;
-  std::vector<const analysis::Summary*> contexts_;
 };
 
 }  // namespace
 
 detail::OperationList detail::ListOperations(const analysis::Inference& inference,
-                                             bool splits_calls) {
-  return Lister(inference, splits_calls).List();
+                                             const ListOptions& options) {
+  return Lister(inference, options).List();
+}
+
+Size detail::MultiplyAddsOf(const analysis::Inference& inference, const OperationList& list,
+                            size_t at) {
+  const analysis::Summary* context = list.scopes[list.operations[at].scope].second;
+  const ir::NodeId node = list.nodes[at];
+  const auto value_of = [&](ir::NodeId id) { return inference.ValueOf(id, context); };
+  const ir::Module& module = inference.module();
+  const analysis::Domain& domain = inference.analysis().program().domain();
+  analysis::ValueList operands;
+  for (const ir::NodeId operand : module[node].arguments()) operands.push_back(value_of(operand));
+  const ir::Primitive& primitive = *module.AppliedPrimitive(node);
+  const analysis::RuleEnvironment environment{domain.values, domain.algebra, false};
+  const analysis::Composite composite =
+      inference.analysis().program().options().CompositeOf(primitive);
+  const analysis::SizeId work =
+      composite ? analysis::MultiplyAdds(composite, primitive, operands, environment)
+                : analysis::MultiplyAdds(primitive, operands, value_of(node), environment);
+  if (!work.valid()) return {};
+  if (const std::optional<int64_t> number = domain.sizes().AsConstant(work)) return *number;
+  return "(" + inference.Format(work) + ")";
 }
 
 std::vector<Operation> Result::Operations() const {

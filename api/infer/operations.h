@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "analysis/result/inference.h"
@@ -7,14 +8,26 @@
 
 namespace anfer::detail {
 
+// A graph in one context, or with null in all.
+using ListedScope = std::pair<ir::GraphId, const analysis::Summary*>;
+
 // Result::Operations, with the node that each comes from.
 struct OperationList {
   std::vector<Operation> operations;
   std::vector<ir::NodeId> nodes;
-  std::vector<const analysis::Summary*> contexts;  // Null for all of the node's graph.
+  std::vector<ListedScope> scopes;
 };
 
-// With `splits_calls`, a function has a scope for each context in which plain calls run it.
-OperationList ListOperations(const analysis::Inference& inference, bool splits_calls = false);
+struct ListOptions {
+  // A function has a scope for each context in which plain calls run it.
+  bool splits_calls = false;
+  // Recursive functions and the making of tuples are listed too. Bodies may then form cycles.
+  bool is_complete = false;
+};
+
+OperationList ListOperations(const analysis::Inference& inference, const ListOptions& options = {});
+
+// Of the list's operator at this position. Unknown if they cannot be counted.
+Size MultiplyAddsOf(const analysis::Inference& inference, const OperationList& list, size_t at);
 
 }  // namespace anfer::detail

@@ -24,7 +24,7 @@ using formats::io::Buffer;
 // What reading needs beside the input.
 struct Reading {
   ir::Limits limits;
-  analysis::ThreadPool* threads = nullptr;
+  platform::ThreadPool* threads = nullptr;
 };
 
 Program ReadOnnx(const Buffer& buffer, const std::string& name, const Reading& reading,

@@ -5,6 +5,7 @@
 
 #include "analysis/engine/analysis.h"
 #include "analysis/engine/parallelism.h"
+#include "anfer/dot.h"
 #include "api/convert.h"
 #include "api/infer/cases.h"
 #include "api/state.h"
@@ -148,6 +149,13 @@ bool Result::ok() const {
                       [](const Diagnostic& diagnostic) { return diagnostic.is_error; });
 }
 
+Result Result::OrThrow() const {
+  for (const Diagnostic& diagnostic : diagnostics()) {
+    if (diagnostic.is_error) throw Error(diagnostic);
+  }
+  return *this;
+}
+
 const std::vector<Diagnostic>& Result::diagnostics() const { return state_->diagnostics; }
 const std::vector<Value>& Result::inputs() const { return TablesOf(*state_).inputs; }
 const std::vector<Value>& Result::outputs() const { return TablesOf(*state_).outputs; }
@@ -188,6 +196,19 @@ std::string Result::ToJson(bool one_line) const {
                   : report::ToJson(ReportOf(*state_), CasesOf(*this));
 }
 
+Diagnostic Rendered(Diagnostic diagnostic) {
+  const ir::Diagnostic internal{
+      .severity = diagnostic.is_error ? ir::Severity::kError : ir::Severity::kWarning,
+      .code = diagnostic.code,
+      .place = {.file = diagnostic.file,
+                .line = static_cast<uint32_t>(diagnostic.line),
+                .column = static_cast<uint32_t>(diagnostic.column),
+                .node = diagnostic.node},
+      .message = diagnostic.message};
+  diagnostic.rendered = detail::ToPublic(internal).rendered;
+  return diagnostic;
+}
+
 std::string Error::ToJson(bool one_line) const {
   report::Report report;
   report.diagnostics.push_back({.code = diagnostic_.code,
@@ -201,8 +222,13 @@ std::string Error::ToJson(bool one_line) const {
 std::string Result::ToSummary() const { return SummaryOf(*this, report::Detail::kOneScreen); }
 std::string Result::ToVerboseSummary() const { return SummaryOf(*this, report::Detail::kAll); }
 
-std::string Result::ToDot() const {
-  return report::ToDot(state_->program->module(), Describer(state_->inference));
+std::string Result::ToDot() const { return anfer::ToDot(*this, {}); }
+
+std::string ToDot(const Result& result, const DotOptions& options) {
+  const analysis::Inference& inference = detail::InferenceOf(result);
+  return detail::Guarded([&] {
+    return report::ToDot(inference.module(), Describer(inference), {options.around, options.depth});
+  });
 }
 
 std::string Result::Annotated() const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "anfer/domain.h"
+#include "arithmetic.h"
 
 namespace tiny {
 
@@ -17,14 +18,16 @@ struct Intervals {
   };
   static constexpr Fact kEmpty = {INT64_MAX, INT64_MIN};
 
-  // A run fails where it overflows, so what lies outside of 64 bits can be cut off.
-  static Fact Between(__int128_t low, __int128_t high) {
-    if (low > high || low > INT64_MAX || high < INT64_MIN) return kEmpty;
-    return {static_cast<int64_t>(std::max<__int128_t>(low, INT64_MIN)),
-            static_cast<int64_t>(std::min<__int128_t>(high, INT64_MAX))};
+  static Fact Within(Fact a, int64_t low, int64_t high) {
+    const Fact both = {std::max(a.low, low), std::min(a.high, high)};
+    return both.low <= both.high ? both : kEmpty;
   }
-  static Fact Within(Fact a, __int128_t low, __int128_t high) {
-    return Between(std::max<__int128_t>(a.low, low), std::min<__int128_t>(a.high, high));
+  // A run fails where it overflows, so what lies outside of 64 bits can be cut off.
+  static Fact OverCorners(Outcome (*operation)(int64_t, int64_t), Fact a, Fact b) {
+    const auto [low, high] =
+        std::minmax({operation(a.low, b.low).value, operation(a.low, b.high).value,
+                     operation(a.high, b.low).value, operation(a.high, b.high).value});
+    return {low, high};
   }
 
   static Fact Top() { return {}; }
@@ -42,6 +45,7 @@ struct Intervals {
     return a.low == a.high ? std::optional(a.low != 0) : std::nullopt;
   }
   static std::string Describe(Fact a) {
+    if (a == kEmpty) return "never";
     if (a.low == a.high) return std::to_string(a.low);
     return (a.low == INT64_MIN ? "" : std::to_string(a.low)) + ".." +
            (a.high == INT64_MAX ? "" : std::to_string(a.high));
@@ -52,25 +56,19 @@ struct Intervals {
     const Fact a = op[0];
     const Fact b = op.size() > 1 ? op[1] : Top();
     if (a == kEmpty || b == kEmpty) return op.Return(kEmpty);
-    const __int128_t low = b.low;
-    const __int128_t high = b.high;
-    if (name == "tiny::Plus") op.Return(Between(a.low + low, a.high + high));
-    if (name == "tiny::Minus") op.Return(Between(a.low - high, a.high - low));
-    if (name == "tiny::Times") {
-      const auto [least, most] =
-          std::minmax({a.low * low, a.low * high, a.high * low, a.high * high});
-      op.Return(Between(least, most));
-    }
-    if (name == "tiny::Less") op.Return({a.high < low ? 1 : 0, a.low < high ? 1 : 0});
-    if (name == "tiny::Below") op.Return(Within(a, INT64_MIN, high - 1));
-    if (name == "tiny::Above") op.Return(Within(a, low + 1, INT64_MAX));
-    if (name == "tiny::AtMost") op.Return(Within(a, INT64_MIN, high));
-    if (name == "tiny::AtLeast") op.Return(Within(a, low, INT64_MAX));
+    if (name == "tiny::Plus") op.Return(OverCorners(Add, a, b));
+    if (name == "tiny::Minus") op.Return(OverCorners(Subtract, a, b));
+    if (name == "tiny::Times") op.Return(OverCorners(Multiply, a, b));
+    if (name == "tiny::Less") op.Return({a.high < b.low ? 1 : 0, a.low < b.high ? 1 : 0});
+    if (name == "tiny::Below") op.Return(Within(a, INT64_MIN, Subtract(b.high, 1).value));
+    if (name == "tiny::Above") op.Return(Within(a, Add(b.low, 1).value, INT64_MAX));
+    if (name == "tiny::AtMost") op.Return(Within(a, INT64_MIN, b.high));
+    if (name == "tiny::AtLeast") op.Return(Within(a, b.low, INT64_MAX));
     if (name == "tiny::Fill" || name == "tiny::Length" || name == "tiny::Set") {
       op.Return(Within(a, 0, INT64_MAX));
     }
     if (name != "tiny::Check") return;
-    const Fact index = Within(b, 0, __int128_t{a.high} - 1);
+    const Fact index = Within(b, 0, Subtract(a.high, 1).value);
     op.Return(index);
     if (index != kEmpty) return;
     op.Warn("out-of-range",

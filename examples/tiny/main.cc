@@ -1,13 +1,12 @@
 // Analyses and runs a program of a small language: tiny FILE INPUT [THREADS].
 
 #include <chrono>
-#include <fstream>
 #include <iostream>
 
-#include "anfer/extend.h"
 #include "dialect.h"
-#include "intervals.h"
-#include "parser.h"
+#include "driver.h"
+#include "kernels.h"
+#include "rewrites.h"
 
 namespace {
 
@@ -15,30 +14,28 @@ int CountChecks(const anfer::TypedProgram& program) {
   int count = 0;
   for (const anfer::ContextView& context : ContextsOf(program)) {
     for (const anfer::NodeView& node : context.nodes()) {
-      count += node.op().value_or(anfer::Operator()).name == "tiny::Check" ? 1 : 0;
+      count += tiny::OperatorOf(node) == "tiny::Check" ? 1 : 0;
     }
   }
   return count;
 }
 
 int Run(const std::string& path, const std::string& input, int threads) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path);
-  const anfer::Program program =
-      tiny::Parser().Parse(path, {std::istreambuf_iterator<char>(file), {}});
+  const anfer::Program program = tiny::Load(path);
   anfer::Options options;
   options.unroll_budget = 4;
-  anfer::Compiler compiler;
-  tiny::AddDialect(options.rules, compiler);
+  tiny::AddDialect(options.rules);
 
   const auto start = std::chrono::steady_clock::now();
   const anfer::Result result =
       anfer::Engine({.threads = threads}).Infer(program, options.With(tiny::Intervals()));
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::cerr << "analysed in " << time.count() << " s\n";
-  for (const anfer::Diagnostic& each : result.diagnostics()) std::cout << each.rendered << '\n';
-  if (!result.ok()) return 1;
+  if (!tiny::Report(result)) return 1;
 
+  anfer::Compiler compiler;
+  tiny::AddRewrites(compiler);
+  tiny::AddKernels(compiler);
   std::cout << "bounds checks: " << CountChecks(compiler.Specialize(result)) << ", of which "
             << CountChecks(compiler.Optimize(result, {"specialize", "drop-checks"})) << " stay\n";
   const anfer::Executable code =

@@ -1,13 +1,12 @@
 #include "formats/io/mapping.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <utility>
+
+#include "platform/system.h"
 
 namespace anfer::formats::io {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 // The files that are mapped now: their ends by their starts.
 struct Mappings {
   std::mutex mutex;
-  std::map<char*, const char*, std::less<>> ends;
+  std::map<const char*, const char*, std::less<>> ends;
 };
 
 // Never destroyed, since a host's static objects may own buffers.
@@ -26,15 +25,15 @@ Mappings& AllMappings() {
 
 }  // namespace
 
-std::optional<Buffer> MapFile(int file, size_t size) {
+std::optional<Buffer> MapFile(const platform::File& file, size_t size) {
   Mappings& mappings = AllMappings();
-  void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  if (mapped == MAP_FAILED) return std::nullopt;
-  char* start = static_cast<char*>(mapped);
-  std::shared_ptr<void> owner(start, [size, &mappings](char* mapping) {
+  std::shared_ptr<const char> mapping = file.Map(size);
+  if (mapping == nullptr) return std::nullopt;
+  const char* start = mapping.get();
+  std::shared_ptr<const void> owner(start, [mapping, &mappings](const char* first) mutable {
     const std::lock_guard lock(mappings.mutex);
-    mappings.ends.erase(mapping);
-    munmap(mapping, size);
+    mappings.ends.erase(first);
+    mapping.reset();
   });
   const std::lock_guard lock(mappings.mutex);
   mappings.ends.emplace(start, start + size);
@@ -43,14 +42,12 @@ std::optional<Buffer> MapFile(int file, size_t size) {
 
 void GiveBack(std::string_view bytes) {
   const char* from = bytes.data();
-  const char* end = from + bytes.size();
   Mappings& mappings = AllMappings();
   const std::lock_guard lock(mappings.mutex);
   auto found = mappings.ends.upper_bound(from);
-  if (found == mappings.ends.begin() || std::less<>()((--found)->second, end)) return;
-  const ptrdiff_t page = sysconf(_SC_PAGESIZE);
-  char* first = found->first + (from - found->first) / page * page;
-  madvise(first, (end - first) / page * page, MADV_DONTNEED);
+  if (found == mappings.ends.begin() || std::less<>()((--found)->second, from + bytes.size()))
+    return;
+  platform::ReleasePages(bytes, from - found->first);
 }
 
 }  // namespace anfer::formats::io

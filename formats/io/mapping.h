@@ -10,7 +10,7 @@
 namespace anfer::formats::io {
 
 // The open file's first `size` bytes, mapped for reading.
-std::optional<Buffer> MapFile(int file, size_t size);
+std::optional<Buffer> MapFile(const platform::File& file, size_t size);
 
 // Lets the system take back the pages of these bytes, if they lie in a mapped file. They can still
 // be read. All other memory is left alone.

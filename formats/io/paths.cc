@@ -30,10 +30,7 @@ fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-bool IsStream(const fs::path& path) {
-  std::error_code missing;
-  return path == "-" || fs::is_other(path, missing);
-}
+bool IsStream(const fs::path& path) { return path == "-" || platform::IsDevice(path); }
 
 bool IsSameFile(const fs::path& a, const fs::path& b) {
   if (a.empty() || b.empty() || IsStream(a) || IsStream(b)) return false;

@@ -4,7 +4,12 @@
 
 #include <filesystem>
 
+#include "platform/system.h"
+
 namespace anfer::formats::io {
+
+using platform::PathOf;
+using platform::TextOf;
 
 // The end of a chain of symbolic links.
 std::filesystem::path FollowLinks(const std::filesystem::path& path);

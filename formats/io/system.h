@@ -1,13 +1,17 @@
 #pragma once
 
-// Files. A port replaces system.cc and mapping.cc, which alone call the system.
-// Failures throw ir::InputError, naming the path and the cause.
+// Whole files. Failures throw ir::InputError, naming the path and the cause.
 
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+
+namespace anfer::platform {
+class File;
+class Replacement;
+}  // namespace anfer::platform
 
 namespace anfer::formats::io {
 
@@ -41,8 +45,8 @@ class Draft {
   void Commit();
 
  private:
-  struct File;
-  std::unique_ptr<File> file_;
+  std::string path_;
+  std::unique_ptr<platform::Replacement> file_;
 };
 
 }  // namespace anfer::formats::io

@@ -14,6 +14,7 @@
 #include "formats/onnx/types.h"
 #include "formats/stated_type.h"
 #include "ir/hash_tables.h"
+#include "platform/compiler.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -121,7 +122,7 @@ class Annotator {
     return {type.data(), type.size()};
   }
 
-  [[gnu::noinline]] std::string_view Encode(ValueId id) {
+  ANFER_NOINLINE std::string_view Encode(ValueId id) {
     const analysis::AbstractValue& value = inference_.values()[id];
     if (value.kind == analysis::ValueKind::kTensor && value.has_rank && !value.is_sparse &&
         value.dtype != ir::DType::kUnknown) {

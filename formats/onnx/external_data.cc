@@ -37,20 +37,21 @@ bool IsWithin(const fs::path& file, const fs::path& folder) {
 }
 
 fs::path Resolve(const fs::path& model, std::string_view path) {
-  const fs::path relative(path);
+  const fs::path relative = io::PathOf(path);
   if (path.empty() || path.find('\0') != std::string_view::npos) RefuseFile(path, "is no path");
   if (relative.has_root_path()) RefuseFile(path, "has an absolute path");
   if (*relative.lexically_normal().begin() == "..") RefuseFile(path, "leaves the model's folder");
   if (model.empty()) RefuseFile(path, "cannot be found, since the model came without a path");
   const fs::path folder = io::FolderOf(model);
   std::error_code error;
-  fs::path file = fs::canonical(folder / relative, error);
+  fs::path file = platform::RealPath(folder / relative, error);
   if (error) RefuseFile(path, "cannot be read: " + error.message());
-  if (!IsWithin(file, fs::canonical(folder, error)) &&
-      !IsWithin(file, fs::canonical(model, error).parent_path())) {
+  if (!IsWithin(file, platform::RealPath(folder, error)) &&
+      !IsWithin(file, platform::RealPath(model, error).parent_path())) {
     RefuseFile(path, "leaves the model's folder");
   }
-  if (!fs::is_regular_file(file, error)) RefuseFile(path, "is not a regular file");
+  if (platform::IsDevice(file) || fs::is_directory(file, error))
+    RefuseFile(path, "is not a regular file");
   return file;
 }
 
@@ -137,7 +138,7 @@ std::set<std::string_view> LocationsIn(std::string_view model) {
 std::vector<std::string> ExternalFiles(std::string_view model, const std::string& model_path) {
   std::vector<std::string> files;
   for (const std::string_view location : LocationsIn(model))
-    files.push_back((io::FolderOf(model_path) / location).string());
+    files.push_back(io::TextOf(io::FolderOf(io::PathOf(model_path)) / io::PathOf(location)));
   return files;
 }
 
@@ -159,7 +160,7 @@ io::Buffer MapExternal(const std::string& model_path, const ExternalLocation& lo
     RefuseFile(location.path,
                fmt::format("gives {} bytes to a tensor of {}", *location.length, *expected));
   }
-  const io::Buffer file = io::ReadFile(Resolve(model_path, location.path).string());
+  const io::Buffer file = io::ReadFile(io::TextOf(Resolve(io::PathOf(model_path), location.path)));
   const uint64_t rest = file.bytes.size() - std::min<uint64_t>(location.offset, file.bytes.size());
   const uint64_t size = expected.value_or(location.length.value_or(rest));
   if (location.offset > file.bytes.size() || size > file.bytes.size() - location.offset) {

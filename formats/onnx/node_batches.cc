@@ -7,6 +7,7 @@
 #include "formats/onnx/keys.h"
 #include "formats/onnx/messages.h"
 #include "formats/onnx/read_ahead.h"
+#include "platform/compiler.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -17,7 +18,7 @@ constexpr size_t kLeastNodeBytes = 16;
 
 }  // namespace
 
-[[gnu::flatten]] void NodeBatch::Parse(std::span<const std::string_view> messages) {
+ANFER_FLATTEN void NodeBatch::Parse(std::span<const std::string_view> messages) {
   nodes.resize(messages.size());
   inputs.clear();
   outputs.clear();
@@ -115,9 +116,9 @@ const NodeBatch* NodePrefetcher::Take(size_t number) {
   }
   // These bytes are in the other core's cache. Asked for all at once, they arrive together.
   const NodeBatch& batch = taken->batch;
-  for (const NodeBatch::Node& node : batch.nodes) __builtin_prefetch(node.operation.data());
+  for (const NodeBatch::Node& node : batch.nodes) platform::Prefetch(node.operation.data());
   for (const auto* names : {&batch.inputs, &batch.outputs}) {
-    for (const Hashed& name : *names) __builtin_prefetch(name.data);
+    for (const Hashed& name : *names) platform::Prefetch(name.data);
   }
   return &batch;
 }

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "platform/compiler.h"
+
 namespace anfer::formats::onnx {
 
 // Fetches the bytes in front of a walk through a long message. The walk learns where a field is
@@ -17,7 +19,7 @@ class ReadAhead {
     const auto at = static_cast<size_t>(position - message_.data());
     const size_t goal = std::min(at + kDistance, message_.size());
     for (fetched_ = std::max(fetched_, at); fetched_ < goal; fetched_ += kCacheLine) {
-      __builtin_prefetch(message_.data() + fetched_);
+      platform::Prefetch(message_.data() + fetched_);
     }
   }
 

@@ -8,7 +8,6 @@
 #include <optional>
 #include <utility>
 
-#include "analysis/engine/thread_pool.h"
 #include "formats/io/mapping.h"
 #include "formats/onnx/attributes.h"
 #include "formats/onnx/foreign_files.h"
@@ -21,6 +20,7 @@
 #include "formats/onnx/types.h"
 #include "ir/builder.h"
 #include "ir/hash_tables.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -581,7 +581,7 @@ Model Translate(const io::Buffer& buffer, const ModelMessage& message, const std
 }  // namespace
 
 Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path,
-                const ir::Limits& limits, analysis::ThreadPool* threads) {
+                const ir::Limits& limits, platform::ThreadPool* threads) {
   try {
     const ModelMessage message(buffer.bytes);
     if (message.graph.data() == nullptr) throw ExplainUnreadable(buffer.bytes, name);
@@ -591,7 +591,7 @@ Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::st
       }
       NodePrefetcher prefetcher(message.graph);
       std::optional<Model> model;
-      threads->RunTasks([&](analysis::ThreadPool::Spawn spawn) {
+      threads->RunTasks([&](platform::ThreadPool::Spawn spawn) {
         spawn([&] { prefetcher.Run(); });
         const absl::Cleanup stop = [&] { prefetcher.Stop(); };
         model = Translate(buffer, message, name, path, limits, /*sorts=*/false, &prefetcher);

@@ -8,10 +8,7 @@
 #include "formats/io/system.h"
 #include "ir/limits.h"
 #include "ir/module.h"
-
-namespace anfer::analysis {
-class ThreadPool;
-}
+#include "platform/thread_pool.h"
 
 namespace anfer::formats::onnx {
 
@@ -54,6 +51,6 @@ struct Model {
 // stands in messages, and external data are looked for beside `path` unless that is empty.
 // The model is the same with and without `threads`. Throws ir::InputError.
 Model ReadModel(const io::Buffer& buffer, const std::string& name, const std::string& path = {},
-                const ir::Limits& limits = {}, analysis::ThreadPool* threads = nullptr);
+                const ir::Limits& limits = {}, platform::ThreadPool* threads = nullptr);
 
 }  // namespace anfer::formats::onnx

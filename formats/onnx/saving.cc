@@ -13,6 +13,8 @@ namespace anfer::formats::onnx {
 namespace {
 
 namespace fs = std::filesystem;
+using io::PathOf;
+using io::TextOf;
 using Write = std::function<WrittenModel(const DataPlacement&)>;
 
 constexpr size_t kMaxProtobufBytes = INT32_MAX;
@@ -21,7 +23,7 @@ constexpr size_t kMaxProtobufBytes = INT32_MAX;
 template <typename IsFree>
 fs::path DataFileFor(const std::string& model, IsFree is_free) {
   for (int attempt = 0;; ++attempt) {
-    fs::path file = model + (attempt == 0 ? "" : fmt::format(".{}", attempt)) + ".data";
+    fs::path file = PathOf(model + (attempt == 0 ? "" : fmt::format(".{}", attempt)) + ".data");
     if (is_free(file)) return file;
   }
 }
@@ -37,11 +39,11 @@ void RequireAllMoved(const WrittenModel& written, const std::string& path,
   std::string bytes;
   for (const std::string_view piece : written.model.Views()) bytes += piece;
   for (const std::string& file : ExternalFiles(bytes, path)) {
-    if (io::IsSameFile(file, data_path)) continue;
+    if (io::IsSameFile(PathOf(file), data_path)) continue;
     throw ir::InputError("external-data", {.file = path},
                          fmt::format("some tensors in '{}' cannot be moved; write the output to "
                                      "the input's folder",
-                                     fs::path(file).filename().string()));
+                                     TextOf(PathOf(file).filename())));
   }
 }
 
@@ -68,8 +70,8 @@ class Provisional {
 void SaveWithData(const std::string& path, const fs::path& data_path, DataPlacement placement,
                   const WrittenModel& written, const Write& write) {
   io::Draft model(path, written.model.Views());
-  io::Draft data(data_path.string(), written.data.Views());
-  if (!IsTaken(path) && !IsTaken(data_path)) {
+  io::Draft data(TextOf(data_path), written.data.Views());
+  if (!IsTaken(PathOf(path)) && !IsTaken(data_path)) {
     Provisional new_data(data_path);
     data.Commit();
     model.Commit();
@@ -77,10 +79,10 @@ void SaveWithData(const std::string& path, const fs::path& data_path, DataPlacem
   }
   const fs::path second_name =
       DataFileFor(path, [&](const fs::path& file) { return file != data_path && !IsTaken(file); });
-  placement.file = second_name.filename().string();
+  placement.file = TextOf(second_name.filename());
   io::Draft interim(path, write(placement).model.Views());
   Provisional second(second_name);
-  if (!data.LinkAs(second_name.string())) io::WriteFile(second_name.string(), written.data.Views());
+  if (!data.LinkAs(TextOf(second_name))) io::WriteFile(TextOf(second_name), written.data.Views());
   interim.Commit();
   second.Keep();
   data.Commit();
@@ -92,13 +94,14 @@ void SaveWithData(const std::string& path, const fs::path& data_path, DataPlacem
 
 void ProtectExternalData(const Model& source, const std::string& source_path,
                          const std::string& path) {
-  if (!source.has_external_data && !IsTaken(path)) return;
+  if (!source.has_external_data && !IsTaken(PathOf(path))) return;
   std::vector<std::string> files = ExternalFiles(source.bytes, source_path);
   if (files.empty()) return;
   // A model that was piped in has no folder, and its data are likely to lie beside the output.
   for (std::string& file : ExternalFiles(source.bytes, path)) files.push_back(std::move(file));
-  if (std::any_of(files.begin(), files.end(),
-                  [&](const std::string& file) { return io::IsSameFile(file, path); })) {
+  if (std::any_of(files.begin(), files.end(), [&](const std::string& file) {
+        return io::IsSameFile(PathOf(file), PathOf(path));
+      })) {
     throw ir::InputError("cannot-write", {.file = path},
                          "the model keeps its weights in this file; choose another output");
   }
@@ -112,7 +115,8 @@ void RequireLoadableSize(const WrittenModel& written) {
 void SaveModel(const Model& source, const std::string& source_path, const std::string& path,
                const Write& write) {
   DataPlacement placement{.source_path = source_path};
-  if (io::IsStream(path)) {
+  const fs::path output = PathOf(path);
+  if (io::IsStream(output)) {
     const WrittenModel written = write(placement);
     RequireLoadableSize(written);
     return io::WriteFile(path, written.model.Views());
@@ -124,25 +128,26 @@ void SaveModel(const Model& source, const std::string& source_path, const std::s
   const fs::path data_path = DataFileFor(path, [&](const fs::path& file) {
     // What a link leads to is likely to be another model's data.
     return io::FollowLinks(file) == file &&
-           std::none_of(needed.begin(), needed.end(),
-                        [&](const std::string& each) { return io::IsSameFile(each, file); });
+           std::none_of(needed.begin(), needed.end(), [&](const std::string& each) {
+             return io::IsSameFile(PathOf(each), file);
+           });
   });
-  const bool is_in_place = io::Destination(path) == io::Destination(source_path);
-  placement.file = data_path.filename().string();
-  placement.moves_external = !is_in_place && !io::InOneFolder(source_path, path);
+  const bool is_in_place = io::Destination(output) == io::Destination(PathOf(source_path));
+  placement.file = TextOf(data_path.filename());
+  placement.moves_external = !is_in_place && !io::InOneFolder(PathOf(source_path), output);
   WrittenModel written = write(placement);
   if (written.model.size() > kMaxProtobufBytes) {
     placement.moves_large = true;
     written = write(placement);
   }
   // Runtimes look for data beside the path that they are given, so one of the two paths would fail.
-  const fs::path target = io::FollowLinks(path);
-  if (target != path && !io::InOneFolder(path, target) &&
+  const fs::path target = io::FollowLinks(output);
+  if (target != output && !io::InOneFolder(output, target) &&
       (written.data.size() > 0 || (has_external_data && !is_in_place))) {
     throw ir::InputError("cannot-write", {.file = path},
                          fmt::format("this is a link into another folder, and the model's data "
                                      "cannot lie beside both; write to '{}'",
-                                     target.string()));
+                                     TextOf(target)));
   }
   if (has_external_data && placement.moves_external) RequireAllMoved(written, path, data_path);
   if (written.data.size() == 0) return io::WriteFile(path, written.model.Views());

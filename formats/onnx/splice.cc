@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "analysis/engine/thread_pool.h"
 #include "formats/onnx/wire.h"
+#include "platform/thread_pool.h"
 
 namespace anfer::formats::onnx {
 namespace {
@@ -117,7 +117,7 @@ void Splice::WriteRange(char* out, size_t from, size_t to) const {
   }
 }
 
-void Splice::WriteTo(char* out, analysis::ThreadPool& threads) const {
+void Splice::WriteTo(char* out, platform::ThreadPool& threads) const {
   if (size_ < kBytesForThreads || threads.IsSerial()) return WriteRange(out, 0, size_);
   threads.ForEach(kCopyTasks, [&](size_t task) {
     WriteRange(out, size_ * task / kCopyTasks, size_ * (task + 1) / kCopyTasks);

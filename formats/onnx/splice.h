@@ -9,10 +9,7 @@
 
 #include "ir/arena.h"
 #include "ir/hash_tables.h"
-
-namespace anfer::analysis {
-class ThreadPool;
-}
+#include "platform/thread_pool.h"
 
 namespace anfer::formats::onnx {
 
@@ -40,7 +37,7 @@ class Splice {
   // Ends the edits. The other three follow it.
   void Finish();
   size_t size() const { return size_; }
-  void WriteTo(char* out, analysis::ThreadPool& threads) const;
+  void WriteTo(char* out, platform::ThreadPool& threads) const;
   std::vector<std::string_view> Pieces();
 
  private:

@@ -16,6 +16,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "platform/compiler.h"
+
 namespace anfer::formats::onnx {
 
 // A field's number and wire type, as they stand in front of its value.
@@ -101,8 +103,8 @@ class Fields {
     at_ = next;
     return number;
   }
-  [[gnu::noinline]] static std::pair<uint64_t, const char*> LongNumber(const char* at,
-                                                                       const char* end) {
+  ANFER_NOINLINE static std::pair<uint64_t, const char*> LongNumber(const char* at,
+                                                                    const char* end) {
     const uint64_t number = protozero::decode_varint(&at, end);
     return {number, at};
   }
@@ -116,7 +118,7 @@ class Fields {
     return value;
   }
 
-  [[gnu::noinline]] static const char* EndOfField(std::string_view rest) {
+  ANFER_NOINLINE static const char* EndOfField(std::string_view rest) {
     protozero::pbf_reader reader(rest.data(), rest.size());
     reader.next();
     reader.skip();

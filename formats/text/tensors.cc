@@ -1,3 +1,4 @@
+#include <absl/strings/charconv.h>
 #include <fmt/format.h>
 
 #include <charconv>
@@ -5,6 +6,7 @@
 #include <cstring>
 
 #include "formats/text/literals.h"
+#include "platform/compiler.h"
 
 namespace anfer::formats::text {
 namespace {
@@ -20,7 +22,14 @@ T ReadNumber(Lexer& lexer) {
   const Token& token = lexer.Take();
   const char* end = token.text.data() + token.text.size();
   T number{};
-  const std::from_chars_result read = std::from_chars(token.text.data(), end, number);
+  // Apple's library reads only integers.
+  const auto read = [&] {
+    if constexpr (std::is_floating_point_v<T>) {
+      return absl::from_chars(token.text.data(), end, number);
+    } else {
+      return std::from_chars(token.text.data(), end, number);
+    }
+  }();
   if (read.ec != std::errc() || read.ptr != end) {
     lexer.Fail(token, fmt::format("{} is not a number of this type", token.text));
   }
@@ -57,8 +66,9 @@ void ReadElement(Lexer& lexer, DType dtype, std::string& bytes) {
 
 std::string ReadRaw(Lexer& lexer, DType dtype, int64_t count) {
   const Token& token = lexer.Expect(TokenKind::kString, "the bytes in hexadecimal");
-  const __int128_t size = (static_cast<__int128_t>(count) * ir::BitWidth(dtype) + 7) / 8;
-  if (ir::BitWidth(dtype) == 0 || size * 2 != static_cast<__int128_t>(token.text.size())) {
+  const platform::Int128 size =
+      (static_cast<platform::Int128>(count) * ir::BitWidth(dtype) + 7) / 8;
+  if (ir::BitWidth(dtype) == 0 || size * 2 != static_cast<platform::Int128>(token.text.size())) {
     lexer.Fail(token, "the number of bytes does not match the tensor's type and shape");
   }
   std::string bytes(token.text.size() / 2, '\0');

@@ -6,6 +6,7 @@
 #include "ir/hash_tables.h"
 #include "optimizer/passes/passes.h"
 #include "optimizer/rewriter.h"
+#include "platform/compiler.h"
 #include "specialize/effect_analysis.h"
 
 namespace anfer::optimizer {
@@ -42,7 +43,7 @@ class Applications {
   }
 
  private:
-  [[gnu::noinline]] NodeId FindOrAddOther(const ir::Node& node, NodeId id) {
+  ANFER_NOINLINE NodeId FindOrAddOther(const ir::Node& node, NodeId id) {
     return others_.try_emplace({node.owner, {node.inputs.begin(), node.inputs.end()}}, id)
         .first->second;
   }
@@ -64,7 +65,7 @@ class Merger {
       : program_(program), effect_analysis_(program), seen_(program.module()) {}
 
   // A repeated node that can fail goes too: had it been going to, the first would have.
-  [[gnu::flatten]] NodeId EarlierTwinOf(NodeId id) {
+  ANFER_FLATTEN NodeId EarlierTwinOf(NodeId id) {
     const specialize::SideEffects side_effects = effect_analysis_.Of(id);
     if (side_effects.is_random || (side_effects.effects != ir::Effects::kNone && !IsSnapshot(id)))
       return {};

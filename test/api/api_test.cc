@@ -4,14 +4,21 @@
 #include <anfer/anfer_c.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <malloc.h>
 #include <oneapi/tbb/task_arena.h>
+
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+#if __has_include(<pthread.h>)
 #include <pthread.h>
+#endif
 
 #include <atomic>
 #include <mutex>
 #include <set>
 #include <thread>
+
+#include "platform/joining_thread.h"
 
 namespace anfer {
 namespace {
@@ -106,7 +113,7 @@ TEST(Engine, IsSharedByEightThreads) {
   // The small cache makes it replace its tables while others use them.
   const Engine engine({.threads = 4, .cache_bytes = 100'000});
   const Result shared = engine.Infer(programs[1]);
-  std::vector<std::jthread> threads;
+  std::vector<platform::JoiningThread> threads;
   for (int thread = 0; thread < 8; ++thread) {
     threads.emplace_back([&, thread] {
       for (int i = thread; i < thread + 6; ++i) {
@@ -169,9 +176,9 @@ TEST(Engine, MemoryStaysFlatOverTenThousandAnalyses) {
 }
 
 TEST(Engine, WorksOnASmallStack) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer keeps its own state on the stack";
-#endif
+#if defined(__SANITIZE_THREAD__) || !__has_include(<pthread.h>)
+  GTEST_SKIP() << "needs pthreads, and ThreadSanitizer keeps its own state on the stack";
+#else
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, size_t{256} << 10);
@@ -186,6 +193,7 @@ TEST(Engine, WorksOnASmallStack) {
   ASSERT_EQ(pthread_create(&thread, &attributes, work, nullptr), 0);
   pthread_join(thread, nullptr);
   pthread_attr_destroy(&attributes);
+#endif
 }
 
 TEST(CApi, HandlesOutliveEachOtherAndErrorsAreReturned) {

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <thread>
+#include "platform/joining_thread.h"
 
 namespace anfer {
 namespace {
@@ -47,7 +47,7 @@ TEST(Compiler, AHostsBackendRunsItsOperatorsOnManyThreads) {
   const Result result = Analysed();
   EXPECT_THROW(compiler.Compile(result), Error);
   compiler.AddBackend("mine", {IsJoin, Joiner});
-  std::vector<std::jthread> threads;
+  std::vector<platform::JoiningThread> threads;
   for (int i = 0; i < 4; ++i) {
     threads.emplace_back([&, check = i % 2 == 0] {
       EXPECT_EQ(RunOn(compiler.Compile(result, {"mine", check}), 3),

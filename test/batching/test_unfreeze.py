@@ -234,13 +234,13 @@ def test_an_unknown_operator_with_a_signature_runs_for_each_row():
     assert anfer.unfreeze(original, signatures=signature).looped[0].node == "a"
     mapped = anfer.unfreeze(original, signatures=signature, axis_maps={"my::Act": "bd->bd ~d"})
     assert operators(mapped.model) == ["Act", "MatMul"]
-    with pytest.raises(anfer.Error, match=r"a: error: .* signature"):
+    with pytest.raises(anfer.Error, match=r"node 'a': error: .* signature"):
         anfer.unfreeze(original)
 
 
 def test_a_shared_input_keeps_its_shape():
     original = made("float[1, 6] x, float[6, 6] m, float k", "p = MatMul(x, m)  y = Mul(p, k)")
-    with pytest.raises(anfer.Error, match=r"m: error: .* --shared"):
+    with pytest.raises(anfer.Error, match=r"node 'm': error: .* --shared"):
         anfer.unfreeze(original)
     unfrozen = anfer.unfreeze(original, "rows", shared=["m", "k"])
     assert [each.shape for each in unfrozen.inputs.values()] == [("rows", 6), (6, 6), ()]

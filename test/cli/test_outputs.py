@@ -1,6 +1,7 @@
 """No output lands on a file that is still needed, and a model changes together with its data."""
 
 import itertools
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from support import anfer, parse
+from support import anfer, parse, save
 
 import anfer as package
 
@@ -176,3 +177,14 @@ def test_the_model_matches_its_data_wherever_the_write_stops(folder, fault):
             break
     assert call > 2
     assert sorted(os.listdir(output.parent)) == ["out.onnx", "out.onnx.data"]
+
+
+@pytest.mark.parametrize(
+    "command", ["infer", "cost", "diff", "profile", "batchable", "unfreeze", "ranges", "half"]
+)
+def test_an_error_is_json_under_json(tmp_path, command):
+    text = "g (float[2, 3] a, float[4, 5] b) => (float[?, ?] y) { y = MatMul(a, b) }"
+    for path in [save(parse(text), tmp_path), tmp_path / "missing.onnx"]:
+        done = anfer(command, *[path] * (2 if command == "diff" else 1), "--json", status=1)
+        (diagnostic,) = json.loads(done.stdout)["diagnostics"]
+        assert diagnostic["severity"] == "error" and diagnostic["message"] in done.stderr

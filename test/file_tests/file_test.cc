@@ -13,6 +13,7 @@
 #include "formats/io/system.h"
 #include "formats/text/parser.h"
 #include "formats/text/printer.h"
+#include "platform/system.h"
 #include "test/file_tests/commands.h"
 
 namespace anfer::test {
@@ -123,15 +124,17 @@ class FileTest : public testing::Test {
 
 void RegisterFiles(bool updates) {
   namespace fs = std::filesystem;
+  using platform::TextOf;
   std::vector<fs::path> paths;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(ANFER_TEST_FOLDER)) {
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(platform::PathOf(ANFER_TEST_FOLDER))) {
     if (entry.path().extension() == ".anf") paths.push_back(entry.path());
   }
   std::sort(paths.begin(), paths.end());
   for (const fs::path& path : paths) {
-    testing::RegisterTest(path.parent_path().filename().c_str(), path.stem().c_str(), nullptr,
-                          nullptr, path.c_str(), 1,
-                          [=]() -> testing::Test* { return new FileTest(path.string(), updates); });
+    testing::RegisterTest(TextOf(path.parent_path().filename()).c_str(),
+                          TextOf(path.stem()).c_str(), nullptr, nullptr, TextOf(path).c_str(), 1,
+                          [=]() -> testing::Test* { return new FileTest(TextOf(path), updates); });
   }
 }
 

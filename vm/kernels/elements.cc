@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "platform/compiler.h"
+
 namespace anfer::vm::kernels {
 namespace {
 
@@ -56,12 +58,12 @@ int64_t Modest(int64_t value, int64_t lowest, std::string_view what) {
 }
 
 int64_t SizeSum(int64_t a, int64_t b) {
-  if (__builtin_add_overflow(a, b, &a)) FailWith("a size overflows", "overflow");
+  if (platform::AddOverflows(a, b, &a)) FailWith("a size overflows", "overflow");
   return a;
 }
 
 int64_t SizeProduct(int64_t a, int64_t b) {
-  if (__builtin_mul_overflow(a, b, &a)) FailWith("a size overflows", "overflow");
+  if (platform::MultiplyOverflows(a, b, &a)) FailWith("a size overflows", "overflow");
   return a;
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "platform/compiler.h"
 #include "vm/kernels/ops.h"
 
 namespace anfer::vm::kernels {
@@ -40,10 +41,10 @@ int64_t RangeLength(const Call& call) {
     if (!(length < 0x1p62)) Fail("the range has no end");
     return static_cast<int64_t>(std::max(length, 0.0));
   }
-  const __int128_t step = IntegerOf(call[2]);
-  const __int128_t span = __int128_t{IntegerOf(call[1])} - IntegerOf(call[0]);
+  const platform::Int128 step = IntegerOf(call[2]);
+  const platform::Int128 span = platform::Int128{IntegerOf(call[1])} - IntegerOf(call[0]);
   return static_cast<int64_t>(
-      std::clamp<__int128_t>((span + step + (step > 0 ? -1 : 1)) / step, 0, INT64_MAX));
+      std::clamp<platform::Int128>((span + step + (step > 0 ? -1 : 1)) / step, 0, INT64_MAX));
 }
 
 void Range(const Call& call) {

@@ -1,12 +1,12 @@
 #include "api/compile/check/runners.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "analysis/engine/analysis.h"
 #include "api/compile/check/stand_ins.h"
 #include "api/compile/values.h"
 #include "api/convert.h"
+#include "platform/system.h"
 #include "vm/compiler.h"
 #include "vm/machine.h"
 
@@ -111,9 +111,7 @@ Runners NativeRunners(const SimplifiedState& state, bool makes_up) {
 Runners RuntimeRunners(const SimplifiedState& state, const std::string& simplified,
                        const CheckOptions::Runtime& runtime) {
   const std::string folder =
-      state.program->model.has_external_data
-          ? std::filesystem::absolute(state.program->name).parent_path().string()
-          : "";
+      state.program->model.has_external_data ? platform::AbsoluteFolderOf(state.program->name) : "";
   Runners runners{runtime(OriginalBytes(state), folder), {}, {}};
   try {
     runners.after = runtime(simplified, folder);

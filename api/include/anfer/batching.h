@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,29 @@ ANFER_API Batchability BatchabilityOf(const Engine& engine, const Program& progr
 // As `anfer batchable` prints it, with and without --json.
 ANFER_API std::string ToJson(const Batchability& verdict);
 ANFER_API std::string ToSummary(const Batchability& verdict);
+
+// Where one value has the batch.
+struct RowsOfValue {
+  enum class Kind : int {
+    kShared,      // It is the same for all rows.
+    kApart,       // Its rows lie along `axis`, and each follows from that row of the inputs.
+    kPositional,  // It mixes no rows, but depends on their number or on a row's place.
+    kMixed,       // Nothing is proved.
+  };
+
+  Kind kind = Kind::kMixed;
+  size_t axis = 0;
+};
+
+struct RowReport {
+  Batchability verdict;
+  std::map<uint32_t, RowsOfValue> values;  // By NodeView::id. They hold in all contexts.
+};
+
+// As BatchabilityOf, for a program that is analysed already, and with the facts of every value. Of
+// the options it reads `may_assume`, and what Result::Refined reads.
+ANFER_API RowReport RowsOf(const Result& result, const Options& options = {},
+                           const std::string& batch = {});
 
 struct UnfreezeOptions {
   struct FreeAxis {

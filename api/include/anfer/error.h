@@ -23,6 +23,9 @@ struct Diagnostic {
   std::string cause = {};
 };
 
+// The diagnostic with `rendered` made from its other members, as the library's own are.
+ANFER_API Diagnostic Rendered(Diagnostic diagnostic);
+
 // What every call throws for an input or an argument that it cannot use. Faults that analysis finds
 // in a readable program are not thrown; they are the result's diagnostics.
 class ANFER_API Error : public std::runtime_error {

@@ -81,6 +81,7 @@ struct Statistics {
 };
 
 struct Case;
+struct Options;  // In anfer/engine.h.
 
 // What inference found. Every stated fact holds in every successful run that meets the assumptions.
 // Immutable, thread-safe and cheap to copy; it keeps its program alive and may outlive its engine.
@@ -89,6 +90,8 @@ class ANFER_API Result {
   // Whether no diagnostic is an error. What does not depend on an error is still inferred.
   bool ok() const;
   const std::vector<Diagnostic>& diagnostics() const;
+  // Throws the first error, if there is one. Otherwise it gives this result.
+  Result OrThrow() const;
 
   const std::vector<Value>& inputs() const;
   const std::vector<Value>& outputs() const;
@@ -112,6 +115,9 @@ class ANFER_API Result {
   // Knows this result's names, its requirements and the facts that were given.
   const Sizes& sizes() const;
   Statistics statistics() const;
+  // Analyses the program again as before, but with the `facts` of these options added, and with
+  // their domains, deadline and should_stop. Their other members are not read.
+  Result Refined(const Options& options) const;
 
   // With `one_line` it also names the file, for streams of reports.
   std::string ToJson(bool one_line = false) const;

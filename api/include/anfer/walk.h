@@ -5,6 +5,7 @@
 #include <any>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -153,5 +154,23 @@ class ANFER_API ContextView {
 
 // The contexts that the entry reaches, itself first. The order is the same for every thread count.
 ANFER_API std::vector<ContextView> ContextsOf(const Result& result);
+
+// By NodeView::id, the fact of each parameter and application, joined over the contexts that reach
+// it. The domain's Join must be static.
+template <typename D>
+std::map<uint32_t, typename D::Fact> FactsInAllContexts(const Result& result) {
+  std::map<uint32_t, typename D::Fact> facts;
+  for (const ContextView& context : ContextsOf(result)) {
+    for (const std::vector<NodeView>& nodes : {context.parameters(), context.nodes()}) {
+      for (const NodeView& node : nodes) {
+        if (!node.is_reached()) continue;
+        const typename D::Fact fact = node.FactOf<D>();
+        const auto [entry, is_new] = facts.try_emplace(node.id(), fact);
+        if (!is_new) entry->second = D::Join(entry->second, fact);
+      }
+    }
+  }
+  return facts;
+}
 
 }  // namespace anfer

@@ -59,7 +59,7 @@ Result InferNew(const Engine& engine, const Program& model, const Options& optio
                 const Result& before) {
   Options shared = detail::WithoutNames(options);
   Result open = engine.Infer(model, shared);
-  detail::RequireOk(open);
+  open.OrThrow();
   for (const auto& [name, type] : open.inputs()) {
     const bool is_a_value = options.dims.contains(name) &&
                             std::ranges::count(before.sizes().integers(), name) > 0 &&
@@ -94,7 +94,7 @@ size_t Diff::Count(Difference::Kind kind) const {
 Diff DiffOf(const Engine& engine, const Program& old_model, const Program& new_model,
             const Options& options) {
   const Result before = engine.Infer(old_model, options);
-  detail::RequireOk(before);
+  before.OrThrow();
   const Result after = InferNew(engine, new_model, options, before);
   detail::Comparison models(before, after);
   detail::Witnesses witnesses(engine, models.sizes, before, after, options);

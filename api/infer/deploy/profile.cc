@@ -312,7 +312,7 @@ class Profiler {
 }  // namespace
 
 Profile ProfileOf(const Result& result, const std::vector<SizeRange>& ranges) {
-  detail::RequireOk(result);
+  result.OrThrow();
   return Profiler(result).Run(ranges);
 }
 

@@ -7,14 +7,13 @@
 #include <gtest/gtest.h>
 #include <oneapi/tbb/global_control.h>
 
-#include <thread>
-
 #include "analysis/engine/analysis.h"
 #include "analysis/engine/frame.h"
 #include "analysis/engine/lookahead.h"
 #include "analysis/result/inference.h"
 #include "formats/text/parser.h"
 #include "formats/text/printer.h"
+#include "platform/joining_thread.h"
 
 namespace anfer::analysis {
 namespace {
@@ -141,7 +140,7 @@ TEST_F(Engines, ServeEightThreadsWhileTheirCachesAreReplaced) {
   const ir::Module module = Wide(20);
   Engine shared(4, /*cache_bytes=*/20'000);
   const std::string expected = Everything(Inference(shared, module));
-  std::vector<std::jthread> hosts;
+  std::vector<platform::JoiningThread> hosts;
   hosts.reserve(8);
   for (int host = 0; host < 8; ++host) {
     hosts.emplace_back([&] {

@@ -38,7 +38,8 @@ Number Compute(size_t operation, Wide a, Wide b) {
   const std::array<Wide, 8> results = {
       a + b,          a - b,          a * b,         quotient, a - quotient * b,
       std::min(a, b), std::max(a, b), a == 1 ? b : a};
-  return FitsInt64(results[operation]) ? Number(results[operation]) : std::nullopt;
+  return FitsInt64(results[operation]) ? Number(static_cast<int64_t>(results[operation]))
+                                       : std::nullopt;
 }
 
 class PropertyTest : public FormulaTest {

@@ -4,12 +4,12 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <thread>
 
 #include "analysis/engine/analysis.h"
 #include "analysis/engine/engine.h"
 #include "formats/text/printer.h"
 #include "optimizer/rule.h"
+#include "platform/joining_thread.h"
 #include "test/vm/outcomes.h"
 #include "vm/compiler.h"
 #include "vm/partition.h"
@@ -145,7 +145,7 @@ TEST_F(Machine, StopsWhenAsked) {
 TEST_F(Machine, RunsOneProgramOnManyThreads) {
   const vm::Bytecode code = Compiled(kLoopWithEffects);
   const RuntimeValue x = RuntimeValue::Of(vm::Tensor::Zeros(ir::DType::kFloat32, {4}));
-  std::vector<std::jthread> threads;
+  std::vector<platform::JoiningThread> threads;
   threads.reserve(4);
   for (int64_t trips = 1000; trips < 1004; ++trips) {
     threads.emplace_back([&, trips] {
@@ -202,7 +202,7 @@ TEST_F(Machine, ConvertsOneSegmentFromManyThreads) {
   const vm::SegmentConverter converter(program);
   std::vector<std::shared_ptr<const vm::CompiledSegment>> results(8);
   {
-    std::vector<std::jthread> threads;
+    std::vector<platform::JoiningThread> threads;
     threads.reserve(results.size());
     for (auto& result : results) {
       threads.emplace_back([&] {

@@ -1,4 +1,4 @@
-#include "analysis/engine/thread_pool.h"
+#include "platform/thread_pool.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-namespace anfer::analysis {
+namespace anfer::platform {
 
 struct ThreadPool::Arena {
   std::once_flag started;
@@ -51,4 +51,4 @@ void ThreadPool::ForEach(size_t count, absl::FunctionRef<void(size_t)> body) {
   Execute([&] { tbb::parallel_for(size_t{0}, count, body); });
 }
 
-}  // namespace anfer::analysis
+}  // namespace anfer::platform

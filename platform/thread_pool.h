@@ -6,9 +6,9 @@
 #include <functional>
 #include <memory>
 
-namespace anfer::analysis {
+namespace anfer::platform {
 
-// The engine's threads: a TBB arena of its own, or the caller's. No thread starts before the first
+// A TBB arena of its own, or the caller's. No thread starts before the first
 // parallel call. Thread-safe.
 class ThreadPool {
  public:
@@ -35,4 +35,4 @@ class ThreadPool {
   std::unique_ptr<Arena> arena_;
 };
 
-}  // namespace anfer::analysis
+}  // namespace anfer::platform

@@ -1,0 +1,2 @@
+# windows.h defines macros that must reach no other source.
+anfer_layer(platform PUBLIC absl::function_ref absl::int128 PRIVATE TBB::tbb APART windows.cc)
