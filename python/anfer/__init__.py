@@ -33,10 +33,12 @@ from anfer._engine import (
     simplify,
     specialize,
     unfreeze,
+    view,
     walk,
 )
 from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import Options, Rule, SimplifyOptions
+from anfer._page import Page
 from anfer._ranges import Half, Hazard, Interval, Ranges
 from anfer._report import Case, Condition, Report, Unknown
 from anfer._types import Size, Type
@@ -74,6 +76,7 @@ __all__ = [
     "Operator",
     "OperatorCost",
     "Options",
+    "Page",
     "Profile",
     "Program",
     "Ranges",
@@ -109,6 +112,7 @@ __all__ = [
     "specialize",
     "unfreeze",
     "value_and_grad",
+    "view",
     "vmap",
     "walk",
 ]

@@ -26,6 +26,7 @@ from anfer._options import (
     native_options,
     refuse_unknown,
 )
+from anfer._page import Page, title_of
 from anfer._ranges import Half, InputRanges, Ranges, half_of, native_domain, ranges_of
 from anfer._report import Report, report_of
 from anfer._types import Attribute, Operand, Type
@@ -232,6 +233,24 @@ class Engine:
     def explain(self, model: Model, value: str, **options: Unpack[Options]) -> str:
         """Say which nodes made each of a value's sizes what it is."""
         return self._infer(model, options).explain(value)
+
+    def view(
+        self,
+        model: Any,
+        *arguments: Any,
+        facts: bool = True,
+        batch: str | None = None,
+        ranges: InputRanges | None = None,
+        **options: Any,
+    ) -> Page:
+        """Make a page that shows what `analyze` takes. A faulty program gets one too.
+
+        With `facts` the page can also show where the batch goes and the bounds of every value, for
+        which the weights are read. `batch` and `ranges` are as for `batchable` and `ranges`.
+        """
+        domain = native_domain(ranges, not options.get("no_assume"), self._arguments[0] or 0)
+        result, _ = self._analysis(model, arguments, options)
+        return Page(result.page(title_of(model), facts, batch or "", domain))
 
     def cost(self, model: Model, fit: int | str | None = None, **options: Unpack[Options]) -> Cost:
         """Count parameters, work and memory. A model that provably fails raises `Error`.
@@ -452,6 +471,11 @@ infer = analyze
 def explain(model: Model, value: str, **options: Unpack[Options]) -> str:
     """Do what `Engine.explain` does, from empty caches."""
     return Engine().explain(model, value, **options)
+
+
+def view(model: Any, *arguments: Any, **options: Any) -> Page:
+    """Do what `Engine.view` does, from empty caches."""
+    return Engine().view(model, *arguments, **options)
 
 
 def cost(model: Model, fit: int | str | None = None, **options: Unpack[Options]) -> Cost:

@@ -19,6 +19,7 @@
 #include "anfer/ranges.h"
 #include "anfer/simplify.h"
 #include "anfer/typer.h"
+#include "anfer/view.h"
 #include "cli/command_line.h"
 #include "python/binding/bindings.h"
 #include "python/binding/checking.h"
@@ -282,6 +283,13 @@ std::vector<std::string> CostReports(const Result& result, const std::optional<s
           ToSummary(cost)};
 }
 
+std::string Page(const Result& result, const std::string& title, bool facts,
+                 const std::string& batch, const RangeDomain& domain) {
+  PythonOptions options{Options()};
+  const ViewOptions settings{title, facts, batch, domain.options(), options.options.should_stop};
+  return options.Run([&] { return WithoutGil([&] { return ToHtml(result, settings); }); });
+}
+
 void RaiseAsPython(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -370,6 +378,7 @@ void BindResults(nb::module_& module) {
       .def("summary", &Result::ToSummary, Release())
       .def("profile", ProfileReports, Release())
       .def("explain", &Result::Explain, Release())
+      .def("page", Page)
       .def("cost", CostReports, nb::arg().none(), Release())
       .def(
           "sizes", [](const Result& self) { return self.sizes(); }, Release())
@@ -418,6 +427,9 @@ void Bind(nb::module_& module) {
   });
   module.def("did_you_mean", [](const std::string& wrong, const std::vector<std::string>& known) {
     return DidYouMean(wrong, known);
+  });
+  module.def("write_file", [](const nb::bytes& path, const std::string& text) {
+    WriteFile(StringFrom(path), text);
   });
   module.def("spell_type", [](nb::handle type) { return TypeFrom(type).ToString(); });
   BindOptions(module);

@@ -318,6 +318,26 @@ def test_a_faulty_model_shows_where_it_fails(view):
     assert page.locator("#findings .broken").count() == 1
 
 
+def layer(x, w):
+    return np.maximum(x @ w, 0)
+
+
+def network(x, w):
+    return layer(layer(x, w), w).sum(axis=1)
+
+
+def test_a_function_shows_inline_in_a_notebook(open_html, tmp_path):
+    made = package.view(network, "f32[n, 8]", "f32[8, 8]")
+    made.save(tmp_path / "saved.html")
+    assert (tmp_path / "saved.html").read_text() == made.html
+    frame = open_html(f"<h1>cell</h1>{made._repr_html_()}").frames[1]
+    type_size(frame, "n", 5)
+    assert "f32[5]" in labels(frame)
+    assert total(frame, "work") == str(2 * 5 * 8 * 8)
+    frame.select_option("#facts", "batch")
+    assert frame.inner_text("#verdict") == "The rows of 'n' are independent."
+
+
 def test_wrong_flags_are_refused_and_write_nothing(tmp_path):
     out = tmp_path / "out.html"
     assert "-o" in anfer("view", EXAMPLE, status=2).stderr
