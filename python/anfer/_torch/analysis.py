@@ -189,6 +189,9 @@ def _analyse(run: Dialect, engine: _core.Engine, native: _core.Options, inputs: 
     name = type(run.tree.modules[0]).__name__
     result = engine.infer(writer.program(entry, name, list(outputs)), native)
     for severity, code, node, message, text, cause in result.diagnostics():
+        # A size that a module fixes is among the requirements, and no export has frozen it.
+        if code == "frozen-axis":
+            continue
         site = writer.sites.get(node)
         found.append(Diagnostic(severity, code, node, message, text, cause) if site is None else messages.diagnostic(run, severity, code, message, site))
     layers = layers_of(run, entry, _core.contexts_of(result)[0], writer.positions)
