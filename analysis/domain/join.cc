@@ -51,30 +51,35 @@ void AddPartialAtoms(const SizeTable& sizes, SizeId size, SizeSet& atoms) {
   for (const Term& term : node.terms) AddPartialAtoms(sizes, term.monomial, atoms);
 }
 
-// One formula for both sides must be defined on both. What the flag or both sides mention is.
-bool AreDefinedOnBothSides(const SizeTable& sizes, SizeId flag, SizeId left, SizeId right) {
+void AddPartialAtoms(const SizeTable& sizes, ConditionId condition, SizeSet& atoms) {
+  if (condition == kAlways || condition == kNever) return;
+  const ConditionNode& node = sizes[condition];
+  if (node.parts.empty()) AddPartialAtoms(sizes, node.size, atoms);
+  for (const ConditionId part : node.parts) AddPartialAtoms(sizes, part, atoms);
+}
+
+// One formula for both sides must be defined on both. What the condition or both sides mention is.
+bool AreDefinedOnBothSides(const SizeTable& sizes, ConditionId holds, SizeId left, SizeId right) {
   SizeSet of_left;
-  SizeSet of_right;
-  AddPartialAtoms(sizes, flag, of_left);
+  AddPartialAtoms(sizes, holds, of_left);
+  SizeSet of_right = of_left;
   AddPartialAtoms(sizes, left, of_left);
-  AddPartialAtoms(sizes, flag, of_right);
   AddPartialAtoms(sizes, right, of_right);
   return of_left == of_right;
 }
 
 }  // namespace
 
-ValueId JoinChosen(const Domain& domain, FreshSizes& fresh, SizeId flag, ValueId then,
+ValueId JoinChosen(const Domain& domain, FreshSizes& fresh, ConditionId holds, ValueId then,
                    ValueId otherwise) {
   const SizeTable& sizes = domain.sizes();
   Joiner joiner(domain, fresh);
   const ValueId paired = joiner(then, otherwise);
-  if (!paired.valid() || !flag.valid() || sizes.HasLocal(flag)) return paired;
-  const ConditionId holds = domain.algebra.LessEqual(SmallSize(1), flag);
+  if (!paired.valid() || !holds.valid() || sizes.HasLocal(holds)) return paired;
   return Substitute(domain, paired, [&](SizeId symbol) {
     for (const Joiner::Pair& pair : joiner.pairs()) {
       if (pair.joined != symbol || sizes.HasLocal(pair.left) || sizes.HasLocal(pair.right) ||
-          !AreDefinedOnBothSides(sizes, flag, pair.left, pair.right)) {
+          !AreDefinedOnBothSides(sizes, holds, pair.left, pair.right)) {
         continue;
       }
       const SizeId chosen = domain.algebra.Select(holds, pair.left, pair.right);

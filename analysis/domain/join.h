@@ -66,9 +66,9 @@ class Joiner {
   ir::HashMap<std::pair<SizeId, SizeId>, uint32_t> positions_;  // Of the pairs, once they are many.
 };
 
-// Joins what the two sides of a branch give. `flag` is 0 where the second side is taken. Where it
-// is a formula of the inputs' sizes, sizes in which the sides differ get a formula too.
-ValueId JoinChosen(const Domain& domain, FreshSizes& fresh, SizeId flag, ValueId then,
+// Joins what the two sides of a branch give. Where the condition that picks the first is one on the
+// inputs' sizes, sizes in which the sides differ get a formula too.
+ValueId JoinChosen(const Domain& domain, FreshSizes& fresh, ConditionId holds, ValueId then,
                    ValueId otherwise);
 
 // Covers the value whatever the sizes, contents and facts of its parts are. A change may move

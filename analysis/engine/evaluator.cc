@@ -208,17 +208,18 @@ ValueId Evaluator::CallMembers(ValueId function, std::span<const ValueId> argume
 }
 
 ValueId Evaluator::CallSwitched(ValueId function, std::span<const ValueId> arguments,
-                                ValueId condition, ValueId then, ValueId otherwise) {
+                                absl::FunctionRef<ConditionId()> condition, ValueId then,
+                                ValueId otherwise) {
   const size_t first_call = events_.calls.size();
   const ValueId joined = Call(function, arguments);
-  const SizeTable& sizes = domain_.sizes();
-  const std::span<const SizeId> flag = domain_[condition].elements;
   const bool lifts = program_.options().lifts_branch_requirements;
-  if (joined == kPending || (!domain_[joined].has_local_sizes && !lifts) || flag.size() != 1 ||
-      sizes.HasLocal(flag[0]) || events_.calls.size() != first_call + 2 ||
-      !IsOneCallee(domain_[then]) || !IsOneCallee(domain_[otherwise])) {
+  if (joined == kPending || (!domain_[joined].has_local_sizes && !lifts) ||
+      events_.calls.size() != first_call + 2 || !IsOneCallee(domain_[then]) ||
+      !IsOneCallee(domain_[otherwise])) {
     return joined;
   }
+  const ConditionId holds = condition();
+  if (!holds.valid() || domain_.sizes().HasLocal(holds)) return joined;
   CallEdge* taken = &events_.calls[first_call];
   CallEdge* other = taken + 1;
   if (other->callable == domain_[then].children[0]) std::swap(taken, other);
@@ -228,11 +229,11 @@ ValueId Evaluator::CallSwitched(ValueId function, std::span<const ValueId> argum
     return joined;
   }
   if (lifts) {
-    other->excuse = domain_.algebra.LessEqual(SmallSize(1), flag[0]);
-    taken->excuse = domain_.algebra.Not(other->excuse);
+    other->excuse = holds;
+    taken->excuse = domain_.algebra.Not(holds);
   }
   if (!domain_[joined].has_local_sizes) return joined;
-  return SelectedBy(function, JoinChosen(domain_, fresh_, flag[0], taken->result, other->result));
+  return SelectedBy(function, JoinChosen(domain_, fresh_, holds, taken->result, other->result));
 }
 
 ir::NodeId Evaluator::OriginOfResult(ValueId callable) const {

@@ -57,8 +57,8 @@ class Evaluator {
 
   // Calls the result of switch(condition, then, otherwise). Where a condition on the inputs' sizes
   // picks the branch, sizes in which the branches differ get a formula rather than a fresh name.
-  ValueId CallSwitched(ValueId function, std::span<const ValueId> arguments, ValueId condition,
-                       ValueId then, ValueId otherwise);
+  ValueId CallSwitched(ValueId function, std::span<const ValueId> arguments,
+                       absl::FunctionRef<ConditionId()> condition, ValueId then, ValueId otherwise);
 
   // For the evaluators of builtins and of higher-order operators:
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/domain/fact_table.h"
+#include "analysis/domain/flags.h"
 #include "analysis/engine/scheduler.h"
 #include "platform/compiler.h"
 
@@ -13,6 +14,7 @@ namespace anfer::analysis {
 namespace {
 
 constexpr uint32_t kContextsBeforeYield = 64;
+constexpr int kMaxConditionParts = 32;
 // Its first yields come early, so that the scheduler soon sees what the nodes cost.
 constexpr size_t kLeastNodesBeforeYield = 1 << 8;
 constexpr size_t kMostNodesBeforeYield = 1 << 14;
@@ -209,8 +211,24 @@ ValueId Frame::EvaluateCall(ir::NodeId callee, std::span<const ValueId> operands
     return evaluator.Call(function, arguments);
   }
   const std::span<const ir::NodeId> choice = module_[callee].arguments();
-  return evaluator.CallSwitched(function, arguments, ValueOf(choice[0]), ValueOf(choice[1]),
+  const auto condition = [&] {
+    int budget = kMaxConditionParts;
+    return ConditionOf(choice[0], budget);
+  };
+  return evaluator.CallSwitched(function, arguments, condition, ValueOf(choice[1]),
                                 ValueOf(choice[2]));
+}
+
+ConditionId Frame::ConditionOf(ir::NodeId flag, int& budget) const {
+  const ir::Primitive* primitive = module_.AppliedPrimitive(flag);
+  if (primitive == nullptr || !primitive->is_listed || module_[flag].owner != context_.graph ||
+      --budget < 0)
+    return ConditionOfFlag(program_.domain(), ValueOf(flag));
+  const std::span<const ir::NodeId> operands = module_[flag].arguments();
+  ValueList values;
+  for (const ir::NodeId operand : operands) values.push_back(ValueOf(operand));
+  return ConditionOfResult(program_.domain(), primitive->id, values, ValueOf(flag),
+                           [&](size_t at) { return ConditionOf(operands[at], budget); });
 }
 
 ValueId Frame::Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) const {

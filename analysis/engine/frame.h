@@ -73,6 +73,8 @@ class Frame final : public Callees {
                          std::span<const ValueId> operands);
   ValueId EvaluateCall(ir::NodeId callee, std::span<const ValueId> operands,
                        Evaluator& evaluator) const;
+  // What a flag stands for. At most `budget` of the operators that made it are looked into.
+  ConditionId ConditionOf(ir::NodeId flag, int& budget) const;
   ValueId Complete(ir::NodeId node, ValueId value, Evaluator& evaluator) const;
 
   const Program& program_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -39,13 +40,17 @@ std::vector<RawClaim> CollectRequirements(const Analysis& analysis, const EntryV
       if (symbol.kind == Symbol::Kind::kParameter) return parameters[symbol.index];
       return symbol.kind == Symbol::Kind::kInput ? id : SizeId{};
     };
+    std::optional<Algebra> in_branch;
     for (RawClaim claim : summary.claims) {
       if (claim.kind != RawClaim::Kind::kRequirement) continue;
       if (domain.sizes().HasLocal(claim.condition)) {
         claim.condition = domain.algebra.Substitute(claim.condition, in_inputs_terms);
       }
-      if (excuse != kNever && claim.condition.valid())
+      if (excuse != kNever && claim.condition.valid()) {
+        if (!in_branch) in_branch = domain.algebra.With(domain.algebra.Not(excuse));
+        if (in_branch->Decide(claim.condition) == Truth::kYes) continue;
         claim.condition = domain.algebra.Or(excuse, claim.condition);
+      }
       if (known.insert(claim.condition).second) found.push_back(claim);
     }
     for (const CallEdge& call : summary.calls) {

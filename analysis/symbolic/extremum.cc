@@ -9,6 +9,7 @@
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/memoized.h"
+#include "analysis/symbolic/periodic_choice.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
 
@@ -244,6 +245,8 @@ SizeId Algebra::Select(ConditionId condition, SizeId then, SizeId otherwise) con
       rejected.IsLessEqual(then, otherwise) == Truth::kYes) {
     return Max(then, otherwise);
   }
+  if (const SizeId steps = PeriodicChoice(*this, condition, then, otherwise); steps.valid())
+    return steps;
   return Add(otherwise, Mul(Indicator(condition), Sub(then, otherwise)));
 }
 

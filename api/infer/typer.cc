@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "analysis/cost/multiply_adds.h"
+#include "analysis/domain/flags.h"
 #include "analysis/domain/join.h"
 #include "analysis/rules/message.h"
 #include "analysis/symbolic/facts.h"
@@ -31,12 +32,15 @@ struct Typer::Tables {
   Tables(const ir::Limits& limits, const Options& options)
       : sizes(limits), rules(options.rules), may_assume(options.may_assume) {}
 
-  // Values are numbers that the caller gives back, so each is held against the table.
-  ValueId operator[](Value value) const {
-    const ValueId id{static_cast<uint32_t>(value)};
-    if (!given.contains(id)) detail::Fail("bad-node", "the value is not of this typer");
-    return id;
+  // A flag has the condition that it stands for, if that is known.
+  using Entry = std::pair<ValueId, ConditionId>;
+
+  const Entry& EntryOf(Value value) const {
+    if (static_cast<size_t>(value) >= entries.size())
+      detail::Fail("bad-node", "the value is not of this typer");
+    return entries[static_cast<size_t>(value)];
   }
+  ValueId operator[](Value value) const { return EntryOf(value).first; }
   const Declared& operator[](Op op) const {
     if (static_cast<size_t>(op) >= operators.size())
       detail::Fail("bad-node", "the operator is not of this typer");
@@ -47,12 +51,18 @@ struct Typer::Tables {
     for (const Value operand : operands) ids.push_back((*this)[operand]);
     return ids;
   }
-  Value Give(ValueId id) {
-    given.insert(id);
-    return Value{id.index};
+  Value Give(ValueId id, ConditionId condition = {}) {
+    const auto [found, is_new] = positions.try_emplace(Entry{id, condition}, entries.size());
+    if (is_new) entries.push_back(found->first);
+    return Value{found->second};
   }
-  Value GiveNamed(const analysis::Algebra& algebra, ValueId id) {
-    return Give(values[id].has_unnamed ? NameUnknowns({values, algebra}, id, fresh) : id);
+  Value GiveNamed(const analysis::Algebra& algebra, ValueId id, ConditionId condition = {}) {
+    return Give(values[id].has_unnamed ? NameUnknowns({values, algebra}, id, fresh) : id,
+                condition);
+  }
+  ConditionId ConditionOf(const analysis::Algebra& algebra, Value flag) {
+    const auto [id, condition] = EntryOf(flag);
+    return condition.valid() ? condition : analysis::ConditionOfFlag({values, algebra}, id);
   }
 
   analysis::SizeTable sizes;
@@ -63,16 +73,18 @@ struct Typer::Tables {
   const Rules rules;
   const bool may_assume;
   std::deque<Declared> operators;
-  ir::HashSet<ValueId> given;
+  std::vector<Entry> entries;
+  ir::HashMap<Entry, uint32_t> positions;
 };
 
 struct Typer::Path {
   // Each fact slows every later one down. To forget one only leaves a question open.
   static constexpr size_t kMaxFacts = 64;
 
-  ConditionId Holds(const analysis::AbstractValue& flag) const {
-    if (flag.elements.size() != 1) return {};
-    return algebra.NotEqual(flag.elements[0], analysis::SmallSize(0));
+  std::optional<bool> Decide(ConditionId condition) const {
+    const analysis::Truth truth = algebra.Decide(condition);
+    if (truth == analysis::Truth::kUnknown) return std::nullopt;
+    return truth == analysis::Truth::kYes;
   }
   // Null if the conditions cannot hold here.
   std::shared_ptr<const Path> With(std::span<const ConditionId> conditions) const {
@@ -161,8 +173,16 @@ Typer::Outcome Typer::Apply(Op op, std::span<const Value> operands) {
                                fmt::format("it needs {}, which cannot hold here",
                                            needed.empty() ? "something of the data" : needed)}};
   }
-  return {Simplified(tables.GiveNamed(path_->algebra, result)),
-          !outcome.requirements.empty() || !outcome.assumptions.empty()};
+  const ConditionId holds = analysis::ConditionOfResult(
+      domain, declared.primitive.id, given, result,
+      [&](size_t at) { return tables.ConditionOf(before->algebra, operands[at]); });
+  Outcome applied{Simplified(tables.GiveNamed(path_->algebra, result, holds)),
+                  !outcome.requirements.empty() || !outcome.assumptions.empty()};
+  for (const ConditionId each : outcome.assumptions) {
+    if (std::string text = tables.text.Show(each); !text.empty())
+      applied.assumptions.push_back(std::move(text));
+  }
+  return applied;
 }
 
 Typer::Value Typer::Item(Value tuple, size_t index) const {
@@ -183,34 +203,29 @@ Typer::Value Typer::MultiplyAdds(Op op, std::span<const Value> operands, Value r
 
 Typer::Value Typer::Join(Value flag, Value then, Value otherwise) {
   Tables& tables = *tables_;
-  const std::span<const SizeId> truth = tables.values[tables[flag]].elements;
   const ValueId joined =
       JoinChosen({tables.values, path_->algebra}, tables.fresh,
-                 truth.size() == 1 ? truth[0] : SizeId{}, tables[then], tables[otherwise]);
+                 tables.ConditionOf(path_->algebra, flag), tables[then], tables[otherwise]);
   if (!joined.valid()) detail::Fail("cannot-join", "the two values have no common type");
   return tables.GiveNamed(path_->algebra, joined);
 }
 
 bool Typer::Suppose(Value flag, bool truth) {
-  const ConditionId holds = path_->Holds(tables_->values[(*tables_)[flag]]);
+  if (const std::optional<bool> known = Decide(flag)) return *known == truth;
+  const ConditionId holds = tables_->ConditionOf(path_->algebra, flag);
   if (!holds.valid()) return true;
   const ConditionId fact = truth ? holds : path_->algebra.Not(holds);
-  if (fact == analysis::kAlways || fact == analysis::kNever) return fact == analysis::kAlways;
   const std::shared_ptr<const Path> next = path_->With({&fact, 1});
   if (next != nullptr) path_ = next;
   return next != nullptr;
 }
 
 std::optional<bool> Typer::Decide(Value flag) const {
-  const ConditionId holds = path_->Holds(tables_->values[(*tables_)[flag]]);
-  if (holds != analysis::kAlways && holds != analysis::kNever) return std::nullopt;
-  return holds == analysis::kAlways;
+  return path_->Decide(tables_->ConditionOf(path_->algebra, flag));
 }
 
 std::optional<bool> Typer::Decide(const std::string& condition) const {
-  const analysis::Truth truth = path_->algebra.Decide(tables_->text.ReadCondition(condition));
-  if (truth == analysis::Truth::kUnknown) return std::nullopt;
-  return truth == analysis::Truth::kYes;
+  return path_->Decide(tables_->text.ReadCondition(condition));
 }
 
 Typer::Value Typer::Simplified(Value value) const {
@@ -227,7 +242,9 @@ Typer::Value Typer::Simplified(Value value) const {
       if (simpler.valid()) has_changed |= std::exchange(size, simpler) != simpler;
     }
   }
-  return has_changed ? tables_->Give(draft.InternIn(tables_->values)) : value;
+  return has_changed
+             ? tables_->Give(draft.InternIn(tables_->values), tables_->EntryOf(value).second)
+             : value;
 }
 
 TypeView Typer::TypeOf(Value value) const {

@@ -176,9 +176,9 @@ def _table(title: str, pairs: Iterable[tuple[object, object]]) -> str:
     return f"<table><caption>{title}</caption>{body}</table>" if rows else ""
 
 
-def _type(entry: dict[str, Any]) -> Type:
+def type_of_json(entry: dict[str, Any]) -> Type:
     shape = None if entry["shape"] is None else tuple(entry["shape"])
-    items = tuple(map(_type, entry.get("items", ())))
+    items = tuple(map(type_of_json, entry.get("items", ())))
     return Type(entry["dtype"], shape, entry.get("kind", "tensor"), items)
 
 
@@ -191,7 +191,7 @@ def json_of_type(type_: Type) -> dict[str, Any]:
 def _case(entry: dict[str, Any]) -> Case:
     return Case(
         entry["condition"],
-        {name: _type(each) for name, each in entry["outputs"].items()},
+        {name: type_of_json(each) for name, each in entry["outputs"].items()},
         [Condition(**each) for each in entry["requirements"]],
         [Condition(**each) for each in entry["assumptions"]],
         all(each["severity"] != "error" for each in entry["diagnostics"]),
@@ -234,7 +234,7 @@ def report_from(
 ) -> Report:
     """Make a report of a JSON report, which `text` spells."""
     inputs, outputs, values = (
-        {name: _type(entry) for name, entry in data[group].items()}
+        {name: type_of_json(entry) for name, entry in data[group].items()}
         for group in ("inputs", "outputs", "values")
     )
     return Report(

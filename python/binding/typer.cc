@@ -4,6 +4,7 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "python/binding/bindings.h"
 #include "python/binding/buffers.h"
@@ -39,10 +40,14 @@ uint32_t TypeOfLiteral(Typer& self, nb::handle value) {
   return NumberOfTyped(self.Constant(ArrayView(value).tensor()));
 }
 
-// The value and whether it has conditions, or else None and the failure's three fields.
+// The value and its assumptions, which are None if it has no conditions at all. Or else None and
+// the failure's three fields.
 nb::tuple ApplyInTyper(Typer& self, uint32_t op, const nb::list& operands) {
   const Typer::Outcome outcome = self.Apply(Typer::Op{op}, AllTyped(operands));
-  if (!outcome.failure) return nb::make_tuple(NumberOfTyped(outcome.value), outcome.has_conditions);
+  if (!outcome.failure) {
+    return nb::make_tuple(NumberOfTyped(outcome.value),
+                          outcome.has_conditions ? nb::cast(outcome.assumptions) : nb::none());
+  }
   nb::list sizes;
   for (const Size& size : outcome.failure->sizes) sizes.append(ToPython(size));
   return nb::make_tuple(

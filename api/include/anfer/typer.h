@@ -37,7 +37,8 @@ class ANFER_API Typer {
     Value value{};  // Of several outputs, their tuple.
     // It requires or assumes something new, so the program must keep it even if it is unused.
     bool has_conditions = false;
-    std::optional<Failure> failure;  // Set if every run that comes this way fails.
+    std::vector<std::string> assumptions;  // Those on the inputs' sizes.
+    std::optional<Failure> failure;        // Set if every run that comes this way fails.
   };
 
   // Of the options it reads `dims`, `facts`, `may_assume` and `rules`.

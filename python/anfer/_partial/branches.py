@@ -246,17 +246,13 @@ class _Merger:
         flag, is_flag = self._flag, scalars.kind_of(a) is bool
         if is_flag and type(a) is type(b) is bool:
             return flag if a else scalars.negation(flag)
-        if not self._is_speculated:
-            nodes = scalars.node_of(a), scalars.node_of(b)
-            number = scalars.number_of(self._joined_nodes(*nodes))
-        elif is_flag and bool in (type(a), type(b)):
+        if self._is_speculated and is_flag and bool in (type(a), type(b)):
             opposite = scalars.negation(flag)
             fixed, other, to_fixed, to_other = (
                 (a, b, flag, opposite) if type(a) is bool else (b, a, opposite, flag)
             )
-            number = scalars.compute(*(("Or", to_fixed) if fixed else ("And", to_other)), other)
-        else:
-            number = scalars.where(flag, a, b)
+            return scalars.compute(*(("Or", to_fixed) if fixed else ("And", to_other)), other)
+        number = scalars.number_of(self._joined_nodes(scalars.node_of(a), scalars.node_of(b)))
         if type(number) is Scalar and Scalar not in (type(a), type(b)):
             number.options = Choice(flag, a, b)
         return number

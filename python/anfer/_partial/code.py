@@ -152,6 +152,7 @@ class Code:
         self.scope: Any = None
         self.label = ""
         self.serial = 0
+        self.assumptions: dict[str, Site] = {}
         self._no_work = typer.literal(0)
         self._operators: dict[Hashable, Operator | None] = {}
         self._literals: dict[Hashable, Node] = {}
@@ -235,8 +236,9 @@ class Code:
                 raise Unsupported(f"{self.label or op.name} is not supported for these types")
             raise Raised(raises(message), self.site, Mismatch(code, tuple(sizes)))
         node = self.add(op, operands, type_)
-        if more:
+        if more is not None:
             self.keep(node)
+            self.assumptions.update(dict.fromkeys(more, node.site))
             self.graph.raises.add(raises)
         if op.name in _HAVE_WORK:
             self.add_work(typer.multiply_adds(op.number, types, type_))

@@ -242,13 +242,21 @@ def _call(frame: Frame, node: ast.Call) -> Any:
         return objects.Super(_find(frame, "__class__"), _find(frame, _first_parameter(frame)))
 
     def with_arguments(arguments: list[Any]) -> Any:
-        keywords = {}
-        for each in node.keywords:
-            if each.arg is None:
-                keywords.update(_mapping(frame, value(frame, each.value)))
-            else:
-                keywords[each.arg] = value(frame, each.value)
+        given = [value(frame, each.value) for each in node.keywords]
+        return with_keywords(arguments, given)
+
+    def with_keywords(arguments: list[Any], given: list[Any]) -> Any:
         run.code.place = frame, node
+        keywords = {}
+        for each, argument in zip(node.keywords, given, strict=True):
+            if each.arg is not None:
+                keywords[each.arg] = argument
+            elif type(mapping := settled(run, argument)) is Choice:
+                return split(run, mapping, lambda _: with_keywords(arguments, given))
+            elif isinstance(mapping, Unknown):
+                return run.call(UNKNOWN, (callee, *arguments, *given), {})
+            else:
+                keywords.update(_mapping(frame, mapping))
         if _is_open(arguments):
             return run.call(UNKNOWN, (callee, *arguments), keywords)
         result = run.call(callee, arguments, keywords)

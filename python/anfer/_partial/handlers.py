@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from anfer._partial.values import UNKNOWN, Unknown
 
 # An operation on arrays may raise any of these, whichever its decomposition names.
 _OF_OPERATIONS = (RuntimeError, NotImplementedError, IndexError, ValueError)
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
 
 
 class Clause(NamedTuple):
@@ -111,7 +113,7 @@ def managed(run: Run, manager: Any, body: Callable[[Any], Any]) -> Any:
         return _swallowing(run, lambda: body(UNKNOWN), lambda: BaseException)
     if type(manager) is contextlib.suppress:
         return _swallowing(run, lambda: body(None), lambda: vars(manager)["_exceptions"])
-    if run.is_inert(manager):
+    if isinstance(manager, _LOCKS) or run.is_inert(manager):
         return body(manager)
     leave = objects.attribute(run, manager, "__exit__")
     entered = run.call(objects.attribute(run, manager, "__enter__"), (), {})

@@ -24,10 +24,10 @@ from anfer._partial.signals import Lost, Raised
 from anfer._partial.state import current
 from anfer._partial.values import UNKNOWN
 from anfer._partial.writer import Writer
-from anfer._report import Layer, Report, json_of_type, report_from
+from anfer._report import Layer, Report, json_of_type, report_from, type_of_json
 from anfer._torch import messages
 from anfer._torch.dialect import Dialect
-from anfer._torch.layers import layers_of, table_of
+from anfer._torch.layers import completed, layers_of, table_of
 from anfer._torch.results import outputs_of
 from anfer._torch.signatures import Signatures, operator_name, with_one_output
 from anfer._torch.tensors import Tensor, name_of_dtype
@@ -44,8 +44,8 @@ class Analysis(NamedTuple):
     result: _core.Result
     diagnostics: list[Diagnostic]
     layers: list[Layer]
-    outputs: list[str]
-    assumed: list[str]
+    outputs: dict[str, Type]
+    assumed: dict[str, str]
     labels: dict[str, str]
     typer: _core.Typer
 
@@ -146,7 +146,7 @@ def analyse(engine: _core.Engine, module: Any, arguments: Sequence[Any], options
     found = analysis.diagnostics
     if options.get("strict"):
         found = [_as_error(each) if each.code in ("unknown-function", "unsupported", "no-source") else each for each in found]
-    return analysis._replace(assumed=assumed, diagnostics=found)
+    return analysis._replace(assumed=dict.fromkeys(assumed, "") | analysis.assumed, diagnostics=found)
 
 
 def _as_error(warning: Diagnostic) -> Diagnostic:
@@ -196,7 +196,9 @@ def _analyse(run: Dialect, engine: _core.Engine, native: _core.Options, inputs: 
         found.append(Diagnostic(severity, code, node, message, text, cause) if site is None else messages.diagnostic(run, severity, code, message, site))
     layers = layers_of(run, entry, _core.contexts_of(result)[0], writer.positions)
     labels = _Labels(run, writer)
-    return Analysis(result, list(dict.fromkeys(found)), layers, list(outputs), [], labels, run.code.path.typer)
+    typed = {name: run.code.show(node.type) for name, node in outputs.items()}
+    assumed = {each: messages.label_of(run, site) for each, site in run.code.assumptions.items()}
+    return Analysis(result, list(dict.fromkeys(found)), layers, typed, assumed, labels, run.code.path.typer)
 
 
 class _Labels(dict[str, str]):
@@ -221,13 +223,18 @@ def _name_of(run: Dialect, node: Node) -> str:
 
 def report_of_module(analysis: Analysis) -> Report:
     data = json.loads(analysis.result.json())
-    data["outputs"] = {name: data["outputs"][name] for name in analysis.outputs}
+    inferred = {name: type_of_json(each) for name, each in data["outputs"].items()}
+    data["outputs"] = {name: json_of_type(completed(each, inferred[name])) for name, each in analysis.outputs.items()}
     data["values"] = {each.name: json_of_type(each.output) for each in analysis.layers[1:] if each.output}
-    # The engine sees each submodule alone, and may assume what an earlier one has required.
-    assumptions = [each for each in data["assumptions"] if not _is_proved(analysis, each["condition"])]
-    data["assumptions"] = [{"condition": each, "node": ""} for each in analysis.assumed] + assumptions
     for each in (*data["requirements"], *data["assumptions"], *data["unknowns"]):
         each["node"] = analysis.labels[each["node"]]
+    assumed = {each["condition"]: each["node"] for each in data["assumptions"]}
+    # One step may assume what another one requires.
+    data["assumptions"] = [
+        {"condition": condition, "node": node}
+        for condition, node in (analysis.assumed | assumed).items()
+        if not node or analysis.typer.decide_text(condition) is not True
+    ]
     fields = ("severity", "code", "node", "message")
     data["diagnostics"] = [{key: getattr(each, key) for key in fields} for each in analysis.diagnostics]
     data["layers"] = [
@@ -236,10 +243,6 @@ def report_of_module(analysis: Analysis) -> Report:
     ]
     report = report_from(data, json.dumps(data), analysis.diagnostics, "", analysis.result)
     return dataclasses.replace(report, layers=tuple(analysis.layers), _summary=_summary(report, analysis.layers))
-
-
-def _is_proved(analysis: Analysis, condition: str) -> bool:
-    return analysis.typer.decide_text(condition) is True
 
 
 def _summary(report: Report, layers: Sequence[Layer]) -> str:

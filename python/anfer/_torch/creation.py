@@ -19,6 +19,7 @@ from anfer._torch.table import FUNCTIONS, METHODS, implements
 from anfer._torch.tensors import (
     Rows,
     Tensor,
+    constant,
     converted,
     emit,
     item,
@@ -79,7 +80,7 @@ def _new_full(x: Tensor, size: Any, fill_value: Any, dtype: Any = None, **rest: 
 
 @implements("scalar_tensor")
 def _scalar_tensor(value: Any, dtype: Any = None, **rest: Any) -> Tensor:
-    return of_dtype(value, _dtype(dtype, None, rest))
+    return _filled([], value, _dtype(dtype, None, rest))
 
 
 @implements("randint")
@@ -159,8 +160,7 @@ def tensor(data: Any, dtype: Any = None, **rest: Any) -> Tensor:
     numbers = _numbers_in(data)
     if not is_symbolic(numbers):
         real = torch.as_tensor(np.array(data) if type(data) is np.ndarray else data, device="cpu")
-        lifted: Tensor = current.get().lift(real.to(_dtype(dtype, real.dtype, rest)))
-        return Tensor(lifted.node)
+        return constant(real.to(_dtype(dtype, real.dtype, rest)))
     dtypes = (each.dtype if isinstance(each, Tensor) else dtype_of_number(each) for each in numbers)
     return _assembled(data, _dtype(dtype, functools.reduce(torch.promote_types, dtypes), rest))
 

@@ -22,9 +22,8 @@ from anfer._torch import environment, layout, modules
 from anfer._torch.methods import ATTRIBUTES, decomposition_of, invoke
 from anfer._torch.signatures import Signatures
 from anfer._torch.table import FUNCTIONAL
-from anfer._torch.tensors import DTYPES, Rows, Shape, Tensor, name_of_dtype
-from anfer._torch.tree import Tree, contents_of, is_ordinary
-from anfer._types import Type
+from anfer._torch.tensors import DTYPES, Rows, Shape, Tensor, constant
+from anfer._torch.tree import Tree
 
 _FUNCTIONAL_MODULES = ("torch.nn.functional", "torch.functional")
 # Those of the functions that PyTorch has in C++, with the names that users know them by.
@@ -78,11 +77,9 @@ class Dialect(Evaluator):
     def lift(self, array: Any) -> Tensor:
         code = self.code
         if (found := code.cached(id(array))) is None:
-            if not is_ordinary(array):
-                raise Unsupported(f"a tensor of the class {type(array).__name__} or with its layout is not supported")
-            type_, contents = Type(name_of_dtype(array.dtype), tuple(array.shape)), contents_of(array)
-            node = code.opaque(type_) if contents is None else code.literal(contents)
-            found = code.graph.cache[id(array)] = Tensor(node, array)
+            found = code.graph.cache[id(array)] = Tensor(constant(array).node, array)
+            # It may have been changed in place before it is read here.
+            found.node.serial = -1
         return found  # type: ignore[no-any-return]
 
     def are_distinct(self, a: Any, b: Any) -> bool:

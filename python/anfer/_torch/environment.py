@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 FORMS: dict[Any, Callable[..., Any]] = {}
 # With constants, these only tell of the installation or of a mode.
 _QUERY = re.compile(r"_?(is|has|get|are|can|current)_|_?\w+_(available|enabled|count)$|promote_types$")
+# These tell a compiler something.
+_HINTS = re.compile("(maybe_)?mark_|graph_break$")
 _PLAIN_CLASSES = (torch.device, torch.finfo, torch.iinfo, torch.Generator)
 # These read the members of a module or a container, and call none.
 _READERS = re.compile(r"(named_)?(children|modules|parameters|buffers)$|get_(submodule|parameter|buffer)$|__(len|iter|getitem|contains)__$|keys$|values$|items$|_get_name$")
@@ -52,7 +54,7 @@ for _function in (
     torch.backends.mha.get_fastpath_enabled,
 ):
     FORMS[_function] = _constant(False)
-for _function in (torch._C._log_api_usage_once, torch.cuda.empty_cache, torch.cuda.synchronize):
+for _function in (torch._C._log_api_usage_once, torch.cuda.empty_cache, torch.cuda.synchronize, torch.utils._pytree.register_pytree_node):
     FORMS[_function] = _constant(None)
 for _function in (torch.nn.attention.sdpa_kernel, torch.backends.cuda.sdp_kernel, torch.profiler.record_function):
     FORMS[_function] = _constant(contextlib.nullcontext())
@@ -88,6 +90,18 @@ def _apply_function(run: Dialect, cls: Any, *arguments: Any, **keywords: Any) ->
     return run.call(prelude.apply_function, (cls, takes_context, arguments, keywords), {})
 
 
+def _register_hook(
+    table: str, run: Dialect, module: Any, hook: Any, *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
+) -> Any:
+    """PyTorch's own would count up a number that all modules share."""
+    hooks, flags, key = vars(module)[table], vars(module)[f"{table}_with_kwargs"], object()
+    protocols.store_item(run, hooks, key, hook)
+    hooks.move_to_end(key, last=not prepend)
+    if with_kwargs:
+        protocols.store_item(run, flags, key, True)
+    return run.call(prelude.HookHandle, (hooks, key), {})
+
+
 def _size(run: Dialect, sizes: Any = ()) -> Any:
     listed = run.call(list, (sizes,), {})
     return operate(run, invoke, "Size", lambda each: Shape(sizes_of([each])), [listed], {})
@@ -112,6 +126,9 @@ FORMS |= {
     torch.utils.checkpoint.checkpoint: _checkpoint,
     torch.autograd.Function.apply.__func__: _apply_function,
     nn.Parameter: lambda run, data, requires_grad=True: data,
+    nn.Buffer: lambda run, data, persistent=True: data,
+    nn.Module.register_forward_hook: functools.partial(_register_hook, "_forward_hooks"),
+    nn.Module.register_forward_pre_hook: functools.partial(_register_hook, "_forward_pre_hooks"),
     nn.Module.__call__: lambda run, module, /, *a, **k: modules.call_module(run, module, a, k),
     nn.Module.__getattr__: modules.get_member,
     nn.Module.__setattr__: modules.set_member,
@@ -157,6 +174,8 @@ def form_of(run: Dialect, function: Any, package: str) -> Callable[..., Any] | N
         return _einops_backend(function)
     if package != "torch":
         return None
+    if getattr(function, "__module__", "") == "torch._dynamo.decorators" and _HINTS.match(name):
+        return _constant(None)
     if function is torch.Tensor or type(function) is type(torch.FloatTensor):
         return functools.partial(_make_tensor, run, function)
     if isinstance(function, type) and issubclass(function, _PLAIN_CLASSES):

@@ -209,6 +209,9 @@ def _unique(
     return (values, *(opaque(each, torch.int64, x) for each in wanted)) if wanted else values
 
 
+FUNCTIONS["histc"] = lambda x, bins=100, min=0, max=0: opaque([bins], x.dtype, x)
+
+
 @implements("bincount")
 def _bincount(x: Tensor, weights: None = None, minlength: Any = 0) -> Tensor:
     if weights is not None:

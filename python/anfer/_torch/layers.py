@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 
 from anfer import _core
-from anfer._partial.code import Graph, Node, Special
+from anfer._partial.code import Code, Graph, Node, Special
 from anfer._partial.writer import SIDES
 from anfer._report import Layer
 from anfer._torch.messages import printable
@@ -24,41 +24,21 @@ _MAX_FORMULA = 60
 
 
 class _Sighting(NamedTuple):
+    """A call of a module. `typed` is its result as the typer has it, if it is a tensor."""
+
     number: int
+    typed: int | None
     type: Type
     work: int | None
     is_certain: bool
 
 
-class _Finder:
-    """Walks the written graphs and the engine's contexts side by side."""
-
-    def __init__(self, positions: dict[Node, int]) -> None:
-        self._positions = positions
-        self._found: dict[int, list[_Sighting]] = {}
-
-    def sightings(self, graph: Graph, context: _core.ContextView) -> list[_Sighting]:
-        if context.id() not in self._found:
-            self._found[context.id()] = list(self._walk(graph, context.nodes()))
-        return self._found[context.id()]
-
-    def _walk(self, graph: Graph, views: list[_core.NodeView]) -> Iterator[_Sighting]:
-        for node in graph.nodes:
-            if node.op is Special.MARK:
-                view = views[self._positions[node]] if node.operands else None
-                if view is None or view.is_reached():
-                    type_ = view and view.type(Type)
-                    yield _Sighting(node.detail.number, type_._replace(elements=()) if type_ else _UNKNOWN, node.detail.work, True)
-            elif node.op is Special.CALL:
-                shift = node.detail.note
-                for callee in views[self._positions[node]].callees():
-                    for number, *rest in self.sightings(node.detail.graph, callee):
-                        yield _Sighting(shift(number), *rest)  # type: ignore[arg-type]
-            elif node.op is Special.SWITCH or node.op is Special.LOOP:
-                for callee in views[self._positions[node]].callees():
-                    inner = node.detail[SIDES.index(callee.name()) if node.op is Special.SWITCH else 0]
-                    for each in self.sightings(inner, callee):
-                        yield each._replace(is_certain=False)
+def completed(typed: Type, inferred: Type | None) -> Type:
+    """The typer knows each path's facts, and the engine solves loops. Both are right."""
+    if inferred is None or typed.shape is None or inferred.shape is None:
+        return typed._replace(elements=())
+    pairs = zip(typed.shape, inferred.shape, strict=True)
+    return Type(typed.dtype, tuple(b if a is None else a for a, b in pairs))
 
 
 def _common(a: Type, b: Type) -> Type:
@@ -69,15 +49,72 @@ def _common(a: Type, b: Type) -> Type:
     return a._replace(shape=tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)))
 
 
+class _Finder:
+    """Walks the written graphs and the engine's contexts side by side."""
+
+    def __init__(self, code: Code, positions: dict[Node, int]) -> None:
+        self._code, self._positions = code, positions
+        self._found: dict[int, dict[int, _Sighting]] = {}
+        self._shown: dict[int, Type] = {}
+
+    def firsts(self, graph: Graph, context: _core.ContextView) -> dict[int, _Sighting]:
+        """Give what holds of the first call of each module, whichever call that is."""
+        if context.id() not in self._found:
+            found = self._found[context.id()] = {}
+            for each in self._walk(graph, context.nodes()):
+                earlier = found.setdefault(each.number, each)
+                if not earlier.is_certain:
+                    found[each.number] = self._either(earlier, each)._replace(is_certain=each.is_certain)
+        return self._found[context.id()]
+
+    def _show(self, typed: int) -> Type:
+        if typed not in self._shown:
+            self._shown[typed] = self._code.show(typed)._replace(elements=())
+        return self._shown[typed]
+
+    def _either(self, a: _Sighting, b: _Sighting, flag: Node | None = None) -> _Sighting:
+        typed, type_ = a.typed if a.typed == b.typed else None, _common(a.type, b.type)
+        if flag and a.typed is not None and b.typed is not None and type_.shape is not None:
+            typed = self._code.path.typer.join(flag.type, a.typed, b.typed)
+            type_ = completed(self._show(typed), type_)
+        work = None if a.work is None or b.work is None else self._code.combine_work("Max", a.work, b.work)
+        return _Sighting(a.number, typed, type_, work, a.is_certain and b.is_certain)
+
+    def _walk(self, graph: Graph, views: list[_core.NodeView]) -> Iterator[_Sighting]:
+        for node in graph.nodes:
+            if node.op is Special.MARK:
+                typed = node.operands[0].type if node.operands else None
+                type_ = _UNKNOWN if typed is None else self._show(typed)
+                if type_.shape and None in type_.shape:
+                    type_ = completed(type_, views[self._positions[node]].type(Type))
+                yield _Sighting(node.detail.number, typed, type_, node.detail.work, True)
+            elif node.op is Special.CALL:
+                for callee in views[self._positions[node]].callees():
+                    for number, *rest in self.firsts(node.detail.graph, callee).values():
+                        yield _Sighting(node.detail.note(number), *rest)  # type: ignore[arg-type]
+            elif node.op is Special.SWITCH:
+                yield from self._in_branches(node, views[self._positions[node]].callees())
+            elif node.op is Special.LOOP:
+                for callee in views[self._positions[node]].callees():
+                    for each in self.firsts(node.detail[0], callee).values():
+                        yield each._replace(is_certain=False)
+
+    def _in_branches(self, node: Node, callees: list[_core.ContextView]) -> Iterator[_Sighting]:
+        contexts = {each.name(): each for each in callees}
+        then, otherwise = (
+            self.firsts(graph, contexts[name]) if name in contexts else {}
+            for graph, name in zip(node.detail, SIDES, strict=True)
+        )
+        for number, each in (then | otherwise).items():
+            if number in then and number in otherwise:
+                yield self._either(then[number], each, node.operands[0])
+            else:
+                yield each._replace(is_certain=each.is_certain and len(contexts) == 1)
+
+
 def layers_of(run: Dialect, entry: Graph, context: _core.ContextView, positions: dict[Node, int]) -> list[Layer]:
     """List the modules as `named_modules` does, the model itself first."""
-    firsts: dict[int, _Sighting] = {}
-    for each in _Finder(positions).sightings(entry, context):
-        earlier = firsts.setdefault(each.number, each)
-        if not earlier.is_certain:
-            # Which call is the first depends on the path.
-            work = earlier.work if earlier.work == each.work else None
-            firsts[each.number] = _Sighting(each.number, _common(earlier.type, each.type), work, each.is_certain)
+    firsts = _Finder(run.code, positions).firsts(entry, context)
     works: dict[int | None, Size] = {None: None}
     layers = []
     counts = _parameter_counts(run)

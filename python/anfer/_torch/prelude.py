@@ -27,6 +27,14 @@ def call_with_hooks(
     return result
 
 
+class HookHandle:
+    def __init__(self, hooks: dict[Any, Any], key: Any) -> None:
+        self.hooks, self.key = hooks, key
+
+    def remove(self) -> None:
+        self.hooks.pop(self.key, None)
+
+
 class FunctionContext:
     """What the `forward` of a `torch.autograd.Function` is given."""
 

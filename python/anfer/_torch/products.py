@@ -83,6 +83,15 @@ def _bilinear(x: Tensor, other: Tensor, weight: Tensor, bias: Tensor | None = No
     return einsum("...i,oij,...j->...o", x, weight, other)
 
 
+@implements("_grouped_mm")
+def _grouped(x: Tensor, other: Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None) -> Tensor:
+    """Groups of rows are multiplied, each by a matrix of its own."""
+    if (x.ndim, other.ndim) != (2, 3):
+        raise TypeError("it takes only rows and a batch of matrices here")
+    one = opaque(other.shape[1:], other.dtype, other)
+    return converted(matmul(x, one), out_dtype or x.dtype)
+
+
 @implements("outer ger")
 def _outer(x: Tensor, vec2: Tensor) -> Tensor:
     for each in (x, vec2):

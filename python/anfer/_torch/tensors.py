@@ -13,11 +13,12 @@ import numpy as np
 import torch
 
 from anfer._partial import scalars
-from anfer._partial.code import Known, Node
+from anfer._partial.code import Known, Node, Special
 from anfer._partial.scalars import Scalar, require
 from anfer._partial.signals import Lost, Unsupported
 from anfer._partial.state import current
 from anfer._partial.values import Computed, Series, StandIn
+from anfer._torch.tree import contents_of, is_ordinary
 from anfer._types import Type
 
 # By ONNX's numbers.
@@ -93,7 +94,7 @@ class Tensor(Computed):
         """
         run: Any = current.get()
         known = run.code.known(self.node.type)
-        if self.node.serial > run.overwritten.get(known.dtype, -2):
+        if self.node.serial > run.overwritten.get(known.dtype, -2) or self.node.op is Special.LITERAL:
             return False
         is_small = None not in known.shape and math.prod(known.shape) <= _MAX_TRACKED_FLOATS
         return is_small or not self.dtype.is_floating_point
@@ -172,6 +173,16 @@ def opaque(shape: Sequence[Any], dtype: Any, *sources: Tensor) -> Tensor:
     return made if is_constant else emit("Expand", made, sizes)
 
 
+def constant(real: Any) -> Tensor:
+    """Give a real tensor's type, and its contents if they count as constants."""
+    if not is_ordinary(real):
+        raise Unsupported(f"a {type(real).__name__} with this layout or class is not supported")
+    code, contents = current.get().code, contents_of(real)
+    if contents is None:
+        return Tensor(code.opaque(Type(name_of_dtype(real.dtype), tuple(real.shape))))
+    return Tensor(code.apply(code.operator("Identity"), (code.literal(contents),)))
+
+
 def converted(x: Tensor, dtype: Any) -> Tensor:
     if x.dtype is dtype:
         return x
@@ -182,7 +193,7 @@ def converted(x: Tensor, dtype: Any) -> Tensor:
 
 
 def of_dtype(value: Any, dtype: Any) -> Tensor:
-    """Give a tensor or a number as a tensor of this dtype."""
+    """Give a tensor or a number as an operand of this dtype, which the program must not get hold of."""
     if isinstance(value, Tensor):
         return converted(value, dtype)
     if type(value) is not Scalar and not dtype.is_complex and dtype is not torch.bfloat16:
