@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(anfer VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Type and shape inference for tensor programs")
+        DESCRIPTION "A framework for static analysis and specialization of tensor programs")
 
 option(ANFER_BUILD_CLI "Build the anfer command" ${PROJECT_IS_TOP_LEVEL})
 option(ANFER_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

@@ -89,9 +89,9 @@ std::optional<Batched> ApplyMerged(const RowCall& call, const Merge& merge) {
   if (!call.map->shape_operands.empty()) {
     const size_t axis = merge.results[0].axis;
     // Expand leaves an axis alone where it is asked for 1.
-    const Extent size = call.op.name == "Resize"
-                            ? Extent{std::nullopt, call.out().Dim(operands[0], axis)}
-                            : Extent{1};
+    const EmittedSize size = call.op.name == "Resize"
+                                 ? EmittedSize{std::nullopt, call.out().Dim(operands[0], axis)}
+                                 : EmittedSize{1};
     if (!call.out().Restate(call.node, axis, size, operands)) return std::nullopt;
   }
   return call.Result(call.out().Reapply(call.node, operands), merge.results);
@@ -105,7 +105,7 @@ Batched SizesOfRow(const RowCall& call) {
   auto [start, end] = AxesOfShape(call.op, static_cast<int64_t>(x.rank()));
   if (is_single)
     end = 1 + (start = static_cast<int64_t>(FromStart(IntAttribute(call.op, "axis"), x.rank())));
-  std::vector<Extent> sizes;
+  std::vector<EmittedSize> sizes;
   for (int64_t axis = start; axis < end; ++axis) sizes.push_back(call.layouts.RowSize(x, axis));
   Batched result = Batched::Of(Batched::Kind::kShared, call.node);
   result.node = out.Vector(sizes);

@@ -53,10 +53,10 @@ Node Emitter::Vector(const Ints& numbers) {
   return entry->second;
 }
 
-Node Emitter::Vector(const std::vector<Extent>& sizes) {
+Node Emitter::Vector(const std::vector<EmittedSize>& sizes) {
   std::vector<Node> parts;
   Ints run;
-  for (const Extent& size : sizes) {
+  for (const EmittedSize& size : sizes) {
     if (size.number) {
       run.push_back(*size.number);
       continue;
@@ -96,10 +96,11 @@ Node Emitter::WithAxes(const std::string& name, Node x, const Ints& axes) {
   return opset_ < 13 ? Onnx(name, {x}, {{"axes", axes}}) : Onnx(name, {x, Vector(axes)});
 }
 
-Node Emitter::WithElement(const NodeView& vector, Node copy, size_t at, const Extent& element) {
+Node Emitter::WithElement(const NodeView& vector, Node copy, size_t at,
+                          const EmittedSize& element) {
   const DType dtype = vector.value().type->dtype;
   const Shape known = vector.elements();
-  std::vector<Extent> sizes(*(*vector.shape())[0].number());
+  std::vector<EmittedSize> sizes(*(*vector.shape())[0].number());
   if (dtype != DType::kInt64) copy = Cast(copy, DType::kInt64);
   for (size_t each = 0; each < sizes.size(); ++each) {
     if (each == at) {
@@ -113,7 +114,7 @@ Node Emitter::WithElement(const NodeView& vector, Node copy, size_t at, const Ex
   return dtype == DType::kInt64 ? Vector(sizes) : Cast(Vector(sizes), dtype);
 }
 
-bool Emitter::Restate(const NodeView& node, size_t axis, const Extent& size,
+bool Emitter::Restate(const NodeView& node, size_t axis, const EmittedSize& size,
                       std::vector<Node>& operands) {
   const std::string name = OperatorNameOf(node);
   const size_t at = name == "Resize" ? 3 : name == "Slice" ? 2 : name == "ConstantOfShape" ? 0 : 1;
@@ -133,7 +134,7 @@ bool Emitter::Restate(const NodeView& node, size_t axis, const Extent& size,
   if (entry >= length) return true;
   const bool is_wide = views[at].value().type->dtype == DType::kInt64;
   operands[at] = WithElement(views[at], operands[at], entry,
-                             name == "Slice" ? Extent{is_wide ? INT64_MAX : INT32_MAX} : size);
+                             name == "Slice" ? EmittedSize{is_wide ? INT64_MAX : INT32_MAX} : size);
   return true;
 }
 

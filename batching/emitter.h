@@ -24,7 +24,7 @@ using Graph = ModuleBuilder::Graph;
 using Ints = std::vector<int64_t>;
 
 // One size: a number, or else a vector of one element.
-struct Extent {
+struct EmittedSize {
   std::optional<int64_t> number;
   Node node = {};
 };
@@ -56,7 +56,7 @@ class Emitter {
   Node Tuple(const std::vector<Node>& items) { return Apply({"tuple"}, items); }
   Node Item(Node tuple, size_t at);
   Node Vector(const Ints& numbers);
-  Node Vector(const std::vector<Extent>& sizes);
+  Node Vector(const std::vector<EmittedSize>& sizes);
   Node Number(int64_t number);  // Of rank 0.
   Node Dim(Node x, size_t axis);
   Node Cast(Node x, DType to);
@@ -65,10 +65,11 @@ class Emitter {
   // Squeeze or Unsqueeze. Without axes it gives x.
   Node WithAxes(const std::string& name, Node x, const Ints& axes);
   // The copy of an integer vector, with one element replaced. Its length must be a number.
-  Node WithElement(const NodeView& vector, Node copy, size_t at, const Extent& element);
+  Node WithElement(const NodeView& vector, Node copy, size_t at, const EmittedSize& element);
   // Lets a node's shape operand, among the copies of its operands, fit a result that has another
   // size on one axis. False if that cannot be done.
-  bool Restate(const NodeView& node, size_t axis, const Extent& size, std::vector<Node>& operands);
+  bool Restate(const NodeView& node, size_t axis, const EmittedSize& size,
+               std::vector<Node>& operands);
 
   // The copy of an operand. A nested graph is copied at once, and any other once it is pending.
   Node Operand(const NodeView& value, const Lookup& lookup);

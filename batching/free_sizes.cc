@@ -227,7 +227,7 @@ SizeFreer::Freed SizeFreer::Visit(const NodeView& node) {
           result.outputs};
 }
 
-Extent SizeFreer::Computed(const SizeTerms& terms) {
+EmittedSize SizeFreer::Computed(const SizeTerms& terms) {
   int64_t factor = 1;
   std::optional<Node> product;
   for (const SizeTerm& term : terms) {
@@ -252,7 +252,7 @@ void SizeFreer::Replace(Site& site, size_t operand, const std::map<size_t, SizeT
   const std::string before = Spelled(given.type.elements);
   const DType dtype = given.type.type->dtype;
   const Node wide = dtype == DType::kInt64 ? given.node : out_.Cast(given.node, DType::kInt64);
-  std::vector<Extent> sizes;
+  std::vector<EmittedSize> sizes;
   for (size_t at = 0; at < given.type.elements.size(); ++at) {
     Size& element = given.type.elements[at];
     if (const auto found = elements.find(at); found != elements.end()) {

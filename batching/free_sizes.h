@@ -64,7 +64,7 @@ class SizeFreer {
   bool IsFree(const SymbolicSize& size) const;
   bool Pins(const std::string& condition) const;
   void Replace(Site& site, size_t operand, const std::map<size_t, SizeTerms>& elements);
-  Extent Computed(const SizeTerms& terms);
+  EmittedSize Computed(const SizeTerms& terms);
   void Prove(const Program& freed) const;
   [[noreturn]] static void Refuse(const NodeView& node, const std::string& problem);
 

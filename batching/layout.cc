@@ -50,7 +50,7 @@ Layout Layouts::Natural(const Shape& shape) {
   return !shape.empty() && shape[0] == 1 ? Layout::Merged(0) : Layout();
 }
 
-Extent Layouts::RowSize(const Batched& value, size_t axis) const {
+EmittedSize Layouts::RowSize(const Batched& value, size_t axis) const {
   if (const std::optional<int64_t> number = (*value.shape)[axis].number()) return {number};
   const Layout& layout = value.layout;
   const bool is_shifted = value.has_rows() && !layout.is_merged && axis >= layout.axis;
@@ -59,14 +59,15 @@ Extent Layouts::RowSize(const Batched& value, size_t axis) const {
   return {std::nullopt, has_batch ? out_.Onnx("Div", {size, count_}) : size};
 }
 
-Node Layouts::Reshaped(Node x, std::vector<Extent> sizes, size_t axis, const Extent& factor) const {
-  const auto is_zero = [](const Extent& size) { return size.number == 0; };
-  const auto is_open = [](const Extent& size) { return !size.number; };
+Node Layouts::Reshaped(Node x, std::vector<EmittedSize> sizes, size_t axis,
+                       const EmittedSize& factor) const {
+  const auto is_zero = [](const EmittedSize& size) { return size.number == 0; };
+  const auto is_open = [](const EmittedSize& size) { return !size.number; };
   const auto open = std::count_if(sizes.begin(), sizes.end(), is_open);
   const bool allows_zero = is_zero(factor) || std::any_of(sizes.begin(), sizes.end(), is_zero) ||
                            (out_.opset() >= 14 && (is_open(factor) || open > 0));
   // Beside a size that may be 0, a -1 has no single meaning.
-  Extent own{-1};
+  EmittedSize own{-1};
   if (allows_zero || open > 0)
     own = {std::nullopt, out_.Onnx("Mul", {count_, out_.Vector(std::vector{factor})})};
   // Without the attribute, only a -1 can stand for a size of 0.
@@ -79,7 +80,7 @@ Node Layouts::Reshaped(Node x, std::vector<Extent> sizes, size_t axis, const Ext
 }
 
 Node Layouts::Reshaped(Node x, const Ints& shape, const Layout& layout) const {
-  std::vector<Extent> sizes;
+  std::vector<EmittedSize> sizes;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (!layout.is_merged || axis != layout.axis) sizes.push_back({shape[axis]});
   }
@@ -87,7 +88,7 @@ Node Layouts::Reshaped(Node x, const Ints& shape, const Layout& layout) const {
 }
 
 Node Layouts::Repeated(const Batched& shared, const Layout& layout) const {
-  std::vector<Extent> times(shared.rank() + !layout.is_merged, {1});
+  std::vector<EmittedSize> times(shared.rank() + !layout.is_merged, {1});
   times[layout.axis] = {std::nullopt, count_};
   const Node x = layout.is_merged
                      ? shared.node
@@ -102,12 +103,12 @@ Node Layouts::Regrouped(const Batched& value, const Layout& layout) const {
   if ((*value.shape)[axis] == 1)
     return out_.WithAxes(layout.is_merged ? "Squeeze" : "Unsqueeze", value.node,
                          {static_cast<int64_t>(axis) + 1});
-  std::vector<Extent> sizes;
+  std::vector<EmittedSize> sizes;
   for (size_t each = 0; each < value.rank(); ++each) sizes.push_back(RowSize(value, each));
-  const Extent whole = sizes[axis];
+  const EmittedSize whole = sizes[axis];
   Node x = value.node;
   if (const int64_t outer = std::max(layout.outer, value.layout.outer); outer > 1) {
-    std::vector<Extent> split = sizes;
+    std::vector<EmittedSize> split = sizes;
     if (whole.number) {
       split[axis] = {*whole.number / outer};
     } else {
@@ -118,7 +119,7 @@ Node Layouts::Regrouped(const Batched& value, const Layout& layout) const {
     x = out_.Transpose(x, MovingOrder(value.rank() + 2, axis, axis + 1));
   }
   if (layout.is_merged) sizes.erase(sizes.begin() + static_cast<ptrdiff_t>(axis));
-  return Reshaped(x, std::move(sizes), axis, layout.is_merged ? whole : Extent{1});
+  return Reshaped(x, std::move(sizes), axis, layout.is_merged ? whole : EmittedSize{1});
 }
 
 Batched Layouts::To(const Batched& value, const Layout& layout) const {

@@ -68,7 +68,7 @@ class Layouts {
   // The batch takes the place of a first axis of size 1, or else comes before all axes.
   static Layout Natural(const Shape& shape);
 
-  Extent RowSize(const Batched& value, size_t axis) const;
+  EmittedSize RowSize(const Batched& value, size_t axis) const;
   // The node with its elements in their order, but as rows of another shape in this layout.
   Node Reshaped(Node x, const Ints& shape, const Layout& layout) const;
   Batched Item(const Batched& tuple, size_t at) const;
@@ -76,7 +76,8 @@ class Layouts {
  private:
   static bool HaveOneOrder(const Shape& shape, Layout a, Layout b);
   // Lays the batch, times `factor`, before the size at `axis`.
-  Node Reshaped(Node x, std::vector<Extent> sizes, size_t axis, const Extent& factor) const;
+  Node Reshaped(Node x, std::vector<EmittedSize> sizes, size_t axis,
+                const EmittedSize& factor) const;
   Node Repeated(const Batched& shared, const Layout& layout) const;
   Node Regrouped(const Batched& value, const Layout& layout) const;
 

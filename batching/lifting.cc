@@ -147,7 +147,7 @@ void ShiftGatherND(const RowCall& /*call*/, Operator& op, std::vector<Node>& /*o
 void ShiftScatterND(const RowCall& call, Operator& /*op*/, std::vector<Node>& operands) {
   Emitter& out = call.out();
   const size_t rank = call.operands[1].rank();
-  std::vector<Extent> sizes(rank + 1, {1});
+  std::vector<EmittedSize> sizes(rank + 1, {1});
   for (size_t axis = 0; axis + 1 < rank; ++axis)
     sizes[axis + 1] = call.layouts.RowSize(call.operands[1], axis);
   const Node count = out.WithAxes("Squeeze", call.layouts.count(), {0});

@@ -275,7 +275,7 @@ bool RowCutter::Restate(const NodeView& node, const AxisMap& map, const FactorPo
       operands[at] = out_.WithElement(given, operands[at], position.axis, {*repeats / batch_});
     return repeats.has_value();
   }
-  Extent size{1};
+  EmittedSize size{1};
   if (const std::optional<int64_t> number = shape[position.axis].number()) {
     size = {*number / batch_};
   } else if (name == "Reshape" && position.axis < elements.size()) {

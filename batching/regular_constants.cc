@@ -98,7 +98,7 @@ void SizeFreer::RecoverRegular(Site& site, size_t operand) {
   };
   Freed value{.type = *site.operands[operand].type.type, .axes = site.operands[operand].axes};
   Ints shape = tensor->shape;
-  std::vector<Extent> sizes(shape.size(), {1});
+  std::vector<EmittedSize> sizes(shape.size(), {1});
   std::optional<Node> counted;
   for (const auto& [axis, terms] : following) {
     const std::optional<Ints> steps = CutProgression(firsts, shape, axis);

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "cli/batch.h"
 #include "cli/commands.h"
+#include "cli/many_files.h"
 #include "platform/system.h"
 
 namespace anfer::cli {
@@ -51,40 +51,40 @@ class Infer final : public Command {
     session.options.strict = strict_;
     if (output_ == "-" && json_) throw UsageError("--json and '-o -' both want standard output");
     std::error_code missing;
-    const bool is_batch = inputs_.size() > 1 || fs::is_directory(PathOf(inputs_[0]), missing);
-    const std::vector<BatchFile> files = ListFiles(inputs_);
-    if (is_batch) return RunMany(session, files) ? kDone : kInputAtFault;
-    const BatchOutcome outcome = InferOne(session, files[0].path, output_, /*is_batch=*/false);
+    const bool is_one_of_many = inputs_.size() > 1 || fs::is_directory(PathOf(inputs_[0]), missing);
+    const std::vector<InputFile> files = ListFiles(inputs_);
+    if (is_one_of_many) return RunMany(session, files) ? kDone : kInputAtFault;
+    const FileOutcome outcome = InferOne(session, files[0].path, output_, /*is_one_of_many=*/false);
     PrintDiagnostics(outcome.diagnostics);
     Print(outcome.output);
     return outcome.ok ? kDone : kInputAtFault;
   }
 
  private:
-  bool RunMany(const Session& session, const std::vector<BatchFile>& files) const {
+  bool RunMany(const Session& session, const std::vector<InputFile>& files) const {
     if (!session.dot.empty() || output_ == "-") {
       throw UsageError("--dot and '-o -' take a single input");
     }
     if (!output_.empty()) RequireSeparateOutputs(files, PathOf(output_));
-    return RunBatch(files, session.threads, [&](const BatchFile& file) {
+    return RunOnFiles(files, session.threads, [&](const InputFile& file) {
       const fs::path output = output_.empty() ? fs::path() : PathOf(output_) / file.name;
       std::error_code reported_by_the_write;
       fs::create_directories(output.parent_path(), reported_by_the_write);
-      return InferOne(session, file.path, TextOf(output), /*is_batch=*/true);
+      return InferOne(session, file.path, TextOf(output), /*is_one_of_many=*/true);
     });
   }
 
-  BatchOutcome InferOne(const Session& session, const std::string& input, const std::string& output,
-                        bool is_batch) const {
-    BatchOutcome outcome;
+  FileOutcome InferOne(const Session& session, const std::string& input, const std::string& output,
+                       bool is_one_of_many) const {
+    FileOutcome outcome;
     const auto fail = [&](Diagnostic diagnostic) {
       outcome.diagnostics.push_back(diagnostic);
       outcome.ok = false;
       diagnostic.file = input;
-      outcome.output = is_batch || json_ ? Error(diagnostic).ToJson(is_batch) : "";
+      outcome.output = is_one_of_many || json_ ? Error(diagnostic).ToJson(is_one_of_many) : "";
     };
     try {
-      Analyze(session, input, output, is_batch, outcome);
+      Analyze(session, input, output, is_one_of_many, outcome);
     } catch (const Error& error) {
       fail(error.diagnostic());
     } catch (const std::bad_alloc&) {
@@ -94,7 +94,7 @@ class Infer final : public Command {
   }
 
   void Analyze(const Session& session, const std::string& input, const std::string& output,
-               bool is_batch, BatchOutcome& outcome) const {
+               bool is_one_of_many, FileOutcome& outcome) const {
     Stopwatch watch;
     const Program program = session.Load(input, {output, /*may_replace_input=*/true});
     const double reading = watch.Lap();
@@ -110,8 +110,8 @@ class Infer final : public Command {
                   "the model's external data stay beside the input; copy or link them here"));
       }
     }
-    if (is_batch || json_) {
-      outcome.output = result.ToJson(is_batch);
+    if (is_one_of_many || json_) {
+      outcome.output = result.ToJson(is_one_of_many);
     } else if (output.empty()) {
       outcome.output = verbose_ ? result.ToVerboseSummary() : result.ToSummary();
     }

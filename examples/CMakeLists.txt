@@ -6,7 +6,7 @@ if(NOT TARGET anfer::infer)
 endif()
 enable_language(C)
 
-foreach(source toy_compiler.cc buffer_planner.cc client.c)
+foreach(source print_shapes.cc toy_compiler.cc buffer_planner.cc client.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE anfer::infer)

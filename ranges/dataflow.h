@@ -26,7 +26,6 @@ struct Dataflow {
 
     const NodeView& view() const { return views[0]; }
     bool is_constant() const { return view().kind() == NodeView::Kind::kConstant; }
-    bool is_application() const { return view().kind() == NodeView::Kind::kApplication; }
     bool Applies(std::string_view name) const { return op && op->name == name; }
     // In all contexts. It is valid while the result lives.
     Bounds bounds() const;

@@ -11,7 +11,8 @@ constexpr double kLargestFloat16 = 65504;
 
 // The page does without facts that cannot be had, unless the user's own request is at fault.
 template <typename Find>
-Facts IfAvailable(const Result& result, const ViewOptions& options, bool is_asked_for, Find find) {
+ShownFacts IfAvailable(const Result& result, const ViewOptions& options, bool is_asked_for,
+                       Find find) {
   if (!options.facts) return {"These facts were left out of the page."};
   if (!result.ok()) return {"There are none, since the program has an error."};
   try {
@@ -22,7 +23,7 @@ Facts IfAvailable(const Result& result, const ViewOptions& options, bool is_aske
   }
 }
 
-Facts::OfValue Spelled(const RowsOfValue& rows) {
+ShownFacts::OfValue Spelled(const RowsOfValue& rows) {
   switch (rows.kind) {
     case RowsOfValue::Kind::kShared:
       return {"same for all rows"};
@@ -37,25 +38,26 @@ Facts::OfValue Spelled(const RowsOfValue& rows) {
 
 }  // namespace
 
-Facts BatchFacts(const Result& result, const ViewOptions& options) {
+ShownFacts BatchFacts(const Result& result, const ViewOptions& options) {
   return IfAvailable(result, options, !options.batch.empty(), [&] {
     const RowReport report = RowsOf(
         result, {.may_assume = options.ranges.may_assume, .should_stop = options.should_stop},
         options.batch);
-    Facts facts{"The rows of '" + report.verdict.batch + "' are " +
-                    (report.verdict.independent() ? "independent." : "not proved independent."),
-                report.verdict.causes, report.verdict.assumptions};
+    ShownFacts facts{
+        "The rows of '" + report.verdict.batch + "' are " +
+            (report.verdict.independent() ? "independent." : "not proved independent."),
+        report.verdict.causes, report.verdict.assumptions};
     for (const auto& [id, rows] : report.values) facts.values[id] = Spelled(rows);
     return facts;
   });
 }
 
-Facts RangeFacts(const Result& result, const ViewOptions& options) {
+ShownFacts RangeFacts(const Result& result, const ViewOptions& options) {
   return IfAvailable(result, options, !options.ranges.inputs.empty(), [&] {
     const RangeDomain domain(options.ranges);
     const Result bounded = result.Refined(Options{.should_stop = options.should_stop}.With(domain));
     const Ranges ranges = RangesOf(bounded, domain);
-    Facts facts{"Bounds on the elements. Those that may not fit float16 are marked."};
+    ShownFacts facts{"Bounds on the elements. Those that may not fit float16 are marked."};
     for (const Ranges::Hazard& hazard : ranges.hazards)
       facts.findings.push_back({hazard.diagnostic.node, "", hazard.diagnostic.message});
     for (const std::string& text : ranges.assumptions) facts.assumptions.push_back({"", "", text});

@@ -13,7 +13,7 @@
 namespace anfer::view {
 
 // The facts of one domain, as text.
-struct Facts {
+struct ShownFacts {
   struct OfValue {
     std::string text;
     bool is_flagged = false;  // The page draws attention to it.
@@ -25,7 +25,7 @@ struct Facts {
   std::map<uint32_t, OfValue> values;  // By NodeView::id. They hold in all of a value's contexts.
 };
 
-Facts BatchFacts(const Result& result, const ViewOptions& options);
-Facts RangeFacts(const Result& result, const ViewOptions& options);
+ShownFacts BatchFacts(const Result& result, const ViewOptions& options);
+ShownFacts RangeFacts(const Result& result, const ViewOptions& options);
 
 }  // namespace anfer::view

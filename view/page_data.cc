@@ -165,12 +165,12 @@ class DataWriter {
         {Text(note.op.empty() ? note.message : note.op + " " + note.message), Text(note.node)});
   }
 
-  std::string Spell(const Facts& facts) {
+  std::string Spell(const ShownFacts& facts) {
     return Row({Text(facts.verdict), All(facts.findings), All(facts.assumptions)});
   }
 
   // The number of its text, which is negative if the fact is flagged. Text 0 is the empty one.
-  std::string FactOf(const Facts& facts, uint32_t id) {
+  std::string FactOf(const ShownFacts& facts, uint32_t id) {
     const auto found = facts.values.find(id);
     if (found == facts.values.end()) return "0";
     return (found->second.is_flagged ? "-" : "") + Text(found->second.text);
@@ -203,8 +203,8 @@ class DataWriter {
   Numbering types_;
   std::string last_text_;
   const std::string empty_ = Text("");
-  Facts batch_;
-  Facts ranges_;
+  ShownFacts batch_;
+  ShownFacts ranges_;
 };
 
 }  // namespace

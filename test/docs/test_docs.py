@@ -3,9 +3,10 @@
 import re
 import runpy
 import shlex
+import subprocess
 
 import pytest
-from support import ROOT, anfer
+from support import ANFER, ROOT, anfer
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -31,15 +32,26 @@ def test_commands_print_what_is_shown(page):
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, shown = example.partition("\n")
         program, *arguments = shlex.split(command)
-        assert program == "anfer"
-        done = anfer(*arguments, status=None, cwd=ROOT)
-        assert done.stderr + done.stdout == shown, command
+        if program == "anfer":
+            done = anfer(*arguments, status=None, cwd=ROOT)
+            printed = done.stderr + done.stdout
+        else:
+            path = ANFER.parent / "examples" / ("bin" if "tiny" in program else "") / program
+            printed = subprocess.run(
+                [path, *arguments], capture_output=True, text=True, cwd=ROOT, check=False
+            ).stdout
+        parts = re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)
+        if not re.fullmatch(r"(?:.*\n)+".join(map(re.escape, parts)), printed):
+            assert printed == shown, command
 
 
-def test_the_front_end_examples_are_in_the_tests():
-    tested = " ".join(path.read_text() for path in (ROOT / "test" / "api").glob("*.cc"))
-    for example in blocks(ROOT / "docs" / "front-ends.md", "cpp"):
-        assert " ".join(example.split()) in " ".join(tested.split())
+@pytest.mark.parametrize("name", ["embedding.md", "front-ends.md", "tutorial.md"])
+def test_examples_are_excerpts_of_code_that_is_built(name):
+    sources = [*ROOT.glob("test/api/*.cc"), *ROOT.glob("examples/**/*.*")]
+    built = " ".join(" ".join(path.read_text(errors="replace").split()) for path in sources)
+    page = ROOT / "docs" / name
+    for example in blocks(page, "cpp") + blocks(page, "tiny"):
+        assert " ".join(example.split()) in built
 
 
 def test_the_signatures_are_well_formed(tmp_path):
@@ -58,3 +70,15 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
     }
     assert not [target for targets in linked.values() for target in targets if not target.exists()]
     assert linked[PAGES[0]] >= set(PAGES[1:])
+    index = ROOT / "docs" / "README.md"
+    assert linked[index] >= set(PAGES[1:]) - {index}
+
+
+def test_links_lead_to_headings():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text()):
+            assert anchor in anchors(page.parent / target if target else page), (page.name, anchor)

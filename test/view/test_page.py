@@ -61,7 +61,10 @@ def boxes(page):
 
 
 def labels(page):
-    return texts(page, "#drawing .label text")
+    """The type on each edge, which may take several lines."""
+    script = "(all) => all.map((label) => [...label.querySelectorAll('text:not(.fact)')])"
+    script += ".map((lines) => lines.map((line) => line.textContent).join(''))"
+    return page.locator("#drawing .label").evaluate_all(script)
 
 
 def box(page, title):
@@ -155,6 +158,7 @@ def test_formulas_mean_what_they_mean_in_python(view):
         "max(a - 2, 0, b)*min(b, 3) - min(a*b, a*b + a)",
         "(6*a + 5) // 3 + (6*a + 5) % -3 + (a + b)*(a - b)",
         "9223372036854775807*a // (b + 1)",
+        f"max({', '.join(f'{n}*b - {n * n} - a' for n in range(60))})",
     ]
     conditions = ["a == 0 or b // a <= 2", "not (a != b or 1 < b <= 9)", "a >= b and a % 2 > 0"]
     cases = [(a, b) for a in (0, 1, 5, 12) for b in (0, 1, 5, 11)]
@@ -298,6 +302,8 @@ def test_calls_are_scopes_with_the_shapes_of_each_call(view, tmp_path):
         }""")
     page = view(tmp_path / "calls.anf")
     assert boxes(page) == ["first", "second"]
+    assert "2\N{NO-BREAK SPACE}Concat" in page.inner_text("#details")
+    assert "Parameters" not in page.inner_text("nav")
     box(page, "second").dblclick()
     assert sorted(labels(page)) == ["f32[2*n]", "f32[4*n]"]
     page.locator("#drawing .size", has_text="4*n").click()

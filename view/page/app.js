@@ -6,7 +6,7 @@ const STAND_IN_SIZE = 128n;
 class App {
   open = null; // The item whose children are drawn.
   selected = null;
-  expanded = new Set(); // Items of the tree.
+  expanded = null; // A set of items of the tree.
   unfolded = new Set(); // Titles of lists.
   #details = null; // Gives the content of the right panel, if that is not the open item.
 
@@ -18,9 +18,11 @@ class App {
     this.#bind(new Map());
     this.drawing = new Drawing(this);
     byId("title").textContent = document.title = model.title;
+    byId("colour").querySelector("[value=parameters]").disabled = !model.hasWeights;
     replaceContent(byId("sizes"), sizeInputs(this));
     this.#listen();
     this.#paintSummary();
+    this.expanded = new Set(this.tree.trunk);
     this.show(this.tree.start);
   }
 
@@ -132,8 +134,11 @@ class App {
     replaceContent(byId("totals"), totalRows(this));
     replaceContent(byId("findings"), findingRows(this));
     const isGuessed = this.colour && this.costs.of(this.colour, this.tree.root).total.value === null;
+    const isRefused = [...this.broken].some((note) => note.isError === undefined);
     byId("legend").textContent =
-      "Double-click a scope to open it. Click a size to see where it comes from." +
+      (isRefused
+        ? "These sizes break a condition, so the shapes and costs need not be those of any run."
+        : "Double-click a scope to open it. Click a size to see where it comes from.") +
       (isGuessed ? ` The colours take ${STAND_IN_SIZE} for each size that has no number.` : "");
   }
 

@@ -9,7 +9,8 @@ function listed(items, row) {
 }
 
 const section = (title, items, row) => items.length > 0 && [html("h3", {}, title), listed(items, row)];
-const linkTo = (text, click) => html("button", { class: "link", click }, text);
+const linkTo = (text, click) =>
+  html("button", { class: "link", click }, text.split(/(?<=\/)/).map((step) => [step, html("wbr", {})]));
 
 function typeElement(app, place) {
   const pieces = piecesOfType(place.value.type, app.bindings).map((piece) =>
@@ -39,27 +40,33 @@ function amountElement(name, { total, isPartial }) {
   const exact = `${total}`;
   const text = total.value === null ? exact : roughly(total.value, name === "bytes" || name === "peak");
   const isFormula = total.value === null && text.length <= LONGEST;
-  const breakable = () => text.split(/(?<=\*)/).map((part) => [part, html("wbr", {})]);
+  const breakable = () => total.summands.map((term) => html("span", { class: "term" }, term));
   const shown = isFormula ? html("code", {}, breakable()) : total.value === null ? "type the sizes" : text;
-  const rest = isPartial && html("span", { class: "soft" }, " and what cannot be counted");
+  const rest = isPartial && html("span", { class: "line soft" }, "some nodes are not counted");
   return html("dd", { "data-cost": name, class: isFormula ? "wide" : null, title: clipped(exact, 2000) }, shown, rest);
 }
 
-function costRows(app, item) {
-  const names = { parameters: "Parameters", work: "Multiply-adds", bytes: "Bytes written" };
-  return Object.entries(names).map(([name, title]) => [
-    html("dt", {}, title),
-    amountElement(name, app.costs.of(name, item)),
-  ]);
+function costRows(app, item, names = ["parameters", "work", "bytes"]) {
+  const titles = { parameters: "Parameters", work: "Multiply-adds", bytes: "Bytes written" };
+  return names
+    .filter((name) => name !== "parameters" || app.model.hasWeights)
+    .map((name) => [html("dt", {}, titles[name]), amountElement(name, app.costs.of(name, item))]);
 }
 
-function operatorCounts(item) {
+// A function's operators count once for each call.
+function operatorCounts(model, item) {
   const counts = new Map();
-  for (const { op, kind, isArithmetic } of item.beneath) {
-    if (kind === "operator" && !isArithmetic) counts.set(op, (counts.get(op) ?? 0) + 1);
-  }
+  const calls = new Map();
+  const add = (nodes, times) => {
+    for (const { op, kind, isArithmetic, bodies } of nodes) {
+      if (kind === "operator" && !isArithmetic) counts.set(op, (counts.get(op) ?? 0) + times);
+      for (const body of bodies) calls.set(body, (calls.get(body) ?? 0) + times);
+    }
+  };
+  add(item.nodes, 1);
+  for (const scope of [...model.scopes].reverse()) if (calls.has(scope)) add(scope.nodes, calls.get(scope));
   const sorted = [...counts].sort((a, b) => b[1] - a[1]);
-  return sorted.map(([op, count]) => `${count} ${op}`).join(", ");
+  return sorted.map(([op, count]) => `${count}\u00a0${op}`).join(", ");
 }
 
 function itemDetails(app, item) {
@@ -69,14 +76,14 @@ function itemDetails(app, item) {
   const notes = app.notes.filter((note) => node?.name && note.node === node.name);
   return [
     html("h2", {}, itemTitle(item)),
-    node && html("p", { class: "soft" }, [node.name, node.op, node.place].filter((text) => text).join(" · ")),
+    node && html("p", { class: "soft" }, [node.name, node.op, lastSteps(node.place, 40)].filter((text) => text).join(" · ")),
     item.isScope && item !== app.open && html("button", { click: () => app.show(item) }, "Open"),
     notes.map((note) => html("p", { class: classes("note", app.broken.has(note) && "broken") }, note.text)),
     html("dl", {}, costRows(app, item)),
     section("Attributes", node?.attributes ?? [], (text) => html("code", { class: "line" }, text)),
     section("Inputs", node?.inputs ?? scope?.parameters.filter((value) => !value.constant) ?? [], row),
     section("Outputs", node?.outputs ?? scope?.results ?? [], row),
-    item.isScope && [html("h3", {}, "Operators"), html("p", { class: "soft" }, operatorCounts(item))],
+    item.isScope && [html("h3", {}, "Operators"), html("p", { class: "soft" }, operatorCounts(app.model, item))],
   ];
 }
 

@@ -17,6 +17,18 @@ function widthOfLine({ font, pieces }) {
   return ruler.measureText(pieces.map((piece) => piece.text).join("")).width;
 }
 
+// Breaks a long type into lines, each before a size.
+function wrapped(pieces) {
+  const LONGEST = 44;
+  const lines = [[]];
+  for (const piece of pieces) {
+    const length = lines.at(-1).reduce((sum, { text }) => sum + text.length, piece.text.length);
+    if (piece.axis > 0 && length > LONGEST) lines.push([]);
+    lines.at(-1).push(piece);
+  }
+  return lines;
+}
+
 // A curve through the middles between the points, which never leaves their hull.
 function pathThrough(points) {
   const parts = points.slice(1, -1).map((point, at) => {
@@ -136,7 +148,7 @@ class Drawing {
       const [first] = values;
       const name = (role === "output" && first.resultName) || first.name || first.constant || role;
       const more = values.length > 1 ? ` and ${values.length - 1} more` : "";
-      return [plainLine("note", clippedInside(name, 40) + more)];
+      return [plainLine("note", lastSteps(name, 44) + more)];
     }
     const title = clippedInside(itemTitle(item), 44);
     const notes = [];
@@ -144,12 +156,12 @@ class Drawing {
     if (item.node) {
       const { kind, op, trips } = item.node;
       // Exporters name a node after its operator, which says nothing new.
-      const name = kind === "call" ? op : item.label.replace(/(^|\/)([^/]*?)(_\d+)?$/, (all, _, last) => (last === op ? "" : all));
+      const name = kind === "call" ? op : item.label.replace(/(^|\/)([^/]*?)(_\d+)?$/, (all, _, last) => (last.toLowerCase() === op.toLowerCase() ? "" : all));
       if (name && name !== itemTitle(item)) notes.push(clippedInside(name, 36));
       if (kind === "loop" && trips !== null) notes.push(`up to ${clipped(app.bindings.show(trips), 24)} trips`);
       if (item.node.bodies.length && !item.isScope) notes.push("recursion");
     }
-    if (item.isScope) notes.push(counted(item.beneath.length - (item.node ? 1 : 0), "node"));
+    if (item.isScope) notes.push(counted(countNodes(item.nodes) - (item.node ? 1 : 0), "node"));
     const cost = app.costText(item);
     if (cost) notes.push(cost);
     const lines = [plainLine("title", title)];
@@ -171,11 +183,11 @@ class Drawing {
       groups.set(key, { value, count: (groups.get(key)?.count ?? 0) + 1 });
     }
     const lines = [...groups.values()].slice(0, MOST_TYPES).flatMap(({ value, count }) => {
-      const pieces = [...piecesOfType(value.type, bindings, 36), { text: count > 1 ? ` ×${count}` : "" }];
+      const pieces = [...piecesOfType(value.type, bindings, 56), { text: count > 1 ? ` ×${count}` : "" }];
       const fact = value.facts[shownFacts];
       const style = { class: classes("fact", fact?.isFlagged && "flagged") };
       const text = fact?.text || (fact?.isFlagged ? "no bound" : "");
-      return [{ font: "code", pieces, value }, ...(text ? [plainLine("code", text, style)] : [])];
+      return [...wrapped(pieces).map((line) => ({ font: "code", pieces: line, value })), ...(text ? [plainLine("code", text, style)] : [])];
     });
     if (groups.size > MOST_TYPES) {
       lines.push(plainLine("note", `and ${counted(groups.size - MOST_TYPES, "other type")}`, { class: "soft" }));

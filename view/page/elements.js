@@ -27,6 +27,14 @@ const clipped = (text, most) => (text.length > most ? text.slice(0, most - 1) + 
 const clippedInside = (text, most) =>
   text.length > most ? text.slice(0, most / 2 - 1) + "…" + text.slice(-most / 2) : text;
 
+// The end of a path says most.
+function lastSteps(path, most) {
+  const steps = path.replace(/_output_0$/, "").split("/");
+  let first = 0;
+  while (first + 1 < steps.length && steps.slice(first).join("/").length > most) ++first;
+  return (first ? "…/" : "") + clippedInside(steps.slice(first).join("/"), most);
+}
+
 // "1.23 G", or with `isBytes` "1.15 GiB".
 function roughly(number, isBytes) {
   const [base, units] = isBytes ? [1024, "B KiB MiB GiB TiB PiB EiB"] : [1000, " k M G T P E"];

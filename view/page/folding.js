@@ -4,13 +4,6 @@
 const MOST_DRAWN = 90;
 const MOST_WITH_ARITHMETIC = 240;
 
-// Equal structures get equal numbers.
-const signatureNumbers = new Map();
-function numberOf(text) {
-  if (!signatureNumbers.has(text)) signatureNumbers.set(text, signatureNumbers.size);
-  return signatureNumbers.get(text);
-}
-
 // Of the operators and the weights' types. Arithmetic is left out, since only the first layer to
 // need a size computes it.
 function signatureOf(nodes) {
@@ -18,9 +11,12 @@ function signatureOf(nodes) {
     .filter((node) => !node.isArithmetic)
     .map((node) => [
       node.bodies.length ? node.bodies.map((body) => body.signature) : node.op,
-      node.inputs.filter((value) => value.parameters > 0).map((value) => value.type.index),
+      // A node without operands may stand for a weight.
+      (node.inputs.length ? node.inputs.filter((value) => value.parameters > 0) : node.outputs).map(
+        (value) => value.type.index,
+      ),
     ]);
-  return numberOf(JSON.stringify(parts));
+  return numberOf(parts);
 }
 
 // "layer.{1..11}" for "layer.1" to "layer.11".
@@ -57,7 +53,7 @@ function foldNamedRepeats(items) {
 function gatherLooseNodes(items) {
   const LEAST_GATHERED = 8;
   const weight = (some) => some.flatMap((item) => item.beneath).filter((node) => !node.isArithmetic).length;
-  const isLoose = (item) => !item.isScope || item.isArithmetic;
+  const isLoose = (item) => item.isArithmetic || !(item.isScope || item.label.includes("/"));
   if (3 * weight(items.filter(isLoose)) > weight(items)) return items;
   const runs = [];
   for (const item of items) {

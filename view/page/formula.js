@@ -6,6 +6,14 @@ const IDENTIFIER = /^[A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*$/;
 // Thrown for a formula that has no value, as after a division by zero.
 class Undefined extends Error {}
 
+// Equal structures get equal numbers. As keys, these stay short however deep the structures nest.
+const structureNumbers = new Map();
+function numberOf(structure) {
+  const text = JSON.stringify(structure);
+  if (!structureNumbers.has(text)) structureNumbers.set(text, structureNumbers.size);
+  return structureNumbers.get(text);
+}
+
 function floorDivide(a, b) {
   if (b === 0n) throw new Undefined();
   return a / b - (a % b !== 0n && a < 0n !== b < 0n ? 1n : 0n);
@@ -26,7 +34,7 @@ class Polynomial {
   }
 
   static operation(name, operands, text) {
-    const key = JSON.stringify([name, ...operands.map((each) => each.key)]);
+    const key = `#${numberOf([name, ...operands.map((each) => each.key)])}`;
     return Polynomial.atom({ key, text });
   }
 
@@ -110,18 +118,22 @@ class Polynomial {
   }
 
   toString() {
+    return this.summands.join("");
+  }
+
+  // The text of each term, with its sign.
+  get summands() {
     const terms = [...this.terms.values()].sort((a, b) => b.atoms.length - a.atoms.length);
-    if (terms.length === 0) return "0";
+    if (terms.length === 0) return ["0"];
     if (terms.length === 1 && terms[0].factor === 1n && terms[0].atoms.length === 1) {
-      return terms[0].atoms[0].text.replace(/^\((.* (\/\/|%) .*)\)$/, "$1");
+      return [terms[0].atoms[0].text.replace(/^\((.* (\/\/|%) .*)\)$/, "$1")];
     }
-    const parts = terms.map(({ factor, atoms }, at) => {
+    return terms.map(({ factor, atoms }, at) => {
       const size = factor < 0n ? -factor : factor;
       const factors = atoms.map((atom) => atom.text);
       if (size !== 1n || atoms.length === 0) factors.unshift(size);
       return (factor < 0n ? (at ? " - " : "-") : at ? " + " : "") + factors.join("*");
     });
-    return parts.join("");
   }
 }
 

@@ -78,7 +78,7 @@ function terminals(role, values, neighbours, boxes) {
 // The layout takes time for each rank that an edge passes. Past a budget, the longest edges start
 // at a small box that names their source instead.
 function detachLongEdges(graph) {
-  const MOST_RANKS_PASSED = 400;
+  const MOST_RANKS_PASSED = 200;
   const ranks = new Map(graph.boxes.map((box) => [box, 0]));
   const order = (box) => (box.role === "input" ? -1 : box.index);
   for (const { from, to } of [...graph.edges].sort((a, b) => order(a.to) - order(b.to))) {

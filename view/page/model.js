@@ -78,6 +78,8 @@ function readModel(data) {
         { node: text(node), lower: formula(lower), upper: formula(upper) },
       ]),
     ),
+    // The weights of a PyTorch module are not part of its program.
+    hasWeights: scopes.some((scope) => [...scope.values.values()].some((value) => value.parameters)),
     requirements,
     assumptions: data.assumptions.map(note),
     given: data.given.map((at) => note([at, 0])).filter((each) => !required.has(each.text)),
@@ -126,6 +128,11 @@ function calleesFirst(entry) {
     else if (!seen.has(next) && seen.add(next)) stack.push(visit(next));
   }
   return order;
+}
+
+// With those of their bodies, once for each call. A scope has its `size` once its callees have.
+function countNodes(nodes) {
+  return nodes.reduce((sum, node) => node.bodies.reduce((n, body) => n + (body.size ?? 0), sum + 1), 0);
 }
 
 // These nodes, and once each those of all the scopes that they run.

@@ -32,7 +32,7 @@ function noteRow(app, note, style, remark) {
     { class: classes("note", style), title: clipped(`${note.text}\n${note.node}`, 2000) },
     html("span", { class: "text" }, clipped(note.text, 160)),
     remark && html("span", { class: "remark" }, remark),
-    note.node && linkTo(clippedInside(note.node, 38), reveal),
+    note.node && linkTo(lastSteps(note.node, 36), reveal),
   );
 }
 
@@ -69,7 +69,7 @@ function totalRows(app) {
   const peak = app.bindings.polynomial(app.model.peak);
   return [
     html("h2", {}, "Whole model"),
-    html("dl", {}, costRows(app, app.tree.root).slice(0, 2), peak && [html("dt", {}, "Peak live bytes"), amountElement("peak", { total: peak })]),
+    html("dl", {}, costRows(app, app.tree.root, ["parameters", "work"]), peak && [html("dt", {}, "Peak live bytes"), amountElement("peak", { total: peak })]),
   ];
 }
 

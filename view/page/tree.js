@@ -144,19 +144,27 @@ class Tree {
   constructor(model) {
     for (const scope of model.scopes) {
       assignPaths(scope);
+      scope.size = countNodes(scope.nodes);
       scope.signature = signatureOf(scope.nodes);
     }
     this.root = Item.body(model.title, new Frame(model.entry));
   }
 
+  // The chain of scopes, from the root on, in which each holds most of the one before it.
+  get trunk() {
+    const chain = [this.root];
+    for (const item of chain) {
+      const most = 0.8 * countNodes(item.nodes);
+      const bulk = item.children.find((child) => countNodes(child.nodes) > most);
+      if (bulk?.isScope && bulk.kind !== "repeat" && chain.length < 8) chain.push(bulk);
+    }
+    return chain;
+  }
+
   // The first scope that is more than a wrapper around another.
   get start() {
-    for (let item = this.root; ; ) {
-      const drawn = item.children.filter((child) => !child.isArithmetic);
-      const bulk = drawn.find((child) => child.beneath.length > 0.8 * item.beneath.length);
-      if (drawn.length > 2 || !bulk?.isScope || bulk.kind === "repeat") return item;
-      item = bulk;
-    }
+    const isWrapper = (item) => item.children.filter((child) => !child.isArithmetic).length < 2;
+    return this.trunk.find((item) => !isWrapper(item)) ?? this.trunk.at(-1);
   }
 
   itemOf(frame, node) {

@@ -1,4 +1,4 @@
-#include "cli/batch.h"
+#include "cli/many_files.h"
 
 #include <fmt/format.h>
 
@@ -27,7 +27,7 @@ class Printer {
   explicit Printer(size_t count) : waiting_(count) {}
   ~Printer() { EraseBar(); }
 
-  void Finish(size_t index, BatchOutcome outcome) {
+  void Finish(size_t index, FileOutcome outcome) {
     const std::lock_guard lock(mutex_);
     ok_ = ok_ && outcome.ok;
     waiting_[index] = std::move(outcome);
@@ -54,7 +54,7 @@ class Printer {
 
   const bool on_terminal_ = platform::StandardErrorIsTerminal();
   std::mutex mutex_;
-  std::vector<std::optional<BatchOutcome>> waiting_;
+  std::vector<std::optional<FileOutcome>> waiting_;
   size_t printed_ = 0;
   size_t finished_ = 0;
   bool ok_ = true;
@@ -62,8 +62,8 @@ class Printer {
 
 }  // namespace
 
-std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths) {
-  std::vector<BatchFile> files;
+std::vector<InputFile> ListFiles(const std::vector<std::string>& paths) {
+  std::vector<InputFile> files;
   for (const std::string& path : paths) {
     std::error_code unreadable;
     if (!fs::is_directory(PathOf(path), unreadable)) {
@@ -82,16 +82,16 @@ std::vector<BatchFile> ListFiles(const std::vector<std::string>& paths) {
       throw std::runtime_error(fmt::format("the folder '{}' holds no .onnx or .anf file", path));
     }
     std::sort(files.begin() + first, files.end(),
-              [](const BatchFile& a, const BatchFile& b) { return a.path < b.path; });
+              [](const InputFile& a, const InputFile& b) { return a.path < b.path; });
   }
   return files;
 }
 
-void RequireSeparateOutputs(const std::vector<BatchFile>& files, const fs::path& folder) {
+void RequireSeparateOutputs(const std::vector<InputFile>& files, const fs::path& folder) {
   std::set<std::string> inputs;
   std::set<std::string> outputs;
-  for (const BatchFile& file : files) inputs.insert(ResolvePath(file.path));
-  for (const BatchFile& file : files) {
+  for (const InputFile& file : files) inputs.insert(ResolvePath(file.path));
+  for (const InputFile& file : files) {
     const std::string output = TextOf(folder / file.name);
     const std::string destination = ResolvePath(output);
     if (!outputs.insert(destination).second)
@@ -103,8 +103,8 @@ void RequireSeparateOutputs(const std::vector<BatchFile>& files, const fs::path&
   }
 }
 
-bool RunBatch(const std::vector<BatchFile>& files, int threads,
-              const std::function<BatchOutcome(const BatchFile&)>& work) {
+bool RunOnFiles(const std::vector<InputFile>& files, int threads,
+                const std::function<FileOutcome(const InputFile&)>& work) {
   Printer printer(files.size());
   std::atomic<size_t> next = 0;
   const size_t wanted = threads > 0 ? threads : std::thread::hardware_concurrency();
