@@ -217,6 +217,11 @@ class Simplifier {
     const ConditionNode& node = table_[condition];
     if (table_[given].weight > Facts::kMaxWeight && node.weight > Facts::kMaxWeight) return given;
     if (node.size.valid()) {
+      // The solver for one symbol proves more than simplifying does.
+      if (depth == 2 && SoleSymbol(table_, condition).valid() &&
+          algebra.With(algebra.Not(condition)).IsContradictory()) {
+        return kAlways;
+      }
       const ConditionId sides = BySides(algebra, condition);
       return sides != condition && sides.valid() ? sides : WithoutBroadcast(algebra, condition);
     }

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <vector>
 
 #include "absl/algorithm/container.h"
 #include "analysis/symbolic/algebra.h"
 #include "analysis/symbolic/facts.h"
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/memoized.h"
-#include "analysis/symbolic/periodic_choice.h"
 #include "analysis/symbolic/polynomial.h"
 #include "analysis/symbolic/prover.h"
+#include "analysis/symbolic/stairs.h"
 
 namespace anfer::analysis {
 namespace {
@@ -179,6 +180,17 @@ SizeId BroadcastOfFormulas(const Algebra& algebra, SizeId a, SizeId b) {
   return kept.size() == 1 ? kept[0] : InternAtom(table, SizeKind::kBroadcast, kept);
 }
 
+// A disjunction is a weak fact, so a short one is taken an alternative at a time.
+std::vector<Algebra> CasesOf(const Algebra& algebra, ConditionId condition) {
+  constexpr size_t kMostCases = 4;
+  const ConditionNode& node = algebra.table()[condition];
+  if (node.kind != ConditionNode::Kind::kOr || node.parts.size() > kMostCases)
+    return {algebra.With(condition)};
+  std::vector<Algebra> cases;
+  for (const ConditionId part : node.parts) cases.push_back(algebra.With(part));
+  return cases;
+}
+
 }  // namespace
 
 SizeId Algebra::Min(std::span<const SizeId> sizes) const { return Extremum(*this, sizes, 1); }
@@ -233,19 +245,21 @@ SizeId Algebra::Select(ConditionId condition, SizeId then, SizeId otherwise) con
   if (condition == kAlways || then == otherwise) return then;
   if (condition == kNever) return otherwise;
   if (!condition.valid() || !then.valid() || !otherwise.valid()) return {};
-  const Algebra chosen = With(condition);
-  const Algebra rejected = With(Not(condition));
-  if (chosen.IsEqual(then, otherwise) == Truth::kYes) return otherwise;
-  if (rejected.IsEqual(then, otherwise) == Truth::kYes) return then;
-  if (chosen.IsLessEqual(then, otherwise) == Truth::kYes &&
-      rejected.IsLessEqual(otherwise, then) == Truth::kYes) {
+  const std::vector<Algebra> chosen = CasesOf(*this, condition);
+  const std::vector<Algebra> rejected = CasesOf(*this, Not(condition));
+  const auto holds = [](const std::vector<Algebra>& cases, auto comparison, SizeId a, SizeId b) {
+    return std::all_of(cases.begin(), cases.end(), [&](const Algebra& each) {
+      return (each.*comparison)(a, b) == Truth::kYes;
+    });
+  };
+  if (holds(chosen, &Algebra::IsEqual, then, otherwise)) return otherwise;
+  if (holds(rejected, &Algebra::IsEqual, then, otherwise)) return then;
+  constexpr auto kAtMost = &Algebra::IsLessEqual;
+  if (holds(chosen, kAtMost, then, otherwise) && holds(rejected, kAtMost, otherwise, then))
     return Min(then, otherwise);
-  }
-  if (chosen.IsLessEqual(otherwise, then) == Truth::kYes &&
-      rejected.IsLessEqual(then, otherwise) == Truth::kYes) {
+  if (holds(chosen, kAtMost, otherwise, then) && holds(rejected, kAtMost, then, otherwise))
     return Max(then, otherwise);
-  }
-  if (const SizeId steps = PeriodicChoice(*this, condition, then, otherwise); steps.valid())
+  if (const SizeId steps = ChoiceAsStairs(*this, condition, then, otherwise); steps.valid())
     return steps;
   return Add(otherwise, Mul(Indicator(condition), Sub(then, otherwise)));
 }

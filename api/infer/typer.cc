@@ -9,6 +9,7 @@
 #include "analysis/domain/join.h"
 #include "analysis/rules/message.h"
 #include "analysis/symbolic/facts.h"
+#include "analysis/symbolic/stairs.h"
 #include "api/convert.h"
 #include "api/infer/operand_text.h"
 #include "api/infer/rules.h"
@@ -60,6 +61,11 @@ struct Typer::Tables {
     return Give(values[id].has_unnamed ? NameUnknowns({values, algebra}, id, fresh) : id,
                 condition);
   }
+  SizeId Shortest(SizeId size) {
+    const auto [found, is_new] = shortest.try_emplace(size);
+    if (is_new) found->second = analysis::WithFewerStairs(sizes, size);
+    return found->second;
+  }
   ConditionId ConditionOf(const analysis::Algebra& algebra, Value flag) {
     const auto [id, condition] = EntryOf(flag);
     return condition.valid() ? condition : analysis::ConditionOfFlag({values, algebra}, id);
@@ -73,6 +79,7 @@ struct Typer::Tables {
   const Rules rules;
   const bool may_assume;
   std::deque<Declared> operators;
+  ir::HashMap<SizeId, SizeId> shortest;
   std::vector<Entry> entries;
   ir::HashMap<Entry, uint32_t> positions;
 };
@@ -231,14 +238,15 @@ std::optional<bool> Typer::Decide(const std::string& condition) const {
 Typer::Value Typer::Simplified(Value value) const {
   const ValueId id = (*tables_)[value];
   const analysis::Algebra& algebra = path_->algebra;
-  if (algebra.facts() == nullptr || tables_->values[id].kind != analysis::ValueKind::kTensor)
-    return value;
+  if (tables_->values[id].kind != analysis::ValueKind::kTensor) return value;
   analysis::ValueDraft draft(tables_->values[id]);
   bool has_changed = false;
   for (analysis::SizeList* sizes : {&draft.dims, &draft.elements}) {
     for (SizeId& size : *sizes) {
-      if (!algebra.facts()->MayConcern(tables_->sizes, size)) continue;
-      const SizeId simpler = algebra.Simplify(size);
+      if (!analysis::SizeTable::IsStored(size)) continue;
+      const bool has_facts =
+          algebra.facts() != nullptr && algebra.facts()->MayConcern(tables_->sizes, size);
+      const SizeId simpler = tables_->Shortest(has_facts ? algebra.Simplify(size) : size);
       if (simpler.valid()) has_changed |= std::exchange(size, simpler) != simpler;
     }
   }

@@ -172,7 +172,7 @@ class Engine:
         if _is_module(model):
             from anfer._torch.analysis import report_of_module
 
-            return report_of_module(self._analysis_of_module(model, arguments, options))
+            return report_of_module(self._engine, self._analysis_of_module(model, arguments, options))
         return report_of(*self._analysis(model, arguments, options), options.get("domains") or ())
 
     infer = analyze

@@ -197,6 +197,7 @@ class _Merger:
         """Give what stands for a container whose length or keys differ between the sides."""
         kind, made = type(container), self._run.heap.made
         if kind not in (list, dict, OrderedDict):
+            self._run.note_gap(f"a branch changes a {kind.__name__} in different ways")
             return UNKNOWN
         return Choice(self._flag, self._exported(made(kind(a)), 0), self._exported(made(kind(b)), 1))
 

@@ -268,12 +268,13 @@ def _zip(run: Run, *sources: Any, strict: bool = False) -> Any:
     if not all(type(each) is Series for each in sources):
         raise Lost("zip() of a constant sequence and one whose length is a size is not supported")
     count = functools.reduce(scalars.minimum, [each.length for each in sources])
-    return Series(count, lambda at: tuple(each.item(at) for each in sources))
+    partition = sources[0].partition if scalars.proves(count == sources[0].length) else None
+    return Series(count, lambda at: tuple(each.item(at) for each in sources), partition)
 
 
 def _enumerate(run: Run, items: Any, start: Any = 0) -> Any:
     if type(items) is Series:
-        return Series(items.length, lambda at: (at + start, items.item(at)))
+        return Series(items.length, lambda at: (at + start, items.item(at)), items.partition)
     return Cursor(run, ((at + start, each) for at, each in enumerate(items)))
 
 

@@ -93,6 +93,7 @@ def catching(
 
 def _forget_changes(run: Run, side: Side) -> None:
     """The body may have stopped anywhere, so whatever it changes may have any value."""
+    run.note_gap("what this changes before an exception is caught is not known")
     for container, after in side.changes.values():
         before = contents_of(container)
         if type(before) is dict:

@@ -300,6 +300,7 @@ def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
     elif not isinstance(whole, MUTABLE):
         raise run.raised(TypeError(f"the items of a {type(whole).__name__} cannot be changed"))
     elif is_symbolic(key) or (isinstance(whole, np.ndarray) and is_symbolic(value)):
+        run.note_gap("the inputs decide which item is assigned here")
         run.heap.redirect(whole, UNKNOWN)
     else:
         run.heap.touch(whole, value)

@@ -115,6 +115,7 @@ class Run(abc.ABC):
         arrays: The classes of the dialect's real arrays.
         libraries: The packages into which messages do not point.
         warnings: Each with its code, its message and its site, once for each line.
+        gaps: Why values were forgotten, which is worth a warning only if a result is unknown.
         failed_paths: The mismatches that only some inputs lead to.
     """
 
@@ -125,6 +126,7 @@ class Run(abc.ABC):
         self.code = Code(typer)
         self.heap = Heap()
         self.warnings: dict[Any, tuple[str, str, Site]] = {}
+        self.gaps: list[tuple[str, Site]] = []
         self.failed_paths: list[Raised] = []
         self._definitions: dict[int, tuple[Definition | None, Any]] = {}
         self.members: dict[tuple[type, str], Any] = {}
@@ -139,6 +141,9 @@ class Run(abc.ABC):
         site = site or self.code.site
         line = line_of(site)
         self.warnings.setdefault((line and line.syntax, message), (code, message, site))
+
+    def note_gap(self, reason: str) -> None:
+        self.gaps.append((reason, self.code.site))
 
     def raised(self, exception: BaseException) -> Raised:
         return Raised(exception, self.code.site)
@@ -175,8 +180,12 @@ class Run(abc.ABC):
         """Whether two arrays with different identities are surely different objects."""
 
     @abc.abstractmethod
-    def stacked(self, items: Sequence[Any], more: Any, origin: list[Any]) -> Any:
-        """Give what stands for the list `origin`: these arrays, and then the rows of `more`."""
+    def stacked(self, first: Any, count: Any, origin: list[Any]) -> Any:
+        """Give what stands for the list `origin`, which holds so many arrays like `first`."""
+
+    @abc.abstractmethod
+    def joined(self, first: Any, axis: int, size: Any, origin: list[Any]) -> Any:
+        """Likewise for arrays like `first`, whose sizes along one axis add up to `size`."""
 
     @abc.abstractmethod
     def handler_of(self, function: Any) -> Handler | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from anfer._partial.code import Node
 from anfer._partial.heap import parts_of
@@ -128,13 +128,27 @@ class Computed(Symbolic):
         raise TypeError(f"{self!r} is not iterable")
 
 
+class Partition(NamedTuple):
+    """Sizes that add up to `total`, by their positions."""
+
+    size_at: Callable[[Any], Any]
+    total: Any
+
+
 class Series(Symbolic):
-    """A sequence whose length may be a formula. `item` takes a position that is within it."""
+    """A sequence whose length may be a formula.
 
-    __slots__ = ("item", "length")
+    Attributes:
+        item: Takes a position that is within it.
+        partition: Their sizes, if the items are the pieces of an array.
+    """
 
-    def __init__(self, length: Any, item: Callable[[Any], Any]) -> None:
-        self.length, self.item = length, item
+    __slots__ = ("item", "length", "partition")
+
+    def __init__(
+        self, length: Any, item: Callable[[Any], Any], partition: Partition | None = None
+    ) -> None:
+        self.length, self.item, self.partition = length, item, partition
 
     def __iter__(self) -> Iterator[Any]:
         return iter([self.item(at) for at in range(self.length)])

@@ -179,6 +179,9 @@ def _analyse(run: Dialect, engine: _core.Engine, native: _core.Options, inputs: 
             if str(gap):
                 run.warn("unsupported", f"{gap}; the result is unknown")
             outputs = outputs_of(run, UNKNOWN)
+        is_vague = any(n.op is Special.MARK and not n.operands for n in entry.all_nodes())
+        if is_vague and run.gaps and not run.warnings:
+            run.warn("unsupported", f"{run.gaps[0][0]}, so some results may be unknown", run.gaps[0][1])
         found = [messages.diagnostic(run, "warning", *each) for each in run.warnings.values()]
         found += [messages.failure_diagnostic(run, each, is_fatal=False) for each in run.failed_paths if each is not failure]
         found += [messages.failure_diagnostic(run, failure, is_fatal=True)] if failure else []
@@ -221,20 +224,14 @@ def _name_of(run: Dialect, node: Node) -> str:
     return "/".join(filter(None, (*path.split("."), label)))
 
 
-def report_of_module(analysis: Analysis) -> Report:
+def report_of_module(engine: _core.Engine, analysis: Analysis) -> Report:
     data = json.loads(analysis.result.json())
     inferred = {name: type_of_json(each) for name, each in data["outputs"].items()}
     data["outputs"] = {name: json_of_type(completed(each, inferred[name])) for name, each in analysis.outputs.items()}
     data["values"] = {each.name: json_of_type(each.output) for each in analysis.layers[1:] if each.output}
     for each in (*data["requirements"], *data["assumptions"], *data["unknowns"]):
         each["node"] = analysis.labels[each["node"]]
-    assumed = {each["condition"]: each["node"] for each in data["assumptions"]}
-    # One step may assume what another one requires.
-    data["assumptions"] = [
-        {"condition": condition, "node": node}
-        for condition, node in (analysis.assumed | assumed).items()
-        if not node or analysis.typer.decide_text(condition) is not True
-    ]
+    data["assumptions"] = _assumptions(engine, analysis, data["assumptions"])
     fields = ("severity", "code", "node", "message")
     data["diagnostics"] = [{key: getattr(each, key) for key in fields} for each in analysis.diagnostics]
     data["layers"] = [
@@ -243,6 +240,18 @@ def report_of_module(analysis: Analysis) -> Report:
     ]
     report = report_from(data, json.dumps(data), analysis.diagnostics, "", analysis.result)
     return dataclasses.replace(report, layers=tuple(analysis.layers), _summary=_summary(report, analysis.layers))
+
+
+def _assumptions(engine: _core.Engine, analysis: Analysis, inferred: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Add the typer's to the engine's, and leave out what is required or assumed elsewhere."""
+    listed = {each["condition"]: each["node"] for each in inferred}
+    assuming = engine.typer(native_options({"assume": list(listed)}))
+    more = {text: node for text, node in analysis.assumed.items() if not node or not assuming.decide_text(text)}
+    return [
+        {"condition": text, "node": node}
+        for text, node in (more | listed).items()
+        if not node or not analysis.typer.decide_text(text)
+    ]
 
 
 def _summary(report: Report, layers: Sequence[Layer]) -> str:

@@ -201,12 +201,12 @@ for _name, _to_dtype in {**{n: n for n in _CASTS.split()}, "byte": "uint8", "cha
     METHODS[_name] = lambda x, memory_format=None, _dtype=getattr(torch, _to_dtype): converted(x, _dtype)
 
 
-@implements("contiguous cpu cuda pin_memory requires_grad_ detach_ share_memory_ resolve_conj", METHODS)
+@implements("contiguous cpu cuda pin_memory requires_grad_ detach_ share_memory_", METHODS)
 def _itself(x: Tensor, *_: Any, **__: Any) -> Tensor:
     return x
 
 
-@implements("clone detach alias")
+@implements("clone detach alias resolve_conj resolve_neg")
 def _clone(x: Tensor, memory_format: Any = None) -> Tensor:
     return Tensor(x.node)
 

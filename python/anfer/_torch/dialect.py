@@ -22,7 +22,7 @@ from anfer._torch import environment, layout, modules
 from anfer._torch.methods import ATTRIBUTES, decomposition_of, invoke
 from anfer._torch.signatures import Signatures
 from anfer._torch.table import FUNCTIONAL
-from anfer._torch.tensors import DTYPES, Rows, Shape, Tensor, constant
+from anfer._torch.tensors import DTYPES, Pieces, Rows, Shape, Tensor, constant, opaque
 from anfer._torch.tree import Tree
 
 _FUNCTIONAL_MODULES = ("torch.nn.functional", "torch.functional")
@@ -85,11 +85,11 @@ class Dialect(Evaluator):
     def are_distinct(self, a: Any, b: Any) -> bool:
         return all(isinstance(each.identity, torch.Tensor) for each in (a, b))
 
-    def stacked(self, items: Sequence[Any], more: Any, origin: list[Any]) -> Any:
-        def join(first: Sequence[Any], rest: Tensor) -> Rows:
-            return Rows(layout.concatenate([layout.stack(first), rest]).node, origin)
+    def stacked(self, first: Any, count: Any, origin: list[Any]) -> Any:
+        return Rows(opaque([count, *first.shape], first.dtype, first).node, origin)
 
-        return operate(self, invoke, "append", join, (items, more), {})
+    def joined(self, first: Any, axis: int, size: Any, origin: list[Any]) -> Any:
+        return Pieces(opaque(layout.with_size(first, axis, size), first.dtype, first).node, origin, axis)
 
     def attribute_of(self, tensor: Tensor, name: str) -> Any:
         if name in ATTRIBUTES:
@@ -105,6 +105,7 @@ class Dialect(Evaluator):
         return Native(lambda *a, **k: self._method(name)((tensor, *a), k))
 
     def _method(self, name: str) -> Handler:
+        name = {"__rdiv__": "__rtruediv__", "__div__": "__truediv__"}.get(name, name)
         if name.startswith("__") and name in vars(Tensor):
             return lambda a, _: operate(self, invoke, name, getattr(Tensor, name), a, {})
         return self._operator(name, f"torch.Tensor.{name}", decomposition_of(name, is_method=True))

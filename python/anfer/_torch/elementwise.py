@@ -119,13 +119,14 @@ _enter(
     reciprocal=Reciprocal arcsin=Asin arccos=Acos arctan=Atan arcsinh arccosh arctanh rsqrt exp2
     expm1 log2 log10 log1p erfc erfinv lgamma digamma logit sinc i0 deg2rad rad2deg special_erf=Erf
     special_expit=Sigmoid special_logit special_erfc special_erfinv special_expm1 special_log1p
-    special_gammaln special_digamma special_ndtr special_i0 special_sinc special_entr""",
+    special_gammaln special_digamma special_ndtr special_i0 special_sinc special_entr
+    special_i0e special_i1 special_i1e special_ndtri special_log_ndtr special_erfcx""",
     _floating,
 )
 _enter("isnan=IsNaN isinf=IsInf isfinite isposinf isneginf isreal signbit", _predicate)
 _enter(
     """relu=Relu selu=Selu mish=Mish hardswish=HardSwish silu relu6 hardtanh hardsigmoid elu celu
-    leaky_relu rrelu threshold _threshold tanhshrink softsign=Softsign""",
+    leaky_relu rrelu threshold _threshold""",
     _activation,
     FUNCTIONAL,
 )
@@ -196,7 +197,7 @@ def _bitwise(op: str, x: Any, other: Any) -> Tensor:
 
 
 _enter("add=Add sub=Sub subtract=Sub mul=Mul multiply=Mul maximum=Max minimum=Min", _arithmetic)
-_enter("fmax fmin fmod gcd lcm bitwise_left_shift bitwise_right_shift heaviside", _arithmetic)
+_enter("nextafter fmax fmin fmod gcd lcm bitwise_left_shift bitwise_right_shift heaviside", _arithmetic)
 _enter("true_divide=Div atan2 arctan2 hypot logaddexp logaddexp2 xlogy copysign ldexp", _floating_binary)
 _enter("eq=Equal lt=Less le=LessOrEqual gt=Greater ge=GreaterOrEqual isclose", _comparison)
 _enter("less=Less less_equal=LessOrEqual greater=Greater greater_equal=GreaterOrEqual", _comparison)
@@ -253,6 +254,11 @@ def _divide(x: Any, other: Any, rounding_mode: str | None = None) -> Tensor:
 def _power(x: Any, exponent: Any) -> Tensor:
     dtype = result_type(x, exponent)
     return pointwise("Pow" if _category(dtype) == 2 or type(exponent) is int else "", dtype, x, exponent)
+
+
+@implements("float_power")
+def _float_power(x: Any, exponent: Any) -> Tensor:
+    return broadcast(torch.promote_types(result_type(x, exponent), torch.float64), x, exponent)
 
 
 @implements("square")
@@ -368,5 +374,5 @@ def _copy(x: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
     return like(x)
 
 
-_enter("fill zero uniform normal exponential random geometric cauchy log_normal fill_diagonal", _unary, METHODS)
-_enter("bernoulli poisson", _unary)
+_enter("uniform normal exponential random geometric cauchy log_normal fill_diagonal", _unary, METHODS)
+_enter("bernoulli poisson fill zero renorm msort", _unary)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import functools
 import re
 import types
@@ -18,7 +19,7 @@ from anfer._partial import protocols
 from anfer._partial.branches import operate
 from anfer._partial.objects import natively
 from anfer._partial.signals import Lost
-from anfer._partial.values import is_symbolic, settled
+from anfer._partial.values import ATOMS, is_symbolic, settled
 from anfer._torch import creation, modules, prelude
 from anfer._torch.methods import invoke
 from anfer._torch.tensors import Shape, sizes_of
@@ -32,6 +33,7 @@ FORMS: dict[Any, Callable[..., Any]] = {}
 _QUERY = re.compile(r"_?(is|has|get|are|can|current)_|_?\w+_(available|enabled|count)$|promote_types$")
 # These tell a compiler something.
 _HINTS = re.compile("(maybe_)?mark_|graph_break$")
+_SETTINGS = (torch.dtype, torch.device, enum.Enum)
 _PLAIN_CLASSES = (torch.device, torch.finfo, torch.iinfo, torch.Generator)
 # These read the members of a module or a container, and call none.
 _READERS = re.compile(r"(named_)?(children|modules|parameters|buffers)$|get_(submodule|parameter|buffer)$|__(len|iter|getitem|contains)__$|keys$|values$|items$|_get_name$")
@@ -145,7 +147,11 @@ def _make_tensor(run: Dialect, cls: Any, *arguments: Any, **keywords: Any) -> An
     return operate(run, invoke, cls.__name__, make, arguments, keywords)
 
 
-def _is_constant(run: Dialect, given: Any) -> bool:
+def _are_settings(given: Any) -> bool:
+    return all(type(each) in ATOMS or isinstance(each, _SETTINGS) for each in given)
+
+
+def _holds_no_tensor(given: Any) -> bool:
     return not is_symbolic(given) and not any(isinstance(each, torch.Tensor) for each in given)
 
 
@@ -187,7 +193,7 @@ def form_of(run: Dialect, function: Any, package: str) -> Callable[..., Any] | N
         return None
 
     def with_constants(*arguments: Any, **keywords: Any) -> Any:
-        if not _is_constant(run, (*arguments, *keywords.values())):
+        if not (_holds_no_tensor if is_layer else _are_settings)((*arguments, *keywords.values())):
             return run.handler_in_general(function)(arguments, keywords)
         if is_layer:
             return _make_layer(run, function, *arguments, **keywords)

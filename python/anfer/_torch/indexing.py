@@ -134,12 +134,14 @@ def _index_put(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False
 @implements("index_select")
 def _index_select(x: Tensor, dim: Any, index: Tensor) -> Tensor:
     require_rank(index, "the index", 0, 1)
+    if not x.ndim:
+        return like(x)
     return emit("Gather", x, layout.flatten(_positions(index)), axis=axis_of(x, dim))
 
 
 @implements("gather")
 def _gather(x: Tensor, dim: Any, index: Tensor, sparse_grad: bool = False) -> Tensor:
-    if not x.ndim or not index.ndim:
+    if not x.ndim or not index.ndim or 0 in index.known.shape:
         return opaque(index.shape, x.dtype, x, index)
     require(x.ndim == index.ndim, "{} and its index {} must have one rank", x, index)
     return emit("GatherElements", x, _positions(index), axis=axis_of(x, dim))
@@ -188,6 +190,38 @@ def _embedding(x: Tensor, weight: Tensor, *_: Any, **__: Any) -> Tensor:
 
 
 FUNCTIONS["embedding"] = lambda weight, indices, *_, **__: _embedding(indices, weight)
+
+
+@implements("embedding_bag", FUNCTIONAL)
+def _embedding_bag(
+    x: Tensor, weight: Tensor, offsets: Any = None, *settings: Any, include_last_offset: bool = False, **_: Any
+) -> Tensor:
+    # PyTorch still takes the two in their former order.
+    x, weight = (weight, x) if x.dtype.is_floating_point and weight.dtype is torch.int64 else (x, weight)
+    require_rank(_positions(x), "the input", 1, 2)
+    has_end = settings[6] if len(settings) > 6 else include_last_offset
+    bags = x.size_at(0) if x.ndim == 2 else offsets.size_at(0) - has_end
+    return opaque([bags, weight.size_at(1)], weight.dtype, x, weight)
+
+
+@implements("slice_scatter select_scatter diagonal_scatter")
+def _write_part(x: Tensor, src: Tensor, *_: Any, **__: Any) -> Tensor:
+    return like(x)
+
+
+def _triangle_indices(is_lower: bool, row: Any, col: Any, offset: Any = 0, dtype: Any = None, **_: Any) -> Tensor:
+    def below(diagonal: Any) -> Any:
+        """Count the elements of the matrix up to this diagonal, as a triangle less two corners."""
+        sides = [scalars.maximum(row + diagonal - cut, 0) for cut in (0, row, col, row + col)]
+        whole, first, second, both = (side * (side + 1) for side in sides)
+        return (whole - first - second + both) // 2
+
+    count = below(offset) if is_lower else row * col - below(offset - 1)
+    return opaque([2, count], dtype or torch.int64)
+
+
+FUNCTIONS["tril_indices"] = functools.partial(_triangle_indices, True)
+FUNCTIONS["triu_indices"] = functools.partial(_triangle_indices, False)
 
 
 @implements("one_hot")

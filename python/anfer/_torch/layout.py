@@ -14,10 +14,11 @@ from anfer._partial import scalars
 from anfer._partial.scalars import Scalar, proves, require
 from anfer._partial.signals import Unsupported
 from anfer._partial.state import current
-from anfer._partial.values import Series
+from anfer._partial.values import Partition, Series
 from anfer._torch.table import FUNCTIONAL, FUNCTIONS, METHODS, implements
 from anfer._torch.tensors import (
     CODES,
+    Pieces,
     Rows,
     Shape,
     Tensor,
@@ -217,6 +218,8 @@ def concatenate(tensors: Any, dim: Any = 0) -> Tensor:
     if isinstance(tensors, Rows):
         axis = axis_of(tensors.stack.ndim - 1, dim)
         return flatten(move(tensors.stack, 0, axis), axis, axis + 1)
+    if isinstance(tensors, Pieces):
+        return tensors.joined(dim)
     tensors = list(tensors)
     require(bool(tensors), "there is nothing to join")
     dtype = functools.reduce(torch.promote_types, [each.dtype for each in tensors])
@@ -244,6 +247,11 @@ FUNCTIONS["dstack"] = lambda tensors: concatenate([_at_least(3, each) for each i
 @implements("hstack")
 def _stack_columns(tensors: Any) -> Tensor:
     return concatenate([_at_least(1, each) for each in tensors], int(tensors[0].ndim > 1))
+
+
+@implements("column_stack")
+def _columns(tensors: Any) -> Tensor:
+    return concatenate([each if each.ndim > 1 else unsqueeze(flatten(each), 1) for each in tensors], 1)
 
 
 def cut(x: Tensor, axis: int, start: Any, end: Any, step: Any = 1) -> Tensor:
@@ -292,13 +300,20 @@ def _split(x: Tensor, split_size: Any = None, dim: Any = 0, **named: Any) -> Any
         return _pieces(x, axis, [piece] * (count - 1) + [size - piece * (count - 1)])
     if type(piece) is int and piece == 1:
         return Rows(unsqueeze(move(x, axis, 0), axis + 1).node)
-    return Series(count, lambda at: cut(x, axis, at * piece, (at + 1) * piece))
+
+    def length_at(at: Any) -> Any:
+        return scalars.minimum(size - at * piece, piece)
+
+    def piece_at(at: Any) -> Tensor:
+        return opaque(with_size(x, axis, length_at(at)), x.dtype, x)
+
+    return Series(count, piece_at, Partition(length_at, size))
 
 
 FUNCTIONAL["split"] = _split
 
 
-@implements("chunk")
+@implements("chunk unsafe_chunk")
 def _chunk(x: Tensor, chunks: Any, dim: Any = 0) -> Any:
     chunks, size = operator.index(integer(chunks)), x.size_at(dim)
     require(chunks >= 1, "there cannot be {} chunks", chunks)
@@ -320,6 +335,11 @@ def _tensor_split(x: Tensor, sections: Any, dim: Any = 0) -> Any:
         raise Unsupported("a split at the elements of a tensor is not supported")
     count = operator.index(sections)
     return _pieces(x, axis, [(size + count - 1 - at) // count for at in range(count)])
+
+
+FUNCTIONS["vsplit"] = _tensor_split
+FUNCTIONS["hsplit"] = lambda x, sections: _tensor_split(x, sections, int(x.ndim > 1))
+FUNCTIONS["dsplit"] = lambda x, sections: _tensor_split(x, sections, 2)
 
 
 @implements("pad", FUNCTIONS, FUNCTIONAL)

@@ -17,6 +17,7 @@ from anfer._partial.signals import Lost, Raised, Unsupported
 from anfer._partial.state import Keywords, Run, current
 from anfer._partial.values import ATOMS, Unknown, chosen
 from anfer._torch import (  # noqa: F401
+    algebra,
     creation,
     elementwise,
     indexing,

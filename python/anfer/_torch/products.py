@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import string
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from anfer._partial import scalars
 from anfer._partial.scalars import require
 from anfer._partial.state import current
 from anfer._torch import layout
-from anfer._torch.elementwise import broadcast, pointwise, result_type
+from anfer._torch.elementwise import broadcast, floating, pointwise, real_dtype, result_type
 from anfer._torch.reductions import reduce
 from anfer._torch.table import FUNCTIONAL, FUNCTIONS, implements
 from anfer._torch.tensors import (
@@ -103,8 +104,9 @@ def _outer(x: Tensor, vec2: Tensor) -> Tensor:
 def einsum(equation: str, *operands: Any) -> Tensor:
     tensors = operands[0] if isinstance(operands[0], list | tuple) else operands
     dtype = functools.reduce(torch.promote_types, [each.dtype for each in tensors])
-    if not (dtype.is_floating_point or dtype.is_complex):
-        raise TypeError("it takes only floats here")
+    # A sum over the axis of one factor alone widens integers.
+    if not (dtype.is_floating_point or dtype.is_complex or dtype is torch.int64):
+        raise TypeError("it takes no narrow integers here")
     return _multiplied("Einsum", dtype, *tensors, equation=equation.strip())
 
 
@@ -118,14 +120,33 @@ def _tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     return einsum(f"{''.join(left)},{''.join(right)}->{''.join(kept)}", a, b)
 
 
+@implements("inner")
+def _inner(x: Tensor, other: Tensor) -> Tensor:
+    return _tensordot(x, other, ([-1], [-1])) if x.ndim and other.ndim else x * other  # type: ignore[operator]
+
+
+@implements("kron")
+def _kronecker(x: Tensor, other: Tensor) -> Tensor:
+    pairs = itertools.zip_longest(reversed(x.shape), reversed(other.shape), fillvalue=1)
+    return opaque([a * b for a, b in pairs][::-1], result_type(x, other), x, other)
+
+
+@implements("linalg_vecdot")
+def _vector_dot(x: Tensor, y: Tensor, dim: Any = -1) -> Tensor:
+    return reduce("", broadcast(x.dtype, x, y), dim)
+
+
+FUNCTIONS["dist"] = lambda x, other, p=2: reduce("", _pairwise_distance(x, other))
+
+
 @implements("cosine_similarity")
 def _cosine_similarity(x: Tensor, other: Tensor, dim: Any = 1, eps: float = 0) -> Tensor:
-    return reduce("", broadcast(result_type(x, other), x, other), dim)
+    return reduce("", broadcast(floating(result_type(x, other)), x, other), dim)
 
 
 @implements("pairwise_distance")
 def _pairwise_distance(x: Tensor, other: Tensor, p: Any = 2, eps: float = 0, keepdim: bool = False) -> Tensor:
-    return reduce("", broadcast(result_type(x, other), x, other), -1, keepdim)
+    return reduce("", broadcast(floating(real_dtype(result_type(x, other))), x, other), -1, keepdim)
 
 
 @implements("cdist", FUNCTIONAL)
@@ -136,23 +157,6 @@ def _distances(x: Tensor, other: Tensor, p: Any = 2, compute_mode: Any = None) -
 @implements("cross linalg_cross")
 def _cross(x: Tensor, other: Tensor, dim: Any = -1) -> Tensor:
     return broadcast(x.dtype, x, other)
-
-
-def _require_square(x: Tensor) -> None:
-    rows, columns = x.size_at(-2), x.size_at(-1)
-    require(rows == columns, "a matrix of {} rows and {} columns is not square", rows, columns)
-
-
-@implements("inverse linalg_inv cholesky linalg_cholesky matrix_exp linalg_matrix_exp matrix_power")
-def _of_square(x: Tensor, *_: Any, **__: Any) -> Tensor:
-    _require_square(x)
-    return like(x)
-
-
-@implements("det linalg_det logdet")
-def _determinant(x: Tensor) -> Tensor:
-    _require_square(x)
-    return reduce("", x, (-2, -1))
 
 
 @implements("scaled_dot_product_attention")

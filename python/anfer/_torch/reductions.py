@@ -165,6 +165,8 @@ FUNCTIONS["argsort"] = lambda *arguments, **keywords: _sort(*arguments, **keywor
 
 @implements("topk")
 def _top(x: Tensor, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = True) -> Picked:
+    if not x.ndim:
+        return _sort(x)
     require(k <= x.size_at(dim), "{} elements cannot be chosen among {}", k, x.size_at(dim))
     shape = layout.with_size(x, axis_of(x, dim), k)
     return Picked(opaque(shape, x.dtype, x), opaque(shape, torch.int64, x))
@@ -172,29 +174,7 @@ def _top(x: Tensor, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = Tr
 
 @implements("diff")
 def _difference(x: Tensor, n: Any = 1, dim: Any = -1, prepend: Any = None, append: Any = None) -> Tensor:
-    whole = layout.concatenate([each for each in (prepend, x, append) if each is not None], dim)
+    parts = [x] if n == 0 else [each for each in (prepend, x, append) if each is not None]
+    whole = layout.concatenate(parts, dim)
     size = scalars.maximum(whole.size_at(dim) - n, 0)
     return opaque(layout.with_size(whole, axis_of(x, dim), size), whole.dtype, whole)
-
-
-def _transform(kind: str, count: int | None, x: Tensor, n: Any = None, dim: Any = None, norm: Any = None, s: Any = None) -> Tensor:
-    """Give a Fourier transform over `count` axes, or with None over any number."""
-    sizes = s if n is None else [n] if count == 1 else n
-    count = count or (x.ndim if sizes is None else len(sizes))
-    axes, shape = axes_of(x, list(range(-count, 0)) if dim is None else dim), list(x.shape)
-    if kind == "irfft":
-        shape[axes[-1]] = 2 * (shape[axes[-1]] - 1)
-    for axis, size in zip(axes, sizes or (), strict=False):
-        shape[axis] = shape[axis] if size == -1 else size
-    for axis in axes:
-        require(shape[axis] >= 1, "a transform cannot have {} points", shape[axis])
-    if kind == "rfft":
-        shape[axes[-1]] = shape[axes[-1]] // 2 + 1
-    dtype = floating(real_dtype(x.dtype))
-    return opaque(shape, dtype if kind == "irfft" else dtype.to_complex(), x)
-
-
-for _name in ("fft", "ifft", "rfft", "irfft"):
-    for _suffix, _count in (("", 1), ("2", 2), ("n", None)):
-        FUNCTIONS[f"fft_{_name}{_suffix}"] = functools.partial(_transform, _name, _count)
-FUNCTIONS["fft_fftshift"] = FUNCTIONS["fft_ifftshift"] = lambda x, dim=None: like(x)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from anfer._partial.scalars import require
-from anfer._torch.elementwise import broadcast, result_type
+from anfer._torch.elementwise import broadcast, floating, real_dtype, result_type
 from anfer._torch.reductions import reduce
 from anfer._torch.table import FUNCTIONAL, FUNCTIONS, implements
 from anfer._torch.tensors import Shape, Tensor, like, opaque, product, sizes_of
@@ -14,6 +14,8 @@ _CHANNELS = "the input has {} channels, but the layer takes {}"
 
 
 def _per_channel(x: Tensor, *parameters: Tensor | None) -> Tensor:
+    if x.known.shape == (0,):
+        return like(x)
     require(x.ndim >= 2, "the input must have a batch and channels, but is {}", x)
     for each in parameters:
         if each is not None:
@@ -83,7 +85,28 @@ def _class_loss(x: Tensor, target: Tensor, weight: Any, reduction: int, *_: Any)
 
 @implements("mse_loss l1_loss smooth_l1_loss huber_loss kl_div soft_margin_loss")
 def _loss(x: Tensor, target: Tensor, reduction: int, *_: Any, **__: Any) -> Tensor:
-    return _reduced(broadcast(result_type(x, target), x, target), reduction)
+    return _reduced(broadcast(real_dtype(result_type(x, target)), x, target), reduction)
+
+
+@implements("hinge_embedding_loss")
+def _hinge_loss(x: Tensor, target: Tensor, margin: Any, reduction: int) -> Tensor:
+    return _reduced(broadcast(x.dtype, x, target), reduction)
+
+
+@implements("margin_ranking_loss")
+def _ranking_loss(x: Tensor, other: Tensor, target: Tensor, margin: Any, reduction: int) -> Tensor:
+    return _reduced(broadcast(floating(result_type(x, other, target)), x, other, target), reduction)
+
+
+@implements("triplet_margin_loss")
+def _triplet_loss(x: Tensor, positive: Tensor, negative: Tensor, *settings: Any) -> Tensor:
+    dtype = floating(real_dtype(result_type(x, positive, negative)))
+    return _reduced(reduce("", broadcast(dtype, x, positive, negative), -1), settings[-1])
+
+
+@implements("ctc_loss")
+def _alignment_loss(x: Tensor, targets: Any, lengths: Any, target_lengths: Any, blank: Any, reduction: int, *_: Any) -> Tensor:
+    return _reduced(opaque(x.shape[1:-1], x.dtype, x), reduction)
 
 
 @implements("binary_cross_entropy")

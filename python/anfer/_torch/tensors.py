@@ -308,3 +308,44 @@ class Rows(Computed):
 
     def __repr__(self) -> str:
         return f"the rows of {self.stack!r}"
+
+
+class Pieces(Computed):
+    """A list of tensors that differ along one axis, held as their concatenation along it."""
+
+    __slots__ = ("axis",)
+    python_class = list
+
+    def __init__(self, node: Node, identity: object, axis: int) -> None:
+        super().__init__(node, identity)
+        self.axis = axis
+
+    def moved(self, node: Node, identity: object) -> Pieces:
+        return Pieces(node, identity, self.axis)
+
+    @property
+    def family(self) -> Any:
+        return super().family, self.axis
+
+    def joined(self, axis: Any) -> Tensor:
+        if axis_of(Tensor(self.node), axis) != self.axis:
+            self.series()
+        return Tensor(self.node)
+
+    def attribute(self, name: str) -> Any:
+        raise Lost(f"{name}() of {self!r} is not supported")
+
+    def truth(self) -> Any:
+        return True
+
+    def series(self) -> Series:
+        raise Unsupported(f"{self!r} can only be joined along the axis in which they differ")
+
+    def __iter__(self) -> Any:
+        return iter(self.series())
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.series()
+
+    def __repr__(self) -> str:
+        return "a list of tensors of different sizes"

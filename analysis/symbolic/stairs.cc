@@ -1,4 +1,4 @@
-#include "analysis/symbolic/periodic_choice.h"
+#include "analysis/symbolic/stairs.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -81,9 +81,20 @@ int64_t UsualStep(const std::vector<int64_t>& steps, size_t first, size_t distan
   return 0;
 }
 
-// The function of the symbol that starts at `start` and repeats these steps. Each division
+// The function with these values over one period, from 0 to the period itself. Each division
 // (symbol + d - 1 - first) // d takes a step of 1 at every d-th position from `first` on.
-SizeId FromSteps(const Algebra& algebra, SizeId symbol, int64_t start, std::vector<int64_t> steps) {
+SizeId StairsThrough(const Algebra& algebra, SizeId symbol, int64_t period,
+                     absl::FunctionRef<std::optional<int64_t>(Algebra::Valuation)> function) {
+  std::vector<int64_t> steps;
+  for (int64_t at = 0; at <= period; ++at) {
+    const std::optional<int64_t> value = function([at](SizeId) { return std::optional(at); });
+    if (!value || *value < -kSteepestRise || *value > kSteepestRise) return {};
+    steps.push_back(*value);
+  }
+  std::adjacent_difference(steps.begin(), steps.end(), steps.begin());
+  const int64_t start = steps[0];
+  steps.erase(steps.begin());
+
   SizeId total = algebra.Constant(start);
   int divisions = 0;
   for (size_t distance = 1; distance <= steps.size(); ++distance) {
@@ -104,7 +115,7 @@ SizeId FromSteps(const Algebra& algebra, SizeId symbol, int64_t start, std::vect
 
 }  // namespace
 
-SizeId PeriodicChoice(const Algebra& algebra, ConditionId condition, SizeId then,
+SizeId ChoiceAsStairs(const Algebra& algebra, ConditionId condition, SizeId then,
                       SizeId otherwise) {
   const SizeTable& table = algebra.table();
   const SizeId symbol = SoleSymbol(table, condition);
@@ -118,18 +129,24 @@ SizeId PeriodicChoice(const Algebra& algebra, ConditionId condition, SizeId then
   if (!cycle.is_valid() || cycle.rise != 0) return {};
 
   const Algebra plain(algebra.table());
-  std::vector<int64_t> values;
-  for (int64_t at = 0; at <= cycle.period; ++at) {
-    const auto value_of = [at](SizeId) { return std::optional(at); };
-    const Truth truth = plain.Evaluate(condition, value_of);
-    const auto value = plain.Evaluate(truth == Truth::kYes ? then : otherwise, value_of);
-    if (truth == Truth::kUnknown || !value || *value < -kSteepestRise || *value > kSteepestRise)
-      return {};
-    values.push_back(*value);
-  }
-  std::adjacent_difference(values.begin(), values.end(), values.begin());
-  return algebra.Add(rest,
-                     FromSteps(algebra, symbol, values[0], {values.begin() + 1, values.end()}));
+  return algebra.Add(rest, StairsThrough(algebra, symbol, cycle.period, [&](Algebra::Valuation at) {
+                       const Truth truth = plain.Evaluate(condition, at);
+                       return truth == Truth::kUnknown
+                                  ? std::nullopt
+                                  : plain.Evaluate(truth == Truth::kYes ? then : otherwise, at);
+                     }));
+}
+
+SizeId WithFewerStairs(SizeTable& table, SizeId size) {
+  if (!SizeTable::IsStored(size) || table[size].terms.size() < 2) return size;
+  SizeId symbol;
+  table.ForEachSymbol(size, [&](SizeId each) { symbol = each; });
+  const Cycle cycle = CycleOf(table, size, symbol);
+  if (!cycle.is_valid()) return size;
+  const Algebra plain(table);
+  const SizeId stairs = StairsThrough(
+      plain, symbol, cycle.period, [&](Algebra::Valuation at) { return plain.Evaluate(size, at); });
+  return stairs.valid() && table.WeightOf(stairs) < table.WeightOf(size) ? stairs : size;
 }
 
 }  // namespace anfer::analysis
