@@ -8,6 +8,9 @@ anfer_unite(anfer_cli)
 target_link_libraries(anfer_cli PUBLIC anfer::compile
                       PRIVATE anfer_platform anfer_cli11 absl::strings fmt::fmt Threads::Threads)
 target_compile_options(anfer_cli PRIVATE ${ANFER_WARNINGS})
+# A PyTorch module is handed to the Python that the package is built for, if there is one.
+set_source_files_properties(modules.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
+                            ANFER_BUILT_FOR_PYTHON="${Python_EXECUTABLE}")
 # CLI11 takes longer to optimize than to run. The linker keeps the first copy of an inline function
 # for the whole program, so -O0 here would slow the analysis too.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS "${ANFER_O1}")

@@ -72,7 +72,23 @@ std::string NearestWord(const CLI::App& app) {
   return DidYouMean(left[0].substr(0, left[0].find('=')), known);
 }
 
-int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime) {
+bool IsGivenFactory(const CLI::App& command) {
+  const CLI::Option* input = command.get_option_no_throw("IN");
+  return input != nullptr && input->count() == 1 && NamesFactory(input->results()[0]);
+}
+
+ModuleCall ModuleCallOf(const CLI::App& command, CommonFlags& common) {
+  ModuleCall call{command.get_name(), command.get_option("IN")->results()[0], common.TakeInputs()};
+  call.options = common.MakeSession().options;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->count() > 0 && !option->get_lnames().empty())
+      call.flags[option->get_lnames()[0]] = option->results();
+  }
+  return call;
+}
+
+int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime,
+             const ModuleRunner& run_module) {
   CLI::App app("Analyses, shows, transforms and runs ONNX models and text programs.", "anfer");
   app.set_version_flag("--version", std::string("anfer ") + Version());
   app.require_subcommand(0, 1);
@@ -94,6 +110,11 @@ int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runt
   }
   for (const auto& [subcommand, command] : commands) {
     if (!subcommand->parsed()) continue;
+    if (IsGivenFactory(*subcommand)) {
+      const ModuleCall call = ModuleCallOf(*subcommand, common);
+      if (!run_module) HandToPython(arguments);
+      return run_module(call);
+    }
     Session session = common.MakeSession();
     session.runtime = runtime;
     try {
@@ -111,9 +132,10 @@ int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runt
 
 }  // namespace
 
-int Main(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime) {
+int Main(const std::vector<std::string>& arguments, const CheckOptions::Runtime& runtime,
+         const ModuleRunner& run_module) {
   try {
-    return Dispatch(arguments, runtime);
+    return Dispatch(arguments, runtime, run_module);
   } catch (const UsageError& error) {
     return Complain(kWrongUsage, "anfer: " + Printable(error.what()) + " (see --help)");
   } catch (const Error& error) {

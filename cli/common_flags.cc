@@ -144,6 +144,16 @@ void CommonFlags::Declare(Flags& flags) {
   flags.Value("--depth", depth_, "N", "Draw N steps before and after it; 3 by default");
 }
 
+std::vector<std::pair<std::string, Type>> CommonFlags::TakeInputs() {
+  std::vector<std::pair<std::string, Type>> inputs;
+  for (const std::string& flag : std::exchange(inputs_, {})) {
+    const bool has_name = flag.find(':') != std::string::npos;
+    inputs.push_back(has_name ? ReadInput(flag)
+                              : std::pair(std::string(), ReadType(Trimmed(flag))));
+  }
+  return inputs;
+}
+
 Limits CommonFlags::ReadLimits() const {
   const Limits usual;
   return {ReadNumber("--max-nesting", max_nesting_, usual.nesting, kMaxNesting),

@@ -22,6 +22,8 @@ class CommonFlags {
   void DeclareValues(Flags& flags);
   // Throws UsageError for a flag that cannot be read.
   Session MakeSession() const;
+  // Gives the types of --input in order, where a name may be left out. No session then has them.
+  std::vector<std::pair<std::string, Type>> TakeInputs();
 
  private:
   Limits ReadLimits() const;

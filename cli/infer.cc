@@ -39,7 +39,9 @@ bool InOneFolder(const std::string& a, const std::string& b) {
 class Infer final : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Values("IN", inputs_, "", "ONNX models, .anf programs, or folders of them");
+    flags.Values("IN", inputs_, "",
+                 "ONNX models, .anf programs, folders of them, or a PyTorch module as "
+                 "package.module:factory");
     flags.Value("-o,--output", output_, "OUT", "Write the annotated program; for many, a folder");
     flags.Switch("--json", json_, "Print the report as JSON");
     flags.Switch("-v,--verbose", verbose_, "Fold, shorten and leave out nothing in the summary");

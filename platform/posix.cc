@@ -178,6 +178,14 @@ void ReleasePages(std::string_view bytes, size_t offset) {
 
 bool StandardErrorIsTerminal() { return isatty(STDERR_FILENO) == 1; }
 
+void ReplaceProcess(std::vector<std::string> words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::transform(words.begin(), words.end(), pointers.begin(),
+                 [](std::string& word) { return word.data(); });
+  execvp(pointers[0], pointers.data());
+  Fail();
+}
+
 std::vector<std::string> CommandLine(int count, char** words) {
   return {words + std::min(count, 1), words + count};
 }

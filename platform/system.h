@@ -97,6 +97,9 @@ void ReleasePages(std::string_view bytes, size_t offset);
 
 bool StandardErrorIsTerminal();
 
+// Runs the program that the first word names in place of this one. Windows cannot.
+[[noreturn]] void ReplaceProcess(std::vector<std::string> words);
+
 // The arguments of main() after the program's name, as UTF-8. It also makes a Windows console
 // show UTF-8.
 std::vector<std::string> CommandLine(int count, char** words);

@@ -257,6 +257,10 @@ bool StandardErrorIsTerminal() {
 }
 
 // main() gets its arguments in the ANSI code page, which lacks most characters.
+void ReplaceProcess(std::vector<std::string> /*words*/) {
+  throw std::system_error(std::make_error_code(std::errc::not_supported));
+}
+
 std::vector<std::string> CommandLine(int count, char** /*words*/) {
   SetConsoleOutputCP(CP_UTF8);
   const std::unique_ptr<wchar_t*, decltype(&LocalFree)> wide(

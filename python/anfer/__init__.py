@@ -40,7 +40,7 @@ from anfer._errors import Diagnostic, Error, InferenceWarning
 from anfer._options import Options, Rule, SimplifyOptions
 from anfer._page import Page
 from anfer._ranges import Half, Hazard, Interval, Ranges
-from anfer._report import Case, Condition, Report, Unknown
+from anfer._report import Case, Condition, Layer, Report, Unknown
 from anfer._types import Size, Type
 from anfer._walk import Context, Node
 
@@ -71,6 +71,7 @@ __all__ = [
     "InferenceWarning",
     "Interval",
     "Jitted",
+    "Layer",
     "Node",
     "Note",
     "Operator",

@@ -5,6 +5,8 @@ import signal
 import sys
 
 from anfer import _core
+from anfer._factories import run_module
+from anfer._types import Type
 
 
 def main() -> int:
@@ -12,7 +14,7 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    return _core.main([os.fsencode(argument) for argument in sys.argv[1:]])
+    return _core.main([os.fsencode(argument) for argument in sys.argv[1:]], run_module, Type)
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ def _raise_or_warn(found: list[tuple[str, str, str, str, str, str]]) -> None:
         warnings.warn(diagnostics[0].text + more, InferenceWarning, stacklevel=3)
 
 
-def _is_module(model: Any) -> bool:
+def is_module(model: Any) -> bool:
     """Whoever has a module has imported PyTorch, so this need not."""
     return isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ()))
 
@@ -134,13 +134,15 @@ class Engine:
     ) -> Analysis:
         from anfer._torch.analysis import analyse
 
+        if "domains" in options:
+            raise TypeError("of a PyTorch module only the shapes are followed, and no other facts")
         refuse_unknown(options, ModuleOptions, "the analysis of a module has no option")
         return analyse(self._engine, module, arguments, cast(ModuleOptions, options))
 
     def _analysis(
         self, model: Any, arguments: Sequence[Any], options: dict[str, Any]
     ) -> tuple[_core.Result, list[Diagnostic]]:
-        if _is_module(model):
+        if is_module(model):
             return self._analysis_of_module(model, arguments, options)[:2]
         if callable(model):
             from anfer._jit.api import analysis_of
@@ -160,19 +162,25 @@ class Engine:
     def analyze(
         self, model: Callable[..., Any], *arguments: Any, **options: Unpack[FunctionOptions]
     ) -> Report: ...
+    @overload
+    def analyze(
+        self, model: Callable[..., Any], *arguments: Any, **options: Unpack[ModuleOptions]
+    ) -> Report: ...
     def analyze(self, model: Any, *arguments: Any, **options: Any) -> Report:
         """Find the type and shape of every value of a model, an ``.anf`` program or a function.
 
-        A function is followed by its arguments: types such as ``"f32[batch, 768]"``, constants, or
+        A function or a ``torch.nn.Module`` is followed by its arguments: types such as ``"f32[batch, 768]"``, constants, or
         tuples, lists and dictionaries of those. It is not run.
 
         Faults that analysis finds are the report's diagnostics. A model that cannot be read, or
         `Options` that do not fit it, raise `Error`.
         """
-        if _is_module(model):
-            from anfer._torch.analysis import report_of_module
+        if is_module(model):
+            from anfer._torch.report import report_of_module
 
-            return report_of_module(self._engine, self._analysis_of_module(model, arguments, options))
+            return report_of_module(
+                self._engine, self._analysis_of_module(model, arguments, options)
+            )
         return report_of(*self._analysis(model, arguments, options), options.get("domains") or ())
 
     infer = analyze
@@ -250,6 +258,8 @@ class Engine:
         """
         domain = native_domain(ranges, not options.get("no_assume"), self._arguments[0] or 0)
         result, _ = self._analysis(model, arguments, options)
+        # The program of a module has the shapes of its values, but does not compute them.
+        facts = facts and not is_module(model)
         return Page(result.page(title_of(model), facts, batch or "", domain))
 
     def cost(self, model: Model, fit: int | str | None = None, **options: Unpack[Options]) -> Cost:
@@ -459,6 +469,10 @@ def analyze(
 @overload
 def analyze(
     model: Callable[..., Any], *arguments: Any, **options: Unpack[FunctionOptions]
+) -> Report: ...
+@overload
+def analyze(
+    model: Callable[..., Any], *arguments: Any, **options: Unpack[ModuleOptions]
 ) -> Report: ...
 def analyze(model: Any, *arguments: Any, **options: Any) -> Report:
     """Do what `Engine.analyze` does, from empty caches."""

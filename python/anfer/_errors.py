@@ -43,6 +43,11 @@ class InferenceWarning(UserWarning):
     """Something that inference worked around, such as an unknown operator."""
 
 
+def error_of(code: str, message: str) -> Error:
+    """Make an error that has no place."""
+    return Error(Diagnostic("error", code, "", message, f"error: {message} [{code}]"))
+
+
 def from_fields(*fields: str) -> Error:
     """Make the exception for an error of the extension module."""
     return Error(Diagnostic(*fields))

@@ -230,7 +230,11 @@ def report_of(
 
 
 def report_from(
-    data: dict[str, Any], text: str, diagnostics: list[Diagnostic], summary: str, result: _core.Result
+    data: dict[str, Any],
+    text: str,
+    diagnostics: list[Diagnostic],
+    summary: str,
+    result: _core.Result,
 ) -> Report:
     """Make a report of a JSON report, which `text` spells."""
     inputs, outputs, values = (

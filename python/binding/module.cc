@@ -412,15 +412,37 @@ void BindResults(nb::module_& module) {
       .def("holds", &Sizes::Holds);
 }
 
+int RunModule(const cli::ModuleCall& call, nb::handle run_module, nb::handle type_class) {
+  const nb::gil_scoped_acquire gil;
+  const auto text = [](const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); };
+  nb::list inputs;
+  for (const auto& [name, type] : call.inputs)
+    inputs.append(
+        nb::make_tuple(ToPython(std::string_view(name)), ToPython(Operand(type), type_class)));
+  nb::dict dims;
+  for (const auto& [name, size] : call.options.dims)
+    dims[ToPython(std::string_view(name))] = ToPython(size);
+  nb::dict flags;
+  for (const auto& [name, values] : call.flags) {
+    nb::list given;
+    for (const std::string& value : values) given.append(text(value));
+    flags[name.c_str()] = given;
+  }
+  return nb::cast<int>(run_module(call.command, text(call.factory), inputs, dims, flags));
+}
+
 void Bind(nb::module_& module) {
   // A user's cycle or traceback may keep objects until the interpreter ends, which is no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(RaiseAsPython);
   module.attr("version") = Version();
-  module.def("main", [](const nb::list& arguments) {
+  module.def("main", [](const nb::list& arguments, nb::handle run_module, nb::handle type_class) {
     std::vector<std::string> words;
     for (const nb::handle argument : arguments) words.push_back(StringFrom(argument));
-    return WithoutGil([&] { return cli::Main(words, PythonRuntime()); });
+    const auto run = [&](const cli::ModuleCall& call) {
+      return RunModule(call, run_module, type_class);
+    };
+    return WithoutGil([&] { return cli::Main(words, PythonRuntime(), run); });
   });
   module.def("parse_type", [](nb::handle text, nb::handle type_class) {
     return ToPython(Operand(TypeFrom(text)), type_class);

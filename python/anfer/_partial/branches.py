@@ -199,7 +199,9 @@ class _Merger:
         if kind not in (list, dict, OrderedDict):
             self._run.note_gap(f"a branch changes a {kind.__name__} in different ways")
             return UNKNOWN
-        return Choice(self._flag, self._exported(made(kind(a)), 0), self._exported(made(kind(b)), 1))
+        return Choice(
+            self._flag, self._exported(made(kind(a)), 0), self._exported(made(kind(b)), 1)
+        )
 
     def _merged(self, a: Any, b: Any) -> Any:
         if type(a) is Choice and a.flag.node is self._flag.node:

@@ -99,7 +99,9 @@ def _callable(run: Run, value: Any) -> Any:
 @form(getattr)
 def _getattr(run: Run, owner: Any, name: Any, default: Any = ABSENT) -> Any:
     if type(name) is not str:
-        return split(run, name, lambda n: UNKNOWN if type(n) is not str else _getattr(run, owner, n, default))
+        return split(
+            run, name, lambda n: UNKNOWN if type(n) is not str else _getattr(run, owner, n, default)
+        )
     if default is ABSENT:
         return objects.attribute(run, owner, name)
     found = objects.find_attribute(run, owner, name)
@@ -289,7 +291,9 @@ def _sorted(run: Run, items: Any, key: Any = None, reverse: Any = False) -> Any:
     keys = items if key is None else [run.call(key, (each,), {}) for each in items]
 
     def order() -> Any:
-        positions = structurally(run, sorted, range(len(keys)), key=keys.__getitem__, reverse=reverse)
+        positions = structurally(
+            run, sorted, range(len(keys)), key=keys.__getitem__, reverse=reverse
+        )
         return run.heap.made([items[at] for at in positions])
 
     return operate(run, order)
@@ -307,7 +311,9 @@ def _collection(kind: type) -> Callable[..., Any]:
 
 FORMS[zip] = _walks(_zip, None)
 FORMS[enumerate], FORMS[reversed], FORMS[sorted] = map(_walks, (_enumerate, _reversed, _sorted))
-FORMS[iter] = _walks(lambda run, items: items if isinstance(items, Cursor | Series) else Cursor(run, iter(items)))
+FORMS[iter] = _walks(
+    lambda run, items: items if isinstance(items, Cursor | Series) else Cursor(run, iter(items))
+)
 for _function in (list, tuple, set, frozenset):
     FORMS[_function] = _collection(_function)
 
@@ -358,7 +364,9 @@ def _deepcopy(run: Run, value: Any) -> Any:
         refill(made, copies if type(old) is dict else list(copies.values()))
         return made
     if is_symbolic(value):
-        raise Unsupported("deepcopy() of an object with values that depend on the inputs is not supported")
+        raise Unsupported(
+            "deepcopy() of an object with values that depend on the inputs is not supported"
+        )
     run.note_read(value, "__dict__")
     return _made(run, natively(run, copy.deepcopy, value))
 
@@ -392,7 +400,9 @@ def _getter(keys: Sequence[Any], get: Callable[[Any, Any], Any]) -> Native:
     return Native(lambda whole: tuple(get(whole, key) for key in keys))
 
 
-def initialize_dataclass(run: Run, function: Any, instance: Any, /, *arguments: Any, **named: Any) -> None:
+def initialize_dataclass(
+    run: Run, function: Any, instance: Any, /, *arguments: Any, **named: Any
+) -> None:
     cls = type(instance)
     bound = natively(run, inspect.signature(function).bind, instance, *arguments, **named)
     given = dict(list(bound.arguments.items())[1:])

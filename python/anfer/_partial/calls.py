@@ -154,13 +154,22 @@ class Evaluator(Run):
         self.execute(frame)
         return self.call(iter, (settled(self, items),), {})
 
-    def _call_without_source(self, function: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
+    def _call_without_source(
+        self, function: Any, arguments: Sequence[Any], keywords: Keywords
+    ) -> Any:
         is_generated = function.__code__.co_filename == "<string>" and len(arguments) > 0
-        if is_generated and function.__name__ == "__init__" and dataclasses.is_dataclass(arguments[0]):
+        if (
+            is_generated
+            and function.__name__ == "__init__"
+            and dataclasses.is_dataclass(arguments[0])
+        ):
             return builtins.initialize_dataclass(self, function, *arguments, **keywords)
         if _is_plain((*arguments, *keywords.values())):
             return natively(self, function, *arguments, **keywords)
-        self.warn("no-source", f"the source of {name_of(function)} cannot be found, so its result is unknown")
+        self.warn(
+            "no-source",
+            f"the source of {name_of(function)} cannot be found, so its result is unknown",
+        )
         return self.call_unknown(UNKNOWN, arguments, keywords)
 
     def enter(self, function: Any, arguments: Sequence[Any], keywords: Keywords) -> Frame:
@@ -169,7 +178,9 @@ class Evaluator(Run):
         if definition is None:
             raise Lost(f"the source of {name_of(function)} cannot be found")
         try:
-            bound = definition.bind(arguments, keywords, function.__defaults__, function.__kwdefaults__)
+            bound = definition.bind(
+                arguments, keywords, function.__defaults__, function.__kwdefaults__
+            )
         except TypeError as error:
             raise self.raised(error) from None
         if definition.named_rest:

@@ -150,7 +150,9 @@ def _short_circuit(
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Any:
     flag = condition(frame, node.test)
-    return branch(frame.run, flag, lambda: value(frame, node.body), lambda: value(frame, node.orelse))
+    return branch(
+        frame.run, flag, lambda: value(frame, node.body), lambda: value(frame, node.orelse)
+    )
 
 
 def _comparison(frame: Frame, node: ast.Compare, at: int = 0, left: Any = ABSENT) -> Any:
@@ -308,7 +310,13 @@ def define(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Closure:
 def _inner_frame(frame: Frame) -> Frame:
     variables = frame.run.heap.made(Variables())
     return Frame(
-        frame.run, frame.definition, frame.function, variables, frame, frame.caller, frame.is_library
+        frame.run,
+        frame.definition,
+        frame.function,
+        variables,
+        frame,
+        frame.caller,
+        frame.is_library,
     )
 
 
@@ -317,7 +325,9 @@ def _comprehend(frame: Frame, clauses: Sequence[ast.comprehension], items: Any, 
 
     def admitted(at: int = 0) -> None:
         if at < len(clause.ifs):
-            branch(frame.run, condition(frame, clause.ifs[at]), lambda: admitted(at + 1), lambda: None)
+            branch(
+                frame.run, condition(frame, clause.ifs[at]), lambda: admitted(at + 1), lambda: None
+            )
         elif rest:
             _comprehend(frame, rest, value(frame, rest[0].iter), add)
         else:
@@ -434,7 +444,11 @@ def assign(frame: Frame, target: Any, new: Any) -> None:
     else:
         run.code.place = frame, target
         count = len(target.elts)
-        items = [new] * count if new is ABSENT else split(run, new, lambda v: _unpacked(frame, target, v))
+        items = (
+            [new] * count
+            if new is ABSENT
+            else split(run, new, lambda v: _unpacked(frame, target, v))
+        )
         for at, each in enumerate(target.elts):
             item = UNKNOWN if items is UNKNOWN else settled(run, items[at])
             assign(frame, each.value if type(each) is ast.Starred else each, item)

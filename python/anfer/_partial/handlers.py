@@ -97,7 +97,9 @@ def _forget_changes(run: Run, side: Side) -> None:
     for container, after in side.changes.values():
         before = contents_of(container)
         if type(before) is dict:
-            changed = [k for k, v in after.items() if not are_equal_constants(before.get(k, after), v)]
+            changed = [
+                k for k, v in after.items() if not are_equal_constants(before.get(k, after), v)
+            ]
             run.heap.touch(container)
             refill(container, before | dict.fromkeys(changed, UNKNOWN))
             if type(container) is Variables or container is run.heap.redirects:
@@ -129,7 +131,9 @@ def managed(run: Run, manager: Any, body: Callable[[Any], Any]) -> Any:
         return outcome
 
     if _may_swallow(run, objects.written_method(run, manager, "__exit__")):
-        return catching(run, lambda: body(entered), [Clause(lambda: BaseException, on_failure)], on_success)
+        return catching(
+            run, lambda: body(entered), [Clause(lambda: BaseException, on_failure)], on_success
+        )
     try:
         outcome = body(entered)
     except Raised as failure:

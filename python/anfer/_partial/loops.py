@@ -55,7 +55,9 @@ def for_each(run: Run, iterable: Any, body: Callable[[Any], Any]) -> Any:
     def rest() -> Any:
         return _open(run, items.length - 1, lambda at: body(items.item(at + 1)), items.partition)
 
-    return branch(run, items.length > 0, lambda: _then(run, body(items.item(0)), rest), lambda: None)
+    return branch(
+        run, items.length > 0, lambda: _then(run, body(items.item(0)), rest), lambda: None
+    )
 
 
 def _unrolled(run: Run, items: Any, start: int, body: Callable[[Any], Any]) -> Any:
@@ -89,7 +91,9 @@ def repeat_while(run: Run, test: Callable[[], Any], body: Callable[[], Any]) -> 
     return _then(run, outcome, lambda: _then(run, trip(), lambda: _open(run, None, trip)))
 
 
-def _open(run: Run, trips: Any, body: Callable[[Any], Any], partition: Partition | None = None) -> Any:
+def _open(
+    run: Run, trips: Any, body: Callable[[Any], Any], partition: Partition | None = None
+) -> Any:
     """Evaluate the trips after the first."""
 
     def goes_on(outcome: Any) -> bool:

@@ -43,12 +43,33 @@ _PURE = _STRUCTURAL | {
     *"inspect math numbers numpy operator packaging posixpath re statistics string".split(),  # noqa: SIM905
     *"textwrap weakref _weakref".split(),  # noqa: SIM905
 }
-_PURE_BUILTINS = {"ascii", "bin", "bytes", "chr", "complex", "dir", "hash", "hex", "id", "issubclass"}
+_PURE_BUILTINS = {
+    "ascii",
+    "bin",
+    "bytes",
+    "chr",
+    "complex",
+    "dir",
+    "hash",
+    "hex",
+    "id",
+    "issubclass",
+}
 _PURE_BUILTINS |= {"object", "oct", "ord"}
 _STRUCTURAL_CLASSES = (dict, slice, functools.partial, staticmethod, types.MethodType)
 _IMPURE_NUMPY = re.compile("load|save|file|memmap|^put|^copyto|^fill|^place|^seterr")
 _OTHER_PURE = (os.getenv, os._Environ.get, os._Environ.__getitem__, os._Environ.__contains__)
-_VALUES = (*ATOMS, tuple, frozenset, slice, re.Pattern, re.Match, np.generic, np.dtype, BaseException)
+_VALUES = (
+    *ATOMS,
+    tuple,
+    frozenset,
+    slice,
+    re.Pattern,
+    re.Match,
+    np.generic,
+    np.dtype,
+    BaseException,
+)
 _VIEWS = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
 _MUTATORS = {
     *"add append appendleft clear difference_update discard extend extendleft fill insert".split(),  # noqa: SIM905
@@ -88,9 +109,8 @@ def call_function(run: Run, function: Any, arguments: Sequence[Any], keywords: K
     if package == "logging":
         return natively(run, function, *arguments, **keywords) if name == "getLogger" else None
     is_class = isinstance(function, type)
-    if (
-        package in _STRUCTURAL
-        or (is_class and issubclass(function, (*_STRUCTURAL_CLASSES, BaseException)))
+    if package in _STRUCTURAL or (
+        is_class and issubclass(function, (*_STRUCTURAL_CLASSES, BaseException))
     ):
         return _call_structural(run, function, arguments, keywords)
     module = str(getattr(function, "__module__", ""))
@@ -110,7 +130,9 @@ def _call_structural(run: Run, function: Any, arguments: Sequence[Any], keywords
     if not holds_only and package_of(function) != "typing":
         for each in arguments:
             if type(settled(run, each)) is Choice:
-                return split(run, each, lambda _: _call_structural(run, function, arguments, keywords))
+                return split(
+                    run, each, lambda _: _call_structural(run, function, arguments, keywords)
+                )
         arguments = [settled(run, each) for each in arguments]
         if any(isinstance(each, Unknown) for each in arguments):
             return UNKNOWN
@@ -151,7 +173,9 @@ def call_method(
         run.heap.foreign_writes += name != "get"
         return natively(run, method, *arguments, **keywords)
     if isinstance(receiver, random.Random | np.random.RandomState) and name in _RANDOM:
-        is_number = "size" not in keywords and len(arguments) <= 2 and (name != "random" or not arguments)
+        is_number = (
+            "size" not in keywords and len(arguments) <= 2 and (name != "random" or not arguments)
+        )
         return scalars.unknown(_RANDOM[name]) if is_number else ABSENT
     if not isinstance(receiver, (*_VALUES, *_VIEWS)):
         return ABSENT
@@ -170,15 +194,24 @@ def _call_on_container(
     name, heap = method.__name__, run.heap
     first = arguments[0] if arguments else None
     if name in _WALKING and type(first) is Choice:
-        return split(run, first, lambda each: _call_on_container(run, method, receiver, [each], keywords))
+        return split(
+            run, first, lambda each: _call_on_container(run, method, receiver, [each], keywords)
+        )
     has_open_key = isinstance(receiver, dict) and name in _KEYED and is_symbolic(first)
     if has_open_key and name == "get":
         return protocols.lookup(run, receiver, first, arguments[1] if len(arguments) > 1 else None)
     if name not in _MUTATORS:
         result = operate(run, structurally, run, method, *arguments, **keywords)
-        return _checked(run, heap.made(result) if name in ("copy", "tolist") and isinstance(result, MUTABLE) else result)
+        return _checked(
+            run,
+            heap.made(result)
+            if name in ("copy", "tolist") and isinstance(result, MUTABLE)
+            else result,
+        )
     if name == "sort" and isinstance(receiver, list):
-        return protocols.store_item(run, receiver, slice(None), run.call(sorted, (receiver,), keywords))
+        return protocols.store_item(
+            run, receiver, slice(None), run.call(sorted, (receiver,), keywords)
+        )
     heap.touch(receiver, *arguments, *keywords.values())
     try:
         if name in _WALKING and arguments and not hasattr(first, "keys"):

@@ -10,7 +10,16 @@ from typing import Any, NamedTuple
 from anfer._partial.branches import operate, split
 from anfer._partial.signals import Lost, Raised, Unsupported
 from anfer._partial.state import ABSENT, Closure, Run
-from anfer._partial.values import UNKNOWN, Choice, Computed, StandIn, Symbolic, Text, Unknown, settled
+from anfer._partial.values import (
+    UNKNOWN,
+    Choice,
+    Computed,
+    StandIn,
+    Symbolic,
+    Text,
+    Unknown,
+    settled,
+)
 
 _FUNCTIONS = (FunctionType, Closure)
 
@@ -31,7 +40,9 @@ def member(run: Run, cls: type, name: str) -> Any:
 def written_method(run: Run, value: Any, name: str) -> Any:
     """Give the function for a special method that is written in Python, or None."""
     found = member(run, type(value), name)
-    return found if type(found) is FunctionType and not isinstance(value, Symbolic | StandIn) else None
+    return (
+        found if type(found) is FunctionType and not isinstance(value, Symbolic | StandIn) else None
+    )
 
 
 def class_of(run: Run, value: Any) -> type:
@@ -129,7 +140,9 @@ def plain_attribute(run: Run, owner: Any, name: str) -> Any:
     if type(value) is int or type(value) is float:
         run.note_read(owner, name)
     elif type(value) is Choice and found is not ABSENT and may_be_absent(value):
-        return split(run, value, lambda v: _bound(run, found, owner, cls, name) if v is ABSENT else v)
+        return split(
+            run, value, lambda v: _bound(run, found, owner, cls, name) if v is ABSENT else v
+        )
     return value
 
 

@@ -92,7 +92,9 @@ class OpenLoop:
         partition: That of the items which the whole loop goes through.
     """
 
-    def __init__(self, run: Run, trips: Any, body: Callable[[Any], Any], partition: Partition | None) -> None:
+    def __init__(
+        self, run: Run, trips: Any, body: Callable[[Any], Any], partition: Partition | None
+    ) -> None:
         self._partition, self._site = partition, run.code.site
         self._run, self._code, self._trips, self._body = run, run.code, trips, body
         # By a container's id and a key: the container, and a tree of `_Varying` for the value.
@@ -170,7 +172,12 @@ class OpenLoop:
     def _lose(self, container: Any) -> None:
         if id(container) not in self._lost:
             self._lost[id(container)], self._is_stable = container, False
-            self._run.gaps.append((f"this loop changes a {type(container).__name__} in a way that is not followed", self._site))
+            self._run.gaps.append(
+                (
+                    f"this loop changes a {type(container).__name__} in a way that is not followed",
+                    self._site,
+                )
+            )
 
     def _discover(self, container: Any, before: Any) -> None:
         """Find the places that a trip changes."""
@@ -199,7 +206,9 @@ class OpenLoop:
 
     def _covering(self, template: Any, new: Any, carried: list[Node]) -> Any:
         """Give a template that covers a new value too, and add the nodes for its leaves."""
-        if template is UNKNOWN or (not any(_leaves(template)) and are_equal_constants(template, new)):
+        if template is UNKNOWN or (
+            not any(_leaves(template)) and are_equal_constants(template, new)
+        ):
             return template
         if type(template) is not _Varying and type(template) is type(new):
             is_own = isinstance(new, tuple) or (type(new) is list and self._run.heap.is_new(new))
@@ -214,7 +223,9 @@ class OpenLoop:
             known = template.type if type(template) is _Varying else self._code.show(old.node.type)
             wider = _Varying(old, _common(known, self._code.show(value.node.type)))
         else:
-            self._run.gaps.append(("a value changes its type from one trip of this loop to the next", self._site))
+            self._run.gaps.append(
+                ("a value changes its type from one trip of this loop to the next", self._site)
+            )
         if wider is UNKNOWN or type(template) is not _Varying or wider.type != template.type:
             self._is_stable = False
         return wider
@@ -294,7 +305,9 @@ class OpenLoop:
 
 
 def _base_of(container: Any) -> Any:
-    return next(each for each in type(container).__mro__ if each.__module__ in ("builtins", "collections"))
+    return next(
+        each for each in type(container).__mro__ if each.__module__ in ("builtins", "collections")
+    )
 
 
 def _read(run: Run, container: Any, key: Any) -> Any:

@@ -29,7 +29,9 @@ def _sum(items: Iterable[Any], start: Any = 0) -> Any:
     return start
 
 
-def _reduce(function: Callable[[Any, Any], Any], items: Iterable[Any], total: Any = _NOTHING) -> Any:
+def _reduce(
+    function: Callable[[Any, Any], Any], items: Iterable[Any], total: Any = _NOTHING
+) -> Any:
     for each in items:
         total = each if total is _NOTHING else function(total, each)
     if total is _NOTHING:

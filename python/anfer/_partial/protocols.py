@@ -32,6 +32,7 @@ from anfer._partial.values import (
 )
 
 MAX_ITEMS = 1_000_000
+_MISFITS = {type(None), tuple, list, dict}
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -80,7 +81,9 @@ def structurally(run: Run, function: Any, /, *arguments: Any, **keywords: Any) -
         is_ours = failure.mismatch is None and isinstance(failure.exception, TypeError)
         if is_ours and is_symbolic((arguments, keywords)):
             name = getattr(function, "__name__", "this operation")
-            raise Unsupported(f"{name} is not supported for values that depend on the inputs") from None
+            raise Unsupported(
+                f"{name} is not supported for values that depend on the inputs"
+            ) from None
         raise
 
 
@@ -151,15 +154,28 @@ def binary(run: Run, name: str, a: Any, b: Any) -> Any:
         return Text([a, b])
     for left, right, special in ((a, b, name), (b, a, _REFLECTED.get(name, f"r{name}"))):
         method = written_method(run, left, f"__{special}__")
-        if method and method.__code__.co_filename != "<string>" and not isinstance(left, run.arrays):
+        if (
+            method
+            and method.__code__.co_filename != "<string>"
+            and not isinstance(left, run.arrays)
+        ):
             result = run.call(method, (left, right), {})
             if result is not NotImplemented:
                 return result
     if name in ("eq", "ne") and isinstance(a, tuple | list) and is_symbolic((a, b)):
         flag = _sequences_equal(run, a, b)
         return flag if name == "eq" else scalars.negation(flag)
-    result = operate(run, lambda: structurally(run, function, operand(run, a), operand(run, b)))
+    # Python's own answer to an array beside a container or None is a TypeError too.
+    is_misfit = not _MISFITS.isdisjoint(map(type, (a, b))) and (
+        _is_array(run, a) or _is_array(run, b)
+    )
+    apply = natively if is_misfit else structurally
+    result = operate(run, lambda: apply(run, function, operand(run, a), operand(run, b)))
     return run.heap.made(result) if type(result) in (list, dict, set) else result
+
+
+def _is_array(run: Run, value: Any) -> bool:
+    return isinstance(value, Computed) and issubclass(value.python_class, run.arrays)
 
 
 def _sequences_equal(run: Run, a: Any, b: Any) -> Any:
@@ -244,10 +260,15 @@ def subscript(run: Run, whole: Any, key: Any) -> Any:
         return lookup(run, whole, key, ABSENT)
     if isinstance(whole, dict) and member(run, type(whole), "__missing__") is not ABSENT:
         return _with_missing(run, whole, key)
-    if type(key) is int or type(key) is str:
-        return settled(run, natively(run, operator.getitem, whole, key))
-    result = operate(run, lambda: structurally(run, operator.getitem, whole, operand(run, key)))
-    return run.heap.made(result) if type(key) is slice and type(result) is list else settled(run, result)
+    if not is_symbolic(key) and not isinstance(key, run.arrays):
+        result = natively(run, operator.getitem, whole, key)
+    else:
+        result = operate(run, lambda: structurally(run, operator.getitem, whole, operand(run, key)))
+    return (
+        run.heap.made(result)
+        if type(key) is slice and type(result) is list
+        else settled(run, result)
+    )
 
 
 def _with_missing(run: Run, whole: Any, key: Any) -> Any:
@@ -284,7 +305,13 @@ def _symbolic_item(run: Run, whole: Any, key: Any) -> Any:
     key, count = operand(run, key), whole.length
     if scalars.kind_of(key) is not int:
         return structurally(run, operator.getitem, tuple(whole), key)
-    scalars.require((-count <= key) & (key < count), "{} is no index into {} items", key, count, raises=IndexError)
+    scalars.require(
+        (-count <= key) & (key < count),
+        "{} is no index into {} items",
+        key,
+        count,
+        raises=IndexError,
+    )
     return whole.item(scalars.where(key < 0, key + count, key))
 
 
@@ -294,7 +321,9 @@ def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
         return
     name, more = ("__delitem__", ()) if value is ABSENT else ("__setitem__", (value,))
     if isinstance(whole, (Symbolic, *run.arrays)):
-        operate(run, lambda: structurally(run, getattr(operator, name), operand(run, whole), key, *more))
+        operate(
+            run, lambda: structurally(run, getattr(operator, name), operand(run, whole), key, *more)
+        )
     elif method := written_method(run, whole, name):
         run.call(method, (whole, key, *more), {})
     elif not isinstance(whole, MUTABLE):

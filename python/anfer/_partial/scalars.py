@@ -110,9 +110,7 @@ class _Message:
         return self._template.format(*self._parts)
 
 
-def require(
-    flag: Any, template: str, *parts: Any, raises: type[Exception] = RuntimeError
-) -> None:
+def require(flag: Any, template: str, *parts: Any, raises: type[Exception] = RuntimeError) -> None:
     """Let the runs fail in which the flag is false. Each "{}" stands for the next part."""
     if flag is True:
         return
@@ -126,13 +124,13 @@ def require(
 
 
 def _binary(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def forward(a: Any, b: Any) -> Any:
+    def direct(a: Any, b: Any) -> Any:
         return NotImplemented if kind_of(b) is None else operation(a, b)
 
     def reflected(a: Any, b: Any) -> Any:
         return NotImplemented if kind_of(b) is None else operation(b, a)
 
-    return forward, reflected
+    return direct, reflected
 
 
 def _arithmetic(name: str) -> tuple[Any, Any]:

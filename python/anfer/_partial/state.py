@@ -67,7 +67,8 @@ class Closure:
         return self.frame.run.call(self, arguments, keywords)
 
 
-class Native(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Native:
     """A function of the evaluator's own, which the evaluated code may hold and call."""
 
     function: Callable[..., Any]

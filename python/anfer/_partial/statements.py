@@ -82,7 +82,11 @@ def _augment(frame: Frame, node: ast.AugAssign) -> None:
     if isinstance(target, ast.Name):
         return set_name(frame, target.id, changed(value(frame, target)))
     owner = value(frame, target.value)
-    key = mangled(frame, target.attr) if isinstance(target, ast.Attribute) else value(frame, target.slice)
+    key = (
+        mangled(frame, target.attr)
+        if isinstance(target, ast.Attribute)
+        else value(frame, target.slice)
+    )
     run.code.place = frame, target
     if isinstance(target, ast.Attribute):
         return objects.store(run, owner, key, changed(objects.attribute(run, owner, key)))
@@ -134,7 +138,9 @@ def _raise(frame: Frame, node: ast.Raise) -> None:
     run = frame.run
     if node.exc is None and frame.handled is not None:
         raise frame.handled
-    exception = RuntimeError("nothing is being handled") if node.exc is None else value(frame, node.exc)
+    exception = (
+        RuntimeError("nothing is being handled") if node.exc is None else value(frame, node.exc)
+    )
     if frame.handled is not None and exception is frame.handled.exception:
         raise frame.handled
     if isinstance(exception, type):
@@ -229,7 +235,9 @@ def _declare(frame: Frame, node: ast.Global | ast.Nonlocal) -> None:
 def _import(frame: Frame, node: ast.Import) -> None:
     frame.run.code.place = frame, node
     for each in node.names:
-        module = natively(frame.run, importlib.import_module if each.asname else __import__, each.name)
+        module = natively(
+            frame.run, importlib.import_module if each.asname else __import__, each.name
+        )
         set_name(frame, each.asname or each.name.partition(".")[0], module)
 
 

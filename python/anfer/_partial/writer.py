@@ -88,7 +88,10 @@ class Writer:
             callee = self._primitive("getitem")
             operands.append(script.constant(node.detail))
         elif node.op is Special.SWITCH:
-            sides = [self._nested(*each, graph, numbers, place) for each in zip(node.detail, SIDES, strict=True)]
+            sides = [
+                self._nested(*each, graph, numbers, place)
+                for each in zip(node.detail, SIDES, strict=True)
+            ]
             callee, operands = self._builtin(graph, "switch", [*operands, *sides], place), []
         elif node.op is Special.LOOP:
             callee = script.primitive("Loop", {}, node.detail[1], 21)
@@ -158,5 +161,7 @@ class Writer:
                 self._files[file.path] = source, starts
             source, starts = self._files[file.path]
             offset = starts[line.number - 1] + line.syntax.col_offset
-            self._made[line.syntax] = self._script.location(source, line.number, offset, line.length)
+            self._made[line.syntax] = self._script.location(
+                source, line.number, offset, line.length
+            )
         return self._made[line.syntax]

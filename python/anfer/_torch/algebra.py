@@ -34,7 +34,9 @@ def _require_square(x: Tensor) -> None:
     require(rows == columns, "a matrix of {} rows and {} columns is not square", rows, columns)
 
 
-@implements("inverse linalg_inv cholesky linalg_cholesky matrix_exp linalg_matrix_exp matrix_power linalg_matrix_power")
+@implements(
+    "inverse linalg_inv cholesky linalg_cholesky matrix_exp linalg_matrix_exp matrix_power linalg_matrix_power"
+)
 def _of_square(x: Tensor, *_: Any, **__: Any) -> Tensor:
     _require_square(x)
     return like(x)
@@ -95,7 +97,15 @@ def _solve(x: Tensor, other: Tensor) -> Tensor:
     return opaque(shape[:-1] if is_vector else shape, x.dtype, x, other)
 
 
-def _transform(kind: str, count: int | None, x: Tensor, n: Any = None, dim: Any = None, norm: Any = None, s: Any = None) -> Tensor:
+def _transform(
+    kind: str,
+    count: int | None,
+    x: Tensor,
+    n: Any = None,
+    dim: Any = None,
+    norm: Any = None,
+    s: Any = None,
+) -> Tensor:
     """Give a Fourier transform over `count` axes, or with None over any number."""
     sizes = s if n is None else [n] if count == 1 else n
     count = count or (x.ndim if sizes is None else len(sizes))
@@ -132,9 +142,17 @@ def _short_time_transform(
 ) -> Tensor:
     """The function that users call has padded the signal."""
     require_rank(x, "the signal", 1, 2)
-    if align_to_window is not None or any(each is not None and each.dtype.is_complex for each in (x, window)):
+    if align_to_window is not None or any(
+        each is not None and each.dtype.is_complex for each in (x, window)
+    ):
         raise TypeError("it takes only real signals here")
-    require(n_fft <= x.size_at(-1), "a window of {} does not fit in a size of {}", n_fft, x.size_at(-1))
+    require(
+        n_fft <= x.size_at(-1), "a window of {} does not fit in a size of {}", n_fft, x.size_at(-1)
+    )
     frames = (x.size_at(-1) - n_fft) // (hop_length or n_fft // 4) + 1
     shape = [*x.shape[:-1], n_fft if onesided is False else n_fft // 2 + 1, frames]
-    return opaque(shape, x.dtype.to_complex(), x) if return_complex else opaque([*shape, 2], x.dtype, x)
+    return (
+        opaque(shape, x.dtype.to_complex(), x)
+        if return_complex
+        else opaque([*shape, 2], x.dtype, x)
+    )

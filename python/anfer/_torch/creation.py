@@ -34,7 +34,10 @@ _STORAGE = {"device", "generator", "memory_format", "non_blocking", "pin_memory"
 
 
 def _dtype(given: Any, otherwise: Any, rest: dict[str, Any]) -> Any:
-    if not _STORAGE.issuperset(rest.keys() - {"layout"}) or rest.get("layout") not in (None, torch.strided):
+    if not _STORAGE.issuperset(rest.keys() - {"layout"}) or rest.get("layout") not in (
+        None,
+        torch.strided,
+    ):
         raise TypeError(f"it does not take {', '.join(rest)} here")
     return _PYTHON_DTYPES.get(given, given) or otherwise or torch.get_default_dtype()
 
@@ -100,7 +103,9 @@ def _permutation(n: Any, dtype: Any = None, **rest: Any) -> Tensor:
 
 
 @implements("normal")
-def _normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, dtype: Any = None, **rest: Any) -> Tensor:
+def _normal(
+    mean: Any = 0.0, std: Any = 1.0, size: Any = None, dtype: Any = None, **rest: Any
+) -> Tensor:
     if size is not None:
         return opaque(size, _dtype(dtype, None, rest))
     return broadcast(result_type(mean, std), mean, std)
@@ -117,7 +122,9 @@ def _eye(n: Any, m: Any = None, dtype: Any = None, **rest: Any) -> Tensor:
 
 
 @implements("linspace logspace")
-def _linspace(start: Any, end: Any, steps: Any, base: Any = 10, dtype: Any = None, **rest: Any) -> Tensor:
+def _linspace(
+    start: Any, end: Any, steps: Any, base: Any = 10, dtype: Any = None, **rest: Any
+) -> Tensor:
     return opaque([steps], _dtype(dtype, None, rest))
 
 
@@ -127,7 +134,9 @@ def _window(window_length: Any, *_: Any, dtype: Any = None, **__: Any) -> Tensor
 
 
 @implements("arange")
-def _arange(start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, **rest: Any) -> Tensor:
+def _arange(
+    start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, **rest: Any
+) -> Tensor:
     given = (0, start, step) if end is None else (start, end, step)
     start, end, step = (item(each) if isinstance(each, Tensor) else each for each in given)
     if float not in map(scalars.kind_of, (start, end, step)):
@@ -148,7 +157,11 @@ def _numbers_in(data: Any) -> list[Any]:
 def _assembled(data: Any, dtype: Any) -> Tensor:
     if not isinstance(data, list | tuple | range):
         return of_dtype(item(data) if isinstance(data, Tensor) else data, dtype)
-    return FUNCTIONS["stack"]([_assembled(each, dtype) for each in data]) if data else opaque([0], dtype)
+    return (
+        FUNCTIONS["stack"]([_assembled(each, dtype) for each in data])
+        if data
+        else opaque([0], dtype)
+    )
 
 
 @implements("tensor as_tensor asarray from_numpy")
@@ -198,7 +211,9 @@ def _type(x: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
 METHODS["type_as"] = lambda x, other: converted(x, other.dtype)
 _CASTS = "float double half bfloat16 long int short bool cfloat cdouble"
 for _name, _to_dtype in {**{n: n for n in _CASTS.split()}, "byte": "uint8", "char": "int8"}.items():
-    METHODS[_name] = lambda x, memory_format=None, _dtype=getattr(torch, _to_dtype): converted(x, _dtype)
+    METHODS[_name] = lambda x, memory_format=None, _dtype=getattr(torch, _to_dtype): converted(
+        x, _dtype
+    )
 
 
 @implements("contiguous cpu cuda pin_memory requires_grad_ detach_ share_memory_", METHODS)
@@ -238,7 +253,9 @@ def _storage_flag(x: Tensor, *_: Any, **__: Any) -> Any:
 
 @implements("stride", METHODS)
 def _stride(x: Tensor, dim: Any = None) -> Any:
-    return tuple(scalars.unknown(int) for _ in range(x.ndim)) if dim is None else scalars.unknown(int)
+    return (
+        tuple(scalars.unknown(int) for _ in range(x.ndim)) if dim is None else scalars.unknown(int)
+    )
 
 
 METHODS["item"] = item

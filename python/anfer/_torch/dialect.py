@@ -89,7 +89,9 @@ class Dialect(Evaluator):
         return Rows(opaque([count, *first.shape], first.dtype, first).node, origin)
 
     def joined(self, first: Any, axis: int, size: Any, origin: list[Any]) -> Any:
-        return Pieces(opaque(layout.with_size(first, axis, size), first.dtype, first).node, origin, axis)
+        return Pieces(
+            opaque(layout.with_size(first, axis, size), first.dtype, first).node, origin, axis
+        )
 
     def attribute_of(self, tensor: Tensor, name: str) -> Any:
         if name in ATTRIBUTES:
@@ -123,7 +125,9 @@ class Dialect(Evaluator):
 
         return unknown
 
-    def call_unknown(self, function: Any, arguments: Sequence[Any], keywords: Keywords, name: str = "") -> Any:
+    def call_unknown(
+        self, function: Any, arguments: Sequence[Any], keywords: Keywords, name: str = ""
+    ) -> Any:
         for dtype in DTYPES:
             self.overwrite(dtype)
         return super().call_unknown(function, arguments, keywords, name)
@@ -134,19 +138,30 @@ class Dialect(Evaluator):
                 return None
             return functools.partial(modules.call_module, self, function)
         if isinstance(getattr(function, "__self__", None), _VALUES) and callable(function):
-            return _spread(functools.partial(natively, self, function)) if type(function.__self__) is not Shape else None
+            return (
+                _spread(functools.partial(natively, self, function))
+                if type(function.__self__) is not Shape
+                else None
+            )
         if function is Shape.numel:
             return _spread(function)
         if isinstance(function, torch._ops.OpOverloadPacket | torch._ops.OpOverload):
             space, _, name = str(function).partition(".")
             name = name.partition(".")[0]
-            return self._operator(name, f"{space}.{name}", decomposition_of(name, False) if space == "aten" else None)
+            return self._operator(
+                name, f"{space}.{name}", decomposition_of(name, False) if space == "aten" else None
+            )
         is_function = isinstance(function, types.FunctionType | types.BuiltinFunctionType)
-        if not isinstance(function, type) and (signed := self.signatures.handler_of(function)) is not None:
+        if (
+            not isinstance(function, type)
+            and (signed := self.signatures.handler_of(function)) is not None
+        ):
             return _spread(signed)
         # What `torch.compile` or `torch.jit.script` was given.
         for name in ("_torchdynamo_orig_callable", "_torchdynamo_inline"):
-            if (original := vars(function).get(name) if hasattr(function, "__dict__") else None) and not isinstance(function, type):
+            if (
+                original := vars(function).get(name) if hasattr(function, "__dict__") else None
+            ) and not isinstance(function, type):
                 return functools.partial(self.call, original)
         name, module = getattr(function, "__name__", ""), getattr(function, "__module__", None)
         if isinstance(function, _DESCRIPTORS) and function.__objclass__ is torch._C.TensorBase:
@@ -164,7 +179,9 @@ class Dialect(Evaluator):
     def is_inert(self, manager: Any) -> bool:
         if isinstance(manager, torch.autocast) and manager._enabled:
             raise Lost("the dtypes under autocast are not followed")
-        return isinstance(manager, torch.autocast | torch.inference_mode | torch.device | torch.cuda.device)
+        return isinstance(
+            manager, torch.autocast | torch.inference_mode | torch.device | torch.cuda.device
+        )
 
     def note_read(self, owner: Any, name: str) -> None:
         if (number := self.tree.numbers.get(id(owner))) is None:

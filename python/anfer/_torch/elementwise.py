@@ -35,7 +35,9 @@ def dtype_of_number(number: Any) -> Any:
     kind = scalars.kind_of(number)
     if kind is None:
         raise TypeError(f"{number!r} is neither a tensor nor a number")
-    return torch.get_default_dtype() if kind is float else torch.bool if kind is bool else torch.int64
+    return (
+        torch.get_default_dtype() if kind is float else torch.bool if kind is bool else torch.int64
+    )
 
 
 @implements("result_type")
@@ -45,7 +47,9 @@ def result_type(*operands: Any) -> Any:
     for each in operands:
         is_tensor = isinstance(each, Tensor)
         tier, dtype = (int(not each.ndim), each.dtype) if is_tensor else (2, dtype_of_number(each))
-        tiers[tier] = dtype if tiers[tier] in (None, dtype) else torch.promote_types(tiers[tier], dtype)
+        tiers[tier] = (
+            dtype if tiers[tier] in (None, dtype) else torch.promote_types(tiers[tier], dtype)
+        )
     result = None
     for higher in filter(None, reversed(tiers)):
         if result is None or _category(higher) >= _category(result):
@@ -67,7 +71,9 @@ def broadcast(dtype: Any, *operands: Any) -> Tensor:
     return converted(like(first), dtype)
 
 
-def pointwise(name: str, dtype: Any, *operands: Any, result: Any = None, **attributes: Any) -> Tensor:
+def pointwise(
+    name: str, dtype: Any, *operands: Any, result: Any = None, **attributes: Any
+) -> Tensor:
     """Apply an operator in this dtype, if there is one that takes it."""
     if name and not dtype.is_complex:
         with contextlib.suppress(Unsupported):
@@ -94,7 +100,9 @@ def _floating(op: str, x: Tensor, *_: Any, **__: Any) -> Tensor:
 
 
 def _rounding(op: str, x: Tensor, decimals: int = 0) -> Tensor:
-    return pointwise("Identity" if not x.dtype.is_floating_point else "" if decimals else op, x.dtype, x)
+    return pointwise(
+        "Identity" if not x.dtype.is_floating_point else "" if decimals else op, x.dtype, x
+    )
 
 
 def _predicate(op: str, x: Tensor) -> Tensor:
@@ -197,8 +205,13 @@ def _bitwise(op: str, x: Any, other: Any) -> Tensor:
 
 
 _enter("add=Add sub=Sub subtract=Sub mul=Mul multiply=Mul maximum=Max minimum=Min", _arithmetic)
-_enter("nextafter fmax fmin fmod gcd lcm bitwise_left_shift bitwise_right_shift heaviside", _arithmetic)
-_enter("true_divide=Div atan2 arctan2 hypot logaddexp logaddexp2 xlogy copysign ldexp", _floating_binary)
+_enter(
+    "nextafter fmax fmin fmod gcd lcm bitwise_left_shift bitwise_right_shift heaviside", _arithmetic
+)
+_enter(
+    "true_divide=Div atan2 arctan2 hypot logaddexp logaddexp2 xlogy copysign ldexp",
+    _floating_binary,
+)
 _enter("eq=Equal lt=Less le=LessOrEqual gt=Greater ge=GreaterOrEqual isclose", _comparison)
 _enter("less=Less less_equal=LessOrEqual greater=Greater greater_equal=GreaterOrEqual", _comparison)
 _enter("logical_and=And logical_or=Or logical_xor=Xor", _logical)
@@ -253,7 +266,9 @@ def _divide(x: Any, other: Any, rounding_mode: str | None = None) -> Tensor:
 @implements("pow")
 def _power(x: Any, exponent: Any) -> Tensor:
     dtype = result_type(x, exponent)
-    return pointwise("Pow" if _category(dtype) == 2 or type(exponent) is int else "", dtype, x, exponent)
+    return pointwise(
+        "Pow" if _category(dtype) == 2 or type(exponent) is int else "", dtype, x, exponent
+    )
 
 
 @implements("float_power")
@@ -290,7 +305,9 @@ FUNCTIONS["clamp_max"] = lambda x, max: _clamp(x, None, max)
 
 
 def _chosen(condition: Tensor, dtype: Any, then: Any, otherwise: Any) -> Tensor:
-    require(condition.dtype in (torch.bool, torch.uint8), "a mask must be boolean, but is {}", condition)
+    require(
+        condition.dtype in (torch.bool, torch.uint8), "a mask must be boolean, but is {}", condition
+    )
     sides = (of_dtype(each, dtype) for each in (then, otherwise))
     return emit("Where", converted(condition, torch.bool), *sides)
 
@@ -348,7 +365,9 @@ def _along_axis(op: str, x: Tensor, dim: Any = None, dtype: Any = None) -> Tenso
 
 _enter("softmax=Softmax log_softmax=LogSoftmax special_softmax=Softmax", _along_axis)
 for _name, _op in _table("softmax=Softmax log_softmax=LogSoftmax softmin"):
-    FUNCTIONAL[_name] = lambda x, dim=None, _stacklevel=3, dtype=None, _op=_op: _along_axis(_op, x, dim, dtype)
+    FUNCTIONAL[_name] = lambda x, dim=None, _stacklevel=3, dtype=None, _op=_op: _along_axis(
+        _op, x, dim, dtype
+    )
 
 
 @implements("dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout", FUNCTIONAL)
@@ -374,5 +393,7 @@ def _copy(x: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
     return like(x)
 
 
-_enter("uniform normal exponential random geometric cauchy log_normal fill_diagonal", _unary, METHODS)
+_enter(
+    "uniform normal exponential random geometric cauchy log_normal fill_diagonal", _unary, METHODS
+)
 _enter("bernoulli poisson fill zero renorm msort", _unary)

@@ -30,13 +30,17 @@ if TYPE_CHECKING:
 # Each takes the run, and then the function's own arguments.
 FORMS: dict[Any, Callable[..., Any]] = {}
 # With constants, these only tell of the installation or of a mode.
-_QUERY = re.compile(r"_?(is|has|get|are|can|current)_|_?\w+_(available|enabled|count)$|promote_types$")
+_QUERY = re.compile(
+    r"_?(is|has|get|are|can|current)_|_?\w+_(available|enabled|count)$|promote_types$"
+)
 # These tell a compiler something.
 _HINTS = re.compile("(maybe_)?mark_|graph_break$")
 _SETTINGS = (torch.dtype, torch.device, enum.Enum)
 _PLAIN_CLASSES = (torch.device, torch.finfo, torch.iinfo, torch.Generator)
 # These read the members of a module or a container, and call none.
-_READERS = re.compile(r"(named_)?(children|modules|parameters|buffers)$|get_(submodule|parameter|buffer)$|__(len|iter|getitem|contains)__$|keys$|values$|items$|_get_name$")
+_READERS = re.compile(
+    r"(named_)?(children|modules|parameters|buffers)$|get_(submodule|parameter|buffer)$|__(len|iter|getitem|contains)__$|keys$|values$|items$|_get_name$"
+)
 _READING_MODULES = (nn.Module.__module__, nn.Sequential.__module__)
 
 
@@ -56,9 +60,18 @@ for _function in (
     torch.backends.mha.get_fastpath_enabled,
 ):
     FORMS[_function] = _constant(False)
-for _function in (torch._C._log_api_usage_once, torch.cuda.empty_cache, torch.cuda.synchronize, torch.utils._pytree.register_pytree_node):
+for _function in (
+    torch._C._log_api_usage_once,
+    torch.cuda.empty_cache,
+    torch.cuda.synchronize,
+    torch.utils._pytree.register_pytree_node,
+):
     FORMS[_function] = _constant(None)
-for _function in (torch.nn.attention.sdpa_kernel, torch.backends.cuda.sdp_kernel, torch.profiler.record_function):
+for _function in (
+    torch.nn.attention.sdpa_kernel,
+    torch.backends.cuda.sdp_kernel,
+    torch.profiler.record_function,
+):
     FORMS[_function] = _constant(contextlib.nullcontext())
 
 
@@ -83,7 +96,14 @@ def _autocast(run: Dialect, *arguments: Any, enabled: Any = True, **keywords: An
 
 
 def _checkpoint(run: Dialect, function: Any, *arguments: Any, **keywords: Any) -> Any:
-    own = ("use_reentrant", "context_fn", "determinism_check", "debug", "preserve_rng_state", "early_stop")
+    own = (
+        "use_reentrant",
+        "context_fn",
+        "determinism_check",
+        "debug",
+        "preserve_rng_state",
+        "early_stop",
+    )
     return run.call(function, arguments, {k: each for k, each in keywords.items() if k not in own})
 
 
@@ -93,7 +113,14 @@ def _apply_function(run: Dialect, cls: Any, *arguments: Any, **keywords: Any) ->
 
 
 def _register_hook(
-    table: str, run: Dialect, module: Any, hook: Any, *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
+    table: str,
+    run: Dialect,
+    module: Any,
+    hook: Any,
+    *,
+    prepend: bool = False,
+    with_kwargs: bool = False,
+    always_call: bool = False,
 ) -> Any:
     """PyTorch's own would count up a number that all modules share."""
     hooks, flags, key = vars(module)[table], vars(module)[f"{table}_with_kwargs"], object()
@@ -135,8 +162,12 @@ FORMS |= {
     nn.Module.__getattr__: modules.get_member,
     nn.Module.__setattr__: modules.set_member,
     nn.Module.__delattr__: modules.set_member,
-    nn.Module.register_buffer: lambda run, module, name, tensor, persistent=True: modules.set_member(run, module, name, tensor),
-    nn.RNNBase._update_flat_weights: lambda run, module: run.call(prelude.update_flat_weights, (module,), {}),
+    nn.Module.register_buffer: lambda run, module, name, tensor, persistent=True: (
+        modules.set_member(run, module, name, tensor)
+    ),
+    nn.RNNBase._update_flat_weights: lambda run, module: run.call(
+        prelude.update_flat_weights, (module,), {}
+    ),
     nn.RNNBase.flatten_parameters: _constant(None),
 }
 
@@ -155,7 +186,9 @@ def _holds_no_tensor(given: Any) -> bool:
     return not is_symbolic(given) and not any(isinstance(each, torch.Tensor) for each in given)
 
 
-def _read_members(run: Dialect, function: Any, module: Any, /, *arguments: Any, **keywords: Any) -> Any:
+def _read_members(
+    run: Dialect, function: Any, module: Any, /, *arguments: Any, **keywords: Any
+) -> Any:
     if is_symbolic((arguments, keywords)):
         return run.interpret(function, (module, *arguments), keywords)
     result = natively(run, function, module, *arguments, **keywords)

@@ -95,7 +95,13 @@ def subscript(x: Tensor, index: Any) -> Tensor:
             x = x if key.ndim else layout.unsqueeze(x, axis)
             for at, size in enumerate(key.shape):
                 own = x.size_at(axis + at)
-                require(size == own, "a mask of size {} does not fit a size of {}", size, own, raises=IndexError)
+                require(
+                    size == own,
+                    "a mask of size {} does not fit a size of {}",
+                    size,
+                    own,
+                    raises=IndexError,
+                )
             arrays.update(enumerate(nonzero(key, as_tuple=True), axis))
             axis += max(key.ndim, 1) - 1
         axis += 1
@@ -194,10 +200,17 @@ FUNCTIONS["embedding"] = lambda weight, indices, *_, **__: _embedding(indices, w
 
 @implements("embedding_bag", FUNCTIONAL)
 def _embedding_bag(
-    x: Tensor, weight: Tensor, offsets: Any = None, *settings: Any, include_last_offset: bool = False, **_: Any
+    x: Tensor,
+    weight: Tensor,
+    offsets: Any = None,
+    *settings: Any,
+    include_last_offset: bool = False,
+    **_: Any,
 ) -> Tensor:
     # PyTorch still takes the two in their former order.
-    x, weight = (weight, x) if x.dtype.is_floating_point and weight.dtype is torch.int64 else (x, weight)
+    x, weight = (
+        (weight, x) if x.dtype.is_floating_point and weight.dtype is torch.int64 else (x, weight)
+    )
     require_rank(_positions(x), "the input", 1, 2)
     has_end = settings[6] if len(settings) > 6 else include_last_offset
     bags = x.size_at(0) if x.ndim == 2 else offsets.size_at(0) - has_end
@@ -209,7 +222,9 @@ def _write_part(x: Tensor, src: Tensor, *_: Any, **__: Any) -> Tensor:
     return like(x)
 
 
-def _triangle_indices(is_lower: bool, row: Any, col: Any, offset: Any = 0, dtype: Any = None, **_: Any) -> Tensor:
+def _triangle_indices(
+    is_lower: bool, row: Any, col: Any, offset: Any = 0, dtype: Any = None, **_: Any
+) -> Tensor:
     def below(diagonal: Any) -> Any:
         """Count the elements of the matrix up to this diagonal, as a triangle less two corners."""
         sides = [scalars.maximum(row + diagonal - cut, 0) for cut in (0, row, col, row + col)]
@@ -233,12 +248,21 @@ def _one_hot(x: Tensor, num_classes: Any = -1) -> Tensor:
 
 @implements("unique unique_consecutive", FUNCTIONAL, METHODS)
 def _unique(
-    x: Tensor, *, return_inverse: bool = False, return_counts: bool = False, dim: Any = None, sorted: bool = True
+    x: Tensor,
+    *,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: Any = None,
+    sorted: bool = True,
 ) -> Any:
     count = scalars.unknown(int)
     shape = [count] if dim is None else layout.with_size(x, axis_of(x, dim), count)
     inverse = x.shape if dim is None else [x.size_at(dim)]
-    wanted = [each for each, is_wanted in ((inverse, return_inverse), ([count], return_counts)) if is_wanted]
+    wanted = [
+        each
+        for each, is_wanted in ((inverse, return_inverse), ([count], return_counts))
+        if is_wanted
+    ]
     values = opaque(shape, x.dtype, x)
     return (values, *(opaque(each, torch.int64, x) for each in wanted)) if wanted else values
 

@@ -1,9 +1,8 @@
-"""What each submodule gave first, as the engine has found it, and the table of them."""
+"""What each submodule gave first."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
@@ -12,15 +11,12 @@ from anfer import _core
 from anfer._partial.code import Code, Graph, Node, Special
 from anfer._partial.writer import SIDES
 from anfer._report import Layer
-from anfer._torch.messages import printable
 from anfer._types import Size, Type
 
 if TYPE_CHECKING:
     from anfer._torch.dialect import Dialect
 
 _UNKNOWN = Type(None, None, "unknown")
-_MAX_DEPTH = 3
-_MAX_FORMULA = 60
 
 
 class _Sighting(NamedTuple):
@@ -46,7 +42,9 @@ def _common(a: Type, b: Type) -> Type:
         return _UNKNOWN
     if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
         return a._replace(shape=None)
-    return a._replace(shape=tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)))
+    return a._replace(
+        shape=tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True))
+    )
 
 
 class _Finder:
@@ -64,7 +62,9 @@ class _Finder:
             for each in self._walk(graph, context.nodes()):
                 earlier = found.setdefault(each.number, each)
                 if not earlier.is_certain:
-                    found[each.number] = self._either(earlier, each)._replace(is_certain=each.is_certain)
+                    found[each.number] = self._either(earlier, each)._replace(
+                        is_certain=each.is_certain
+                    )
         return self._found[context.id()]
 
     def _show(self, typed: int) -> Type:
@@ -77,7 +77,11 @@ class _Finder:
         if flag and a.typed is not None and b.typed is not None and type_.shape is not None:
             typed = self._code.path.typer.join(flag.type, a.typed, b.typed)
             type_ = completed(self._show(typed), type_)
-        work = None if a.work is None or b.work is None else self._code.combine_work("Max", a.work, b.work)
+        work = (
+            None
+            if a.work is None or b.work is None
+            else self._code.combine_work("Max", a.work, b.work)
+        )
         return _Sighting(a.number, typed, type_, work, a.is_certain and b.is_certain)
 
     def _walk(self, graph: Graph, views: list[_core.NodeView]) -> Iterator[_Sighting]:
@@ -112,7 +116,9 @@ class _Finder:
                 yield each._replace(is_certain=each.is_certain and len(contexts) == 1)
 
 
-def layers_of(run: Dialect, entry: Graph, context: _core.ContextView, positions: dict[Node, int]) -> list[Layer]:
+def layers_of(
+    run: Dialect, entry: Graph, context: _core.ContextView, positions: dict[Node, int]
+) -> list[Layer]:
     """List the modules as `named_modules` does, the model itself first."""
     firsts = _Finder(run.code, positions).firsts(entry, context)
     works: dict[int | None, Size] = {None: None}
@@ -123,7 +129,15 @@ def layers_of(run: Dialect, entry: Graph, context: _core.ContextView, positions:
         if first is not None and first.work not in works:
             elements = run.code.show(first.work).elements  # type: ignore[arg-type]
             works[first.work] = elements[0] if elements else None  # type: ignore[assignment]
-        layers.append(Layer(name, type(module).__name__, first and first.type, counts[id(module)], first and works[first.work]))
+        layers.append(
+            Layer(
+                name,
+                type(module).__name__,
+                first and first.type,
+                counts[id(module)],
+                first and works[first.work],
+            )
+        )
     return layers
 
 
@@ -145,45 +159,3 @@ def _parameter_counts(run: Dialect) -> dict[int, int]:
 
     weights_of(run.tree.modules[0])
     return {key: sum(each.values()) for key, each in weights.items()}
-
-
-def _figure(size: Size, most: int | None = _MAX_FORMULA) -> str:
-    if isinstance(size, int):
-        return f"{size:,}"
-    return "?" if size is None else size if most is None or len(size) <= most else size[: most - 1] + "…"
-
-
-def _rows(layers: Sequence[Layer], depth: int) -> Iterator[tuple[str, ...]]:
-    """Give the rows of siblings, each of which is followed by its parts in `layers`."""
-    starts = [at for at, each in enumerate(layers) if each.name.count(".") == depth]
-    families = [layers[a:b] for a, b in itertools.pairwise([*starts, len(layers)])]
-
-    def alike(family: Sequence[Layer]) -> object:
-        is_numbered = family[0].name.rpartition(".")[2][-1:].isdigit()
-        return [(e.kind, e.output, e.parameters, e.multiply_adds) for e in family], is_numbered or family[0].name
-
-    for _, group in itertools.groupby(families, alike):
-        (first, *parts), *others = group
-        label = first.name.rpartition(".")[2]
-        if others:
-            label += f" … {others[-1][0].name.rpartition('.')[2]}, each"
-        is_called = first.output is not None
-        yield (
-            "  " * depth + f"{label} ({first.kind})",
-            str(first.output) if is_called else "-",
-            _figure(first.parameters) if first.parameters else "-",
-            _figure(first.multiply_adds) if is_called and first.multiply_adds != 0 else "-",
-        )
-        # A container that is never called itself is no level of its own.
-        if depth + 1 < _MAX_DEPTH or not is_called:
-            yield from _rows(parts, depth + 1)
-
-
-def table_of(layers: Sequence[Layer]) -> list[str]:
-    model = layers[0]
-    rows = [("Layer", "Output", "Parameters", "Multiply-adds"), *_rows(layers[1:], 0)]
-    rows = [tuple(map(printable, row)) for row in rows]
-    widths = [max(len(row[at]) for row in rows) for at in range(3)]
-    lines = [f"{a:{widths[0]}}  {b:{widths[1]}}  {c:>{widths[2]}}  {d}" for a, b, c, d in rows]
-    totals = [f"Parameters: {model.parameters:,}", f"Multiply-adds: {_figure(model.multiply_adds, None)}"]
-    return [*lines, "", *totals] if len(lines) > 1 else totals

@@ -50,7 +50,9 @@ def reshape(x: Tensor, *sizes: Any, shape: Any = None, size: Any = None) -> Tens
     target = sizes_of(sizes or [shape if size is None else size])
     if any(map(_is_inferred, target)):
         for each in target:
-            require(_is_inferred(each) or each >= 1, "no size can be inferred beside one of {}", each)
+            require(
+                _is_inferred(each) or each >= 1, "no size can be inferred beside one of {}", each
+            )
     return emit("Reshape", x, target, allowzero=1)
 
 
@@ -83,7 +85,9 @@ def _unflatten(x: Tensor, dim: Any, sizes: Any) -> Tensor:
     if any(map(_is_inferred, parts)):
         require(known >= 1, "no size can be inferred beside one of {}", known)
         parts = [shape[axis] // known if _is_inferred(each) else each for each in parts]
-    require(product(parts) == shape[axis], "a size of {} is not that of {}", shape[axis], Shape(parts))
+    require(
+        product(parts) == shape[axis], "a size of {} is not that of {}", shape[axis], Shape(parts)
+    )
     return reshape(x, (*shape[:axis], *parts, *shape[axis + 1 :]))
 
 
@@ -180,7 +184,11 @@ def _meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
         axes[:2] = axes[1::-1]
     shape = [vectors[at].size_at(0) for at in axes]
     return tuple(
-        emit("Expand", reshape(each, [size if at == axis else 1 for at, size in enumerate(shape)]), shape)
+        emit(
+            "Expand",
+            reshape(each, [size if at == axis else 1 for at, size in enumerate(shape)]),
+            shape,
+        )
         for each, axis in zip(vectors, axes, strict=True)
     )
 
@@ -251,7 +259,9 @@ def _stack_columns(tensors: Any) -> Tensor:
 
 @implements("column_stack")
 def _columns(tensors: Any) -> Tensor:
-    return concatenate([each if each.ndim > 1 else unsqueeze(flatten(each), 1) for each in tensors], 1)
+    return concatenate(
+        [each if each.ndim > 1 else unsqueeze(flatten(each), 1) for each in tensors], 1
+    )
 
 
 def cut(x: Tensor, axis: int, start: Any, end: Any, step: Any = 1) -> Tensor:
@@ -292,7 +302,9 @@ def _split(x: Tensor, split_size: Any = None, dim: Any = 0, **named: Any) -> Any
     if isinstance(given, list | tuple):
         return _pieces(x, axis, sizes_of([given]))
     piece = integer(given)
-    require(scalars.any_of([piece >= 1, size == 0]), "pieces of {} do not add up to {}", piece, size)
+    require(
+        scalars.any_of([piece >= 1, size == 0]), "pieces of {} do not add up to {}", piece, size
+    )
     if size == 0:
         return (Tensor(x.node),)
     count = (size + piece - 1) // piece
@@ -374,8 +386,15 @@ def _as_strided(x: Tensor, size: Any, stride: Any, storage_offset: Any = None) -
 @implements("pixel_shuffle")
 def _pixel_shuffle(x: Tensor, upscale_factor: Any) -> Tensor:
     (*rest, channels, height, width), factor = x.shape, upscale_factor
-    require(channels % (factor * factor) == 0, "{} channels do not fill blocks of {}", channels, factor * factor)
-    return opaque([*rest, channels // (factor * factor), height * factor, width * factor], x.dtype, x)
+    require(
+        channels % (factor * factor) == 0,
+        "{} channels do not fill blocks of {}",
+        channels,
+        factor * factor,
+    )
+    return opaque(
+        [*rest, channels // (factor * factor), height * factor, width * factor], x.dtype, x
+    )
 
 
 @implements("pixel_unshuffle")
@@ -383,7 +402,9 @@ def _pixel_unshuffle(x: Tensor, downscale_factor: Any) -> Tensor:
     (*rest, channels, height, width), factor = x.shape, downscale_factor
     for size in (height, width):
         require(size % factor == 0, "a size of {} is not a multiple of {}", size, factor)
-    return opaque([*rest, channels * factor * factor, height // factor, width // factor], x.dtype, x)
+    return opaque(
+        [*rest, channels * factor * factor, height // factor, width // factor], x.dtype, x
+    )
 
 
 @implements("channel_shuffle")

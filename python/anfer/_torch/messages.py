@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,9 @@ _MAX_OPERANDS = 6
 
 def printable(text: str) -> str:
     """Names and messages come from the model, and must not steer a terminal."""
-    return "".join(each if each.isprintable() or each == "\t" else ascii(each)[1:-1] for each in text)
+    return "".join(
+        each if each.isprintable() or each == "\t" else ascii(each)[1:-1] for each in text
+    )
 
 
 def _position(line: Line | None) -> str:
@@ -35,7 +38,9 @@ def _quoted(line: Line | None) -> list[str]:
     if line is None:
         return []
     encoded, start = line.text.encode(), line.syntax.col_offset
-    before, marked = (printable(each.decode()) for each in (encoded[:start], encoded[start : start + line.length]))
+    before, marked = (
+        printable(each.decode()) for each in (encoded[:start], encoded[start : start + line.length])
+    )
     margin = "".join(each if each == "\t" else " " for each in before)
     return [printable(line.text), f"{margin}^{'~' * (len(marked) - 1)}"]
 
@@ -55,7 +60,7 @@ def path_of(run: Dialect, scope: Scope | None, shifts: Sequence[Shift] = ()) -> 
 def label_of(run: Dialect, site: Site) -> str:
     """Say in few words where an operation stands."""
     line, path = line_of(site), path_of(run, site.scope)
-    place = "" if line is None else f"{line.file.path}:{line.number}"
+    place = "" if line is None else f"{os.path.basename(line.file.path)}:{line.number}"
     return f"{path} ({place})" if path and place else path or place
 
 
@@ -91,13 +96,27 @@ def failure_diagnostic(run: Dialect, failure: Raised, *, is_fatal: bool) -> Diag
     if failure.call is not None:
         name, given = failure.call
         tensors = list(_tensors_in(given))
-        shown = ", ".join(map(repr, tensors[:_MAX_OPERANDS])) + ", ..." * (len(tensors) > _MAX_OPERANDS)
+        shown = ", ".join(map(repr, tensors[:_MAX_OPERANDS])) + ", ..." * (
+            len(tensors) > _MAX_OPERANDS
+        )
         notes.append(f"{_position(line_of(failure.site))}: note: in {name}({shown})")
-        notes += _origins(run, tensors, mismatch.sizes if mismatch else ())
+        for site, note in _origins(run, tensors, mismatch.sizes if mismatch else ()):
+            notes.append(
+                f"{_position(line_of(site) or line_of(failure.site))}: note: {printable(note)}"
+            )
     if not is_fatal:
         message += "; a run that comes this way fails"
-    made = diagnostic(run, "error" if is_fatal else "warning", mismatch.code if mismatch else "failure", message, failure.site, notes)
-    return Diagnostic(made.severity, made.code, made.node, made.message, made.text, type(exception).__name__)
+    made = diagnostic(
+        run,
+        "error" if is_fatal else "warning",
+        mismatch.code if mismatch else "failure",
+        message,
+        failure.site,
+        notes,
+    )
+    return Diagnostic(
+        made.severity, made.code, made.node, made.message, made.text, type(exception).__name__
+    )
 
 
 def _tensors_in(value: Any) -> Iterator[Tensor]:
@@ -109,10 +128,16 @@ def _tensors_in(value: Any) -> Iterator[Tensor]:
 
 
 def _holds(run: Dialect, node: Node, size: str) -> bool:
-    return node.type >= 0 and node.op is not Special.LITERAL and size in map(str, run.code.show(node.type).shape or ())
+    return (
+        node.type >= 0
+        and node.op is not Special.LITERAL
+        and size in map(str, run.code.show(node.type).shape or ())
+    )
 
 
-def _origins(run: Dialect, tensors: Sequence[Tensor], sizes: Sequence[Any]) -> Iterator[str]:
+def _origins(
+    run: Dialect, tensors: Sequence[Tensor], sizes: Sequence[Any]
+) -> Iterator[tuple[Site, str]]:
     """Two sizes are sought in different operands first."""
     texts, start = list(map(str, sizes)), 0
     is_explained = False
@@ -129,7 +154,7 @@ def _origins(run: Dialect, tensors: Sequence[Tensor], sizes: Sequence[Any]) -> I
             yield _origin(run, tensors[0].node, size)
 
 
-def _origin(run: Dialect, node: Node, size: str) -> str:
+def _origin(run: Dialect, node: Node, size: str) -> tuple[Site, str]:
     """Follow a size back to the first value that has it."""
     shifts: list[Shift] = []
     site = node.site
@@ -153,4 +178,4 @@ def _origin(run: Dialect, node: Node, size: str) -> str:
         source_text = f"a weight of {where or 'the model'}"
     else:
         source_text = (node.site.label or "a branch") + (f" in {where}" if where else "")
-    return f"{_position(line_of(site))}: note: {printable(f'{size} comes from {source_text}: {type_}')}"
+    return site, f"{size} comes from {source_text}: {type_}"

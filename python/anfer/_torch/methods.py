@@ -30,9 +30,25 @@ from anfer._torch import (  # noqa: F401
 from anfer._torch.table import FUNCTIONS, METHODS, implements
 from anfer._torch.tensors import CODES, Tensor, converted, like, opaque, sizes_of
 
-_KEYWORDS = {"input": "x", "self": "x", "x1": "x", "x2": "other", "axis": "dim", "keepdims": "keepdim"}
+_KEYWORDS = {
+    "input": "x",
+    "self": "x",
+    "x1": "x",
+    "x2": "other",
+    "axis": "dim",
+    "keepdims": "keepdim",
+}
 # In place, these change the tensor's shape.
-_RESHAPING = {"squeeze", "unsqueeze", "transpose", "swapaxes", "swapdims", "t", "as_strided", "resize"}
+_RESHAPING = {
+    "squeeze",
+    "unsqueeze",
+    "transpose",
+    "swapaxes",
+    "swapdims",
+    "t",
+    "as_strided",
+    "resize",
+}
 # What a decomposition raises where it is given arguments that it does not expect.
 _MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError)
 
@@ -55,23 +71,36 @@ def prepared(run: Run, value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def invoke(name: str, function: Callable[..., Any], arguments: Sequence[Any], keywords: Keywords) -> Any:
+def invoke(
+    name: str, function: Callable[..., Any], arguments: Sequence[Any], keywords: Keywords
+) -> Any:
     """Apply a decomposition, inside an operation that may be tried again under each answer."""
     run = current.get()
     given = [prepared(run, each) for each in arguments]
     named = {_KEYWORDS.get(key, key): prepared(run, each) for key, each in keywords.items()}
-    if named.pop("out", None) is not None:
-        raise Lost(f"the argument `out` of {name} is not supported")
+    out = named.pop("out", None)
     outer, run.code.label = run.code.label, run.code.label or name.strip("_")
     try:
-        return function(*given, **named)
+        result = function(*given, **named)
+        return result if out is None else _written_to(out, result)
     except Raised as failure:
         failure.call = name.strip("_"), (*given, *named.values())
         raise
     except _MISFITS as error:
+        if out is not None:
+            raise Lost(f"this call of {name} with `out` is not supported") from None
         raise Unsupported(f"this call of {name} is not supported ({error})") from None
     finally:
         run.code.label = outer
+
+
+def _written_to(out: Tensor, result: Tensor) -> Tensor:
+    """PyTorch resizes `out` if its shape is another."""
+    result = overwrite(out, converted(result, out.dtype))
+    pairs = zip(out.shape, result.shape, strict=False)
+    if out.ndim == result.ndim and all(scalars.proves(a == b) for a, b in pairs):
+        return result
+    return _reshape_in_place(lambda _: result, out)
 
 
 def decomposition_of(name: str, is_method: bool) -> Callable[..., Any] | None:
@@ -81,7 +110,9 @@ def decomposition_of(name: str, is_method: bool) -> Callable[..., Any] | None:
             return table[name]
     base = name.removesuffix("_")
     function = decomposition_of(base, is_method) if base != name else None
-    return function and functools.partial(_reshape_in_place if base in _RESHAPING else _in_place, function)
+    return function and functools.partial(
+        _reshape_in_place if base in _RESHAPING else _in_place, function
+    )
 
 
 def _in_place(function: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
@@ -90,7 +121,9 @@ def _in_place(function: Callable[..., Any], x: Tensor, *arguments: Any, **keywor
         require(result.ndim == x.ndim, "a result {} does not fit into {}", result, x)
         for size, own in zip(result.shape, x.shape, strict=True):
             require(size == own, "a result of size {} does not fit into a size of {}", size, own)
-        require(torch.can_cast(result.dtype, x.dtype), "a result {} does not fit into {}", result, x)
+        require(
+            torch.can_cast(result.dtype, x.dtype), "a result {} does not fit into {}", result, x
+        )
         result = like(x)
     return overwrite(x, result)
 
@@ -102,7 +135,9 @@ def overwrite(x: Tensor, result: Tensor) -> Tensor:
     return Tensor(result.node, x.identity)
 
 
-def _reshape_in_place(function: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
+def _reshape_in_place(
+    function: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any
+) -> Tensor:
     if x.identity is None:
         raise Lost("it is not known which tensor has its shape changed here")
     result = Tensor(function(x, *arguments, **keywords).node, x.identity)

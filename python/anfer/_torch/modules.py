@@ -95,7 +95,14 @@ def call_module(run: Dialect, module: Any, arguments: Sequence[Any], keywords: K
     if shared is not None and number is not None:
         result, work = _reuse(run, shared, number, leaves), shared.graph.work
     else:
-        result, work = _evaluate(run, Scope(module, number, run.code.scope, run.code.place), arguments, keywords, key, leaves)
+        result, work = _evaluate(
+            run,
+            Scope(module, number, run.code.scope, run.code.place),
+            arguments,
+            keywords,
+            key,
+            leaves,
+        )
     if number is not None:
         split(run, first_tensor(run, result), lambda found: mark(run, number, found, work))
     return result
@@ -112,7 +119,9 @@ def _key_of_call(run: Dialect, module: Any, given: Any, leaves: list[Computed]) 
             return type(value), value
         value = settled(run, value)
         if type(value) is Tensor or (type(value) is Scalar and value.python_class is not bool):
-            same_node = next((at for at, each in enumerate(leaves) if each.node is value.node), None)
+            same_node = next(
+                (at for at, each in enumerate(leaves) if each.node is value.node), None
+            )
             same_object = _position_of(value, leaves)
             leaves.append(value)
             is_stale = type(value) is Tensor and value.is_overwritten
@@ -154,7 +163,12 @@ def _shift(run: Dialect, shared: _Shared, number: int) -> Shift:
 
 
 def _evaluate(
-    run: Dialect, scope: Scope, arguments: Sequence[Any], keywords: Keywords, key: Hashable | None, leaves: list[Computed]
+    run: Dialect,
+    scope: Scope,
+    arguments: Sequence[Any],
+    keywords: Keywords,
+    key: Hashable | None,
+    leaves: list[Computed],
 ) -> tuple[Any, int | None]:
     code, heap = run.code, run.heap
     outer, outer_effects = code.graph, run.effects
@@ -164,7 +178,9 @@ def _evaluate(
     heap.begin()
     try:
         result = _forward(run, scope.module, arguments, keywords)
-        is_pure = heap.foreign_writes == version and not heap.has_changes() and not effects.is_unique
+        is_pure = (
+            heap.foreign_writes == version and not heap.has_changes() and not effects.is_unique
+        )
         if key is not None and scope.number is not None and is_pure:
             shared = _share(run, _Shared(graph, scope.number, effects, result), leaves, start)
     finally:
@@ -187,8 +203,14 @@ def _forward(run: Dialect, module: Any, arguments: Sequence[Any], keywords: Keyw
     try:
         forward = run.signatures.handler_of(type(module))
         forward = objects.attribute(run, module, "forward") if forward is None else forward
-        if has_hooks(module) or torch_module._global_forward_hooks or torch_module._global_forward_pre_hooks:
-            return run.call(prelude.call_with_hooks, (module, forward, tuple(arguments), dict(keywords)), {})
+        if (
+            has_hooks(module)
+            or torch_module._global_forward_hooks
+            or torch_module._global_forward_pre_hooks
+        ):
+            return run.call(
+                prelude.call_with_hooks, (module, forward, tuple(arguments), dict(keywords)), {}
+            )
         return run.call(forward, arguments, keywords)
     except (Lost, RecursionError) as gap:
         if str(gap):
@@ -249,7 +271,9 @@ def _results_of(node: Node) -> list[Node]:
 
 def _reuse(run: Dialect, shared: _Shared, number: int, leaves: list[Computed]) -> Any:
     code, graph, shift = run.code, shared.graph, _shift(run, shared, number)
-    run.effects.reads.update({(shift(at), name): value for (at, name), value in shared.effects.reads.items()})
+    run.effects.reads.update(
+        {(shift(at), name): value for (at, name), value in shared.effects.reads.items()}
+    )
     for dtype in shared.effects.overwritten:
         run.overwrite(dtype)
     items: list[Node] = []
@@ -260,21 +284,36 @@ def _reuse(run: Dialect, shared: _Shared, number: int, leaves: list[Computed]) -
         code.graph.raises |= graph.raises
         code.add_work(graph.work)
         typer = code.path.typer
-        items = [code.add(Special.ITEM, (call,), typer.simplified(each.type), at) for at, each in enumerate(graph.results)]
+        items = [
+            code.add(Special.ITEM, (call,), typer.simplified(each.type), at)
+            for at, each in enumerate(graph.results)
+        ]
     made = list(leaves)
 
     def instance(template: Any) -> Any:
         if type(template) is _Items:
             parts = list(map(instance, template.items))
-            return run.heap.made(parts) if type(template.like) is list else rebuilt(template.like, parts)
+            return (
+                run.heap.made(parts)
+                if type(template.like) is list
+                else rebuilt(template.like, parts)
+            )
         if type(template) is not _Slot:
             return template
         node = items[template.item] if template.argument is None else leaves[template.argument].node
         if template.is_overwritten and template.argument is None:
             node.serial = -1
         # The module's own tensors are other ones in each module.
-        is_known = template.like.identity is not None and not isinstance(template.like.identity, torch.Tensor)
-        identity = made[template.same_as].identity if template.same_as is not None else object() if is_known else None
+        is_known = template.like.identity is not None and not isinstance(
+            template.like.identity, torch.Tensor
+        )
+        identity = (
+            made[template.same_as].identity
+            if template.same_as is not None
+            else object()
+            if is_known
+            else None
+        )
         made.append(template.like.moved(node, identity))
         return scalars.number_of(node) if type(template.like) is Scalar else made[-1]
 
@@ -284,7 +323,9 @@ def _reuse(run: Dialect, shared: _Shared, number: int, leaves: list[Computed]) -
 def set_member(run: Dialect, module: Any, name: str, value: Any = ABSENT) -> None:
     """Do what `Module.__setattr__` and `Module.__delattr__` do."""
     own = vars(module)
-    tables = [own[each] for each in ("_parameters", "_buffers", "_modules") if name in own.get(each, ())]
+    tables = [
+        own[each] for each in ("_parameters", "_buffers", "_modules") if name in own.get(each, ())
+    ]
     if not tables and isinstance(value, torch.nn.Module | torch.nn.Parameter):
         tables = [own["_modules" if isinstance(value, torch.nn.Module) else "_parameters"]]
         objects.store_plainly(run, module, name, ABSENT)

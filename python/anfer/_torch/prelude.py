@@ -11,14 +11,20 @@ from torch.nn.modules import module as shared
 def call_with_hooks(
     module: Any, forward: Callable[..., Any], arguments: Any, keywords: dict[str, Any]
 ) -> Any:
-    for key, hook in [*shared._global_forward_pre_hooks.items(), *module._forward_pre_hooks.items()]:
+    for key, hook in [
+        *shared._global_forward_pre_hooks.items(),
+        *module._forward_pre_hooks.items(),
+    ]:
         if key in module._forward_pre_hooks_with_kwargs:
             arguments, keywords = hook(module, arguments, keywords) or (arguments, keywords)
         elif (given := hook(module, arguments)) is not None:
             arguments = given if isinstance(given, tuple) else (given,)
     result = forward(*arguments, **keywords)
     for key, hook in [*shared._global_forward_hooks.items(), *module._forward_hooks.items()]:
-        if key in module._forward_hooks_with_kwargs or key in shared._global_forward_hooks_with_kwargs:
+        if (
+            key in module._forward_hooks_with_kwargs
+            or key in shared._global_forward_hooks_with_kwargs
+        ):
             given = hook(module, arguments, keywords, result)
         else:
             given = hook(module, arguments, result)

@@ -56,13 +56,21 @@ def _of_ranks(ranks: tuple[int, int], x: Tensor, other: Any = None, **named: Ten
     return matmul(x, other)
 
 
-def _added(ranks: tuple[int, int], x: Tensor, *factors: Any, beta: Any = 1, alpha: Any = 1, **named: Any) -> Tensor:
+def _added(
+    ranks: tuple[int, int], x: Tensor, *factors: Any, beta: Any = 1, alpha: Any = 1, **named: Any
+) -> Tensor:
     result = _of_ranks(ranks, *factors, *named.values())
     require_expands(x, result.shape)
     return like(result)
 
 
-for _name, _ranks in {"mm": (2, 2), "bmm": (3, 3), "mv": (2, 1), "dot": (1, 1), "vdot": (1, 1)}.items():
+for _name, _ranks in {
+    "mm": (2, 2),
+    "bmm": (3, 3),
+    "mv": (2, 1),
+    "dot": (1, 1),
+    "vdot": (1, 1),
+}.items():
     FUNCTIONS[_name] = functools.partial(_of_ranks, _ranks)
 for _name, _ranks in {"addmm": (2, 2), "baddbmm": (3, 3), "addmv": (2, 1)}.items():
     FUNCTIONS[_name] = functools.partial(_added, _ranks)
@@ -80,12 +88,16 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 @implements("bilinear")
 def _bilinear(x: Tensor, other: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     for at, each in enumerate((x, other), 1):
-        require(each.size_at(-1) == weight.size_at(at), _FEATURES, each.size_at(-1), weight.size_at(at))
+        require(
+            each.size_at(-1) == weight.size_at(at), _FEATURES, each.size_at(-1), weight.size_at(at)
+        )
     return einsum("...i,oij,...j->...o", x, weight, other)
 
 
 @implements("_grouped_mm")
-def _grouped(x: Tensor, other: Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None) -> Tensor:
+def _grouped(
+    x: Tensor, other: Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None
+) -> Tensor:
     """Groups of rows are multiplied, each by a matrix of its own."""
     if (x.ndim, other.ndim) != (2, 3):
         raise TypeError("it takes only rows and a batch of matrices here")
@@ -145,7 +157,9 @@ def _cosine_similarity(x: Tensor, other: Tensor, dim: Any = 1, eps: float = 0) -
 
 
 @implements("pairwise_distance")
-def _pairwise_distance(x: Tensor, other: Tensor, p: Any = 2, eps: float = 0, keepdim: bool = False) -> Tensor:
+def _pairwise_distance(
+    x: Tensor, other: Tensor, p: Any = 2, eps: float = 0, keepdim: bool = False
+) -> Tensor:
     return reduce("", broadcast(floating(real_dtype(result_type(x, other))), x, other), -1, keepdim)
 
 
@@ -173,8 +187,12 @@ def _attention(
     if enable_gqa:
         heads = query.size_at(-3)
         for each in (key, value):
-            require(heads % each.size_at(-3) == 0, "{} heads cannot share {}", heads, each.size_at(-3))
-        key, value = (opaque(layout.with_size(t, t.ndim - 3, heads), t.dtype, t) for t in (key, value))
+            require(
+                heads % each.size_at(-3) == 0, "{} heads cannot share {}", heads, each.size_at(-3)
+            )
+        key, value = (
+            opaque(layout.with_size(t, t.ndim - 3, heads), t.dtype, t) for t in (key, value)
+        )
     scores = matmul(query, layout.transpose(key, -1, -2))
     if attn_mask is not None:
         require_expands(attn_mask, scores.shape)
@@ -207,7 +225,9 @@ def _recurrent(
         require_dtype(x, each)
     _count_work(x.size_at(0) * x.size_at(1), weights)
     width = states[0].size_at(-1) * (2 if is_bidirectional else 1)
-    return opaque([*x.shape[:2], width], x.dtype, x), *(opaque(s.shape, x.dtype, x, s) for s in states)
+    return opaque([*x.shape[:2], width], x.dtype, x), *(
+        opaque(s.shape, x.dtype, x, s) for s in states
+    )
 
 
 def _cell(x: Tensor, state: Any, from_input: Tensor, from_state: Tensor, *_: Any) -> Any:

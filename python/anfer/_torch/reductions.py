@@ -38,7 +38,9 @@ def reduce(op: str, x: Tensor, dim: Any = None, keepdim: Any = False, dtype: Any
     if op and axes:
         with contextlib.suppress(Unsupported):
             return emit(op, converted(x, dtype), axes, keepdims=int(bool(keepdim)))
-    shape = [1 if at in axes else size for at, size in enumerate(x.shape) if keepdim or at not in axes]
+    shape = [
+        1 if at in axes else size for at, size in enumerate(x.shape) if keepdim or at not in axes
+    ]
     return opaque(shape, dtype, x)
 
 
@@ -46,11 +48,15 @@ def _is_float(x: Tensor) -> bool:
     return bool(x.dtype.is_floating_point or x.dtype.is_complex)
 
 
-def _accumulate(op: str, x: Tensor, dim: Any = None, keepdim: Any = False, dtype: Any = None) -> Tensor:
+def _accumulate(
+    op: str, x: Tensor, dim: Any = None, keepdim: Any = False, dtype: Any = None
+) -> Tensor:
     return reduce(op, x, dim, keepdim, dtype or (x.dtype if _is_float(x) else torch.int64))
 
 
-def _average(op: str, x: Tensor, dim: Any = None, keepdim: Any = False, dtype: Any = None) -> Tensor:
+def _average(
+    op: str, x: Tensor, dim: Any = None, keepdim: Any = False, dtype: Any = None
+) -> Tensor:
     require(dtype is not None or _is_float(x), "a mean needs floats, and not {}", x)
     return reduce(op, x, dim, keepdim, dtype)
 
@@ -119,7 +125,9 @@ def _log_sum_exp(x: Tensor, dim: Any, keepdim: Any = False) -> Tensor:
 
 
 @implements("var std")
-def _spread(x: Tensor, dim: Any = None, unbiased: Any = True, keepdim: Any = False, correction: Any = 1) -> Tensor:
+def _spread(
+    x: Tensor, dim: Any = None, unbiased: Any = True, keepdim: Any = False, correction: Any = 1
+) -> Tensor:
     require(_is_float(x), "a variance needs floats, and not {}", x)
     return reduce("", x, None if type(dim) is bool else dim, keepdim, real_dtype(x.dtype))
 
@@ -132,7 +140,9 @@ def _spread_and_mean(x: Tensor, *arguments: Any, **keywords: Any) -> tuple[Tenso
 
 @implements("norm", FUNCTIONAL, METHODS)
 @implements("linalg_norm linalg_vector_norm")
-def _norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: Any = False, dtype: Any = None, ord: Any = 2) -> Tensor:
+def _norm(
+    x: Tensor, p: Any = 2, dim: Any = None, keepdim: Any = False, dtype: Any = None, ord: Any = 2
+) -> Tensor:
     return reduce("", x, dim, keepdim, real_dtype(dtype or x.dtype))
 
 
@@ -173,7 +183,9 @@ def _top(x: Tensor, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = Tr
 
 
 @implements("diff")
-def _difference(x: Tensor, n: Any = 1, dim: Any = -1, prepend: Any = None, append: Any = None) -> Tensor:
+def _difference(
+    x: Tensor, n: Any = 1, dim: Any = -1, prepend: Any = None, append: Any = None
+) -> Tensor:
     parts = [x] if n == 0 else [each for each in (prepend, x, append) if each is not None]
     whole = layout.concatenate(parts, dim)
     size = scalars.maximum(whole.size_at(dim) - n, 0)

@@ -81,7 +81,9 @@ def _output(run: Run, merged: Any, name: str, dtypes: list[Any]) -> Node:
     if type(value) is Tensor:
         return value.node
     is_tensor = len(set(dtypes)) == 1 and dtypes[0] is not None and not _may_be_missing(value)
-    return run.code.opaque(Type(name_of_dtype(dtypes[0]), None) if is_tensor else Type(None, None, "unknown"))
+    return run.code.opaque(
+        Type(name_of_dtype(dtypes[0]), None) if is_tensor else Type(None, None, "unknown")
+    )
 
 
 def _may_be_missing(value: Any) -> bool:

@@ -57,22 +57,35 @@ class Signatures:
         if not self._outputs:
             return None
         full = name or name_of(function)
-        found = next((each for each in (full, full.rpartition(".")[2]) if each in self._outputs), None)
+        found = next(
+            (each for each in (full, full.rpartition(".")[2]) if each in self._outputs), None
+        )
         if found is None:
             return None
         apply = functools.partial(self._apply, found, function)
-        return Native(lambda *a, **k: operate(current.get(), invoke, found, apply, [a, list(k.items())], {}))
+        return Native(
+            lambda *a, **k: operate(current.get(), invoke, found, apply, [a, list(k.items())], {})
+        )
 
     def _apply(self, name: str, function: Any, arguments: Any, keywords: Any) -> Any:
         """Tensors are the operands, in order. Constants are attributes, by their parameters' names."""
-        code, given = current.get().code, [*zip([""] * len(arguments), arguments, strict=True), *keywords]
+        code, given = (
+            current.get().code,
+            [*zip([""] * len(arguments), arguments, strict=True), *keywords],
+        )
         with contextlib.suppress(TypeError, ValueError):
             is_module = isinstance(function, type)
-            bound = inspect.signature(function.forward if is_module else function).bind(*[None] * is_module, *arguments, **dict(keywords))
+            bound = inspect.signature(function.forward if is_module else function).bind(
+                *[None] * is_module, *arguments, **dict(keywords)
+            )
             bound.apply_defaults()
             given = list(bound.arguments.items())[is_module:]
         operands = [node_of(each) for _, each in given if isinstance(each, Tensor | scalars.Scalar)]
-        attributes = {key: int(each) if type(each) is bool else each for key, each in given if key and isinstance(each, int | float | str)}
+        attributes = {
+            key: int(each) if type(each) is bool else each
+            for key, each in given
+            if key and isinstance(each, int | float | str)
+        }
         op = code.find_operator(operator_name(name), self._outputs[name], **attributes)
         if op is None:
             raise Unsupported(f"the signature of {name} cannot be applied")

@@ -36,7 +36,12 @@ def _batch_norm(
 ) -> Tensor:
     if training:
         count = x.size_at(0) * product(x.shape[2:])
-        require(count != 1, "in training each channel needs more than one value, but the input is {}", x, raises=ValueError)
+        require(
+            count != 1,
+            "in training each channel needs more than one value, but the input is {}",
+            x,
+            raises=ValueError,
+        )
     return _per_channel(x, running_mean if weight is None else weight)
 
 
@@ -48,7 +53,12 @@ def _norm_in_cpp(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *_
 @implements("group_norm")
 def _group_norm(x: Tensor, num_groups: Any, weight: Any = None, *_: Any, **__: Any) -> Tensor:
     result = _per_channel(x, weight)
-    require(x.size_at(1) % num_groups == 0, "{} channels do not make {} groups", x.size_at(1), num_groups)
+    require(
+        x.size_at(1) % num_groups == 0,
+        "{} channels do not make {} groups",
+        x.size_at(1),
+        num_groups,
+    )
     return result
 
 
@@ -78,7 +88,13 @@ def _class_loss(x: Tensor, target: Tensor, weight: Any, reduction: int, *_: Any)
         require(target.ndim == len(rows), "the scores {} do not fit the classes {}", x, target)
     wanted = x.shape if target.dtype.is_floating_point else rows
     for size, each in zip(target.shape, wanted, strict=False):
-        require(size == each, "the target has a size of {} where the input has {}", size, each, raises=ValueError)
+        require(
+            size == each,
+            "the target has a size of {} where the input has {}",
+            size,
+            each,
+            raises=ValueError,
+        )
     dtype = result_type(x, target) if target.dtype.is_floating_point else x.dtype
     return _reduced(opaque(rows, dtype, x, target), reduction)
 
@@ -105,7 +121,9 @@ def _triplet_loss(x: Tensor, positive: Tensor, negative: Tensor, *settings: Any)
 
 
 @implements("ctc_loss")
-def _alignment_loss(x: Tensor, targets: Any, lengths: Any, target_lengths: Any, blank: Any, reduction: int, *_: Any) -> Tensor:
+def _alignment_loss(
+    x: Tensor, targets: Any, lengths: Any, target_lengths: Any, blank: Any, reduction: int, *_: Any
+) -> Tensor:
     return _reduced(opaque(x.shape[1:-1], x.dtype, x), reduction)
 
 

@@ -16,7 +16,9 @@ FUNCTIONAL: dict[str, Callable[..., Any]] = {}
 METHODS: dict[str, Callable[..., Any]] = {}
 
 
-def implements(names: str, *tables: dict[str, Callable[..., Any]]) -> Callable[[Function], Function]:
+def implements(
+    names: str, *tables: dict[str, Callable[..., Any]]
+) -> Callable[[Function], Function]:
     """Enter a decomposition under each of these names. Its first parameter is called `x`."""
 
     def enter(function: Function) -> Function:

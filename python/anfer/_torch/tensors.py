@@ -28,6 +28,9 @@ DTYPES = {code: getattr(torch, name) for code, name in enumerate(_NAMES.split())
 CODES = {dtype: code for code, dtype in DTYPES.items()}
 # The engine follows the elements of no float tensor that has more.
 _MAX_TRACKED_FLOATS = 8
+# Gives a tensor of its operand's type, of which nothing else is known.
+_LIKE = "torch::Like"
+SIGNATURES = "torch.Like: (T[...]) -> T[...]"
 
 
 def name_of_dtype(dtype: Any) -> str:
@@ -94,7 +97,10 @@ class Tensor(Computed):
         """
         run: Any = current.get()
         known = run.code.known(self.node.type)
-        if self.node.serial > run.overwritten.get(known.dtype, -2) or self.node.op is Special.LITERAL:
+        if (
+            self.node.serial > run.overwritten.get(known.dtype, -2)
+            or self.node.op is Special.LITERAL
+        ):
             return False
         is_small = None not in known.shape and math.prod(known.shape) <= _MAX_TRACKED_FLOATS
         return is_small or not self.dtype.is_floating_point
@@ -130,7 +136,7 @@ def node_of(value: Any) -> Node:
     code = current.get().code
     if isinstance(value, Tensor):
         if value.is_overwritten:
-            return code.apply(code.operator("anfer::Opaque"), (value.node,))
+            return code.apply(code.operator(_LIKE), (value.node,))
         return value.node
     if not isinstance(value, list | tuple):
         return scalars.node_of(value)
@@ -161,7 +167,7 @@ def checked(node: Node) -> Tensor:
 
 def like(x: Tensor) -> Tensor:
     """Give a tensor of the same type, for a function whose values no operator computes."""
-    return emit("anfer::Opaque", x)
+    return emit(_LIKE, x)
 
 
 def opaque(shape: Sequence[Any], dtype: Any, *sources: Tensor) -> Tensor:
@@ -224,7 +230,13 @@ def item(x: Tensor) -> Any:
         require(size == 1, "a tensor of shape {} is no single number", x.shape)
     if x.dtype.is_complex:
         raise Unsupported("complex numbers are not supported")
-    wide = torch.float64 if x.dtype.is_floating_point else x.dtype if x.dtype is torch.bool else torch.int64
+    wide = (
+        torch.float64
+        if x.dtype.is_floating_point
+        else x.dtype
+        if x.dtype is torch.bool
+        else torch.int64
+    )
     single = converted(emit("Reshape", x, []) if x.ndim else x, wide)
     code = current.get().code
     return scalars.number_of(code.apply(code.operator("anfer::Item"), (node_of(single),)))

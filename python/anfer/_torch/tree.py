@@ -91,7 +91,9 @@ class Tree:
                     parts.append((name, type(value)))
                 elif name not in _BOOKKEEPING:
                     parts.append((name, _key_of(value, 0)))
-            self._fingerprints[id(module)] = self._interned.setdefault(tuple(parts), len(self._interned))
+            self._fingerprints[id(module)] = self._interned.setdefault(
+                tuple(parts), len(self._interned)
+            )
         return self._fingerprints[id(module)]
 
     def _of_child(self, child: Any) -> Hashable:

@@ -33,10 +33,14 @@ _TOO_SMALL = "a window of {} does not fit in a padded size of {}"
 def _per_axis(count: int, value: Any) -> tuple[Any, ...]:
     values = list(value) if isinstance(value, list | tuple) else [value]
     require(len(values) in (1, count), f"{len(values)} numbers do not fit {count} axes")
-    return tuple(None if each is None else integer(each) for each in values) * (count // len(values))
+    return tuple(None if each is None else integer(each) for each in values) * (
+        count // len(values)
+    )
 
 
-def _batched(function: Callable[..., Any], count: int, x: Tensor, /, *rest: Any, **named: Any) -> Any:
+def _batched(
+    function: Callable[..., Any], count: int, x: Tensor, /, *rest: Any, **named: Any
+) -> Any:
     """Let a function over `count` axes take a single example too."""
     require_rank(x, "the input", count + 1, count + 2)
     if x.ndim == count + 2:
@@ -69,7 +73,12 @@ def _convolve(
     groups: Any = 1,
 ) -> Tensor:
     require_rank(weight, "the weight", count + 2)
-    require(x.size_at(1) == weight.size_at(1) * groups, _CHANNELS, x.size_at(1), weight.size_at(1) * groups)
+    require(
+        x.size_at(1) == weight.size_at(1) * groups,
+        _CHANNELS,
+        x.size_at(1),
+        weight.size_at(1) * groups,
+    )
     require_dtype(x, weight)
     strides, dilations = _per_axis(count, stride), _per_axis(count, dilation)
     reaches = _reaches(weight.shape[2:], dilations)
@@ -107,21 +116,35 @@ def _convolve_transposed(
     if x.dtype.is_floating_point and not is_symbolic((strides, pads, extras, dilations, groups)):
         settings = {"strides": strides, "dilations": dilations, "pads": pads * 2, "group": groups}
         return emit("ConvTranspose", x, weight, bias, output_padding=extras, **settings)
-    parts = zip(x.shape[2:], strides, _reaches(weight.shape[2:], dilations), pads, extras, strict=True)
+    parts = zip(
+        x.shape[2:], strides, _reaches(weight.shape[2:], dilations), pads, extras, strict=True
+    )
     sizes = [(size - 1) * step + reach - 2 * pad + extra for size, step, reach, pad, extra in parts]
     work = x.shape.numel() * product(weight.shape[1:])
     current.get().code.add_work(scalars.node_of(work).type)
     return opaque([x.size_at(0), weight.size_at(1) * groups, *sizes], x.dtype, x, weight)
 
 
-def _pool(count: int, x: Tensor, kernel_size: Any, stride: Any, padding: Any, dilation: Any, rounds_up: Any) -> Tensor:
+def _pool(
+    count: int,
+    x: Tensor,
+    kernel_size: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    rounds_up: Any,
+) -> Tensor:
     """ONNX's pools give a result even where no window fits, so their sizes are not these."""
     kernel, pads = _per_axis(count, kernel_size), _per_axis(count, padding)
     has_stride = stride is not None and not (isinstance(stride, list | tuple) and not stride)
     strides = _per_axis(count, stride) if has_stride else kernel
     sizes = []
-    for size, reach, step, pad in zip(x.shape[2:], _reaches(kernel, _per_axis(count, dilation)), strides, pads, strict=True):
-        require(scalars.all_of([reach >= 1, step >= 1]), "a window of {} cannot move by {}", reach, step)
+    for size, reach, step, pad in zip(
+        x.shape[2:], _reaches(kernel, _per_axis(count, dilation)), strides, pads, strict=True
+    ):
+        require(
+            scalars.all_of([reach >= 1, step >= 1]), "a window of {} cannot move by {}", reach, step
+        )
         # To round up is to pad the end further, but no window starts in the padding.
         after = scalars.minimum(pad + step, reach) - 1 if rounds_up else pad
         sizes.append(_count(size, reach, step, pad, after))
@@ -142,11 +165,20 @@ def _max_pool(
     ceil_mode: Any = False,
     return_indices: Any = False,
 ) -> Any:
-    return _with_indices(_pool(count, x, kernel_size, stride, padding, dilation, ceil_mode), return_indices)
+    return _with_indices(
+        _pool(count, x, kernel_size, stride, padding, dilation, ceil_mode), return_indices
+    )
 
 
 def _average_pool(
-    count: int, x: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, ceil_mode: Any = False, *_: Any, **__: Any
+    count: int,
+    x: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: Any = False,
+    *_: Any,
+    **__: Any,
 ) -> Tensor:
     return _pool(count, x, kernel_size, stride, padding, 1, ceil_mode)
 
@@ -174,20 +206,38 @@ for _axes in (1, 2, 3):
         implements(f"{_name}{_axes}d", *_tables)(functools.partial(_batched, _function, _axes))  # type: ignore[arg-type]
 
 
-def _blocks(sizes: Sequence[Any], kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> Any:
-    reaches, pads = _reaches(_per_axis(2, kernel_size), _per_axis(2, dilation)), _per_axis(2, padding)
+def _blocks(
+    sizes: Sequence[Any], kernel_size: Any, dilation: Any, padding: Any, stride: Any
+) -> Any:
+    reaches, pads = (
+        _reaches(_per_axis(2, kernel_size), _per_axis(2, dilation)),
+        _per_axis(2, padding),
+    )
     return product(map(_count, sizes, reaches, _per_axis(2, stride), pads, pads))
 
 
 @implements("unfold", FUNCTIONAL)
-def _unfold(x: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
+def _unfold(
+    x: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+) -> Tensor:
     require_rank(x, "the input", 3, 4)
     rows = x.size_at(-3) * product(_per_axis(2, kernel_size))
-    return opaque([*x.shape[:-3], rows, _blocks(x.shape[-2:], kernel_size, dilation, padding, stride)], x.dtype, x)
+    return opaque(
+        [*x.shape[:-3], rows, _blocks(x.shape[-2:], kernel_size, dilation, padding, stride)],
+        x.dtype,
+        x,
+    )
 
 
 @implements("fold", FUNCTIONAL)
-def _fold(x: Tensor, output_size: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
+def _fold(
+    x: Tensor,
+    output_size: Any,
+    kernel_size: Any,
+    dilation: Any = 1,
+    padding: Any = 0,
+    stride: Any = 1,
+) -> Tensor:
     require_rank(x, "the input", 2, 3)
     sizes, area = _per_axis(2, output_size), product(_per_axis(2, kernel_size))
     blocks = _blocks(sizes, kernel_size, dilation, padding, stride)
@@ -203,10 +253,14 @@ def _scaled(size: Any, factor: Any) -> Any:
 
 
 @implements("interpolate upsample", FUNCTIONAL)
-def _interpolate(x: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest", *_: Any, **__: Any) -> Tensor:
+def _interpolate(
+    x: Tensor, size: Any = None, scale_factor: Any = None, mode: str = "nearest", *_: Any, **__: Any
+) -> Tensor:
     ranks = {"linear": [3], "bilinear": [4], "bicubic": [4], "trilinear": [5]}.get(mode, [3, 4, 5])
     require_rank(x, f"the input of a {mode} interpolation", *ranks)
-    require((size is None) != (scale_factor is None), "give either a size or a scale", raises=ValueError)
+    require(
+        (size is None) != (scale_factor is None), "give either a size or a scale", raises=ValueError
+    )
     given = scale_factor if size is None else size
     each = list(given) if isinstance(given, list | tuple) else [given] * (x.ndim - 2)
     require(len(each) == x.ndim - 2, f"{len(each)} sizes do not fit {{}}", x, raises=ValueError)

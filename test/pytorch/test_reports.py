@@ -1,0 +1,195 @@
+"""What the report of a module holds, and how it is asked for."""
+
+import json
+import os
+import pickle
+import random
+import subprocess
+import sys
+import zlib
+
+import pytest
+import torch
+from real_runs import Calls, analyze, check
+from support import ROOT
+from support import anfer as command
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+import anfer
+
+
+class Block(nn.Module):
+    def __init__(self, position, repeats=1):
+        super().__init__()
+        self.position, self.repeats = position, repeats
+        self.up, self.down = nn.Linear(8, 32), nn.Linear(32, 8)
+
+    def forward(self, x):
+        return (x + self.down(self.up(x).relu()))[:, : x.shape[1] // self.repeats]
+
+
+def stack(depth):
+    return nn.Sequential(*(Block(at) for at in range(depth)))
+
+
+def test_layers_of_one_configuration_share_a_context():
+    shallow, deep = (anfer.walk(stack(depth), "float32[b, s, 8]") for depth in (2, 40))
+    assert len(shallow) == len(deep) == 4
+    assert len(analyze(stack(40), "float32[b, s, 8]").values) == 120
+
+
+def test_layers_that_differ_in_a_number_that_they_read_do_not():
+    def side_by_side(x, *blocks):
+        return [each(x) for each in blocks]
+
+    check(Calls(side_by_side, Block(0), Block(1, 2), Block(2), Block(3, 3)), "float32[b, s, 8]")
+
+
+def test_a_module_under_two_names_gives_its_first_result():
+    pool = nn.MaxPool1d(2)
+    first, second = (nn.Sequential(nn.Conv1d(2, 2, 1), pool) for _ in range(2))
+    check(
+        nn.Sequential(first, second, nn.Sequential(nn.Conv1d(2, 2, 1), nn.MaxPool1d(2))),
+        "float32[2, n]",
+        sizes=(7, 8, 19),
+    )
+
+
+def test_a_module_on_both_sides_of_a_branch_gets_one_formula():
+    def either(x, layer):
+        return layer(x[:2]) if len(x) > 3 else layer(x.repeat(2, 1))
+
+    check(Calls(either, nn.Linear(3, 2)), "float32[n, 3]")
+
+
+def test_the_meta_device():
+    with torch.device("meta"):
+        huge = nn.Sequential(nn.Embedding(10**9, 10**4), nn.Linear(10**4, 3))
+    report = analyze(huge, "int64[batch, n]")
+    assert str(report.outputs["result"]) == "float32[batch, n, 3]"
+    assert report.layers[0].parameters == 10**13 + 30003
+
+
+def test_the_table_agrees_with_pytorchs_counts():
+    model = nn.Sequential(nn.Conv2d(3, 8, 3, 2), nn.Flatten(2), Calls(lambda x: x.mT), stack(3))
+    report = analyze(model, "float32[batch, 3, h, w]")
+    with FlopCounterMode(display=False) as counter:
+        model(torch.zeros(2, 3, 9, 14))
+    whole = report.layers[0]
+    assert (
+        2 * report.evaluate(whole.multiply_adds, {"batch": 2, "h": 9, "w": 14})
+        == counter.get_total_flops()
+    )
+    assert [each.parameters for each in report.layers] == [
+        sum(p.numel() for p in m.parameters()) for m in model.modules()
+    ]
+    assert "0 to 2, each (Block)" in str(report)
+
+
+def test_outputs_inputs_and_options():
+    class Takes(nn.Module):
+        def forward(self, pair, count, *, mask=None):
+            return {"sum": pair[0] + pair[1], "rest": [None, mask.repeat(count)]}
+
+    given = ["float32[n, 2*m]", torch.zeros(1, 6)], 3
+    report = analyze(
+        Takes(), *given, keywords={"mask": "bool[k]"}, dims={"k": "n + 1"}, assume="n <= 9"
+    )
+    assert list(report.inputs) == ["pair[0]", "pair[1]", "mask"]
+    assert {name: str(each) for name, each in report.outputs.items()} == {
+        "sum": "float32[n, 6]",
+        "rest[1]": "bool[3*n + 3]",
+    }
+    assert pickle.loads(pickle.dumps(report)) == report
+    assert json.loads(report.to_json())["outputs"]["sum"]["shape"] == ["n", 6]
+    with pytest.raises(anfer.Error, match="needs a rank"):
+        analyze(Takes(), "float32[*]")
+    with pytest.raises(TypeError, match="only the shapes"):
+        anfer.ranges(nn.ReLU(), "float32[2]")
+
+
+def uses_unknown_code(x, before, after):
+    y = before(x)
+    z = zlib.crc32(y, 3)
+    return y, after(z)
+
+
+UNKNOWN = Calls(uses_unknown_code, nn.Linear(2, 4), nn.ReLU())
+
+
+def test_an_unknown_function_gives_a_warning_at_its_line():
+    report = analyze(UNKNOWN, "float32[n, 2]")
+    (warning,) = report.diagnostics
+    assert (warning.severity, warning.code) == ("warning", "unknown-function")
+    assert warning.text.startswith(f"{__file__}:{uses_unknown_code.__code__.co_firstlineno + 2}:9:")
+    assert [str(each) for each in report.outputs.values()] == ["float32[n, 4]", "any"]
+    assert not analyze(UNKNOWN, "float32[n, 2]", strict=True).ok
+
+
+def test_unknown_code_may_change_what_it_is_given():
+    def shuffles(x):
+        parts = [x, x.T]
+        random.shuffle(parts)
+        return parts[0]
+
+    check(Calls(shuffles), "float32[a, b]", exact=False, warns=True)
+
+
+def test_a_signature_or_a_rule_types_an_unknown_function():
+    signed = analyze(UNKNOWN, "float32[n, 2]", signatures="zlib.crc32: (T[n, d]) -> T[d, value*n]")
+    assert not signed.diagnostics and str(signed["layers.1"]) == "float32[4, 3*n]"
+
+    def rule(call):
+        return [call.inputs[0], "int64[2]"]
+
+    ruled = analyze(
+        Calls(lambda x: torch.lu_unpack(x)), "float32[n]", rules={"torch.lu_unpack": rule}
+    )
+    assert [str(each) for each in ruled.outputs.values()] == ["float32[n]", "int64[2]"]
+
+
+def test_a_signature_replaces_the_forward_of_a_class():
+    report = analyze(stack(1), "float32[b, 5]", signatures="Block: (T[b, d]) -> (T[d], T[b])")
+    assert [str(each) for each in report.outputs.values()] == ["float32[5]", "float32[b]"]
+
+
+def test_names_stay_text():
+    model = nn.Sequential()
+    model.add_module("\x1b[31m<b>", nn.Linear(2, 3))
+    assert "\x1b" not in str(analyze(model, "float32[n, 2]")) + str(analyze(model, "float32[n, 5]"))
+    assert "<b>" not in analyze(model, "float32[n, 2]")._repr_html_()
+    assert "<b>" not in anfer.view(model, "float32[n, 2]").html
+
+
+def test_importing_anfer_does_not_import_torch():
+    code = "import sys, anfer; anfer.analyze('examples/encoder.onnx'); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+
+
+FACTORY = """
+from torch import nn
+print("noise")
+class Masked(nn.Module):
+    def forward(self, x, scale=None, mask=None):
+        return x[:, :2] * mask
+def broken():
+    raise OSError("no weights")
+"""
+
+
+def test_the_command_imports_a_factory(tmp_path):
+    (tmp_path / "models.py").write_text(FACTORY)
+    flags = ["--input", "mask:bool[k]", "--input", "n,5", "--dim", "k=2", "--json"]
+    done = command("infer", "models:Masked", *flags, cwd=tmp_path)
+    assert json.loads(done.stdout)["outputs"] == {"result": {"dtype": "float32", "shape": ["n", 2]}}
+    done = command("infer", tmp_path / "models.py:broken", status=1)
+    assert "models.py:8: OSError('no weights')" in done.stderr
+
+
+def test_the_command_refuses_what_does_not_apply(tmp_path):
+    assert "takes no PyTorch module" in command("cost", "a.b:c", status=2).stderr
+    assert "--stats does not apply" in command("infer", "a.b:c", "--stats", status=2).stderr
+    assert "gives a str" in command("infer", "os:getcwd", status=1).stderr
+    elsewhere = {**os.environ, "ANFER_PYTHON": str(tmp_path / "absent")}
+    assert "needs Python" in command("infer", "a.b:c", status=1, env=elsewhere).stderr
