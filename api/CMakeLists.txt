@@ -21,12 +21,12 @@ add_library(anfer_api_headers INTERFACE)
 anfer_expose_headers(anfer_api_headers api INTERFACE)
 
 anfer_library(infer anfer_formats)
-anfer_library(compile anfer_formats anfer_vm)
+anfer_library(compile anfer_formats anfer_vm TBB::tbb)
 target_link_libraries(anfer_compile PUBLIC anfer_infer)
 target_compile_definitions(anfer_infer PRIVATE ANFER_VERSION="${PROJECT_VERSION}")
 
 # anfer::core is anfer::compile without the tensor dialects.
-anfer_library(core anfer_formats anfer_vm)
+anfer_library(core anfer_formats anfer_vm TBB::tbb)
 if(BUILD_SHARED_LIBS)
   target_sources(anfer_core PRIVATE $<TARGET_OBJECTS:anfer_infer> $<TARGET_OBJECTS:anfer_compile>)
   target_link_options(anfer_core PRIVATE LINKER:${ANFER_DROP_UNUSED})

@@ -1,8 +1,10 @@
 // anfer run
 
 #include <fmt/format.h>
+#include <cstdlib>
 
 #include "anfer/compile.h"
+#include "anfer/runtime.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/data_flags.h"
@@ -58,6 +60,8 @@ class RunCommand final : public Command {
     const Result result = session.Infer(program);
     if (!result.ok()) return kInputAtFault;
 
+    const char* blas = std::getenv("ANFER_BLAS");
+    UseBlas(blas != nullptr ? blas : "libopenblas.so.0");
     const Executable code = Compiler().Compile(result, options_);
     session.Draw(code);
     const std::vector<NamedDatum> outputs = code.Run(arguments, run);

@@ -13,9 +13,10 @@ enum class OpId : uint16_t {
   kTuple, kGetItem, kKeyword, kPartial, kSwitch, kSwitchLayer, kDispatch, kRef, kLoad, kAssign,
   kPrint, kAssert, kDepend, kUpdateState, kOrder, kFail, kLoop, kScan, kSequenceMap,
   // anfer
-  kAccumulate, kAt, kCheck, kCopy, kDetach, kDim, kDivide, kExtents, kFill, kFloorDiv, kGradient,
-  kItem, kLength, kList, kOpaque, kOrZeros, kPick, kPut, kRoundTo, kSame, kShiftLeft, kShiftRight,
-  kSplice, kSpread, kSumTo, kUnpick, kUnwrap, kVariable, kVector,
+  kAccumulate, kAt, kCheck, kCholesky, kCopy, kDetach, kDiagonal, kDim, kDivide, kExtents, kFill,
+  kFloorDiv, kGradient, kItem, kLength, kList, kNew, kOpaque, kOrZeros, kPick, kPut, kRead,
+  kRoundTo, kSame, kShiftLeft, kShiftRight, kSolve, kSplice, kSpread, kSumTo, kUnpick, kUnwrap,
+  kVariable, kVector, kWrite,
   // ai.onnx
   kAbs, kAcos, kAcosh, kAdd, kAffine, kAffineGrid, kAnd, kArgMax, kArgMin, kAsin, kAsinh, kAtan,
   kAtanh, kAttention, kAveragePool, kBatchNormalization, kBernoulli, kBitCast, kBitShift,

@@ -112,6 +112,14 @@ Effects EffectsOf(Builtin builtin) {
   }
 }
 
+Effects EffectsOf(const Primitive& primitive) {
+  const bool uses_memory =
+      primitive.id == op::kNew || primitive.id == op::kRead || primitive.id == op::kWrite;
+  return uses_memory ? Effects::kMemory : EffectsOf(primitive.builtin);
+}
+
+bool GivesView(const Primitive& primitive) { return primitive.Find("_view") != nullptr; }
+
 bool IsHigherOrder(Builtin builtin) {
   return builtin == Builtin::kLoop || builtin == Builtin::kScan || builtin == Builtin::kSequenceMap;
 }

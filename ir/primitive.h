@@ -109,6 +109,9 @@ Primitive MakePrimitive(OpId id, int opset = kNewestOpset, std::vector<Attribute
 std::optional<Builtin> FindBuiltin(std::string_view name);
 std::string_view NameOf(Builtin builtin);
 Effects EffectsOf(Builtin builtin);
+Effects EffectsOf(const Primitive& primitive);
+// Whether the operator has the note `_view`, and so gives a view of its first operand's memory.
+bool GivesView(const Primitive& primitive);
 bool IsHigherOrder(Builtin builtin);
 
 }  // namespace anfer::ir

@@ -24,9 +24,8 @@ inline bool Lists(const ir::Module& module, ir::OpId id) {
 }
 
 inline bool ListsEffects(const ir::Module& module) {
-  return ListsPrimitive(module, [](const ir::Primitive& each) {
-    return ir::EffectsOf(each.builtin) != ir::Effects::kNone;
-  });
+  return ListsPrimitive(
+      module, [](const ir::Primitive& each) { return ir::EffectsOf(each) != ir::Effects::kNone; });
 }
 
 }  // namespace anfer::optimizer

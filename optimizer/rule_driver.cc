@@ -80,6 +80,8 @@ class RuleDriver {
     // A call may fail inside its callee.
     const bool is_call = primitive == nullptr || ir::IsHigherOrder(primitive->builtin);
     ByLicence found;
+    // The rules keep values, but not which memory a view shares.
+    if (primitive != nullptr && ir::GivesView(*primitive)) return found;
     for (uint32_t at = 0; at < rules_.size(); ++at) {
       const Licence needed = rules_[at]->licence;
       if (!rules_[at]->from.FitsCallee(primitive) ||

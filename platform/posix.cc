@@ -1,5 +1,6 @@
 #ifndef _WIN32
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "platform/process.h"
 #include "platform/system.h"
 
 namespace anfer::platform {
@@ -174,6 +176,20 @@ void ReleasePages(std::string_view bytes, size_t offset) {
   const size_t before = offset % page;
   madvise(const_cast<char*>(bytes.data()) - before, (before + bytes.size()) / page * page,
           MADV_DONTNEED);
+}
+
+void* FindSymbol(const std::string& library, const std::string& name) {
+  void* handle = library.empty() ? nullptr : dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  return handle != nullptr ? dlsym(handle, name.c_str()) : nullptr;
+}
+
+void PreferLargePages([[maybe_unused]] std::span<std::byte> memory) {
+#ifdef MADV_HUGEPAGE
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skipped = page - reinterpret_cast<uintptr_t>(memory.data()) % page;
+  if (memory.size() > skipped)
+    madvise(memory.data() + skipped, memory.size() - skipped, MADV_HUGEPAGE);
+#endif
 }
 
 bool StandardErrorIsTerminal() { return isatty(STDERR_FILENO) == 1; }

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <random>
 
+#include "platform/process.h"
 #include "platform/system.h"
 
 namespace anfer::platform {
@@ -249,6 +250,15 @@ void ReleasePages(std::string_view bytes, size_t offset) {
 }
 
 // A console heeds escape sequences only if it is told to.
+void* FindSymbol(const std::string& library, const std::string& name) {
+  const HMODULE module = LoadLibraryW(PathOf(library).c_str());
+  return module != nullptr ? reinterpret_cast<void*>(GetProcAddress(module, name.c_str()))
+                           : nullptr;
+}
+
+// Large pages need a privilege here, and must be asked for when memory is allocated.
+void PreferLargePages(std::span<std::byte> /*memory*/) {}
+
 bool StandardErrorIsTerminal() {
   const HANDLE stream = GetStdHandle(STD_ERROR_HANDLE);
   DWORD mode = 0;

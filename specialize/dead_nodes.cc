@@ -40,9 +40,9 @@ class Liveness {
 
   bool MustRun(NodeId node) const {
     const SideEffects side_effects = effect_analysis_.Of(node);
-    return side_effects.may_fail || (side_effects.effects != ir::Effects::kNone &&
-                                     !module_.Applies(node, ir::Builtin::kLoad) &&
-                                     !module_.Applies(node, ir::Builtin::kRef));
+    const auto is = [&](ir::OpId id) { return module_.Applies(node, id); };
+    return side_effects.may_fail || (side_effects.effects != ir::Effects::kNone && !is(op::kLoad) &&
+                                     !is(op::kRef) && !is(op::kRead) && !is(op::kNew));
   }
 
   ANFER_FLATTEN void Visit(GraphId id) {

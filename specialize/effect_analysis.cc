@@ -13,7 +13,7 @@ using ir::NodeId;
 SideEffects SideEffectsOf(const TypedModule& program, ir::PrimitiveId id) {
   const ir::Primitive& primitive = program.module()[id];
   const bool is_operator = primitive.builtin == ir::Builtin::kOperator;
-  return {ir::EffectsOf(primitive.builtin), false, is_operator && !program.IsPure(id)};
+  return {ir::EffectsOf(primitive), false, is_operator && !program.IsPure(id)};
 }
 
 }  // namespace

@@ -121,6 +121,8 @@ ir::Effects TypedModule::TokenKindOf(ir::NodeId node) const {
 }
 
 bool TypedModule::IsPure(ir::PrimitiveId id) const {
+  // Where the strides allow no view, this copies what the memory holds at that time.
+  if (module_[id].id == op::kReshape && ir::GivesView(module_[id])) return false;
   return ir::PurityOf(module_[id]) == ir::Purity::kPure || is_declared_pure_.Get(id) != 0;
 }
 

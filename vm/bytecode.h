@@ -58,7 +58,7 @@ struct Bytecode {
   };
   struct SegmentCall {
     std::shared_ptr<const CompiledSegment> compiled;
-    std::shared_ptr<const specialize::TypedModule> program;
+    std::shared_ptr<const specialize::TypedModule> program;  // Null for a region.
     std::span<const ir::NodeId> nodes;  // Those that the program's entry has copies of.
     std::vector<uint32_t> targets;
   };
@@ -72,12 +72,23 @@ struct Bytecode {
   std::vector<SegmentCall> segments;
 };
 
+// Consecutive applications of one graph that generated code runs, with all that they call.
+struct CompiledRegion {
+  std::span<const ir::NodeId> nodes;
+  std::vector<ir::NodeId> inputs;
+  std::vector<ir::NodeId> outputs;
+  std::shared_ptr<const CompiledSegment> compiled;
+};
+
 struct CodegenOptions {
   std::string backend = "native";
   // Whether runs compare every value with what the analysis stated.
   bool checks = false;
   // Asked once for each operator that has no kernel. May give null.
   std::function<std::unique_ptr<Operation>(const ir::Primitive&)> find_kernel;
+  // If set, it chooses regions first, and the back end gets the rest.
+  std::function<std::vector<CompiledRegion>(const std::shared_ptr<const specialize::TypedModule>&)>
+      find_regions = {};
 };
 
 // The program is specialized and compact. Throws ir::InputError, naming all operators that neither

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "ir/hash_tables.h"
 #include "vm/bytecode.h"
 #include "vm/partition.h"
 #include "vm/segment.h"
@@ -31,6 +32,9 @@ class Generator {
         places_(module_.node_count()),
         is_placed_(module_.node_count(), false) {
     code_.operations.resize(module_.primitive_count());
+    if (!options.find_regions || checks_) return;
+    for (CompiledRegion& region : options.find_regions(program))
+      regions_[region.nodes[0]] = std::move(region);
   }
 
   Bytecode Run() && {
@@ -88,8 +92,16 @@ class Generator {
     for (const ir::Parameter& parameter : graph.parameters) NewSlot(parameter.node);
     if (checks_) Emit(Opcode::kEnter, {});
     for (const ir::Parameter& parameter : graph.parameters) EmitCheck(parameter.node);
-    for (const Part& part : Partition(program_, id, *backend_, checks_)) {
-      part.is_segment ? GenerateSegment(part) : GenerateCut(part.nodes[0]);
+    for (std::span<const NodeId> rest = graph.body; !rest.empty();) {
+      const auto next = std::find_if(rest.begin(), rest.end(),
+                                     [&](NodeId node) { return regions_.contains(node); });
+      for (const Part& part : Partition(program_, {rest.begin(), next}, *backend_, checks_)) {
+        part.is_segment ? GenerateSegment(part) : GenerateCut(part.nodes[0]);
+      }
+      if (next == rest.end()) break;
+      const CompiledRegion& region = regions_.at(*next);
+      EmitSegment({region.compiled, nullptr, region.nodes}, region.inputs, region.outputs);
+      rest = rest.subspan(next - rest.begin() + region.nodes.size());
     }
 
     const Operand result = OperandOf(graph.result);
@@ -111,12 +123,17 @@ class Generator {
 
   void GenerateSegment(const Part& part) {
     const Segment segment = converter_.Convert(part.nodes, checks_);
-    Emit(Opcode::kSegment, part.nodes[0], segment.inputs).index = code_.segments.size();
-    Bytecode::SegmentCall call{backends_.Convert(backend_, segment.program, part.target),
-                               segment.program, part.nodes};
-    for (const NodeId output : segment.outputs) call.targets.push_back(NewSlot(output));
+    EmitSegment(
+        {backends_.Convert(backend_, segment.program, part.target), segment.program, part.nodes},
+        segment.inputs, segment.outputs);
+  }
+
+  void EmitSegment(Bytecode::SegmentCall call, std::span<const NodeId> inputs,
+                   std::span<const NodeId> outputs) {
+    Emit(Opcode::kSegment, call.nodes[0], inputs).index = code_.segments.size();
+    for (const NodeId output : outputs) call.targets.push_back(NewSlot(output));
     code_.segments.push_back(std::move(call));
-    for (const NodeId output : segment.outputs) EmitCheck(output);
+    for (const NodeId output : outputs) EmitCheck(output);
   }
 
   void GenerateCut(NodeId id) {
@@ -229,6 +246,7 @@ class Generator {
   bool checks_;
   const decltype(CodegenOptions::find_kernel)& find_kernel_;
   SegmentConverter converter_;
+  ir::HashMap<NodeId, CompiledRegion> regions_;  // By their first nodes.
   Bytecode code_;
   std::vector<Operand> places_;
   std::vector<bool> is_placed_;

@@ -45,6 +45,12 @@ std::span<const RuntimeValue> ItemsOf(const RuntimeValue& list) {
 int64_t OffsetOf(const Tensor& tensor, std::span<const RuntimeValue> indices) {
   if (std::ssize(indices) > tensor.rank()) Fail("too many indices for {}", tensor.TypeText());
   int64_t offset = 0;
+  if (!tensor.is_dense()) {
+    const Dims strides = tensor.strides();
+    for (size_t axis = 0; axis < indices.size(); ++axis)
+      offset += kernels::Index(Integer(indices[axis]), tensor.dims()[axis]) * strides[axis];
+    return offset;
+  }
   for (size_t axis = 0; axis < tensor.dims().size(); ++axis) {
     const int64_t extent = tensor.dims()[axis];
     offset *= extent;
@@ -76,8 +82,10 @@ RuntimeValue Item(const Call& /*call*/, Operands operands) {
     if (tensor.dtype() == DType::kBool)
       return RuntimeValue::Bool(tensor.data<uint8_t>()[offset] != 0);
   }
-  return RuntimeValue::Of(tensor.View(offset * kernels::WidthOf(tensor),
-                                      kernels::Part(tensor.dims(), count, tensor.rank())));
+  return RuntimeValue::Of(
+      tensor.StridedView(tensor.dtype(), tensor.data() + offset * kernels::WidthOf(tensor),
+                         kernels::Part(tensor.dims(), count, tensor.rank()),
+                         kernels::Part(tensor.strides(), count, tensor.rank())));
 }
 
 // In place when nothing else holds the tensor, so that a loop fills it in linear time.
@@ -279,7 +287,23 @@ RuntimeValue SumTo(const Call& /*call*/, Operands operands) {
   for (int64_t axis = 0; axis < std::ssize(strides); ++axis) {
     if (axis < added || dims[axis - added] == 1) axes.push_back(axis);
   }
-  return RuntimeValue::Of(kernels::ReduceSum(wide, axes).Reshaped(dims));
+  return RuntimeValue::Of(kernels::ReduceSum(wide.Dense(), axes).Reshaped(dims));
+}
+
+// The operators of linear algebra fail as Check does.
+RuntimeValue Checked(const Call& call, const Tensor& result) {
+  if (!result.valid())
+    FailWith(std::string(call.String("message", "the matrix has no such factors")),
+             std::string(call.String("code", "")));
+  return RuntimeValue::Of(result);
+}
+
+RuntimeValue Cholesky(const Call& call, Operands operands) {
+  return Checked(call, kernels::Cholesky(AsTensor(operands[0])));
+}
+
+RuntimeValue Solve(const Call& call, Operands operands) {
+  return Checked(call, kernels::Solve(AsTensor(operands[0]), AsTensor(operands[1])));
 }
 
 struct Intrinsic {
@@ -292,6 +316,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {op::kAccumulate, Accumulate, 2},
     {op::kAt, At, 2},
     {op::kCheck, Check, 1},
+    {op::kCholesky, Cholesky, 1},
     {op::kCopy, Copy, 1},
     {op::kDetach, First, 1},
     {op::kDim, Dim, 1},
@@ -306,6 +331,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {op::kPut, Put, 2},
     {op::kRoundTo, RoundTo, 2},
     {op::kSame, Same, 2},
+    {op::kSolve, Solve, 2},
     {op::kSplice, Splice, 4},
     {op::kSpread, Spread, 2},
     {op::kSumTo, SumTo, 2},

@@ -99,11 +99,11 @@ class Machine {
       stack_[at] = Accept(entry.parameters[at], std::move(arguments[at]));
     // Again, for the formulas whose names later arguments have shown.
     for (size_t at = 0; at < arguments.size(); ++at) Accept(entry.parameters[at], stack_[at]);
-    return RunUnchecked(std::move(stack_));
+    return RunUnchecked(module_.entry(), std::move(stack_));
   }
 
-  RuntimeValue RunUnchecked(std::vector<RuntimeValue> arguments) {
-    const Bytecode::Function& function = code_.functions[module_.entry().index];
+  RuntimeValue RunUnchecked(ir::GraphId graph, std::vector<RuntimeValue> arguments) {
+    const Bytecode::Function& function = code_.functions[graph.index];
     stack_ = std::move(arguments);
     stack_.resize(std::max<size_t>(function.slots, kLeastStack));
     const Instruction* next = &code_.instructions[function.address];
@@ -376,7 +376,12 @@ RuntimeValue Run(const Bytecode& code, std::vector<std::optional<RuntimeValue>> 
 
 RuntimeValue RunUnchecked(const Bytecode& code, std::vector<RuntimeValue> arguments,
                           RunContext& context) {
-  return Machine(code, context).RunUnchecked(std::move(arguments));
+  return CallUnchecked(code, code.program->module().entry(), std::move(arguments), context);
+}
+
+RuntimeValue CallUnchecked(const Bytecode& code, ir::GraphId graph,
+                           std::vector<RuntimeValue> arguments, RunContext& context) {
+  return Machine(code, context).RunUnchecked(graph, std::move(arguments));
 }
 
 }  // namespace anfer::vm

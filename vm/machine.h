@@ -20,5 +20,8 @@ RuntimeValue Run(const Bytecode& code, std::vector<std::optional<RuntimeValue>> 
 // Likewise, for a caller that knows all the arguments to fit.
 RuntimeValue RunUnchecked(const Bytecode& code, std::vector<RuntimeValue> arguments,
                           RunContext& context);
+// Likewise any one graph.
+RuntimeValue CallUnchecked(const Bytecode& code, ir::GraphId graph,
+                           std::vector<RuntimeValue> arguments, RunContext& context);
 
 }  // namespace anfer::vm

@@ -60,6 +60,7 @@ class KernelOperation final : public Operation {
         result = ApplyScalarOp(scalar_op_, result, next);
       return result;
     }
+    for (RuntimeValue& operand : operands) operand.MakeDense();
     if (std::any_of(operands.begin(), operands.end(), is_scalar)) MakeTensors(operands);
 
     absl::InlinedVector<const Tensor*, 6> inputs;

@@ -20,6 +20,8 @@ struct RunContext {
   size_t max_depth = 1'000'000;
   // Gets each value that code with checks compares with the analysis.
   std::function<void(ir::NodeId, const RuntimeValue&)> observe;
+  // What generated code has computed since it last asked `should_stop`, in elements.
+  int64_t work = 0;
 };
 
 // One primitive, ready to be applied to values of any kind. Thread-safe.
@@ -37,6 +39,7 @@ std::unique_ptr<Operation> PrepareOperation(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareBuiltin(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareIntrinsic(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareListOperator(const ir::Primitive& primitive);
+std::unique_ptr<Operation> PrepareMemoryOperator(const ir::Primitive& primitive);
 std::unique_ptr<Operation> PrepareTensorOperator(const ir::Primitive& primitive);
 
 }  // namespace anfer::vm

@@ -50,8 +50,12 @@ std::span<const NodeId> ValueOperands(const ir::Module& module, NodeId apply) {
 
 std::vector<Part> Partition(const TypedModule& program, ir::GraphId graph, const Backend& backend,
                             bool isolates) {
+  return Partition(program, program.module()[graph].body, backend, isolates);
+}
+
+std::vector<Part> Partition(const TypedModule& program, std::span<const NodeId> body,
+                            const Backend& backend, bool isolates) {
   const ir::Module& module = program.module();
-  const std::span<const NodeId> body = module[graph].body;
   std::vector<Part> parts;
   size_t start = 0;
   std::string target;

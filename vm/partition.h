@@ -24,5 +24,9 @@ std::vector<Part> Partition(const specialize::TypedModule& program, ir::GraphId 
 
 // The operands whose values an application needs. Its others only order.
 std::span<const ir::NodeId> ValueOperands(const ir::Module& module, ir::NodeId apply);
+// Likewise of some consecutive applications.
+std::vector<Part> Partition(const specialize::TypedModule& program,
+                            std::span<const ir::NodeId> body, const Backend& backend,
+                            bool isolates);
 
 }  // namespace anfer::vm

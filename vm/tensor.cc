@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 #include <utility>
 
 #include "platform/compiler.h"
+#include "vm/blocks.h"
+#include "vm/kernels/ops.h"
 
 namespace anfer::vm {
 namespace {
@@ -54,7 +55,7 @@ Tensor Tensor::Uninitialized(ir::DType dtype, Dims dims) {
     ~Storage() {
       if (meter != nullptr) meter->live_ -= size;
     }
-    std::unique_ptr<std::byte[]> many;
+    Block many;
     std::shared_ptr<MemoryMeter> meter;
     int64_t size = 0;
     alignas(16) std::byte few[64];
@@ -66,9 +67,9 @@ Tensor Tensor::Uninitialized(ir::DType dtype, Dims dims) {
   storage->meter = current_meter;
   tensor.data_ = storage->few;
   if (storage->size > std::ssize(storage->few)) {
-    storage->many.reset(new (std::nothrow) std::byte[storage->size]);
-    if (!storage->many) throw KernelError(fmt::format("no memory for {}", tensor.TypeText()));
-    tensor.data_ = storage->many.get();
+    tensor.data_ = storage->many.Allocate(storage->size);
+    if (tensor.data_ == nullptr)
+      throw KernelError(fmt::format("no memory for {}", tensor.TypeText()));
   }
   tensor.owner_ = std::move(storage);
   return tensor;
@@ -103,6 +104,14 @@ Tensor Tensor::Borrow(const ir::TensorLiteral& literal, std::shared_ptr<const vo
   return tensor;
 }
 
+Tensor Tensor::Borrow(ir::DType dtype, const void* first, Dims dims, const Dims& strides,
+                      std::shared_ptr<const void> owner) {
+  Tensor memory;
+  memory.owner_ = std::move(owner);
+  memory.is_borrowed_ = true;
+  return memory.StridedView(dtype, first, std::move(dims), strides);
+}
+
 Tensor Tensor::OfInteger(int64_t value, ir::DType dtype) {
   Tensor tensor = Uninitialized(ir::DType::kInt64, {});
   *tensor.mutable_data<int64_t>() = value;
@@ -135,7 +144,48 @@ Tensor Tensor::View(int64_t offset, Dims dims) const {
   tensor.data_ = static_cast<std::byte*>(data_) + offset;
   tensor.owner_ = owner_;
   tensor.is_borrowed_ = is_borrowed_;
+  tensor.is_writable_ = is_writable_;
   return tensor;
+}
+
+Tensor Tensor::StridedView(ir::DType dtype, const void* first, Dims dims,
+                           const Dims& strides) const {
+  Tensor tensor(dtype, std::move(dims));
+  tensor.data_ = const_cast<void*>(first);
+  tensor.owner_ = owner_;
+  tensor.is_borrowed_ = is_borrowed_;
+  tensor.is_writable_ = is_writable_;
+  int64_t dense = 1;
+  for (int64_t axis = tensor.rank(); axis-- > 0 && tensor.count_ > 0; dense *= tensor.dims_[axis]) {
+    if (tensor.dims_[axis] == 1 || strides[axis] == dense) continue;
+    tensor.strides_.assign(strides.begin(), strides.end());
+    break;
+  }
+  return tensor;
+}
+
+Dims Tensor::strides() const {
+  Dims strides(dims_.size());
+  int64_t dense = 1;
+  for (size_t axis = dims_.size(); axis-- > 0; dense *= dims_[axis]) {
+    if (dims_[axis] != 1) strides[axis] = is_dense() ? dense : strides_[axis];
+  }
+  return strides;
+}
+
+Tensor Tensor::Dense() const {
+  return is_dense() ? *this : kernels::Strided(*this, dims_, strides());
+}
+
+std::pair<uintptr_t, uintptr_t> Tensor::Extent() const {
+  const auto first = reinterpret_cast<uintptr_t>(data_);
+  if (is_dense()) return {first, first + byte_size()};
+  const int64_t width = ir::BitWidth(dtype_) / 8;
+  std::pair extent(first, first + width);
+  for (size_t axis = 0; axis < dims_.size(); ++axis)
+    (strides_[axis] < 0 ? extent.first : extent.second) +=
+        (dims_[axis] - 1) * strides_[axis] * width;
+  return extent;
 }
 
 std::string Tensor::TypeText() const {

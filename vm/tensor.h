@@ -9,6 +9,8 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "ir/tensor_literal.h"
 
@@ -58,8 +60,11 @@ class MemoryMeter {
   std::atomic<int64_t> peak_ = 0;
 };
 
-// A dense tensor in row-major order, laid out as ONNX's raw_data and aligned. Copies share their
-// elements, which only their maker writes, before it shares them. There are no tensors of strings.
+// A tensor of aligned elements. Copies share them, and only their maker or `anfer::Write` writes
+// them. There are no tensors of strings.
+//
+// Kernels see only dense tensors, which are in row-major order and laid out as ONNX's raw_data. A
+// RuntimeValue may also hold a strided view, of which Dense makes a copy.
 class Tensor {
  public:
   // No tensor; see valid().
@@ -73,6 +78,9 @@ class Tensor {
   // Views the literal's bytes if they are aligned, and otherwise copies them. They must outlive the
   // tensor and all that kernels make from it, or else be kept alive by `owner`.
   static Tensor Borrow(const ir::TensorLiteral& literal, std::shared_ptr<const void> owner = {});
+  // Likewise, but never a copy. The elements are aligned.
+  static Tensor Borrow(ir::DType dtype, const void* first, Dims dims, const Dims& strides,
+                       std::shared_ptr<const void> owner);
   // Of rank 0, with the value cast to `dtype`.
   static Tensor OfInteger(int64_t value, ir::DType dtype = ir::DType::kInt64);
   static Tensor OfReal(double value, ir::DType dtype = ir::DType::kFloat64);
@@ -94,15 +102,28 @@ class Tensor {
   T* mutable_data() {
     return static_cast<T*>(data_);
   }
-  // A view that lasts as long as this object.
+  // Of a dense tensor: a view that lasts as long as this object.
   ir::TensorLiteral literal() const { return {dtype_, dims_, {data<char>(), byte_size()}}; }
 
   // The same elements. Throws KernelError unless their number stays.
   Tensor Reshaped(Dims dims) const;
   // Shares the elements from a byte on, which must be there.
   Tensor View(int64_t offset, Dims dims) const;
+  // Shares other elements of the same memory. Strides count elements.
+  Tensor StridedView(ir::DType dtype, const void* first, Dims dims, const Dims& strides) const;
+
+  bool is_dense() const { return strides_.empty(); }
+  // An axis of size 1 has the stride 0, so that it broadcasts.
+  Dims strides() const;
+  Tensor Dense() const;
+  // The addresses of the lowest element, and of the end of the highest.
+  std::pair<uintptr_t, uintptr_t> Extent() const;
+
   // Whether its holder may write: no other tensor shares the elements, and they are not borrowed.
-  bool is_exclusive() const { return !is_borrowed_ && owner_.use_count() == 1; }
+  bool is_exclusive() const { return !is_borrowed_ && is_dense() && owner_.use_count() == 1; }
+  // Whether `anfer::Write` may change it, for all that share the elements. Its views inherit this.
+  bool is_writable() const { return is_writable_; }
+  void set_writable(bool is_writable) { is_writable_ = is_writable; }
   // "f32[2, 3]".
   std::string TypeText() const;
 
@@ -111,7 +132,9 @@ class Tensor {
 
   ir::DType dtype_ = ir::DType::kUnknown;
   bool is_borrowed_ = false;
+  bool is_writable_ = false;
   Dims dims_;
+  std::vector<int64_t> strides_;  // None if it is dense.
   int64_t count_ = 0;
   void* data_ = nullptr;
   std::shared_ptr<const void> owner_;

@@ -73,7 +73,7 @@ std::vector<RuntimeValue>& RuntimeValue::OwnItems() {
 
 Tensor& RuntimeValue::OwnTensor() {
   if (object()->references.load(std::memory_order_acquire) > 1 || !tensor().is_exclusive()) {
-    *this = Of(Tensor::Copy(tensor().literal()));
+    *this = Of(tensor().is_dense() ? Tensor::Copy(tensor().literal()) : tensor().Dense());
   }
   return static_cast<Box<Tensor>*>(object())->content;
 }
@@ -133,7 +133,7 @@ RuntimeValue ValueOfConstant(const ir::Module& module, const ir::Constant& const
 }
 
 Tensor AsTensor(const RuntimeValue& value) {
-  if (value.kind() == Kind::kTensor) return value.tensor();
+  if (value.kind() == Kind::kTensor) return value.tensor().Dense();
   if (value.kind() == Kind::kFloat) return Tensor::OfReal(value.real());
   if (!value.is_scalar()) throw KernelError(ToText(value, 0) + " is not a tensor");
   return Tensor::OfInteger(value.integer(),
@@ -184,7 +184,7 @@ std::string ToText(const RuntimeValue& value, int64_t max_elements) {
     case Kind::kToken:
       return "token";
     case Kind::kTensor:
-      return TensorText(value.tensor(), max_elements);
+      return TensorText(value.tensor().Dense(), max_elements);
     case Kind::kString:
       return value.text();
     case Kind::kList:

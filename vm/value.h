@@ -103,6 +103,10 @@ class RuntimeValue {
   std::vector<RuntimeValue>& OwnItems();
   // Likewise a tensor.
   Tensor& OwnTensor();
+  // Puts a dense copy in the place of a strided tensor.
+  void MakeDense() {
+    if (kind_ == Kind::kTensor && !tensor().is_dense()) OwnTensor();
+  }
   // What a reference points to.
   RuntimeValue& cell() const { return Items()[0]; }
 
@@ -136,7 +140,7 @@ class RuntimeValue {
 RuntimeValue ValueOfConstant(const ir::Module& module, const ir::Constant& constant,
                              const std::shared_ptr<const void>& owner);
 
-// A tensor as it is, and a scalar as one of rank 0. Throws KernelError for anything else.
+// A dense tensor; of a scalar, one of rank 0. Throws KernelError for anything else.
 Tensor AsTensor(const RuntimeValue& value);
 // The element of a one-element tensor of booleans, integers or floats.
 RuntimeValue AsScalar(const Tensor& tensor);

@@ -54,10 +54,10 @@ void RequireIndex(OpContext& op, Size index, Size size) {
     op.Require(index >= -size && index < size, kIndexOutOfRange, {index, size});
 }
 
-// The shape that is left after the indices, which are the operands from `first` on.
-Shape Indexed(OpContext& op, int first) {
+// The shape that is left after the indices, which are the operands from `first` up to `end`.
+Shape Indexed(OpContext& op, int first, int end) {
   const Shape& shape = op.ShapeOf(0);
-  const int count = std::max(op.input_count() - first, 0);
+  const int count = std::max(end - first, 0);
   if (count > std::ssize(shape)) op.Fail(kTooManyIndices, {count, std::ssize(shape)});
   for (int axis = 0; axis < count; ++axis) RequireIndex(op, op.Single(first + axis), shape[axis]);
   return Part(shape, count, static_cast<int>(shape.size()));
@@ -66,7 +66,7 @@ Shape Indexed(OpContext& op, int first) {
 void InferItem(OpContext& op) {
   const Tensor& source = op.In(0);
   op.Out().dtype = source.dtype;
-  Tensor& result = op.Return(Indexed(op, 1));
+  Tensor& result = op.Return(Indexed(op, 1, op.input_count()));
   if (result.rank() > 0) return;
   result.is_scalar = HasScalarForm(source.dtype);
   if (source.rank() > 1 || !source.TrackedCount()) return;
@@ -76,8 +76,25 @@ void InferItem(OpContext& op) {
 
 void InferPut(OpContext& op) {
   op.ReturnLike(0).dtype = op.In(0).dtype;
-  op.RequireBroadcastsTo(1, Indexed(op, 2));
+  op.RequireBroadcastsTo(1, Indexed(op, 2, op.input_count()));
 }
+
+void InferWrite(OpContext& op) {
+  op.ReturnValue(kNone);
+  int end = op.input_count();
+  while (end > 2 && op.values()[op.ValueOf(end - 1)].kind == ValueKind::kToken) --end;
+  bool is_basic = op.values()[op.ValueOf(0)].has_rank && op.values()[op.ValueOf(1)].has_rank;
+  for (int input = 2; input < end; ++input) is_basic &= op.In(input).is_scalar;
+  if (is_basic) op.RequireBroadcastsTo(1, Indexed(op, 2, end));
+}
+
+void InferDiagonal(OpContext& op) {
+  const Shape shape = op.ShapeOf(0, 2);
+  op.Return({Min(shape[0], shape[1])}).dtype = op.In(0).dtype;
+}
+
+void InferCholesky(OpContext& op) { op.ReturnLike(0).dtype = op.In(0).dtype; }
+void InferSolve(OpContext& op) { op.ReturnLike(1).dtype = op.In(1).dtype; }
 
 void InferCopy(OpContext& op) { op.ReturnValue(op.ValueOf(0)); }
 void InferOpaque(OpContext& op) { op.ReturnValue(Broaden(op.values(), op.ValueOf(0))); }
@@ -193,8 +210,10 @@ constexpr OpRule kIntrinsicRules[] = {
     {op::kAccumulate, InferAccumulate},
     {op::kAt, InferAt},
     {op::kCheck, InferCheck},
+    {op::kCholesky, InferCholesky},
     {op::kCopy, InferCopy},
     {op::kDetach, InferCopy},
+    {op::kDiagonal, InferDiagonal},
     {op::kDim, InferDim},
     {op::kDivide, InferFloat},
     {op::kExtents, InferExtents},
@@ -204,14 +223,17 @@ constexpr OpRule kIntrinsicRules[] = {
     {op::kItem, InferItem},
     {op::kLength, InferLength},
     {op::kList, InferList},
+    {op::kNew, InferOpaque},
     {op::kOpaque, InferOpaque},
     {op::kOrZeros, InferOrZeros},
     {op::kPick, InferPick},
     {op::kPut, InferPut},
+    {op::kRead, InferCopy},
     {op::kRoundTo, InferFloat},
     {op::kSame, InferSame},
     {op::kShiftLeft, InferShift},
     {op::kShiftRight, InferShift},
+    {op::kSolve, InferSolve},
     {op::kSplice, InferSplice},
     {op::kSpread, InferAnything},
     {op::kSumTo, InferSumTo},
@@ -219,6 +241,7 @@ constexpr OpRule kIntrinsicRules[] = {
     {op::kUnwrap, InferUnwrap},
     {op::kVariable, InferOpaque},
     {op::kVector, InferVector},
+    {op::kWrite, InferWrite},
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "api/compile/compiler_state.h"
 #include "api/compile/executable.h"
 #include "api/compile/extensions.h"
+#include "api/compile/native/linker.h"
 #include "api/compile/typed_walk.h"
 #include "api/compile/user_kernel.h"
 #include "api/compile/user_rewrite.h"
@@ -113,6 +114,16 @@ Compiler::Compiler() : state_(std::make_shared<detail::CompilerState>()) {}
 
 void Compiler::AddBackend(const std::string& name, Backend backend) {
   state_->backends.Register(name, detail::AdaptBackend(std::move(backend)));
+  state_->generators.erase(name);
+}
+
+void Compiler::AddCodeGenerator(const std::string& name, CodeGenerator generator) {
+  if (!generator) detail::Fail("bad-option", "a code generator needs its function");
+  state_->backends.Register(name, vm::MakeNativeBackend());
+  state_->generators[name] =
+      [generator = std::move(generator)](const std::shared_ptr<const TypedModule>& program) {
+        return detail::native::Link(program, generator(Wrap(program, {})));
+      };
 }
 
 void Compiler::AddPass(const std::string& name, Substitution substitution) {
@@ -181,9 +192,12 @@ Executable Compiler::Compile(const Result& result, const CompileOptions& options
   passes.SetRewriteOptions({.keeps_results_fresh = options.keeps_results_fresh});
   std::vector<std::string> first = options.passes;
   first.emplace_back(kExpandPass);
+  vm::CodegenOptions codegen{options.backend, options.check, find_kernel};
+  if (state_->generators.contains(options.backend))
+    codegen.find_regions = state_->generators.at(options.backend);
   auto code = WithAnalysis(result, [&](analysis::Analysis& analysis) {
-    return std::make_shared<const vm::Bytecode>(vm::Compile(
-        analysis, state_->backends, {options.backend, options.check, find_kernel}, passes, first));
+    return std::make_shared<const vm::Bytecode>(
+        vm::Compile(analysis, state_->backends, codegen, passes, first));
   });
   return Access::Wrap<Executable>(std::make_shared<const detail::ExecutableState>(
       detail::ExecutableState{std::move(code), result, options.backend}));

@@ -5,7 +5,7 @@
 
 #include "anfer/compile.h"
 #include "optimizer/pass_manager.h"
-#include "vm/backends.h"
+#include "vm/bytecode.h"
 
 namespace anfer::detail {
 
@@ -14,6 +14,7 @@ struct CompilerState {
   vm::Backends backends;
   std::map<std::string, UserPass> user_passes;
   std::map<std::string, UserKernel> kernels;
+  std::map<std::string, decltype(vm::CodegenOptions::find_regions)> generators;
   bool replaces_grad = false;  // A user's pass has that name.
 };
 

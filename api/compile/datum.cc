@@ -64,7 +64,7 @@ Datum detail::ToPublic(const vm::RuntimeValue& value) {
     case Kind::kString:
       return {.kind = Datum::Kind::kString, .text = value.text()};
     case Kind::kTensor:
-      return Datum::Of(ToPublic(value.tensor()));
+      return Datum::Of(ToPublic(value.tensor().Dense()));
     case Kind::kTuple:
     case Kind::kList: {
       Datum datum{value.kind() == Kind::kTuple ? Datum::Kind::kTuple : Datum::Kind::kList};

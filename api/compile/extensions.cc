@@ -76,7 +76,8 @@ class HostBackend final : public vm::Backend {
     };
     const std::span<const ir::NodeId> operands = module[apply].arguments();
     return module.Applies(apply, ir::Builtin::kOperator) &&
-           module.AppliedPrimitive(apply)->domain != ir::kIntrinsics && is_tensor(apply) &&
+           module.AppliedPrimitive(apply)->domain != ir::kIntrinsics &&
+           !ir::GivesView(*module.AppliedPrimitive(apply)) && is_tensor(apply) &&
            std::all_of(
                operands.begin(), operands.end(),
                [&](ir::NodeId node) { return is_tensor(node) || IsOmitted(module, node); }) &&

@@ -12,6 +12,7 @@
 #include "api/convert.h"
 #include "api/state.h"
 #include "api/type_view.h"
+#include "vm/kernels/blas.h"
 #include "vm/machine.h"
 
 namespace anfer {
@@ -109,6 +110,31 @@ SharedDatum SharedDatum::Borrow(const TensorView& tensor, std::shared_ptr<const 
   }
 }
 
+SharedDatum SharedDatum::BorrowStrided(const StridedTensor& tensor,
+                                       std::shared_ptr<const void> owner) {
+  const int width = BitWidth(tensor.dtype) / 8;
+  if (width == 0 || reinterpret_cast<uintptr_t>(tensor.first) % std::min(width, 8) != 0)
+    detail::Fail("bad-tensor", "the elements must be whole bytes, and aligned");
+  if (!tensor.strides.empty() && tensor.strides.size() != tensor.shape.size())
+    detail::Fail("bad-tensor", "each axis needs one stride");
+  vm::Dims dims(tensor.shape.begin(), tensor.shape.end());
+  vm::Dims strides(tensor.strides.begin(), tensor.strides.end());
+  if (strides.empty()) {
+    strides.resize(dims.size());
+    uint64_t dense = 1;  // Sizes that overflow it are refused below.
+    for (size_t axis = dims.size(); axis-- > 0; dense *= dims[axis])
+      strides[axis] = static_cast<int64_t>(dense);
+  }
+  try {
+    vm::Tensor borrowed = vm::Tensor::Borrow(static_cast<ir::DType>(tensor.dtype), tensor.first,
+                                             std::move(dims), strides, std::move(owner));
+    borrowed.set_writable(tensor.is_writable);
+    return SharedDatumAccess::Holding(vm::RuntimeValue::Of(std::move(borrowed)));
+  } catch (const vm::KernelError& error) {
+    detail::Fail("bad-tensor", error.what());
+  }
+}
+
 SharedDatum SharedDatum::Tuple(std::vector<SharedDatum> items) {
   return SharedDatumAccess::Holding(
       vm::RuntimeValue::Of(HeldKind::kTuple, Unwrapped<vm::RuntimeValue>(items)));
@@ -154,9 +180,20 @@ std::string_view SharedDatum::text() const {
 }
 
 TensorView SharedDatum::tensor() const {
+  const vm::Tensor& held = Held(*this, kind() == Kind::kTensor, "a tensor").tensor();
   const ir::TensorLiteral literal =
-      Held(*this, kind() == Kind::kTensor, "a tensor").tensor().literal();
+      Held(*this, held.is_dense(), "a dense tensor").tensor().literal();
   return {static_cast<DType>(literal.dtype), literal.dims, literal.bytes};
+}
+
+StridedTensor SharedDatum::strided() const {
+  const vm::Tensor& held = Held(*this, kind() == Kind::kTensor, "a tensor").tensor();
+  const vm::Dims strides = held.is_dense() ? vm::Dims() : held.strides();
+  return {static_cast<DType>(held.dtype()),
+          held.data(),
+          held.dims(),
+          {strides.begin(), strides.end()},
+          held.is_writable()};
 }
 
 size_t SharedDatum::size() const {
@@ -170,7 +207,7 @@ SharedDatum SharedDatum::TakeItem(size_t index) {
 }
 
 std::span<std::byte> SharedDatum::OwnBytes() {
-  const size_t size = tensor().bytes.size();
+  const size_t size = Held(*this, kind() == Kind::kTensor, "a tensor").tensor().byte_size();
   try {
     return {SharedDatumAccess::Of(*this).OwnTensor().mutable_data(), size};
   } catch (const vm::KernelError& error) {
@@ -179,6 +216,8 @@ std::span<std::byte> SharedDatum::OwnBytes() {
 }
 
 Datum SharedDatum::ToDatum() const { return detail::ToPublic(SharedDatumAccess::Of(*this)); }
+
+void UseBlas(const std::string& library) { vm::kernels::OfferBlas(library); }
 
 EntryPoint::EntryPoint(const Executable& executable) {
   const detail::ExecutableState& state = *detail::Access::StateOf(executable);

@@ -62,6 +62,7 @@ class UserOperation final : public vm::Operation {
 
   vm::RuntimeValue Run(std::span<vm::RuntimeValue> operands,
                        vm::RunContext& /*context*/) const override {
+    for (vm::RuntimeValue& operand : operands) operand.MakeDense();
     try {
       const Datum result = kernel_(ShownKernelCall(op_, operands));
       if (op_.outputs > 1 &&

@@ -52,6 +52,8 @@ TypeView::Kind TypeView::kind() const {
       return Kind::kOptional;
     case ValueKind::kFunction:
       return Kind::kFunction;
+    case ValueKind::kToken:
+      return Kind::kToken;
     default:
       return Kind::kUnknown;
   }

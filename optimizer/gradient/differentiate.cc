@@ -58,7 +58,10 @@ class Round {
   // Whether there was any.
   bool Run() {
     std::vector<Region> regions = ChooseRegions();
-    for (const Region& region : regions) activity_.Follow(region.nodes, region.active);
+    for (const Region& region : regions) {
+      RefuseWrites(region);
+      activity_.Follow(region.nodes, region.active);
+    }
     // Twins are copied from the graphs as they were, so regions are rewritten last.
     for (const Region& region : regions) {
       for (const NodeId node : region.nodes) NoteCall(node, node, region.active);
@@ -89,19 +92,33 @@ class Round {
     return region;
   }
 
-  bool PassesThroughGradient(const Region& region) const {
-    Nodes pending(region.active.begin(), region.active.end());
+  // An application of the operator among these nodes, or in what they call.
+  NodeId FindUnder(Nodes pending, ir::OpId id) const {
     ir::HashSet<GraphId> seen;
     while (!pending.empty()) {
       const NodeId node = pending.back();
       pending.pop_back();
-      if (IsGradient(module_, node)) return true;
+      if (module_.Applies(node, id)) return node;
       for (const GraphId target : activity_.TargetsOf(node)) {
         if (seen.insert(target).second)
           pending.insert(pending.end(), module_[target].body.begin(), module_[target].body.end());
       }
     }
-    return false;
+    return {};
+  }
+
+  bool PassesThroughGradient(const Region& region) const {
+    return FindUnder({region.active.begin(), region.active.end()}, op::kGradient).valid();
+  }
+
+  // Any write may change what the backward code reads, whether or not its operands are active.
+  void RefuseWrites(const Region& region) const {
+    const NodeId write =
+        Lists(module_, op::kWrite) ? FindUnder(region.nodes, op::kWrite) : NodeId();
+    if (!write.valid()) return;
+    throw ir::InputError("no-derivative", module_.PlaceOf(write),
+                         "a gradient cannot pass through a change to an array that may be shared; "
+                         "change a copy, or assign a new value");
   }
 
   std::vector<Region> ChooseRegions() const {

@@ -102,7 +102,8 @@ constexpr Derivative kStructureDerivatives[] = {
     {op::kDepend, PullFirst},    {op::kDispatch, PullFirst},
     {op::kGetItem, PullGetItem}, {op::kPartial, PullPartial},
     {op::kSwitch, PullSwitch},   {op::kSwitchLayer, PullSwitchLayer},
-    {op::kTuple, PullTuple},
+    {op::kTuple, PullTuple},     {op::kNew, PullFirst},
+    {op::kRead, PullFirst},
 };
 
 }  // namespace

@@ -70,14 +70,18 @@ class Threader {
     return chain.token = Append(Builtin::kUpdateState, std::exchange(chain.users, {}));
   }
 
+  bool OnlyReads(NodeId node) const {
+    return module_.Applies(node, Builtin::kLoad) || module_.Applies(node, op::kRead);
+  }
+
   void Thread(NodeId node) {
     const Effects effects = effect_analysis_.Of(node).effects;
     if (effects == Effects::kNone) return;
     std::vector<NodeId> inputs(module_[node].inputs.begin(), module_[node].inputs.end());
     for (Chain& chain : chains_) {
       if (!Has(effects, chain.kind)) continue;
-      const bool shares_snapshot = module_.Applies(node, Builtin::kLoad) && !chain.users.empty() &&
-                                   module_.Applies(chain.users[0], Builtin::kLoad);
+      const bool shares_snapshot =
+          OnlyReads(node) && !chain.users.empty() && OnlyReads(chain.users[0]);
       inputs.push_back(shares_snapshot ? chain.token : Advance(chain));
       chain.users.push_back(node);
     }

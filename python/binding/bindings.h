@@ -18,6 +18,7 @@ void BindCompiler(nanobind::module_& module);
 void BindExchange(nanobind::module_& module);
 void BindExpansion(nanobind::module_& module);
 void BindJit(nanobind::module_& module);
+void BindNative(nanobind::module_& module);
 void BindRanges(nanobind::module_& module);
 void BindScript(nanobind::module_& module);
 void BindTyper(nanobind::module_& module);

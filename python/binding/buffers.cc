@@ -24,8 +24,9 @@ DType DTypeOf(char code, size_t bytes) {
 
 }  // namespace
 
-ArrayView::ArrayView(nanobind::handle array) {
-  if (PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+ArrayView::ArrayView(nanobind::handle array, bool may_be_strided) {
+  const int order = may_be_strided ? PyBUF_STRIDES : PyBUF_C_CONTIGUOUS;
+  if (PyObject_GetBuffer(array.ptr(), &buffer_, order | PyBUF_FORMAT) != 0) {
     throw nanobind::python_error();
   }
   const std::string_view format = buffer_.format;
@@ -42,6 +43,20 @@ TensorView ArrayView::tensor() const {
   return {dtype_,
           {reinterpret_cast<const int64_t*>(buffer_.shape), static_cast<size_t>(buffer_.ndim)},
           {static_cast<const char*>(buffer_.buf), static_cast<size_t>(buffer_.len)}};
+}
+
+StridedTensor ArrayView::strided() const {
+  StridedTensor strided{dtype_, buffer_.buf, tensor().shape, {}, buffer_.readonly == 0};
+  auto offsets = reinterpret_cast<uintptr_t>(buffer_.buf);
+  for (int axis = 0, count = PyBuffer_IsContiguous(&buffer_, 'C') != 0 ? 0 : buffer_.ndim;
+       axis < count; ++axis) {
+    const int64_t stride = buffer_.shape[axis] > 1 ? buffer_.strides[axis] : 0;
+    offsets |= stride;
+    strided.strides.push_back(stride / buffer_.itemsize);
+  }
+  if ((offsets & (buffer_.itemsize - 1)) != 0)
+    throw nanobind::value_error("an array must be aligned");
+  return strided;
 }
 
 }  // namespace anfer::python

@@ -5,20 +5,23 @@
 #include <memory>
 
 #include "anfer/operator.h"
+#include "anfer/runtime.h"
 
 namespace anfer::python {
 
-// The elements of a C-contiguous NumPy array, where they lie. It must be destroyed with the GIL.
+// The elements of a NumPy array, where they lie. It must be destroyed with the GIL.
 class ArrayView {
  public:
-  explicit ArrayView(nanobind::handle array);
+  explicit ArrayView(nanobind::handle array, bool may_be_strided = false);
   ArrayView(const ArrayView&) = delete;
   ArrayView& operator=(const ArrayView&) = delete;
   ~ArrayView() { PyBuffer_Release(&buffer_); }
 
+  // Of a C-contiguous array.
   TensorView tensor() const;
+  // Throws unless the elements are aligned.
+  StridedTensor strided() const;
   nanobind::handle array() const { return buffer_.obj; }
-  bool is_writable() const { return buffer_.readonly == 0; }
 
  private:
   Py_buffer buffer_{};

@@ -47,7 +47,7 @@ int64_t PeakBytes(const Code& code, const nb::list& leaves) {
   return peak;
 }
 
-// Arguments made of numbers, C-contiguous arrays and tuples, with bytes that tell their types.
+// Arguments made of numbers, arrays and tuples, with bytes that tell their types.
 class PlainArguments {
  public:
   PlainArguments(nb::handle arguments, nb::handle ndarray) : ndarray_(ndarray) {
@@ -82,7 +82,7 @@ class PlainArguments {
     const SharedDatum& leaf = values_.emplace_back(exchange_.Import(value));
     key_ += static_cast<char>(leaf.kind());
     if (is_array) {
-      const TensorView tensor = leaf.tensor();
+      const StridedTensor tensor = leaf.strided();
       key_ += {static_cast<char>(tensor.dtype), static_cast<char>(tensor.shape.size())};
     }
     return true;

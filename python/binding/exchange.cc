@@ -1,5 +1,7 @@
 #include "python/binding/exchange.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "python/binding/bindings.h"
@@ -10,11 +12,44 @@ namespace {
 
 using Kind = SharedDatum::Kind;
 
-// Lends a tensor's elements to the array that is made over it.
+// Lends a tensor's elements to the array that is made over it. They lie in one of its owners.
 struct Elements {
   SharedDatum owner;
+  nb::object argument;
   std::span<std::byte> bytes;
 };
+
+// From the lowest element to the end of the highest.
+std::span<std::byte> ExtentOf(const StridedTensor& tensor) {
+  const int64_t width = BitWidth(tensor.dtype) / 8;
+  int64_t count = 1;
+  int64_t before = 0;
+  int64_t after = 0;
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    count *= tensor.shape[axis];
+    if (tensor.strides.empty()) continue;
+    (tensor.strides[axis] < 0 ? before : after) +=
+        (tensor.shape[axis] - 1) * std::abs(tensor.strides[axis]);
+  }
+  if (count == 0) before = 0;
+  const int64_t length = count == 0 || tensor.strides.empty() ? count : before + 1 + after;
+  return {static_cast<std::byte*>(const_cast<void*>(tensor.first)) - before * width,
+          static_cast<size_t>(length * width)};
+}
+
+nb::object TupleOfNumbers(std::span<const int64_t> numbers, int64_t factor = 1) {
+  const auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(numbers)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (int64_t at = 0; at < std::ssize(numbers); ++at)
+    PyTuple_SetItem(tuple.ptr(), at, nb::int_(numbers[at] * factor).release().ptr());
+  return tuple;
+}
+
+// Whether they have the same elements in the same places.
+bool AreSame(const StridedTensor& a, const StridedTensor& b) {
+  return a.first == b.first && a.dtype == b.dtype && a.strides == b.strides &&
+         std::ranges::equal(a.shape, b.shape);
+}
 
 int LendElements(PyObject* self, Py_buffer* view, int flags) {
   const std::span<std::byte> bytes = nb::inst_ptr<Elements>(self)->bytes;
@@ -22,15 +57,17 @@ int LendElements(PyObject* self, Py_buffer* view, int flags) {
 }
 
 // A rank of 0 gives a NumPy scalar, as NumPy's own operations do.
-nb::object ArrayOver(const Host& host, const TensorView& tensor, nb::handle owner,
-                     ptrdiff_t offset) {
-  const auto shape = nb::steal<nb::tuple>(PyTuple_New(std::ssize(tensor.shape)));
-  if (!shape.is_valid()) throw nb::python_error();
-  for (int64_t axis = 0; axis < std::ssize(tensor.shape); ++axis) {
-    PyTuple_SetItem(shape.ptr(), axis, nb::int_(tensor.shape[axis]).release().ptr());
-  }
-  nb::object array =
-      host.ndarray(shape, host.dtypes[static_cast<size_t>(tensor.dtype)], owner, offset);
+nb::object ArrayOver(const Host& host, SharedDatum value, nb::handle argument = {}) {
+  const nb::object owner = nb::cast(Elements{std::move(value), nb::borrow(argument), {}});
+  Elements& elements = *nb::inst_ptr<Elements>(owner);
+  const StridedTensor tensor = elements.owner.strided();
+  elements.bytes = ExtentOf(tensor);
+  const nb::object shape = TupleOfNumbers(tensor.shape);
+  nb::object array = host.ndarray(
+      shape, host.dtypes[static_cast<size_t>(tensor.dtype)], owner,
+      static_cast<const std::byte*>(tensor.first) - elements.bytes.data(),
+      tensor.strides.empty() ? nb::object(nb::none())
+                             : TupleOfNumbers(tensor.strides, BitWidth(tensor.dtype) / 8));
   if (tensor.shape.empty()) return array[shape];
   return array;
 }
@@ -52,24 +89,30 @@ SharedDatum Exchange::Import(nb::handle leaf) {
   if (PyFloat_CheckExact(leaf.ptr())) return SharedDatum::Float(PyFloat_AsDouble(leaf.ptr()));
   if (PyBool_Check(leaf.ptr())) return SharedDatum::Bool(leaf.ptr() == Py_True);
   if (!PyLong_CheckExact(leaf.ptr()))
-    return SharedDatum::Borrow(arguments_.emplace_front(leaf).tensor());
+    return SharedDatum::BorrowStrided(arguments_.emplace_front(leaf, true).strided());
   const int64_t integer = PyLong_AsLongLong(leaf.ptr());
   if (integer == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   return SharedDatum::Int(integer);
 }
 
 nb::object Exchange::ExportTensor(const Host& host, SharedDatum value) const {
-  const char* start = value.tensor().bytes.data();
+  const StridedTensor tensor = value.strided();
+  if (!tensor.is_writable || ExtentOf(tensor).empty()) {
+    value.OwnBytes();
+    return ArrayOver(host, std::move(value));
+  }
+  nb::handle lender;
   for (const ArrayView& argument : arguments_) {
-    const std::string_view bytes = argument.tensor().bytes;
-    if (argument.is_writable() && std::less_equal<>()(bytes.data(), start) &&
-        std::less<>()(start, bytes.data() + bytes.size())) {
-      return ArrayOver(host, value.tensor(), argument.array(), start - bytes.data());
+    const StridedTensor given = argument.strided();
+    if (given.is_writable && !tensor.shape.empty() && AreSame(tensor, given))
+      return nb::borrow(argument.array());
+    const std::span<std::byte> extent = ExtentOf(given);
+    if (std::less_equal<const void*>()(extent.data(), tensor.first) &&
+        std::less<const void*>()(tensor.first, extent.data() + extent.size())) {
+      lender = argument.array();
     }
   }
-  const std::span<std::byte> bytes = value.OwnBytes();
-  const nb::object owner = nb::cast(Elements{std::move(value), bytes});
-  return ArrayOver(host, nb::inst_ptr<Elements>(owner)->owner.tensor(), owner, 0);
+  return ArrayOver(host, std::move(value), lender);
 }
 
 nb::object Exchange::Export(const Host& host, SharedDatum value, TypeView type) const {

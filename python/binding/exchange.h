@@ -25,10 +25,10 @@ struct Host {
 // Serves one run, and must outlive its values. Used with the GIL.
 class Exchange {
  public:
-  // Of a number or a C-contiguous array.
+  // Of a number or an aligned array.
   SharedDatum Import(nanobind::handle leaf);
-  // `type` tells NumPy's scalars from Python's. An array that is shared is copied, unless it lies
-  // in an argument.
+  // `type` tells NumPy's scalars from Python's. An array that is shared is copied, unless the
+  // program could write to it: then sharing is what the program means.
   nanobind::object Export(const Host& host, SharedDatum value, TypeView type) const;
 
  private:

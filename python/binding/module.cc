@@ -463,6 +463,7 @@ void Bind(nb::module_& module) {
   BindExchange(module);
   BindCode(module);
   BindJit(module);
+  BindNative(module);
   BindRanges(module);
   BindWalk(module);
 

@@ -70,10 +70,18 @@ void EyeLike(const Call& call) {
 }
 
 void Trilu(const Call& call) {
-  const Tensor diagonals = Diagonals(call.Ranked(0, 2));
-  const Tensor k = Tensor::OfInteger(call.Has(1) ? IntegerOf(call[1]) : 0);
-  const Tensor outside = call.Flag("upper", true) ? Less(diagonals, k) : Less(k, diagonals);
-  call.Give(Where(outside, Tensor::Zeros(call[0].dtype(), {}), call[0]));
+  Tensor result = Tensor::Copy(call.Ranked(0, 2).literal());
+  const int64_t rows = result.dims()[result.rank() - 2];
+  const int64_t columns = result.dims().back();
+  const int64_t k = std::clamp<int64_t>(call.Has(1) ? IntegerOf(call[1]) : 0, -rows - 1, columns);
+  const int64_t width = WidthOf(result);
+  const bool is_upper = call.Flag("upper", true);
+  for (int64_t row = 0; row * columns < result.count(); ++row) {
+    const int64_t edge = std::clamp<int64_t>(row % rows + k + (is_upper ? 0 : 1), 0, columns);
+    std::fill_n(result.mutable_data() + (row * columns + (is_upper ? 0 : edge)) * width,
+                (is_upper ? edge : columns - edge) * width, std::byte{0});
+  }
+  call.Give(result);
 }
 
 void OneHot(const Call& call) {

@@ -2,7 +2,9 @@
 // concerned, and leaves the rest to Take or Put.
 
 #include <algorithm>
+#include <cstring>
 
+#include "vm/kernels/masks.h"
 #include "vm/kernels/ops.h"
 
 namespace anfer::vm::kernels {
@@ -139,10 +141,26 @@ void NonZero(const Call& call) {
   call.Give(result);
 }
 
+template <int64_t kWidth>
+Tensor Selected(const Tensor& x, const Tensor& mask) {
+  const auto* flags = mask.data<uint8_t>();
+  Tensor result = Tensor::Uninitialized(x.dtype(), {CountFlags(flags, mask.count())});
+  ForEachFlag(flags, mask.count(),
+              [in = x.data(), out = result.mutable_data()](int64_t at) mutable {
+                std::memcpy(out, in + at * kWidth, kWidth);
+                out += kWidth;
+              });
+  return result;
+}
+
 void Compress(const Call& call) {
   const Tensor x = call.HasAttribute("axis") ? call[0] : call[0].Reshaped({call[0].count()});
   const int64_t axis = Axis(call.Int("axis", 0), x.rank());
   const Tensor mask = Slice(call.Ranked(1, 1, 1), 0, 0, std::min(call[1].count(), x.dims()[axis]));
+  if (x.rank() == 1 && mask.dtype() == DType::kBool) {
+    if (ir::BitWidth(x.dtype()) == 64) return call.Give(Selected<8>(x, mask));
+    if (ir::BitWidth(x.dtype()) == 32) return call.Give(Selected<4>(x, mask));
+  }
   call.Give(Gather(x, TruePositions(mask), axis));
 }
 
@@ -186,8 +204,12 @@ Tensor Gather(const Tensor& x, const Tensor& given, int64_t axis) {
   std::byte* out = result.mutable_data();
   for (const std::byte* in = x.data(); out != result.data() + result.byte_size();
        in += extent * bytes) {
-    for (const int64_t index : Elements(indices))
-      out = std::copy_n(in + Index(index, extent) * bytes, bytes, out);
+    for (const int64_t index : Elements(indices)) {
+      const std::byte* from = in + Index(index, extent) * bytes;
+      // A size that the compiler knows saves a call for each element.
+      bytes == 8 ? std::memcpy(out, from, 8) : std::memcpy(out, from, bytes);
+      out += bytes;
+    }
   }
   return result;
 }

@@ -9,10 +9,19 @@
 namespace anfer::vm::kernels {
 namespace {
 
-template <size_t kWidth>
-void CopyEach(std::byte* out, const std::byte* in, int64_t step, int64_t length) {
+template <int64_t kWidth>
+void CopyEach(std::byte* out, int64_t out_step, const std::byte* in, int64_t in_step,
+              int64_t length) {
+  if (out_step == 1 && in_step == 0) {
+    // Whole blocks become vector stores.
+    std::byte block[64];
+    constexpr int64_t kCount = sizeof block / kWidth;
+    for (int64_t i = 0; i < kCount; ++i) std::memcpy(block + i * kWidth, in, kWidth);
+    for (; length >= kCount; length -= kCount, out += sizeof block)
+      std::memcpy(out, block, sizeof block);
+  }
   for (int64_t i = 0; i < length; ++i)
-    std::memcpy(out + i * kWidth, in + i * step * int64_t{kWidth}, kWidth);
+    std::memmove(out + i * out_step * kWidth, in + i * in_step * kWidth, kWidth);
 }
 
 Dims Required(std::optional<Dims> values, std::string_view name) {
@@ -32,24 +41,35 @@ void Shape(const Call& call) {
       Part(call[0].dims(), start, Clamped(call.Int("end", rank), rank, start, rank))));
 }
 
-void Reshape(const Call& call) {
-  const Tensor& x = call[0];
-  Dims dims = Required(call.Ints("shape", 1), "shape");
-  int64_t known = 1;
-  int64_t* open = nullptr;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    if (dims[axis] == 0 && !call.Flag("allowzero")) dims[axis] = x.dims()[Axis(axis, x.rank())];
-    if (dims[axis] == -1 && open == nullptr) {
-      open = &dims[axis];
-    } else {
-      known = SizeProduct(known, dims[axis]);
-    }
+void Reshape(const Call& call) { call.Give(call[0].Reshaped(ReshapedDims(call))); }
+void Squeeze(const Call& call) { call.Give(call[0].Reshaped(SqueezedDims(call))); }
+void Unsqueeze(const Call& call) { call.Give(call[0].Reshaped(UnsqueezedDims(call))); }
+
+void RunSlice(const Call& call) {
+  const Tensor view = SliceView(call);
+  call.Give(Strided(view, view.dims(), view.strides()));
+}
+
+Dims PermutationOf(const Call& call) {
+  Dims reversed = AxisRange(0, call[0].rank());
+  std::reverse(reversed.begin(), reversed.end());
+  return call.Ints("perm").value_or(reversed);
+}
+
+void RunTranspose(const Call& call) { call.Give(Transpose(call[0], PermutationOf(call))); }
+
+Tensor Permuted(const Tensor& x, const Dims& permutation) {
+  if (std::ssize(permutation) != x.rank()) {
+    Fail("a permutation of {} axes does not fit {}", permutation.size(), x.TypeText());
   }
-  if (open != nullptr) {
-    if (known <= 0) Fail("the size for -1 is not determined for {}", x.TypeText());
-    *open = x.count() / known;
+  const Dims old_strides = x.strides();
+  Dims dims;
+  Dims strides;
+  for (const int64_t axis : Axes(permutation, x.rank())) {
+    dims.push_back(x.dims()[axis]);
+    strides.push_back(old_strides[axis]);
   }
-  call.Give(x.Reshaped(dims));
+  return x.StridedView(x.dtype(), x.data(), dims, strides);
 }
 
 void Flatten(const Call& call) {
@@ -57,34 +77,6 @@ void Flatten(const Call& call) {
   const int64_t given = call.Int("axis", 1);
   const int64_t axis = given == x.rank() ? given : Axis(given, x.rank());
   call.Give(x.Reshaped({Product(x.dims(), 0, axis), Product(x.dims(), axis, x.rank())}));
-}
-
-void Squeeze(const Call& call) {
-  const Tensor& x = call[0];
-  Dims axes = call.Ints("axes", 1).value_or(Dims());
-  for (int64_t& axis : axes) axis = Axis(axis, x.rank());
-  Dims dims;
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    const bool named = std::find(axes.begin(), axes.end(), axis) != axes.end();
-    if (named && x.dims()[axis] != 1) Fail("cannot squeeze axis {} of {}", axis, x.TypeText());
-    if (axes.empty() ? x.dims()[axis] != 1 : !named) dims.push_back(x.dims()[axis]);
-  }
-  call.Give(x.Reshaped(dims));
-}
-
-void Unsqueeze(const Call& call) {
-  Dims axes = Required(call.Ints("axes", 1), "axes");
-  axes = Axes(axes, call[0].rank() + std::ssize(axes));
-  std::sort(axes.begin(), axes.end());
-  Dims dims = call[0].dims();
-  for (const int64_t axis : axes) dims.insert(dims.begin() + axis, 1);
-  call.Give(call[0].Reshaped(dims));
-}
-
-void RunTranspose(const Call& call) {
-  Dims reversed = AxisRange(0, call[0].rank());
-  std::reverse(reversed.begin(), reversed.end());
-  call.Give(Transpose(call[0], call.Ints("perm").value_or(reversed)));
 }
 
 void RunConcat(const Call& call) {
@@ -111,34 +103,6 @@ void Split(const Call& call) {
   for (int64_t i = 0; i < parts; start += lengths[i++])
     call.Give(Slice(call[0], axis, start, lengths[i]), i);
   if (start != extent) Fail("the lengths add up to {}, not {}", start, extent);
-}
-
-void RunSlice(const Call& call) {
-  const Tensor& x = call[0];
-  const Dims starts = Required(call.Ints("starts", 1), "starts");
-  const Dims ends = Required(call.Ints("ends", 2), "ends");
-  const Dims axes = Axes(call.Ints("axes", 3).value_or(AxisRange(0, std::ssize(starts))), x.rank());
-  const Dims steps = call.Ints("steps", 4).value_or(Dims(starts.size(), 1));
-  if (ends.size() != starts.size() || axes.size() != starts.size() ||
-      steps.size() != starts.size()) {
-    Fail("starts, ends, axes and steps differ in length");
-  }
-  Dims dims = x.dims();
-  Dims strides = StridesOf(dims);
-  int64_t offset = 0;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t extent = dims[axes[i]];
-    if (steps[i] == 0) Fail("a step is 0");
-    if (extent == 0) continue;
-    const int64_t step = std::clamp(steps[i], -extent, extent);
-    const int64_t highest = step > 0 ? extent : extent - 1;
-    const int64_t start = Clamped(starts[i], extent, 0, highest);
-    const int64_t end = Clamped(ends[i], extent, step > 0 ? 0 : -1, highest);
-    dims[axes[i]] = std::max<int64_t>((end - start + step + (step > 0 ? -1 : 1)) / step, 0);
-    offset += start * strides[axes[i]];
-    strides[axes[i]] *= step;
-  }
-  call.Give(Strided(x, dims, strides, offset));
 }
 
 void Tile(const Call& call) {
@@ -251,40 +215,108 @@ constexpr KernelRow kLayoutKernels[] = {
 
 }  // namespace
 
+Dims ReshapedDims(const Call& call) {
+  const Tensor& x = call[0];
+  Dims dims = Required(call.Ints("shape", 1), "shape");
+  int64_t known = 1;
+  int64_t* open = nullptr;
+  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
+    if (dims[axis] == 0 && !call.Flag("allowzero")) dims[axis] = x.dims()[Axis(axis, x.rank())];
+    if (dims[axis] == -1 && open == nullptr) {
+      open = &dims[axis];
+    } else {
+      known = SizeProduct(known, dims[axis]);
+    }
+  }
+  if (open != nullptr) {
+    if (known <= 0) Fail("the size for -1 is not determined for {}", x.TypeText());
+    *open = x.count() / known;
+  }
+  return dims;
+}
+
+Dims SqueezedDims(const Call& call) {
+  const Tensor& x = call[0];
+  Dims axes = call.Ints("axes", 1).value_or(Dims());
+  for (int64_t& axis : axes) axis = Axis(axis, x.rank());
+  Dims dims;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const bool named = std::find(axes.begin(), axes.end(), axis) != axes.end();
+    if (named && x.dims()[axis] != 1) Fail("cannot squeeze axis {} of {}", axis, x.TypeText());
+    if (axes.empty() ? x.dims()[axis] != 1 : !named) dims.push_back(x.dims()[axis]);
+  }
+  return dims;
+}
+
+Dims UnsqueezedDims(const Call& call) {
+  Dims axes = Required(call.Ints("axes", 1), "axes");
+  axes = Axes(axes, call[0].rank() + std::ssize(axes));
+  std::sort(axes.begin(), axes.end());
+  Dims dims = call[0].dims();
+  for (const int64_t axis : axes) dims.insert(dims.begin() + axis, 1);
+  return dims;
+}
+
+Tensor SliceView(const Call& call) {
+  const Tensor& x = call[0];
+  const Dims starts = Required(call.Ints("starts", 1), "starts");
+  const Dims ends = Required(call.Ints("ends", 2), "ends");
+  const Dims axes = Axes(call.Ints("axes", 3).value_or(AxisRange(0, std::ssize(starts))), x.rank());
+  const Dims steps = call.Ints("steps", 4).value_or(Dims(starts.size(), 1));
+  if (ends.size() != starts.size() || axes.size() != starts.size() ||
+      steps.size() != starts.size()) {
+    Fail("starts, ends, axes and steps differ in length");
+  }
+  Dims dims = x.dims();
+  Dims strides = x.strides();
+  int64_t offset = 0;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t extent = dims[axes[i]];
+    if (steps[i] == 0) Fail("a step is 0");
+    if (extent == 0) continue;
+    const int64_t step = std::clamp(steps[i], -extent, extent);
+    const int64_t highest = step > 0 ? extent : extent - 1;
+    const int64_t start = Clamped(starts[i], extent, 0, highest);
+    const int64_t end = Clamped(ends[i], extent, step > 0 ? 0 : -1, highest);
+    dims[axes[i]] = std::max<int64_t>((end - start + step + (step > 0 ? -1 : 1)) / step, 0);
+    offset += start * strides[axes[i]];
+    strides[axes[i]] *= step;
+  }
+  // An empty slice may start beyond the memory.
+  if (std::find(dims.begin(), dims.end(), 0) != dims.end()) offset = 0;
+  return x.StridedView(x.dtype(), x.data() + offset * WidthOf(x), dims, strides);
+}
+
+Tensor TransposeView(const Call& call) { return Permuted(call[0], PermutationOf(call)); }
+
+void CopyRun(std::byte* out, int64_t out_step, const std::byte* in, int64_t in_step, int64_t length,
+             int64_t width) {
+  if (out_step == 1 && in_step == 1) {
+    std::memmove(out, in, length * width);
+    return;
+  }
+  const auto copy_each = width == 8   ? CopyEach<8>
+                         : width == 4 ? CopyEach<4>
+                         : width == 2 ? CopyEach<2>
+                         : width == 1 ? CopyEach<1>
+                                      : CopyEach<16>;
+  copy_each(out, out_step, in, in_step, length);
+}
+
 Tensor Strided(const Tensor& x, Dims dims, const Dims& strides, int64_t start) {
   Tensor result = Tensor::Uninitialized(x.dtype(), std::move(dims));
   const int64_t width = WidthOf(x);
-  const auto copy_each = width == 1   ? CopyEach<1>
-                         : width == 2 ? CopyEach<2>
-                         : width == 4 ? CopyEach<4>
-                         : width == 8 ? CopyEach<8>
-                                      : CopyEach<16>;
   Walk(result.dims(), strides, strides, [&](const Run& run) {
-    std::byte* out = result.mutable_data() + run.position * width;
-    const std::byte* in = x.data() + (start + run.start[0]) * width;
-    if (run.step[0] == 1) {
-      std::memcpy(out, in, run.length * width);
-    } else {
-      copy_each(out, in, run.step[0], run.length);
-    }
+    CopyRun(result.mutable_data() + run.position * width, 1,
+            x.data() + (start + run.start[0]) * width, run.step[0], run.length, width);
   });
   return result;
 }
 
 Tensor Transpose(const Tensor& x, const Dims& permutation) {
-  if (std::ssize(permutation) != x.rank()) {
-    Fail("a permutation of {} axes does not fit {}", permutation.size(), x.TypeText());
-  }
+  const Tensor view = Permuted(x, permutation);
   const Dims order = Axes(permutation, x.rank());
-  if (std::is_sorted(order.begin(), order.end())) return x;
-  const Dims old_strides = StridesOf(x.dims());
-  Dims dims;
-  Dims strides;
-  for (const int64_t axis : order) {
-    dims.push_back(x.dims()[axis]);
-    strides.push_back(old_strides[axis]);
-  }
-  return Strided(x, dims, strides);
+  return std::is_sorted(order.begin(), order.end()) ? x : Strided(x, view.dims(), view.strides());
 }
 
 Tensor SwapAxes(const Tensor& x, int64_t a, int64_t b) {
@@ -324,6 +356,14 @@ Tensor Concat(std::span<const Tensor> parts, int64_t axis) {
   Tensor result = Tensor::Uninitialized(parts[0].dtype(), dims);
   const int64_t inner = Product(dims, axis + 1, result.rank()) * WidthOf(result);
   std::byte* out = result.mutable_data();
+  if (inner == 8 && extent == std::ssize(parts) &&
+      std::all_of(parts.begin(), parts.end(),
+                  [&](const Tensor& part) { return part.dims()[axis] == 1; })) {
+    // Single elements take turns, as when columns are stacked.
+    for (int64_t at = 0; at < extent && result.count() > 0; ++at)
+      CopyRun(out + at * inner, extent, parts[at].data(), 1, parts[at].byte_size() / inner, inner);
+    return result;
+  }
   for (int64_t outer = 0; out != result.data() + result.byte_size(); ++outer) {
     for (const Tensor& part : parts) {
       const int64_t bytes = part.dims()[axis] * inner;

@@ -37,6 +37,16 @@ Tensor Softmax(const Tensor& x, int64_t axis);
 // layout.cc
 // The tensor of `dims` whose element at a position lies at `start` plus its product with `strides`.
 Tensor Strided(const Tensor& x, Dims dims, const Dims& strides, int64_t start = 0);
+// These two take strided tensors too, and give views.
+Tensor SliceView(const Call& call);
+Tensor TransposeView(const Call& call);
+// The sizes that these operators give.
+Dims ReshapedDims(const Call& call);
+Dims SqueezedDims(const Call& call);
+Dims UnsqueezedDims(const Call& call);
+// Copies `length` elements of `width` bytes. Steps count elements.
+void CopyRun(std::byte* out, int64_t out_step, const std::byte* in, int64_t in_step, int64_t length,
+             int64_t width);
 Tensor Transpose(const Tensor& x, const Dims& permutation);
 Tensor SwapAxes(const Tensor& x, int64_t a, int64_t b);
 Tensor Expand(const Tensor& x, const Dims& dims);
@@ -56,6 +66,12 @@ Tensor GatherElements(const Tensor& x, const Tensor& indices, int64_t axis);
 
 // matrix.cc
 Tensor MatMul(const Tensor& a, const Tensor& b);
+
+// linear_algebra.cc. They take float64, and give no tensor where the factorization breaks down.
+// The lower factor of a symmetric matrix, from its lower triangle.
+Tensor Cholesky(const Tensor& a);
+// x[n, k] with a[n, n] times x equal to b. Complex numbers have a last axis for their two parts.
+Tensor Solve(const Tensor& a, const Tensor& b);
 
 // normalization.cc
 // Over the axes from `first` on: (x - mean) / sqrt(variance + epsilon), in the wide type.

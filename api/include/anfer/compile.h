@@ -27,6 +27,7 @@ class KernelCall;
 class NodeView;
 class RewriteSite;
 class SharedDatum;  // In anfer/runtime.h.
+struct NativeCode;  // In anfer/native.h.
 
 // An argument or a result of a run.
 struct ANFER_API Datum {
@@ -142,6 +143,10 @@ struct Backend {
   std::function<Function(const Segment&)> convert;
 };
 
+// A back end that makes machine code for parts of a program, whole loops and calls included. It
+// gets the program after all passes, and the VM runs what it leaves.
+using CodeGenerator = std::function<NativeCode(const TypedProgram&)>;
+
 // May give an operator that computes the same from the same operands, to stand in a node's place.
 using Substitution =
     std::function<std::optional<Operator>(const Operator&, const std::vector<Type>& operands)>;
@@ -192,6 +197,7 @@ class ANFER_API Compiler {
   Compiler();
 
   void AddBackend(const std::string& name, Backend backend);
+  void AddCodeGenerator(const std::string& name, CodeGenerator generator);
   void AddPass(const std::string& name, Substitution substitution);
   // Makes a rule, and a pass of the same name that offers it every application once, operands
   // before their users.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,8 +20,24 @@ struct EntryPointState;
 struct SharedDatumAccess;
 }  // namespace detail
 
+// A tensor whose elements may lie anywhere. They are aligned, and strides count elements.
+struct StridedTensor {
+  DType dtype = DType::kUnknown;
+  const void* first = nullptr;
+  std::span<const int64_t> shape;
+  std::vector<int64_t> strides;  // None for row-major order without gaps.
+  // Whether `anfer::Write` may change the elements, for all that share them.
+  bool is_writable = false;
+};
+
+// From now on, matrix products and factorizations call the BLAS and LAPACK that this shared library
+// has or depends on. It is loaded when it is first needed. Without one, anfer's own kernels serve.
+// This holds for the whole process, and the first library that loads stays.
+ANFER_API void UseBlas(const std::string& library);
+
 // An argument or a result as the VM holds it. Copies share their contents, and a change to one
-// never shows in another. Reading it as a kind that it is not throws Error.
+// never shows in another, unless `anfer::Write` makes it. Reading it as a kind that it is not
+// throws Error.
 class ANFER_API SharedDatum {
  public:
   // An optional or a reference counts as what it holds.
@@ -50,21 +67,26 @@ class ANFER_API SharedDatum {
   // Copies the elements only if they are not aligned. Code never writes to them, but its results
   // may lie in them. So they must outlive those results too, unless `owner` keeps them alive.
   static SharedDatum Borrow(const TensorView& tensor, std::shared_ptr<const void> owner = {});
+  // Likewise, but never a copy, and code may write to the elements if they are writable.
+  static SharedDatum BorrowStrided(const StridedTensor& tensor,
+                                   std::shared_ptr<const void> owner = {});
   static SharedDatum Tuple(std::vector<SharedDatum> items);
   static SharedDatum List(std::vector<SharedDatum> items);
 
   Kind kind() const;
   int64_t integer() const;  // Of a boolean too.
   double real() const;
-  // These two last until this object changes or ends.
+  // These three last until this object changes or ends.
   std::string_view text() const;
+  // Throws for a strided tensor, which only comes of BorrowStrided, of views and of generated code.
   TensorView tensor() const;
+  StridedTensor strided() const;
   // Of a tuple or a list.
   size_t size() const;
   // Leaves `none` in the item's place, so that this object no longer shares it.
   SharedDatum TakeItem(size_t index);
-  // A tensor's elements, to keep and to write. They are copied first if they are shared or
-  // borrowed. Do not write to them after this object has been copied.
+  // A tensor's elements, to keep and to write. They are copied first if they are shared,
+  // borrowed or strided. Do not write to them after this object has been copied.
   std::span<std::byte> OwnBytes();
   Datum ToDatum() const;
 

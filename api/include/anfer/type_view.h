@@ -35,6 +35,7 @@ class ANFER_API TypeView {
     kOpenList,  // Whose items are known only all together.
     kOptional,
     kFunction,
+    kToken,  // It only orders effects.
   };
 
   TypeView() = default;  // Of an unknown value.

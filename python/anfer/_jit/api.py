@@ -37,7 +37,7 @@ class Jitted(Compiled):
             raise TypeError(f"expected a function, not {type(like).__name__}")
         functools.update_wrapper(self, like, updated=())
         self.target, self.backend = target_of(function), backend
-        _compilers.check(backend)
+        _compilers.load(backend)
         # A signature has its code, or else the kinds of number that must be added to it.
         self._codes: dict[Hashable, _core.Code | tuple[type, ...]] = {}
         # The same codes, by a key that the extension module makes of plain arguments.

@@ -11,7 +11,7 @@ import numpy as np
 from anfer._jit.front import calls, constants
 from anfer._jit.front.program import Graph
 from anfer._jit.library import prelude
-from anfer._jit.library.values import boxed, is_supported, settled
+from anfer._jit.library.values import given_array, is_supported, settled
 from anfer._jit.markers import Layout, record_of
 from anfer._types import Type
 
@@ -45,10 +45,12 @@ def _refuse(*, refused: Refused) -> None:
 
 def signature_of(value: Any, leaves: list[Any], depth: int = 0) -> Any:
     kind = type(value)
-    if kind is np.ndarray:
-        if not value.dtype.isnative:
+    if kind is np.ndarray and value.dtype.kind != "c":
+        if not value.dtype.isnative or not value.flags.aligned:
             value = value.astype(value.dtype.newbyteorder("="))
-        leaves.append(value if value.flags.c_contiguous else np.ascontiguousarray(value))
+            # The caller would not see a change to this copy.
+            value.flags.writeable = False
+        leaves.append(value)
         return value.dtype, value.ndim
     if kind is int and not -(2**63) <= value < 2**63:
         return _TOO_LARGE
@@ -69,7 +71,7 @@ def signature_of(value: Any, leaves: list[Any], depth: int = 0) -> Any:
             return _TOO_LARGE
     if kind is tuple or kind is list:
         return kind, *[signature_of(item, leaves, depth + 1) for item in value]
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and value.dtype.kind != "c":
         return signature_of(np.asarray(value), leaves)[:1]
     if isinstance(value, np.memmap):
         return signature_of(np.asarray(value), leaves)
@@ -99,7 +101,7 @@ def declared_signature(value: Any) -> Hashable:
     """Read what `analyze` is given: types, their text, example arrays, and constants."""
     if isinstance(value, str | Type):
         return Fixed(Type, Type.parse(value) if isinstance(value, str) else value)
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind != "c":
         return Fixed(Type, Type(value.dtype.name, value.shape))
     if type(value) in (tuple, list):
         return type(value), *map(declared_signature, value)
@@ -127,8 +129,10 @@ def parameter(graph: Graph, signature: Any, name: str) -> int:
         if not is_supported(head):
             return parameter(graph, Refused(f"compiled code cannot take an array of {head}"), name)
         # One of NumPy's scalars has no rank in its signature.
-        node = parameter(graph, Fixed(Type, Type(head.name, (None,) * sum(parts))), name)
-        return graph.spell(boxed, node) if parts == [0] else node
+        declared = Type(head.name, (None,) * sum(parts))
+        if parts == [0]:
+            return graph.spell(given_array, graph.parameter(name, declared))
+        return parameter(graph, Fixed(Type, declared), name)
     if head == "numbers":
         return calls.call_object(
             graph, prelude.to_nested_list, calls.Arguments([parameter(graph, parts[0], name)])

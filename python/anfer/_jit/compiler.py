@@ -52,11 +52,19 @@ THREADS = 0
 class Translation(NamedTuple):
     program: _core.Program
     parts: Program
+    has_memory: bool = False
 
     def analyse(self, *, unrolls: bool, sizes: Sizes | None = None) -> _core.Result:
         """Without `sizes` it follows no formulas, which code does not need."""
         parts = self.parts
-        expander = Expander(parts.composites, parts.markers, unrolls, parts.assumes_copies)
+        expander = Expander(
+            parts.composites,
+            parts.markers,
+            unrolls,
+            parts.assumes_copies,
+            parts.is_transformed,
+            self.has_memory,
+        )
         facts, dims, domains = sizes or Sizes([], {}, ())
         # A report shows the markers' numbers, which follow the order of the expansions.
         threads = THREADS if sizes is None else 1
@@ -75,7 +83,11 @@ class Translation(NamedTuple):
         return within(BUDGETS[1])
 
     def may_be_too_doubtful(self, found: Sequence[Diagnostic]) -> bool:
-        return self.parts.has_doubted and any(each.code == "shared-mutation" for each in found)
+        return self.parts.has_doubted and _has_shared_change(found)
+
+
+def _has_shared_change(found: Sequence[Diagnostic]) -> bool:
+    return any(each.code == "shared-mutation" for each in found)
 
 
 def _parameter_names(target: Any) -> Iterator[str]:
@@ -115,6 +127,8 @@ def _entry(program: Program, target: Any, signature: Signature) -> Graph:
     positional = [arguments.parameter(graph, *pair) for pair in pairs]
     named = {name: arguments.parameter(graph, each, name) for name, each in signature.named}
     graph.finish(calls.call_object(graph, target, calls.Arguments(positional, named)))
+    if is_written:
+        program.may_share |= Function.of(program, function, NOWHERE).may_give_view
     return graph
 
 
@@ -150,7 +164,9 @@ def _analysed(translation: Translation) -> _core.Result:
             if not errors:
                 return analysis
             failure = Error(*errors) if failure is None or unrolls else failure
-            if translation.may_be_too_doubtful(errors):
+            if _has_shared_change(errors) and (
+                translation.parts.has_doubted or not translation.has_memory
+            ):
                 break
         except Error as error:
             failure = failure or error
@@ -158,43 +174,66 @@ def _analysed(translation: Translation) -> _core.Result:
     raise failure
 
 
-def _code(
-    translation: Translation, target: Any, signature: Signature, backend: str | _backends.Backend
-) -> _core.Code:
-    try:
-        analysis = _analysed(translation)
-    except Error as error:
-        if not translation.may_be_too_doubtful(error.diagnostics):
-            raise
-        marks_rows = translation.parts.marks_rows
-        translation = translate(target, signature, assumes_copies=True, marks_rows=marks_rows)
-        analysis = _analysed(translation)
+def _code(translation: Translation, backend: str | _backends.Backend) -> _core.Code:
+    analysis = _analysed(translation)
     readings = list(translation.parts.readings.values())
     compiler, name = _compilers.compiler_for(backend)
     compile_ = _core.compile_vmapped if translation.parts.has_marks else _core.compile_script
     return compile_(compiler, analysis, name, translation.parts.markers, readings)
 
 
+def _with_fewest_doubts(
+    translation: Translation, target: Any, signature: Signature, backend: str | _backends.Backend
+) -> _core.Code:
+    try:
+        return _code(translation, backend)
+    except Error as error:
+        if not translation.may_be_too_doubtful(error.diagnostics):
+            raise
+    marks_rows = translation.parts.marks_rows
+    trusting = translate(target, signature, assumes_copies=True, marks_rows=marks_rows)
+    return _code(trusting._replace(has_memory=translation.has_memory), backend)
+
+
 def compiled(target: Any, signature: Signature, backend: str | _backends.Backend) -> _core.Code:
-    """Where `vmap` cannot be batched, its loop runs, and is what reports a fault."""
+    """Arrays are places in memory where the program may share them, and otherwise plain values.
+
+    Values serve better under transforms and on other back ends, and keep small arrays constant.
+    """
     translation = translate(target, signature, marks_rows=True)
     if translation.parts.has_marks:
+        # Where `vmap` cannot be batched, its loop runs, and is what reports a fault.
         with contextlib.suppress(Error):
-            return _code(translation, target, signature, backend)
+            return _with_fewest_doubts(translation, target, signature, backend)
         translation = translate(target, signature)
-    return _code(translation, target, signature, backend)
+    parts = translation.parts
+    if not parts.may_share or parts.is_transformed or backend not in ("native", "vm"):
+        try:
+            return _code(translation, backend)
+        except Error as error:
+            if not _has_shared_change(error.diagnostics):
+                raise
+    try:
+        return _with_fewest_doubts(
+            translation._replace(has_memory=True), target, signature, backend
+        )
+    except Error:
+        with contextlib.suppress(Error):
+            return _with_fewest_doubts(translation, target, signature, backend)
+        raise
 
 
 def shapes_analysed(target: Any, signature: Signature, sizes: Sizes) -> _core.Result:
     """Loops over constants are unrolled first here, since that keeps sizes exact."""
-    for assumes_copies in (False, True):
+    for has_memory, assumes_copies in ((False, False), (True, False), (True, True)):
         translation = translate(target, signature, assumes_copies=assumes_copies)
+        translation = translation._replace(has_memory=has_memory)
         try:
             analysis = translation.analyse(unrolls=True, sizes=sizes)
         except Error as error:
             if error.code != "limit":
                 raise
             analysis = translation.analyse(unrolls=False, sizes=sizes)
-        if not translation.may_be_too_doubtful(diagnostics_of(analysis)):
+        if not _has_shared_change(diagnostics_of(analysis)):
             break
     return analysis

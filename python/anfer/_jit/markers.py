@@ -39,6 +39,10 @@ class Record(NamedTuple):
     items: tuple[Any, ...]
 
 
+# A complex number or array is a record of its real and its imaginary part.
+COMPLEX = Layout(complex)
+
+
 def is_named_tuple(cls: object) -> bool:
     return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
 
@@ -66,7 +70,11 @@ def layout_of(cls: Any) -> Layout:
 
 
 def record_of(value: Any) -> Record | None:
-    """Take apart a dictionary, a slice, a range, or an instance of a user's class."""
+    """Take apart a dictionary, a slice, a range, complex numbers, or a user's object."""
+    if type(value) is complex or (
+        (type(value) is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind == "c"
+    ):
+        return Record(COMPLEX, (value.real, value.imag))
     if type(value) is dict:
         return Record(Layout(dict, tuple(value)), tuple(value.values()))
     if isinstance(value, slice | range):
@@ -80,11 +88,29 @@ def record_of(value: Any) -> Record | None:
     return Record(layout, tuple(getattr(value, key) for key in layout.keys))
 
 
+def _complex_of(real: Any, imaginary: Any) -> Any:
+    if not isinstance(real, np.ndarray | np.generic):
+        return complex(real, imaginary)
+    dtype = np.result_type(real.dtype, np.complex64)
+    if isinstance(real, np.generic):
+        return dtype.type(complex(real, imaginary))
+    gap = imaginary.ctypes.data - real.ctypes.data
+    if gap == real.itemsize and real.strides == imaginary.strides and real.size:
+        # The parts lie in one of the caller's arrays.
+        pairs = np.lib.stride_tricks.as_strided(real, (*real.shape, 2), (*real.strides, gap))
+        return pairs.view(dtype)[..., 0]
+    whole = np.empty(real.shape, dtype)
+    whole.real, whole.imag = real, imaginary
+    return whole
+
+
 def rebuilt(layout: Layout, items: Sequence[Any]) -> Any:
     """Make the Python object of a record, without running any of its class's code."""
     kind = layout.kind
     if kind is dict:
         return dict(zip(layout.keys, items, strict=True))
+    if kind is complex:
+        return _complex_of(*items)
     if kind is format:
         return layout.keys[0].format(*items)
     if kind is str.__mod__:

@@ -17,7 +17,8 @@ import pytest
 import anfer
 from anfer._jit import compiler
 
-BACKENDS = ["native", "onnxruntime"]
+OWN_BACKENDS = ["native", "vm"]
+BACKENDS = [*OWN_BACKENDS, "onnxruntime"]
 LOW_BUDGETS = [
     {"exact_paths": 0},
     {"unroll_budget": 1},
@@ -40,12 +41,12 @@ def assert_alike(got, want, tolerance=1e-9):
         assert len(got) == len(want), f"{got!r} is not like {want!r}"
         for pair in zip(got, want, strict=True):
             assert_alike(*pair, tolerance)
-    elif isinstance(want, np.ndarray | np.generic | float):
+    elif isinstance(want, np.ndarray | np.generic | float | complex):
         got, want = np.asarray(got), np.asarray(want)
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
-        limit = max(tolerance, 50 * np.finfo(want.dtype).eps) if want.dtype.kind == "f" else 0
+        limit = max(tolerance, 50 * np.finfo(want.dtype).eps) if want.dtype.kind in "fc" else 0
         np.testing.assert_allclose(got, want, rtol=limit, atol=limit)
-        assert want.dtype.kind == "f" or np.array_equal(got, want)
+        assert want.dtype.kind in "fc" or np.array_equal(got, want)
     else:
         assert got == want
 
@@ -71,12 +72,12 @@ def observed(function, arguments):
 
 
 def agrees(function, *argument_lists, backend="native"):
-    """Compiled code gives and prints the same, and leaves its arguments as they were."""
+    """Compiled code gives and prints the same, and leaves its arguments as CPython does."""
     compiled = anfer.jit(function, backend=backend)
     for arguments in argument_lists:
-        given = copy.deepcopy(arguments)
-        assert_alike(observed(compiled, given), observed(function, copy.deepcopy(arguments)))
-        assert_alike(given, arguments, 0)
+        given, changed = copy.deepcopy(arguments), copy.deepcopy(arguments)
+        assert_alike(observed(compiled, given), observed(function, changed))
+        assert_alike(given, changed)
     return compiled
 
 

@@ -128,8 +128,8 @@ def test_a_change_that_compiled_code_can_keep(lines):
 def test_an_argument_without_axes_is_the_callers():
     function = of_lines("x", "x += 1\nreturn x")
     agrees(function, (np.float64(1),))
-    with pytest.raises(anfer.Error, match="may be the caller's"):
-        anfer.jit(function)(np.array(1.0))
+    x = np.array(1.0)
+    assert anfer.jit(function)(x) == x == 2
 
 
 @dataclasses.dataclass
@@ -199,7 +199,7 @@ def are_shared(result, arguments):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 def test_every_function_shares_memory_only_where_numpys_does():
-    """Where NumPy's does, a change to the argument must be refused."""
+    """Where NumPy's does, the result sees a change to the argument, or that is refused."""
     faults = []
     for expression in expressions_of(SMOOTH + OTHERS + IDLE):
         used = {each.id for each in ast.walk(ast.parse(expression)) if isinstance(each, ast.Name)}
@@ -209,7 +209,10 @@ def test_every_function_shares_memory_only_where_numpys_does():
         if not arrays_in(result := function(*given)):
             continue
         if not are_shared(result, given):
-            faults += [expression] * are_shared(anfer.jit(function)(*given), given)
+            # With an item assignment, arrays are places in memory and no longer values.
+            writing = of_lines(", ".join(names), f"np.ones(1)[0] = 0\nreturn ({expression},)")
+            for each in (function, writing):
+                faults += [expression] * are_shared(anfer.jit(each)(*given), given)
             continue
         name = next(name for name in names if are_shared(result, ARGUMENTS[name]))
         lines = f"{name} = {name}.copy()\nr = ({expression},)\n{name}[...] = 0\nreturn r"

@@ -293,37 +293,6 @@ def test_a_closure_made_while_its_variable_is_assigned(x):
     return get[0]()  # here
 
 
-@refused(ONES, code="shared-mutation")
-def test_changing_an_argument(x):
-    x += 1  # here
-    return x
-
-
-@refused(code="shared-mutation")
-def test_changing_an_array_that_has_another_name():
-    a = np.zeros(2)
-    b = a
-    a[0] = 1  # here
-    return b
-
-
-@refused(code="shared-mutation")
-def test_changing_a_view():
-    a = np.zeros((2, 2))
-    for row in a:
-        row[0] = 1  # here
-    return a
-
-
-@refused(2, code="shared-mutation")
-def test_changing_an_array_that_a_list_holds(n):
-    x, history = np.zeros(2), []
-    for _ in range(n):
-        x += 1  # here
-        history.append(x)
-    return history
-
-
 @refused(2, code="shared-mutation")
 def test_changing_a_row_that_is_repeated(n):
     grid = [[0] * n] * n
@@ -331,43 +300,11 @@ def test_changing_a_row_that_is_repeated(n):
     return grid
 
 
-@refused(ONES, code="shared-mutation")
-def test_changing_what_a_helper_hands_back(x):
-    y = (lambda v: v.T)(x)
-    y[0] = 2  # here
-    return y
-
-
-@refused(code="shared-mutation")
-def test_changing_a_captured_array():
-    def first():
-        return a[0]
-
-    a = np.zeros(2)
-    peek = [first]
-    a[0] = 1  # here
-    return peek[0]()
-
-
-@refused(code="shared-mutation")
-def test_swapping_rows_which_numpy_would_not():
-    a = np.eye(2)
-    a[0], a[1] = a[1], a[0]  # here
-    return a
-
-
 @refused(code="unsupported")
 def test_a_change_to_a_constant_that_would_be_lost():
     settings = {"a": 1}
     settings.setdefault("b", 2)  # here
     return settings
-
-
-@refused(ONES, code="shared-mutation")
-def test_changing_a_conversion_that_may_be_no_copy(x):
-    y = x.astype(float, copy=False)
-    y[0] = 2  # here
-    return y
 
 
 @refused(ONES, code="cannot-join")

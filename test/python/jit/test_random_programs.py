@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from oracle import (
     LOW_BUDGETS,
+    OWN_BACKENDS,
     assert_alike,
     assert_located,
     budgets,
@@ -191,7 +192,8 @@ def program(seed, result):
 def unless_refused(compiled, arguments, seed):
     """Every other program meets budgets so low that they bite."""
     low = LOW_BUDGETS[seed // 2 % len(LOW_BUDGETS)] if seed % 2 == 0 else {}
-    excuses = ["shared-mutation", "rebound-capture", *(["not-static", "cannot-join"] * bool(low))]
+    excuses = ["shared-mutation", "rebound-capture", "no-derivative"]
+    excuses += ["not-static", "cannot-join"] * bool(low)
     try:
         # A refused program is tried again unrolled, which this keeps short.
         with budgets(low, max_contexts=1500):
@@ -203,25 +205,28 @@ def unless_refused(compiled, arguments, seed):
         return None
 
 
-def assert_all_agree(texts):
+def assert_all_agree(texts, backend="native"):
     """Gives how many runs were compared."""
     compared = 0
     for seed, text in texts.items():
         print(f"seed {seed}\n{text}")
         function = defined(text)
-        compiled = anfer.jit(function)
+        compiled = anfer.jit(function, backend=backend)
         for n in (0, 3, 5):
             arguments = (np.random.default_rng(n).standard_normal(3), n)
+            changed = copy.deepcopy(arguments)
             if (got := unless_refused(compiled, arguments, seed)) is None:
                 break
-            assert_alike(got, observed(function, copy.deepcopy(arguments)))
+            assert_alike(got, observed(function, changed))
+            assert_alike(arguments, changed)
             compared += 1
     return compared
 
 
-def test_results_and_prints():
+@pytest.mark.parametrize("backend", OWN_BACKENDS)
+def test_results_and_prints(backend):
     texts = {seed: program(seed, "return {I}, {F}, {A}, {L}") for seed in SEEDS}
-    assert assert_all_agree(texts) > len(SEEDS)
+    assert assert_all_agree(texts, backend) > len(SEEDS)
 
 
 def test_a_change_after_a_second_name():

@@ -171,8 +171,8 @@ def test_an_object_is_named_in_the_users_terms(expression):
 @pytest.mark.parametrize(
     ("argument", "kind"),
     [
-        *((each, TypeError) for each in (1j, np.ones(1, complex), np.array(["a"]), {1}, [b"a"])),
-        *((each, TypeError) for each in (np.complex64(1), np.ma.ones(1), np.datetime64("2020"))),
+        *((each, TypeError) for each in (np.ones(1, np.longdouble), np.array(["a"]), {1}, [b"a"])),
+        *((each, TypeError) for each in (np.clongdouble(1), np.ma.ones(1), np.datetime64("2020"))),
         (2**64, OverflowError),
         ([2**64] * 9, OverflowError),
     ],

@@ -258,7 +258,7 @@ def is_compared(seed):
     in_axes = [(0, None), (0, None), (0, 0), (None, 0)][seed % 4]
     arguments = XS[0] if in_axes[0] is None else XS, 3 if in_axes[1] is None else np.arange(5)
     try:
-        observed(looped, (anfer.jit(function), arguments, in_axes))
+        observed(looped, (anfer.jit(function), copy.deepcopy(arguments), in_axes))
     except anfer.Error:
         return False
     print(f"seed {seed}\n{text}")
@@ -269,7 +269,10 @@ def is_compared(seed):
         def total(x, n):
             return function(x, n)[0].sum()
 
-        maps(anfer.grad(total), *arguments, in_axes=in_axes)
+        try:
+            maps(anfer.grad(total), *arguments, in_axes=in_axes)
+        except anfer.Error as error:
+            assert "through a change to an array" in str(error)
     return True
 
 

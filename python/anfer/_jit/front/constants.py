@@ -19,8 +19,8 @@ from anfer._jit.front.functions import Function, NotCompilable
 from anfer._jit.front.program import NOWHERE, Graph
 from anfer._jit.library import gradients, mapping, objects, prelude
 from anfer._jit.library.table import entry_of
-from anfer._jit.library.values import boxed, is_supported, settled
-from anfer._jit.markers import Layout, is_record_class, layout_of, record_of
+from anfer._jit.library.values import given_array, is_supported, settled
+from anfer._jit.markers import COMPLEX, Layout, is_record_class, layout_of, record_of
 from anfer._jit.transforms import Gradient, Mapped, Recomputed, target_of
 
 MAX_DEPTH = 60
@@ -28,7 +28,8 @@ MAX_DEPTH = 60
 
 def is_static(value: Any) -> bool:
     """Whether the object stands for itself, and has no parts that the program computes with."""
-    return value is Ellipsis or isinstance(value, type | np.dtype | enum.Enum | ModuleType)
+    is_named = value is Ellipsis or value is np.mgrid or value is np.ogrid
+    return is_named or isinstance(value, type | np.dtype | enum.Enum | ModuleType)
 
 
 def constant(graph: Graph, value: Any, depth: int = 0) -> int:
@@ -37,6 +38,9 @@ def constant(graph: Graph, value: Any, depth: int = 0) -> int:
         raise NotCompilable("the integer does not fit in 64 bits")
     if value is None or type(value) in (bool, int, float, str):
         return graph.literal(value)
+    record = record_of(value)
+    if record is not None and record.layout == COMPLEX:
+        return graph.record(COMPLEX, [constant(graph, part) for part in record.items])
     if type(value) is np.ndarray or isinstance(value, np.generic):
         return _array(graph, value)
     if is_static(value):
@@ -44,7 +48,6 @@ def constant(graph: Graph, value: Any, depth: int = 0) -> int:
             program.classes.note(layout_of(value))
             program.classes.passed[value] = None
         return graph.marker(value)
-    record = record_of(value)
     if record is None and type(value) not in (tuple, list):
         return function_value(graph, value)
     if depth > MAX_DEPTH:
@@ -74,7 +77,9 @@ def _array(graph: Graph, value: Any) -> int:
         if dense is not value:
             graph.program.read(id(value), lambda: value.tobytes() == dense.tobytes())
     return (
-        node if value.ndim else graph.spell(boxed if type(value) is np.ndarray else settled, node)
+        node
+        if value.ndim
+        else graph.spell(given_array if type(value) is np.ndarray else settled, node)
     )
 
 
@@ -168,6 +173,7 @@ def scope_of(graph: Graph, function: int) -> int:
 
 def mapping_of(graph: Graph, function: int, in_axes: int, out_axes: int) -> int:
     """A loop over the rows says what it means. The marked form is batched after specializing."""
+    graph.program.is_transformed = True
     code, (inner, inward, outward, arguments, keywords) = callable_graph(
         graph, "vmap", "function", "in_axes", "out_axes"
     )
@@ -188,6 +194,7 @@ def mapping_of(graph: Graph, function: int, in_axes: int, out_axes: int) -> int:
 def gradient_of(
     graph: Graph, function: int, argnums: int, has_aux: int, *, with_value: bool
 ) -> int:
+    graph.program.is_transformed = True
     code, (inner, places, aux, arguments, keywords) = callable_graph(
         graph, "grad", "function", "argnums", "has_aux"
     )

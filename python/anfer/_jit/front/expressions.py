@@ -397,6 +397,7 @@ def change(
     while not isinstance(target, ast.Name):
         chain.insert(0, target)
         target = target.value  # type: ignore[attr-defined]
+    block.graph.program.may_share |= bool(chain)
     keys = values(block, [each.slice for each in chain if isinstance(each, ast.Subscript)])
     others = rest()
     operands = [*block.arguments(sharing.witnesses[node]), block.read(variable), *keys, *others]

@@ -197,6 +197,12 @@ class Function:
             (VIEW, 0)
         )
 
+    @property
+    def may_give_view(self) -> bool:
+        """Whether its result, or an item of that, may lie in an array that was there before."""
+        summary = self._followed().summary
+        return any(VIEW in each.borrowed for each in (summary, *(summary.parts or ())))
+
     def _doubts(self, *methods: str) -> bool:
         classes = self.program.classes
         is_possible = not methods or any(classes.having(name) != (False, ()) for name in methods)

@@ -10,9 +10,10 @@ import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from anfer._jit.front.reshaping import is_only_name
 from anfer._jit.front.source import Definition, Unsupported
 from anfer._jit.front.syntax import HELD, Inline, Spelled, changed_by, root_of
-from anfer._jit.library import containers, loops, operators
+from anfer._jit.library import containers, loops, mutation, operators
 from anfer._jit.library.arrays import below, plus
 from anfer._jit.library.values import check
 
@@ -94,6 +95,21 @@ def _is_live_view(loop: ast.For) -> bool:
     return _is_walked_while_changed(_Maker(loop)(ast.For, **vars(loop) | {"iter": method.value}))
 
 
+def _assigns_shape(node: ast.AST) -> bool:
+    return (
+        isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and node.attr == "shape"
+    )
+
+
+def _nameless_owner(target: Any) -> Any:
+    """Give the innermost item or attribute of a target that starts from no variable."""
+    if not isinstance(target, ast.Subscript) or root_of(target) is not None:
+        return None
+    while isinstance(target.value, ast.Subscript | ast.Attribute):
+        target = target.value
+    return target
+
+
 def _changed_in(node: ast.AST) -> set[str]:
     """Give the names whose objects a method that the expression calls may change."""
     roots = (changed_by(each) for each in ast.walk(node) if isinstance(each, ast.Call))
@@ -143,6 +159,13 @@ class _Lowering(ast.NodeTransformer):
             or isinstance(getattr(each, "ctx", None), ast.Store)
         } - {getattr(function, "name", None)}
         self._changed = _changed_in(function) & self._locals
+        self._reshaped = {
+            each
+            for each in nodes
+            if isinstance(each, ast.Attribute)
+            and _assigns_shape(each)
+            and is_only_name(function, each)
+        }
         self._numbers = itertools.count()
         self._in_comprehension = False
 
@@ -188,6 +211,9 @@ class _Lowering(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if _assigns_shape(node):
+            message = "another name may see this change of shape; assign the result of reshape()"
+            raise Unsupported(node, message)
         if isinstance(node.ctx, ast.Store):
             raise Unsupported(node, "an attribute cannot be assigned; use dataclasses.replace()")
         return self.generic_visit(node)
@@ -205,8 +231,30 @@ class _Lowering(ast.NodeTransformer):
             else self.visit(make.assign(node.target, node.value))
         )
 
+    def _named(self, owner: Any) -> ast.Assign:
+        """Put a variable in the place of what an item belongs to, and give its assignment."""
+        make, name = _Maker(owner), self._hidden("owner")
+        assignment = make.assign(name, owner.value)
+        owner.value = make.load(name)
+        return assignment
+
+    def _assigned_in_steps(self, node: ast.Assign) -> list[ast.stmt]:
+        make, value = _Maker(node), self._hidden("value")
+        steps = [make.assign(value, node.value)]
+        target: Any
+        for target in node.targets:
+            if target in self._reshaped:
+                name = target.value.id
+                steps.append(make.assign(name, make.spelled(mutation.with_shape, name, value)))
+                continue
+            steps += [self._named(owner)] if (owner := _nameless_owner(target)) else []
+            steps.append(make.assign(target, make.load(value)))
+        return _flattened(map(self.visit, steps))
+
     def visit_Assign(self, node: ast.Assign) -> Any:
         """Where items are among several targets, the values wait in variables."""
+        if any(each in self._reshaped or _nameless_owner(each) for each in node.targets):
+            return self._assigned_in_steps(node)
         self.generic_visit(node)
         make, (target, *others) = _Maker(node), node.targets
         is_single = not others and not isinstance(target, ast.Tuple | ast.List)
@@ -227,6 +275,8 @@ class _Lowering(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         """The target is read before the value is evaluated, which may change it."""
+        if owner := _nameless_owner(node.target):
+            return _flattened(map(self.visit, [self._named(owner), node]))
         root, make = root_of(node.target), _Maker(node)
         assigned = (n.target.id for n in ast.walk(node.value) if isinstance(n, ast.NamedExpr))
         if root is not None and root.id in assigned:

@@ -87,6 +87,8 @@ class Program:
         has_doubted: Otherwise their results count as shared. This tells that one did.
         marks_rows: `vmap` is written with markers, and not as a loop.
         has_marks: This tells that one was.
+        is_transformed: It takes a gradient or uses `vmap`.
+        may_share: It assigns to an item, or may return a view of an argument.
     """
 
     def __init__(
@@ -95,6 +97,7 @@ class Program:
         self.translator = translator
         self.marks_rows, self.has_marks = marks_rows, False
         self.assumes_copies, self.has_doubted = assumes_copies, False
+        self.is_transformed = self.may_share = False
         self.script = _core.Script()
         self.classes = classes
         self.markers = Markers()

@@ -277,7 +277,8 @@ class Sharing:
             each.arg in ("copy", None) and getattr(each.value, "value", None) is not True
             for each in node.keywords
         )
-        if entry.shares or may_not_copy:
+        has_out = len(node.args) > entry.arity or any(each.arg == "out" for each in node.keywords)
+        if entry.shares or may_not_copy or has_out:
             is_fixed = entry.is_read_only or (entry.may_overlap and self._doubts())
             return anywhere(atoms | OUTSIDE if is_fixed else atoms)
         is_spread = any(isinstance(each, ast.Starred) for each in node.args)

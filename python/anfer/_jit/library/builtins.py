@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, operators
+from anfer._jit.library import complexes, containers, operators
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
     below,
@@ -39,6 +39,7 @@ from anfer._jit.library.values import (
     Value,
     check,
     code_of,
+    complex_parts,
     describe,
     emit,
     example,
@@ -112,9 +113,20 @@ to_int = raw(int, math.trunc)(functools.partial(_converted, INT))
 to_float = raw(float)(functools.partial(_converted, FLOAT))
 
 
+@raw(complex)
+def to_complex(real: Any = 0, imag: Any = None) -> Any:
+    if imag is not None and (complex_parts(real) or complex_parts(imag)):
+        raise TypeError("complex() takes two real numbers here")
+    pair = complex_parts(usable(real)) or (real, 0 if imag is None else imag)
+    return complexes.joined(*map(to_float, pair))
+
+
 @implements(method="item")
 def item(x: Any) -> Any:
     return _converted({"b": BOOL, "f": FLOAT}.get(x.dtype.kind, INT), x)
+
+
+complexes.SPELLINGS[item] = to_complex
 
 
 @raw(round)
@@ -156,6 +168,8 @@ def _class_of(x: Any) -> Any:
         if is_weak(x):
             return {"b": bool, "i": int, "f": float}[x.dtype.kind]
         return x.dtype.type if is_number(x) and not is_boxed(x) else np.ndarray
+    if (pair := complex_parts(x)) and not is_weak(pair[0]):
+        return np.ndarray if _class_of(pair[0]) is np.ndarray else complexes.dtype_in(x).type
     record = layout_in(x)
     if record is not None:
         return record.kind if isinstance(record.kind, type) else str
@@ -173,6 +187,7 @@ def is_callable(x: Any) -> Any:
 def is_scalar(x: Any) -> Any:
     if kind_of(x) == "optional":
         return is_scalar(example(x)) and operators.is_same(x, None, negated=True)
+    x = (complex_parts(x) or [x])[0]
     if is_number(x) and not is_boxed(x):
         return True
     return issubclass(_class_of(x), str)

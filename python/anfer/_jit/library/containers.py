@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+import numpy as np
+
+from anfer._jit.library import creation, indexing
 from anfer._jit.library import elementwise as ew
-from anfer._jit.library import indexing
 from anfer._jit.library.arrays import (
     below,
     dim,
@@ -30,8 +32,10 @@ from anfer._jit.library.values import (
     Value,
     boxed,
     check,
+    complex_parts,
     describe,
     emit,
+    is_boxed,
     is_constant,
     is_numeric,
     item,
@@ -40,9 +44,10 @@ from anfer._jit.library.values import (
     opened,
     plain,
     unfolded,
+    unshared,
     usable,
 )
-from anfer._jit.markers import Layout, Record, is_named_tuple
+from anfer._jit.markers import COMPLEX, Layout, Record, is_named_tuple
 
 # Longer tuples and lists are walked through by a loop, which needs items of one type.
 MAX_UNROLLED_ITEMS = 200
@@ -55,6 +60,7 @@ def _lazy(value: Any) -> Record | None:
 
 def length(sequence: Any) -> Any:
     sequence = usable(sequence)
+    sequence = (complex_parts(sequence) or [sequence])[0]
     kind = kind_of(sequence)
     if type(sequence) is Value and kind in ("tuple", "list") and layout_in(sequence) is None:
         return sequence.shape[0]
@@ -108,7 +114,7 @@ def all_items(sequence: Any) -> list[Any]:
 def element(sequence: Any, position: Any) -> Any:
     """Give the item that a loop meets at a position, which is in range and not negative."""
     sequence = usable(sequence)
-    if type(sequence) is Value and layout_in(sequence) is None:
+    if (type(sequence) is Value and layout_in(sequence) is None) or complex_parts(sequence):
         return subscript(sequence, position)
     sequence = plain(sequence)
     lazy = _lazy(sequence)
@@ -159,7 +165,15 @@ def subscript(sequence: Any, index: Any) -> Any:
     sequence = usable(sequence)
     if is_numeric(sequence):
         parts = indexing.parts_of(index)
-        return boxed(indexing.read(sequence, parts), any(part is Ellipsis for part in parts))
+        result, given = indexing.read(sequence, parts), unfolded(index)
+        # An index that is an array gives a copy, even if it has no axes.
+        if any(map(is_boxed, given if type(given) is tuple else [given])):
+            result = unshared(result)
+        return boxed(result, any(part is Ellipsis for part in parts))
+    if pair := complex_parts(sequence):
+        return Record(COMPLEX, tuple(subscript(part, index) for part in pair))
+    if sequence is np.mgrid or sequence is np.ogrid:
+        return creation.grid(unfolded(index), is_open=sequence is np.ogrid)
     layout = layout_in(sequence)
     if layout is not None and layout.kind is dict:
         key = key_of(index)

@@ -28,25 +28,30 @@ from anfer._jit.library.arrays import (
     least,
     minus,
     most,
+    number,
     plus,
     rank,
     result_type,
     sizes_from,
+    sliced,
     stretched,
     unsqueezed,
     vector,
 )
 from anfer._jit.library.guards import is_array, passed_on
-from anfer._jit.library.opcodes import Op
+from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.table import implements
 from anfer._jit.library.values import (
     FLOAT,
     INT,
     check,
     choice,
+    complex_parts,
     emit,
     is_number,
+    is_place,
     is_weak,
+    view,
 )
 from anfer._jit.markers import DTYPES
 
@@ -61,7 +66,9 @@ implements(asarray, shares=True, boxes=True)(asarray)
 @implements(np.ascontiguousarray, shares=True)
 def contiguous(x: Any, dtype: Any = None) -> Any:
     x = asarray(x, dtype)
-    return flat(x) if x.shape == () else x
+    if x.shape == ():
+        return flat(x)
+    return view(Op.Reshape, x, vector(dims(x)), allowzero=1, _dense=1) if is_place(x) else x
 
 
 def array(x: Any, dtype: Any = None, *, copy: Any = True) -> Any:
@@ -103,7 +110,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     return copied(stretched(fill, sizes_from(shape)))
 
 
-@implements(np.zeros, np.empty, boxes=True)
+@implements(np.zeros, np.empty, np.ndarray, boxes=True)
 def zeros(shape: Any, dtype: Any = None) -> Any:
     return filled(sizes_from(shape), np.zeros((), dtype_from(dtype)))
 
@@ -188,6 +195,8 @@ def diagonal(x: Any, offset: Any = 0) -> Any:
         raise TypeError("it takes a matrix here")
     rows, columns = dims(x)
     top, left = most(minus(0, integer(offset)), 0), most(integer(offset), 0)
+    if is_place(x):
+        return view(Intrinsic.Diagonal, sliced(sliced(x, 0, top), 1, left))
     steps = iota(ew.minimum(minus(rows, top), minus(columns, left)))
     places = ew.add(ew.multiply(ew.add(steps, top), columns), ew.add(steps, left))
     return emit(Op.Gather, flat(x), places)
@@ -217,6 +226,31 @@ def meshgrid(*axes: Any, indexing: str = "xy") -> tuple[Any, ...]:
         copied(emit(Op.Expand, unsqueezed(line, [each for each in order if each != axis]), shape))
         for line, axis in zip(lines, order, strict=True)
     )
+
+
+def _line(part: Any) -> Any:
+    if type(part) is not slice:
+        raise TypeError("a grid is indexed by slices")
+    start = 0 if part.start is None else part.start
+    if count := complex_parts(part.step):
+        return linspace(start, part.stop, number(ew.hypot(*count), INT))
+    return arange(start, part.stop, 1 if part.step is None else part.step)
+
+
+def grid(index: Any, *, is_open: bool) -> Any:
+    """Spell out np.mgrid and np.ogrid."""
+    if type(index) is not tuple:
+        return _line(index)
+    lines = list(map(_line, index))
+    dtype, axes = result_type(*lines), range(len(lines))
+    spread = [
+        unsqueezed(cast(line, dtype), [each for each in axes if each != axis])
+        for axis, line in enumerate(lines)
+    ]
+    if is_open:
+        return tuple(spread)
+    shape = [1, *(dim(line, 0) for line in lines)]
+    return emit(Op.Concat, *(filled(shape, each) for each in spread), axis=0)
 
 
 implements(np.shape)(lambda x: dims(as_array(x)))

@@ -86,7 +86,7 @@ def ufunc(*functions: Any, method: str = "") -> Callable[[Operation], Operation]
             given = [as_operand(x) for x in operands]
             return operation(*(map(strong, given) if all(map(is_weak, given)) else given))
 
-        implements(*functions, method=method)(spell)
+        implements(*functions, method=method, arity=operation.__code__.co_argcount)(spell)
         return operation
 
     return enter

@@ -35,6 +35,8 @@ class Expander:
     markers: Markers
     unrolls: bool
     assumes_copies: bool
+    is_transformed: bool
+    has_memory: bool
     # On any thread, an expansion sees the caller's settings, such as `np.errstate`.
     settings: contextvars.Context = field(default_factory=contextvars.copy_context)
 
@@ -43,13 +45,16 @@ class Expander:
 
     def _expand(self, number: int, expansion: _core.Expansion) -> int | tuple[str, str]:
         spell, settings, keywords = self.composites[number]
-        context = values.Context(expansion, self.markers, self.unrolls, self.assumes_copies)
+        memory = values.Memory(set(), set()) if self.has_memory else None
+        context = values.Context(
+            expansion, self.markers, self.unrolls, self.assumes_copies, self.is_transformed, memory
+        )
         values.current.set(context)
         try:
             operands = [values.wrap(at) for at in expansion.operands()]
             count = len(operands) - len(keywords)
             named = dict(zip(keywords, operands[count:], strict=True))
-            return values.lift(spell(*operands[:count], **named, **dict(settings)))
+            return values.held(spell(*operands[:count], **named, **dict(settings)))
         except values.Refusal as refusal:
             return refusal.code, str(refusal)
         except _RUN_TIME_ERRORS as error:

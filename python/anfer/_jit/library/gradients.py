@@ -6,13 +6,15 @@ import operator
 from typing import Any
 
 from anfer._jit.library import containers
-from anfer._jit.library.arrays import dtype_of
+from anfer._jit.library.arrays import copied, dtype_of
 from anfer._jit.library.values import (
     NotStatic,
+    current,
     describe,
     example,
     is_number,
     is_numeric,
+    is_place,
     kind_of,
     opened,
     unfolded,
@@ -69,7 +71,14 @@ def loss_of(result: Any, has_aux: Any) -> Any:
     return loss
 
 
+def _in_places(gradient: Any) -> Any:
+    """Give each array memory of its own, which may then be changed."""
+    return copied(gradient) if is_place(gradient) else opened(gradient, _in_places)
+
+
 def gradient_result(result: Any, gradient: Any, has_aux: Any, *, with_value: bool) -> Any:
+    if current.get().memory is not None:
+        gradient = _in_places(gradient)
     if with_value:
         return result, gradient
     return (gradient, containers.subscript(result, 1)) if has_aux else gradient

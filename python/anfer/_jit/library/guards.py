@@ -12,6 +12,7 @@ from anfer._jit.library.values import (
     Refusal,
     Value,
     check,
+    complex_parts,
     current,
     example,
     is_boxed,
@@ -65,19 +66,23 @@ class Guard(NamedTuple):
 
 def is_array(value: Any) -> bool:
     """Whether it is one in NumPy."""
+    value = (complex_parts(value) or [value])[0]
     return is_boxed(value) or (kind_of(value) == "array" and not is_number(value))
 
 
 def is_mutable(value: Any) -> bool:
     record = layout_in(value)
     if record is not None:
-        return record.kind is dict
+        return record.kind is dict or is_array(value)
     return kind_of(value) in ("list", "open list", "some record") or is_array(value)
 
 
 def passed_on(value: Any, is_new: Any = False) -> Any:
     """Give a call's result, which unless `is_new` holds is an object that was there before."""
-    if not current.get().assumes_copies or not is_mutable(value):
+    context = current.get()
+    if not context.assumes_copies or not is_mutable(value):
+        return value
+    if is_array(value) and context.memory is not None and not context.is_transformed:
         return value
     message = "this call gives no new object, and the program changes such a result; use .copy()"
     if is_new is False:

@@ -40,6 +40,7 @@ from anfer._jit.library.values import (
     emit,
     is_number,
     is_numeric,
+    is_place,
     kind_of,
     plain,
     tagged,
@@ -76,6 +77,20 @@ def parts_of(index: Any) -> list[Any]:
     return [_part_of(part) for part in (index if type(index) is tuple else [index])]
 
 
+def _check_mask(x: Value, mask: Value, first: int = 0) -> None:
+    for axis in range(rank(mask)):
+        fits = equals(dim(mask, axis), dim(x, first + axis))
+        check(fits, "IndexError", "the mask does not match the array")
+
+
+def _is_whole_mask(x: Value, parts: list[Any]) -> bool:
+    """Whether the index is one mask with a flag for each element."""
+    is_whole = len(parts) == 1 and _is_mask(parts[0]) and rank(parts[0]) == rank(x)
+    if is_whole:
+        _check_mask(x, parts[0])
+    return is_whole
+
+
 def _one_for_each_axis(x: Value, parts: list[Any]) -> tuple[Value, list[Any]]:
     """Replace the ellipsis, the masks, and each None, for which the array gets an axis."""
     used = sum(
@@ -94,9 +109,7 @@ def _one_for_each_axis(x: Value, parts: list[Any]) -> tuple[Value, list[Any]]:
         elif part is Ellipsis:
             spelled += [_ALL] * (rank(x) - used)
         elif _is_mask(part):
-            for axis in range(rank(part)):
-                fits = equals(dim(part, axis), dim(x, len(spelled) - len(added) + axis))
-                check(fits, "IndexError", "the mask does not match the array")
+            _check_mask(x, part, len(spelled) - len(added))
             spelled += nonzero(part)
         else:
             spelled.append(part)
@@ -164,7 +177,12 @@ def _leading_integers(parts: list[Any]) -> int:
 
 def read(x: Value, parts: list[Any]) -> Any:
     shape_in(x)
-    count = _leading_integers(parts)
+    if _is_whole_mask(x, parts):
+        return emit(Op.Compress, flat(x), flat(parts[0]), axis=0)
+    # With an ellipsis, even one element is a view.
+    count = (
+        0 if is_place(x) and any(part is Ellipsis for part in parts) else _leading_integers(parts)
+    )
     if count > 0:
         x = emit(Intrinsic.Item, x, *parts[:count])
         if kind_of(x) == "scalar":
@@ -175,20 +193,63 @@ def read(x: Value, parts: list[Any]) -> Any:
     return _gather(_apply_slices(x, spelled), spelled)
 
 
-def written(x: Value, parts: list[Any], value: Any) -> Any:
+def _stored_form(x: Value, parts: list[Any], value: Any) -> Any:
     value = unfolded(value)
     value = value if is_numeric(value) else as_array(value, x.dtype)
     is_basic = not any(kind_of(part) == "array" for part in parts)
     is_plain = kind_of(value) == "scalar" and dtype_of(value) == x.dtype
-    value = value if is_plain else fitted(value, x.dtype, as_item=is_basic)
+    return value if is_plain else fitted(value, x.dtype, as_item=is_basic)
+
+
+def _at_most(value: Any, count: int) -> Any:
+    """NumPy drops leading axes of size 1 from a value that has too many."""
+    extra = len(getattr(value, "shape", None) or ()) - count
+    return emit(Op.Squeeze, value, vector(range(extra))) if extra > 0 else value
+
+
+def write(x: Value, parts: list[Any], value: Any) -> None:
+    """Change a place."""
+    value = _stored_form(x, parts, value)
+    if len(parts) == rank(x) == _leading_integers(parts):
+        emit(Intrinsic.Write, x, value, *parts)
+    elif not any(kind_of(part) == "array" for part in parts):
+        target = read(x, parts)
+        emit(Intrinsic.Write, target, _at_most(value, rank(target)))
+    elif not _is_whole_mask(x, parts):
+        _write_picked(x, parts, value)
+    elif is_number(value):
+        emit(Intrinsic.Write, x, emit(Op.Where, parts[0], cast(value, x.dtype), x))
+    elif rank(value) == 1:
+        emit(Intrinsic.Write, x, value, parts[0])
+    else:
+        raise TypeError("a mask is assigned a number or a vector")
+
+
+def _write_picked(x: Value, parts: list[Any], value: Any) -> None:
+    """Write takes its indices for the leading axes, so those are moved to the front."""
+    x, parts = _one_for_each_axis(x, parts)
+    axes = [axis for axis, part in enumerate(parts) if type(part) is not slice]
+    rest = [axis for axis in range(len(parts)) if axis not in axes]
+    count = max(rank(parts[axis]) for axis in axes)
+    before, total = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0, count + len(rest)
+    if not is_number(value):
+        value = _at_most(value, total)
+        order = [*range(before, before + count), *range(before), *range(before + count, total)]
+        value = transposed(unsqueezed(value, range(total - rank(value))), order)
+    target = transposed(_apply_slices(x, parts), axes + rest)
+    emit(Intrinsic.Write, target, value, *(parts[axis] for axis in axes))
+
+
+def written(x: Value, parts: list[Any], value: Any) -> Any:
+    """Give a new value for the whole array."""
+    value = _stored_form(x, parts, value)
     count = _leading_integers(parts)
     first, rest = parts[:count], parts[count:]
     if all(_is_whole(part) or part is Ellipsis for part in rest):
         return emit(Intrinsic.Put, x, value, *first)
     if count > 0:
         return emit(Intrinsic.Put, x, written(read(x, first), rest, value), *first)
-    if len(parts) == 1 and _is_mask(parts[0]) and rank(parts[0]) == rank(x) and is_number(value):
-        _one_for_each_axis(x, parts)
+    if is_number(value) and _is_whole_mask(x, parts):
         return emit(Op.Where, parts[0], cast(value, x.dtype), x)
     return scattered(x, parts, value, "none")
 

@@ -59,8 +59,10 @@ from anfer._jit.library.values import (
     emit,
     example,
     is_number,
+    is_place,
     kind_of,
     plain,
+    view,
 )
 
 
@@ -86,7 +88,19 @@ implements(method="reshape", shares=True, boxes=True)(lambda x, *shape: reshape(
 implements(method="transpose", shares=True, boxes=True)(
     lambda x, *axes: transpose(x, _spread(axes or (None,)))
 )
-implements(np.ravel, method="ravel", shares=True)(lambda x: flat(as_array(x)))
+
+
+@implements(np.ravel, method="ravel", shares=True)
+def ravel(x: Any) -> Any:
+    """Unlike a reshape, it copies any array that has gaps."""
+    x = as_array(x)
+    return view(Op.Reshape, x, vector([-1]), _dense=1) if is_place(x) else flat(x)
+
+
+def read_only(x: Any) -> Any:
+    return view(Op.Expand, x, vector([])) if is_place(x) else x
+
+
 implements(method="flatten")(lambda x: copied(flat(x)))
 
 
@@ -136,7 +150,9 @@ implements(np.atleast_2d, shares=True)(functools.partial(_at_least, 2))
 
 @implements(np.broadcast_to, shares=True, is_read_only=True, boxes=True)
 def broadcast_to(x: Any, shape: Any) -> Any:
-    return stretched(as_array(x), sizes_from(shape))
+    x, sizes = as_array(x), sizes_from(shape)
+    whole = stretched(x, sizes)
+    return view(Op.Expand, x, vector(sizes)) if is_place(x) else whole
 
 
 def _arrays(arrays: Any) -> list[Any]:
@@ -273,17 +289,19 @@ def repeat(x: Any, repeats: Any, axis: Any = None) -> Any:
     if is_number(repeats):
         count = integer(repeats)
         check(below(-1, count), "ValueError", "a count is negative")
-        places = emit(Op.Div, iota(times(dim(x, axis), count)), most(count, 1))
-    else:
-        counts = integers(repeats)
-        counts = stretched(counts, [dim(x, axis)])
-        lowest, highest = (
-            integer(emit(op, emit(Op.Concat, counts, vector([0]), axis=0), keepdims=0))
-            for op in (Op.ReduceMin, Op.ReduceMax)
-        )
-        check(below(-1, lowest), "ValueError", "a count is negative")
-        slots = iota(highest)
-        places = emit(Intrinsic.Item, emit(Op.NonZero, ew.less(slots, unsqueezed(counts, [1]))), 0)
+        sizes = dims(x)
+        before, after = sizes[:axis], sizes[axis + 1 :]
+        repeated = filled([*before, sizes[axis], count, *after], unsqueezed(x, [axis + 1]))
+        return copied(reshaped(repeated, [*before, times(sizes[axis], count), *after]))
+    counts = integers(repeats)
+    counts = stretched(counts, [dim(x, axis)])
+    lowest, highest = (
+        integer(emit(op, emit(Op.Concat, counts, vector([0]), axis=0), keepdims=0))
+        for op in (Op.ReduceMin, Op.ReduceMax)
+    )
+    check(below(-1, lowest), "ValueError", "a count is negative")
+    slots = iota(highest)
+    places = emit(Intrinsic.Item, emit(Op.NonZero, ew.less(slots, unsqueezed(counts, [1]))), 0)
     return emit(Op.Gather, x, places, axis=axis)
 
 

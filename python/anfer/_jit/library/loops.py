@@ -55,7 +55,7 @@ def loop_start(sequence: Any, *, is_eager: bool) -> tuple[Any, Any, Any]:
 
 def varied(value: Any, position: Any = True) -> Any:
     """Forget the numbers in what a loop changes, unless that is to be unrolled."""
-    expansion, _, unrolls, _ = current.get()
+    expansion, _, unrolls, *_ = current.get()
     is_listed = type(position) is int or kind_of(position) == "tuple"
     return value if unrolls or is_listed else wrap(expansion.broadened(lift(value)))
 

@@ -1,18 +1,18 @@
 """Changing arrays, lists and dictionaries.
 
-Compiled code gives the variable a new value instead. That means the same only while nothing else
-can see the old one, which `Guard` makes sure of.
+In a program with memory, an array is changed in place. In any other case compiled code gives the
+variable a new value instead. That means the same only while nothing else can see the old one, which
+`Guard` makes sure of.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from anfer._jit.library import containers, indexing, layout, objects, operators, reductions
+from anfer._jit.library import containers, indexing, layout, objects, operators, places, reductions
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
     as_array,
@@ -31,7 +31,7 @@ from anfer._jit.library.arrays import (
     rank,
     times,
 )
-from anfer._jit.library.guards import DEEPEST, VIEW, Guard, is_array, is_mutable
+from anfer._jit.library.guards import DEEPEST, VIEW, Guard, Shared, is_array, is_mutable
 from anfer._jit.library.opcodes import Intrinsic, Op
 from anfer._jit.library.values import (
     INT,
@@ -40,6 +40,8 @@ from anfer._jit.library.values import (
     Refusal,
     boxed,
     check,
+    complex_parts,
+    current,
     describe,
     emit,
     example,
@@ -144,21 +146,48 @@ def _split(
     return root, [rest.pop(0) if name is None else Field(name) for name in path], rest
 
 
-def _check(guard: Guard, operands: Sequence[Any], root: Any, keys: Sequence[Any]) -> None:
-    """Check a change to what the keys lead to, or to the first array on the way."""
+def _check(guard: Guard, operands: Sequence[Any], root: Any, keys: Sequence[Any]) -> bool:
+    """Check a change to what the keys lead to, or to the first array on the way.
+
+    Gives whether it is to be made in place.
+    """
     depth = 0
     while depth < len(keys) and not is_array(root):
         root = usable(_read(root, keys[depth]))
         depth += 1
     level = VIEW if depth == 0 and is_array(root) else min(depth, DEEPEST)
-    guard.check(level, operands[: len(guard.witnesses)])
+    witnesses, context = operands[: len(guard.witnesses)], current.get()
+    if not is_array(root) or (context.memory is None and not complex_parts(root)):
+        guard.check(level, witnesses)
+        return False
+    # A gradient passes through a new value, but not through a change in place.
+    if context.is_transformed and not complex_parts(root):
+        with contextlib.suppress(Shared):
+            guard.check(level, witnesses)
+            return False
+    return True
+
+
+def _write_item(container: Any, key: Any, value: Any) -> None:
+    if type(key) is Field or not is_array(container):
+        raise TypeError(f"{describe(container)} cannot be changed")
+    places.write(container, indexing.parts_of(key), value)
 
 
 def assign(*operands: Any, guard: Guard, path: tuple[str | None, ...]) -> Any:
     """Spell out ``root[a].b[c] = value``."""
     root, keys, (value,) = _split(operands, guard, path)
-    _check(guard, operands, root, keys[:-1])
-    return _assigned(root, keys, value)
+    if not _check(guard, operands, root, keys[:-1]):
+        return _assigned(root, keys, value)
+    _write_item(usable(functools.reduce(_read, keys[:-1], root)), keys[-1], value)
+    return root
+
+
+def with_shape(x: Any, shape: Any) -> Any:
+    """Spell out ``x.shape = shape``, for an array that has no other name."""
+    if not is_array(usable(x)):
+        raise AttributeError(f"the shape of {describe(x)} cannot be assigned")
+    return objects.method(x, shape, _name="reshape")
 
 
 def _assigned(root: Any, keys: list[Any], value: Any) -> Any:
@@ -180,25 +209,39 @@ def _assigned(root: Any, keys: list[Any], value: Any) -> Any:
 def augment(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) -> Any:
     """Spell out ``root[a].b += value``."""
     root, keys, (value,) = _split(operands, guard, path)
-    old = usable(functools.reduce(_read, keys, root))
-    if keys or is_mutable(old):
-        _check(guard, operands, root, keys if is_mutable(old) else keys[:-1])
-    if kind_of(old) in LISTS and name == "add":
+    parent = usable(functools.reduce(_read, keys[:-1], root))
+    old = usable(_read(parent, keys[-1])) if keys else root
+    is_changed = bool(keys) or is_mutable(old)
+    in_place = is_changed and _check(guard, operands, root, keys if is_mutable(old) else keys[:-1])
+    # An array takes the operator over from a list.
+    if kind_of(old) in LISTS and name == "add" and not is_array(usable(value)):
         value = _as_list(value)
-    new = stored_in(old, value, operators.apply(old, value, name=name))
-    return _assigned(root, keys, new) if keys else new
+    new = operators.apply(old, value, name=name)
+    if not in_place:
+        new = _fitted_to(old, value, new)
+        return _assigned(root, keys, new) if keys else new
+    if keys and not is_mutable(parent):
+        raise TypeError(f"{describe(parent)} cannot be changed")
+    if keys and is_array(parent):
+        _write_item(parent, keys[-1], places.as_result_for(old, new) if is_array(old) else new)
+    else:
+        places.filled_with(old, new)
+    return root
 
 
 def stored_in(old: Any, operand: Any, new: Any) -> Any:
-    """An operator that works in place keeps an array's dtype and shape."""
+    """Give what a variable holds after an operator has worked on it in place."""
     old = usable(old)
+    in_place = is_array(old) and (current.get().memory is not None or complex_parts(old))
+    return places.filled_with(old, new) if in_place else _fitted_to(old, operand, new)
+
+
+def _fitted_to(old: Any, operand: Any, new: Any) -> Any:
+    """An operator that works in place keeps an array's dtype and shape."""
     if not is_array(old):
         return new
-    if not np.can_cast(new.dtype, old.dtype, "same_kind"):
-        raise TypeError(f"a result of {new.dtype} cannot be stored in an array of {old.dtype}")
+    places.as_result_for(old, new)
     if None not in (old.shape, new.shape) and not is_number(operand):
-        if rank(new) != rank(old):
-            raise ValueError("the result has more axes than the array that it is stored in")
         for sizes in zip(dims(old), dims(new), strict=True):
             check(equals(*sizes), "ValueError", "the result has another shape than its array")
     return boxed(cast(new, old.dtype), is_boxed(old))
@@ -215,7 +258,7 @@ def unchanged(*operands: Any, guard: Guard, path: tuple[str | None, ...]) -> Any
 def call(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) -> tuple[Any, Any]:
     """Spell out ``root[a].name(arguments)``, giving the result and the new root."""
     root, keys, (arguments, keywords) = _split(operands, guard, path)
-    _check(guard, operands, root, keys)
+    in_place = _check(guard, operands, root, keys)
     results = []
 
     def change(receiver: Any) -> Any:
@@ -228,6 +271,11 @@ def call(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) 
         results.append(result)
         return changed
 
+    if in_place:
+        array = usable(functools.reduce(_read, keys, root))
+        is_fill = name == "fill" and len(opened(arguments)) == 1 and is_array(array)
+        places.write(array, [], opened(arguments)[0] if is_fill else change(array))
+        return None, root
     changed = _changed(root, keys, change)
     return results[0], changed
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, creation, layout, operators
+from anfer._jit.library import complexes, containers, creation, layout, operators, places
 from anfer._jit.library.arrays import dims, dtype_of, rank, strong
 from anfer._jit.library.guards import is_array, is_mutable
 from anfer._jit.library.table import ARRAY_METHODS, Entry
@@ -16,16 +16,19 @@ from anfer._jit.library.values import (
     Refusal,
     Value,
     boxed,
+    complex_parts,
     describe,
     example,
     is_constant,
     is_numeric,
+    is_weak,
     item,
     kind_of,
     layout_in,
     opened,
     settled,
     unfolded,
+    unshared,
     unwrapped,
     usable,
 )
@@ -43,15 +46,27 @@ _ARRAY_ATTRIBUTES: dict[str, Any] = {
     "T": layout.transpose,
     "mT": lambda x: layout.swapaxes(x, -1, -2),
     "real": lambda x: x,
-    "flat": lambda x: layout.reshape(x, -1),
+    "imag": complexes.imaginary_part,
+    "flat": lambda x: layout.read_only(layout.reshape(x, -1)),
 }
 
 
 def call_entry(entry: Entry, /, *arguments: Any, **keywords: Any) -> Any:
     if not entry.unfolds:
         return entry.spell(*arguments, **keywords)
+    given = list(map(unfolded, arguments))
     named = {name: unfolded(value) for name, value in keywords.items()}
-    return boxed(entry.spell(*map(unfolded, arguments), **named), entry.boxes)
+    out = given.pop() if len(given) == entry.arity + 1 else named.pop("out", None)
+    if complexes.is_concerned(given, named):
+        result = complexes.call(entry, given, named)
+    else:
+        result = entry.spell(*given, **named)
+        result = result if entry.shares else unshared(result)
+    if out is None:
+        return boxed(result, entry.boxes)
+    return places.filled_with(
+        out[0] if type(out) is tuple else out, result, is_ufunc=entry.arity <= 2
+    )
 
 
 def call_packed(arguments: Any, keywords: Any, *, spell: Any) -> Any:
@@ -61,6 +76,8 @@ def call_packed(arguments: Any, keywords: Any, *, spell: Any) -> Any:
 def attribute(value: Any, *, name: str) -> Any:
     value = usable(value)
     record = layout_in(value)
+    if (pair := complex_parts(value)) and name in _ARRAY_ATTRIBUTES:
+        return complexes.attribute(pair, name, _ARRAY_ATTRIBUTES[name])
     if is_numeric(value) and name in _ARRAY_ATTRIBUTES:
         return _ARRAY_ATTRIBUTES[name](value)
     if is_numeric(value) and hasattr(np.ndarray, name):
@@ -81,7 +98,9 @@ def attribute(value: Any, *, name: str) -> Any:
 def method(receiver: Any, /, *arguments: Any, _name: str, **keywords: Any) -> Any:
     """Call a method of a builtin type that leaves its receiver as it is."""
     receiver = usable(receiver)
-    if is_numeric(receiver) and _name in ARRAY_METHODS:
+    if is_weak(receiver) and _name == "conjugate" and not arguments and not keywords:
+        return operators.apply(receiver, name="pos")
+    if (is_numeric(receiver) or complex_parts(receiver)) and _name in ARRAY_METHODS:
         result = call_entry(ARRAY_METHODS[_name], strong(receiver), *arguments, **keywords)
         return result if is_array(receiver) else boxed(result, is_array=False)
     if _name in _WITHOUT_ARGUMENTS and (arguments or keywords):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, products, reductions
+from anfer._jit.library import complexes, containers, products, reductions
 from anfer._jit.library import elementwise as ew
 from anfer._jit.library.arrays import (
     as_operand,
@@ -40,6 +40,7 @@ from anfer._jit.library.values import (
     NotStatic,
     Refusal,
     Value,
+    complex_parts,
     describe,
     emit,
     example,
@@ -118,6 +119,10 @@ def apply(*operands: Any, name: str) -> Any:
             return negation(result) if name == "ne" else result
         return result if is_float else tagged(result, MIXED)
     operands = tuple(map(usable, operands))
+    if any(map(complex_parts, operands)):
+        given = list(map(unfolded, operands))
+        if all(is_numeric(x) or complex_parts(x) for x in given) or any(map(is_array, given)):
+            return settled(complexes.operate(name, *given))
     if any(type(x) is Value for x in operands):
         operands = tuple(x.value if _is_numbered(x) else x for x in operands)
     if all(type(x) is not Value for x in operands):
@@ -271,6 +276,8 @@ def truth(x: Any) -> Any:
     x = usable(x)
     if type(x) is not Value:
         return bool(x)
+    if complex_parts(x):
+        return truth(apply(x, 0, name="ne"))
     if is_numeric(x):
         return number(only_element(x, "a condition"), BOOL)
     if x.kind == "string":

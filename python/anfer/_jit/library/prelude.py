@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, creation, guards, mapping, operators
+from anfer._jit.library import containers, creation, factors, guards, mapping, operators
 from anfer._jit.library.arrays import as_floats, below, dtype_of
 from anfer._jit.library.table import Entry, Function, implements
 from anfer._jit.library.values import (
     check,
+    complex_parts,
+    current,
     example,
     is_constant,
     is_number,
@@ -85,11 +87,24 @@ def _has_open_rows(x: Any) -> bool:
 _all_items = composite(containers.all_items)
 _contains = composite(operators.contains)
 _passed_on = composite(guards.passed_on)
-_real = composite(as_floats)
+_as_floats = composite(as_floats)
+_solved = composite(factors.solved)
+_lower_factor = composite(factors.lower_factor)
 _row_at = composite(mapping.row_at)
 _new_columns = composite(mapping.new_columns)
 _longer_columns = composite(mapping.longer_columns)
 _stacked_columns = composite(mapping.stacked_columns)
+
+
+@composite
+def _inexact(x: Any) -> Any:
+    return x if complex_parts(x) else as_floats(x)
+
+
+@composite
+def _is_transformed() -> bool:
+    """The operators that call LAPACK have neither derivatives nor a batched form."""
+    return current.get().is_transformed
 
 
 @composite
@@ -379,6 +394,72 @@ def interp(x: Any, xp: Any, fp: Any) -> Any:
     )[()]
 
 
+@stands_for(np.histogram)
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> Any:
+    x = np.ravel(a)
+    if weights is not None and np.shape(weights) != np.shape(a):
+        raise ValueError("the weights must have the array's shape")
+    if np.ndim(bins) == 0:
+        edges = _even_edges(x, bins, range)
+    else:
+        edges = np.array(bins)
+        if np.any(edges[1:] < edges[:-1]):
+            raise ValueError("the edges of the bins must not fall")
+    if weights is None:
+        counts = _binned(x, edges, None, np.ndim(bins) == 0).astype(np.int64)
+    else:
+        counts = _binned(x, edges, np.ravel(weights), np.ndim(bins) == 0)
+        counts = counts.astype(np.asarray(weights).dtype)
+    if density:
+        return counts / np.diff(edges).astype(np.float64) / counts.sum(), edges
+    return counts, edges
+
+
+def _even_edges(x: Any, bins: Any, limits: Any) -> Any:
+    if bins < 1:
+        raise ValueError("the number of bins must be positive")
+    low, high = 0.0, 1.0
+    if limits is not None:
+        low, high = float(limits[0]), float(limits[1])
+    elif len(x) > 0:
+        low, high = float(x.min()), float(x.max())
+    if not (low <= high and math.isfinite(low) and math.isfinite(high)):
+        raise ValueError("the range must be finite, and must not fall")
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    dtype = _as_floats(x[:0]).dtype
+    if limits is None:
+        return np.linspace(
+            np.full(1, low, dtype)[0], np.full(1, high, dtype)[0], bins + 1, dtype=dtype
+        )
+    return np.linspace(low, high, bins + 1, dtype=dtype)
+
+
+def _binned(x: Any, edges: Any, weights: Any, are_even: bool) -> Any:
+    """The last bin has its upper edge too. Among even edges, a guess is at most one off."""
+    last = len(edges) - 2
+    low, high = edges[0], edges[-1]
+    scale = np.float64(last + 1) / (np.float64(high) - np.float64(low))
+    counts = np.zeros(last + 1, np.int64 if weights is None else (weights[:0] * np.int64(1)).dtype)
+    for at in range(len(x)):
+        value = x[at]
+        if value >= low and value <= high:
+            left, right = 0, last
+            if are_even:
+                left = int((np.float64(value) - np.float64(low)) * scale)
+                left = last if left > last else left
+                left -= int(value < edges[left])
+                left += int(value >= edges[left + 1]) & int(left < last)
+            else:
+                while left < right:
+                    middle = (left + right + 1) // 2
+                    left, right = (middle, right) if value >= edges[middle] else (left, middle - 1)
+            counts[left] += 1 if weights is None else weights[at]
+    return counts
+
+
 def _square_size(a: Any) -> int:
     size = len(a)
     if a.shape != (size, size):
@@ -390,7 +471,9 @@ def _square_size(a: Any) -> int:
 def solve(a: Any, b: Any) -> Any:
     """Gauss-Jordan with row pivots."""
     size = _square_size(a)
-    rows = np.concatenate((_real(a), _real(b[:, None] if b.ndim == 1 else b)), axis=1)
+    if not _is_transformed():
+        return _solved(a, b)
+    rows = np.concatenate((_inexact(a), _inexact(b[:, None] if b.ndim == 1 else b)), axis=1)
     for k in range(size):
         pivot = k + np.argmax(np.abs(rows[k:, k]))
         head = rows[pivot].copy()
@@ -410,7 +493,7 @@ def inv(a: Any) -> Any:
 @stands_for(np.linalg.det)
 def det(a: Any) -> Any:
     """Elimination with row pivots. A column without one is left for last."""
-    rest = _real(a)
+    rest = _inexact(a)
     product = np.ones(1, rest.dtype)[0]
     for _ in range(_square_size(a)):
         columns = np.flatnonzero(np.any(rest != 0, 0))
@@ -439,8 +522,11 @@ def _det_of_zeros(zeros: Any) -> Any:
 
 @stands_for(np.linalg.cholesky)
 def cholesky(a: Any) -> Any:
-    lower = np.zeros_like(_real(a))
-    for k in range(_square_size(a)):
+    size = _square_size(a)
+    if not _is_transformed():
+        return _lower_factor(a)
+    lower = np.zeros_like(_as_floats(a))
+    for k in range(size):
         column = a[k:, k] - lower[k:, :k] @ lower[k, :k]
         if column[0] <= 0:
             raise np.linalg.LinAlgError("Matrix is not positive definite")

@@ -33,7 +33,7 @@ from anfer._jit.library.arrays import (
 from anfer._jit.library.opcodes import Op
 from anfer._jit.library.reductions import total
 from anfer._jit.library.table import implements
-from anfer._jit.library.values import check, emit
+from anfer._jit.library.values import Refusal, check, emit, is_place
 
 
 @implements(np.matmul)
@@ -165,6 +165,9 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     once = sorted(label for label in inputs if label.isalpha() and inputs.count(label) == 1)
     output = output.replace("...", dots) if arrow else dots + "".join(once)
 
+    (first, *others) = terms
+    if not others and is_place(arrays[0]) and len(set(output)) == len(set(first)) < len(first):
+        raise Refusal("einsum cannot give a diagonal that may change here; use np.diagonal")
     result, labels = _without_repeats(arrays[0], terms[0], output + "".join(terms[1:]))
     for at in range(1, len(arrays)):
         needed = output + "".join(terms[at + 1 :])

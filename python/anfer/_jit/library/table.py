@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,6 +22,7 @@ class Entry(NamedTuple):
         may_overlap: Whether some arguments make the result's items overlap. It must then call
             `guards.passed_on`.
         boxes: Whether a result without axes is an array in NumPy, and no scalar.
+        arity: Of a ufunc, whose next argument is `out`.
     """
 
     spell: Callable[..., Any]
@@ -30,6 +32,7 @@ class Entry(NamedTuple):
     is_read_only: bool = False
     may_overlap: bool = False
     boxes: bool = False
+    arity: int = sys.maxsize
 
 
 FUNCTIONS: dict[Any, Entry] = {}

@@ -1,6 +1,10 @@
 """What a composite is written with: values whose types are known, and operators on them.
 
 Known numbers, strings and None stand as themselves, so Python folds what is constant.
+
+In a program with `Memory`, the arrays that composites take and give are *places*, which can be
+changed and shared as NumPy's can. `emit` reads a place before it computes with it. The result is a
+*snapshot*, and `held` gives that a place of its own when it leaves the composite.
 """
 
 from __future__ import annotations
@@ -14,7 +18,7 @@ import numpy as np
 from anfer import _core
 from anfer._jit.exceptions import failure
 from anfer._jit.library.opcodes import Intrinsic, Op, Opcode
-from anfer._jit.markers import DTYPES, Layout, Markers, Record, is_named_tuple, record_of
+from anfer._jit.markers import COMPLEX, DTYPES, Layout, Markers, Record, is_named_tuple, record_of
 
 # Back ends are surer to know this operator set than the newest.
 OPSET = 21
@@ -27,6 +31,12 @@ SCALAR_DTYPES = (BOOL, INT, FLOAT)
 LISTS = ("list", "open list")
 
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
+# Of a place, these give a view.
+_VIEWS = (Op.Reshape, Op.Slice, Op.Squeeze, Op.Transpose, Op.Unsqueeze)
+# These look at no element of their operands.
+_MEASURES = (Op.Shape, Op.Size, Intrinsic.Dim, Intrinsic.Length, Intrinsic.Same)
+_PASSAGES = (Intrinsic.At, Intrinsic.Pick, Intrinsic.Unwrap)
+_HOLDERS = (Intrinsic.List, Intrinsic.Splice)
 
 
 class Refusal(Exception):
@@ -41,11 +51,22 @@ class NotStatic(Refusal):
     code = "not-static"
 
 
+class Memory(NamedTuple):
+    """The handles of the snapshots, and of the views, that one expansion has made."""
+
+    snapshots: set[int]
+    views: set[int]
+
+
 class Context(NamedTuple):
+    """`is_transformed` tells that the program takes gradients or uses `vmap`."""
+
     expansion: _core.Expansion
     markers: Markers
     unrolls: bool
     assumes_copies: bool
+    is_transformed: bool
+    memory: Memory | None
 
 
 current: contextvars.ContextVar[Context] = contextvars.ContextVar("expansion")
@@ -94,19 +115,17 @@ def lift(value: Any) -> int:
     if type(value) is Value:
         return value.handle
     expansion, markers, *_ = current.get()
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind != "c":
         code_of(value.dtype)
-        return expansion.array(np.asarray(value, order="C"))
+        return _noted(expansion.array(np.asarray(value, order="C")))
     if type(value) is int and not -(2**63) <= value < 2**63:
         raise OverflowError("the integer overflows 64 bits")
     if value is None or type(value) in (bool, int, float):
         return expansion.literal(value)
     if type(value) is tuple:
-        return expansion.pack([lift(item) for item in value])
+        return expansion.pack([held(item) for item in value])
     if type(value) is list:
         return lift(emit(Intrinsic.List, *value))
-    if isinstance(value, complex):
-        raise Refusal("complex numbers are not supported")
     record = value if type(value) is Record else record_of(value)
     if record is None and callable(value) and not isinstance(value, type):
         raise Refusal(
@@ -115,14 +134,94 @@ def lift(value: Any) -> int:
     if record is None:
         return expansion.literal(markers.text_of(value))
     head = expansion.literal(markers.text_of(record.layout))
-    return expansion.pack([head, *map(lift, record.items)])
+    return expansion.pack([head, *map(held, record.items)])
+
+
+def _noted(snapshot: int) -> int:
+    if (memory := current.get().memory) is not None:
+        memory.snapshots.add(snapshot)
+    return snapshot
+
+
+def _apply(
+    op: Opcode, handles: list[int], attributes: Any, outputs: int = 1, version: int = 0
+) -> int:
+    name, version = (op.name, version or OPSET) if type(op) is Op else (f"anfer::{op.name}", 1)
+    return current.get()[0].apply(name, handles, attributes, outputs, version)
+
+
+def is_place(value: Any) -> bool:
+    memory = current.get().memory
+    if memory is None or type(value) is not Value or value.handle in memory.snapshots:
+        return False
+    is_array = value.shape != () or bool(value.tag & BOXED) or value.handle in memory.views
+    return value.kind == "array" and is_array
+
+
+def _read(value: Any) -> int:
+    """Give the handle of what a value holds now."""
+    if is_place(value) or (kind_of(value) in LISTS and current.get().memory is not None):
+        return _noted(_apply(Intrinsic.Read, [lift(value)], {}))
+    return lift(value)
+
+
+def held(value: Any) -> int:
+    """Give the handle of a value as a variable or a container may keep it."""
+    handle, memory = lift(value), current.get().memory
+    if memory is None or (handle not in memory.snapshots and handle not in memory.views):
+        return handle
+    array = Value(handle)
+    if array.kind != "array":
+        return handle
+    if array.shape == () and not array.tag & BOXED:
+        # One of NumPy's scalars must not follow the element that it was read from.
+        is_own = type(value) is not Value
+        kept = handle if is_own else _apply(Intrinsic.Copy, [_read(array)], {})
+    else:
+        kept = handle if handle in memory.views else _apply(Intrinsic.New, [handle], {})
+    return current.get()[0].tagged(kept, array.tag) if array.tag else kept
+
+
+def unshared(result: Any) -> Any:
+    """Let a function's result have a copy in the place of each view that was made for it."""
+    if type(result) in (tuple, list):
+        return type(result)(map(unshared, result))
+    memory = current.get().memory
+    is_view = memory is not None and type(result) is Value and result.handle in memory.views
+    return Value(_read(result)) if is_view else result
+
+
+def view(op: Opcode, x: Any, *others: Any, **attributes: Any) -> Any:
+    """Apply an operator that only selects elements. Of a place, it gives a view."""
+    memory = current.get().memory
+    if memory is None or not is_place(x):
+        plain = {name: each for name, each in attributes.items() if not name.startswith("_")}
+        return wrap(_noted(_apply(op, [lift(x), *map(_read, others)], plain)))
+    note = {"_view": 1} if type(op) is Op else {}
+    handle = _apply(op, [x.handle, *map(_read, others)], attributes | note)
+    memory.views.add(handle)
+    return wrap(handle)
 
 
 def emit(op: Opcode, *operands: Any, outputs: int = 1, version: int = 0, **attributes: Any) -> Any:
     """Apply one of ONNX's operators, or one of anfer's."""
-    handles = [lift(operand) for operand in operands]
-    name, version = (op.name, version or OPSET) if type(op) is Op else (f"anfer::{op.name}", 1)
-    return wrap(current.get()[0].apply(name, handles, attributes, outputs, version))
+    memory = current.get().memory
+    if memory is None or op in _MEASURES or op in _PASSAGES:
+        handles = list(map(lift, operands))
+        result = _apply(op, handles, attributes, outputs, version)
+        is_passed = memory is None or (op in _PASSAGES and handles[0] not in memory.snapshots)
+        return wrap(result if is_passed else _noted(result))
+    if op in _HOLDERS:
+        return wrap(_apply(op, list(map(held, operands)), attributes))
+    if op is Intrinsic.Write:
+        return wrap(_apply(op, [held(operands[0]), *map(_read, operands[1:])], attributes))
+    if (
+        op in _VIEWS
+        or (op is Op.Gather and is_number(operands[1]))
+        or (op is Intrinsic.Item and len(operands) <= len(getattr(operands[0], "shape", ()) or ()))
+    ):
+        return view(op, *operands, **attributes)
+    return wrap(_noted(_apply(op, list(map(_read, operands)), attributes, outputs, version)))
 
 
 def is_supported(dtype: np.dtype[Any]) -> bool:
@@ -136,7 +235,12 @@ def code_of(dtype: np.dtype[Any]) -> int:
 
 
 def tagged(value: Any, tag: int) -> Value:
-    return Value(current.get()[0].tagged(lift(value), tag))
+    handle = lift(value)
+    result = current.get()[0].tagged(handle, tag)
+    for handles in current.get().memory or ():
+        if handle in handles:
+            handles.add(result)
+    return Value(result)
 
 
 def kind_of(value: Any) -> str:
@@ -177,6 +281,15 @@ def layout_in(value: Any) -> Layout | None:
     return head if isinstance(head, Layout) else None
 
 
+def complex_parts(value: Any) -> tuple[Any, Any] | None:
+    """Give the real and the imaginary part, if it is a complex number or array."""
+    if type(value) is Record:
+        return (value.items[0], value.items[1]) if value.layout == COMPLEX else None
+    if layout_in(value) != COMPLEX:
+        return None
+    return usable(item(value, 1)), usable(item(value, 2))
+
+
 def item(sequence: Value, index: int) -> Any:
     return wrap(current.get()[0].item(sequence.handle, index))
 
@@ -196,7 +309,7 @@ def usable(value: Any) -> Any:
         return usable(unwrapped(value, "TypeError", "this value is None"))
     if value.kind not in ("scalar", "array") or not value.tag & MIXED:
         return value
-    cast = emit(Op.Cast, value, to=code_of(value.dtype))
+    cast = view(Op.Cast, value, to=code_of(value.dtype))
     return tagged(cast, value.tag & ~MIXED) if value.tag != MIXED else cast
 
 
@@ -229,6 +342,8 @@ def settled(value: Any) -> Any:
     """Make an array of rank 0 a scalar where the VM has one, as it is much quicker with those."""
     if type(value) in (tuple, list):
         return type(value)(map(settled, value))
+    if type(value) is Record and value.layout == COMPLEX:
+        return Record(COMPLEX, settled(value.items))
     if kind_of(value) != "array" or value.shape != () or value.dtype not in SCALAR_DTYPES:
         return value
     return tagged(emit(Intrinsic.Item, value) if type(value) is Value else value.item(), STRONG)
@@ -241,10 +356,22 @@ def is_boxed(value: Any) -> bool:
 
 def boxed(value: Any, is_array: bool = True) -> Any:
     """Settle a result, which if it has no axes is an array in NumPy, or else a scalar."""
+    if type(value) is Record and value.layout == COMPLEX:
+        return Record(COMPLEX, tuple(boxed(part, is_array) for part in value.items))
+    if is_array and is_number(value) and current.get().memory is not None:
+        array = value if is_place(value) else emit(Op.Reshape, value, np.zeros(0, np.int64))
+        return tagged(array, BOXED)
+    if is_place(value) and is_number(value):
+        value = Value(_read(value))
     value = settled(value)
     if not is_number(value) or is_boxed(value) == is_array:
         return value
     return tagged(value, getattr(value, "tag", 0) ^ BOXED)
+
+
+def given_array(value: Any) -> Any:
+    """Box an array without axes that is the caller's, and whose memory may so be shared."""
+    return boxed(value) if current.get().memory is None else tagged(value, BOXED)
 
 
 def is_constant(value: Any) -> bool:

@@ -1,0 +1,52 @@
+#pragma once
+
+// Walks over flags eight at a time, since a mask is mostly long runs of one value.
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+
+namespace anfer::vm::kernels {
+
+inline constexpr int64_t kFlagsInWord = sizeof(uint64_t);
+inline constexpr uint64_t kAllFlags = 0x0101010101010101;
+
+// Any byte but 0 is true.
+inline uint64_t WordOfFlags(const uint8_t* flags) {
+  uint64_t word = 0;
+  std::memcpy(&word, flags, sizeof word);
+  constexpr uint64_t kLowBits = 0x7f * kAllFlags;
+  return ((((word & kLowBits) + kLowBits) | word) >> 7) & kAllFlags;
+}
+
+inline int64_t CountFlags(const uint8_t* flags, int64_t length) {
+  int64_t count = 0;
+  int64_t at = 0;
+  for (; at + kFlagsInWord <= length; at += kFlagsInWord)
+    count += static_cast<int64_t>((WordOfFlags(flags + at) * kAllFlags) >> 56);
+  for (; at < length; ++at) count += flags[at] != 0 ? 1 : 0;
+  return count;
+}
+
+// Calls `visit` with the position of each true flag, in order.
+template <typename Visit>
+void ForEachFlag(const uint8_t* flags, int64_t length, Visit visit) {
+  int64_t at = 0;
+  for (; at + kFlagsInWord <= length; at += kFlagsInWord) {
+    uint64_t word = WordOfFlags(flags + at);
+    if (word == kAllFlags) {
+      for (const int64_t lane : {0, 2, 4, 6}) {
+        visit(at + lane);
+        visit(at + lane + 1);
+      }
+      continue;
+    }
+    for (; word != 0; word &= word - 1) visit(at + std::countr_zero(word) / 8);
+  }
+  for (; at < length; ++at) {
+    if (flags[at] != 0) visit(at);
+  }
+}
+
+}  // namespace anfer::vm::kernels
