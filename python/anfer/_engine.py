@@ -169,8 +169,8 @@ class Engine:
     def analyze(self, model: Any, *arguments: Any, **options: Any) -> Report:
         """Find the type and shape of every value of a model, an ``.anf`` program or a function.
 
-        A function or a ``torch.nn.Module`` is followed by its arguments: types such as ``"f32[batch, 768]"``, constants, or
-        tuples, lists and dictionaries of those. It is not run.
+        A function or a ``torch.nn.Module`` is followed by its arguments: types such as
+        ``"f32[batch, 768]"``, constants, or tuples, lists and dictionaries of those. It is not run.
 
         Faults that analysis finds are the report's diagnostics. A model that cannot be read, or
         `Options` that do not fit it, raise `Error`.

@@ -68,7 +68,7 @@ def _run(
         module = _made(factory)
         arguments, keywords = _arguments(module, inputs)
     files = [Path(each).read_text(encoding="utf-8-sig") for each in flags.get("ops", ())]
-    options = {
+    options: dict[str, Any] = {
         "assume": flags.get("assume", []),
         "dims": dims,
         "keywords": keywords,
@@ -77,7 +77,7 @@ def _run(
         "strict": "strict" in flags,
     }
     engine = Engine(int(flags.get("threads", ["0"])[-1]))
-    report = engine.analyze(module, *arguments, **options)  # type: ignore[call-overload]
+    report = engine.analyze(module, *arguments, **options)
     for diagnostic in report.diagnostics:
         print(diagnostic, file=sys.stderr)
     if command == "view":

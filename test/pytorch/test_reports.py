@@ -1,5 +1,6 @@
 """What the report of a module holds, and how it is asked for."""
 
+import contextvars
 import json
 import os
 import pickle
@@ -37,6 +38,62 @@ def test_layers_of_one_configuration_share_a_context():
     shallow, deep = (anfer.walk(stack(depth), "float32[b, s, 8]") for depth in (2, 40))
     assert len(shallow) == len(deep) == 4
     assert len(analyze(stack(40), "float32[b, s, 8]").values) == 120
+
+
+class Cache:
+    def __init__(self, count):
+        self.kept = [None] * count
+
+    def update(self, x, position):
+        if self.kept[position] is not None:
+            x = torch.cat([self.kept[position], x], 1)
+        self.kept[position] = x
+        return x[:, :1] if position == 5 else x
+
+
+SCALE = contextvars.ContextVar("scale", default=1)
+
+
+class CachingBlock(Block):
+    def forward(self, x, cache):
+        token = SCALE.set(SCALE.get() + 1)
+        keys = cache.update(self.up(x), self.position).repeat(1, SCALE.get(), 1)
+        SCALE.reset(token)
+        return x + self.down(keys).mean(1, keepdim=True)
+
+
+def decode(x, *blocks):
+    cache = Cache(len(blocks))
+    for block in blocks:
+        x = block(x, cache)
+    return x, cache.kept
+
+
+def test_layers_share_a_context_though_each_has_its_place_in_a_cache():
+    def decoder(depth):
+        return Calls(decode, *(CachingBlock(at) for at in range(depth)))
+
+    assert len(anfer.walk(decoder(2), "float32[b, s, 8]")) == len(
+        anfer.walk(decoder(5), "float32[b, s, 8]")
+    )
+    check(decoder(7), "float32[b, s, 8]", sizes=(1, 3))
+
+
+def test_a_layer_is_not_shared_where_its_cache_or_a_context_variable_differs():
+    def steps(x, first, second, third):
+        cache = Cache(2)
+        first(x, cache)
+        second(x, cache)
+        token = SCALE.set(3)
+        third(x, cache)
+        SCALE.reset(token)
+        return cache.kept
+
+    check(
+        Calls(steps, CachingBlock(0), CachingBlock(0), CachingBlock(1)),
+        "float32[b, s, 8]",
+        sizes=(1, 3),
+    )
 
 
 def test_layers_that_differ_in_a_number_that_they_read_do_not():
@@ -163,7 +220,7 @@ def test_names_stay_text():
 
 
 def test_importing_anfer_does_not_import_torch():
-    code = "import sys, anfer; anfer.analyze('examples/encoder.onnx'); assert 'torch' not in sys.modules"
+    code = "import sys, anfer; anfer.analyze('examples/encoder.onnx'); exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
 
 

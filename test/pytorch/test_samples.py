@@ -1,4 +1,4 @@
-"""Every operator of PyTorch's own test database, on a few of its samples. None may come out wrong."""
+"""Every operator of PyTorch's own test database, on a few samples. None may be wrong."""
 
 import itertools
 

@@ -22,7 +22,7 @@ from anfer._partial.values import ATOMS, UNKNOWN, Choice, Unknown, forget, is_sy
 MAX_CALL_DEPTH = 250
 _MEMOIZED = type(functools.lru_cache(print))
 # The code of every function that `contextlib.contextmanager` gives.
-_MAKES_MANAGER = contextlib.contextmanager(print).__code__  # type: ignore[arg-type, var-annotated]
+_MAKES_MANAGER = contextlib.contextmanager(print).__code__  # type: ignore[arg-type]
 _BOUND_IN_C = (types.BuiltinMethodType, types.MethodWrapperType)
 _UNBOUND_IN_C = (types.MethodDescriptorType, types.WrapperDescriptorType)
 
@@ -49,9 +49,7 @@ class Evaluator(Run):
     def call(self, callee: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
         kind = type(callee)
         if kind is types.MethodType:
-            if natives.is_logger(callee.__self__):
-                return None
-            return self.call(callee.__func__, (callee.__self__, *arguments), keywords)
+            return self.call_method(callee, arguments, keywords)
         if kind is Native:
             return callee.function(*arguments, **keywords)
         if kind is Closure:
@@ -66,6 +64,11 @@ class Evaluator(Run):
         if id(callee) not in self._handlers:
             self._handlers[id(callee)] = self._handler(callee), callee
         return self._handlers[id(callee)][0](arguments, keywords)
+
+    def call_method(self, method: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
+        if natives.is_logger(method.__self__):
+            return None
+        return self.call(method.__func__, (method.__self__, *arguments), keywords)
 
     def _handler(self, callee: Any) -> Handler:
         if isinstance(callee, Unknown):

@@ -122,7 +122,7 @@ class Call(NamedTuple):
 def inner_graphs(node: Node) -> Sequence[Graph]:
     if node.op is Special.SWITCH:
         return node.detail  # type: ignore[no-any-return]
-    return node.detail[:1] if node.op is Special.LOOP else ()  # type: ignore[no-any-return]
+    return node.detail[:1] if node.op is Special.LOOP else ()
 
 
 @dataclass(eq=False, slots=True)
@@ -194,7 +194,7 @@ class Code:
     def literal(self, value: Any) -> Node:
         """Of None, a number or a NumPy array."""
         is_array = type(value) is np.ndarray
-        key = (value.dtype, value.shape, value.tobytes()) if is_array else (type(value), value)
+        key: Any = (value.dtype, value.shape, value.tobytes()) if is_array else (type(value), value)
         if key not in self._literals:
             if type(value) is int and not -(2**63) <= value < 2**63:
                 raise Unsupported("an integer does not fit in 64 bits")
@@ -252,7 +252,8 @@ class Code:
     def compute(self, op: Operator, *operands: Node) -> Node:
         """Apply an operator to numbers or sizes. Equal applications give one node."""
         key = (op, *operands)
-        if (node := self.cached(key)) is None:
+        node: Node | None = self.cached(key)
+        if node is None:
             node = self.graph.cache[key] = self._typed(op, operands, ZeroDivisionError)
         return node
 

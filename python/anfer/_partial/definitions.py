@@ -91,7 +91,7 @@ def _last_line(code: CodeType) -> int:
 
 
 def _cut_out(code: CodeType, lines: Sequence[str]) -> ast.AST | None:
-    """Parse the function's own lines, since the file of a library may take a hundred times longer."""
+    """Parse the function's own lines, since a library's file may take a hundred times longer."""
     first, end = code.co_firstlineno - 1, _last_line(code)
     if end > len(lines):
         return None

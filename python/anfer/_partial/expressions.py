@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -31,7 +32,8 @@ _CONVERSIONS: dict[int, Callable[[Any], str]] = {ord("r"): repr, ord("s"): str, 
 
 
 def value(frame: Frame, node: Any) -> Any:
-    return _EVALUATORS.get(type(node), _unsupported)(frame, node)
+    evaluate: Callable[[Frame, Any], Any] = _EVALUATORS.get(type(node), _unsupported)
+    return evaluate(frame, node)
 
 
 def _unsupported(frame: Frame, node: ast.AST) -> Any:
@@ -100,7 +102,7 @@ def mangled(frame: Frame, name: str) -> str:
     if not name.startswith("__") or name.endswith("__"):
         return name
     parts = frame.function.__qualname__.split(".")
-    classes = [a for a, b in zip(parts, parts[1:], strict=False) if "<locals>" not in (a, b)]
+    classes = [a for a, b in itertools.pairwise(parts) if "<locals>" not in (a, b)]
     return f"_{classes[-1].lstrip('_')}{name}" if classes else name
 
 

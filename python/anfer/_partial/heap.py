@@ -6,6 +6,7 @@ The variables of a call and the attributes of an object are dictionaries, so onl
 from __future__ import annotations
 
 from collections import OrderedDict, deque
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -116,8 +117,15 @@ class Heap:
     def begin(self) -> None:
         self._levels.append(Level(len(self._kept), {}))
 
-    def has_changes(self) -> bool:
-        return bool(self._levels[-1].saved)
+    def changed(self) -> Iterator[int]:
+        """Give the ids of the older containers that this level has not left as they were."""
+        for key, (container, before) in self._levels[-1].saved.items():
+            now = contents_of(container)
+            is_same = type(now) is dict and list(now) == list(before)
+            if not is_same or any(
+                a is not b for a, b in zip(now.values(), before.values(), strict=True)
+            ):
+                yield key
 
     def keep(self) -> list[tuple[Any, Any]]:
         """End a level, and give the older containers that it changed, as they were before."""

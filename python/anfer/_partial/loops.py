@@ -48,7 +48,8 @@ def for_each(run: Run, iterable: Any, body: Callable[[Any], Any]) -> Any:
     else:
         items = protocols.iterator(run, iterable)
     if type(items) is range and len(items) > _MAX_UNROLLED:
-        items = Series(len(items), lambda at, numbers=items: numbers.start + at * numbers.step)
+        numbers = items
+        items = Series(len(numbers), lambda at: numbers.start + at * numbers.step)
     if type(items) is not Series:
         return _unrolled(run, items, 0, body)
 

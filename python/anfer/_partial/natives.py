@@ -21,8 +21,8 @@ from anfer._partial.branches import operate, split
 from anfer._partial.heap import MUTABLE
 from anfer._partial.objects import natively
 from anfer._partial.protocols import Cursor, structurally
-from anfer._partial.signals import Unsupported
-from anfer._partial.state import ABSENT, Keywords, Run
+from anfer._partial.signals import Lost, Unsupported
+from anfer._partial.state import ABSENT, Binding, Keywords, Run
 from anfer._partial.values import (
     ATOMS,
     UNKNOWN,
@@ -59,7 +59,7 @@ _PURE_BUILTINS |= {"object", "oct", "ord"}
 _STRUCTURAL_CLASSES = (dict, slice, functools.partial, staticmethod, types.MethodType)
 _IMPURE_NUMPY = re.compile("load|save|file|memmap|^put|^copyto|^fill|^place|^seterr")
 _OTHER_PURE = (os.getenv, os._Environ.get, os._Environ.__getitem__, os._Environ.__contains__)
-_VALUES = (
+_VALUES: tuple[type, ...] = (
     *ATOMS,
     tuple,
     frozenset,
@@ -70,7 +70,12 @@ _VALUES = (
     np.dtype,
     BaseException,
 )
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
+_VIEWS: tuple[type, ...] = (
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+    types.MappingProxyType,
+)
 _MUTATORS = {
     *"add append appendleft clear difference_update discard extend extendleft fill insert".split(),  # noqa: SIM905
     *"intersection_update move_to_end pop popitem popleft put remove reverse rotate".split(),  # noqa: SIM905
@@ -170,8 +175,7 @@ def call_method(
     if name == "__new__":
         return run.made_instance(structurally(run, method, *arguments, **keywords))
     if isinstance(receiver, contextvars.ContextVar):
-        run.heap.foreign_writes += name != "get"
-        return natively(run, method, *arguments, **keywords)
+        return _call_on_variable(run, name, receiver, *arguments)
     if isinstance(receiver, random.Random | np.random.RandomState) and name in _RANDOM:
         is_number = (
             "size" not in keywords and len(arguments) <= 2 and (name != "random" or not arguments)
@@ -186,6 +190,27 @@ def call_method(
     result = operate(run, structurally, run, method, *arguments, **keywords)
     is_made = isinstance(receiver, str | type) and isinstance(result, list | dict)
     return _checked(run, run.heap.made(result) if is_made else result)
+
+
+def _call_on_variable(run: Run, name: str, variable: Any, given: Any = ABSENT) -> Any:
+    binding = settled(run, run.context.get(variable, ABSENT))
+    if isinstance(binding, Symbolic) or (name == "reset" and type(given) is not Binding):
+        raise Lost(f"the inputs decide whether the context variable {variable.name} is set")
+    if name == "get":
+        run.note_binding(variable, None if binding is ABSENT else binding.time)
+        fallback = () if given is ABSENT else (given,)
+        return (
+            natively(run, variable.get, *fallback)
+            if binding is ABSENT
+            else settled(run, binding.value)
+        )
+    new = given.before if name == "reset" else run.heap.made(Binding(given, run.heap.now, binding))
+    run.heap.touch(run.context)
+    if new is ABSENT:
+        run.context.pop(variable, None)
+    else:
+        run.context[variable] = new
+    return None if name == "reset" else new
 
 
 def _call_on_container(

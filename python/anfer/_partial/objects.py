@@ -11,6 +11,7 @@ from anfer._partial.branches import operate, split
 from anfer._partial.signals import Lost, Raised, Unsupported
 from anfer._partial.state import ABSENT, Closure, Run
 from anfer._partial.values import (
+    ATOMS,
     UNKNOWN,
     Choice,
     Computed,
@@ -106,12 +107,27 @@ def find_attribute(run: Run, owner: Any, name: str) -> Any:
         return operate(run, lambda: run.lift(owner).attribute(name))
     hook = member(run, cls, "__getattribute__")
     if type(hook) is FunctionType:
-        found = _unless_missing(run, hook, owner, name)
+        found = _looked_up(run, hook, owner, name)
     else:
         found = plain_attribute(run, owner, name)
     if found is ABSENT and (fallback := member(run, cls, "__getattr__")) is not ABSENT:
         found = _unless_missing(run, fallback, owner, name)
     return settled(run, found)
+
+
+def _looked_up(run: Run, hook: Any, owner: Any, name: str) -> Any:
+    """A configuration is asked the same in every layer, and its class may have much code for it."""
+    heap = run.heap
+    key = id(owner), name, heap.foreign_writes
+    if key not in run.lookups:
+        serial = run.code.serial
+        found = _unless_missing(run, hook, owner, name)
+        is_data = type(found) in ATOMS or found is ABSENT or isinstance(found, MethodType)
+        is_foreign = not heap.is_made_since(owner, 0) and not callable(owner)
+        if not is_data or not is_foreign or run.code.serial != serial:
+            return found
+        run.lookups[key] = found, owner
+    return run.lookups[key][0]
 
 
 def _unless_missing(run: Run, function: Any, *arguments: Any) -> Any:
@@ -127,6 +143,8 @@ def plain_attribute(run: Run, owner: Any, name: str) -> Any:
     """Do what `object.__getattribute__` does."""
     cls = type(owner)
     found = member(run, cls, name)
+    if type(found) is not FunctionType and run.heap.is_made_since(owner, 0):
+        run.note_read(owner, "__dict__")
     if found is not ABSENT and member(run, type(found), "__set__") is not ABSENT:
         if name == "__dict__":
             run.note_read(owner, name)

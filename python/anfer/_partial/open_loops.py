@@ -36,7 +36,8 @@ class Collector(Computed):
     def __init__(self, run: Run, last: Any) -> None:
         self.identity = None
         self.node = run.code.literal(None)
-        self.state, self.added = run.heap.made({"last": last}), run.heap.made([])
+        self.state = run.heap.made({"last": last})
+        self.added: list[Any] = run.heap.made([])
 
     @property
     def family(self) -> Any:

@@ -1,4 +1,4 @@
-"""Builtins that call, test or combine their arguments, as Python that is evaluated like any other."""
+"""Builtins that call, test or combine their arguments, as Python for the evaluator to read."""
 
 from __future__ import annotations
 

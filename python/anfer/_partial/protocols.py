@@ -131,7 +131,7 @@ def _dispatched(run: Run, action: Callable[..., Any], value: Any, *more: Any) ->
 
 def series_of(run: Run, value: Any) -> Series:
     value = operand(run, value)
-    return value if type(value) is Series else natively(run, value.series)  # type: ignore[no-any-return]
+    return value if type(value) is Series else natively(run, value.series)
 
 
 def unary(run: Run, name: str, value: Any) -> Any:

@@ -77,6 +77,15 @@ class Native:
         return self.function(*arguments, **keywords)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Binding:
+    """The value of a context variable. It also serves as the token that restores the one before."""
+
+    value: Any
+    time: int
+    before: Any
+
+
 class Line(NamedTuple):
     """A piece of source, for messages."""
 
@@ -115,6 +124,8 @@ class Run(abc.ABC):
     Attributes:
         arrays: The classes of the dialect's real arrays.
         libraries: The packages into which messages do not point.
+        context: The context variables that the code has set.
+        lookups: What foreign objects' own `__getattribute__` gave, while none had changed.
         warnings: Each with its code, its message and its site, once for each line.
         gaps: Why values were forgotten, which is worth a warning only if a result is unknown.
         failed_paths: The mismatches that only some inputs lead to.
@@ -126,6 +137,8 @@ class Run(abc.ABC):
     def __init__(self, typer: _core.Typer) -> None:
         self.code = Code(typer)
         self.heap = Heap()
+        self.context: dict[Any, Binding] = self.heap.made({})
+        self.lookups: dict[tuple[int, str, int], Any] = {}
         self.warnings: dict[Any, tuple[str, str, Site]] = {}
         self.gaps: list[tuple[str, Site]] = []
         self.failed_paths: list[Raised] = []
@@ -198,7 +211,14 @@ class Run(abc.ABC):
 
     @abc.abstractmethod
     def note_read(self, owner: Any, name: str) -> None:
-        """Called when a number is read from an object's own dictionary, or that itself is."""
+        """Called when a number is read from an object's own dictionary.
+
+        With "__dict__", when that itself is read, or any state of an object that the code made.
+        """
+
+    @abc.abstractmethod
+    def note_binding(self, variable: Any, time: int | None) -> None:
+        """Called when a context variable is read, with the heap's time at which it was set."""
 
     @abc.abstractmethod
     def note_escape(self, value: Any) -> None:

@@ -29,7 +29,8 @@ def run_block(frame: Frame, statements: Sequence[Any]) -> Any:
                 return _branch(frame, node, flag, statements[at + 1 :])
             outcome = run_block(frame, node.body if flag else node.orelse)
         else:
-            outcome = _EXECUTORS.get(type(node), _unsupported)(frame, node)
+            execute: Callable[[Frame, Any], Any] = _EXECUTORS.get(type(node), _unsupported)
+            outcome = execute(frame, node)
         if outcome is not None:
             return _go_on(frame, outcome, statements[at + 1 :])
     return None

@@ -11,7 +11,9 @@ from anfer._partial.signals import Undecided, Unsupported
 from anfer._partial.state import ABSENT, Run, current
 
 # Objects of these classes never change, and hold no other objects.
-ATOMS = frozenset([bool, int, float, complex, str, bytes, type(None), type(...), range, type])
+ATOMS: frozenset[type] = frozenset(
+    [bool, int, float, complex, str, bytes, type(None), type(...), range, type]
+)
 _MAX_DEPTH = 12
 
 

@@ -35,7 +35,8 @@ def _require_square(x: Tensor) -> None:
 
 
 @implements(
-    "inverse linalg_inv cholesky linalg_cholesky matrix_exp linalg_matrix_exp matrix_power linalg_matrix_power"
+    "inverse linalg_inv cholesky linalg_cholesky matrix_exp linalg_matrix_exp "
+    "matrix_power linalg_matrix_power"
 )
 def _of_square(x: Tensor, *_: Any, **__: Any) -> Tensor:
     _require_square(x)

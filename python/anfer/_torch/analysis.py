@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
+import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -81,13 +82,17 @@ def _native(options: ModuleOptions, assumed: list[str]) -> _core.Options:
 
 
 @contextlib.contextmanager
-def _deep_stack() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
+def _room_to_evaluate() -> Iterator[None]:
+    """Nearly all that is made lives to the end, so the collector would only walk PyTorch's heap."""
+    limit, collects = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, _STACK_FRAMES))
+    gc.disable()
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()
 
 
 def analyse(
@@ -98,8 +103,7 @@ def analyse(
     native = _native(options, assumed)
     signatures = Signatures(listed(options.get("signatures") or ()), options.get("rules") or {})
     run = Dialect(engine.typer(native), module, signatures)
-    with _deep_stack():
-        # The model's own context variables are set in this copy, too.
+    with _room_to_evaluate():
         analysis = contextvars.copy_context().run(_analyse, run, engine, native, inputs)
     found = analysis.diagnostics
     if options.get("strict"):

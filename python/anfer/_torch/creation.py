@@ -211,9 +211,7 @@ def _type(x: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
 METHODS["type_as"] = lambda x, other: converted(x, other.dtype)
 _CASTS = "float double half bfloat16 long int short bool cfloat cdouble"
 for _name, _to_dtype in {**{n: n for n in _CASTS.split()}, "byte": "uint8", "char": "int8"}.items():
-    METHODS[_name] = lambda x, memory_format=None, _dtype=getattr(torch, _to_dtype): converted(
-        x, _dtype
-    )
+    METHODS[_name] = lambda x, memory_format=None, _to=_to_dtype: converted(x, getattr(torch, _to))
 
 
 @implements("contiguous cpu cuda pin_memory requires_grad_ detach_ share_memory_", METHODS)

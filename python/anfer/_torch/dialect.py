@@ -18,7 +18,7 @@ from anfer._partial.objects import natively
 from anfer._partial.signals import Lost, Unsupported
 from anfer._partial.state import ABSENT, Handler, Keywords, Native
 from anfer._partial.values import UNKNOWN
-from anfer._torch import environment, layout, modules
+from anfer._torch import environment, layout, modules, sharing
 from anfer._torch.methods import ATTRIBUTES, decomposition_of, invoke
 from anfer._torch.signatures import Signatures
 from anfer._torch.table import FUNCTIONAL
@@ -61,7 +61,7 @@ class Dialect(Evaluator):
         self.device = torch.device("cpu") if device is None or device.type == "meta" else device
         self.state = self.heap.made({"gradients": torch.is_grad_enabled()})
         self.overwritten: dict[int, float] = {}
-        self.effects = modules.Effects()
+        self.effects = sharing.Effects(self.code.graph)
 
     def modes(self) -> tuple[Hashable, ...]:
         """Give what else a call of a module depends on."""
@@ -184,12 +184,19 @@ class Dialect(Evaluator):
         )
 
     def note_read(self, owner: Any, name: str) -> None:
-        if (number := self.tree.numbers.get(id(owner))) is None:
-            return
-        if name == "__dict__":
+        number = self.tree.numbers.get(id(owner))
+        if number is not None and name != "__dict__":
+            self.effects.reads[number, name] += 1
+        elif number is not None or id(owner) in self.effects.stores:
             self.effects.is_unique = True
-        else:
-            self.effects.reads[number, name] = vars(owner)[name]
+
+    def note_binding(self, variable: Any, time: int | None) -> None:
+        self.effects.note_binding(variable, time)
+
+    def call_method(self, method: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
+        if id(method.__self__) in self.effects.stores:
+            return sharing.call_store(self, method, arguments, keywords)
+        return super().call_method(method, arguments, keywords)
 
     def note_escape(self, value: Any) -> None:
         """Code that is given a module may call it, or any of its parts, and change them."""

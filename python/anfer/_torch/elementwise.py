@@ -83,7 +83,7 @@ def pointwise(
 
 def _table(text: str) -> list[tuple[str, str]]:
     """Read words such as "sin=Sin". A function without an operator has no "="."""
-    return [word.partition("=")[::2] for word in text.split()]  # type: ignore[misc]
+    return [word.partition("=")[::2] for word in text.split()]
 
 
 def _enter(text: str, make: Callable[..., Any], *tables: Any) -> None:
@@ -113,7 +113,7 @@ def _activation(op: str, x: Tensor, *settings: Any, inplace: bool = False, **_: 
     """An operator is named only if the function has no settings that change its values."""
     result = pointwise(op, x.dtype, x)
     is_in_place = inplace is not False or any(each is True for each in settings)
-    return FUNCTIONS["_overwrite"](x, result) if is_in_place else result  # type: ignore[no-any-return]
+    return FUNCTIONS["_overwrite"](x, result) if is_in_place else result
 
 
 _enter("neg=Neg negative=Neg sign=Sign positive=Identity sgn conj conj_physical nan_to_num", _unary)

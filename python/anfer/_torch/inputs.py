@@ -71,7 +71,7 @@ class Inputs:
             if not has_rank or getattr(torch, str(value.dtype), None) not in CODES:
                 raise error_of(
                     "bad-option",
-                    f"the input {name!r} needs a rank and one of PyTorch's usual dtypes, but is {value}",
+                    f"the input {name!r} needs a rank and a usual dtype, but is {value}",
                 )
             if name in self._types:
                 raise error_of("bad-option", f"the input {name!r} is given twice")

@@ -68,10 +68,9 @@ def _view(x: Tensor, *sizes: Any, dtype: Any = None, **named: Any) -> Tensor:
 
 
 METHODS["view_as"] = METHODS["reshape_as"] = lambda x, other: reshape(x, other.shape)
-FUNCTIONS["ravel"] = lambda x: flatten(x)
 
 
-@implements("flatten")
+@implements("flatten ravel")
 def flatten(x: Tensor, start_dim: Any = 0, end_dim: Any = -1) -> Tensor:
     start, end, shape = axis_of(x, start_dim), axis_of(x, end_dim) + 1, x.shape
     require(start < end, "the first axis to flatten comes after the last")

@@ -10,7 +10,8 @@ from anfer._errors import Diagnostic
 from anfer._partial.code import Node, Operator, Site, Special
 from anfer._partial.signals import Raised
 from anfer._partial.state import Line, line_of
-from anfer._torch.modules import Scope, Shift
+from anfer._torch.modules import Scope
+from anfer._torch.sharing import Shift
 from anfer._torch.tensors import Tensor
 
 if TYPE_CHECKING:
@@ -73,7 +74,8 @@ def diagnostic(
     run: Dialect, severity: str, code: str, message: str, site: Site, notes: Sequence[str] = ()
 ) -> Diagnostic:
     line, where = line_of(site), _in_module(run, site.scope)
-    head = f"{_position(line)}: {severity}: {printable(f'in {where}: ' * bool(where) + message)} [{code}]"
+    said = printable(f"in {where}: {message}" if where else message)
+    head = f"{_position(line)}: {severity}: {said} [{code}]"
     text = "\n".join([head, *_quoted(line), *notes, *_calls(run, site, line)])
     return Diagnostic(severity, code, path_of(run, site.scope), message, text)
 
@@ -81,7 +83,7 @@ def diagnostic(
 def _calls(run: Dialect, site: Site, shown: Line | None) -> Iterator[str]:
     scope, count = site.scope, 0
     while scope is not None and scope.outer is not None and count < _MAX_CALLS:
-        line = line_of(Site(*scope.place, None))
+        line = line_of(Site(scope.place[0], scope.place[1], None))
         if line is not None and (shown is None or line.syntax is not shown.syntax):
             name = _in_module(run, scope) or type(scope.module).__name__
             yield f"{_position(line)}: note: in {printable(name)}, called here"

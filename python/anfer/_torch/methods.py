@@ -193,6 +193,7 @@ ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
     "data": lambda x: Tensor(x.node),
     "T": lambda x: layout.permute(x, list(reversed(range(x.ndim)))),
     "mT": lambda x: layout.transpose(x, -1, -2),
+    "H": lambda x: layout.transpose(x, 0, -1),
     "mH": lambda x: layout.transpose(x, -1, -2),
     "real": lambda x: converted(x, elementwise.real_dtype(x.dtype)),
     "imag": FUNCTIONS["imag"],

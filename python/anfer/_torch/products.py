@@ -148,7 +148,9 @@ def _vector_dot(x: Tensor, y: Tensor, dim: Any = -1) -> Tensor:
     return reduce("", broadcast(x.dtype, x, y), dim)
 
 
-FUNCTIONS["dist"] = lambda x, other, p=2: reduce("", _pairwise_distance(x, other))
+@implements("dist")
+def _dist(x: Tensor, other: Tensor, p: Any = 2) -> Tensor:
+    return reduce("", _pairwise_distance(x, other))
 
 
 @implements("cosine_similarity")

@@ -106,7 +106,7 @@ for _name, _function, _op in (
     ("median", _pick, ""),
     ("nanmedian", _pick, ""),
 ):
-    FUNCTIONS[_name] = functools.partial(_function, _op)  # type: ignore[arg-type]
+    FUNCTIONS[_name] = functools.partial(_function, _op)
 FUNCTIONS["argmax"] = FUNCTIONS["argmin"] = _position
 FUNCTIONS["mode"] = lambda x, dim=-1, keepdim=False: _pick("", x, dim, keepdim)
 FUNCTIONS["kthvalue"] = lambda x, k, dim=-1, keepdim=False: _pick("", x, dim, keepdim)

@@ -41,10 +41,8 @@ def _leaves(run: Run, value: Any, name: str, depth: int = 0) -> Iterator[tuple[s
             yield name, value if isinstance(value, Tensor | Choice) else UNKNOWN
     elif depth < _MAX_DEPTH:
         for key, part in _parts_of(value):
-            if type(key) is str:
-                inner = f"{name}.{key}" if depth else key
-            else:
-                inner = f"{name}[{key!r}]"
+            as_field = f"{name}.{key}" if depth else key
+            inner = as_field if type(key) is str else f"{name}[{key!r}]"
             yield from _leaves(run, part, inner, depth + 1)
 
 
@@ -63,7 +61,7 @@ def outputs_of(run: Run, result: Any) -> dict[str, Node]:
     """Give each tensor under a name such as "result", "result[0]" or "logits"."""
     found: dict[str, list[Any]] = {}
 
-    def collect() -> dict[str, Any]:
+    def collect() -> Any:
         leaves = dict(_leaves(run, result, "result"))
         open_flag = next((each.flag for each in leaves.values() if type(each) is Choice), None)
         if open_flag is not None:

@@ -68,7 +68,7 @@ class Signatures:
         )
 
     def _apply(self, name: str, function: Any, arguments: Any, keywords: Any) -> Any:
-        """Tensors are the operands, in order. Constants are attributes, by their parameters' names."""
+        """Tensors are the operands, in order. Constants are attributes, by their names."""
         code, given = (
             current.get().code,
             [*zip([""] * len(arguments), arguments, strict=True), *keywords],

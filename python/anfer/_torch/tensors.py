@@ -93,7 +93,7 @@ class Tensor(Computed):
     def is_overwritten(self) -> bool:
         """Whether the engine may know of contents that an in-place operation has changed since.
 
-        Which tensors share memory is not followed, so such an operation counts for all of its dtype.
+        Shared memory is not followed, so such an operation counts for all tensors of its dtype.
         """
         run: Any = current.get()
         known = run.code.known(self.node.type)
@@ -199,7 +199,7 @@ def converted(x: Tensor, dtype: Any) -> Tensor:
 
 
 def of_dtype(value: Any, dtype: Any) -> Tensor:
-    """Give a tensor or a number as an operand of this dtype, which the program must not get hold of."""
+    """Give a tensor or a number as an operand of this dtype. The program must never hold it."""
     if isinstance(value, Tensor):
         return converted(value, dtype)
     if type(value) is not Scalar and not dtype.is_complex and dtype is not torch.bfloat16:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 from collections import Counter
-from collections.abc import Hashable
 from typing import Any
 
 import torch
@@ -59,7 +58,7 @@ class Tree:
             if id(module) in self._shared:
                 self._add(module)
         self._fingerprints: dict[int, int] = {}
-        self._interned: dict[Hashable, int] = {}
+        self._interned: dict[object, int] = {}
         self._version = 0
 
     def _add(self, module: Any) -> None:
@@ -72,7 +71,7 @@ class Tree:
         self.ends[number] = len(self.modules)
 
     def name_of(self, number: int) -> str:
-        return self._names[id(self.modules[number])]
+        return str(self._names[id(self.modules[number])])
 
     def fingerprint(self, module: Any, version: int) -> int:
         """It leaves out the attributes that are numbers, which count only if they are read.
@@ -83,35 +82,47 @@ class Tree:
             self._version, self._fingerprints = version, {}
         if id(module) not in self._fingerprints:
             own = vars(module)
-            parts: list[Hashable] = [type(module), has_hooks(module) and id(module)]
+            parts: list[object] = [type(module), has_hooks(module) and id(module)]
             for name, value in own.items():
                 if name == "_modules":
                     parts += [(key, self._of_child(each)) for key, each in value.items()]
                 elif type(value) is int or type(value) is float:
                     parts.append((name, type(value)))
                 elif name not in _BOOKKEEPING:
-                    parts.append((name, _key_of(value, 0)))
+                    parts.append((name, self._key_of(value, 0)))
             self._fingerprints[id(module)] = self._interned.setdefault(
                 tuple(parts), len(self._interned)
             )
         return self._fingerprints[id(module)]
 
-    def _of_child(self, child: Any) -> Hashable:
+    def _of_child(self, child: Any) -> object:
         if id(child) in self._shared or id(child) not in self.numbers:
             return ("object", id(child))
         return self.fingerprint(child, self._version)
 
-
-def _key_of(value: Any, depth: int) -> Hashable:
-    kind = type(value)
-    if kind in ATOMS or isinstance(value, _VALUES):
-        return kind, value
-    if depth < _MAX_DEPTH:
-        if kind is tuple or kind is list:
-            return kind, *[_key_of(each, depth + 1) for each in value]
-        if kind is dict:
-            return kind, *[(key, _key_of(each, depth + 1)) for key, each in value.items()]
-        if isinstance(value, torch.Tensor) and is_ordinary(value):
-            contents = contents_of(value)
-            return kind, value.dtype, value.shape, None if contents is None else contents.tobytes()
-    return "object", id(value)
+    def _key_of(self, value: Any, depth: int) -> object:
+        kind = type(value)
+        if kind in ATOMS or isinstance(value, _VALUES):
+            return kind, value
+        if depth < _MAX_DEPTH:
+            if kind is tuple or kind is list:
+                return kind, *[self._key_of(each, depth + 1) for each in value]
+            if kind is dict:
+                return kind, *[(key, self._key_of(each, depth + 1)) for key, each in value.items()]
+            if isinstance(value, torch.Tensor) and is_ordinary(value):
+                contents = contents_of(value)
+                return (
+                    kind,
+                    value.dtype,
+                    value.shape,
+                    None if contents is None else contents.tobytes(),
+                )
+            # One that is not registered has no number, so all that it holds counts here.
+            if (
+                isinstance(value, nn.Module)
+                and id(value) not in self.numbers
+                and not has_hooks(value)
+            ):
+                own = {name: each for name, each in vars(value).items() if name not in _BOOKKEEPING}
+                return kind, self._key_of(own, depth + 1)
+        return "object", id(value)

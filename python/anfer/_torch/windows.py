@@ -203,7 +203,7 @@ for _axes in (1, 2, 3):
         ("adaptive_avg_pool", _adaptive_pool, [FUNCTIONS, FUNCTIONAL]),
         ("adaptive_max_pool", _adaptive_pool, [FUNCTIONAL]),
     ):
-        implements(f"{_name}{_axes}d", *_tables)(functools.partial(_batched, _function, _axes))  # type: ignore[arg-type]
+        implements(f"{_name}{_axes}d", *_tables)(functools.partial(_batched, _function, _axes))
 
 
 def _blocks(
