@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 from support import ANFER, ROOT, anfer
@@ -16,7 +17,12 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+    lacks_torch = pytest.mark.skipif(not find_spec("torch"), reason="`./dev torch` runs this page")
+    return [
+        pytest.param(page, id=page.name, marks=[lacks_torch] if page.stem == "pytorch" else [])
+        for page in PAGES
+        if blocks(page, language)
+    ]
 
 
 @pytest.mark.parametrize("page", pages_with("python"))

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import sys
+from pathlib import Path
 
 import torch
 from torch import nn
@@ -21,12 +22,17 @@ class Calls(nn.Module):
         return self.function(*inputs, *self.layers)
 
 
+def shown_path(file):
+    path = Path(file)
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def tensors_in(value):
     if isinstance(value, torch.Tensor):
         return [value]
     parts = value.values() if isinstance(value, dict) else value
     if not isinstance(value, dict | tuple | list):
-        parts = vars(value).values() if hasattr(value, "__dataclass_fields__") else ()
+        parts = [getattr(value, name) for name in getattr(value, "__dataclass_fields__", ())]
     return [each for part in parts for each in tensors_in(part)]
 
 

@@ -5,7 +5,7 @@ import inspect
 import pytest
 import torch
 import torch.nn.functional as F
-from real_runs import Calls, analyze, run
+from real_runs import Calls, analyze, run, shown_path
 from torch import nn
 
 
@@ -123,7 +123,9 @@ def test_a_mistake_is_reported_at_its_line(module):
     assert run(module, [given], {"batch": 2}) is None
     (error,) = analyze(module, given).diagnostics
     line, message = marked_line(module.function)
-    assert error.severity == "error" and error.text.startswith(f"{__file__}:{line}:"), error
+    assert error.severity == "error" and error.text.startswith(f"{shown_path(__file__)}:{line}:"), (
+        error
+    )
     assert message in error.message, error
 
 
@@ -132,7 +134,7 @@ def test_an_error_has_the_path_and_the_origin_of_each_size():
     (error,) = report.diagnostics
     line, _ = marked_line(linear_after_convolution)
     assert error.node == "0.layers.1" and "in '0.layers.1' (Linear)" in error.text
-    assert f"{__file__}:{line - 1}:9: note: 5408 comes from flatten" in error.text
+    assert f"{shown_path(__file__)}:{line - 1}:9: note: 5408 comes from flatten" in error.text
     assert "6272 comes from a weight of '0.layers.1' (Linear): float32[10, 6272]" in error.text
     assert str(report["0.layers.0"]) == "float32[batch, 8, 26, 26]"
 

@@ -11,7 +11,7 @@ import zlib
 
 import pytest
 import torch
-from real_runs import Calls, analyze, check
+from real_runs import Calls, analyze, check, shown_path
 from support import ROOT
 from support import anfer as command
 from torch import nn
@@ -94,6 +94,26 @@ def test_a_layer_is_not_shared_where_its_cache_or_a_context_variable_differs():
         "float32[b, s, 8]",
         sizes=(1, 3),
     )
+
+
+class MaskedBlock(Block):
+    def forward(self, x, mask):
+        return self.down(self.up(x)) if mask is None else x * mask
+
+
+def test_layers_share_a_context_though_the_inputs_decide_whether_there_is_a_mask():
+    def encode(x, *blocks):
+        mask = x[..., :1] if x.shape[1] > 2 else None
+        for block in blocks[1:]:
+            x = block(x, mask)
+        return x, blocks[0](x[:, :1], mask)
+
+    def encoder(depth):
+        return Calls(encode, *(MaskedBlock(at) for at in range(depth)))
+
+    shallow, deep = (anfer.walk(encoder(depth), "float32[b, s, 8]") for depth in (2, 9))
+    assert len(shallow) == len(deep)
+    check(encoder(3), "float32[b, s, 8]", sizes=(1, 3))
 
 
 def test_layers_that_differ_in_a_number_that_they_read_do_not():
@@ -179,7 +199,8 @@ def test_an_unknown_function_gives_a_warning_at_its_line():
     report = analyze(UNKNOWN, "float32[n, 2]")
     (warning,) = report.diagnostics
     assert (warning.severity, warning.code) == ("warning", "unknown-function")
-    assert warning.text.startswith(f"{__file__}:{uses_unknown_code.__code__.co_firstlineno + 2}:9:")
+    line = uses_unknown_code.__code__.co_firstlineno + 2
+    assert warning.text.startswith(f"{shown_path(__file__)}:{line}:9:")
     assert [str(each) for each in report.outputs.values()] == ["float32[n, 4]", "any"]
     assert not analyze(UNKNOWN, "float32[n, 2]", strict=True).ok
 

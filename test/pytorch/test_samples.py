@@ -57,7 +57,7 @@ def exact_samples(op, function):
             break
         try:
             real = tensors_in(function(*given[0], **given[1]))
-        except (RuntimeError, TypeError, ValueError, IndexError, AttributeError):
+        except Exception:  # Some samples are meant for a wrapper of the function.
             continue
         assert report.ok, (op.name, sample, report)
         assert not report.violated(sizes), (op.name, sample, report)

@@ -32,7 +32,8 @@ def _position(line: Line | None) -> str:
     if line is None:
         return "module"
     column = len(line.text.encode()[: line.syntax.col_offset].decode()) + 1
-    return printable(f"{line.file.path}:{line.number}:{column}")
+    path = line.file.path.removeprefix(os.path.join(os.getcwd(), ""))
+    return printable(f"{path}:{line.number}:{column}")
 
 
 def _quoted(line: Line | None) -> list[str]:

@@ -12,7 +12,7 @@ from anfer._partial.branches import rebuilt
 from anfer._partial.code import Node
 from anfer._partial.scalars import Scalar
 from anfer._partial.state import Run
-from anfer._partial.values import ATOMS, Computed, settled
+from anfer._partial.values import ATOMS, Choice, Computed, settled
 from anfer._torch.tensors import Tensor
 
 
@@ -52,6 +52,10 @@ def key_of(run: Run, value: Any, leaves: list[Computed], stores: set[int] | None
         repeats = _position_of_node(value, leaves), _position_of(value, leaves)
         leaves.append(value)
         return value.node.type, repeats, value.identity is None, _is_stale(value)
+    if type(value) is Choice:
+        leaves.append(value.flag)
+        sides = [key_of(run, each, leaves) for each in (value.then, value.otherwise)]
+        return Choice, value.flag.node, *sides
     if isinstance(value, tuple) or type(value) is list:
         return type(value), *[key_of(run, each, leaves, stores) for each in value]
     if type(value) is dict:
