@@ -147,7 +147,7 @@ void CommonFlags::Declare(Flags& flags) {
 std::vector<std::pair<std::string, Type>> CommonFlags::TakeInputs() {
   std::vector<std::pair<std::string, Type>> inputs;
   for (const std::string& flag : std::exchange(inputs_, {})) {
-    const bool has_name = flag.find(':') != std::string::npos;
+    const bool has_name = flag.find_first_of(":=") != std::string::npos;
     inputs.push_back(has_name ? ReadInput(flag)
                               : std::pair(std::string(), ReadType(Trimmed(flag))));
   }

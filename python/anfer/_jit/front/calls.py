@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from anfer._jit.front import constants
 from anfer._jit.front.functions import Function, NotCompilable
-from anfer._jit.front.program import Graph, member_of
+from anfer._jit.front.program import Graph, Inherited, member_of
 from anfer._jit.front.sharing import is_taken_for_builtin
 from anfer._jit.library import containers, guards, objects, operators, prelude
 from anfer._jit.library.opcodes import Op
@@ -146,7 +146,7 @@ Translation = Callable[[Graph, int, Arguments], int]
 
 def _dispatch(
     graph: Graph,
-    name: str,
+    wanted: str | Inherited,
     receiver: int,
     arguments: Arguments,
     otherwise: Translation,
@@ -154,7 +154,8 @@ def _dispatch(
     reads: bool = False,
 ) -> int:
     """Call or read the member that the receiver's class has. The engine finds which that is."""
-    has_field, classes = graph.program.classes.having(name)
+    has_field, classes = graph.program.classes.having(wanted)
+    name = wanted.name if isinstance(wanted, Inherited) else wanted
     if not classes and (reads or not has_field):
         return otherwise(graph, receiver, arguments)
 
@@ -162,11 +163,11 @@ def _dispatch(
         return call_value(side, side.spell(objects.attribute, own, name=name), given)
 
     members: list[Translation] = [
-        functools.partial(_member, member_of(cls, name), cls, reads) for cls in classes
+        functools.partial(_member, member_of(cls, wanted), cls, reads) for cls in classes
     ]
     if graph.program.assumes_copies and not reads and is_taken_for_builtin(name):
         members = [
-            functools.partial(_made_anew, member_of(cls, name), translate)
+            functools.partial(_made_anew, member_of(cls, wanted), translate)
             for cls, translate in zip(classes, members, strict=True)
         ]
     given = [*arguments.packed, *arguments.positional, *arguments.named.values()]
@@ -187,7 +188,7 @@ def _dispatch(
             )
         )
         sides.append(side.function)
-    place = graph.spell(objects.choose, receiver, classes=classes, name=name)
+    place = graph.spell(objects.choose, receiver, classes=classes, name=wanted)
     return graph.call(
         graph.apply("switch_layer", place, graph.apply("tuple", *sides)), receiver, *given
     )
@@ -252,6 +253,18 @@ def attribute(graph: Graph, receiver: int, name: str) -> int:
         Arguments(),
         lambda side, own, _: side.spell(objects.attribute, own, name=name),
         reads=True,
+    )
+
+
+def inherited(graph: Graph, member: Inherited, receiver: int, arguments: Arguments | None) -> int:
+    """Call what `super()` finds, or without arguments read it."""
+    return _dispatch(
+        graph,
+        member,
+        receiver,
+        arguments or Arguments(),
+        lambda side, own, _: side.spell(objects.refuse_inherited, own, name=member.name),
+        reads=arguments is None,
     )
 
 

@@ -10,9 +10,10 @@ from typing import Any
 from anfer._jit.front import calls, constants
 from anfer._jit.front.block import Block
 from anfer._jit.front.functions import DYNAMIC, Function, NotCompilable
+from anfer._jit.front.program import Inherited
 from anfer._jit.front.scopes import defaults_of
 from anfer._jit.front.source import Definition, Unsupported
-from anfer._jit.front.syntax import OPERATOR_NAMES, Inline, Spelled, root_of
+from anfer._jit.front.syntax import OPERATOR_NAMES, Inline, Spelled, root_of, super_call_of
 from anfer._jit.library import containers, mutation, operators, prelude
 from anfer._jit.markers import Layout
 
@@ -174,7 +175,18 @@ def _subscript(block: Block, node: ast.Subscript) -> int:
     )
 
 
+def _inherited(block: Block, node: ast.Attribute) -> Inherited | None:
+    if (call := super_call_of(node)) is None:
+        return None
+    function, owner = (block.function.static(each) for each in (call.func, call.args[0]))
+    if function is not super or not isinstance(owner, type):
+        raise NotCompilable("super() needs a class that is known by its name here")
+    return Inherited(owner, node.attr)
+
+
 def _attribute(block: Block, node: ast.Attribute) -> int:
+    if member := _inherited(block, node):
+        return calls.inherited(block.graph, member, value(block, node.value), None)
     return calls.attribute(block.graph, value(block, node.value), node.attr)
 
 
@@ -273,6 +285,8 @@ def _call(block: Block, node: ast.Call) -> int:
     if known is not DYNAMIC or not isinstance(node.func, ast.Attribute):
         return _call_expression(block, node.func, arguments)
     name, target = node.func.attr, node.func.value
+    if member := _inherited(block, node.func):
+        return calls.inherited(block.graph, member, value(block, target), arguments())
     if name in mutation.METHODS and not any(block.graph.program.classes.having(name)):
         if root_of(target) is None:
             raise NotCompilable(f"{name}() can change only a variable or its items")

@@ -7,7 +7,7 @@ import builtins
 import functools
 from collections.abc import Sequence
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from anfer._jit.front.program import NOWHERE, SLICES, Graph, Program
 from anfer._jit.front.scopes import Scope, name_of
 from anfer._jit.front.sharing import KNOWN_CALLEES, Sharing, changes_anything
 from anfer._jit.front.source import Source, Unsupported
-from anfer._jit.front.syntax import Inline
+from anfer._jit.front.syntax import Inline, super_call_of
 from anfer._jit.library import objects, prelude
 from anfer._jit.library.guards import VIEW
 from anfer._jit.library.table import entry_of
@@ -140,7 +140,8 @@ class Function:
         """Give a global name's object, or an attribute of a module, class or ufunc."""
         if isinstance(node, ast.Name):
             return DYNAMIC if self.scope.variable(node.id) else self._global(node)
-        owner = self.static(node.value) if isinstance(node, ast.Attribute) else DYNAMIC
+        is_plain = isinstance(node, ast.Attribute) and not super_call_of(node)
+        owner = self.static(cast(ast.Attribute, node).value) if is_plain else DYNAMIC
         if not isinstance(node, ast.Attribute) or not isinstance(
             owner, ModuleType | type | np.ufunc
         ):

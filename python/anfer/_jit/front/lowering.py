@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from anfer._jit.front.reshaping import is_only_name
@@ -149,6 +149,15 @@ def _text_of(message: ast.expr | None) -> str:
     return "" if message is None else ast.unparse(message)
 
 
+def _own_attributes(node: ast.AST) -> Iterator[ast.Attribute]:
+    """Leave out those in inner functions and comprehensions, where `super()` has no receiver."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Attribute):
+            yield child
+        if not isinstance(child, ast.FunctionDef | ast.Lambda) and not hasattr(child, "generators"):
+            yield from _own_attributes(child)
+
+
 class _Lowering(ast.NodeTransformer):
     def __init__(self, function: Definition) -> None:
         nodes = list(ast.walk(function))
@@ -167,6 +176,10 @@ class _Lowering(ast.NodeTransformer):
             and is_only_name(function, each)
         }
         self._numbers = itertools.count()
+        self._own_attributes = set(_own_attributes(function))
+        self._receiver = [each.arg for each in (*function.args.posonlyargs, *function.args.args)][
+            :1
+        ]
         self._in_comprehension = False
 
     def _hidden(self, stem: str) -> str:
@@ -216,7 +229,22 @@ class _Lowering(ast.NodeTransformer):
             raise Unsupported(node, message)
         if isinstance(node.ctx, ast.Store):
             raise Unsupported(node, "an attribute cannot be assigned; use dataclasses.replace()")
+        if self._is_call_of(node.value, "super"):
+            self._lower_super(node, cast(ast.Call, node.value))
         return self.generic_visit(node)
+
+    def _is_call_of(self, node: ast.AST, builtin: str) -> bool:
+        is_plain = isinstance(node, ast.Call) and not node.keywords
+        name = getattr(getattr(node, "func", None), "id", None)
+        return is_plain and name == builtin and name not in self._locals
+
+    def _lower_super(self, node: ast.Attribute, call: ast.Call) -> None:
+        given = call.args
+        if not given and node in self._own_attributes:
+            given = [_Maker(call).load(each) for each in ("__class__", *self._receiver)]
+        if len(given) == 2 and not any(isinstance(each, ast.Starred) for each in given):
+            call.args, node.value = given[:1], given[1]
+            vars(node)["super_call"] = call
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
         if self._in_comprehension:

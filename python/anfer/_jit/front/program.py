@@ -23,12 +23,19 @@ SLICES = "<slices>"
 Reading = tuple[Callable[[], Any], Any]
 
 
+class Inherited(NamedTuple):
+    """The member that `super()` finds: the first of its name after `owner` in a class's order."""
+
+    owner: type
+    name: str
+
+
 class Classes:
     """The users' classes that the program may have instances of, and those that it passes on."""
 
     def __init__(self) -> None:
         self._layouts: dict[Layout, None] = {}
-        self._answers: dict[str, tuple[bool, tuple[type, ...]]] = {}
+        self._answers: dict[str | Inherited, tuple[bool, tuple[type, ...]]] = {}
         self.has_slices = False
         self.passed: dict[type, None] = {}
 
@@ -37,7 +44,7 @@ class Classes:
             self._layouts[layout] = None
         self.has_slices |= layout.kind is slice
 
-    def _find(self, name: str) -> tuple[bool, tuple[type, ...]]:
+    def _find(self, name: str | Inherited) -> tuple[bool, tuple[type, ...]]:
         if name == CONSTRUCTOR:
             return False, tuple(self.passed)
         if name == SLICES:
@@ -46,7 +53,7 @@ class Classes:
         is_field = any(name in layout.keys for layout in self._layouts)
         return is_field, tuple(cls for cls in classes if member_of(cls, name) is not None)
 
-    def having(self, name: str) -> tuple[bool, tuple[type, ...]]:
+    def having(self, name: str | Inherited) -> tuple[bool, tuple[type, ...]]:
         """Whether any has a field of this name, and those with a method or a property of it."""
         if name not in self._answers:
             self._answers[name] = self._find(name)
@@ -58,8 +65,13 @@ class Classes:
         return all(self._find(name) == answer for name, answer in answers.items())
 
 
-def member_of(cls: type, name: str) -> Any:
+def member_of(cls: type, name: str | Inherited) -> Any:
     """Give a method or a property that the class's author wrote."""
+    if isinstance(name, Inherited):
+        order = cls.__mro__
+        later = order[order.index(name.owner) + 1 :] if name.owner in order else ()
+        holder = next((each for each in later if name.name in vars(each)), None)
+        return holder and member_of(holder, name.name)
     member = inspect.getattr_static(cls, name, None)
     function = inspect.unwrap(getattr(member, "fget", None) or getattr(member, "__func__", member))
     if not isinstance(function, FunctionType) or function.__code__.co_filename == "<string>":

@@ -54,6 +54,11 @@ class Inline(ast.expr):
     argument: ast.expr
 
 
+def super_call_of(node: ast.Attribute) -> ast.Call | None:
+    """`super().f` is lowered to `self.f`, which keeps the call with the class as its argument."""
+    return getattr(node, "super_call", None)
+
+
 def root_of(target: ast.expr) -> ast.Name | None:
     """Give the name that a chain of items and attributes starts from."""
     while isinstance(target, ast.Subscript | ast.Attribute):

@@ -11,7 +11,7 @@ import numpy as np
 from anfer._jit.library import complexes, containers, creation, layout, operators, places
 from anfer._jit.library.arrays import dims, dtype_of, rank, strong
 from anfer._jit.library.guards import is_array, is_mutable
-from anfer._jit.library.table import ARRAY_METHODS, Entry
+from anfer._jit.library.table import ARRAY_METHODS, Entry, implements
 from anfer._jit.library.values import (
     Refusal,
     Value,
@@ -95,6 +95,31 @@ def attribute(value: Any, *, name: str) -> Any:
     return settled(found)
 
 
+def refuse_inherited(_receiver: Any, *, name: str) -> None:
+    raise Refusal(f"super() gives only an instance's methods and properties here, not {name!r}")
+
+
+@implements(hasattr, unfolds=False)
+def _has_field(value: Any, name: Any, /) -> bool:
+    record, name = layout_in(usable(value)), containers.key_of(name)
+    if record is None or not is_users_class(record.kind) or type(name) is not str:
+        raise Refusal("getattr() and hasattr() take an object of your own class and a name here")
+    if name in record.keys:
+        return True
+    member = inspect.getattr_static(record.kind, name, inspect.Parameter.empty)
+    is_looked_up = hasattr(record.kind, "__getattr__") or name.startswith("__")
+    if is_looked_up or hasattr(type(member), "__get__"):
+        raise Refusal(f"getattr() and hasattr() take only fields and constants here, not {name!r}")
+    return member is not inspect.Parameter.empty
+
+
+@implements(getattr, unfolds=False, shares=True)
+def _getattr(value: Any, name: Any, default: Any = inspect.Parameter.empty, /) -> Any:
+    if _has_field(value, name) or default is inspect.Parameter.empty:
+        return attribute(value, name=containers.key_of(name))
+    return default
+
+
 def method(receiver: Any, /, *arguments: Any, _name: str, **keywords: Any) -> Any:
     """Call a method of a builtin type that leaves its receiver as it is."""
     receiver = usable(receiver)
@@ -145,7 +170,7 @@ def _format(template: str, arguments: tuple[Any, ...], keywords: dict[str, Any])
     return operators.formatted(*parts, template="".join(pieces))
 
 
-def choose(receiver: Any, *, classes: tuple[type, ...], name: str) -> int:
+def choose(receiver: Any, *, classes: tuple[type, ...], name: object) -> int:
     """Give 1 if the name is a field's, from 2 on the place of the receiver's class, or else 0."""
     if name == CONSTRUCTOR:
         return (
