@@ -13,7 +13,6 @@ import transformers as hf
 
 import anfer
 
-ROUNDS = 3
 TOKENS, IMAGE = ("int64", "batch", "tokens"), ("float32", "batch", 3, "height", "width")
 EXAMPLE_SIZES = {"batch": 2, "tokens": 16, "height": 224, "width": 224}
 MODELS: dict[str, tuple[Callable[[], Any], tuple[Any, ...]]] = {
@@ -56,10 +55,7 @@ def main() -> None:
     print("| Module | anfer | torch.export | Ratio |\n|---|---|---|---|")
     ratios = []
     for name in MODELS:
-        ours, peer = (
-            min(seconds_when_cold(tool, name) for _ in range(ROUNDS))
-            for tool in ("anfer", "export")
-        )
+        ours, peer = (seconds_when_cold(tool, name) for tool in ("anfer", "export"))
         ratios.append(peer / ours)
         print(f"| {name} | {ours * 1e3:.0f} ms | {peer:.1f} s | {ratios[-1]:.0f} |", flush=True)
     print(f"| Geometric mean | | | {statistics.geometric_mean(ratios):.0f} |")

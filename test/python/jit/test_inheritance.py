@@ -76,7 +76,7 @@ def test_fields_by_their_names():
         return found, getattr(layer, "bias", None), hasattr(layer, "weight"), hasattr(layer, "bias")
 
     agrees(fields, (Both(X),))
-    with pytest.raises(AttributeError):
+    with pytest.raises(anfer.Error, match="Both has no attribute 'bias'"):
         anfer.jit(lambda layer, name: getattr(layer, name))(Both(X), "bias")
 
 

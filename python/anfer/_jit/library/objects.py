@@ -74,7 +74,7 @@ def call_packed(arguments: Any, keywords: Any, *, spell: Any) -> Any:
 
 
 def attribute(value: Any, *, name: str) -> Any:
-    value = usable(value)
+    value = given = usable(value)
     record = layout_in(value)
     if (pair := complex_parts(value)) and name in _ARRAY_ATTRIBUTES:
         return complexes.attribute(pair, name, _ARRAY_ATTRIBUTES[name])
@@ -88,7 +88,7 @@ def attribute(value: Any, *, name: str) -> Any:
             return item(value, 1 + keys.index(name))
         value = record.kind if is_users_class(record.kind) else value
     if type(value) is Value or not hasattr(value, name):
-        raise AttributeError(f"{describe(value)} has no attribute {name!r}")
+        raise AttributeError(f"{describe(given)} has no attribute {name!r}")
     found = getattr(value, name)
     if inspect.isroutine(found):
         raise Refusal(f"the method {name!r} can only be called here")
