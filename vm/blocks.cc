@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <mutex>
 #include <new>
 
@@ -72,19 +74,82 @@ BlockCache& CachedBlocks() {
   return *cache;
 }
 
+// Smaller blocks, of which the C library keeps few at hand. A thread keeps its own, by powers of
+// two.
+class SmallBlocks {
+ public:
+  static constexpr int64_t kLeastBytes = 1024;
+
+  // Null once the thread has begun to end.
+  static SmallBlocks* OfThread() {
+    static thread_local SmallBlocks blocks;
+    return has_ended_ ? nullptr : &blocks;
+  }
+
+  ~SmallBlocks() {
+    has_ended_ = true;
+    for (int64_t capacity = kLeastBytes; capacity < kLeastCachedBlock; capacity *= 2) {
+      while (std::byte* start = Take(capacity)) delete[] start;
+    }
+  }
+
+  std::byte* Take(int64_t capacity) {
+    std::byte*& head = HeadOf(capacity);
+    std::byte* start = head;
+    if (start == nullptr) return nullptr;
+    std::memcpy(&head, start, sizeof head);
+    bytes_ -= capacity;
+    return start;
+  }
+
+  // Gives whether there was room.
+  bool Give(std::byte* start, int64_t capacity) {
+    if (bytes_ + capacity > kMaxBytes) return false;
+    std::byte*& head = HeadOf(capacity);
+    std::memcpy(start, &head, sizeof head);
+    head = start;
+    bytes_ += capacity;
+    return true;
+  }
+
+ private:
+  static constexpr int64_t kMaxBytes = int64_t{4} << 20;
+
+  std::byte*& HeadOf(int64_t capacity) {
+    return heads_[std::countr_zero(static_cast<uint64_t>(capacity / kLeastBytes))];
+  }
+
+  static inline thread_local bool has_ended_ = false;
+  std::array<std::byte*, 6> heads_ = {};  // Each block holds the address of the next.
+  int64_t bytes_ = 0;
+};
+
+SmallBlocks* SmallBlocksFor(int64_t capacity) {
+  const bool is_kept = capacity >= SmallBlocks::kLeastBytes && capacity < kLeastCachedBlock;
+  return is_kept ? SmallBlocks::OfThread() : nullptr;
+}
+
 }  // namespace
 
 Block::~Block() {
-  if (start_ != nullptr && capacity_ >= kLeastCachedBlock) {
+  if (start_ == nullptr) return;
+  if (capacity_ >= kLeastCachedBlock) {
     CachedBlocks().Give({start_, capacity_});
-  } else {
+  } else if (SmallBlocks* small = SmallBlocksFor(capacity_);
+             small == nullptr || !small->Give(start_, capacity_)) {
     delete[] start_;
   }
 }
 
 std::byte* Block::Allocate(int64_t bytes) {
-  const BlockCache::Entry cached =
-      bytes >= kLeastCachedBlock ? CachedBlocks().Take(bytes) : BlockCache::Entry();
+  if (bytes > SmallBlocks::kLeastBytes / 2 && bytes < kLeastCachedBlock)
+    bytes = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(bytes)));
+  BlockCache::Entry cached;
+  if (bytes >= kLeastCachedBlock) {
+    cached = CachedBlocks().Take(bytes);
+  } else if (SmallBlocks* small = SmallBlocksFor(bytes)) {
+    cached.start = small->Take(bytes);
+  }
   start_ = cached.start;
   capacity_ = std::max(cached.capacity, bytes);
   if (start_ == nullptr) start_ = new (std::nothrow) std::byte[bytes + kCacheLine];

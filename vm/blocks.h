@@ -7,8 +7,8 @@ namespace anfer::vm {
 
 // The memory of one tensor, aligned to a cache line.
 //
-// Fresh pages cost more than most loops over them do. So a large block goes to a cache of the
-// process when it ends, which holds 256 MB at most.
+// Fresh pages cost more than most loops over them do. So a block goes to a cache when it ends:
+// a large one to that of the process, and a small one to that of the thread.
 class Block {
  public:
   Block() = default;

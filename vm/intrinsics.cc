@@ -204,6 +204,18 @@ RuntimeValue Sum(RuntimeValue a, const RuntimeValue& b, int depth) {
   if (b.kind() == Kind::kNone) return a;
   if (a.is_scalar())
     return RuntimeValue::Float(a.real() + (b.is_scalar() ? b : AsScalar(AsTensor(b))).real());
+  if (a.kind() == Kind::kTensor && b.kind() == Kind::kTensor && b.tensor().is_dense() &&
+      a.tensor().dims() == b.tensor().dims() && a.tensor().dtype() == b.tensor().dtype() &&
+      (a.tensor().dtype() == DType::kFloat64 || a.tensor().dtype() == DType::kFloat32)) {
+    // A loop's backward code adds into one tensor on every trip.
+    Tensor& total = a.OwnTensor();
+    kernels::WithReal(total.dtype(), [&]<typename T>(T) {
+      const T* added = b.tensor().data<T>();
+      T* out = total.mutable_data<T>();
+      for (int64_t at = 0, count = total.count(); at < count; ++at) out[at] += added[at];
+    });
+    return a;
+  }
   if (!HasItems(a)) {
     const Tensor first = AsTensor(a);
     return RuntimeValue::Of(kernels::Add(first, Cast(AsTensor(b), first.dtype())));

@@ -146,9 +146,14 @@ void AssignWhere(Tensor target, const Tensor& value, const Tensor& mask) {
     kernels::ForEachFlag(
         own, run.length,
         [out = target.mutable_data() + run.start[0] * width, stride = run.step[0] * width,
-         from = in, step, width](int64_t at) mutable {
-          CopyElement(out + at * stride, from, width);
-          from += step;
+         from = in, step, width](int64_t at, auto length) mutable {
+          if (width == 8 && stride == 8 && step == 8) {
+            std::memcpy(out + at * 8, from, length * 8);
+          } else {
+            for (int64_t each = 0; each < length; ++each)
+              CopyElement(out + (at + each) * stride, from + each * step, width);
+          }
+          from += length * step;
         });
     if (run.position + run.length < mask.count()) in += step * kernels::CountFlags(own, run.length);
   });

@@ -146,9 +146,9 @@ Tensor Selected(const Tensor& x, const Tensor& mask) {
   const auto* flags = mask.data<uint8_t>();
   Tensor result = Tensor::Uninitialized(x.dtype(), {CountFlags(flags, mask.count())});
   ForEachFlag(flags, mask.count(),
-              [in = x.data(), out = result.mutable_data()](int64_t at) mutable {
-                std::memcpy(out, in + at * kWidth, kWidth);
-                out += kWidth;
+              [in = x.data(), out = result.mutable_data()](int64_t at, auto count) mutable {
+                std::memcpy(out, in + at * kWidth, count * kWidth);
+                out += count * kWidth;
               });
   return result;
 }

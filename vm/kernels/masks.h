@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
+#include <type_traits>
 
 namespace anfer::vm::kernels {
 
@@ -29,23 +29,22 @@ inline int64_t CountFlags(const uint8_t* flags, int64_t length) {
   return count;
 }
 
-// Calls `visit` with the position of each true flag, in order.
+// Calls `visit` with the start and the length of runs of true flags, in order. A length is a
+// constant of the compiler's, 1 or a word's, so that copying a run takes no call.
 template <typename Visit>
 void ForEachFlag(const uint8_t* flags, int64_t length, Visit visit) {
+  constexpr std::integral_constant<int64_t, 1> kOne;
   int64_t at = 0;
   for (; at + kFlagsInWord <= length; at += kFlagsInWord) {
     uint64_t word = WordOfFlags(flags + at);
     if (word == kAllFlags) {
-      for (const int64_t lane : {0, 2, 4, 6}) {
-        visit(at + lane);
-        visit(at + lane + 1);
-      }
+      visit(at, std::integral_constant<int64_t, kFlagsInWord>());
       continue;
     }
-    for (; word != 0; word &= word - 1) visit(at + std::countr_zero(word) / 8);
+    for (; word != 0; word &= word - 1) visit(at + std::countr_zero(word) / 8, kOne);
   }
   for (; at < length; ++at) {
-    if (flags[at] != 0) visit(at);
+    if (flags[at] != 0) visit(at, kOne);
   }
 }
 

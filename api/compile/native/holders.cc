@@ -53,8 +53,9 @@ int64_t WordOfNumber(const RuntimeValue& value, ir::DType dtype) {
 }  // namespace
 
 Holder& Holders::Add() {
-  Holder& holder =
-      free_ != nullptr ? *std::exchange(free_, free_->next_free) : all_.emplace_front();
+  Holder& holder = free_ != nullptr            ? *std::exchange(free_, free_->next_free)
+                   : few_.size() < kFewHolders ? few_.emplace_back()
+                                               : others_.emplace_front();
   holder.references = 1;
   return holder;
 }
@@ -88,6 +89,16 @@ void Holders::Release(Holder& holder) {
   ended->next_free = std::exchange(free_, ended);
 }
 
+RuntimeValue Holders::PackVector(std::span<const int64_t> elements) {
+  for (const RuntimeValue& known : vectors_) {
+    const vm::Tensor& tensor = known.tensor();
+    const int64_t* first = tensor.data<int64_t>();
+    if (std::equal(elements.begin(), elements.end(), first, first + tensor.count())) return known;
+  }
+  if (vectors_.size() == vectors_.capacity()) vectors_.clear();
+  return vectors_.emplace_back(RuntimeValue::Of(vm::Tensor::OfIntegers(elements)));
+}
+
 RuntimeValue Holders::PackArray(const LinkedLayout& layout, const int64_t* words) {
   Holder& holder = *AddressIn<Holder>(words[0]);
   const int64_t* sizes = words + 3;
@@ -113,7 +124,7 @@ RuntimeValue Holders::Pack(const LinkedLayout& layout, const int64_t*& words) {
       return own[0] == kMixedElement ? ElementIn(own[1], layout.dtype)
                                      : ScalarIn(own[1], kMixedTypes[own[0]]);
     case LayoutKind::kVector:
-      return RuntimeValue::Of(vm::Tensor::OfIntegers({own, layout.words}));
+      return PackVector({own, layout.words});
     case LayoutKind::kArray:
       return PackArray(layout, own);
     case LayoutKind::kTuple: {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <forward_list>
+#include <span>
 #include <vector>
 
 #include "anfer/native.h"
@@ -49,10 +50,16 @@ class Holders {
 
  private:
   Holder& Add();
+  vm::RuntimeValue PackVector(std::span<const int64_t> elements);
   vm::RuntimeValue PackArray(const LinkedLayout& layout, const int64_t* words);
   void UnpackArray(const LinkedLayout& layout, const vm::RuntimeValue& value, int64_t* words);
 
-  std::forward_list<Holder> all_;
+  // The first few need no allocation. They never move, since the vector never grows past them.
+  static constexpr size_t kFewHolders = 24;
+  absl::InlinedVector<Holder, kFewHolders> few_;
+  std::forward_list<Holder> others_;
+  // The latest shapes that were packed. A loop gives the VM the same ones on every trip.
+  absl::InlinedVector<vm::RuntimeValue, 8> vectors_;
   Holder* free_ = nullptr;
   absl::InlinedVector<Holder*, 16> spare_;  // With their buffers.
 };

@@ -204,25 +204,36 @@ bool Overlaps(const Described& out, const Described& in, const int64_t* sizes, i
   return gap < out.width || gap + in.width > divisor;
 }
 
-// Points the array at a copy of its elements, which the holder has.
-Holder& CopyAside(const Described& array, const int64_t* sizes, int rank, Holders& holders) {
-  Nest nest;
-  nest.rank = std::max(rank, 2);
-  nest.arrays = 2;
+// Points the array at new memory for its elements, which the holder has. `copy` gets the walk that
+// copies them there, or else back.
+Holder& MoveAside(const Described& array, const int64_t* sizes, int rank, Holders& holders,
+                  Nest& copy, bool is_back) {
+  const int aside = is_back ? 1 : 0;
+  copy.rank = std::max(rank, 2);
+  copy.arrays = 2;
   int64_t bytes = array.width;
-  for (int inner = 0; inner < nest.rank; ++inner) {
+  for (int inner = 0; inner < copy.rank; ++inner) {
     const int axis = rank - 1 - inner;
     const bool varies = axis >= 0 && array.stride(axis) != 0;
-    nest.sizes[inner] = varies ? sizes[axis] : 1;
-    nest.strides[inner][0] = varies ? bytes : 0;
-    nest.strides[inner][1] = varies ? std::exchange(array.stride(axis), bytes) : 0;
-    bytes *= nest.sizes[inner];
+    copy.sizes[inner] = varies ? sizes[axis] : 1;
+    copy.strides[inner][aside] = varies ? bytes : 0;
+    copy.strides[inner][1 - aside] = varies ? std::exchange(array.stride(axis), bytes) : 0;
+    bytes *= copy.sizes[inner];
   }
   Holder& holder = holders.Allocate(bytes);
-  nest.first[0] = WordOf(holder.tensor.data());
-  nest.first[1] = std::exchange(array.address(), nest.first[0]);
-  WalkNest(nest, CopyRows, &array.width, 0, 0, nest.sizes[0]);
+  copy.first[aside] = WordOf(holder.tensor.data());
+  copy.first[1 - aside] = std::exchange(array.address(), copy.first[aside]);
   return holder;
+}
+
+int64_t LengthOf(const Described& array, const int64_t* sizes, int rank) {
+  int64_t length = 1;
+  for (int axis = 0; axis < rank; ++axis) length *= array.stride(axis) != 0 ? sizes[axis] : 1;
+  return length;
+}
+
+void RunCopy(const Nest& copy, int64_t width) {
+  WalkNest(copy, CopyRows, &width, 0, 0, copy.sizes[0]);
 }
 
 int64_t ElementCount(const int64_t* sizes, int rank) {
@@ -274,9 +285,7 @@ bool LinkedLoop::Run(int64_t* words, Holders& holders, int64_t& work) const {
   for (int at = first_new; at < loop_.outputs; ++at) {
     const Described out = array(at);
     const bool is_reduced = at == 0 && loop_.reduces;
-    int64_t length = is_reduced ? 1 : count;
-    for (int axis = 0; is_reduced && axis < rank; ++axis)
-      length *= out.stride(axis) != 0 ? words[axis] : 1;
+    const int64_t length = is_reduced ? LengthOf(out, words, rank) : count;
     made[at] = &holders.Allocate(length * out.width);
     std::byte* memory = made[at]->tensor.mutable_data();
     out.address() = WordOf(memory);
@@ -291,10 +300,21 @@ bool LinkedLoop::Run(int64_t* words, Holders& holders, int64_t& work) const {
 
   bool holds = true;
   if (count > 0) {
-    int copies = loop_.outputs;
+    // Either the inputs that overlap the output are copied first, or the output is afterwards.
+    uint32_t overlapping = 0;
+    int64_t overlap = 0;
     for (int at = loop_.outputs; at < arrays && !loop_.is_first_new; ++at) {
-      if (Overlaps(array(0), array(at), words, rank))
-        made[copies++] = &CopyAside(array(at), words, rank, holders);
+      if (!Overlaps(array(0), array(at), words, rank)) continue;
+      overlapping |= uint32_t{1} << at;
+      overlap += LengthOf(array(at), words, rank);
+    }
+    const bool is_copied_back = overlap > count;
+    int copies = loop_.outputs;
+    Nest copy;
+    for (uint32_t left = is_copied_back ? 1 : overlapping; left != 0; left &= left - 1) {
+      const Described moved = array(std::countr_zero(left));
+      made[copies++] = &MoveAside(moved, words, rank, holders, copy, is_copied_back);
+      if (!is_copied_back) RunCopy(copy, moved.width);
     }
     Nest nest;
     Arrange(loop_, words, nest);
@@ -311,6 +331,7 @@ bool LinkedLoop::Run(int64_t* words, Holders& holders, int64_t& work) const {
     const double cost = static_cast<double>(count) * loop_.cost;
     holds = cost < kLeastSharedCost ? WalkNest(nest, kernel, uniforms, 0, 0, nest.sizes[0])
                                     : WalkShared(nest, kernel, uniforms, cost);
+    if (is_copied_back) RunCopy(copy, width);
     while (copies > loop_.outputs) holders.Release(*made[--copies]);
   }
   for (int at = first_new; at < loop_.outputs; ++at) array(at).stride(0) = WordOf(made[at]);

@@ -140,7 +140,7 @@ def jit(function: Any = None, /, backend: Any = "native") -> Any:
 
     Args:
         function: It may branch, loop, recurse, and make and pass closures.
-        backend: ``"native"``, ``"onnxruntime"``, or a `Backend`.
+        backend: ``"native"`` for machine code, ``"vm"``, ``"onnxruntime"``, or a `Backend`.
     """
     if function is None:
         return functools.partial(jit, backend=backend)

@@ -22,7 +22,7 @@ from anfer._native.values import Tuple, Value, holders_of, types_of, value_of, w
 # Trips of a loop, or calls of functions, between two polls.
 _POLL_PERIOD = 4096
 # A callee of up to this many nodes is written at each call, and so many times inside itself.
-_SMALL, _SELF_DEPTH = 24, 2
+_SMALL, _SELF_DEPTH = 24, 3
 # Of all that one function has written in the place of calls with other callers, and of its nesting.
 _MAX_REPEATED, _MAX_DEPTH = 400, 40
 _CONDITION = Layout(Kind.SCALAR, BOOL.code)

@@ -91,17 +91,7 @@ class _Generator:
             return bool(node.op or targets) and program.whole.issuperset(targets)
 
         runs = [list(run) for _, run in itertools.groupby(graph.nodes, is_native)]
-        called = program.graphs_named(
-            [
-                graph.returned,
-                *(
-                    each
-                    for node in graph.nodes
-                    if node.id in used or node.id not in choices
-                    for each in node.operands
-                ),
-            ]
-        )
+        called = []
         for at, run in enumerate(runs):
             after = [node for each in runs[at + 1 :] for node in each]
             later = {graph.returned}.union(
@@ -113,7 +103,8 @@ class _Generator:
         return called
 
     def generate(self) -> Code:
-        reached, pending = {0}, [0]
+        pending = sorted({0, *self._program.passed})
+        reached = set(pending)
         while pending:
             new = [
                 each
@@ -132,7 +123,10 @@ class _Generator:
             parts = [self._definitions[at] for at in numbers] + shared * is_hot
             needs = dict.fromkeys(need for unit, _ in parts for need in unit.needs)
             text = "\n".join([RUNTIME, *needs, *(definition for _, definition in parts)])
-            is_optimized = is_hot and text.count("\n") <= _MAX_OPTIMIZED_LINES
+            # Where closures are made, the time goes into the VM, and not into this code.
+            is_optimized = (
+                is_hot and not self._program.passed and text.count("\n") <= _MAX_OPTIMIZED_LINES
+            )
             effort = toolchain.Effort.LOOPS if is_optimized else toolchain.Effort.STRAIGHT
             engine, addresses = toolchain.compiled(text, effort, [f"region{at}" for at in numbers])
             code.owner.append(engine)

@@ -64,6 +64,8 @@ class _Writer:
         count = _lane_count(kernel, self._classes)
         self._lanes = (VectorMath if count > 1 and toolchain.HAS_FMA else Lanes)(function, count)
         self._has_short_rows = classes.endswith("c") and len(kernel.outputs) == 1
+        # A long body is written once, and only its accesses tell the last vector from the others.
+        self._has_one_body = any(term.op in LIBRARY for term in kernel.terms)
         self._first = kernel.terms[kernel.outputs[0]].dtype
         self._length, self._rows = (self._word("%arrays", at, "i64") for at in (0, 1))
         self._arrays = [
@@ -152,21 +154,29 @@ class _Writer:
         )
         return self._shuffled(kind, loaded, backwards) if is_reversed else loaded
 
-    def _load(self, number: int, dtype: DType, place: Any) -> Operand:
-        value = self._access(number, dtype, place, None)
-        return (
-            self._function.emit(f"icmp ne {self._lanes.wide('i8')} {value}, zeroinitializer")
-            if dtype == BOOL
-            else value
+    def _moved(self, number: int, dtype: DType, place: Any, stored: Operand | None) -> Operand:
+        """Masked accesses do not train the prefetcher, so a whole vector gets a plain one."""
+        function, (row, position, mask) = self._function, place
+        if mask is None or not self._has_one_body:
+            return self._access(number, dtype, place, stored)
+        types = [self._lanes.wide(dtype.in_memory)] * (stored is None)
+        loaded = function.choose(
+            function.test("sge", function.subtract(self._length, position), self._lanes.count),
+            types,
+            lambda: [self._access(number, dtype, (row, position, None), stored)][: len(types)],
+            lambda: [self._access(number, dtype, place, stored)][: len(types)],
         )
+        return loaded[0] if loaded else ""
+
+    def _load(self, number: int, dtype: DType, place: Any) -> Operand:
+        value = self._moved(number, dtype, place, None)
+        if dtype != BOOL:
+            return value
+        return self._function.emit(f"icmp ne {self._lanes.wide('i8')} {value}, zeroinitializer")
 
     def _store(self, number: int, dtype: DType, place: Any, value: Operand) -> None:
-        self._access(
-            number,
-            dtype,
-            place,
-            self._lanes.convert("zext", value, "i1", "i8") if dtype == BOOL else value,
-        )
+        stored = self._lanes.convert("zext", value, "i1", "i8") if dtype == BOOL else value
+        self._moved(number, dtype, place, stored)
 
     def _fixed_in(self, row: Operand) -> dict[Term, Operand]:
         """The terms that are the same along a row."""
@@ -262,7 +272,7 @@ class _Writer:
                 ),
             )
 
-        if toolchain.HAS_MASKS or count == 1:
+        if count == 1 or self._has_one_body:
             totals = walk(self._length, is_masked=True)
         else:
             end = function.pure(f"and i64 {self._length}, {-count}")

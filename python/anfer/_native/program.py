@@ -81,6 +81,7 @@ class Program:
     Attributes:
         constants: By node: a scalar, the bytes of a small tensor, a graph's number, or None.
         names: For each graph, a constant that names it.
+        passed: The graphs that are used as values, and which so only the VM calls.
         whole: The graphs that call only named graphs, at any depth.
         writes: Whether any array is changed in place.
     """
@@ -93,6 +94,7 @@ class Program:
             if self._types[node][0] == _FUNCTION and content is not None
         }
         self.names = {graph: node for node, graph in self._graph_named.items()}
+        self.passed: set[int] = set()
         self.graphs = [self._graph(*each) for each in graphs]
         self.writes = any(op[0] == "anfer::Write" for op in self._operators.values())
         self.whole = self._find_whole()
@@ -147,6 +149,9 @@ class Program:
                 )
         used = {result}.union(*(node.operands for node in nodes))
         steps = [node for node in nodes if node.id in used or node.id not in choices]
+        self.passed.update(
+            self.graphs_named([result, *(x for node in steps for x in node.operands)])
+        )
         last = result
         while steps and steps[-1].op in _ORDERING:
             ordering = steps.pop()

@@ -19,10 +19,11 @@ for _name, _address in _core.runtime_addresses().items():
 _TARGET = llvm.Target.from_triple(llvm.get_process_triple())
 _FEATURES = llvm.get_host_cpu_features()
 VECTOR_BYTES = 64 if _FEATURES.get("avx512bw") else 32 if _FEATURES.get("avx2") else 16
-# Whether an instruction on some of a vector's lanes costs no more than one on all.
+# Whether loading and storing some of a vector's lanes is cheap.
 HAS_MASKS = VECTOR_BYTES == 64
 HAS_FMA = bool(_FEATURES.get("fma")) or _TARGET.name in ("aarch64", "arm64")
 
+_SHORT_LINES = 1000
 # LLVM's one context and the target machines serve one thread at a time.
 _LOCK = threading.RLock()
 
@@ -44,8 +45,14 @@ def _machine(level: int) -> Any:
 _MACHINES = {level: _machine(level) for level in (0, 1)}
 
 
-def _optimize(module: Any) -> None:
-    builder = llvm.create_pass_builder(_MACHINES[1], llvm.create_pipeline_tuning_options(1))
+def _optimize(module: Any, is_short: bool) -> None:
+    """LLVM's usual passes gain most on scalar loops, which are short, and take long on others."""
+    tuning = llvm.create_pipeline_tuning_options(2)
+    tuning.loop_vectorization = tuning.loop_unrolling = tuning.slp_vectorization = False
+    builder = llvm.create_pass_builder(_MACHINES[1], tuning)
+    if is_short:
+        builder.getModulePassManager().run(module, builder)
+        return
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_simplify_cfg_pass()
@@ -64,7 +71,9 @@ def compiled(text: str, effort: Effort, names: Iterable[str]) -> tuple[Any, list
         # A fault in the text is then an exception, where LLVM's back end would end the process.
         module.verify()
         if effort is Effort.LOOPS:
-            _optimize(module)
+            _optimize(
+                module, text.count("\n") <= _SHORT_LINES or "call void @anfer.loop" not in text
+            )
         image = llvm.ObjectFileRef.from_data(machine.emit_object(module))
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))
         engine.add_object_file(image)

@@ -173,6 +173,15 @@ def test_a_gradient_through_a_shared_change_is_refused_at_its_line():
         anfer.grad(function)(V, V.copy())
 
 
+@pytest.mark.parametrize("backend", OWN_BACKENDS)
+def test_a_row_takes_a_crossing_column_as_it_was(backend):
+    got, want = M[:, :4].copy(), M[:, :4].copy()
+    anfer.jit(of_lines("m", "m[1] = m[:, -1]"), backend=backend)(got)
+    # Without the copy, NumPy reads an element that it has already changed.
+    want[1] = want[:, -1].copy()
+    assert_alike(got, want)
+
+
 def test_shapes_are_analysed_through_changes():
     function = of_lines("x, y", "x[1:] = y\nreturn x.T")
     report = anfer.analyze(function, "f32[n, 3]", "f32[m, 3]")
