@@ -38,7 +38,7 @@ std::span<std::byte> ExtentOf(const StridedTensor& tensor) {
 }
 
 nb::object TupleOfNumbers(std::span<const int64_t> numbers, int64_t factor = 1) {
-  const auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(numbers)));
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(numbers)));
   if (!tuple.is_valid()) throw nb::python_error();
   for (int64_t at = 0; at < std::ssize(numbers); ++at)
     PyTuple_SetItem(tuple.ptr(), at, nb::int_(numbers[at] * factor).release().ptr());
