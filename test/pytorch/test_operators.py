@@ -39,6 +39,7 @@ ON_MATRICES = [
     lambda x: x.split([1, 2], 1),
     lambda x: x.chunk(2, 1)[1],
     lambda x: x.tensor_split(3),
+    lambda x: torch.tensor_split(x, indices=(1,), dim=1)[1].swapaxes(axis0=0, axis1=1),
     lambda x: x.topk(3).values,
     lambda x: x.max(1, keepdim=True),
     lambda x: x[2:].argmax(0),

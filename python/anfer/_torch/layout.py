@@ -338,8 +338,9 @@ def _chunk(x: Tensor, chunks: Any, dim: Any = 0) -> Any:
 
 
 @implements("tensor_split")
-def _tensor_split(x: Tensor, sections: Any, dim: Any = 0) -> Any:
+def _tensor_split(x: Tensor, sections: Any = None, dim: Any = 0, *, indices: Any = None) -> Any:
     axis, size = axis_of(x, dim), x.size_at(dim)
+    sections = indices if sections is None else sections
     if isinstance(sections, list | tuple):
         return tuple(cut(x, axis, *ends) for ends in itertools.pairwise([0, *sections, size]))
     if isinstance(sections, Tensor):

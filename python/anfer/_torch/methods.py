@@ -30,12 +30,13 @@ from anfer._torch import (  # noqa: F401
 from anfer._torch.table import FUNCTIONS, METHODS, implements
 from anfer._torch.tensors import CODES, Tensor, converted, like, opaque, sizes_of
 
+# PyTorch's names of parameters that the decompositions name otherwise.
 _KEYWORDS = {
-    "input": "x",
-    "self": "x",
-    "x1": "x",
-    "x2": "other",
+    **dict.fromkeys(["input", "self", "x1", "input1", "real", "abs"], "x"),
+    **dict.fromkeys(["x2", "input2", "imag", "angle"], "other"),
     "axis": "dim",
+    "axis0": "dim0",
+    "axis1": "dim1",
     "keepdims": "keepdim",
 }
 # In place, these change the tensor's shape.
