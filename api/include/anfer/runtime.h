@@ -26,7 +26,7 @@ struct StridedTensor {
   const void* first = nullptr;
   std::span<const int64_t> shape;
   std::vector<int64_t> strides;  // None for row-major order without gaps.
-  // Whether `anfer::Write` may change the elements, for all that share them.
+  // Whether anfer's operator Write may change the elements, for all that share them.
   bool is_writable = false;
 };
 
@@ -36,7 +36,7 @@ struct StridedTensor {
 ANFER_API void UseBlas(const std::string& library);
 
 // An argument or a result as the VM holds it. Copies share their contents, and a change to one
-// never shows in another, unless `anfer::Write` makes it. Reading it as a kind that it is not
+// never shows in another, unless the operator Write makes it. Reading it as a kind that it is not
 // throws Error.
 class ANFER_API SharedDatum {
  public:
