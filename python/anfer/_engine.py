@@ -254,7 +254,8 @@ class Engine:
         """Make a page that shows what `analyze` takes. A faulty program gets one too.
 
         With `facts` the page can also show where the batch goes and the bounds of every value, for
-        which the weights are read. `batch` and `ranges` are as for `batchable` and `ranges`.
+        which the weights are read. `batch` and `ranges` are as for `batchable` and `ranges`. A
+        PyTorch module has no such facts.
         """
         domain = native_domain(ranges, not options.get("no_assume"), self._arguments[0] or 0)
         result, _ = self._analysis(model, arguments, options)
