@@ -92,6 +92,7 @@ int Dispatch(const std::vector<std::string>& arguments, const CheckOptions::Runt
   CLI::App app("Analyses, shows, transforms and runs ONNX models and text programs.", "anfer");
   app.set_version_flag("--version", std::string("anfer ") + Version());
   app.require_subcommand(0, 1);
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   CommonFlags common;
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
   for (const CommandRow& row : kCommands) {

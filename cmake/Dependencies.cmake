@@ -77,6 +77,10 @@ if(NOT TARGET TBB::tbb)
     string(APPEND CMAKE_CXX_FLAGS " ${ANFER_NO_WARNINGS}")
     anfer_build_release(tbb)
   endblock()
+  # oneTBB chooses a folder of its own, in which Windows would not find the DLL.
+  if(WIN32 AND PROJECT_IS_TOP_LEVEL)
+    set_target_properties(tbb PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endif()
 endif()
 
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})

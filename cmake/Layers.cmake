@@ -89,10 +89,14 @@ function(anfer_test name pattern)
   target_compile_options(${name}_test PRIVATE ${ANFER_WARNINGS})
   # Test bodies take longer to optimize than to run.
   target_compile_options(${name}_test PRIVATE ${ANFER_O0})
-  if(ANFER_SANITIZE)
-    target_compile_definitions(${name}_test PRIVATE ANFER_SANITIZED)
-  endif()
   add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+# anfer_shorten_if_slow(NAME): tells NAME_test of a build in which its longest tests take minutes.
+function(anfer_shorten_if_slow name)
+  if(ANFER_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Unoptimized")
+    target_compile_definitions(${name}_test PRIVATE ANFER_SLOW_BUILD)
+  endif()
 endfunction()
 
 # anfer_benchmark(NAME GLOB lib...): the Google Benchmark sources that match GLOB, as NAME_bench.

@@ -6,13 +6,14 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
+
+#include "platform/once.h"
 
 namespace anfer::platform {
 
 struct ThreadPool::Arena {
-  std::once_flag started;
+  Once started;
   tbb::task_arena tasks;
 };
 
@@ -31,7 +32,7 @@ void ThreadPool::Execute(absl::FunctionRef<void()> work) {
   // While it waits, a thread must not take up the host's tasks, which may want locks that it holds.
   const auto isolated = [&] { tbb::this_task_arena::isolate(work); };
   if (threads_ <= 0) return isolated();
-  std::call_once(arena_->started, [&] { arena_->tasks.initialize(Concurrency()); });
+  arena_->started.Run([&] { arena_->tasks.initialize(Concurrency()); });
   arena_->tasks.execute(isolated);
 }
 

@@ -139,7 +139,7 @@ Extents Weight::shape() const {
 }
 
 const Weight::Summary& Weight::Summarized() const {
-  std::call_once(once_, [&] {
+  once_.Run([&] {
     const SharedBytes stored = read_();
     const size_t count = ElementsIn(dtype_, stored.bytes);
     const bool is_exact = count <= kMaxExactElements && !is_transposed_;

@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "anfer/domain.h"
+#include "platform/once.h"
 #include "platform/thread_pool.h"
 #include "ranges/boxes.h"
 
@@ -61,7 +61,7 @@ class Weight {
   Format format_;
   Workers workers_;
   bool is_transposed_;
-  mutable std::once_flag once_;
+  mutable platform::Once once_;
   mutable Summary summary_;
 };
 

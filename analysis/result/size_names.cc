@@ -26,7 +26,7 @@ bool SizeNames::HasName(SizeId symbol) const {
 }
 
 const SizeNames::Table& SizeNames::Named() const {
-  std::call_once(once_, [this] {
+  once_.Run([this] {
     NameAll(true);
     NameAll(false);
   });

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "analysis/result/required_view.h"
 #include "analysis/symbolic/format.h"
 #include "ir/hash_tables.h"
+#include "platform/once.h"
 
 namespace anfer::analysis {
 
@@ -40,7 +40,7 @@ class SizeNames {
   const EntryView& view_;
   const RequiredView& required_;
   Naming naming_;
-  mutable std::once_flag once_;
+  mutable platform::Once once_;
   mutable Table table_;
 };
 

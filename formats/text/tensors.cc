@@ -33,6 +33,10 @@ T ReadNumber(Lexer& lexer) {
   if (read.ec != std::errc() || read.ptr != end) {
     lexer.Fail(token, fmt::format("{} is not a number of this type", token.text));
   }
+  if constexpr (std::is_floating_point_v<T>) {
+    // MinGW's NaN is negative.
+    if (std::isnan(number)) return std::copysign(number, token.text[0] == '-' ? T{-1} : T{1});
+  }
   return number;
 }
 

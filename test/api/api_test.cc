@@ -155,8 +155,8 @@ TEST(Engine, StopsWhenAskedAndStaysUsable) {
 }
 
 TEST(Engine, MemoryStaysFlatOverTenThousandAnalyses) {
-#if defined(ANFER_SANITIZED) || !defined(__GLIBC__)
-  GTEST_SKIP() << "needs glibc's own allocator";
+#if defined(ANFER_SLOW_BUILD) || !defined(__GLIBC__)
+  GTEST_SKIP() << "needs an optimized build, and glibc's own allocator";
 #else
   const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   constexpr size_t kCacheBytes = size_t{1} << 20;

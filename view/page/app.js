@@ -63,7 +63,7 @@ class App {
     replaceContent(byId("path"), item.ancestry.slice(-8).map(crumb));
     this.drawing.layOut();
     this.#paintTree();
-    byId("tree").querySelector(".open")?.scrollIntoView?.({ block: "nearest", container: "nearest" });
+    if (item.parent) this.#scrollTree();
     this.#setDetails(null);
   }
 
@@ -144,6 +144,13 @@ class App {
 
   #paintTree() {
     replaceContent(byId("tree"), treeRows(this));
+  }
+
+  // scrollIntoView would also move the notebook around the page.
+  #scrollTree() {
+    const panel = document.querySelector("nav");
+    const below = byId("tree").querySelector(".open")?.getBoundingClientRect().bottom - panel.getBoundingClientRect().bottom;
+    if (below > 0) panel.scrollBy(0, below + 40);
   }
 
   #setDetails(details) {

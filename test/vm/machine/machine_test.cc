@@ -95,7 +95,7 @@ constexpr const char* kSum = R"(
   })";
 
 TEST_F(Machine, LoopsInConstantSpaceUnderEitherEncoding) {
-#ifdef ANFER_SANITIZED
+#ifdef ANFER_SLOW_BUILD
   constexpr int64_t kTrips = 1'000;  // It runs a hundred times slower here.
 #else
   constexpr int64_t kTrips = 1'000'000;
