@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "platform/compiler.h"
+#include "platform/per_thread.h"
 #include "vm/blocks.h"
 #include "vm/kernels/ops.h"
 
@@ -16,14 +17,16 @@ namespace {
 // Of the sizes other than 0, so that no stride or count of bits overflows even in an empty tensor.
 constexpr int64_t kMaxElements = int64_t{1} << 55;
 
-thread_local std::shared_ptr<MemoryMeter> current_meter;
+std::shared_ptr<MemoryMeter>& CurrentMeter() {
+  return platform::PerThread<std::shared_ptr<MemoryMeter>>();
+}
 
 }  // namespace
 
 MemoryMeter::Scope::Scope(std::shared_ptr<MemoryMeter> meter)
-    : outer_(std::exchange(current_meter, std::move(meter))) {}
+    : outer_(std::exchange(CurrentMeter(), std::move(meter))) {}
 
-MemoryMeter::Scope::~Scope() { current_meter = std::move(outer_); }
+MemoryMeter::Scope::~Scope() { CurrentMeter() = std::move(outer_); }
 
 void MemoryMeter::Add(int64_t bytes) {
   const int64_t now = live_ += bytes;
@@ -63,8 +66,8 @@ Tensor Tensor::Uninitialized(ir::DType dtype, Dims dims) {
   Tensor tensor(dtype, std::move(dims));
   auto storage = std::make_shared<Storage>();
   storage->size = static_cast<int64_t>(tensor.byte_size());
-  if (current_meter != nullptr) current_meter->Add(storage->size);
-  storage->meter = current_meter;
+  if (CurrentMeter() != nullptr) CurrentMeter()->Add(storage->size);
+  storage->meter = CurrentMeter();
   tensor.data_ = storage->few;
   if (storage->size > std::ssize(storage->few)) {
     tensor.data_ = storage->many.Allocate(storage->size);

@@ -11,6 +11,7 @@
 #include "analysis/symbolic/interval.h"
 #include "analysis/symbolic/memoized.h"
 #include "analysis/symbolic/prover.h"
+#include "platform/per_thread.h"
 
 namespace anfer::analysis {
 namespace {
@@ -63,7 +64,10 @@ struct RecentExtension {
 };
 
 RecentExtension& SlotFor(FactSetId base, std::span<const ConditionId> conditions) {
-  thread_local std::vector<RecentExtension> slots(128);
+  struct Extensions {
+    std::vector<RecentExtension> slots = std::vector<RecentExtension>(128);
+  };
+  std::vector<RecentExtension>& slots = platform::PerThread<Extensions>().slots;
   auto hash = static_cast<uint64_t>(base);
   for (const ConditionId condition : conditions) hash = Mix(hash, condition.index);
   return slots[(hash >> 20) % slots.size()];

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <memory>
 
+#include "platform/per_thread.h"
+
 namespace anfer::analysis {
 
 FactSetId NewFactSetId() {
@@ -16,9 +18,11 @@ FactSetId NewFactSetId() {
 
 RecentAnswer* RecentAnswers() {
   // On the heap, so that only the threads that analyse pay for it.
-  thread_local const auto answers =
-      std::make_unique<std::array<RecentAnswer, RecentAnswer::kCount>>();
-  return answers->data();
+  using Answers = std::array<RecentAnswer, RecentAnswer::kCount>;
+  struct Owner {
+    std::unique_ptr<Answers> answers = std::make_unique<Answers>();
+  };
+  return platform::PerThread<Owner>().answers->data();
 }
 
 }  // namespace anfer::analysis
