@@ -184,7 +184,7 @@ std::pair<uintptr_t, uintptr_t> Tensor::Extent() const {
   const auto first = reinterpret_cast<uintptr_t>(data_);
   if (is_dense()) return {first, first + byte_size()};
   const int64_t width = ir::BitWidth(dtype_) / 8;
-  std::pair extent(first, first + width);
+  std::pair<uintptr_t, uintptr_t> extent(first, first + width);
   for (size_t axis = 0; axis < dims_.size(); ++axis)
     (strides_[axis] < 0 ? extent.first : extent.second) +=
         (dims_[axis] - 1) * strides_[axis] * width;

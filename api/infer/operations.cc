@@ -124,7 +124,7 @@ class Lister {
 
   Size LengthOf(NodeId node, int64_t axis) const {
     const analysis::AbstractValue& value = ValueOf(node);
-    if (value.kind == ValueKind::kList) return std::ssize(value.children);
+    if (value.kind == ValueKind::kList) return int64_t{std::ssize(value.children)};
     if (axis < 0) axis += std::ssize(value.dims);
     return axis >= 0 && axis < std::ssize(value.dims) ? Show(value.dims[axis]) : Size();
   }
