@@ -164,6 +164,41 @@ def generators(x):
 
 
 @exact
+def a_generator_runs_only_as_far_as_it_is_asked(x):
+    latest, begun = [x], []
+
+    def stages():
+        while len(begun) < 9:
+            begun.append(None)
+            yield latest[0]
+            assert len(begun) < 3
+
+    found = []
+    for stage in stages():
+        found.append(stage.repeat(len(begun), 1))
+        latest[0] = torch.cat([stage, stage])
+        if len(found) == 3:
+            break
+    return found
+
+
+@exact
+def an_iterator_of_an_iterator_goes_on_from_where_each_side_left_it(x):
+    counts = iter((1, 2, 3))
+    numbered = enumerate(counts)
+    y = x.repeat(next(numbered)[1], 1) if len(x) > 2 else x.repeat(1, next(numbered)[1])
+    return y, x.repeat(next(counts), 1)
+
+
+@exact
+def some_functions_give_their_very_argument(x):
+    flat = x.clone().flatten()
+    torch.as_tensor(F.dropout(+flat.conj(), 0.0)).flatten().unsqueeze_(0)
+    flat.ravel().unsqueeze_(0)
+    return flat
+
+
+@exact
 def padding_by_a_branch(x):
     if x.shape[0] % 3:
         x = F.pad(x, (0, 0, 0, 3 - x.shape[0] % 3))
@@ -362,6 +397,25 @@ def halving(x):
     while x.shape[0] > 1:
         x = x[::2]
     return x
+
+
+@vague
+def memory_that_numpy_shares(x):
+    first, second = np.array([2, 3]), np.array([2, 3])
+    sizes = torch.from_numpy(first)
+    first[0] = 5
+    torch.from_numpy(second).add_(1)
+    return x.new_zeros(sizes.tolist()), x.new_zeros(second.tolist())
+
+
+def test_a_change_of_the_default_dtype_leaves_later_results_unknown():
+    def widened(x):
+        torch.set_default_dtype(torch.float64)
+        return torch.zeros(len(x))
+
+    report = analyze(Calls(widened), "float32[n]")
+    assert report.outputs["result"].dtype is None and len(report.diagnostics) == 1
+    assert torch.get_default_dtype() is torch.float32
 
 
 @vague

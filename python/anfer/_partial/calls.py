@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from anfer._partial import builtins, handlers, natives, objects, protocols
+from anfer._partial import builtins, generators, handlers, natives, objects, protocols
 from anfer._partial.branches import split
 from anfer._partial.heap import parts_of
 from anfer._partial.objects import member, natively
@@ -147,15 +147,7 @@ class Evaluator(Run):
         if self.definition_of(function) is None:
             return self._call_without_source(function, arguments, keywords)
         frame = self.enter(function, arguments, keywords)
-        if not frame.definition.is_generator:
-            return self.execute(frame)
-        # A generator runs to its end at once.
-        items: list[Any] = self.heap.made([])
-        frame.on_yield = lambda item: self.call(
-            objects.attribute(self, settled(self, items), "append"), (item,), {}
-        )
-        self.execute(frame)
-        return self.call(iter, (settled(self, items),), {})
+        return generators.start(frame) if frame.definition.is_generator else self.execute(frame)
 
     def _call_without_source(
         self, function: Any, arguments: Sequence[Any], keywords: Keywords

@@ -27,6 +27,10 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
             yield from _own_nodes(child)
 
 
+def _yields(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in _own_nodes(node))
+
+
 class Definition:
     """A function as it is written."""
 
@@ -39,8 +43,16 @@ class Definition:
             else [ast.copy_location(ast.Return(node.body), node.body)]
         )
         if is_generator is None:
-            is_generator = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in _own_nodes(node))
+            is_generator = _yields(node)
         self.is_generator = is_generator
+        # The statements that a generator may stop in.
+        self.yielding = {
+            each
+            for each in (_own_nodes(node) if is_generator else ())
+            if isinstance(each, ast.stmt)
+            and not isinstance(each, sources.Definition)
+            and _yields(each)
+        }
         given = node.args
         self.positional = [each.arg for each in (*given.posonlyargs, *given.args)]
         self.keyword_only = [each.arg for each in given.kwonlyargs]

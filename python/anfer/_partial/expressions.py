@@ -394,11 +394,11 @@ def _generator(frame: Frame, node: ast.GeneratorExp) -> Any:
     return protocols.Cursor(run, produce(0, first))
 
 
-def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> None:
-    given = None if node.value is None else value(frame, node.value)
-    assert frame.on_yield is not None
-    for item in [given] if type(node) is ast.Yield else protocols.items_of(frame.run, given):
-        frame.on_yield(item)
+def _yield(frame: Frame, node: ast.Yield) -> None:
+    """A generator's own statements are resumed elsewhere. This serves context managers."""
+    if frame.on_yield is None:
+        raise Lost("`yield` is not supported here")
+    frame.on_yield(node.value and value(frame, node.value))
 
 
 _EVALUATORS: dict[type, Callable[[Frame, Any], Any]] = {
@@ -426,7 +426,6 @@ _EVALUATORS: dict[type, Callable[[Frame, Any], Any]] = {
     ast.Tuple: _tuple,
     ast.UnaryOp: _unary,
     ast.Yield: _yield,
-    ast.YieldFrom: _yield,
 }
 
 

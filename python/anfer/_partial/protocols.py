@@ -5,16 +5,16 @@ from __future__ import annotations
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from anfer._partial import scalars
 from anfer._partial.branches import branch, operate, split
-from anfer._partial.heap import MUTABLE
+from anfer._partial.heap import MUTABLE, contents_of, refill
 from anfer._partial.objects import member, natively, written_method
 from anfer._partial.scalars import Scalar
-from anfer._partial.signals import Lost, Raised, Undecided, Unsupported
+from anfer._partial.signals import Lost, Raised, Signal, Undecided, Unsupported
 from anfer._partial.state import ABSENT, Run
 from anfer._partial.values import (
     ATOMS,
@@ -36,31 +36,60 @@ _MISFITS = {type(None), tuple, list, dict}
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
+class _Step(NamedTuple):
+    """An item, with how it moved other cursors. That is None if code was evaluated for it."""
+
+    item: Any
+    changes: list[tuple[Any, Any]] | None
+
+
 class Cursor:
     """An iterator whose position is undone with all other changes."""
 
     def __init__(self, run: Run, source: Iterator[Any]) -> None:
         self._run, self._source = run, source
-        self._seen: list[Any] = []
+        self._seen: list[_Step] = []
         self._state = run.heap.made({"position": 0})
 
     def __iter__(self) -> Cursor:
         return self
 
     def __next__(self) -> Any:
-        position = self._state["position"]
+        heap, position = self._run.heap, self._state["position"]
         if type(position) is not int:
             raise Lost("how far this iterator has got depends on the inputs")
         if position == len(self._seen):
-            if position > MAX_ITEMS:
-                raise Lost(f"this iterator gives more than {MAX_ITEMS:,} items")
-            try:
-                self._seen.append(next(self._source))
-            except (Undecided, Unsupported) as gap:
-                raise Lost(str(gap)) from None
-        self._run.heap.touch(self._state)
+            self._seen.append(self._produce())
+        elif (changes := self._seen[position].changes) is None:
+            raise Lost("this generator is resumed on several paths")
+        else:
+            for container, contents in changes:
+                heap.touch(container)
+                refill(container, contents)
+        heap.touch(self._state)
         self._state["position"] = position + 1
-        return self._seen[position]
+        if (item := self._seen[position].item) is ABSENT:
+            raise StopIteration
+        return item
+
+    def _produce(self) -> _Step:
+        run, steps = self._run, self._run.steps
+        if len(self._seen) > MAX_ITEMS:
+            raise Lost(f"this iterator gives more than {MAX_ITEMS:,} items")
+        run.heap.begin()
+        try:
+            item = next(self._source, ABSENT)
+        except Signal as signal:
+            # The source has ended, but only on this path.
+            self._seen.append(_Step(ABSENT, None))
+            if isinstance(signal, Undecided | Unsupported):
+                raise Lost(str(signal)) from None
+            raise
+        finally:
+            changed = run.heap.keep()
+        if run.steps != steps:
+            return _Step(item, None)
+        return _Step(item, [(each, contents_of(each)) for each, _ in changed])
 
 
 def operand(run: Run, value: Any) -> Any:

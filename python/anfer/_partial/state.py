@@ -37,7 +37,7 @@ class Frame:
         caller: The frame and the syntax of the call.
         is_library: Whether messages point at its caller instead.
         homes: For each name that is declared nonlocal or global, the dictionary that holds it.
-        on_yield: Takes what a generator yields.
+        on_yield: Takes what the generator of a context manager yields.
         handled: The exception that a handler is running for.
     """
 

@@ -17,6 +17,7 @@ from anfer._partial.values import Series, is_symbolic
 from anfer._torch.elementwise import broadcast, dtype_of_number, result_type
 from anfer._torch.table import FUNCTIONS, METHODS, implements
 from anfer._torch.tensors import (
+    CODES,
     Rows,
     Tensor,
     constant,
@@ -164,7 +165,7 @@ def _assembled(data: Any, dtype: Any) -> Tensor:
     )
 
 
-@implements("tensor as_tensor asarray from_numpy")
+@implements("tensor")
 def tensor(data: Any, dtype: Any = None, **rest: Any) -> Tensor:
     if isinstance(data, Tensor):
         return Tensor(converted(data, _dtype(dtype, data.dtype, rest)).node)
@@ -176,6 +177,17 @@ def tensor(data: Any, dtype: Any = None, **rest: Any) -> Tensor:
         return constant(real.to(_dtype(dtype, real.dtype, rest)))
     dtypes = (each.dtype if isinstance(each, Tensor) else dtype_of_number(each) for each in numbers)
     return _assembled(data, _dtype(dtype, functools.reduce(torch.promote_types, dtypes), rest))
+
+
+@implements("as_tensor asarray from_numpy")
+def _as_tensor(data: Any, dtype: Any = None, **rest: Any) -> Tensor:
+    result = tensor(data, dtype, **rest)
+    if isinstance(data, Tensor) and result.dtype == data.dtype and not rest.get("copy"):
+        return data
+    if type(data) is not np.ndarray:
+        return result
+    cast(Any, current.get()).lend(data, CODES[result.dtype])
+    return opaque(result.shape, result.dtype)
 
 
 METHODS["new_tensor"] = lambda x, data, dtype=None, **rest: tensor(data, dtype or x.dtype, **rest)
@@ -219,7 +231,7 @@ def _itself(x: Tensor, *_: Any, **__: Any) -> Tensor:
     return x
 
 
-@implements("clone detach alias resolve_conj resolve_neg")
+@implements("clone detach alias")
 def _clone(x: Tensor, memory_format: Any = None) -> Tensor:
     return Tensor(x.node)
 

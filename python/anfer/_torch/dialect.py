@@ -48,6 +48,7 @@ class Dialect(Evaluator):
     Attributes:
         device: That of every tensor.
         overwritten: By ONNX's number of a dtype, the time of the last change in place.
+        has_unknown_dtypes: Whether the code has changed a global setting that decides dtypes.
         effects: Those of the module that is running.
     """
 
@@ -61,6 +62,8 @@ class Dialect(Evaluator):
         self.device = torch.device("cpu") if device is None or device.type == "meta" else device
         self.state = self.heap.made({"gradients": torch.is_grad_enabled()})
         self.overwritten: dict[int, float] = {}
+        self.has_unknown_dtypes = False
+        self._lent: dict[int, list[Any]] = {}
         self.effects = sharing.Effects(self.code.graph)
 
     def modes(self) -> tuple[Hashable, ...]:
@@ -68,11 +71,18 @@ class Dialect(Evaluator):
         gradients = self.state["gradients"]
         # The contents of real tensors count only for those that hold no floats.
         changed = sum(not DTYPES[each].is_floating_point for each in self.overwritten)
-        return gradients if type(gradients) is bool else object(), changed
+        return gradients if type(gradients) is bool else object(), changed, self.has_unknown_dtypes
 
     def overwrite(self, dtype: int) -> None:
         self.overwritten[dtype] = max(self.code.serial, self.overwritten.get(dtype, 0))
         self.effects.overwritten.add(dtype)
+        for array in self._lent.get(dtype, ()):
+            if id(array) not in self.heap.redirects:
+                self.heap.redirect(array, UNKNOWN)
+
+    def lend(self, array: Any, dtype: int) -> None:
+        """A tensor may share this NumPy array's memory, and change it."""
+        self._lent.setdefault(dtype, []).append(array)
 
     def lift(self, array: Any) -> Tensor:
         code = self.code

@@ -116,7 +116,10 @@ def _activation(op: str, x: Tensor, *settings: Any, inplace: bool = False, **_: 
     return FUNCTIONS["_overwrite"](x, result) if is_in_place else result
 
 
-_enter("neg=Neg negative=Neg sign=Sign positive=Identity sgn conj conj_physical nan_to_num", _unary)
+_enter("neg=Neg negative=Neg sign=Sign sgn nan_to_num", _unary)
+FUNCTIONS["positive"] = lambda x: x
+FUNCTIONS["conj"] = FUNCTIONS["conj_physical"] = lambda x: like(x) if x.dtype.is_complex else x
+FUNCTIONS["resolve_conj"] = FUNCTIONS["resolve_neg"] = lambda x: x
 _enter("floor=Floor ceil=Ceil round=Round trunc fix", _rounding)
 _enter("frac hardtanh softplus threshold hardshrink softshrink log_sigmoid elu celu", _unary)
 _enter("leaky_relu gelu silu rrelu relu6 hardsigmoid flip fliplr flipud roll", _unary)
@@ -372,7 +375,8 @@ for _name, _op in _table("softmax=Softmax log_softmax=LogSoftmax softmin"):
 
 @implements("dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout", FUNCTIONAL)
 def _dropout(x: Tensor, p: Any = 0.5, training: Any = True, inplace: bool = False) -> Tensor:
-    return x if training is False else _activation("", x, inplace=inplace)
+    is_off = training is False or (type(p) in (int, float) and p == 0)
+    return x if is_off else _activation("", x, inplace=inplace)
 
 
 @implements("dropout alpha_dropout feature_dropout feature_alpha_dropout")

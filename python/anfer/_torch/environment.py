@@ -95,6 +95,12 @@ def _autocast(run: Dialect, *arguments: Any, enabled: Any = True, **keywords: An
     raise Lost("the dtypes under autocast are not followed")
 
 
+def _set_dtypes(run: Dialect, setting: Any, *rest: Any) -> None:
+    if setting is not torch.get_default_dtype() and (setting, *rest)[-1] is not False:
+        run.warn("unsupported", "this changes PyTorch's dtypes; all later results are unknown")
+        run.has_unknown_dtypes = True
+
+
 def _checkpoint(run: Dialect, function: Any, *arguments: Any, **keywords: Any) -> Any:
     own = (
         "use_reentrant",
@@ -143,6 +149,9 @@ FORMS |= {
     torch.autocast: _autocast,
     torch.cuda.amp.autocast: _autocast,
     torch.cpu.amp.autocast: _autocast,
+    torch.set_autocast_enabled: _set_dtypes,
+    torch.set_default_dtype: _set_dtypes,
+    torch.set_default_tensor_type: _set_dtypes,
     torch.inference_mode: _constant(contextlib.nullcontext()),
     torch.is_grad_enabled: lambda run: settled(run, run.state["gradients"]),
     torch._C._set_grad_enabled: _set_gradients,
@@ -226,7 +235,8 @@ def form_of(run: Dialect, function: Any, package: str) -> Callable[..., Any] | N
         return None
 
     def with_constants(*arguments: Any, **keywords: Any) -> Any:
-        if not (_holds_no_tensor if is_layer else _are_settings)((*arguments, *keywords.values())):
+        is_plain = _holds_no_tensor if is_layer else _are_settings
+        if run.has_unknown_dtypes or not is_plain((*arguments, *keywords.values())):
             return run.handler_in_general(function)(arguments, keywords)
         if is_layer:
             return _make_layer(run, function, *arguments, **keywords)

@@ -67,13 +67,16 @@ def _view(x: Tensor, *sizes: Any, dtype: Any = None, **named: Any) -> Tensor:
     return opaque((*x.shape[:-1], *last), dtype, x)
 
 
+FUNCTIONS["ravel"] = lambda x: reshape(x, [product(x.shape)])
 METHODS["view_as"] = METHODS["reshape_as"] = lambda x, other: reshape(x, other.shape)
 
 
-@implements("flatten ravel")
+@implements("flatten")
 def flatten(x: Tensor, start_dim: Any = 0, end_dim: Any = -1) -> Tensor:
     start, end, shape = axis_of(x, start_dim), axis_of(x, end_dim) + 1, x.shape
     require(start < end, "the first axis to flatten comes after the last")
+    if x.ndim and start + 1 == end:
+        return x
     return reshape(x, (*shape[:start], product(shape[start:end]), *shape[end:]))
 
 

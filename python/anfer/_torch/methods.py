@@ -76,7 +76,9 @@ def invoke(
     name: str, function: Callable[..., Any], arguments: Sequence[Any], keywords: Keywords
 ) -> Any:
     """Apply a decomposition, inside an operation that may be tried again under each answer."""
-    run = current.get()
+    run: Any = current.get()
+    if run.has_unknown_dtypes:
+        raise Unsupported
     given = [prepared(run, each) for each in arguments]
     named = {_KEYWORDS.get(key, key): prepared(run, each) for key, each in keywords.items()}
     out = named.pop("out", None)
