@@ -1,5 +1,7 @@
 #include "formats/onnx/writer.h"
 
+#include <protozero/exception.hpp>
+
 #include <algorithm>
 #include <map>
 
@@ -57,7 +59,7 @@ std::map<std::string, int, std::less<>> WritableOpsets(const Model& model) {
 }
 
 WrittenModel WriteModel(const Model& original, const analysis::Inference& inference,
-                        const WriteOptions& options) {
+                        const WriteOptions& options) try {
   const ir::Module& module = inference.module();
   const ModelMessage message(original.bytes);
   const Originals originals(message, original.limits.nesting);
@@ -128,6 +130,9 @@ WrittenModel WriteModel(const Model& original, const analysis::Inference& infere
   }
   PutMetadata(out, message, options.facts);
   return {std::move(out), tensors.TakeData()};
+} catch (const protozero::exception&) {
+  // The reader skips the parts that inference does not need.
+  Refuse("damaged", {}, "the encoding of the model's annotations or metadata is damaged");
 }
 
 }  // namespace anfer::formats::onnx

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from support import anfer, parse, save
+from support import anfer, field, parse, save
 
 import anfer as package
 
@@ -188,3 +188,13 @@ def test_an_error_is_json_under_json(tmp_path, command):
         done = anfer(command, *[path] * (2 if command == "diff" else 1), "--json", status=1)
         (diagnostic,) = json.loads(done.stdout)["diagnostics"]
         assert diagnostic["severity"] == "error" and diagnostic["message"] in done.stderr
+
+
+def test_a_damaged_quantization_annotation_is_refused_by_the_writer(tmp_path):
+    model = parse("g (float[n] x) => (float[n] y) { y = Relu(x) }")
+    # The tensor's name claims more bytes than the annotation has.
+    graph = model.graph.SerializeToString() + field(14, b"\x0a\x7fx")
+    model.ClearField("graph")
+    path = save(model.SerializeToString() + field(7, graph), tmp_path)
+    assert "[damaged]" in anfer("half", path, "-o", tmp_path / "out.onnx", status=1).stderr
+    assert not (tmp_path / "out.onnx").exists()
