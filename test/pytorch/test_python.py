@@ -182,6 +182,22 @@ def a_generator_runs_only_as_far_as_it_is_asked(x):
     return found
 
 
+class Repeats(collections.abc.Sequence):
+    def __init__(self, x):
+        self.parts = x, x.repeat(3, 1)
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, at):
+        return self.parts[at]
+
+
+@exact
+def a_generator_that_ends_by_an_exception(x):
+    return [each.shape[0] + x for each in Repeats(x)], list(Repeats(x.T))
+
+
 @exact
 def an_iterator_of_an_iterator_goes_on_from_where_each_side_left_it(x):
     counts = iter((1, 2, 3))

@@ -35,10 +35,10 @@ class Generated(NamedTuple):
     keywords: Keywords
 
 
-def _caught(clause: Clause, raised: set[type]) -> type | None:
-    """Give a class of exception that may be raised and that the clause takes."""
+def caught_by(classes_of: Callable[[], Any], raised: set[type]) -> type | None:
+    """Give a class of exception that may be raised and that a clause takes."""
     kinds = (*raised, *(_OF_OPERATIONS if RuntimeError in raised else ()))
-    classes = clause.classes() if kinds else ()
+    classes = classes_of() if kinds else ()
     if isinstance(classes, Unknown):
         raise Lost("")
     for each in classes if isinstance(classes, tuple) else (classes,):
@@ -55,7 +55,9 @@ def catching(
 ) -> Any:
     """`go_on` takes how the body ended, if it raised nothing."""
     side = attempt(run, body)
-    possible = [(each, kind) for each in clauses if (kind := _caught(each, side.graph.raises))]
+    possible = [
+        (each, kind) for each in clauses if (kind := caught_by(each.classes, side.graph.raises))
+    ]
 
     def as_evaluated() -> Any:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -155,6 +156,10 @@ def _raise(frame: Frame, node: ast.Raise) -> None:
     raise failure
 
 
+def classes_of(frame: Frame, handler: ast.ExceptHandler) -> Callable[[], Any]:
+    return lambda: BaseException if handler.type is None else value(frame, handler.type)
+
+
 def _try(frame: Frame, node: ast.Try) -> Any:
     def handle(handler: ast.ExceptHandler, failure: Raised) -> Any:
         if handler.name:
@@ -169,10 +174,7 @@ def _try(frame: Frame, node: ast.Try) -> Any:
         if not node.handlers:
             return run_block(frame, node.body)
         clauses = [
-            handlers.Clause(
-                lambda each=each: BaseException if each.type is None else value(frame, each.type),  # type: ignore[misc]
-                lambda failure, each=each: handle(each, failure),  # type: ignore[misc]
-            )
+            handlers.Clause(classes_of(frame, each), functools.partial(handle, each))
             for each in node.handlers
         ]
         frame.run.code.place = frame, node
