@@ -1,6 +1,7 @@
 """What the report of a module holds, and how it is asked for."""
 
 import contextvars
+import copy
 import json
 import os
 import pickle
@@ -121,6 +122,64 @@ def test_layers_that_differ_in_a_number_that_they_read_do_not():
         return [each(x) for each in blocks]
 
     check(Calls(side_by_side, Block(0), Block(1, 2), Block(2), Block(3, 3)), "float32[b, s, 8]")
+
+
+class Holder(nn.Module):
+    def __init__(self, count_of, **attributes):
+        super().__init__()
+        vars(self).update(attributes, count_of=count_of)
+
+    def forward(self, x):
+        return x.repeat(1 + self.count_of(self))
+
+
+def tagged(tag):
+    tensor = torch.ones(1)
+    tensor.tag = tag
+    return tensor
+
+
+ONES, ITEMS = torch.ones(1), [1]
+
+
+@pytest.mark.parametrize(
+    ("count_of", "first", "second"),
+    [
+        (lambda m: int("{.a}".format(m)), {"a": 1}, {"a": 2}),  # noqa: UP032
+        (lambda m: copy.copy(m).a, {"a": 1}, {"a": 2}),
+        (lambda m: len(repr(m.a)), {"a": nn.Dropout(0.5)}, {"a": nn.Dropout(0.25)}),
+        (lambda m: len(str(m.a)), {"a": 0.0}, {"a": -0.0}),
+        (lambda m: len(str(m.a)), {"a": {0: 1}}, {"a": {False: 1}}),
+        (
+            lambda m: m.a.float().tag + hasattr(m.a.float(), "tag"),
+            {"a": tagged(1)},
+            {"a": tagged(2)},
+        ),
+        (lambda m: m.a is m.b, {"a": ONES, "b": ONES}, {"a": ONES, "b": torch.ones(1)}),
+        (lambda m: m.a is m.b, {"a": ITEMS, "b": ITEMS}, {"a": ITEMS, "b": [1]}),
+    ],
+)
+def test_layers_that_the_code_can_tell_apart_do_not_share(count_of, first, second):
+    layers = (Holder(count_of, **each) for each in (first, second))
+    check(Calls(lambda x, a, b: (a(x), b(x)), *layers), "float32[n]", sizes=(2,))
+
+
+def test_a_layer_that_is_a_key_does_not_share():
+    def count_of(module):
+        return counts[module]
+
+    layers = [Holder(count_of), Holder(count_of)]
+    counts = {layers[0]: 0, layers[1]: 1}
+    report = analyze(Calls(lambda x, a, b: (a(x), b(x)), *layers), "float32[n]")
+    assert [each.shape for each in report.outputs.values()] == [("n",), ("2*n",)]
+
+
+def test_a_lazy_layer_is_unknown_until_it_has_run():
+    model = nn.Sequential(nn.LazyLinear(4))
+    (warning,) = analyze(model, "float32[n, 3]").diagnostics
+    assert warning.severity == "warning" and "lazy" in warning.message
+    model(torch.zeros(1, 3))
+    check(model, "float32[n, 3]")
 
 
 def test_a_module_under_two_names_gives_its_first_result():

@@ -115,7 +115,7 @@ def _hasattr(run: Run, owner: Any, name: Any) -> Any:
     if isinstance(owner, Unknown) or type(name) is not str:
         return UNKNOWN
     if isinstance(owner, Computed):
-        return hasattr(owner.python_class, name)
+        return hasattr(owner.python_class, name) or name in getattr(owner.identity, "__dict__", ())
     if type(owner) is Choice:
         return split(run, owner, lambda each: _hasattr(run, each, name))
     return split(run, objects.find_attribute(run, owner, name), lambda each: each is not ABSENT)

@@ -58,8 +58,14 @@ def class_of(run: Run, value: Any) -> type:
     return FunctionType if type(value) is Closure else type(value)
 
 
+# These tell no more of an object than its class and its members do.
+_SHALLOW = (getattr, isinstance, bool, len, iter)
+
+
 def natively(run: Run, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     """Let CPython make a call on constants. What it raises, the program raises."""
+    if not any(function is each for each in _SHALLOW):
+        run.note_inspection((*arguments, *keywords.values()))
     try:
         return function(*arguments, **keywords)
     except RecursionError:

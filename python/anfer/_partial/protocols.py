@@ -243,6 +243,8 @@ def in_place(run: Run, name: str, a: Any, b: Any) -> Any:
 
 
 def is_same(run: Run, a: Any, b: Any) -> Any:
+    if b is not None:
+        run.note_comparison(a, b)
     if not isinstance(a, Symbolic) and not isinstance(b, Symbolic):
         return a is b
     if type(a) is Choice or type(b) is Choice:

@@ -210,6 +210,14 @@ class Run(abc.ABC):
         """Whether a context manager of the dialect changes nothing that is followed."""
 
     @abc.abstractmethod
+    def note_inspection(self, values: Sequence[Any]) -> None:
+        """Called when CPython may look at the identity of these objects, or at all their state."""
+
+    @abc.abstractmethod
+    def note_comparison(self, a: Any, b: Any) -> None:
+        """Called when the code asks whether two objects are one."""
+
+    @abc.abstractmethod
     def note_read(self, owner: Any, name: str) -> None:
         """Called when a number is read from an object's own dictionary.
 

@@ -110,6 +110,9 @@ class Dialect(Evaluator):
             return self.device
         if name in ("is_cpu", "is_cuda", "is_meta", "is_mps", "is_xpu", "is_xla"):
             return self.device.type == name.removeprefix("is_")
+        if isinstance(tensor.identity, torch.Tensor) and name in vars(tensor.identity):
+            self.effects.is_unique = True
+            return vars(tensor.identity)[name]
         if not hasattr(torch.Tensor, name):
             return ABSENT
         if not callable(getattr(torch.Tensor, name)):
@@ -198,6 +201,17 @@ class Dialect(Evaluator):
         if number is not None and name != "__dict__":
             self.effects.reads[number, name] += 1
         elif number is not None or id(owner) in self.effects.stores:
+            self.effects.is_unique = True
+
+    def note_inspection(self, values: Sequence[Any]) -> None:
+        for each in values:
+            if id(each) in self.tree.numbers or type(each) in (torch.Tensor, nn.Parameter):
+                self.effects.is_unique = True
+
+    def note_comparison(self, a: Any, b: Any) -> None:
+        """A module's fingerprint holds the contents of such objects, and not their identities."""
+        kinds = (nn.Module, torch.Tensor, Tensor, list, dict, tuple)
+        if isinstance(a, kinds) and isinstance(b, kinds) and {type(a), type(b)} != {Tensor}:
             self.effects.is_unique = True
 
     def note_binding(self, variable: Any, time: int | None) -> None:

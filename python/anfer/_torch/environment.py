@@ -200,7 +200,7 @@ def _read_members(
 ) -> Any:
     if is_symbolic((arguments, keywords)):
         return run.interpret(function, (module, *arguments), keywords)
-    result = natively(run, function, module, *arguments, **keywords)
+    result = natively(run, functools.partial(function, module), *arguments, **keywords)
     return protocols.Cursor(run, result) if hasattr(result, "__next__") else settled(run, result)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch.nn.modules import module as torch_module
+from torch.nn.modules.lazy import LazyModuleMixin
 
 from anfer._partial import objects
 from anfer._partial.branches import split
@@ -115,6 +116,8 @@ def _forward(run: Dialect, module: Any, arguments: Sequence[Any], keywords: Keyw
     try:
         forward = run.signatures.handler_of(type(module))
         forward = objects.attribute(run, module, "forward") if forward is None else forward
+        if isinstance(module, LazyModuleMixin) and module.has_uninitialized_params():
+            raise Lost("this lazy layer has no sizes until the module has run once")
         if (
             has_hooks(module)
             or torch_module._global_forward_hooks

@@ -127,7 +127,8 @@ def find(run: Dialect, key: Hashable, number: int) -> Shared | None:
         for shared in path.memo.get(key, ()):
             shift, settings = _shift(run, shared, number), shared.settings.items()
             if all(
-                _value_of(run, (shift(at), name)) == value for (at, name), value in settings
+                repr(_value_of(run, (shift(at), name))) == repr(value)
+                for (at, name), value in settings
             ) and not any(each in run.context for each in shared.effects.bindings):
                 return shared  # type: ignore[no-any-return]
         path = path.outer

@@ -103,18 +103,19 @@ class Tree:
     def _key_of(self, value: Any, depth: int) -> object:
         kind = type(value)
         if kind in ATOMS or isinstance(value, _VALUES):
-            return kind, value
+            return kind, repr(value) if kind is float else value
         if depth < _MAX_DEPTH:
             if kind is tuple or kind is list:
                 return kind, *[self._key_of(each, depth + 1) for each in value]
             if kind is dict:
-                return kind, *[(key, self._key_of(each, depth + 1)) for key, each in value.items()]
+                return kind, *[(type(k), k, self._key_of(v, depth + 1)) for k, v in value.items()]
             if isinstance(value, torch.Tensor) and is_ordinary(value):
                 contents = contents_of(value)
                 return (
                     kind,
                     value.dtype,
                     value.shape,
+                    self._key_of(vars(value), depth + 1),
                     None if contents is None else contents.tobytes(),
                 )
             # One that is not registered has no number, so all that it holds counts here.
