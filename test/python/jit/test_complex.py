@@ -64,12 +64,16 @@ def test_a_view_of_an_argument_comes_back_as_one():
     assert np.shares_memory(view, z) and np.array_equal(view, z[1:].T)
 
 
-@pytest.mark.parametrize("lines", ["c < c", "c / (c - c)", "float(c)", "v[:] += u", "u // 2"])
+@pytest.mark.parametrize(
+    "lines", ["c < c", "c / (c - c)", "float(c)", "v[:] += u", "u // 2", "v.imag[0] = 1"]
+)
 def test_what_python_refuses(lines):
     fails_alike(of_lines("c, u, v", lines), *(ARGUMENTS[name] for name in "cuv"))
 
 
-@pytest.mark.parametrize("expression", ["np.sort(u)", "np.prod(u)", "np.tanh(u)", "u.max()"])
+@pytest.mark.parametrize(
+    "expression", ["np.sort(u)", "np.prod(u)", "np.tanh(u)", "u.max()", "np.arange(u[0], 3)"]
+)
 def test_what_is_not_supported_is_an_error_at_its_line(expression):
     function = of_lines("u", f"return {expression}")
     with pytest.raises(anfer.Error, match="complex") as caught:

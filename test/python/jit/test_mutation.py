@@ -48,11 +48,16 @@ np.multiply(v, v, v)|w = np.add(m, v, out=m)|w[0] = 0|np.sum(m, 0, out=v)
 np.matmul(m[:, :4], m, out=m)|np.clip(v, 0, 2, out=v)|np.logical_not(v, v)
 d = np.diagonal(m, n)|b = np.broadcast_to(v, (2, 5))|m[0, 1] = v[0] = 50|return d, b
 z = m[0, 0, ...]|z += 5|y = np.array(2.0)|w = y|y *= 2|return z, w
+v[0, ...] = 1|v[..., n] += 2|m[n, ..., 2] = v[:1]|m[0, 0, ...] *= abs(v[4])
 t = 0|for row in m: t = row|t[0] = 9
 y = m[np.array(1)]|y[0] = 9|y = np.take(m, 0, 0)|y[0] = 9|m[[0]][0] = 9
 v.sort()|m[n].fill(3)|np.fill_diagonal(m, 2)|np.add.at(v, [0, 0], 1)
 p = {"w": v, "b": [m]}|p["w"] -= 1|p["b"][0][n] *= 2|for a in np.split(m, 2): a[0] = 1
 y = m * 2|y.shape = -1|y[n] = 0|return y
+def up(): v[0] += 9; return 1|v[0] += up()|v[:2] += up()|v[[0, 1]] -= up()|v[v > 0] *= up()
+def total(k): m[0][0] += total(k - 1) if k else 1; return m[0, 0]|return total(3 * n)
+z = v * 1j|def bump(): z[0] += 9; return 1|z[0] += bump()|v[0] += np.add(v, 1, out=v)[1]|return z
+for k in (k for k in range(len(v)) if m[0, k] < -4): v[k] = 0|for x in list(map(abs, v)): v[-1] += x
 m[0] = m[None, 1:2]|v[...] = [1, 2, 3, 4, n]|m.T[0] = 7|m[:, None][n] = 0
 """
 
@@ -107,6 +112,7 @@ def test_a_column_costs_a_column(backend):
         "np.broadcast_to(v, (2, 5))[0] = 1",
         "np.diagonal(m)[0] = 1",
         "v[n + 4] = 1",
+        "v[0, ..., ...] = 1",
         "m[:, n] = v",
         "v[:n] += v",
         "v[v > 0] = m[0]",
@@ -145,6 +151,23 @@ def test_a_shape_is_not_assigned_where_a_second_name_may_see_it():
         with pytest.raises(anfer.Error, match="reshape") as caught:
             anfer.jit(function)(M)
         assert_located(caught.value, function)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "for k in (k for k in range(4) if v[k] > 0): v[k + 1] = 1",
+        "for k, x in enumerate(x * 2 for x in v[1:]): v += x",
+        "for k in filter(lambda k: v[k] > 0, range(4)): v.fill(0)",
+        "for x in map(abs, v): v[-1] += x",
+        "for x, y in itertools.pairwise(v): v[2] += x",
+    ],
+)
+def test_a_loop_cannot_change_what_its_generator_reads(lines):
+    function = of_lines("v", lines)
+    with pytest.raises(anfer.Error, match="would miss this change to 'v'") as caught:
+        anfer.jit(function)(V.copy())
+    assert_located(caught.value, function)
 
 
 def loss(w, x):

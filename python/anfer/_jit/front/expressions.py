@@ -392,6 +392,10 @@ def augment(block: Block, node: ast.AugAssign) -> None:
     return None
 
 
+def _has_call(node: ast.expr) -> bool:
+    return any(isinstance(each, ast.Call) for each in ast.walk(node))
+
+
 def change(
     block: Block,
     node: ast.AST,
@@ -413,9 +417,12 @@ def change(
         target = target.value  # type: ignore[attr-defined]
     block.graph.program.may_share |= bool(chain)
     keys = values(block, [each.slice for each in chain if isinstance(each, ast.Subscript)])
+    path = tuple(getattr(each, "attr", None) for each in chain)
+    if chain and isinstance(node, ast.AugAssign) and _has_call(node.value):
+        whole = block.read(variable)
+        keys = [*keys, block.graph.spell(mutation.elements_before, whole, *keys, path=path)]
     others = rest()
     operands = [*block.arguments(sharing.witnesses[node]), block.read(variable), *keys, *others]
-    path = tuple(getattr(each, "attr", None) for each in chain)
     changed = result = block.graph.spell(
         spell, *operands, guard=sharing.guards[node], path=path, **settings
     )

@@ -20,6 +20,8 @@ from anfer._jit.library.values import check
 Node = TypeVar("Node", bound=ast.AST)
 
 _WALKERS = ("enumerate", "zip")
+# Python takes the items of these one at a time, and compiled code takes all at once.
+_LAZY_CALLS = ("map", "filter", "accumulate", "chain", "pairwise")
 
 _UNSUPPORTED: dict[type[ast.AST], str] = {
     ast.AsyncFor: "async",
@@ -85,6 +87,40 @@ def _is_walked_while_changed(loop: ast.For) -> bool:
     ):
         return False
     return any(root.id in names for root in map(changed_by, nodes) if root is not None)
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _read_between_trips(source: ast.expr, is_lazy: bool = False) -> set[str]:
+    """Give the names that a loop's generator, `map` or the like reads as the loop goes on."""
+    if isinstance(source, ast.GeneratorExp):
+        first, *others = source.generators
+        names = set().union(*map(_names_in, [source.elt, *first.ifs, *others]))
+        names -= set().union(*(_names_in(each.target) for each in source.generators))
+        return names | _read_between_trips(first.iter, is_lazy=True)
+    if isinstance(source, ast.Call):
+        name = ast.unparse(source.func).removeprefix("itertools.")
+        if name not in (*_WALKERS, *_LAZY_CALLS):
+            return set()
+        is_lazy |= name in _LAZY_CALLS
+        return set().union(*(_read_between_trips(each, is_lazy) for each in source.args))
+    if isinstance(source, ast.Lambda):
+        return _names_in(source.body) - {each.arg for each in source.args.args}
+    root = root_of(source)
+    return {root.id} if is_lazy and root is not None else set()
+
+
+def _refuse_stale_items(loop: ast.For) -> None:
+    names = _read_between_trips(loop.iter)
+    for node in (each for statement in loop.body if names for each in ast.walk(statement)):
+        root = root_of(node.target) if isinstance(node, ast.AugAssign) else changed_by(node)
+        if root is not None and root.id in names:
+            message = (
+                f"the loop's items are made at once, and would miss this change to {root.id!r}"
+            )
+            raise Unsupported(node, f"{message}; compute them in the loop, or put them in a list")
 
 
 def _is_live_view(loop: ast.For) -> bool:
@@ -392,6 +428,7 @@ class _Lowering(ast.NodeTransformer):
         return text
 
     def visit_For(self, node: ast.For) -> Any:
+        _refuse_stale_items(node)
         make = _Maker(node.iter)
         source, position, limit = map(self._hidden, ("source", "position", "limit"))
         if _is_walked_while_changed(node):

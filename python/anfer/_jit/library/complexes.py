@@ -35,10 +35,12 @@ from anfer._jit.library.values import (
     Refusal,
     complex_parts,
     emit,
+    held,
     is_number,
     is_numeric,
     is_weak,
     unshared,
+    wrap,
 )
 from anfer._jit.markers import COMPLEX, Record
 
@@ -176,9 +178,12 @@ def _part_by_part(spell: Any, data: Sequence[int], /, *arguments: Any, **named: 
     options = {name: _real_dtype(each) for name, each in named.items()}
     real = spell(*(x for x, _ in pairs), **options)
     dtype = given.arguments.get("dtype")
-    if dtype is not None and not _is_complex_dtype(dtype):
+    is_real = dtype is not None and not _is_complex_dtype(dtype)
+    if is_real and np.dtype(dtype).kind != "b":
         return real
     imaginary = spell(*(y for _, y in pairs), **options)
+    if is_real:
+        return ew.bitwise_or(real, imaginary)
     if is_numeric(real) and dtype_of(real) == np.float16:
         real, imaginary = (cast(part, np.dtype(np.float32)) for part in (real, imaginary))
     # Only the real part of a converted array could be the array itself.
@@ -188,6 +193,8 @@ def _part_by_part(spell: Any, data: Sequence[int], /, *arguments: Any, **named: 
 
 def _made_real(spell: Any, /, *arguments: Any, **named: Any) -> Any:
     """Apply a function that looks at no element, and gives real numbers of any dtype."""
+    if spell is FUNCTIONS[np.arange].spell and _holds_complex([*arguments, *named.values()]):
+        raise Refusal("a range's limits cannot be complex in compiled code")
     dtype = inspect.signature(spell).bind(*arguments, **named).arguments.get("dtype")
     given = [split(x)[0] if _holds_complex(x) else _real_dtype(x) for x in arguments]
     real = spell(*given, **{name: _real_dtype(each) for name, each in named.items()})
@@ -224,7 +231,16 @@ def _variance(x: Any, *rest: Any, **named: Any) -> Any:
 
 @implements(np.imag, shares=True)
 def imaginary_part(x: Any) -> Any:
-    return 0 if is_weak(x) and dtype_of(x).kind != "f" else split(x)[1]
+    if is_weak(x):
+        return 0.0 if dtype_of(x).kind == "f" else 0
+    zeros = split(x)[1]
+    return zeros if is_number(zeros) else layout.read_only(wrap(held(zeros)))
+
+
+@implements(np.conjugate, arity=1)
+def _real_conjugate(x: Any) -> Any:
+    x = as_array(x)
+    return cast(x, np.dtype(np.int8)) if x.dtype.kind == "b" else copied(x)
 
 
 def _enter() -> None:
@@ -232,7 +248,6 @@ def _enter() -> None:
         SPELLINGS.update(dict.fromkeys(_spells(names), spelling))
 
     implements(np.real, shares=True)(lambda x: as_operand(x))
-    implements(np.conjugate, arity=1)(lambda x: copied(as_array(x)))
     implements(np.angle)(lambda z: ew.arctan2(0, z))
     implements(np.iscomplexobj)(lambda x: False)
     implements(np.isrealobj)(lambda x: True)

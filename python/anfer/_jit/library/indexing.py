@@ -74,7 +74,10 @@ def _is_mask(part: Any) -> bool:
 
 def parts_of(index: Any) -> list[Any]:
     index = plain(unfolded(index))
-    return [_part_of(part) for part in (index if type(index) is tuple else [index])]
+    parts = [_part_of(part) for part in (index if type(index) is tuple else [index])]
+    if sum(part is Ellipsis for part in parts) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    return parts
 
 
 def _check_mask(x: Value, mask: Value, first: int = 0) -> None:
@@ -210,8 +213,11 @@ def _at_most(value: Any, count: int) -> Any:
 def write(x: Value, parts: list[Any], value: Any) -> None:
     """Change a place."""
     value = _stored_form(x, parts, value)
+    indices = [part for part in parts if part is not Ellipsis]
     if len(parts) == rank(x) == _leading_integers(parts):
         emit(Intrinsic.Write, x, value, *parts)
+    elif len(indices) == rank(x) == _leading_integers(indices) > 0:
+        emit(Intrinsic.Write, x, _at_most(value, 0), *indices)
     elif not any(kind_of(part) == "array" for part in parts):
         target = read(x, parts)
         emit(Intrinsic.Write, target, _at_most(value, rank(target)))

@@ -206,11 +206,23 @@ def _assigned(root: Any, keys: list[Any], value: Any) -> Any:
     return _changed(root, keys[:-1], store)
 
 
-def augment(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) -> Any:
-    """Spell out ``root[a].b += value``."""
-    root, keys, (value,) = _split(operands, guard, path)
+def elements_before(*operands: Any, path: tuple[str | None, ...]) -> Any:
+    """Read the target of `augment` if it is in an array, which the value's calls may change."""
+    if current.get().memory is None:
+        return None
+    root, keys, _ = _split(operands, Guard("", frozenset(), ()), path)
     parent = usable(functools.reduce(_read, keys[:-1], root))
-    old = usable(_read(parent, keys[-1])) if keys else root
+    return _read(parent, keys[-1]) if is_array(parent) else None
+
+
+def augment(*operands: Any, guard: Guard, path: tuple[str | None, ...], name: str) -> Any:
+    """Spell out ``root[a].b += value``. The result of `elements_before` may precede the value."""
+    root, keys, (*earlier, value) = _split(operands, guard, path)
+    parent = usable(functools.reduce(_read, keys[:-1], root))
+    if earlier and earlier[0] is not None:
+        old = usable(earlier[0])
+    else:
+        old = usable(_read(parent, keys[-1])) if keys else root
     is_changed = bool(keys) or is_mutable(old)
     in_place = is_changed and _check(guard, operands, root, keys if is_mutable(old) else keys[:-1])
     # An array takes the operator over from a list.
