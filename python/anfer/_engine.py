@@ -22,6 +22,7 @@ from anfer._options import (
     Options,
     Sample,
     SimplifyOptions,
+    encode_path,
     listed,
     native_options,
     refuse_unknown,
@@ -61,14 +62,6 @@ def _in_form_of(model: Model, serialized: bytes) -> Any:
     if isinstance(model, (*_BYTES, str, os.PathLike, _core.Program)):
         return serialized
     return type(model).FromString(serialized)
-
-
-def encode_path(path: Path) -> bytes:
-    """Spell a path for the extension module, to which "-" is a standard stream."""
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:
-        raise ValueError("a path cannot hold a null byte")
-    return b"./-" if encoded == b"-" else encoded
 
 
 def _raise_errors(diagnostics: Sequence[Diagnostic]) -> None:

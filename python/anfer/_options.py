@@ -171,3 +171,11 @@ def native_options(options: Options) -> _core.Options:
     if (timeout := options.get("timeout")) is not None:
         native.set_timeout(timeout)
     return native
+
+
+def encode_path(path: str | os.PathLike[str]) -> bytes:
+    """Spell a path for the extension module, to which "-" is a standard stream."""
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError("a path cannot hold a null byte")
+    return b"./-" if encoded == b"-" else encoded

@@ -8,6 +8,7 @@ from html import escape
 from typing import Any
 
 from anfer import _core
+from anfer._options import encode_path
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,8 +19,6 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to a file, which appears whole or not at all."""
-        from anfer._engine import encode_path
-
         _core.write_file(encode_path(path), self.html)
 
     def __repr__(self) -> str:

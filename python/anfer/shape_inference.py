@@ -20,8 +20,9 @@ from onnx.shape_inference import InferenceError
 from onnx.shape_inference import infer_shapes as _infer_with_onnx
 
 from anfer import _core
-from anfer._engine import Engine, Path, encode_path
+from anfer._engine import Engine, Path
 from anfer._errors import Diagnostic, Error
+from anfer._options import encode_path
 
 __all__ = [
     "InferenceError",

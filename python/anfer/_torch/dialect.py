@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 import types
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import nn
 
-from anfer import _core
 from anfer._partial.branches import operate
-from anfer._partial.calls import Evaluator
 from anfer._partial.natives import package_of
 from anfer._partial.objects import natively
 from anfer._partial.signals import Lost, Unsupported
@@ -20,10 +18,9 @@ from anfer._partial.state import ABSENT, Handler, Keywords, Native
 from anfer._partial.values import UNKNOWN
 from anfer._torch import environment, layout, modules, sharing
 from anfer._torch.methods import ATTRIBUTES, decomposition_of, invoke
-from anfer._torch.signatures import Signatures
+from anfer._torch.state import TorchRun
 from anfer._torch.table import FUNCTIONAL
 from anfer._torch.tensors import DTYPES, Pieces, Rows, Shape, Tensor, constant, opaque
-from anfer._torch.tree import Tree
 
 _FUNCTIONAL_MODULES = ("torch.nn.functional", "torch.functional")
 # Those of the functions that PyTorch has in C++, with the names that users know them by.
@@ -42,47 +39,8 @@ def _spread(function: Callable[..., Any]) -> Handler:
     return lambda arguments, keywords: function(*arguments, **keywords)
 
 
-class Dialect(Evaluator):
-    """One analysis of a module.
-
-    Attributes:
-        device: That of every tensor.
-        overwritten: By ONNX's number of a dtype, the time of the last change in place.
-        has_unknown_dtypes: Whether the code has changed a global setting that decides dtypes.
-        effects: Those of the module that is running.
-    """
-
-    arrays = (torch.Tensor,)
-    libraries = ("torch", "einops")
-
-    def __init__(self, typer: _core.Typer, root: Any, signatures: Signatures) -> None:
-        super().__init__(typer)
-        self.tree, self.signatures = Tree(root), signatures
-        device = next((each.device for each in root.parameters()), None)
-        self.device = torch.device("cpu") if device is None or device.type == "meta" else device
-        self.state = self.heap.made({"gradients": torch.is_grad_enabled()})
-        self.overwritten: dict[int, float] = {}
-        self.has_unknown_dtypes = False
-        self._lent: dict[int, list[Any]] = {}
-        self.effects = sharing.Effects(self.code.graph)
-
-    def modes(self) -> tuple[Hashable, ...]:
-        """Give what else a call of a module depends on."""
-        gradients = self.state["gradients"]
-        # The contents of real tensors count only for those that hold no floats.
-        changed = sum(not DTYPES[each].is_floating_point for each in self.overwritten)
-        return gradients if type(gradients) is bool else object(), changed, self.has_unknown_dtypes
-
-    def overwrite(self, dtype: int) -> None:
-        self.overwritten[dtype] = max(self.code.serial, self.overwritten.get(dtype, 0))
-        self.effects.overwritten.add(dtype)
-        for array in self._lent.get(dtype, ()):
-            if id(array) not in self.heap.redirects:
-                self.heap.redirect(array, UNKNOWN)
-
-    def lend(self, array: Any, dtype: int) -> None:
-        """A tensor may share this NumPy array's memory, and change it."""
-        self._lent.setdefault(dtype, []).append(array)
+class Dialect(TorchRun):
+    """Tells the evaluator what PyTorch's objects do."""
 
     def lift(self, array: Any) -> Tensor:
         code = self.code

@@ -8,7 +8,7 @@ import functools
 import re
 import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 import torch.nn.attention
@@ -22,10 +22,8 @@ from anfer._partial.signals import Lost
 from anfer._partial.values import ATOMS, is_symbolic, settled
 from anfer._torch import creation, modules, prelude
 from anfer._torch.methods import invoke
+from anfer._torch.state import TorchRun
 from anfer._torch.tensors import Shape, sizes_of
-
-if TYPE_CHECKING:
-    from anfer._torch.dialect import Dialect
 
 # Each takes the run, and then the function's own arguments.
 FORMS: dict[Any, Callable[..., Any]] = {}
@@ -75,7 +73,7 @@ for _function in (
     FORMS[_function] = _constant(contextlib.nullcontext())
 
 
-def _check(run: Dialect, condition: Any, message: Any = "the check fails") -> None:
+def _check(run: TorchRun, condition: Any, message: Any = "the check fails") -> None:
     flag = protocols.truth(run, condition)
     failure = run.raised(AssertionError(message if not callable(message) else "the check fails"))
     if type(flag) is not bool:
@@ -84,24 +82,24 @@ def _check(run: Dialect, condition: Any, message: Any = "the check fails") -> No
         raise failure
 
 
-def _set_gradients(run: Dialect, mode: Any) -> None:
+def _set_gradients(run: TorchRun, mode: Any) -> None:
     run.heap.touch(run.state)
     run.state["gradients"] = mode
 
 
-def _autocast(run: Dialect, *arguments: Any, enabled: Any = True, **keywords: Any) -> Any:
+def _autocast(run: TorchRun, *arguments: Any, enabled: Any = True, **keywords: Any) -> Any:
     if any(each is False for each in (enabled, *arguments[:3])):
         return contextlib.nullcontext()
     raise Lost("the dtypes under autocast are not followed")
 
 
-def _set_dtypes(run: Dialect, setting: Any, *rest: Any) -> None:
+def _set_dtypes(run: TorchRun, setting: Any, *rest: Any) -> None:
     if setting is not torch.get_default_dtype() and (setting, *rest)[-1] is not False:
         run.warn("unsupported", "this changes PyTorch's dtypes; all later results are unknown")
         run.has_unknown_dtypes = True
 
 
-def _checkpoint(run: Dialect, function: Any, *arguments: Any, **keywords: Any) -> Any:
+def _checkpoint(run: TorchRun, function: Any, *arguments: Any, **keywords: Any) -> Any:
     own = (
         "use_reentrant",
         "context_fn",
@@ -113,14 +111,14 @@ def _checkpoint(run: Dialect, function: Any, *arguments: Any, **keywords: Any) -
     return run.call(function, arguments, {k: each for k, each in keywords.items() if k not in own})
 
 
-def _apply_function(run: Dialect, cls: Any, *arguments: Any, **keywords: Any) -> Any:
+def _apply_function(run: TorchRun, cls: Any, *arguments: Any, **keywords: Any) -> Any:
     takes_context = cls.setup_context is torch.autograd.Function.setup_context
     return run.call(prelude.apply_function, (cls, takes_context, arguments, keywords), {})
 
 
 def _register_hook(
     table: str,
-    run: Dialect,
+    run: TorchRun,
     module: Any,
     hook: Any,
     *,
@@ -137,7 +135,7 @@ def _register_hook(
     return run.call(prelude.HookHandle, (hooks, key), {})
 
 
-def _size(run: Dialect, sizes: Any = ()) -> Any:
+def _size(run: TorchRun, sizes: Any = ()) -> Any:
     listed = run.call(list, (sizes,), {})
     return operate(run, invoke, "Size", lambda each: Shape(sizes_of([each])), [listed], {})
 
@@ -181,7 +179,7 @@ FORMS |= {
 }
 
 
-def _make_tensor(run: Dialect, cls: Any, *arguments: Any, **keywords: Any) -> Any:
+def _make_tensor(run: TorchRun, cls: Any, *arguments: Any, **keywords: Any) -> Any:
     dtype = torch.get_default_dtype() if cls is torch.Tensor else cls.dtype
     make = functools.partial(creation.legacy_tensor, dtype)
     return operate(run, invoke, cls.__name__, make, arguments, keywords)
@@ -196,7 +194,7 @@ def _holds_no_tensor(given: Any) -> bool:
 
 
 def _read_members(
-    run: Dialect, function: Any, module: Any, /, *arguments: Any, **keywords: Any
+    run: TorchRun, function: Any, module: Any, /, *arguments: Any, **keywords: Any
 ) -> Any:
     if is_symbolic((arguments, keywords)):
         return run.interpret(function, (module, *arguments), keywords)
@@ -204,7 +202,7 @@ def _read_members(
     return protocols.Cursor(run, result) if hasattr(result, "__next__") else settled(run, result)
 
 
-def _make_layer(run: Dialect, cls: type, *arguments: Any, **keywords: Any) -> Any:
+def _make_layer(run: TorchRun, cls: type, *arguments: Any, **keywords: Any) -> Any:
     """A layer that `forward` makes needs no weights, and must not draw random numbers for them."""
     with torch.device("meta"):
         layer = natively(run, cls, *arguments, **keywords)
@@ -213,7 +211,7 @@ def _make_layer(run: Dialect, cls: type, *arguments: Any, **keywords: Any) -> An
     return run.made_instance(layer)
 
 
-def form_of(run: Dialect, function: Any, package: str) -> Callable[..., Any] | None:
+def form_of(run: TorchRun, function: Any, package: str) -> Callable[..., Any] | None:
     """Give what stands for one of PyTorch's callables that is not in the table of operators."""
     if type(function).__hash__ is not None and function in FORMS:
         return functools.partial(FORMS[function], run)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 
@@ -11,10 +11,8 @@ from anfer import _core
 from anfer._partial.code import Code, Graph, Node, Special
 from anfer._partial.writer import SIDES
 from anfer._report import Layer
+from anfer._torch.state import TorchRun
 from anfer._types import Size, Type
-
-if TYPE_CHECKING:
-    from anfer._torch.dialect import Dialect
 
 _UNKNOWN = Type(None, None, "unknown")
 
@@ -117,7 +115,7 @@ class _Finder:
 
 
 def layers_of(
-    run: Dialect, entry: Graph, context: _core.ContextView, positions: dict[Node, int]
+    run: TorchRun, entry: Graph, context: _core.ContextView, positions: dict[Node, int]
 ) -> list[Layer]:
     """List the modules as `named_modules` does, the model itself first."""
     firsts = _Finder(run.code, positions).firsts(entry, context)
@@ -141,7 +139,7 @@ def layers_of(
     return layers
 
 
-def _parameter_counts(run: Dialect) -> dict[int, int]:
+def _parameter_counts(run: TorchRun) -> dict[int, int]:
     """A weight that two parts of a module share counts once."""
     weights: dict[int, dict[int, int]] = {}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from anfer._errors import Diagnostic
 from anfer._partial.code import Node, Operator, Site, Special
@@ -12,10 +12,8 @@ from anfer._partial.signals import Raised
 from anfer._partial.state import Line, line_of
 from anfer._torch.modules import Scope
 from anfer._torch.sharing import Shift
+from anfer._torch.state import TorchRun
 from anfer._torch.tensors import Tensor
-
-if TYPE_CHECKING:
-    from anfer._torch.dialect import Dialect
 
 _MAX_CALLS = 12
 _MAX_OPERANDS = 6
@@ -47,7 +45,7 @@ def _quoted(line: Line | None) -> list[str]:
     return [printable(line.text), f"{margin}^{'~' * (len(marked) - 1)}"]
 
 
-def path_of(run: Dialect, scope: Scope | None, shifts: Sequence[Shift] = ()) -> str:
+def path_of(run: TorchRun, scope: Scope | None, shifts: Sequence[Shift] = ()) -> str:
     """Give the name of the innermost submodule that has one."""
     while scope is not None and scope.number is None:
         scope = scope.outer
@@ -59,20 +57,20 @@ def path_of(run: Dialect, scope: Scope | None, shifts: Sequence[Shift] = ()) -> 
     return run.tree.name_of(number)
 
 
-def label_of(run: Dialect, site: Site) -> str:
+def label_of(run: TorchRun, site: Site) -> str:
     """Say in few words where an operation stands."""
     line, path = line_of(site), path_of(run, site.scope)
     place = "" if line is None else f"{os.path.basename(line.file.path)}:{line.number}"
     return f"{path} ({place})" if path and place else path or place
 
 
-def _in_module(run: Dialect, scope: Scope | None, shifts: Sequence[Shift] = ()) -> str:
+def _in_module(run: TorchRun, scope: Scope | None, shifts: Sequence[Shift] = ()) -> str:
     path = path_of(run, scope, shifts)
     return f"{path!r} ({type(scope.module).__name__})" if path and scope else ""
 
 
 def diagnostic(
-    run: Dialect, severity: str, code: str, message: str, site: Site, notes: Sequence[str] = ()
+    run: TorchRun, severity: str, code: str, message: str, site: Site, notes: Sequence[str] = ()
 ) -> Diagnostic:
     line, where = line_of(site), _in_module(run, site.scope)
     said = printable(f"in {where}: {message}" if where else message)
@@ -81,7 +79,7 @@ def diagnostic(
     return Diagnostic(severity, code, path_of(run, site.scope), message, text)
 
 
-def _calls(run: Dialect, site: Site, shown: Line | None) -> Iterator[str]:
+def _calls(run: TorchRun, site: Site, shown: Line | None) -> Iterator[str]:
     scope, count = site.scope, 0
     while scope is not None and scope.outer is not None and count < _MAX_CALLS:
         line = line_of(Site(scope.place[0], scope.place[1], None))
@@ -92,7 +90,7 @@ def _calls(run: Dialect, site: Site, shown: Line | None) -> Iterator[str]:
         scope = scope.outer
 
 
-def failure_diagnostic(run: Dialect, failure: Raised, *, is_fatal: bool) -> Diagnostic:
+def failure_diagnostic(run: TorchRun, failure: Raised, *, is_fatal: bool) -> Diagnostic:
     exception, mismatch = failure.exception, failure.mismatch
     message = str(exception) if mismatch else f"{type(exception).__name__}: {exception}"
     notes = []
@@ -130,7 +128,7 @@ def _tensors_in(value: Any) -> Iterator[Tensor]:
             yield from _tensors_in(each)
 
 
-def _holds(run: Dialect, node: Node, size: str) -> bool:
+def _holds(run: TorchRun, node: Node, size: str) -> bool:
     return (
         node.type >= 0
         and node.op is not Special.LITERAL
@@ -139,7 +137,7 @@ def _holds(run: Dialect, node: Node, size: str) -> bool:
 
 
 def _origins(
-    run: Dialect, tensors: Sequence[Tensor], sizes: Sequence[Any]
+    run: TorchRun, tensors: Sequence[Tensor], sizes: Sequence[Any]
 ) -> Iterator[tuple[Site, str]]:
     """Two sizes are sought in different operands first."""
     texts, start = list(map(str, sizes)), 0
@@ -157,7 +155,7 @@ def _origins(
             yield _origin(run, tensors[0].node, size)
 
 
-def _origin(run: Dialect, node: Node, size: str) -> tuple[Site, str]:
+def _origin(run: TorchRun, node: Node, size: str) -> tuple[Site, str]:
     """Follow a size back to the first value that has it."""
     shifts: list[Shift] = []
     site = node.site

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn.modules import module as torch_module
@@ -17,11 +17,9 @@ from anfer._partial.state import ABSENT, Keywords
 from anfer._partial.values import UNKNOWN, Computed
 from anfer._torch import prelude, sharing
 from anfer._torch.results import first_tensor
+from anfer._torch.state import Effects, TorchRun
 from anfer._torch.tensors import Tensor
 from anfer._torch.tree import has_hooks
-
-if TYPE_CHECKING:
-    from anfer._torch.dialect import Dialect
 
 
 class Scope(NamedTuple):
@@ -40,7 +38,7 @@ class Mark(NamedTuple):
     work: int | None
 
 
-def call_module(run: Dialect, module: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
+def call_module(run: TorchRun, module: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
     call = _Call(run, module, arguments, keywords)
     result, work = call.reused() or call.evaluated() or call.evaluated(may_share=False)
     if (number := call.number) is not None:
@@ -48,7 +46,7 @@ def call_module(run: Dialect, module: Any, arguments: Sequence[Any], keywords: K
     return result
 
 
-def mark(run: Dialect, number: int, result: Any, work: int | None = None) -> None:
+def mark(run: TorchRun, number: int, result: Any, work: int | None = None) -> None:
     operands = (result.node,) if isinstance(result, Tensor) else ()
     run.code.keep(run.code.add(Special.MARK, operands, -1, Mark(number, work)))
 
@@ -57,7 +55,7 @@ class _Call:
     """Each way to make it gives the result and the work, or None where that way fails."""
 
     def __init__(
-        self, run: Dialect, module: Any, arguments: Sequence[Any], keywords: Keywords
+        self, run: TorchRun, module: Any, arguments: Sequence[Any], keywords: Keywords
     ) -> None:
         self._run, self._module, self._given = run, module, (tuple(arguments), dict(keywords))
         self.number = run.tree.numbers.get(id(module))
@@ -83,7 +81,7 @@ class _Call:
         run, code, heap = self._run, self._run.code, self._run.heap
         outer, outer_effects = code.graph, run.effects
         scope = Scope(self._module, self.number, code.scope, code.place)
-        effects = sharing.Effects(code.new_graph(None), self._stores | outer_effects.stores)
+        effects = Effects(code.new_graph(None), self._stores | outer_effects.stores)
         code.graph, code.scope, run.effects = effects.graph, scope, effects
         start, version, shared = heap.now, heap.foreign_writes, None
         heap.begin()
@@ -112,7 +110,7 @@ class _Call:
         return self.reused(shared)
 
 
-def _forward(run: Dialect, module: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
+def _forward(run: TorchRun, module: Any, arguments: Sequence[Any], keywords: Keywords) -> Any:
     try:
         forward = run.signatures.handler_of(type(module))
         forward = objects.attribute(run, module, "forward") if forward is None else forward
@@ -131,7 +129,7 @@ def _forward(run: Dialect, module: Any, arguments: Sequence[Any], keywords: Keyw
     return run.call_unknown(UNKNOWN, (module, *arguments), keywords)
 
 
-def set_member(run: Dialect, module: Any, name: str, value: Any = ABSENT) -> None:
+def set_member(run: TorchRun, module: Any, name: str, value: Any = ABSENT) -> None:
     """Do what `Module.__setattr__` and `Module.__delattr__` do."""
     own = vars(module)
     tables = [
@@ -150,7 +148,7 @@ def set_member(run: Dialect, module: Any, name: str, value: Any = ABSENT) -> Non
     return None
 
 
-def get_member(run: Dialect, module: Any, name: str) -> Any:
+def get_member(run: TorchRun, module: Any, name: str) -> Any:
     """Do what `Module.__getattr__` does."""
     own = vars(module)
     for table in ("_parameters", "_buffers", "_modules"):

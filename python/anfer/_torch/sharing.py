@@ -8,24 +8,17 @@ from __future__ import annotations
 
 import ast
 import contextlib
-from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
 from types import MethodType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from anfer._partial.branches import adopt, attempt
-from anfer._partial.code import Call, Graph, Node, Operator, Special, inner_graphs
+from anfer._partial.code import Call, Node, Operator, Special, inner_graphs
 from anfer._partial.signals import Lost, Signal
 from anfer._partial.state import ABSENT, Keywords
 from anfer._partial.values import Computed
+from anfer._torch.state import Effects, Setting, TorchRun, Visit
 from anfer._torch.templates import Exports, NotShareable, importer, key_of
-
-if TYPE_CHECKING:
-    from anfer._torch.dialect import Dialect
-
-# The number of a module, and the name of one of its attributes.
-Setting = tuple[int, str]
 
 
 class Shift(NamedTuple):
@@ -39,60 +32,6 @@ class Shift(NamedTuple):
         return number + self.distance if self.start <= number < self.end else number
 
 
-class Visit(NamedTuple):
-    """A call of a store's method.
-
-    Attributes:
-        given: The arguments, by their positions and names.
-        settings: For those that are numbers straight from a module, where they come from.
-        outcome: All that the caller can tell of it.
-    """
-
-    method: Any
-    given: Any
-    settings: dict[int | str, Setting]
-    outcome: Hashable
-
-
-@dataclass
-class Effects:
-    """What a call of a module depends on and does.
-
-    Attributes:
-        stores: The ids of those among its arguments.
-        reads: How often it has used each setting that is a number.
-        bindings: For each context variable that it reads, when that was set, or None if never.
-        overwritten: The dtypes of the tensors that it changes in place.
-        visited: The ids of the containers that its visits have changed.
-        is_unique: Whether it depends on anything else.
-    """
-
-    graph: Graph
-    stores: set[int] = field(default_factory=set)
-    reads: Counter[Setting] = field(default_factory=Counter)
-    bindings: dict[Any, int | None] = field(default_factory=dict)
-    overwritten: set[int] = field(default_factory=set)
-    visits: list[Visit] = field(default_factory=list)
-    visited: set[int] = field(default_factory=set)
-    is_unique: bool = False
-
-    def include(self, inner: Effects, start: int, graph: Graph) -> None:
-        """Add those of a call that began at `start`, and whose nodes are now in `graph`."""
-        self.reads.update(inner.reads)
-        self.overwritten |= inner.overwritten
-        for variable, time in inner.bindings.items():
-            if time is None or time < start:
-                self.note_binding(variable, time)
-        self.visits += inner.visits
-        self.visited |= inner.visited
-        is_misplaced = graph is not self.graph or not inner.stores <= self.stores
-        self.is_unique |= inner.is_unique or (bool(inner.visits) and is_misplaced)
-
-    def note_binding(self, variable: Any, time: int | None) -> None:
-        """The first read counts, since any later binding is the call's own."""
-        self.bindings.setdefault(variable, time)
-
-
 class Shared(NamedTuple):
     """A call's graph, with templates for the arguments of its visits and for its result."""
 
@@ -103,7 +42,7 @@ class Shared(NamedTuple):
 
 
 def key_of_call(
-    run: Dialect, module: Any, given: Any, leaves: list[Computed], stores: set[int]
+    run: TorchRun, module: Any, given: Any, leaves: list[Computed], stores: set[int]
 ) -> Hashable | None:
     try:
         arguments = key_of(run, given, leaves, stores)
@@ -113,15 +52,15 @@ def key_of_call(
     return run.tree.fingerprint(module, version), version, *run.modes(), arguments
 
 
-def _value_of(run: Dialect, setting: Setting) -> Any:
+def _value_of(run: TorchRun, setting: Setting) -> Any:
     return vars(run.tree.modules[setting[0]]).get(setting[1])
 
 
-def _shift(run: Dialect, shared: Shared, number: int) -> Shift:
+def _shift(run: TorchRun, shared: Shared, number: int) -> Shift:
     return Shift(shared.number, run.tree.ends[shared.number], number - shared.number)
 
 
-def find(run: Dialect, key: Hashable, number: int) -> Shared | None:
+def find(run: TorchRun, key: Hashable, number: int) -> Shared | None:
     path: Any = run.code.path
     while path is not None:
         for shared in path.memo.get(key, ()):
@@ -136,7 +75,7 @@ def find(run: Dialect, key: Hashable, number: int) -> Shared | None:
 
 
 def share(
-    run: Dialect, number: int, result: Any, leaves: list[Computed], start: int
+    run: TorchRun, number: int, result: Any, leaves: list[Computed], start: int
 ) -> Shared | None:
     """Make a function of the running call, if it uses nothing of its caller's but its arguments."""
     effects, graph = run.effects, run.effects.graph
@@ -166,7 +105,7 @@ def share(
     )
 
 
-def reuse(run: Dialect, shared: Shared, number: int, leaves: list[Computed]) -> Any:
+def reuse(run: TorchRun, shared: Shared, number: int, leaves: list[Computed]) -> Any:
     """Give ABSENT, and leave all as it was, if a visit comes out differently."""
     if not shared.effects.visits:
         return _call(run, shared, number, leaves)
@@ -190,7 +129,7 @@ def reuse(run: Dialect, shared: Shared, number: int, leaves: list[Computed]) -> 
     return adopt(run, side)
 
 
-def _call(run: Dialect, shared: Shared, number: int, leaves: list[Computed]) -> Any:
+def _call(run: TorchRun, shared: Shared, number: int, leaves: list[Computed]) -> Any:
     code, effects, shift = run.code, shared.effects, _shift(run, shared, number)
     graph = effects.graph
     run.effects.reads.update((shift(at), name) for at, name in shared.settings)
@@ -220,7 +159,7 @@ def _call(run: Dialect, shared: Shared, number: int, leaves: list[Computed]) -> 
 
 
 def call_store(
-    run: Dialect, method: MethodType, arguments: Sequence[Any], keywords: Keywords
+    run: TorchRun, method: MethodType, arguments: Sequence[Any], keywords: Keywords
 ) -> Any:
     """Call a method of one of the running module's stores."""
     frame, call = run.code.place
@@ -244,7 +183,7 @@ def call_store(
 
 
 def _visit(
-    run: Dialect, method: MethodType, given: dict[Any, Any], settings: dict[int | str, Setting]
+    run: TorchRun, method: MethodType, given: dict[Any, Any], settings: dict[int | str, Setting]
 ) -> Any:
     effects, graph, heap = run.effects, run.code.graph, run.heap
     arguments = [each for key, each in given.items() if type(key) is int]
