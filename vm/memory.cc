@@ -118,12 +118,11 @@ Tensor ApartFrom(const Tensor& target, const RuntimeValue& value) {
 
 void Assign(Tensor target, const Tensor& value) {
   const int64_t width = kernels::WidthOf(target);
-  kernels::Walk(target.dims(), target.strides(), StretchedStrides(value, target.dims()),
-                [&](const kernels::Run& run) {
-                  kernels::CopyRun(target.mutable_data() + run.start[0] * width, run.step[0],
-                                   value.data() + run.start[1] * width, run.step[1], run.length,
-                                   width);
-                });
+  Walk(target.dims(), target.strides(), StretchedStrides(value, target.dims()),
+       [&](const Stretch& run) {
+         CopyRun(target.mutable_data() + run.start[0] * width, run.step[0],
+                 value.data() + run.start[1] * width, run.step[1], run.length, width);
+       });
 }
 
 void CopyElement(std::byte* out, const std::byte* in, int64_t width) {
@@ -140,7 +139,7 @@ void AssignWhere(Tensor target, const Tensor& value, const Tensor& mask) {
   const int64_t step = StretchedStrides(value, {count})[0] * width;
   const std::byte* in = value.data();
   const Dims strides = target.strides();
-  kernels::Walk(target.dims(), strides, strides, [&](const kernels::Run& run) {
+  Walk(target.dims(), strides, strides, [&](const Stretch& run) {
     const uint8_t* own = flags + run.position;
     // The copies are the loop's alone, so they stay in registers.
     kernels::ForEachFlag(
@@ -179,7 +178,7 @@ void AssignAt(Tensor target, const Tensor& value, std::span<const Tensor> indice
   const Dims outer = Part(from, 0, std::ssize(picked));
   const Dims inner = Part(from, std::ssize(picked), std::ssize(from));
   const int64_t width = kernels::WidthOf(target);
-  kernels::Walk(picked, outer, outer, [&](const kernels::Run& run) {
+  Walk(picked, outer, outer, [&](const Stretch& run) {
     for (int64_t at = 0; at < run.length; ++at) {
       const int64_t to = offsets.data<int64_t>()[run.position + at];
       const int64_t source = run.start[0] + at * run.step[0];

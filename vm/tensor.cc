@@ -9,7 +9,7 @@
 #include "platform/compiler.h"
 #include "platform/per_thread.h"
 #include "vm/blocks.h"
-#include "vm/kernels/ops.h"
+#include "vm/strides.h"
 
 namespace anfer::vm {
 namespace {
@@ -177,7 +177,7 @@ Dims Tensor::strides() const {
 }
 
 Tensor Tensor::Dense() const {
-  return is_dense() ? *this : kernels::Strided(*this, dims_, strides());
+  return is_dense() ? *this : DenseCopy(dtype(), data(), dims_, strides());
 }
 
 std::pair<uintptr_t, uintptr_t> Tensor::Extent() const {

@@ -11,10 +11,10 @@ namespace anfer::vm::kernels {
 namespace {
 
 // Fills one run of the result.
-using Loop = void (*)(const void* a, const void* b, void* out, const Run& run);
+using Loop = void (*)(const void* a, const void* b, void* out, const Stretch& run);
 
 template <typename T, typename Function>
-void LoopOf(const void* first, const void* second, void* result, const Run& run) {
+void LoopOf(const void* first, const void* second, void* result, const Stretch& run) {
   using Out =
       std::conditional_t<std::is_same_v<std::invoke_result_t<Function, T, T>, bool>, uint8_t, T>;
   const T* a = static_cast<const T*>(first) + run.start[0];
@@ -30,7 +30,9 @@ Tensor Zip(const Tensor& a, const Tensor& b, DType dtype, Loop loop) {
   const Dims& longer = a.rank() == 0 ? b.dims() : a.dims();
   const bool alike = a.rank() == 0 || b.rank() == 0 || a.dims() == b.dims();
   Tensor result = Tensor::Uninitialized(dtype, alike ? longer : BroadcastDims(a.dims(), b.dims()));
-  const auto fill = [&](const Run& run) { loop(a.data(), b.data(), result.mutable_data(), run); };
+  const auto fill = [&](const Stretch& run) {
+    loop(a.data(), b.data(), result.mutable_data(), run);
+  };
   if (alike) {
     fill({0, result.count(), {0, 0}, {a.rank() == 0 ? 0 : 1, b.rank() == 0 ? 0 : 1}});
   } else {
@@ -228,7 +230,7 @@ Tensor Where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   Tensor result = Strided(b, dims, BroadcastStrides(b.dims(), dims));
   const int64_t width = WidthOf(a);
   Walk(dims, BroadcastStrides(condition.dims(), dims), BroadcastStrides(a.dims(), dims),
-       [&](const Run& run) {
+       [&](const Stretch& run) {
          for (int64_t i = 0; i < run.length; ++i) {
            if (condition.data<uint8_t>()[run.start[0] + i * run.step[0]] == 0) continue;
            std::memcpy(result.mutable_data() + (run.position + i) * width,

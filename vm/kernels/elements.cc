@@ -131,40 +131,4 @@ Dims BroadcastStrides(const Dims& dims, const Dims& target) {
   return Joined(Dims(target.size() - dims.size(), 0), strides);
 }
 
-bool Advance(Dims& position, const Dims& dims) {
-  for (size_t axis = position.size(); axis-- > 0; position[axis] = 0) {
-    if (++position[axis] < dims[axis]) return true;
-  }
-  return false;
-}
-
-void Walk(const Dims& dims, const Dims& first_strides, const Dims& second_strides,
-          absl::FunctionRef<void(const Run&)> visit) {
-  if (std::find(dims.begin(), dims.end(), 0) != dims.end()) return;
-  // Neighbouring axes merge where both operands run on across their boundary.
-  Dims extents = {1};
-  std::array<Dims, 2> strides = {Dims{0}, Dims{0}};
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] == 1) continue;
-    if (extents.back() != 1 && (strides[0].back() != first_strides[axis] * dims[axis] ||
-                                strides[1].back() != second_strides[axis] * dims[axis])) {
-      extents.push_back(1);
-      for (Dims& each : strides) each.push_back(0);
-    }
-    extents.back() *= dims[axis];
-    strides[0].back() = first_strides[axis];
-    strides[1].back() = second_strides[axis];
-  }
-  Run run{0, extents.back(), {}, {strides[0].back(), strides[1].back()}};
-  Dims position(extents.size() - 1);
-  do {
-    for (size_t k = 0; k < 2; ++k) {
-      run.start[k] =
-          std::inner_product(position.begin(), position.end(), strides[k].begin(), int64_t{0});
-    }
-    visit(run);
-    run.position += run.length;
-  } while (Advance(position, extents));
-}
-
 }  // namespace anfer::vm::kernels

@@ -1,18 +1,16 @@
 #pragma once
 
-// Element types, axes and strided walks.
+// Element types, sizes and axes.
 //
 // Arithmetic is done in one of four wide types, to which operands are cast and from which results
 // are cast back. That keeps each kernel to one template with at most four instances.
 
-#include <absl/functional/function_ref.h>
-
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <span>
 
 #include "vm/kernels/call.h"
+#include "vm/strides.h"
 
 namespace anfer::vm::kernels {
 
@@ -94,18 +92,5 @@ Dims StridesOf(const Dims& dims);
 Dims BroadcastDims(const Dims& a, const Dims& b);
 // The strides that read a tensor of `dims` as one of `target`. Fails unless it broadcasts to that.
 Dims BroadcastStrides(const Dims& dims, const Dims& target);
-// Steps to the next position in row-major order; false after the last.
-bool Advance(Dims& position, const Dims& dims);
-
-// `length` consecutive positions of a walk, and where they lie in each of two operands.
-struct Run {
-  int64_t position;
-  int64_t length;
-  std::array<int64_t, 2> start;
-  std::array<int64_t, 2> step;
-};
-// Visits all positions of `dims` in row-major order, in runs that are as long as the strides allow.
-void Walk(const Dims& dims, const Dims& first_strides, const Dims& second_strides,
-          absl::FunctionRef<void(const Run&)> visit);
 
 }  // namespace anfer::vm::kernels

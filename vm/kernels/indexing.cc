@@ -79,7 +79,7 @@ Slices ElementSlices(const Tensor& x, const Tensor& given, int64_t axis) {
   Dims strides = StridesOf(x.dims());
   const int64_t axis_stride = std::exchange(strides[axis], 0);
   Tensor numbers = Tensor::Uninitialized(DType::kInt64, indices.dims());
-  Walk(indices.dims(), strides, strides, [&](const Run& run) {
+  Walk(indices.dims(), strides, strides, [&](const Stretch& run) {
     for (int64_t i = 0; i < run.length; ++i) {
       const int64_t index = Index(indices.data<int64_t>()[run.position + i], x.dims()[axis]);
       numbers.mutable_data<int64_t>()[run.position + i] =

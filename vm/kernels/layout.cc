@@ -9,21 +9,6 @@
 namespace anfer::vm::kernels {
 namespace {
 
-template <int64_t kWidth>
-void CopyEach(std::byte* out, int64_t out_step, const std::byte* in, int64_t in_step,
-              int64_t length) {
-  if (out_step == 1 && in_step == 0) {
-    // Whole blocks become vector stores.
-    std::byte block[64];
-    constexpr int64_t kCount = sizeof block / kWidth;
-    for (int64_t i = 0; i < kCount; ++i) std::memcpy(block + i * kWidth, in, kWidth);
-    for (; length >= kCount; length -= kCount, out += sizeof block)
-      std::memcpy(out, block, sizeof block);
-  }
-  for (int64_t i = 0; i < length; ++i)
-    std::memmove(out + i * out_step * kWidth, in + i * in_step * kWidth, kWidth);
-}
-
 Dims Required(std::optional<Dims> values, std::string_view name) {
   if (!values) Fail("'{}' is missing", name);
   return *std::move(values);
@@ -289,28 +274,9 @@ Tensor SliceView(const Call& call) {
 
 Tensor TransposeView(const Call& call) { return Permuted(call[0], PermutationOf(call)); }
 
-void CopyRun(std::byte* out, int64_t out_step, const std::byte* in, int64_t in_step, int64_t length,
-             int64_t width) {
-  if (out_step == 1 && in_step == 1) {
-    std::memmove(out, in, length * width);
-    return;
-  }
-  const auto copy_each = width == 8   ? CopyEach<8>
-                         : width == 4 ? CopyEach<4>
-                         : width == 2 ? CopyEach<2>
-                         : width == 1 ? CopyEach<1>
-                                      : CopyEach<16>;
-  copy_each(out, out_step, in, in_step, length);
-}
-
 Tensor Strided(const Tensor& x, Dims dims, const Dims& strides, int64_t start) {
-  Tensor result = Tensor::Uninitialized(x.dtype(), std::move(dims));
   const int64_t width = WidthOf(x);
-  Walk(result.dims(), strides, strides, [&](const Run& run) {
-    CopyRun(result.mutable_data() + run.position * width, 1,
-            x.data() + (start + run.start[0]) * width, run.step[0], run.length, width);
-  });
-  return result;
+  return DenseCopy(x.dtype(), x.data() + start * width, std::move(dims), strides);
 }
 
 Tensor Transpose(const Tensor& x, const Dims& permutation) {

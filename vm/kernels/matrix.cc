@@ -181,7 +181,7 @@ Tensor MatMul(const Tensor& a, const Tensor& b) {
   const Tensor left = Widened(a);
   const Tensor right = Widened(b);
   Walk(stacks ? Dims() : batch, BroadcastStrides(Part(a.dims(), 0, a_batch), batch),
-       BroadcastStrides(Part(b.dims(), 0, b_batch), batch), [&](const Run& run) {
+       BroadcastStrides(Part(b.dims(), 0, b_batch), batch), [&](const Stretch& run) {
          WithWide(result.dtype(), [&]<typename Wide>(Wide) {
            using T = std::conditional_t<std::is_integral_v<Wide>, uint64_t, Wide>;
            for (int64_t i = 0; i < run.length; ++i) {

@@ -44,9 +44,6 @@ Tensor TransposeView(const Call& call);
 Dims ReshapedDims(const Call& call);
 Dims SqueezedDims(const Call& call);
 Dims UnsqueezedDims(const Call& call);
-// Copies `length` elements of `width` bytes. Steps count elements.
-void CopyRun(std::byte* out, int64_t out_step, const std::byte* in, int64_t in_step, int64_t length,
-             int64_t width);
 Tensor Transpose(const Tensor& x, const Dims& permutation);
 Tensor SwapAxes(const Tensor& x, int64_t a, int64_t b);
 Tensor Expand(const Tensor& x, const Dims& dims);

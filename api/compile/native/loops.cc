@@ -117,9 +117,8 @@ uint64_t ClassesOf(const NativeLoop& loop, const Nest& nest) {
 bool CopyRows(const int64_t* arrays, const int64_t* width) {
   const int shift = std::countr_zero(static_cast<uint64_t>(*width));
   for (int64_t row = 0; row < arrays[1]; ++row) {
-    vm::kernels::CopyRun(AddressIn(arrays[2] + row * arrays[4]), arrays[3] >> shift,
-                         AddressIn(arrays[5] + row * arrays[7]), arrays[6] >> shift, arrays[0],
-                         *width);
+    vm::CopyRun(AddressIn(arrays[2] + row * arrays[4]), arrays[3] >> shift,
+                AddressIn(arrays[5] + row * arrays[7]), arrays[6] >> shift, arrays[0], *width);
   }
   return true;
 }
@@ -293,8 +292,8 @@ bool LinkedLoop::Run(int64_t* words, Holders& holders, int64_t& work) const {
       // No buffer is shorter than a word.
       std::memcpy(memory, &loop_.initial, sizeof loop_.initial);
     } else if (is_reduced) {
-      vm::kernels::CopyRun(memory, 1, reinterpret_cast<const std::byte*>(&loop_.initial), 0, length,
-                           out.width);
+      vm::CopyRun(memory, 1, reinterpret_cast<const std::byte*>(&loop_.initial), 0, length,
+                  out.width);
     }
   }
 
