@@ -16,8 +16,13 @@ from anfer._core import version as __version__
 from anfer._cost import Cost, OperatorCost
 from anfer._deploying import Diff, Difference, Profile
 from anfer._domains import Application, Constant, Domain
-from anfer._engine import (
-    Engine,
+from anfer._engine import Engine
+from anfer._errors import Diagnostic, Error, InferenceWarning
+from anfer._options import Options, Rule, SimplifyOptions
+from anfer._page import Page
+from anfer._ranges import Half, Hazard, Interval, Ranges
+from anfer._report import Case, Condition, Layer, Report, Unknown
+from anfer._shortcuts import (
     analyze,
     batchable,
     cost,
@@ -36,11 +41,6 @@ from anfer._engine import (
     view,
     walk,
 )
-from anfer._errors import Diagnostic, Error, InferenceWarning
-from anfer._options import Options, Rule, SimplifyOptions
-from anfer._page import Page
-from anfer._ranges import Half, Hazard, Interval, Ranges
-from anfer._report import Case, Condition, Layer, Report, Unknown
 from anfer._types import Size, Type
 from anfer._walk import Context, Node
 
