@@ -15,10 +15,12 @@ Options WithDomain(const Options& options, nanobind::handle domain);
 
 void BindCode(nanobind::module_& module);
 void BindCompiler(nanobind::module_& module);
+void BindEngine(nanobind::module_& module);
 void BindExchange(nanobind::module_& module);
 void BindExpansion(nanobind::module_& module);
 void BindJit(nanobind::module_& module);
 void BindNative(nanobind::module_& module);
+void BindOptions(nanobind::module_& module);
 void BindRanges(nanobind::module_& module);
 void BindScript(nanobind::module_& module);
 void BindTyper(nanobind::module_& module);
