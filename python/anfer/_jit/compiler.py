@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from anfer import _backends, _compilers, _core
+from anfer._collector import collector_paused
 from anfer._domains import Domain, adapters
 from anfer._errors import Diagnostic, Error
 from anfer._jit import arguments
@@ -195,6 +196,7 @@ def _with_fewest_doubts(
     return _code(trusting._replace(has_memory=translation.has_memory), backend)
 
 
+@collector_paused()
 def compiled(target: Any, signature: Signature, backend: str | _backends.Backend) -> _core.Code:
     """Arrays are places in memory where the program may share them, and otherwise plain values.
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
-import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 
 from anfer import _core
+from anfer._collector import collector_paused
 from anfer._errors import Diagnostic
 from anfer._options import ModuleOptions, listed, native_options
 from anfer._partial.code import OPAQUE_VALUE, Node, Special
@@ -83,16 +83,13 @@ def _native(options: ModuleOptions, assumed: list[str]) -> _core.Options:
 
 @contextlib.contextmanager
 def _room_to_evaluate() -> Iterator[None]:
-    """Nearly all that is made lives to the end, so the collector would only walk PyTorch's heap."""
-    limit, collects = sys.getrecursionlimit(), gc.isenabled()
+    limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _STACK_FRAMES))
-    gc.disable()
     try:
-        yield
+        with collector_paused():
+            yield
     finally:
         sys.setrecursionlimit(limit)
-        if collects:
-            gc.enable()
 
 
 def analyse(

@@ -1,5 +1,6 @@
 """What `jit` promises besides the right numbers, and what it refuses."""
 
+import gc
 import inspect
 import pickle
 import signal
@@ -428,6 +429,18 @@ def test_a_back_end_of_ones_own_gets_segments():
     assert function(np.ones(2, np.float32)).tolist() == [6, 6]
     with pytest.raises(ValueError, match="native"):
         anfer.jit(affine, backend="other")
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_compiling_leaves_the_collector_as_it_was(collects):
+    (gc.enable if collects else gc.disable)()
+    try:
+        anfer.jit(lambda x: x + 1)(1)
+        with pytest.raises(anfer.Error):
+            anfer.jit(lambda x: {x})(1)
+        assert gc.isenabled() == collects
+    finally:
+        gc.enable()
 
 
 def test_onnxruntime_runs_the_segments(monkeypatch):
