@@ -25,6 +25,8 @@ import programs
 import anfer
 
 TURNS = 9
+# Numba has a BLAS of its own, whose threads spin after a call and would slow the next contestant.
+SETTLING_SECONDS = 0.2
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "train_recurrent.py"
 IN_C = """
 long fib(long n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
@@ -58,7 +60,12 @@ def race(
     for _, outcome in firsts[1:]:
         for got, want in zip(firsts[0][1], outcome, strict=True):
             np.testing.assert_allclose(got, want, rtol=1e-6, atol=1e-9)
-    turns = [[timed(function, arguments)[0] for function in functions] for _ in range(TURNS)]
+
+    def turn(function: Callable[..., Any]) -> float:
+        time.sleep(SETTLING_SECONDS)
+        return min(timed(function, arguments)[0] for _ in range(3))
+
+    turns = [list(map(turn, functions)) for _ in range(TURNS)]
     return [(first, min(times)) for (first, _), *times in zip(firsts, *turns, strict=True)]
 
 
