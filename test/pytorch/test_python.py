@@ -10,13 +10,14 @@ import itertools
 import math
 import operator
 import random
+import sys
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from real_runs import Calls, analyze, check
+from real_runs import Calls, analyze, check, is_exact, run
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -507,6 +508,46 @@ def test_a_buffer_that_is_changed_in_place_is_no_constant():
         return x.new_zeros(int(layer.calls))
 
     check(Calls(twice, Remembers()), MATRIX, exact=False)
+
+
+def replace_a_part(layers):
+    layers[0] = nn.Sequential(nn.Linear(1, 1), nn.Tanh())
+
+
+def add_a_part(layers):
+    layers.append(nn.Linear(1, 1))
+
+
+def drop_a_weight(layers):
+    layers[0].bias = None
+
+
+@pytest.mark.parametrize("change", [replace_a_part, add_a_part, drop_a_weight])
+@pytest.mark.parametrize(
+    "count",
+    [
+        len,
+        lambda layers: len(list(layers)),
+        lambda layers: len(list(layers.children())),
+        lambda layers: len(list(layers.modules())),
+        lambda layers: len(list(layers.parameters())),
+        lambda layers: len(list(layers[-1].children())),
+        lambda layers: sys.getsizeof(layers) * 0 + len(layers),
+    ],
+)
+def test_the_inputs_may_decide_what_a_module_holds(change, count):
+    def counted(x, layers):
+        if x.shape[0] > 2:
+            change(layers)
+        return x.new_zeros(count(layers))
+
+    module = Calls(counted, nn.ModuleList([nn.Linear(1, 1)]))
+    report = analyze(module, "float32[n]")
+    assert report.ok, report
+    for sizes in ({"n": 2}, {"n": 3}):
+        (real,), _ = run(module, ["float32[n]"], sizes)
+        assert not report.violated(sizes)
+        is_exact(report, report.outputs["result"], real, sizes)
 
 
 def test_hooks_are_followed_and_not_run():

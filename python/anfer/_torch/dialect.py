@@ -183,7 +183,7 @@ class Dialect(TorchRun):
     def note_escape(self, value: Any) -> None:
         """Code that is given a module may call it, or any of its parts, and change them."""
         if isinstance(value, nn.Module):
-            for part in value.modules():
+            for part in modules.modules_within(value):
                 self.heap.redirect(part, UNKNOWN)
                 if (number := self.tree.numbers.get(id(part))) is not None:
                     modules.mark(self, number, UNKNOWN)

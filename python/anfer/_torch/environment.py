@@ -36,8 +36,12 @@ _HINTS = re.compile("(maybe_)?mark_|graph_break$")
 _SETTINGS = (torch.dtype, torch.device, enum.Enum)
 _PLAIN_CLASSES = (torch.device, torch.finfo, torch.iinfo, torch.Generator)
 # These read the members of a module or a container, and call none.
+_DEEP_READERS = re.compile(
+    r"(named_)?(modules|parameters|buffers)$|get_(submodule|parameter|buffer)$"
+)
 _READERS = re.compile(
-    r"(named_)?(children|modules|parameters|buffers)$|get_(submodule|parameter|buffer)$|__(len|iter|getitem|contains)__$|keys$|values$|items$|_get_name$"
+    _DEEP_READERS.pattern
+    + r"|(named_)?children$|__(len|iter|getitem|contains)__$|keys$|values$|items$|_get_name$"
 )
 _READING_MODULES = (nn.Module.__module__, nn.Sequential.__module__)
 
@@ -196,7 +200,10 @@ def _holds_no_tensor(given: Any) -> bool:
 def _read_members(
     run: TorchRun, function: Any, module: Any, /, *arguments: Any, **keywords: Any
 ) -> Any:
-    if is_symbolic((arguments, keywords)):
+    read = modules.modules_within(module) if _DEEP_READERS.match(function.__name__) else [module]
+    if is_symbolic((arguments, keywords)) or any(
+        modules.has_open_members(run, each) for each in read
+    ):
         return run.interpret(function, (module, *arguments), keywords)
     result = natively(run, functools.partial(function, module), *arguments, **keywords)
     return protocols.Cursor(run, result) if hasattr(result, "__next__") else settled(run, result)
@@ -206,7 +213,7 @@ def _make_layer(run: TorchRun, cls: type, *arguments: Any, **keywords: Any) -> A
     """A layer that `forward` makes needs no weights, and must not draw random numbers for them."""
     with torch.device("meta"):
         layer = natively(run, cls, *arguments, **keywords)
-    for name in ("_parameters", "_buffers", "_modules"):
+    for name in modules.TABLES:
         run.heap.made(vars(layer)[name])
     return run.made_instance(layer)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -14,12 +14,14 @@ from anfer._partial.branches import split
 from anfer._partial.code import Special
 from anfer._partial.signals import Lost
 from anfer._partial.state import ABSENT, Keywords
-from anfer._partial.values import UNKNOWN, Computed
+from anfer._partial.values import UNKNOWN, Choice, Computed, Unknown
 from anfer._torch import prelude, sharing
 from anfer._torch.results import first_tensor
 from anfer._torch.state import Effects, TorchRun
 from anfer._torch.tensors import Tensor
 from anfer._torch.tree import has_hooks
+
+TABLES = ("_parameters", "_buffers", "_modules")
 
 
 class Scope(NamedTuple):
@@ -129,12 +131,32 @@ def _forward(run: TorchRun, module: Any, arguments: Sequence[Any], keywords: Key
     return run.call_unknown(UNKNOWN, (module, *arguments), keywords)
 
 
+def modules_within(module: Any) -> Iterator[Any]:
+    """Give the module and all that may be among its parts, whatever the inputs decide."""
+    pending, seen = [module], set()
+    while pending:
+        value = pending.pop()
+        if type(value) is Choice:
+            pending += value.then, value.otherwise
+        elif isinstance(value, torch.nn.Module) and id(value) not in seen:
+            seen.add(id(value))
+            pending += vars(value).get("_modules", {}).values()
+            yield value
+
+
+def has_open_members(run: TorchRun, module: Any) -> bool:
+    """Whether the inputs or unknown code decide what it holds, so that CPython cannot list that."""
+    tables = [vars(module).get(name, {}) for name in TABLES]
+    members = (each for table in tables for each in table.values())
+    return any(id(each) in run.heap.redirects for each in (module, *tables)) or any(
+        isinstance(each, Choice | Unknown) for each in members
+    )
+
+
 def set_member(run: TorchRun, module: Any, name: str, value: Any = ABSENT) -> None:
     """Do what `Module.__setattr__` and `Module.__delattr__` do."""
     own = vars(module)
-    tables = [
-        own[each] for each in ("_parameters", "_buffers", "_modules") if name in own.get(each, ())
-    ]
+    tables = [own[each] for each in TABLES if name in own.get(each, ())]
     if not tables and isinstance(value, torch.nn.Module | torch.nn.Parameter):
         tables = [own["_modules" if isinstance(value, torch.nn.Module) else "_parameters"]]
         objects.store_plainly(run, module, name, ABSENT)
@@ -151,7 +173,7 @@ def set_member(run: TorchRun, module: Any, name: str, value: Any = ABSENT) -> No
 def get_member(run: TorchRun, module: Any, name: str) -> Any:
     """Do what `Module.__getattr__` does."""
     own = vars(module)
-    for table in ("_parameters", "_buffers", "_modules"):
+    for table in TABLES:
         if name in own.get(table, ()):
             return own[table][name]
     raise run.raised(AttributeError(f"{type(module).__name__!r} has no attribute {name!r}"))
