@@ -510,6 +510,17 @@ def test_a_buffer_that_is_changed_in_place_is_no_constant():
     check(Calls(twice, Remembers()), MATRIX, exact=False)
 
 
+def test_a_layer_takes_a_list_that_nested_branches_have_changed():
+    def gathered(x, layer):
+        parts = [x]
+        if x.shape[0] > 2:  # noqa: SIM102
+            if x.shape[1] > 2:
+                parts.append(x)
+        return layer(parts)
+
+    check(Calls(gathered, Calls(torch.cat)), MATRIX)
+
+
 def replace_a_part(layers):
     layers[0] = nn.Sequential(nn.Linear(1, 1), nn.Tanh())
 

@@ -46,7 +46,10 @@ def key_of(run: Run, value: Any, leaves: list[Computed], stores: set[int] | None
     """
     if _is_constant(value):
         return type(value), value
-    value = settled(run, value)
+    given, value = value, settled(run, value)
+    # What stands for an object that a branch has changed may hold that object again.
+    if type(value) is Choice and type(given) is not Choice:
+        raise NotShareable
     # A flag may be decided on this path, which its type does not tell.
     if type(value) is Tensor or (type(value) is Scalar and value.python_class is not bool):
         repeats = _position_of_node(value, leaves), _position_of(value, leaves)
