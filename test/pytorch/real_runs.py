@@ -101,10 +101,11 @@ def is_exact(report, stated, real, sizes):
 
 
 def check(module, *types, sizes=(1, 2, 3, 4, 7), exact=True, foresees=True, warns=False, **options):
-    """Try every combination of the sizes, and give the report."""
+    """Try every combination of the sizes, and give the report. An option that is None is open."""
     report = analyze(module, *types, **options)
     assert report.ok, report
-    assert bool(report.diagnostics) == warns, report
+    assert warns in (None, bool(report.diagnostics)), report
+    assert not any("anfer fails" in each.message for each in report.diagnostics), report
     names = sorted(
         {size for each in types for size in anfer.Type.parse(each).shape if isinstance(size, str)}
     )
@@ -125,5 +126,5 @@ def check(module, *types, sizes=(1, 2, 3, 4, 7), exact=True, foresees=True, warn
             verdicts.append(False)
         verdicts += [is_exact(report, stated, real, given) for stated, real in pairs]
     assert verdicts, "no size runs"
-    assert all(verdicts) == exact, report
+    assert exact in (None, all(verdicts)), report
     return report

@@ -59,6 +59,7 @@ def exact_samples(op, function):
             real = tensors_in(function(*given[0], **given[1]))
         except Exception:  # Some samples are meant for a wrapper of the function.
             continue
+        assert "anfer fails" not in str(report.diagnostics), (op.name, sample, report)
         assert report.ok, (op.name, sample, report)
         assert not report.violated(sizes), (op.name, sample, report)
         if all(each.dtype for each in report.outputs.values()):

@@ -93,6 +93,8 @@ def _rule_out(run: Run, flag: Scalar, truth: bool, side: Side) -> None:
     if side.failure is None:
         run.code.suppose(flag.node, not truth)
         return
+    if run.open_lookups and isinstance(side.failure.exception, AttributeError):
+        raise Lost("the inputs decide whether there is such an attribute")
     run.code.require(flag.node, not truth, side.failure)
     run.code.graph.raises |= side.graph.raises
     if side.failure.mismatch is not None:
@@ -124,6 +126,7 @@ def operate(run: Run, operation: Callable[..., Any], /, *arguments: Any, **keywo
     except Unsupported as gap:
         if str(gap):
             run.warn("unsupported", f"{gap}; the result is unknown")
+        run.code.graph.raises.add(Exception)
         return UNKNOWN
     again = functools.partial(operate, run, operation, *arguments, **keywords)
     return branch(run, flag, again, again)
@@ -183,15 +186,27 @@ class _Merger:
 
     def _merged_contents(self, container: Any, a: Any, b: Any) -> Any:
         heap = self._run.heap
+        if container is heap.redirects:
+            return {key: self._merged_target(key, a, b) for key in {**a, **b}}
         if type(a) is dict:
-            originals = heap.redirected if container is heap.redirects else {}
-            return {
-                key: self._merged(*(each.get(key, originals.get(key, ABSENT)) for each in (a, b)))
-                for key in {**a, **b}
-            }
+            return {key: self._merged(a.get(key, ABSENT), b.get(key, ABSENT)) for key in {**a, **b}}
         if type(a) is list and len(a) == len(b):
             return list(map(self._merged, a, b))
         return a if type(a) is set and a == b else None
+
+    def _merged_target(self, key: int, a: Any, b: Any) -> Any:
+        """Give what stands for an object that one side has redirected, or both."""
+        original = self._run.heap.redirected[key]
+        if isinstance(original, Computed) and original.node.graph in self._graphs:
+            side = self._graphs.index(original.node.graph)
+            return self._exported((a, b)[side].get(key, original), side)
+        return self._merged(a.get(key, original), b.get(key, original))
+
+    def _is_replaced(self, value: Computed, side: int) -> bool:
+        """Whether another value stands for it at the end of that side."""
+        redirects = self._run.heap.redirects
+        _, last = self._sides[side].changes.get(id(redirects), (None, redirects))
+        return last.get(id(value.identity), value) is not value
 
     def _either(self, container: Any, a: Any, b: Any) -> Any:
         """Give what stands for a container whose length or keys differ between the sides."""
@@ -223,9 +238,15 @@ class _Merger:
             return self._joined_numbers(a, b)
         x, y = (run.lift(each) if isinstance(each, run.arrays) else each for each in (a, b))
         if isinstance(x, Computed) and isinstance(y, Computed) and x.family == y.family:
-            is_new = x.node.graph is self._graphs[0] and y.node.graph is self._graphs[1]
-            identity = x.identity if x.identity is y.identity else object() if is_new else None
-            return x.moved(self._joined_nodes(x.node, y.node), identity)
+            if x.identity is y.identity:
+                return x.moved(self._joined_nodes(x.node, y.node), x.identity)
+            if not self._is_replaced(x, 0) and not self._is_replaced(y, 1):
+                is_new = x.node.graph is self._graphs[0] and y.node.graph is self._graphs[1]
+                is_plain = is_new and x.python_class is y.python_class is not list
+                identity = object() if is_plain else None
+                run.heap.blur(x.identity, y.identity, identity)
+                if x.python_class is not list:
+                    return x.moved(self._joined_nodes(x.node, y.node), identity)
         if type(a) is type(b) and isinstance(a, tuple) and len(a) == len(b):
             return rebuilt(a, list(map(self._merged, a, b)))
         if type(a) is type(b) is list and len(a) == len(b) and self._are_pairable(a, b):

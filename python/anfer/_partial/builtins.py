@@ -19,7 +19,7 @@ from anfer._partial import objects, prelude, protocols, scalars
 from anfer._partial.branches import operate, split
 from anfer._partial.heap import contents_of, refill
 from anfer._partial.objects import class_of, natively
-from anfer._partial.protocols import Cursor, items_of, operand, structurally
+from anfer._partial.protocols import Cursor, items_of, once, operand, structurally
 from anfer._partial.scalars import Scalar
 from anfer._partial.signals import Lost, Unsupported
 from anfer._partial.state import ABSENT, Native, Run
@@ -31,7 +31,9 @@ from anfer._partial.values import (
     Symbolic,
     Text,
     Unknown,
+    chosen,
     is_symbolic,
+    resolved,
     settled,
 )
 
@@ -69,6 +71,8 @@ for _name in OPERATOR_NAMES.values():
 FORMS[len] = protocols.length
 FORMS[operator.getitem] = protocols.subscript
 FORMS[operator.setitem] = protocols.store_item
+FORMS[operator.delitem] = lambda run, whole, key: protocols.store_item(run, whole, key, ABSENT)
+FORMS[operator.iconcat] = FORMS[operator.iadd]
 FORMS[operator.contains] = protocols.contains
 FORMS[setattr] = objects.store
 FORMS[delattr] = lambda run, owner, name: objects.store(run, owner, name, ABSENT)
@@ -87,7 +91,13 @@ def _isinstance(run: Run, value: Any, classes: Any) -> Any:
         raise Unsupported
     if cls is type(value):
         return natively(run, isinstance, value, classes)
-    return natively(run, issubclass, cls, classes)
+    if natively(run, issubclass, cls, classes):
+        return True
+    # An array whose identity is not known may be of a subclass.
+    is_open = isinstance(value, Computed) and value.identity is None and cls in run.arrays
+    if is_open and any(issubclass(each, classes) for each in run.subclasses):
+        return scalars.unknown(bool)
+    return False
 
 
 @form(callable)
@@ -144,6 +154,7 @@ def _textual(function: Any) -> Callable[..., Any]:
     def convert(run: Run, *arguments: Any, **keywords: Any) -> Any:
         if is_symbolic(arguments) or any(isinstance(each, run.arrays) for each in arguments):
             return Text(arguments[:1])
+        run.note_inspection(protocols.all_parts(arguments))
         return natively(run, function, *arguments, **keywords)
 
     return convert
@@ -166,13 +177,21 @@ def _numeric(function: Any, symbolic: Callable[..., Any]) -> Callable[..., Any]:
         ]
         if keywords or None in map(scalars.kind_of, numbers):
             raise Unsupported(f"{function.__name__} is not supported for these values")
-        return (symbolic if is_symbolic(numbers) else function)(*numbers)
+        run.code.graph.raises.add(ValueError)
+        run.has_numpy_floats |= isinstance(function, np.ufunc)
+        return structurally(run, symbolic if is_symbolic(numbers) else function, *numbers)
 
     return lambda run, *arguments, **keywords: operate(run, apply, run, *arguments, **keywords)
 
 
 def _root(number: Any) -> Any:
     return scalars.compute("Sqrt", scalars.cast(number, float))
+
+
+def _rounding(function: Any, plain: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """NumPy's version decides whether an integer stays one."""
+    kinds: Any = {kind: scalars.kind_of(function(kind(1))) for kind in (bool, int, float)}
+    return lambda number: scalars.cast(plain(number), kinds[scalars.kind_of(number)])
 
 
 def _any_float(*_: Any) -> Any:
@@ -193,8 +212,8 @@ _NUMERIC: dict[Any, Callable[..., Any]] = {
     math.gcd: lambda *_: scalars.unknown(int),
     math.lcm: lambda *_: scalars.unknown(int),
     np.sqrt: _root,
-    np.floor: lambda number: scalars.cast(math.floor(number), float),
-    np.ceil: lambda number: scalars.cast(math.ceil(number), float),
+    np.floor: _rounding(np.floor, math.floor),
+    np.ceil: _rounding(np.ceil, math.ceil),
 }
 for _name in "log log2 log10 log1p exp sin cos tan tanh atan atan2 erf".split():  # noqa: SIM905
     _NUMERIC[getattr(math, _name)] = _any_float
@@ -210,6 +229,10 @@ def _product(function: Any) -> Callable[..., Any]:
             items = items_of(run, items)
         if not is_symbolic(items):
             return natively(run, function, items, **keywords)
+        if keywords.keys() - {"start"}:
+            run.warn("unsupported", "this product is not supported; the result is unknown")
+            return UNKNOWN
+        run.has_numpy_floats |= function is np.prod
         return run.call(functools.reduce, (operator.mul, items, keywords.get("start", 1)), {})
 
     return multiply
@@ -266,24 +289,31 @@ def _walks(function: Callable[..., Any], count: int | None = 1) -> Callable[...,
 
 def _zip(run: Run, *sources: Any, strict: bool = False) -> Any:
     if not any(type(each) is Series for each in sources):
-        return Cursor(run, zip(*sources, strict=strict))
+        return Cursor(run, zip(*sources, strict=strict), *sources)
     if not all(type(each) is Series for each in sources):
         raise Lost("zip() of a constant sequence and one whose length is a size is not supported")
     count = functools.reduce(scalars.minimum, [each.length for each in sources])
     partition = sources[0].partition if scalars.proves(count == sources[0].length) else None
-    return Series(count, lambda at: tuple(each.item(at) for each in sources), partition)
+    return once(run, Series(count, lambda at: tuple(s.item(at) for s in sources), partition))
 
 
 def _enumerate(run: Run, items: Any, start: Any = 0) -> Any:
     if type(items) is Series:
-        return Series(items.length, lambda at: (at + start, items.item(at)), items.partition)
-    return Cursor(run, ((at + start, each) for at, each in enumerate(items)))
+        pairs = Series(items.length, lambda at: (at + start, items.item(at)), items.partition)
+        return once(run, pairs)
+    return Cursor(run, ((at + start, each) for at, each in enumerate(items)), items)
 
 
 def _reversed(run: Run, items: Any) -> Any:
     if type(items) is Series:
-        return Series(items.length, lambda at: items.item(items.length - 1 - at))
-    return Cursor(run, reversed(list(items)))
+        return once(run, Series(items.length, lambda at: items.item(items.length - 1 - at)))
+    return Cursor(run, reversed(items if type(items) is list else list(items)), items)
+
+
+def _iter(run: Run, items: Any) -> Any:
+    if type(items) is Series:
+        return once(run, items)
+    return items if type(items) is Cursor else Cursor(run, iter(items), items)
 
 
 def _sorted(run: Run, items: Any, key: Any = None, reverse: Any = False) -> Any:
@@ -291,9 +321,8 @@ def _sorted(run: Run, items: Any, key: Any = None, reverse: Any = False) -> Any:
     keys = items if key is None else [run.call(key, (each,), {}) for each in items]
 
     def order() -> Any:
-        positions = structurally(
-            run, sorted, range(len(keys)), key=keys.__getitem__, reverse=reverse
-        )
+        by = resolved(run, keys).__getitem__
+        positions = structurally(run, sorted, range(len(keys)), key=by, reverse=reverse)
         return run.heap.made([items[at] for at in positions])
 
     return operate(run, order)
@@ -302,7 +331,11 @@ def _sorted(run: Run, items: Any, key: Any = None, reverse: Any = False) -> Any:
 def _collection(kind: type) -> Callable[..., Any]:
     def collect(run: Run, items: Any = ()) -> Any:
         if type(items) is Series:
-            return items if kind in (list, tuple) else UNKNOWN
+            if kind not in (list, tuple):
+                return UNKNOWN
+            if items.whole is None:
+                return items.copy()
+            return items.whole.moved(items.whole.node, [] if kind is list else object())
         made = operate(run, structurally, run, kind, items_of(run, items))
         return run.heap.made(made) if type(made) in (list, set) else made
 
@@ -311,9 +344,7 @@ def _collection(kind: type) -> Callable[..., Any]:
 
 FORMS[zip] = _walks(_zip, None)
 FORMS[enumerate], FORMS[reversed], FORMS[sorted] = map(_walks, (_enumerate, _reversed, _sorted))
-FORMS[iter] = _walks(
-    lambda run, items: items if isinstance(items, Cursor | Series) else Cursor(run, iter(items))
-)
+FORMS[iter] = _walks(_iter)
 for _function in (list, tuple, set, frozenset):
     FORMS[_function] = _collection(_function)
 
@@ -322,6 +353,8 @@ for _function in (list, tuple, set, frozenset):
 def _next(run: Run, items: Any, default: Any = ABSENT) -> Any:
     if isinstance(items, Unknown):
         return UNKNOWN
+    if type(items) is Choice:
+        return split(run, items, lambda each: _next(run, each, default))
     if method := objects.written_method(run, items, "__next__"):
         if type(items) is not Cursor:
             return run.call(method, (items,), {})
@@ -352,15 +385,27 @@ def _made(run: Run, value: Any) -> Any:
 
 @form(copy.deepcopy)
 @_on_each
-def _deepcopy(run: Run, value: Any) -> Any:
+def _deepcopy(run: Run, value: Any, memo: Any = None) -> Any:
+    return _deep_copy_of(run, value, {})
+
+
+def _deep_copy_of(run: Run, value: Any, memo: dict[int, Any]) -> Any:
+    """What the value holds twice, its copy holds twice."""
     if isinstance(value, (Symbolic, *run.arrays)):
         return _copy(run, value)
+
+    def part(each: Any) -> Any:
+        each = chosen(run, each)
+        if id(each) not in memo:
+            memo[id(each)] = _deep_copy_of(run, each, memo)
+        return memo[id(each)]
+
     if type(value) is tuple:
-        return tuple(_deepcopy(run, each) for each in value)
+        return tuple(map(part, value))
     if type(value) in (list, dict):
         made, old = run.heap.made(type(value)()), contents_of(value)
         pairs = old.items() if type(old) is dict else enumerate(old)
-        copies = {key: _deepcopy(run, settled(run, each)) for key, each in pairs}
+        copies = {key: part(each) for key, each in pairs}
         refill(made, copies if type(old) is dict else list(copies.values()))
         return made
     if is_symbolic(value):
@@ -392,6 +437,11 @@ def _itemgetter(run: Run, *keys: Any) -> Any:
 def _attrgetter(run: Run, *names: str) -> Any:
     step = functools.partial(objects.attribute, run)
     return _getter(names, lambda owner, name: functools.reduce(step, name.split("."), owner))
+
+
+@form(operator.methodcaller)
+def _methodcaller(run: Run, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+    return Native(lambda owner: run.call(objects.attribute(run, owner, name), arguments, keywords))
 
 
 def _getter(keys: Sequence[Any], get: Callable[[Any, Any], Any]) -> Native:

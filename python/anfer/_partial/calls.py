@@ -41,6 +41,11 @@ def _is_plain(value: Any) -> bool:
     return type(value) in ATOMS or isinstance(value, type | enum.Enum)
 
 
+def _makes_tuple(function: Any) -> bool:
+    """Whether it is the `__new__` of a named tuple, which only holds its arguments."""
+    return str(function.__module__).startswith("namedtuple_")
+
+
 class Evaluator(Run):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -55,6 +60,11 @@ class Evaluator(Run):
         if kind is Closure:
             return self.interpret(callee, arguments, keywords)
         if kind in _BOUND_IN_C and not isinstance(callee.__self__, types.ModuleType | None):
+            if (
+                self.heap.redirects
+                and (now := settled(self, callee.__self__)) is not callee.__self__
+            ):
+                return self.call(objects.attribute(self, now, callee.__name__), arguments, keywords)
             if handler := self.handler_of(callee):
                 return handler(arguments, keywords)
             result = natives.call_method(self, callee, callee.__self__, arguments, keywords)
@@ -131,9 +141,12 @@ class Evaluator(Run):
 
     def _construct(self, cls: type, arguments: Sequence[Any], keywords: Keywords) -> Any:
         new = member(self, cls, "__new__")
-        if issubclass(cls, tuple | BaseException) and not isinstance(new, Closure):
+        is_written = isinstance(new, staticmethod) and type(new.__func__) is types.FunctionType
+        if issubclass(cls, tuple | BaseException) and (
+            not is_written or _makes_tuple(new.__func__)
+        ):
             return protocols.structurally(self, cls, *arguments, **keywords)
-        if isinstance(new, staticmethod) and type(new.__func__) is types.FunctionType:
+        if is_written:
             instance = self.call(new.__func__, (cls, *arguments), keywords)
         elif new in (object.__new__, dict.__new__, list.__new__):
             instance = self.made_instance(natively(self, new, cls))
@@ -159,7 +172,7 @@ class Evaluator(Run):
             and dataclasses.is_dataclass(arguments[0])
         ):
             return builtins.initialize_dataclass(self, function, *arguments, **keywords)
-        if _is_plain((*arguments, *keywords.values())):
+        if _is_plain((*arguments, *keywords.values())) or _makes_tuple(function):
             return natively(self, function, *arguments, **keywords)
         self.warn(
             "no-source",

@@ -113,10 +113,15 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Any:
     return objects.attribute(frame.run, owner, name)
 
 
+def _by_now(frame: Frame, earlier: Any) -> Any:
+    """A later operand may have changed an earlier one."""
+    return settled(frame.run, earlier) if frame.run.heap.redirects else earlier
+
+
 def _subscript(frame: Frame, node: ast.Subscript) -> Any:
     whole, key = value(frame, node.value), value(frame, node.slice)
     frame.run.code.place = frame, node
-    return protocols.subscript(frame.run, whole, key)
+    return protocols.subscript(frame.run, _by_now(frame, whole), key)
 
 
 def _slice(frame: Frame, node: ast.Slice) -> slice:
@@ -134,7 +139,7 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
 def _binary(frame: Frame, node: ast.BinOp) -> Any:
     left, right = value(frame, node.left), value(frame, node.right)
     frame.run.code.place = frame, node
-    return protocols.binary(frame.run, OPERATOR_NAMES[type(node.op)], left, right)
+    return protocols.binary(frame.run, OPERATOR_NAMES[type(node.op)], _by_now(frame, left), right)
 
 
 def _short_circuit(
@@ -161,6 +166,7 @@ def _comparison(frame: Frame, node: ast.Compare, at: int = 0, left: Any = ABSENT
     run, kind = frame.run, type(node.ops[at])
     left = value(frame, node.left) if left is ABSENT else left
     right = value(frame, node.comparators[at])
+    left = _by_now(frame, left)
     run.code.place = frame, node
     if kind is ast.Is or kind is ast.IsNot:
         result = protocols.is_same(run, left, right)
@@ -263,6 +269,8 @@ def _call(frame: Frame, node: ast.Call) -> Any:
                 keywords.update(_mapping(frame, mapping))
         if _is_open(arguments):
             return run.call(UNKNOWN, (callee, *arguments), keywords)
+        if run.heap.redirects:
+            arguments = [settled(run, each) for each in arguments]
         result = run.call(callee, arguments, keywords)
         run.code.place = frame, node
         return result
@@ -286,6 +294,7 @@ def _field(frame: Frame, node: ast.FormattedValue) -> Any:
     spec = "" if node.format_spec is None else value(frame, node.format_spec)
     if type(spec) is not str or is_symbolic(shown) or isinstance(shown, run.arrays):
         return Text([shown])
+    run.note_inspection(protocols.all_parts(shown))
     if node.conversion in _CONVERSIONS:
         shown = natively(run, _CONVERSIONS[node.conversion], shown)
     return natively(run, format, shown, spec)
@@ -371,13 +380,16 @@ def _mapped(frame: Frame, node: ast.DictComp) -> Any:
 
 def _generator(frame: Frame, node: ast.GeneratorExp) -> Any:
     """It is as lazy as Python's, unless the inputs decide how many items it goes through."""
-    run, inner = frame.run, _inner_frame(frame)
     first = value(frame, node.generators[0].iter)
-    if type(first) is Choice or isinstance(first, Unknown):
-        return _listed(frame, node, first)
-    first = protocols.iterator(run, first)
-    if type(first) is Series:
-        return _listed(frame, node, first)
+    return split(frame.run, first, lambda each: _generator_over(frame, node, each))
+
+
+def _generator_over(frame: Frame, node: ast.GeneratorExp, first: Any) -> Any:
+    run, inner = frame.run, _inner_frame(frame)
+    if not isinstance(first, Unknown):
+        first = protocols.iterator(run, first)
+    if isinstance(first, Symbolic):
+        return split(run, _listed(frame, node, first), lambda items: _made_early(frame, items))
 
     def produce(at: int, items: Any) -> Iterator[Any]:
         clause = node.generators[at]
@@ -391,7 +403,17 @@ def _generator(frame: Frame, node: ast.GeneratorExp) -> Any:
             else:
                 yield value(inner, node.elt)
 
-    return protocols.Cursor(run, produce(0, first))
+    return protocols.Cursor(run, produce(0, first), first)
+
+
+def _made_early(frame: Frame, items: Any) -> Any:
+    """Give an iterator over items that hold only while the frame's variables stay as they are."""
+    if isinstance(items, Unknown):
+        return UNKNOWN
+    walked = operate(frame.run, protocols.iterator, frame.run, items)
+    if type(walked) is Series:
+        return protocols.once(frame.run, walked, frame.variables)
+    return UNKNOWN if walked is UNKNOWN else protocols.Cursor(frame.run, iter(walked))
 
 
 def _yield(frame: Frame, node: ast.Yield) -> None:
@@ -441,7 +463,7 @@ def assign(frame: Frame, target: Any, new: Any) -> None:
     elif kind is ast.Subscript:
         whole, key = value(frame, target.value), value(frame, target.slice)
         run.code.place = frame, target
-        protocols.store_item(run, whole, key, new)
+        protocols.store_item(run, _by_now(frame, whole), key, new)
     else:
         run.code.place = frame, target
         count = len(target.elts)

@@ -9,14 +9,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from anfer._partial import objects, protocols, scalars
-from anfer._partial.branches import Side, adopt, are_equal_constants, attempt, branch, merge
-from anfer._partial.heap import contents_of, refill
+from anfer._partial.branches import adopt, attempt, branch, merge
+from anfer._partial.heap import Trail, refill
 from anfer._partial.signals import Lost, Raised
 from anfer._partial.state import Keywords, Run, Variables
 from anfer._partial.values import UNKNOWN, Unknown
 
 # An operation on arrays may raise any of these, whichever its decomposition names.
-_OF_OPERATIONS = (RuntimeError, NotImplementedError, IndexError, ValueError)
+_OF_OPERATIONS = (RuntimeError, NotImplementedError, IndexError, TypeError, ValueError)
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 
 
@@ -54,7 +54,12 @@ def catching(
     run: Run, body: Callable[[], Any], clauses: Sequence[Clause], go_on: Callable[[Any], Any]
 ) -> Any:
     """`go_on` takes how the body ended, if it raised nothing."""
-    side = attempt(run, body)
+    trail = Trail(run.heap.now, {}, set())
+    run.heap.trails.append(trail)
+    try:
+        side = attempt(run, body)
+    finally:
+        run.heap.trails.pop()
     possible = [
         (each, kind) for each in clauses if (kind := caught_by(each.classes, side.graph.raises))
     ]
@@ -65,6 +70,9 @@ def catching(
         except Raised as failure:
             for clause in clauses:
                 if isinstance(failure.exception, clause.classes()):
+                    # The message of a failed operation is not the library's own.
+                    if failure.mismatch is not None:
+                        failure.seen = Unknown()
                     return clause.handle(failure)
             raise
         return go_on(outcome)
@@ -72,11 +80,12 @@ def catching(
     def interrupted(at: int = 0) -> Any:
         clause, kind = possible[at]
         failure = run.raised(kind.__new__(kind))  # type: ignore[call-overload]
+        failure.seen = Unknown()
         flag = at + 1 == len(possible) or scalars.unknown(bool)
         return branch(run, flag, lambda: clause.handle(failure), lambda: interrupted(at + 1))
 
     def after_a_failure() -> Any:
-        _forget_changes(run, side)
+        _forget_changes(run, trail)
         return interrupted()
 
     if not possible:
@@ -93,20 +102,16 @@ def catching(
     return merge(run, is_whole, whole, caught)
 
 
-def _forget_changes(run: Run, side: Side) -> None:
+def _forget_changes(run: Run, trail: Trail) -> None:
     """The body may have stopped anywhere, so whatever it changes may have any value."""
     run.note_gap("what this changes before an exception is caught is not known")
-    for container, after in side.changes.values():
-        before = contents_of(container)
+    for container, before, changed in trail.touched.values():
         if type(before) is dict:
-            changed = [
-                k for k, v in after.items() if not are_equal_constants(before.get(k, after), v)
-            ]
             run.heap.touch(container)
             refill(container, before | dict.fromkeys(changed, UNKNOWN))
             if type(container) is Variables or container is run.heap.redirects:
                 continue
-        if type(before) is not dict or before.keys() != after.keys():
+        if type(before) is not dict or id(container) in trail.resized:
             run.heap.redirect(container, UNKNOWN)
 
 

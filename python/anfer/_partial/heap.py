@@ -58,18 +58,52 @@ class Level(NamedTuple):
     saved: dict[int, tuple[Any, Any]]
 
 
+class Trail(NamedTuple):
+    """The older containers that some code has touched, as they were, and the keys it has changed.
+
+    A key counts even if it has its former value again. `resized` has the ids of the containers that
+    have had other keys.
+    """
+
+    start: int
+    touched: dict[int, tuple[Any, Any, set[Any]]]
+    resized: set[int]
+
+    def note(self, container: Any) -> None:
+        if id(container) not in self.touched:
+            self.touched[id(container)] = container, contents_of(container), set()
+        elif isinstance(container, dict):
+            _, before, keys = self.touched[id(container)]
+            keys.update(k for k, v in dict.items(container) if before.get(k, keys) is not v)
+            if before.keys() != dict.keys(container):
+                keys.update(before.keys() - dict.keys(container))
+                self.resized.add(id(container))
+
+
+def owner_of(array: Any) -> Any:
+    """Give the NumPy array whose memory this one uses."""
+    return array.base if isinstance(array.base, np.ndarray) else array
+
+
 class Heap:
     """An object is *foreign* unless it is known that the evaluated code made it.
 
     Attributes:
         foreign_writes: Counts the changes to foreign objects.
         redirects: By their ids, what stands for objects whose own contents no longer tell.
+        redirected: Likewise, what stood for each of them at first.
+        views: By the id of a view of a dictionary, that dictionary and the view.
+        trails: Those that are being recorded.
     """
 
     def __init__(self) -> None:
         self.foreign_writes = 0
         self.redirects: dict[int, Any] = {}
         self.redirected: dict[int, Any] = {}
+        self.trails: list[Trail] = []
+        self._blurred: dict[int, Any] = {id(None): None}
+        self.views: dict[int, tuple[Any, Any]] = {}
+        self._versions: dict[int, int] = {}
         self._births: dict[int, int] = {}
         # An object that died would hand its id on.
         self._kept: list[Any] = []
@@ -93,8 +127,15 @@ class Heap:
 
     def touch(self, container: Any, *stored: Any) -> None:
         """Call this before a container is changed, with the values that go into it."""
+        if type(container) is np.ndarray:
+            container = owner_of(container)
         key, level = id(container), self._levels[-1]
         birth = self._births.get(key, -1)
+        if key in self._versions:
+            self._versions[key] += 1
+        for trail in self.trails:
+            if birth < trail.start:
+                trail.note(container)
         if birth < 0:
             self.foreign_writes += 1
             for each in stored:
@@ -109,10 +150,30 @@ class Heap:
             for part in (*parts_of(value), getattr(value, "__dict__", None)):
                 self._make_foreign(part)
 
-    def redirect(self, value: Any, target: Any) -> None:
+    def redirect(self, value: Any, target: Any, original: Any = None) -> None:
+        """`original` has stood for the value so far, if that is only an identity."""
         self.touch(self.redirects)
-        self.redirected[id(value)] = value
+        if id(value) not in self.redirects:
+            self.redirected[id(value)] = value if original is None else original
+        self._kept.append(value)
         self.redirects[id(value)] = target
+
+    def is_stale_view(self, value: Any) -> bool:
+        """Whether it shows the contents of a container for which something else stands by now."""
+        if type(value) is np.ndarray:
+            return value.base is not None and id(owner_of(value)) in self.redirects
+        return id(value) in self.views and id(self.views[id(value)][0]) in self.redirects
+
+    def version_of(self, container: Any) -> int:
+        """Give a number that grows whenever the container may have changed, on any path."""
+        return self._versions.setdefault(id(container), 0)
+
+    def blur(self, *identities: Any) -> None:
+        """A value with another identity, or with none, may stand for these objects too."""
+        self._blurred.update((id(each), each) for each in identities)
+
+    def is_blurred(self, identity: Any) -> bool:
+        return id(identity) in self._blurred
 
     def begin(self) -> None:
         self._levels.append(Level(len(self._kept), {}))
@@ -140,6 +201,9 @@ class Heap:
         changes = {}
         for key, (container, before) in self._levels.pop().saved.items():
             changes[key] = container, contents_of(container)
+            for trail in self.trails:
+                if key in trail.touched:
+                    trail.note(container)
             refill(container, before)
             self.foreign_writes += key not in self._births
         return changes

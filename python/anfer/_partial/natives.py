@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextvars
 import functools
+import itertools
 import logging
 import os
 import random
@@ -16,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from anfer._partial import objects, protocols, scalars
+from anfer._partial import objects, prelude, protocols, scalars
 from anfer._partial.branches import operate, split
 from anfer._partial.heap import MUTABLE
 from anfer._partial.objects import natively
@@ -32,6 +33,7 @@ from anfer._partial.values import (
     Unknown,
     forget,
     is_symbolic,
+    resolved,
     settled,
 )
 
@@ -79,8 +81,13 @@ _VIEWS: tuple[type, ...] = (
 _MUTATORS = {
     *"add append appendleft clear difference_update discard extend extendleft fill insert".split(),  # noqa: SIM905
     *"intersection_update move_to_end pop popitem popleft put remove reverse rotate".split(),  # noqa: SIM905
-    *"setdefault sort update __delitem__ __iadd__ __init__ __setitem__".split(),  # noqa: SIM905
+    *"partition setdefault sort subtract symmetric_difference_update update".split(),  # noqa: SIM905
+    *"__delitem__ __iadd__ __iand__ __imul__ __init__ __ior__ __isub__ __ixor__".split(),  # noqa: SIM905
+    "__setitem__",
 }
+# These change a NumPy array in ways that cannot be undone.
+_RESHAPERS = {"byteswap", "resize", "setfield", "setflags", "__setstate__"}
+_COMPARING = {"count", "index", "remove", "__contains__", "__eq__", "__ne__"}
 _KEYED = {"get", "pop", "setdefault", "__contains__", "__getitem__", "__setitem__", "__delitem__"}
 _WALKING = {"extend", "extendleft", "join", "update", "__init__"}
 _RANDOM = {"random": float, "uniform": float, "gauss": float, "randint": int, "randrange": int}
@@ -100,11 +107,11 @@ def is_outside_source(function: Any) -> bool:
     return package in sys.stdlib_module_names or package in _PURE
 
 
-def _checked(run: Run, result: Any) -> Any:
+def _checked(run: Run, result: Any, *sources: Any) -> Any:
     if type(result) in ATOMS:
         return result
     if isinstance(result, Iterator) and type(result) is not Cursor:
-        return Cursor(run, result)
+        return Cursor(run, result, *sources)
     return settled(run, result)
 
 
@@ -120,6 +127,7 @@ def call_function(run: Run, function: Any, arguments: Sequence[Any], keywords: K
         return _call_structural(run, function, arguments, keywords)
     module = str(getattr(function, "__module__", ""))
     is_impure = package == "numpy" and ("random" in module or _IMPURE_NUMPY.search(name))
+    is_impure = is_impure or (isinstance(function, np.ufunc) and len(arguments) > function.nin)
     is_pure = package in _PURE or (package == "builtins" and name in _PURE_BUILTINS)
     if (not is_pure or is_impure or "out" in keywords) and function not in _OTHER_PURE:
         return ABSENT
@@ -143,10 +151,27 @@ def _call_structural(run: Run, function: Any, arguments: Sequence[Any], keywords
             return UNKNOWN
     if package_of(function) == "itertools":
         arguments = [_evaluating(run, each) for each in arguments]
-    result = operate(run, structurally, run, function, *arguments, **keywords)
+    name = getattr(function, "__name__", "")
+    if name in ("asdict", "astuple") and is_symbolic(arguments):
+        return ABSENT
+    # A container's class may have such a method in Python.
+    if name in _MUTATORS and arguments and isinstance(arguments[0], MUTABLE):
+        run.heap.touch(*arguments, *keywords.values())
+
+    def call() -> Any:
+        # These walk through the items of their arguments.
+        is_deep = name == "starmap" or (isinstance(function, type) and issubclass(function, dict))
+        given = [_with_rows(run, each) for each in arguments] if is_deep else arguments
+        return structurally(run, function, *given, **keywords)
+
+    result = operate(run, call)
     if isinstance(function, type) and isinstance(result, MUTABLE):
         run.heap.made(result)
-    return _checked(run, result)
+    return _checked(run, result, *arguments)
+
+
+def _with_rows(run: Run, items: Any) -> Any:
+    return resolved(run, items, 1) if isinstance(items, list | tuple) else items
 
 
 def _evaluating(run: Run, value: Any) -> Any:
@@ -168,6 +193,10 @@ def call_method(
         if found is ABSENT:
             raise run.raised(AttributeError(*arguments))
         return found
+    if name == "from_iterable" and receiver is itertools.chain:
+        return run.call(prelude.chained, arguments, keywords)
+    if type(receiver) is np.ndarray and (name in _RESHAPERS or "out" in keywords):
+        return ABSENT
     if isinstance(receiver, MUTABLE):
         return _call_on_container(run, method, receiver, arguments, keywords)
     if name == "__init__" and not isinstance(receiver, BaseException):
@@ -185,11 +214,19 @@ def call_method(
         return ABSENT
     if name in _WALKING and arguments and not isinstance(arguments[0], Symbolic):
         arguments = [protocols.items_of(run, arguments[0]), *arguments[1:]]
+    if name in _COMPARING and _holds_stale(run, (receiver, *arguments)):
+        return ABSENT
     if isinstance(receiver, str) and is_symbolic((arguments, keywords)):
         return Text([receiver, *arguments]) if name in ("format", "join") else UNKNOWN
     result = operate(run, structurally, run, method, *arguments, **keywords)
     is_made = isinstance(receiver, str | type) and isinstance(result, list | dict)
     return _checked(run, run.heap.made(result) if is_made else result)
+
+
+def _holds_stale(run: Run, value: Any) -> bool:
+    """Whether CPython would find a container in it whose own contents no longer tell."""
+    parts = protocols.all_parts(value) if run.heap.redirects else ()
+    return any(settled(run, each) is not each for each in parts)
 
 
 def _call_on_variable(run: Run, name: str, variable: Any, given: Any = ABSENT) -> Any:
@@ -225,13 +262,18 @@ def _call_on_container(
     has_open_key = isinstance(receiver, dict) and name in _KEYED and is_symbolic(first)
     if has_open_key and name == "get":
         return protocols.lookup(run, receiver, first, arguments[1] if len(arguments) > 1 else None)
+    if name in _COMPARING and _holds_stale(run, (receiver, *arguments)):
+        return ABSENT
     if name not in _MUTATORS:
         result = operate(run, structurally, run, method, *arguments, **keywords)
+        if name in ("keys", "values", "items"):
+            heap.views[id(result)] = receiver, result
         return _checked(
             run,
             heap.made(result)
             if name in ("copy", "tolist") and isinstance(result, MUTABLE)
             else result,
+            receiver,
         )
     if name == "sort" and isinstance(receiver, list):
         return protocols.store_item(

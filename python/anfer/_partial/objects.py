@@ -137,11 +137,14 @@ def _looked_up(run: Run, hook: Any, owner: Any, name: str) -> Any:
 
 
 def _unless_missing(run: Run, function: Any, *arguments: Any) -> Any:
+    run.open_lookups += 1
     try:
         return run.call(function, arguments, {})
     except Raised as failure:
         if not isinstance(failure.exception, AttributeError):
             raise
+    finally:
+        run.open_lookups -= 1
     return ABSENT
 
 
@@ -155,12 +158,11 @@ def plain_attribute(run: Run, owner: Any, name: str) -> Any:
         if name == "__dict__":
             run.note_read(owner, name)
         return _bound(run, found, owner, cls, name)
-    own = _dictionary_of(owner)
-    if name not in own:
+    value = read_entry(run, _dictionary_of(owner), name)
+    if value is ABSENT:
         if type(owner) is MethodType and found is ABSENT:
             return getattr(owner, name, ABSENT)
         return found if found is ABSENT else _bound(run, found, owner, cls, name)
-    value = own[name]
     if type(value) is int or type(value) is float:
         run.note_read(owner, name)
     elif type(value) is Choice and found is not ABSENT and may_be_absent(value):
@@ -168,6 +170,44 @@ def plain_attribute(run: Run, owner: Any, name: str) -> Any:
             run, value, lambda v: _bound(run, found, owner, cls, name) if v is ABSENT else v
         )
     return value
+
+
+def _copies(run: Run, table: Any) -> list[Any]:
+    """Give each dictionary that stands for this one on some path, or UNKNOWN for it."""
+    found, pending, seen = [], [table], set()
+    while pending:
+        each = pending.pop()
+        if type(each) is Choice:
+            pending += each.then, each.otherwise
+        elif id(each) in run.heap.redirects and id(each) not in seen:
+            seen.add(id(each))
+            pending.append(run.heap.redirects[id(each)])
+        else:
+            found.append(each)
+    return found
+
+
+def read_entry(run: Run, table: Any, name: str) -> Any:
+    """Look into a dictionary of attributes, whose keys a branch may have changed."""
+    if id(table) not in run.heap.redirects:
+        return table.get(name, ABSENT)
+
+    def entry(each: Any) -> Any:
+        return UNKNOWN if each is UNKNOWN else each.get(name, ABSENT)
+
+    first, *others = map(entry, _copies(run, table))
+    return first if all(each is first for each in others) else split(run, table, entry)
+
+
+def write_entry(run: Run, table: Any, name: str, value: Any) -> None:
+    """Assign in such a dictionary, or with ABSENT delete."""
+    for each in (table, *_copies(run, table)) if id(table) in run.heap.redirects else (table,):
+        if each is not UNKNOWN:
+            run.heap.touch(each, value)
+            if value is ABSENT:
+                each.pop(name, None)
+            else:
+                each[name] = value
 
 
 def _dictionary_of(owner: Any) -> Any:
@@ -209,8 +249,7 @@ def store(run: Run, owner: Any, name: str, value: Any) -> None:
     elif isinstance(owner, Unknown):
         return
     elif isinstance(owner, (Computed, *run.arrays)):
-        if name != "requires_grad":
-            raise Lost(f"assigning the attribute {name!r} of an array is not supported")
+        run.store_on_array(owner, name, value)
     elif hook := written_method(run, owner, "__delattr__" if value is ABSENT else "__setattr__"):
         if hook.__code__.co_filename == "<string>":
             raise run.raised(AttributeError(f"cannot assign the field {name!r}"))
@@ -228,11 +267,7 @@ def store_plainly(run: Run, owner: Any, name: str, value: Any) -> None:
     elif type(setter) is FunctionType and value is not ABSENT:
         run.call(setter, (found, owner, value), {})
     elif setter is ABSENT and type(own := _dictionary_of(owner)) is dict and _has_own(owner):
-        run.heap.touch(own, value)
-        if value is ABSENT:
-            own.pop(name, None)
-        else:
-            own[name] = value
+        write_entry(run, own, name, value)
     elif run.heap.is_new(owner) and value is not ABSENT:
         natively(run, object.__setattr__, owner, name, value)
     else:

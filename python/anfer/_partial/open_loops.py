@@ -221,6 +221,7 @@ class OpenLoop:
         wider: Any = UNKNOWN
         if value is not None and old is not None and value.family == old.family:
             carried.append(value.node)
+            self._run.heap.blur(old.identity, value.identity)
             known = template.type if type(template) is _Varying else self._code.show(old.node.type)
             wider = _Varying(old, _common(known, self._code.show(value.node.type)))
         else:
@@ -243,6 +244,7 @@ class OpenLoop:
         is_regular = type(added) is list and len(added) == 1
         items: Any = [self._computed(each) for each in (*origin, *added)] if is_regular else [None]
         if all(each is not None and each.family == items[0].family for each in items):
+            self._run.heap.blur(*(each.identity for each in items))
             types = [self._code.show(each.node.type) for each in items]
             common = functools.reduce(_common, types)
             axes = [at for at, size in enumerate(common.shape or ()) if size is None]

@@ -47,6 +47,10 @@ def _filter(test: Callable[[Any], Any] | None, items: Iterable[Any]) -> Any:
     return (each for each in items if (each if test is None else test(each)))
 
 
+def chained(sources: Iterable[Iterable[Any]]) -> Any:
+    return (each for source in sources for each in source)
+
+
 def extreme(is_least: bool, items: Iterable[Any], key: Any = None, default: Any = _NOTHING) -> Any:
     best = score = _NOTHING
     for each in items:

@@ -11,7 +11,7 @@ import numpy as np
 
 from anfer._partial import scalars
 from anfer._partial.branches import branch, operate, split
-from anfer._partial.heap import MUTABLE, contents_of, refill
+from anfer._partial.heap import MUTABLE, contents_of, owner_of, parts_of, refill
 from anfer._partial.objects import member, natively, written_method
 from anfer._partial.scalars import Scalar
 from anfer._partial.signals import Lost, Raised, Signal, Undecided, Unsupported
@@ -28,11 +28,14 @@ from anfer._partial.values import (
     chosen,
     forget,
     is_symbolic,
+    resolved,
     settled,
 )
 
 MAX_ITEMS = 1_000_000
 _MISFITS = {type(None), tuple, list, dict}
+# What CPython raises where a symbolic value lacks something that the real one has.
+_OF_STAND_INS = (TypeError, AttributeError)
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -44,10 +47,22 @@ class _Step(NamedTuple):
 
 
 class Cursor:
-    """An iterator whose position is undone with all other changes."""
+    """An iterator whose position is undone with all other changes.
 
-    def __init__(self, run: Run, source: Iterator[Any]) -> None:
+    Args:
+        walked: What the source takes its items from.
+    """
+
+    def __init__(self, run: Run, source: Iterator[Any], *walked: Any) -> None:
         self._run, self._source = run, source
+        # The containers among those, with their versions.
+        self._walked: list[tuple[Any, int]] = []
+        for each in walked:
+            container = run.heap.views.get(id(each), (each,))[0]
+            if type(each) is Cursor:
+                self._walked += each._walked
+            elif isinstance(container, MUTABLE):
+                self._walked.append((container, run.heap.version_of(container)))
         self._seen: list[_Step] = []
         self._state = run.heap.made({"position": 0})
 
@@ -58,7 +73,12 @@ class Cursor:
         heap, position = self._run.heap, self._state["position"]
         if type(position) is not int:
             raise Lost("how far this iterator has got depends on the inputs")
-        if position == len(self._seen):
+        is_replay = position < len(self._seen)
+        for container, version in self._walked:
+            is_changed = is_replay and heap.version_of(container) != version
+            if is_changed or settled(self._run, container) is not container:
+                raise Lost("the inputs decide how this changes while it is walked through")
+        if not is_replay:
             self._seen.append(self._produce())
         elif (changes := self._seen[position].changes) is None:
             raise Lost("this generator is resumed on several paths")
@@ -92,6 +112,21 @@ class Cursor:
         return _Step(item, [(each, contents_of(each)) for each, _ in changed])
 
 
+def once(run: Run, items: Series, *sources: Any) -> Series:
+    """Give an iterator, which holds until it is used or one of these containers changes."""
+    heap, made = run.heap, items.copy()
+    state, versions = heap.made({"is_used": False}), list(map(heap.version_of, sources))
+
+    def use_up() -> None:
+        if state["is_used"] is not False or versions != list(map(heap.version_of, sources)):
+            raise Lost("an iterator whose length is a formula must be used once, and at once")
+        heap.touch(state)
+        state["is_used"] = True
+
+    made.use_up = use_up
+    return made
+
+
 def operand(run: Run, value: Any) -> Any:
     """Prepare a value for an operation that may be tried again under each answer."""
     if type(value) in ATOMS:
@@ -107,7 +142,7 @@ def structurally(run: Run, function: Any, /, *arguments: Any, **keywords: Any) -
     try:
         return natively(run, function, *arguments, **keywords)
     except Raised as failure:
-        is_ours = failure.mismatch is None and isinstance(failure.exception, TypeError)
+        is_ours = failure.mismatch is None and isinstance(failure.exception, _OF_STAND_INS)
         if is_ours and is_symbolic((arguments, keywords)):
             name = getattr(function, "__name__", "this operation")
             raise Unsupported(
@@ -199,7 +234,11 @@ def binary(run: Run, name: str, a: Any, b: Any) -> Any:
         _is_array(run, a) or _is_array(run, b)
     )
     apply = natively if is_misfit else structurally
-    result = operate(run, lambda: apply(run, function, operand(run, a), operand(run, b)))
+
+    def prepared(value: Any) -> Any:
+        return resolved(run, operand(run, value)) if name in _REFLECTED else operand(run, value)
+
+    result = operate(run, lambda: apply(run, function, prepared(a), prepared(b)))
     return run.heap.made(result) if type(result) in (list, dict, set) else result
 
 
@@ -223,12 +262,23 @@ def equal(run: Run, a: Any, b: Any) -> Any:
     return truth(run, binary(run, "eq", a, b))
 
 
+def _is_open_list(run: Run, value: Any) -> bool:
+    """Whether it may be a list whose length is a formula. It is forgotten, since it will change."""
+    if type(value) is Series or (isinstance(value, Computed) and value.python_class is list):
+        run.note_gap("a change to a list whose length is a formula is not followed")
+        forget(run, value)
+        return True
+    return False
+
+
 def in_place(run: Run, name: str, a: Any, b: Any) -> Any:
     if type(a) in ATOMS or type(a) in (Scalar, tuple):
         return binary(run, name, a, b)
     if type(a) is Choice:
         return split(run, a, lambda each: in_place(run, name, each, b))
     function = getattr(operator, f"__i{name}__")
+    if _is_open_list(run, a):
+        return UNKNOWN
     if isinstance(a, (Computed, *run.arrays)):
         return operate(run, lambda: structurally(run, function, operand(run, a), operand(run, b)))
     if method := written_method(run, a, f"__i{name}__"):
@@ -271,6 +321,8 @@ def contains(run: Run, whole: Any, part: Any) -> Any:
         return scalars.unknown(bool)
     if method := written_method(run, whole, "__contains__"):
         return truth(run, run.call(method, (whole, part), {}))
+    if _is_array(run, part) and isinstance(whole, dict | set | frozenset):
+        return scalars.any_of([is_same(run, each, part) for each in items_of(run, whole)])
     if is_symbolic(part) or (isinstance(whole, list | tuple) and is_symbolic(whole)):
         if isinstance(whole, str) or (isinstance(whole, range) and len(whole) > 64):
             return scalars.unknown(bool)
@@ -291,7 +343,7 @@ def subscript(run: Run, whole: Any, key: Any) -> Any:
         return lookup(run, whole, key, ABSENT)
     if isinstance(whole, dict) and member(run, type(whole), "__missing__") is not ABSENT:
         return _with_missing(run, whole, key)
-    if not is_symbolic(key) and not isinstance(key, run.arrays):
+    if not is_symbolic(key) and (isinstance(whole, dict) or not isinstance(key, run.arrays)):
         result = natively(run, operator.getitem, whole, key)
     else:
         result = operate(run, lambda: structurally(run, operator.getitem, whole, operand(run, key)))
@@ -320,7 +372,7 @@ def lookup(run: Run, table: dict[Any, Any], key: Any, default: Any) -> Any:
 
     def from_entry(at: int) -> Any:
         if at < len(entries):
-            is_it = equal(run, entries[at][0], key)
+            is_it = (is_same if _is_array(run, key) else equal)(run, entries[at][0], key)
             return branch(run, is_it, lambda: entries[at][1], lambda: from_entry(at + 1))
         if default is ABSENT:
             raise run.raised(KeyError(key))
@@ -329,11 +381,31 @@ def lookup(run: Run, table: dict[Any, Any], key: Any, default: Any) -> Any:
     return from_entry(0)
 
 
+def sliced(run: Run, items: Series, key: slice) -> Series:
+    count = items.length
+    step = 1 if key.step is None else operator.index(operand(run, key.step))
+    scalars.require(step != 0, "the step of a slice cannot be 0", raises=ValueError)
+    low, high = (0, count) if step > 0 else (-1, count - 1)
+
+    def limit(given: Any, otherwise: Any) -> Any:
+        if given is None:
+            return otherwise
+        given = operand(run, given)
+        at = given.converted(int) if isinstance(given, Computed) else given
+        return scalars.minimum(scalars.maximum(scalars.where(at < 0, at + count, at), low), high)
+
+    start, stop = map(limit, (key.start, key.stop), (low, high) if step > 0 else (high, low))
+    length = scalars.maximum(-((start - stop) // step), 0)
+    return Series(length, lambda at: items.item(start + at * step))
+
+
 def _symbolic_item(run: Run, whole: Any, key: Any) -> Any:
     whole = operand(run, whole)
     if type(whole) is not Series:
         return structurally(run, operator.getitem, whole, key)
     key, count = operand(run, key), whole.length
+    if type(key) is slice:
+        return sliced(run, whole, key)
     if scalars.kind_of(key) is not int:
         return structurally(run, operator.getitem, tuple(whole), key)
     scalars.require(
@@ -348,7 +420,7 @@ def _symbolic_item(run: Run, whole: Any, key: Any) -> Any:
 
 def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
     """Assign an item, or with ABSENT delete it."""
-    if _dispatched(run, store_item, whole, key, value):
+    if _dispatched(run, store_item, whole, key, value) or _is_open_list(run, whole):
         return
     name, more = ("__delitem__", ()) if value is ABSENT else ("__setitem__", (value,))
     if isinstance(whole, (Symbolic, *run.arrays)):
@@ -361,7 +433,7 @@ def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
         raise run.raised(TypeError(f"the items of a {type(whole).__name__} cannot be changed"))
     elif is_symbolic(key) or (isinstance(whole, np.ndarray) and is_symbolic(value)):
         run.note_gap("the inputs decide which item is assigned here")
-        run.heap.redirect(whole, UNKNOWN)
+        run.heap.redirect(owner_of(whole) if type(whole) is np.ndarray else whole, UNKNOWN)
     else:
         run.heap.touch(whole, value)
         structurally(run, getattr(operator, name), whole, key, *more)
@@ -373,12 +445,20 @@ def iterator(run: Run, value: Any) -> Any:
         return value
     if isinstance(value, (Symbolic, *run.arrays)):
         series = series_of(run, value)
+        if series.use_up is not None:
+            series.use_up()
+            series = series.copy()
         return tuple(series) if type(series.length) is int and series.length <= 1024 else series
     if method := written_method(run, value, "__iter__"):
         return iterator(run, run.call(method, (value,), {}))
     if member(run, type(value), "__iter__") is ABSENT and written_method(run, value, "__len__"):
         return tuple(subscript(run, value, at) for at in range(length(run, value)))
-    return Cursor(run, natively(run, iter, value))
+    return Cursor(run, natively(run, iter, value), value)
+
+
+def all_parts(value: Any) -> list[Any]:
+    """Give a constant with all that it holds, which its text shows too."""
+    return [value, *(each for part in parts_of(value) for each in all_parts(part))]
 
 
 def items_of(run: Run, value: Any) -> list[Any]:

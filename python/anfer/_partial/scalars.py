@@ -21,6 +21,18 @@ DTYPE_NAMES = {bool: "bool", int: "int64", float: "float64"}
 # These cannot fail and assume nothing, whatever their operands are.
 _TOTAL = {"Add", "Sub", "Mul", "Neg", "Abs", "Min", "Max", "Not", "And", "Or", "Xor", "Where"}
 _TOTAL |= {"Equal", "Less", "LessOrEqual"}
+_KEEP_SIGNS = {
+    "Add",
+    "Mul",
+    "Div",
+    "anfer::FloorDiv",
+    "Cast",
+    "Floor",
+    "Ceil",
+    "Round",
+    "Min",
+    "Max",
+}
 
 
 def number_of(node: Node) -> Any:
@@ -32,7 +44,17 @@ def number_of(node: Node) -> Any:
 def node_of(number: Any) -> Node:
     if type(number) is Scalar:
         return number.node
-    return current.get().code.literal(number.item() if isinstance(number, np.generic) else number)
+    return current.get().code.literal(_plain(number))
+
+
+def _plain(number: Any) -> Any:
+    """Give one of Python's numbers that computes as this one does."""
+    if not isinstance(number, np.generic):
+        return number
+    if number.dtype.name not in DTYPE_NAMES.values():
+        raise Unsupported(f"arithmetic on sizes in NumPy's {number.dtype} is not supported")
+    current.get().has_numpy_floats = True
+    return number.item()
 
 
 def kind_of(value: Any) -> type | None:
@@ -50,6 +72,10 @@ def compute(name: str, *operands: Any, **attributes: Any) -> Any:
     divides_safely = name in ("Mod", "anfer::FloorDiv") and type(operands[1]) is int
     if float in kinds or not (name in _TOTAL or divides_safely):
         code.graph.is_speculable = False
+    if name in ("Div", "Mod", "anfer::FloorDiv") and (
+        type(operands[1]) is Scalar or not operands[1]
+    ):
+        code.graph.raises.add(ZeroDivisionError)
     return number_of(code.compute(code.operator(name, **attributes), *map(node_of, operands)))
 
 
@@ -100,6 +126,18 @@ def proves(flag: Any) -> bool:
     return current.get().code.decide(flag.node) is True if type(flag) is Scalar else bool(flag)
 
 
+def is_natural(number: Any) -> bool:
+    """Whether it is surely not negative, which may show only in how it was computed."""
+    if type(number) is not Scalar:
+        return bool(number >= 0)
+    if number.python_class is not float and proves(number >= 0):
+        return True
+    name, operands = getattr(number.node.op, "name", ""), number.node.operands
+    return name == "Sqrt" or (
+        name in _KEEP_SIGNS and all(is_natural(number_of(each)) for each in operands)
+    )
+
+
 class _Message:
     """Is formatted only if it is shown."""
 
@@ -125,10 +163,10 @@ def require(flag: Any, template: str, *parts: Any, raises: type[Exception] = Run
 
 def _binary(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
     def direct(a: Any, b: Any) -> Any:
-        return NotImplemented if kind_of(b) is None else operation(a, b)
+        return NotImplemented if kind_of(b) is None else operation(a, _plain(b))
 
     def reflected(a: Any, b: Any) -> Any:
-        return NotImplemented if kind_of(b) is None else operation(b, a)
+        return NotImplemented if kind_of(b) is None else operation(_plain(b), a)
 
     return direct, reflected
 

@@ -20,6 +20,10 @@ class Unsupported(Lost):
     """One operation cannot be followed. It changes nothing, and its result is unknown."""
 
 
+class Abandoned(Lost):
+    """The code may change any value of its callers, so nothing after it can be followed."""
+
+
 class Undecided(Lost):
     """An operation needs the truth of a flag. It is tried again under each answer."""
 
@@ -41,9 +45,11 @@ class Raised(Signal):
     Attributes:
         mismatch: None if a statement of the program raised it.
         call: The name and the arguments of the library function that failed, if one did.
+        seen: What a handler gets for the exception.
     """
 
     def __init__(self, exception: BaseException, site: Any, mismatch: Mismatch | None = None):
         super().__init__(exception)
         self.exception, self.site, self.mismatch = exception, site, mismatch
+        self.seen: Any = exception
         self.call: tuple[str, tuple[Any, ...]] | None = None

@@ -123,15 +123,19 @@ class Run(abc.ABC):
 
     Attributes:
         arrays: The classes of the dialect's real arrays.
+        subclasses: Those of their subclasses that are followed.
         libraries: The packages into which messages do not point.
         context: The context variables that the code has set.
         lookups: What foreign objects' own `__getattribute__` gave, while none had changed.
         warnings: Each with its code, its message and its site, once for each line.
         gaps: Why values were forgotten, which is worth a warning only if a result is unknown.
         failed_paths: The mismatches that only some inputs lead to.
+        open_lookups: Counts the running calls whose AttributeError says that a lookup fails.
+        has_numpy_floats: Whether a symbolic float may be one of NumPy's.
     """
 
     arrays: tuple[type, ...] = ()
+    subclasses: tuple[type, ...] = ()
     libraries: tuple[str, ...] = ()
 
     def __init__(self, typer: _core.Typer) -> None:
@@ -144,7 +148,8 @@ class Run(abc.ABC):
         self.failed_paths: list[Raised] = []
         self._definitions: dict[int, tuple[Definition | None, Any]] = {}
         self.members: dict[tuple[type, str], Any] = {}
-        self.steps = self.depth = self.open_branches = 0
+        self.steps = self.depth = self.open_branches = self.open_lookups = 0
+        self.has_numpy_floats = False
 
     def step(self, count: int = 1) -> None:
         self.steps += count
@@ -188,6 +193,10 @@ class Run(abc.ABC):
     @abc.abstractmethod
     def lift(self, array: Any) -> Any:
         """Give the symbolic value of a real array."""
+
+    @abc.abstractmethod
+    def store_on_array(self, array: Any, name: str, value: Any) -> None:
+        """Assign one of its attributes."""
 
     @abc.abstractmethod
     def are_distinct(self, a: Any, b: Any) -> bool:

@@ -17,7 +17,7 @@ from anfer._partial.objects import natively
 from anfer._partial.scalars import Scalar
 from anfer._partial.signals import Lost, Raised
 from anfer._partial.state import ABSENT, Frame
-from anfer._partial.values import Symbolic
+from anfer._partial.values import Symbolic, settled
 
 
 def run_block(frame: Frame, statements: Sequence[Any]) -> Any:
@@ -79,7 +79,7 @@ def _augment(frame: Frame, node: ast.AugAssign) -> None:
     def changed(old: Any) -> Any:
         operand = value(frame, node.value)
         run.code.place = frame, node
-        return protocols.in_place(run, OPERATOR_NAMES[type(node.op)], old, operand)
+        return protocols.in_place(run, OPERATOR_NAMES[type(node.op)], settled(run, old), operand)
 
     if isinstance(target, ast.Name):
         return set_name(frame, target.id, changed(value(frame, target)))
@@ -92,7 +92,8 @@ def _augment(frame: Frame, node: ast.AugAssign) -> None:
     run.code.place = frame, target
     if isinstance(target, ast.Attribute):
         return objects.store(run, owner, key, changed(objects.attribute(run, owner, key)))
-    return protocols.store_item(run, owner, key, changed(protocols.subscript(run, owner, key)))
+    new = changed(protocols.subscript(run, settled(run, owner), key))
+    return protocols.store_item(run, settled(run, owner), key, new)
 
 
 def _delete(frame: Frame, node: ast.Delete) -> None:
@@ -143,7 +144,7 @@ def _raise(frame: Frame, node: ast.Raise) -> None:
     exception = (
         RuntimeError("nothing is being handled") if node.exc is None else value(frame, node.exc)
     )
-    if frame.handled is not None and exception is frame.handled.exception:
+    if frame.handled is not None and exception is frame.handled.seen:
         raise frame.handled
     if isinstance(exception, type):
         exception = run.call(exception, (), {})
@@ -160,10 +161,17 @@ def classes_of(frame: Frame, handler: ast.ExceptHandler) -> Callable[[], Any]:
     return lambda: BaseException if handler.type is None else value(frame, handler.type)
 
 
+def _may_jump(node: ast.AST, kinds: Any = (ast.Return, ast.Break, ast.Continue)) -> bool:
+    if isinstance(node, ast.expr | ast.FunctionDef):
+        return False
+    inner = ast.Return if isinstance(node, ast.For | ast.While) and not node.orelse else kinds
+    return isinstance(node, kinds) or any(_may_jump(n, inner) for n in ast.iter_child_nodes(node))
+
+
 def _try(frame: Frame, node: ast.Try) -> Any:
     def handle(handler: ast.ExceptHandler, failure: Raised) -> Any:
         if handler.name:
-            set_name(frame, handler.name, failure.exception)
+            set_name(frame, handler.name, failure.seen)
         outer, frame.handled = frame.handled, failure
         try:
             return run_block(frame, handler.body)
@@ -187,15 +195,16 @@ def _try(frame: Frame, node: ast.Try) -> Any:
 
     if not node.finalbody:
         return guarded()
+    if any(map(_may_jump, node.finalbody)):
+        frame.run.code.place = frame, node
+        raise Lost("a jump out of `finally`, which swallows any failure, is not supported")
     try:
         outcome = guarded()
     except Raised as failure:
-        last = run_block(frame, node.finalbody)
-        if last is None:
-            raise failure from None
-        return last
-    last = run_block(frame, node.finalbody)
-    return split(frame.run, last, lambda each: outcome if each is None else each)
+        run_block(frame, node.finalbody)
+        raise failure from None
+    run_block(frame, node.finalbody)
+    return outcome
 
 
 def _with(frame: Frame, node: ast.With, at: int = 0) -> Any:

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import ast
+import functools
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
+from logging import Logger
+from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
+
 from anfer._partial.code import Node
-from anfer._partial.heap import parts_of
+from anfer._partial.heap import MUTABLE, owner_of, parts_of
 from anfer._partial.signals import Undecided, Unsupported
-from anfer._partial.state import ABSENT, Run, current
+from anfer._partial.state import ABSENT, Closure, Frame, Run, current
 
 # Objects of these classes never change, and hold no other objects.
 ATOMS: frozenset[type] = frozenset(
@@ -33,6 +40,7 @@ class Symbolic:
     __hash__: Any = _refuse
     __eq__: Any = _refuse
     __array__: Any = _refuse
+    __deepcopy__: Any = _refuse
 
 
 class StandIn:
@@ -143,14 +151,24 @@ class Series(Symbolic):
     Attributes:
         item: Takes a position that is within it.
         partition: Their sizes, if the items are the pieces of an array.
+        whole: One value that holds all the items, if there is one.
+        use_up: For an iterator, what is called when it is walked through.
     """
 
-    __slots__ = ("item", "length", "partition")
+    __slots__ = ("item", "length", "partition", "use_up", "whole")
 
     def __init__(
-        self, length: Any, item: Callable[[Any], Any], partition: Partition | None = None
+        self,
+        length: Any,
+        item: Callable[[Any], Any],
+        partition: Partition | None = None,
+        whole: Computed | None = None,
     ) -> None:
-        self.length, self.item, self.partition = length, item, partition
+        self.length, self.item, self.partition, self.whole = length, item, partition, whole
+        self.use_up: Callable[[], None] | None = None
+
+    def copy(self) -> Series:
+        return Series(self.length, self.item, self.partition, self.whole)
 
     def __iter__(self) -> Iterator[Any]:
         return iter([self.item(at) for at in range(self.length)])
@@ -166,28 +184,34 @@ def is_symbolic(value: Any, depth: int = 0) -> bool:
     if isinstance(value, Symbolic) or depth > _MAX_DEPTH:
         return True
     run = current.get()
-    if id(value) in run.heap.redirects:
+    if id(value) in run.heap.redirects or run.heap.is_stale_view(value):
         return True
     is_own = run.heap.is_made_since(value, 0) and hasattr(value, "__dict__")
     parts = (*parts_of(value), *(vars(value).values() if is_own else ()))
     return any(is_symbolic(part, depth + 1) for part in parts)
 
 
+def _object_of(value: Any) -> Any:
+    return value.identity if isinstance(value, Computed) and value.identity is not None else value
+
+
 def settled(run: Run, value: Any) -> Any:
     """Give what stands for a value on the path taken so far."""
-    redirects = run.heap.redirects
-    while redirects:
-        key = id(value.identity if isinstance(value, Computed) else value)
-        target = redirects.get(key, value)
-        if target is value or type(target) is Choice:
-            value = target
-            break
-        value = target
-    while type(value) is Choice and (truth := run.code.decide(value.flag.node)) is not None:
-        value = value.then if truth else value.otherwise
-        if id(value) in redirects and type(redirects[id(value)]) is not Choice:
-            return settled(run, value)
-    return value
+    heap, redirects = run.heap, run.heap.redirects
+    # What stands for an object may offer that object itself, as it is on one side.
+    followed = []
+    while True:
+        if type(value) is Choice:
+            if (truth := run.code.decide(value.flag.node)) is None:
+                return value
+            value = value.then if truth else value.otherwise
+        elif not redirects:
+            return value
+        elif (key := id(_object_of(value))) in redirects and key not in followed:
+            followed.append(key)
+            value = redirects[key]
+        else:
+            return UNKNOWN if heap.is_stale_view(value) else value
 
 
 def chosen(run: Run, value: Any) -> Any:
@@ -198,16 +222,69 @@ def chosen(run: Run, value: Any) -> Any:
     return value
 
 
+def resolved(run: Run, value: Any, depth: int = _MAX_DEPTH) -> Any:
+    """Settle a value and its parts so that CPython may look into them, in an operation likewise.
+
+    A container is copied if any part of it has to be replaced.
+    """
+    if type(value) in ATOMS or not run.heap.redirects:
+        return value
+    value = chosen(run, value)
+    parts = list(parts_of(value)) if depth else []
+    items = [resolved(run, each, depth - 1) for each in parts]
+    if all(a is b for a, b in zip(items, parts, strict=True)):
+        return value
+    if type(value) not in (dict, list, tuple):
+        raise Unsupported(f"the inputs decide what this {type(value).__name__} holds")
+    return dict(zip(value, items, strict=True)) if type(value) is dict else type(value)(items)
+
+
+def _is_record(run: Run, value: Any) -> bool:
+    """Whether it is an object that holds a program's state, and no part of its code."""
+    return not callable(value) and not isinstance(value, (ModuleType, Enum, Logger, *run.arrays))
+
+
+def _forget_captured(run: Run, closure: Closure, depth: int) -> None:
+    """Code that is not followed may call it."""
+    run.heap.redirect(closure, UNKNOWN)
+    nodes = list(ast.walk(closure.definition.node))
+    assigned = {name for each in nodes if isinstance(each, ast.Nonlocal) for name in each.names}
+    names = assigned | {each.id for each in nodes if isinstance(each, ast.Name)}
+    frame: Frame | None = closure.frame
+    while frame is not None:
+        for name in [each for each in frame.variables if each in names]:
+            forget(run, frame.variables[name], depth + 1)
+            if name in assigned:
+                run.heap.touch(frame.variables)
+                frame.variables[name] = UNKNOWN
+        frame = frame.outer
+    for each in (*closure.__defaults__, *closure.__kwdefaults__.values()):
+        forget(run, each, depth + 1)
+
+
 def forget(run: Run, value: Any, depth: int = 0) -> None:
     """Make unknown whatever code that is not followed could change through this value."""
-    if type(value) in ATOMS or id(value) in run.heap.redirects or depth > _MAX_DEPTH:
+    if type(value) in ATOMS or depth > _MAX_DEPTH:
+        return
+    if type(value) is Series or (isinstance(value, Computed) and value.python_class is list):
+        return run.heap.redirect(_object_of(value), UNKNOWN)
+    if (target := run.heap.redirects.get(id(value))) is not None:
+        if target is not UNKNOWN:
+            run.heap.redirect(value, UNKNOWN)
+            forget(run, target, depth + 1)
         return
     run.note_escape(value)
-    is_own = run.heap.is_made_since(value, 0) and hasattr(value, "__dict__")
+    if type(value) is Closure:
+        return _forget_captured(run, value, depth)
+    is_own = hasattr(value, "__dict__") and (
+        run.heap.is_made_since(value, 0) or _is_record(run, value)
+    )
     parts = [*parts_of(value), *(vars(value).values() if is_own else ())]
+    if isinstance(value, functools.partial):
+        parts += value.func, value.args, tuple(value.keywords.values())
     if type(value) is Choice:
         parts = [value.then, value.otherwise]
-    elif is_own or isinstance(value, dict | list | set):
-        run.heap.redirect(value, UNKNOWN)
+    elif is_own or isinstance(value, MUTABLE):
+        run.heap.redirect(owner_of(value) if type(value) is np.ndarray else value, UNKNOWN)
     for part in [*parts, getattr(value, "__self__", None) if callable(value) else None]:
         forget(run, part, depth + 1)

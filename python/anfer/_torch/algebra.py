@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from anfer._partial import scalars
 from anfer._partial.scalars import require
-from anfer._torch.elementwise import floating, real_dtype
+from anfer._torch.elementwise import floating, real_dtype, result_type
 from anfer._torch.reductions import reduce
 from anfer._torch.table import FUNCTIONS, implements
 from anfer._torch.tensors import Tensor, axes_of, emit, like, opaque, require_rank
@@ -98,6 +98,14 @@ def _solve(x: Tensor, other: Tensor) -> Tensor:
     return opaque(shape[:-1] if is_vector else shape, x.dtype, x, other)
 
 
+@implements("linalg_solve_triangular")
+def _solve_triangular(x: Tensor, B: Tensor, *, left: bool = True, **_: Any) -> Tensor:
+    _require_square(x)
+    count = B.size_at(-2 if left else -1)
+    require(count == x.size_at(-1), "{} values do not fit {} equations", count, x.size_at(-1))
+    return opaque(emit("Expand", B, [*x.shape[:-2], 1, 1]).shape, x.dtype, x, B)
+
+
 def _transform(
     kind: str,
     count: int | None,
@@ -152,8 +160,5 @@ def _short_time_transform(
     )
     frames = (x.size_at(-1) - n_fft) // (hop_length or n_fft // 4) + 1
     shape = [*x.shape[:-1], n_fft if onesided is False else n_fft // 2 + 1, frames]
-    return (
-        opaque(shape, x.dtype.to_complex(), x)
-        if return_complex
-        else opaque([*shape, 2], x.dtype, x)
-    )
+    dtype = x.dtype if window is None else result_type(x, window)
+    return opaque(shape, dtype.to_complex(), x) if return_complex else opaque([*shape, 2], dtype, x)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from anfer._partial import scalars
-from anfer._partial.scalars import require
+from anfer._partial.scalars import Scalar, require
 from anfer._partial.signals import Unsupported
 from anfer._partial.state import current
 from anfer._partial.values import Series, is_symbolic
@@ -26,10 +26,11 @@ from anfer._torch.tensors import (
     item,
     of_dtype,
     opaque,
+    perhaps_itself,
     sizes_of,
 )
 
-_PYTHON_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64}
+PYTHON_DTYPES = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.cdouble}
 # Keywords that say where and how a tensor is stored.
 _STORAGE = {"device", "generator", "memory_format", "non_blocking", "pin_memory", "requires_grad"}
 
@@ -40,7 +41,7 @@ def _dtype(given: Any, otherwise: Any, rest: dict[str, Any]) -> Any:
         torch.strided,
     ):
         raise TypeError(f"it does not take {', '.join(rest)} here")
-    return _PYTHON_DTYPES.get(given, given) or otherwise or torch.get_default_dtype()
+    return PYTHON_DTYPES.get(given, given) or otherwise or torch.get_default_dtype()
 
 
 def _filled(shape: Any, value: Any, dtype: Any) -> Tensor:
@@ -109,7 +110,7 @@ def _normal(
 ) -> Tensor:
     if size is not None:
         return opaque(size, _dtype(dtype, None, rest))
-    return broadcast(result_type(mean, std), mean, std)
+    return broadcast((mean if isinstance(mean, Tensor) else std).dtype, mean, std)
 
 
 @implements("multinomial")
@@ -126,7 +127,8 @@ def _eye(n: Any, m: Any = None, dtype: Any = None, **rest: Any) -> Tensor:
 def _linspace(
     start: Any, end: Any, steps: Any, base: Any = 10, dtype: Any = None, **rest: Any
 ) -> Tensor:
-    return opaque([steps], _dtype(dtype, None, rest))
+    is_complex = result_type(start, end).is_complex
+    return opaque([steps], _dtype(dtype, dtype_of_number(1j) if is_complex else None, rest))
 
 
 @implements("hann_window hamming_window blackman_window bartlett_window")
@@ -165,18 +167,31 @@ def _assembled(data: Any, dtype: Any) -> Tensor:
     )
 
 
+def _dtype_of_datum(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return torch.as_tensor(value, device="cpu").dtype
+    if type(value) is Scalar and value.python_class is float and current.get().has_numpy_floats:
+        raise Unsupported("this float may be NumPy's, which gives a tensor another dtype")
+    return value.dtype if isinstance(value, Tensor) else dtype_of_number(value)
+
+
 @implements("tensor")
 def tensor(data: Any, dtype: Any = None, **rest: Any) -> Tensor:
     if isinstance(data, Tensor):
         return Tensor(converted(data, _dtype(dtype, data.dtype, rest)).node)
+    # The numbers of such a sequence are all of one kind.
+    if type(data) is Series and scalars.proves(data.length >= 1):
+        first = data.item(0)
+        if scalars.kind_of(first) is not None:
+            return opaque([data.length], _dtype(dtype, _dtype_of_datum(first), rest))
     if isinstance(data, Rows | Series):
         raise Unsupported("a tensor of a list whose length is a formula is not supported")
     numbers = _numbers_in(data)
     if not is_symbolic(numbers):
         real = torch.as_tensor(np.array(data) if type(data) is np.ndarray else data, device="cpu")
         return constant(real.to(_dtype(dtype, real.dtype, rest)))
-    dtypes = (each.dtype if isinstance(each, Tensor) else dtype_of_number(each) for each in numbers)
-    return _assembled(data, _dtype(dtype, functools.reduce(torch.promote_types, dtypes), rest))
+    dtype = dtype or functools.reduce(torch.promote_types, map(_dtype_of_datum, numbers))
+    return _assembled(data, _dtype(dtype, None, rest))
 
 
 @implements("as_tensor asarray from_numpy")
@@ -195,6 +210,8 @@ METHODS["new_tensor"] = lambda x, data, dtype=None, **rest: tensor(data, dtype o
 
 def legacy_tensor(dtype: Any, *arguments: Any, device: Any = None) -> Tensor:
     """Do what `torch.FloatTensor` and its kin do, which take either sizes or data."""
+    if len(arguments) == 1 and isinstance(arguments[0], Tensor):
+        return Tensor(arguments[0].node)
     if len(arguments) == 1 and scalars.kind_of(arguments[0]) is None:
         is_shape = getattr(arguments[0], "real_class", type(arguments[0])) is torch.Size
         return opaque(arguments[0], dtype) if is_shape else tensor(arguments[0], dtype)
@@ -206,10 +223,16 @@ METHODS["new"] = lambda x, *arguments, **rest: legacy_tensor(x.dtype, *arguments
 
 @implements("to", METHODS)
 def _to(x: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
-    for each in (*arguments, *keywords.values()):
-        if isinstance(each, Tensor | torch.dtype) or each is float or each is int or each is bool:
-            return converted(x, each.dtype if isinstance(each, Tensor) else _dtype(each, None, {}))
-    return x
+    given, result = (*arguments, *keywords.values()), x
+    for each in given:
+        if isinstance(each, Tensor | torch.dtype | type):
+            result = converted(
+                x, each.dtype if isinstance(each, Tensor) else _dtype(each, None, {})
+            )
+    may_copy = "copy" in keywords or any(
+        each is True or isinstance(each, torch.memory_format) for each in given
+    )
+    return perhaps_itself(x, x) if may_copy and result is x else result
 
 
 @implements("type", METHODS)
@@ -226,7 +249,10 @@ for _name, _to_dtype in {**{n: n for n in _CASTS.split()}, "byte": "uint8", "cha
     METHODS[_name] = lambda x, memory_format=None, _to=_to_dtype: converted(x, getattr(torch, _to))
 
 
-@implements("contiguous cpu cuda pin_memory requires_grad_ detach_ share_memory_", METHODS)
+METHODS["contiguous"] = lambda x, memory_format=None: perhaps_itself(x, x)
+
+
+@implements("cpu cuda pin_memory requires_grad_ detach_ share_memory_", METHODS)
 def _itself(x: Tensor, *_: Any, **__: Any) -> Tensor:
     return x
 

@@ -13,14 +13,15 @@ from torch import nn
 from anfer._partial.branches import operate
 from anfer._partial.natives import package_of
 from anfer._partial.objects import natively
-from anfer._partial.signals import Lost, Unsupported
+from anfer._partial.signals import Abandoned, Lost, Unsupported
 from anfer._partial.state import ABSENT, Handler, Keywords, Native
-from anfer._partial.values import UNKNOWN
+from anfer._partial.values import UNKNOWN, forget
 from anfer._torch import environment, layout, modules, sharing
-from anfer._torch.methods import ATTRIBUTES, decomposition_of, invoke
+from anfer._torch.methods import ATTRIBUTES, assign_data, decomposition_of, invoke
 from anfer._torch.state import TorchRun
 from anfer._torch.table import FUNCTIONAL
 from anfer._torch.tensors import DTYPES, Pieces, Rows, Shape, Tensor, constant, opaque
+from anfer._torch.tree import own_containers
 
 _FUNCTIONAL_MODULES = ("torch.nn.functional", "torch.functional")
 # Those of the functions that PyTorch has in C++, with the names that users know them by.
@@ -76,6 +77,13 @@ class Dialect(TorchRun):
         if not callable(getattr(torch.Tensor, name)):
             raise Unsupported(f"the attribute {name!r} of a tensor is not supported")
         return Native(lambda *a, **k: self._method(name)((tensor, *a), k))
+
+    def store_on_array(self, array: Any, name: str, value: Any) -> None:
+        if name == "data":
+            if operate(self, invoke, name, assign_data, (array, value), {}) is UNKNOWN:
+                raise Abandoned("")
+        elif name != "requires_grad":
+            raise Lost(f"assigning the attribute {name!r} of a tensor is not supported")
 
     def _method(self, name: str) -> Handler:
         name = {"__rdiv__": "__rtruediv__", "__div__": "__truediv__"}.get(name, name)
@@ -185,5 +193,7 @@ class Dialect(TorchRun):
         if isinstance(value, nn.Module):
             for part in modules.modules_within(value):
                 self.heap.redirect(part, UNKNOWN)
+                for each in own_containers(part):
+                    forget(self, each)
                 if (number := self.tree.numbers.get(id(part))) is not None:
                     modules.mark(self, number, UNKNOWN)

@@ -21,6 +21,7 @@ from anfer._torch.tensors import (
     like,
     of_dtype,
     opaque,
+    perhaps_itself,
     require_expands,
 )
 
@@ -31,7 +32,7 @@ def _category(dtype: Any) -> int:
 
 def dtype_of_number(number: Any) -> Any:
     if isinstance(number, complex):
-        return torch.promote_types(torch.get_default_dtype(), torch.complex64)
+        return torch.get_default_dtype().to_complex()
     kind = scalars.kind_of(number)
     if kind is None:
         raise TypeError(f"{number!r} is neither a tensor nor a number")
@@ -55,7 +56,7 @@ def result_type(*operands: Any) -> Any:
         if result is None or _category(higher) >= _category(result):
             result = higher
         elif result.is_complex and higher.is_floating_point:
-            result = torch.promote_types(higher, torch.complex64)
+            result = higher.to_complex()
     return result
 
 
@@ -185,6 +186,9 @@ def _view_as_complex(x: Tensor) -> Tensor:
 
 
 def _arithmetic(op: str, x: Any, other: Any, *rest: Any, alpha: Any = 1) -> Tensor:
+    # A former order of the arguments has the factor in the middle.
+    if rest and isinstance(rest[0], Tensor):
+        other = rest[0]
     is_plain = not rest and type(alpha) is int and alpha == 1
     return pointwise(op if is_plain else "", result_type(x, other), x, other)
 
@@ -376,7 +380,11 @@ for _name, _op in _table("softmax=Softmax log_softmax=LogSoftmax softmin"):
 @implements("dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout", FUNCTIONAL)
 def _dropout(x: Tensor, p: Any = 0.5, training: Any = True, inplace: bool = False) -> Tensor:
     is_off = training is False or (type(p) in (int, float) and p == 0)
-    return x if is_off else _activation("", x, inplace=inplace)
+    if is_off:
+        return x
+    result = _activation("", x, inplace=inplace)
+    is_on = inplace or (training is True and type(p) in (int, float))
+    return result if is_on else perhaps_itself(x, result)
 
 
 @implements("dropout alpha_dropout feature_dropout feature_alpha_dropout")

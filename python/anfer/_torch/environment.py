@@ -15,7 +15,7 @@ import torch.nn.attention
 import torch.utils.checkpoint
 from torch import nn
 
-from anfer._partial import protocols
+from anfer._partial import protocols, scalars
 from anfer._partial.branches import operate
 from anfer._partial.objects import natively
 from anfer._partial.signals import Lost
@@ -23,7 +23,7 @@ from anfer._partial.values import ATOMS, is_symbolic, settled
 from anfer._torch import creation, modules, prelude
 from anfer._torch.methods import invoke
 from anfer._torch.state import TorchRun
-from anfer._torch.tensors import Shape, sizes_of
+from anfer._torch.tensors import Shape, Tensor, sizes_of
 
 # Each takes the run, and then the function's own arguments.
 FORMS: dict[Any, Callable[..., Any]] = {}
@@ -91,6 +91,18 @@ def _set_gradients(run: TorchRun, mode: Any) -> None:
     run.state["gradients"] = mode
 
 
+def _inference_mode(run: TorchRun, mode: Any = True) -> Any:
+    if type(mode) is not bool:
+        raise Lost("this use of inference_mode is not supported")
+    return run.call(torch.no_grad if mode else torch.enable_grad, (), {})
+
+
+def _parameter(run: TorchRun, data: Any = None, requires_grad: Any = True) -> Any:
+    """An empty parameter gives the new tensor its class and its identity."""
+    identity = nn.Parameter(torch.empty(0, device="meta"))
+    return operate(run, invoke, "Parameter", lambda x: Tensor(x.node, identity), [data], {})
+
+
 def _autocast(run: TorchRun, *arguments: Any, enabled: Any = True, **keywords: Any) -> Any:
     if any(each is False for each in (enabled, *arguments[:3])):
         return contextlib.nullcontext()
@@ -154,7 +166,8 @@ FORMS |= {
     torch.set_autocast_enabled: _set_dtypes,
     torch.set_default_dtype: _set_dtypes,
     torch.set_default_tensor_type: _set_dtypes,
-    torch.inference_mode: _constant(contextlib.nullcontext()),
+    torch.inference_mode: _inference_mode,
+    torch.is_inference_mode_enabled: lambda _: scalars.unknown(bool),
     torch.is_grad_enabled: lambda run: settled(run, run.state["gradients"]),
     torch._C._set_grad_enabled: _set_gradients,
     torch.is_tensor: lambda run, value: run.call(isinstance, (value, torch.Tensor), {}),
@@ -165,7 +178,7 @@ FORMS |= {
     torch.sym_min: lambda run, *values: run.call(min, values, {}),
     torch.utils.checkpoint.checkpoint: _checkpoint,
     torch.autograd.Function.apply.__func__: _apply_function,
-    nn.Parameter: lambda run, data, requires_grad=True: data,
+    nn.Parameter: _parameter,
     nn.Buffer: lambda run, data, persistent=True: data,
     nn.Module.register_forward_hook: functools.partial(_register_hook, "_forward_hooks"),
     nn.Module.register_forward_pre_hook: functools.partial(_register_hook, "_forward_pre_hooks"),

@@ -26,6 +26,8 @@ from anfer._torch.tensors import (
 )
 
 _END = 2**63 - 1
+# A list of this many items is always one index.
+_MIN_DATA = 32
 _MASKS = (torch.bool, torch.uint8)
 
 
@@ -48,7 +50,9 @@ def _as_key(key: Any) -> Any:
         made = creation.tensor(key)
         return converted(made, torch.int64) if made.known.shape == (0,) else made
     is_number = isinstance(key, Tensor) and not key.ndim and key.dtype not in _MASKS
-    return integer(_positions(key)) if is_number else key
+    if is_number and key.dtype.is_floating_point:
+        _positions(key)
+    return integer(key) if is_number else key
 
 
 def _width(key: Any) -> int:
@@ -59,7 +63,8 @@ def _width(key: Any) -> int:
 
 
 def _keys_of(x: Tensor, index: Any) -> list[Any]:
-    holds_keys = isinstance(index, list) and any(scalars.kind_of(each) is None for each in index)
+    is_short = isinstance(index, list) and len(index) < _MIN_DATA
+    holds_keys = is_short and any(scalars.kind_of(each) is None for each in index)
     keys = list(map(_as_key, index if isinstance(index, tuple) or holds_keys else [index]))
     spare = x.ndim - sum(map(_width, keys))
     require(spare >= 0, "there are too many indices for {}", x, raises=IndexError)
@@ -110,10 +115,11 @@ def subscript(x: Tensor, index: Any) -> Tensor:
 
 def _gathered(x: Tensor, arrays: dict[int, Tensor]) -> Tensor:
     first = min(arrays)
-    if len(arrays) == 1:
+    kept = [size for at, size in enumerate(x.shape) if at not in arrays]
+    # PyTorch checks no index if the result is empty.
+    if len(arrays) == 1 and all(scalars.proves(size >= 1) for size in kept):
         return emit("Gather", x, arrays[first], axis=first)
     common = functools.reduce(lambda a, b: emit("Expand", a, b.shape), arrays.values())
-    kept = [size for at, size in enumerate(x.shape) if at not in arrays]
     # Indices that other axes separate put their own axes first.
     at = first if max(arrays) - first < len(arrays) else 0
     return opaque([*kept[:at], *common.shape, *kept[at:]], x.dtype, x, common)
@@ -190,8 +196,13 @@ def _masked_select(x: Tensor, mask: Tensor) -> Tensor:
 
 
 @implements("embedding", FUNCTIONAL)
-def _embedding(x: Tensor, weight: Tensor, *_: Any, **__: Any) -> Tensor:
+def _embedding(
+    x: Tensor, weight: Tensor, padding_idx: Any = None, max_norm: Any = None, *_: Any, **__: Any
+) -> Tensor:
     require_rank(weight, "the table", 2)
+    if max_norm is not None:
+        FUNCTIONS["_overwrite"](weight, weight)
+        weight = like(weight)
     return emit("Gather", weight, _positions(x), axis=0)
 
 
@@ -242,7 +253,7 @@ FUNCTIONS["triu_indices"] = functools.partial(_triangle_indices, False)
 @implements("one_hot")
 def _one_hot(x: Tensor, num_classes: Any = -1) -> Tensor:
     require(x.dtype is torch.int64, "classes must be of int64, but are {}", x)
-    count = scalars.unknown(int) if num_classes == -1 else num_classes
+    count = scalars.unknown(int) if integer(num_classes) == -1 else num_classes
     return opaque([*x.shape, count], torch.int64, x)
 
 

@@ -30,6 +30,7 @@ from anfer._torch.tensors import (
     integer,
     like,
     opaque,
+    perhaps_itself,
     product,
     require_expands,
     require_rank,
@@ -42,17 +43,29 @@ _MAX_CASES = 8
 
 
 def _is_inferred(size: Any) -> bool:
-    return type(size) is int and size == -1
+    """A formula may come to -1 too."""
+    return not scalars.is_natural(size) and bool(size == -1)
+
+
+def _inferred_among(sizes: list[Any]) -> int | None:
+    """Find the one size that is -1. A formula that stands there twice cannot be it."""
+    nodes = [each.node for each in sizes if type(each) is Scalar]
+    numbers = (at for at, each in enumerate(sizes) if type(each) is int and each == -1)
+    formulas = (
+        at
+        for at, each in enumerate(sizes)
+        if type(each) is Scalar and nodes.count(each.node) == 1 and _is_inferred(each)
+    )
+    return next(itertools.chain(numbers, formulas), None)
 
 
 @implements("reshape")
 def reshape(x: Tensor, *sizes: Any, shape: Any = None, size: Any = None) -> Tensor:
     target = sizes_of(sizes or [shape if size is None else size])
-    if any(map(_is_inferred, target)):
-        for each in target:
-            require(
-                _is_inferred(each) or each >= 1, "no size can be inferred beside one of {}", each
-            )
+    if (at := _inferred_among(target)) is not None:
+        target[at] = -1
+        for each in target[:at] + target[at + 1 :]:
+            require(each >= 1, "no size can be inferred beside one of {}", each)
     return emit("Reshape", x, target, allowzero=1)
 
 
@@ -83,10 +96,10 @@ def flatten(x: Tensor, start_dim: Any = 0, end_dim: Any = -1) -> Tensor:
 @implements("unflatten")
 def _unflatten(x: Tensor, dim: Any, sizes: Any) -> Tensor:
     axis, shape, parts = axis_of(x, dim), x.shape, sizes_of([sizes])
-    known = product(each for each in parts if not _is_inferred(each))
-    if any(map(_is_inferred, parts)):
+    if (at := _inferred_among(parts)) is not None:
+        known = product(parts[:at] + parts[at + 1 :])
         require(known >= 1, "no size can be inferred beside one of {}", known)
-        parts = [shape[axis] // known if _is_inferred(each) else each for each in parts]
+        parts[at] = shape[axis] // known
     require(
         product(parts) == shape[axis], "a size of {} is not that of {}", shape[axis], Shape(parts)
     )
@@ -155,7 +168,7 @@ def expand(x: Tensor, *sizes: Any, size: Any = None) -> Tensor:
     require(x.ndim <= len(target), "{} does not fit the shape {}", x, Shape(target))
     own = [None] * (len(target) - x.ndim) + list(x.shape)
     for at, each in enumerate(target):
-        if own[at] is not None and (_is_inferred(each) or (not proves(each >= 0) and each == -1)):
+        if own[at] is not None and _is_inferred(each):
             target[at] = own[at]
     require_expands(x, target)
     # Where a size is 1 only in some runs, the operator's formula would be the longer one.
@@ -170,7 +183,7 @@ METHODS["expand_as"] = lambda x, other: expand(x, other.shape)
 @implements("broadcast_tensors", FUNCTIONAL)
 def broadcast_all(*tensors: Tensor) -> tuple[Tensor, ...]:
     shape = functools.reduce(lambda a, b: emit("Expand", a, b.shape), tensors).shape
-    return tuple(emit("Expand", each, shape) for each in tensors)
+    return tuple(perhaps_itself(each, emit("Expand", each, shape)) for each in tensors)
 
 
 @implements("broadcast_shapes", FUNCTIONAL)
@@ -238,7 +251,8 @@ def concatenate(tensors: Any, dim: Any = 0) -> Tensor:
     parts = [each for each in tensors if not (each.ndim == 1 < rank and each.size_at(0) == 0)]
     for each in parts:
         require(each.ndim == rank > 0, "{} and {} cannot be joined", parts[0], each)
-    if all(each.known.shape == (0,) for each in parts):
+    is_stray = rank == 1 and operator.index(integer(dim)) not in (0, -1)
+    if all(each.known.shape == (0,) or (is_stray and each.size_at(0) == 0) for each in parts):
         return converted(parts[0], dtype)
     return emit("Concat", *(converted(each, dtype) for each in parts), axis=axis_of(rank, dim))
 
@@ -319,7 +333,7 @@ def _split(x: Tensor, split_size: Any = None, dim: Any = 0, **named: Any) -> Any
         return scalars.minimum(size - at * piece, piece)
 
     def piece_at(at: Any) -> Tensor:
-        return opaque(with_size(x, axis, length_at(at)), x.dtype, x)
+        return Tensor(opaque(with_size(x, axis, length_at(at)), x.dtype, x).node, None)
 
     return Series(count, piece_at, Partition(length_at, size))
 

@@ -13,7 +13,7 @@ from anfer._partial import scalars
 from anfer._partial.branches import rebuilt
 from anfer._partial.protocols import Cursor
 from anfer._partial.scalars import require
-from anfer._partial.signals import Lost, Raised, Unsupported
+from anfer._partial.signals import Abandoned, Lost, Raised, Unsupported
 from anfer._partial.state import Keywords, Run, current
 from anfer._partial.values import ATOMS, Unknown, chosen
 from anfer._torch import (  # noqa: F401
@@ -49,12 +49,15 @@ _RESHAPING = {
     "t",
     "as_strided",
     "resize",
+    "resize_as",
+    "set",
 }
 # What a decomposition raises where it is given arguments that it does not expect.
 _MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError)
 
 
-def prepared(run: Run, value: Any) -> Any:
+def prepared(run: Run, value: Any, *, is_data: bool = False) -> Any:
+    """NumPy's numbers keep their dtypes only in the data that a tensor is made of."""
     if type(value) in ATOMS:
         return value
     value = chosen(run, value)
@@ -63,13 +66,13 @@ def prepared(run: Run, value: Any) -> Any:
     if type(value) is slice:
         return slice(*(prepared(run, each) for each in (value.start, value.stop, value.step)))
     if isinstance(value, list | tuple):
-        items = [prepared(run, each) for each in value]
+        items = [prepared(run, each, is_data=is_data) for each in value]
         return items if isinstance(value, list) else rebuilt(value, items)
     if isinstance(value, torch.Tensor):
         return run.lift(value)
     if type(value) is Cursor:
         raise Unsupported("an iterator cannot stand for a list here")
-    return value.item() if isinstance(value, np.generic) else value
+    return value.item() if isinstance(value, np.generic) and not is_data else value
 
 
 def invoke(
@@ -79,8 +82,14 @@ def invoke(
     run: Any = current.get()
     if run.has_unknown_dtypes:
         raise Unsupported
-    given = [prepared(run, each) for each in arguments]
-    named = {_KEYWORDS.get(key, key): prepared(run, each) for key, each in keywords.items()}
+    is_data = name in ("tensor", "as_tensor", "asarray")
+    given = [prepared(run, each, is_data=is_data) for each in arguments]
+    named = {
+        _KEYWORDS.get(key, key): prepared(run, each, is_data=is_data)
+        for key, each in keywords.items()
+    }
+    if type(named.get("dtype")) is type:
+        named["dtype"] = creation.PYTHON_DTYPES.get(named["dtype"], named["dtype"])
     out = named.pop("out", None)
     outer, run.code.label = run.code.label, run.code.label or name.strip("_")
     try:
@@ -141,14 +150,30 @@ def overwrite(x: Tensor, result: Tensor) -> Tensor:
 def _reshape_in_place(
     function: Callable[..., Any], x: Tensor, *arguments: Any, **keywords: Any
 ) -> Tensor:
-    if x.identity is None:
-        raise Lost("it is not known which tensor has its shape changed here")
+    heap = current.get().heap
+    if heap.is_blurred(x.identity):
+        raise Abandoned("it is not known which tensors have their shape changed here")
     result = Tensor(function(x, *arguments, **keywords).node, x.identity)
-    current.get().heap.redirect(x.identity, result)
+    heap.redirect(x.identity, result, x)
     return result
 
 
 METHODS["resize"] = lambda x, *sizes, **_: opaque(sizes_of(sizes), x.dtype, x)
+METHODS["resize_as"] = lambda x, other, **_: opaque(other.shape, x.dtype, x)
+
+
+@implements("set", METHODS)
+def _set(x: Tensor, source: Any = None, *rest: Any, **named: Any) -> Tensor:
+    if not isinstance(source, Tensor) or rest or named:
+        raise Abandoned("this call of set_ is not supported")
+    return source
+
+
+def assign_data(x: Tensor, source: Tensor) -> None:
+    """Do what an assignment to `x.data` does."""
+    if x.node.type != like(source).node.type:
+        _reshape_in_place(lambda _: source, x)
+    overwrite(x, x)
 
 
 def _operator(name: str, *, is_reflected: bool = False) -> Callable[..., Any]:
@@ -157,9 +182,9 @@ def _operator(name: str, *, is_reflected: bool = False) -> Callable[..., Any]:
 
     def apply(*operands: Any) -> Any:
         is_number = isinstance(operands[-1], Tensor | complex) or scalars.kind_of(operands[-1])
+        if isinstance(operands[-1], np.ndarray | np.bool_) and not name.startswith("__"):
+            raise Unsupported("an operator on a tensor and a NumPy array is not supported")
         if not is_number and not name.startswith("__"):
-            if isinstance(operands[-1], np.ndarray):
-                raise Unsupported("an operator on a tensor and a NumPy array is not supported")
             return NotImplemented
         return invoke(name, function, operands[::-1] if is_reflected else operands, {})
 
@@ -201,7 +226,7 @@ ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
     "real": lambda x: converted(x, elementwise.real_dtype(x.dtype)),
     "imag": FUNCTIONS["imag"],
     "layout": lambda _: torch.strided,
-    "__class__": lambda _: torch.Tensor,
+    "__class__": lambda x: x.python_class,
     "requires_grad": lambda _: scalars.unknown(bool),
     "is_leaf": lambda _: scalars.unknown(bool),
     **dict.fromkeys(("is_nested", "is_sparse", "is_quantized", "is_mkldnn"), lambda _: False),

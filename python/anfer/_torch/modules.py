@@ -12,7 +12,7 @@ from torch.nn.modules.lazy import LazyModuleMixin
 from anfer._partial import objects
 from anfer._partial.branches import split
 from anfer._partial.code import Special
-from anfer._partial.signals import Lost
+from anfer._partial.signals import Abandoned, Lost
 from anfer._partial.state import ABSENT, Keywords
 from anfer._partial.values import UNKNOWN, Choice, Computed, Unknown
 from anfer._torch import prelude, sharing
@@ -125,9 +125,15 @@ def _forward(run: TorchRun, module: Any, arguments: Sequence[Any], keywords: Key
         ):
             return run.call(prelude.call_with_hooks, (module, forward, arguments, keywords), {})
         return run.call(forward, arguments, keywords)
-    except (Lost, RecursionError) as gap:
-        if str(gap):
-            run.warn("unsupported", f"{gap}; the result of {type(module).__name__} is unknown")
+    except (Lost, Exception) as gap:
+        if isinstance(gap, Abandoned) and run.code.scope.outer is not None:
+            raise
+        is_fault = not isinstance(gap, Lost | RecursionError)
+        reason = f"anfer fails on this code ({gap!r})" if is_fault else str(gap)
+        if reason:
+            run.warn("unsupported", f"{reason}; the result of {type(module).__name__} is unknown")
+        if isinstance(gap, Abandoned):
+            module = run.tree.modules[0]
     return run.call_unknown(UNKNOWN, (module, *arguments), keywords)
 
 
@@ -162,18 +168,13 @@ def set_member(run: TorchRun, module: Any, name: str, value: Any = ABSENT) -> No
         objects.store_plainly(run, module, name, ABSENT)
     if not tables:
         return objects.store_plainly(run, module, name, value)
-    run.heap.touch(tables[0], value)
-    if value is ABSENT:
-        del tables[0][name]
-    else:
-        tables[0][name] = value
-    return None
+    return objects.write_entry(run, tables[0], name, value)
 
 
 def get_member(run: TorchRun, module: Any, name: str) -> Any:
     """Do what `Module.__getattr__` does."""
     own = vars(module)
     for table in TABLES:
-        if name in own.get(table, ()):
-            return own[table][name]
+        if table in own and (found := objects.read_entry(run, own[table], name)) is not ABSENT:
+            return found
     raise run.raised(AttributeError(f"{type(module).__name__!r} has no attribute {name!r}"))

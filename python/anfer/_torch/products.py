@@ -59,7 +59,7 @@ def _of_ranks(ranks: tuple[int, int], x: Tensor, other: Any = None, **named: Ten
 def _added(
     ranks: tuple[int, int], x: Tensor, *factors: Any, beta: Any = 1, alpha: Any = 1, **named: Any
 ) -> Tensor:
-    result = _of_ranks(ranks, *factors, *named.values())
+    result = _of_ranks(ranks, *factors, *(named[key] for key in sorted(named)))
     require_expands(x, result.shape)
     return like(result)
 

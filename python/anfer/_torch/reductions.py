@@ -14,7 +14,7 @@ from anfer._partial.signals import Unsupported
 from anfer._torch import layout
 from anfer._torch.elementwise import floating, real_dtype
 from anfer._torch.table import FUNCTIONAL, FUNCTIONS, METHODS, implements
-from anfer._torch.tensors import Tensor, axes_of, axis_of, converted, emit, like, opaque
+from anfer._torch.tensors import Tensor, axes_of, axis_of, converted, emit, integer, like, opaque
 
 
 class Picked(NamedTuple):
@@ -83,12 +83,15 @@ def _position(x: Tensor, dim: Any = None, keepdim: Any = False) -> Tensor:
     return reduce("", x, dim, keepdim, torch.int64)
 
 
-def _pick(op: str, x: Tensor, dim: Any = None, keepdim: Any = False, other: Any = None) -> Any:
-    if isinstance(dim, Tensor) or other is not None:
-        pairwise = FUNCTIONS["maximum" if op == "ReduceMax" else "minimum"]
-        return pairwise(x, dim if other is None else other)
-    values = _extreme(op, x, dim, keepdim)
-    return values if dim is None else Picked(values, _position(x, dim, keepdim))
+def _pick(op: str, x: Tensor, other: Any = None, keepdim: Any = False, *, dim: Any = None) -> Any:
+    """The second argument is another tensor, or an axis."""
+    if op and isinstance(other, Tensor):
+        return FUNCTIONS["maximum" if op == "ReduceMax" else "minimum"](x, other)
+    dim = other if dim is None else dim
+    if dim is None:
+        # The median of no elements is NaN.
+        return _extreme(op, x) if op else reduce(op, x)
+    return Picked(_extreme(op, x, dim, keepdim), _position(x, dim, keepdim))
 
 
 for _name, _function, _op in (
@@ -177,6 +180,7 @@ FUNCTIONS["argsort"] = lambda *arguments, **keywords: _sort(*arguments, **keywor
 def _top(x: Tensor, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = True) -> Picked:
     if not x.ndim:
         return _sort(x)
+    k = integer(k)
     require(k <= x.size_at(dim), "{} elements cannot be chosen among {}", k, x.size_at(dim))
     shape = layout.with_size(x, axis_of(x, dim), k)
     return Picked(opaque(shape, x.dtype, x), opaque(shape, torch.int64, x))

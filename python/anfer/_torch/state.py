@@ -14,7 +14,7 @@ from anfer._partial.calls import Evaluator
 from anfer._partial.code import Graph
 from anfer._partial.values import UNKNOWN
 from anfer._torch.signatures import Signatures
-from anfer._torch.tensors import DTYPES
+from anfer._torch.tensors import CODES, DTYPES
 from anfer._torch.tree import Tree
 
 # The number of a module, and the name of one of its attributes.
@@ -86,11 +86,12 @@ class TorchRun(Evaluator):
     """
 
     arrays = (torch.Tensor,)
+    subclasses = (torch.nn.Parameter,)
     libraries = ("torch", "einops")
 
     def __init__(self, typer: _core.Typer, root: Any, signatures: Signatures) -> None:
         super().__init__(typer)
-        self.tree, self.signatures = Tree(root), signatures
+        self.tree, self.signatures = Tree(root, self.heap.redirects), signatures
         device = next((each.device for each in root.parameters()), None)
         self.device = torch.device("cpu") if device is None or device.type == "meta" else device
         self.state = self.heap.made({"gradients": torch.is_grad_enabled()})
@@ -104,11 +105,15 @@ class TorchRun(Evaluator):
         gradients = self.state["gradients"]
         # The contents of real tensors count only for those that hold no floats.
         changed = sum(not DTYPES[each].is_floating_point for each in self.overwritten)
-        return gradients if type(gradients) is bool else object(), changed, self.has_unknown_dtypes
+        flags = self.has_unknown_dtypes, self.has_numpy_floats
+        return gradients if type(gradients) is bool else object(), changed, flags
 
     def overwrite(self, dtype: int) -> None:
         self.overwritten[dtype] = max(self.code.serial, self.overwritten.get(dtype, 0))
         self.effects.overwritten.add(dtype)
+        # A complex tensor may be a view of a real one.
+        if DTYPES[dtype].is_complex:
+            self.overwrite(CODES[DTYPES[dtype].to_real()])
         for array in self._lent.get(dtype, ()):
             if id(array) not in self.heap.redirects:
                 self.heap.redirect(array, UNKNOWN)

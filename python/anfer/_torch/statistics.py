@@ -14,13 +14,18 @@ _CHANNELS = "the input has {} channels, but the layer takes {}"
 
 
 def _per_channel(x: Tensor, *parameters: Tensor | None) -> Tensor:
-    if x.known.shape == (0,):
+    if 0 in x.known.shape:
         return like(x)
     require(x.ndim >= 2, "the input must have a batch and channels, but is {}", x)
     for each in parameters:
         if each is not None:
             require(x.size_at(1) == each.shape.numel(), _CHANNELS, x.size_at(1), each.shape.numel())
     return like(x)
+
+
+def _update(statistic: Tensor | None) -> None:
+    if statistic is not None:
+        FUNCTIONS["_overwrite"](statistic, statistic)
 
 
 @implements("batch_norm", FUNCTIONAL)
@@ -42,11 +47,13 @@ def _batch_norm(
             x,
             raises=ValueError,
         )
+        _update(running_mean)
     return _per_channel(x, running_mean if weight is None else weight)
 
 
 @implements("batch_norm instance_norm")
 def _norm_in_cpp(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *_: Any) -> Tensor:
+    _update(mean)
     return _per_channel(x, weight, mean)
 
 

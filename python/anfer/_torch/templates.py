@@ -45,7 +45,7 @@ def key_of(run: Run, value: Any, leaves: list[Computed], stores: set[int] | None
     With `stores`, an object that the program has made stands for itself, and its id is added there.
     """
     if _is_constant(value):
-        return type(value), value
+        return type(value), repr(value) if type(value) is float else value
     given, value = value, settled(run, value)
     # What stands for an object that a branch has changed may hold that object again.
     if type(value) is Choice and type(given) is not Choice:
@@ -54,7 +54,13 @@ def key_of(run: Run, value: Any, leaves: list[Computed], stores: set[int] | None
     if type(value) is Tensor or (type(value) is Scalar and value.python_class is not bool):
         repeats = _position_of_node(value, leaves), _position_of(value, leaves)
         leaves.append(value)
-        return value.node.type, repeats, value.identity is None, _is_stale(value)
+        return (
+            value.node.type,
+            value.python_class,
+            repeats,
+            value.identity is None,
+            _is_stale(value),
+        )
     if type(value) is Choice:
         leaves.append(value.flag)
         sides = [key_of(run, each, leaves) for each in (value.then, value.otherwise)]
@@ -96,6 +102,7 @@ class Exports:
         self.results: list[Node] = []
         self._run, self._leaves, self._start = run, leaves, start
         self._seen = list(leaves)
+        self._containers: set[int] = set()
 
     def template_of(self, value: Any) -> Any:
         run = self._run
@@ -111,8 +118,10 @@ class Exports:
             self._seen.append(value)
             return _Slot(value, argument, item, _is_stale(value), same_as)
         is_own = type(value) in (list, dict) and run.heap.is_made_since(value, self._start)
-        if not is_own and not isinstance(value, tuple):
+        # A template would make two of a container that is met twice.
+        if id(value) in self._containers or not (is_own or isinstance(value, tuple)):
             raise NotShareable
+        self._containers.update((id(value),) if is_own else ())
         return _Container(
             value, list(map(self.template_of, value.values() if type(value) is dict else value))
         )
@@ -143,6 +152,12 @@ def importer(run: Run, leaves: Sequence[Computed], items: Sequence[Node]) -> Cal
                 node, (object() if is_new else None) if same_as is None else seen[same_as].identity
             )
         )
-        return scalars.number_of(node) if type(like) is Scalar else seen[-1]
+        if type(like) is Scalar:
+            return scalars.number_of(node)
+        if like.identity is None:
+            run.heap.blur(*(each.identity for each in leaves))
+        elif same_as is None and run.heap.is_blurred(like.identity):
+            run.heap.blur(seen[-1].identity)
+        return seen[-1]
 
     return instance

@@ -14,9 +14,10 @@ import torch
 
 from anfer._partial import scalars
 from anfer._partial.code import Known, Node, Special
+from anfer._partial.protocols import sliced
 from anfer._partial.scalars import Scalar, require
 from anfer._partial.signals import Lost, Unsupported
-from anfer._partial.state import current
+from anfer._partial.state import ABSENT, current
 from anfer._partial.values import Computed, Series, StandIn
 from anfer._torch.tree import contents_of, is_ordinary
 from anfer._types import Type
@@ -55,6 +56,11 @@ class Shape(StandIn, tuple[Any, ...]):
     def __radd__(self, other: Any) -> Shape:
         return Shape((*other, *self)) if isinstance(other, tuple) else NotImplemented
 
+    def __mul__(self, count: Any) -> Shape:
+        return Shape(tuple.__mul__(self, count))
+
+    __rmul__ = __mul__
+
     def numel(self) -> Any:
         return functools.reduce(operator.mul, self, 1)
 
@@ -63,7 +69,10 @@ class Tensor(Computed):
     """Its operators are added by `methods`."""
 
     __slots__ = ()
-    python_class = torch.Tensor
+
+    @property
+    def python_class(self) -> type:
+        return type(self.identity) if isinstance(self.identity, torch.Tensor) else torch.Tensor
 
     @property
     def known(self) -> Known:
@@ -119,6 +128,8 @@ class Tensor(Computed):
 
     def series(self) -> Series:
         require(self.ndim > 0, "a tensor without axes has no length", raises=TypeError)
+        if type(count := self.size_at(0)) is int:
+            return Series(count, lambda at: emit("Gather", self, at, axis=0))
         return Rows(self.node).series()
 
     def __iter__(self) -> Any:
@@ -128,6 +139,8 @@ class Tensor(Computed):
         return operator.index(integer(self))
 
     def __hash__(self) -> int:
+        if current.get().heap.is_blurred(self.identity):
+            self._refuse()
         return id(self.identity)
 
 
@@ -168,6 +181,12 @@ def checked(node: Node) -> Tensor:
 def like(x: Tensor) -> Tensor:
     """Give a tensor of the same type, for a function whose values no operator computes."""
     return emit(_LIKE, x)
+
+
+def perhaps_itself(x: Tensor, result: Tensor) -> Tensor:
+    """Give the result of a function that in some runs gives back its operand."""
+    current.get().heap.blur(x.identity)
+    return Tensor(result.node, None)
 
 
 def opaque(shape: Sequence[Any], dtype: Any, *sources: Tensor) -> Tensor:
@@ -302,15 +321,18 @@ class Rows(Computed):
         return Tensor(self.node)
 
     def series(self) -> Series:
-        return Series(self.stack.size_at(0), lambda at: emit("Gather", self.stack, at, axis=0))
+        return Series(self.stack.size_at(0), self.__getitem__, whole=self)
 
     def attribute(self, name: str) -> Any:
         raise Lost(f"{name}() of a list whose length is a formula is not supported")
 
     def __getitem__(self, key: Any) -> Any:
         if type(key) is not slice:
-            return emit("Gather", self.stack, integer(key), axis=0)
-        return Rows(cast(Any, self.stack)[key].node)
+            return Tensor(emit("Gather", self.stack, integer(key), axis=0).node, None)
+        # Unlike a list, a tensor takes no negative step.
+        shape = [sliced(current.get(), self.series(), key).length, *self.stack.shape[1:]]
+        rows = opaque(shape, self.stack.dtype, self.stack)
+        return Rows(rows.node, [] if self.python_class is list else ABSENT)
 
     def truth(self) -> Any:
         return self.series().length > 0

@@ -9,14 +9,16 @@ from typing import Any
 import torch
 from torch import nn
 
+from anfer._partial.heap import MUTABLE
 from anfer._partial.values import ATOMS
 
 # Up to this many elements, the contents of a real integer tensor count as constants.
 MAX_CONSTANT_ELEMENTS = 64
 _VALUES = (torch.dtype, torch.device, torch.Size, enum.Enum)
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks")
+_COMMON = frozenset(vars(nn.Module()))
 # The tables that every module has. Only those of its hooks and its members bear on a call.
-_BOOKKEEPING = frozenset(vars(nn.Module())) - {"training", "_parameters", "_buffers", "_modules"}
+_BOOKKEEPING = _COMMON - {"training", "_parameters", "_buffers", "_modules"}
 _MAX_DEPTH = 6
 
 
@@ -37,6 +39,12 @@ def has_hooks(module: Any) -> bool:
     return any(map(vars(module).get, _HOOKS))
 
 
+def own_containers(module: Any) -> list[Any]:
+    """Give its attributes that are containers, other than those that every module has."""
+    own = vars(module).items()
+    return [each for name, each in own if isinstance(each, MUTABLE) and name not in _COMMON]
+
+
 class Tree:
     """Numbers the modules so that each is followed by those that belong to it alone.
 
@@ -46,7 +54,8 @@ class Tree:
         ends: For each module, the number after that of its last part.
     """
 
-    def __init__(self, root: Any) -> None:
+    def __init__(self, root: Any, redirects: dict[int, Any]) -> None:
+        self._redirects = redirects
         named = list(root.named_modules())
         self._names = {id(module): name for name, module in named}
         parents = Counter(id(child) for _, each in named for child in each._modules.values())
@@ -83,6 +92,8 @@ class Tree:
         if id(module) not in self._fingerprints:
             own = vars(module)
             parts: list[object] = [type(module), has_hooks(module) and id(module)]
+            if not self._redirects.keys().isdisjoint(map(id, (module, own, own["_modules"]))):
+                parts.append(id(module))
             for name, value in own.items():
                 if name == "_modules":
                     parts += [(key, self._of_child(each)) for key, each in value.items()]
@@ -104,7 +115,7 @@ class Tree:
         kind = type(value)
         if kind in ATOMS or isinstance(value, _VALUES):
             return kind, repr(value) if kind is float else value
-        if depth < _MAX_DEPTH:
+        if depth < _MAX_DEPTH and id(value) not in self._redirects:
             if kind is tuple or kind is list:
                 return kind, *[self._key_of(each, depth + 1) for each in value]
             if kind is dict:

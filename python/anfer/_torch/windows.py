@@ -200,10 +200,23 @@ for _axes in (1, 2, 3):
         ("avg_pool", _average_pool, [FUNCTIONS]),
         ("max_unpool", _unpool, [FUNCTIONS]),
         ("max_pool", _max_pool, [FUNCTIONS, FUNCTIONAL]),
-        ("adaptive_avg_pool", _adaptive_pool, [FUNCTIONS, FUNCTIONAL]),
         ("adaptive_max_pool", _adaptive_pool, [FUNCTIONAL]),
     ):
         implements(f"{_name}{_axes}d", *_tables)(functools.partial(_batched, _function, _axes))
+
+
+def _adaptive_average(count: int, x: Tensor, output_size: Any) -> Tensor:
+    """A pool to one element is a mean, which takes any rank."""
+    is_odd = x.ndim >= count and x.ndim - count not in (1, 2)
+    if is_odd and all(each == 1 for each in _per_axis(count, output_size)):
+        return opaque([*x.shape[:-count], *[1] * count], x.dtype, x)
+    return _batched(_adaptive_pool, count, x, output_size)  # type: ignore[no-any-return]
+
+
+for _axes in (1, 2, 3):
+    implements(f"adaptive_avg_pool{_axes}d", FUNCTIONS, FUNCTIONAL)(
+        functools.partial(_adaptive_average, _axes)
+    )
 
 
 def _blocks(
