@@ -26,12 +26,24 @@ Tensor AsIndices(const Tensor& indices) {
   return Cast(indices, DType::kInt64);
 }
 
+// Copies the slices with these numbers, one after another, and gives the end of the copies.
+std::byte* CopySlices(const std::byte* in, std::span<const int64_t> numbers, int64_t bytes,
+                      std::byte* out) {
+  const auto copy = [&](auto size) {
+    for (const int64_t number : numbers)
+      std::memcpy(std::exchange(out, out + size), in + number * size, size);
+    return out;
+  };
+  // A size that the compiler knows saves a call for each element.
+  if (bytes == 1) return copy(std::integral_constant<int64_t, 1>());
+  if (bytes == 4) return copy(std::integral_constant<int64_t, 4>());
+  if (bytes == 8) return copy(std::integral_constant<int64_t, 8>());
+  return bytes == 0 ? out : copy(bytes);
+}
+
 Tensor Take(const Tensor& x, const Slices& slices) {
   Tensor result = Tensor::Uninitialized(x.dtype(), slices.dims);
-  const int64_t bytes = slices.length * WidthOf(x);
-  std::byte* out = result.mutable_data();
-  for (const int64_t number : Elements(slices.numbers))
-    out = std::copy_n(x.data() + number * bytes, bytes, out);
+  CopySlices(x.data(), Elements(slices.numbers), slices.length * WidthOf(x), result.mutable_data());
   return result;
 }
 
@@ -60,9 +72,12 @@ Tensor Put(const Tensor& x, const Slices& slices, const Tensor& updates,
                                   : nullptr;
     if (combine == nullptr) Fail("unknown reduction '{}'", reduction);
     const T* in = wide_updates.data<T>();
+    T* const first = result.mutable_data<T>();
     for (const int64_t number : Elements(slices.numbers)) {
-      for (T& out : std::span(result.mutable_data<T>() + number * slices.length, slices.length)) {
-        out = combine(out, *in++);
+      for (T& out : std::span(first + number * slices.length, slices.length)) {
+        // Sums are by far the most common, and so are spared the call.
+        out = combine == Plus<T> ? Plus(out, *in) : combine(out, *in);
+        ++in;
       }
     }
   });
@@ -80,11 +95,11 @@ Slices ElementSlices(const Tensor& x, const Tensor& given, int64_t axis) {
   const int64_t axis_stride = std::exchange(strides[axis], 0);
   Tensor numbers = Tensor::Uninitialized(DType::kInt64, indices.dims());
   Walk(indices.dims(), strides, strides, [&](const Stretch& run) {
-    for (int64_t i = 0; i < run.length; ++i) {
-      const int64_t index = Index(indices.data<int64_t>()[run.position + i], x.dims()[axis]);
-      numbers.mutable_data<int64_t>()[run.position + i] =
-          run.start[0] + i * run.step[0] + index * axis_stride;
-    }
+    const int64_t* in = indices.data<int64_t>() + run.position;
+    int64_t* out = numbers.mutable_data<int64_t>() + run.position;
+    const int64_t extent = x.dims()[axis];
+    for (int64_t i = 0; i < run.length; ++i)
+      out[i] = run.start[0] + i * run.step[0] + Index(in[i], extent) * axis_stride;
   });
   return {numbers, 1, indices.dims()};
 }
@@ -130,7 +145,8 @@ int64_t AxisOf(const Call& call) { return Axis(call.Int("axis", 0), call[0].rank
 void NonZero(const Call& call) {
   const Tensor positions = TruePositions(call[0]);
   // As in NumPy and ONNX Runtime, a scalar counts as a vector.
-  const Dims dims = call[0].rank() == 0 ? Dims{1} : call[0].dims();
+  if (call[0].rank() <= 1) return call.Give(positions.Reshaped({1, positions.count()}));
+  const Dims& dims = call[0].dims();
   const Dims strides = StridesOf(dims);
   Tensor result = Tensor::Uninitialized(DType::kInt64, {std::ssize(dims), positions.count()});
   int64_t* out = result.mutable_data<int64_t>();
@@ -196,7 +212,9 @@ Tensor Gather(const Tensor& x, const Tensor& given, int64_t axis) {
   axis = Axis(axis, x.rank());
   const Tensor indices = AsIndices(given);
   const int64_t extent = x.dims()[axis];
-  for (const int64_t index : Elements(indices)) Index(index, extent);
+  Tensor numbers = Tensor::Uninitialized(DType::kInt64, indices.dims());
+  std::ranges::transform(Elements(indices), numbers.mutable_data<int64_t>(),
+                         [extent](int64_t index) { return Index(index, extent); });
   const Dims inner = Part(x.dims(), axis + 1, x.rank());
   Tensor result = Tensor::Uninitialized(
       x.dtype(), Joined(Joined(Part(x.dims(), 0, axis), indices.dims()), inner));
@@ -204,12 +222,7 @@ Tensor Gather(const Tensor& x, const Tensor& given, int64_t axis) {
   std::byte* out = result.mutable_data();
   for (const std::byte* in = x.data(); out != result.data() + result.byte_size();
        in += extent * bytes) {
-    for (const int64_t index : Elements(indices)) {
-      const std::byte* from = in + Index(index, extent) * bytes;
-      // A size that the compiler knows saves a call for each element.
-      bytes == 8 ? std::memcpy(out, from, 8) : std::memcpy(out, from, bytes);
-      out += bytes;
-    }
+    out = CopySlices(in, Elements(numbers), bytes, out);
   }
   return result;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "vm/kernels/ops.h"
+#include "vm/kernels/sorting.h"
 
 namespace anfer::vm::kernels {
 namespace {
@@ -185,22 +186,15 @@ Tensor Rank(const Tensor& x, int64_t axis, int64_t count, bool greatest, bool na
   const Rows rows(x, {axis});
   if (count < 0 || count > rows.length())
     Fail("cannot pick {} of {} elements", count, rows.length());
-  std::vector<int64_t> order(x.count() == 0 ? 0 : rows.length());
-  const auto pick = [&](absl::FunctionRef<bool(int64_t, int64_t)> beats, int64_t* out) {
-    std::iota(order.begin(), order.end(), 0);
-    std::partial_sort(order.begin(), order.begin() + count, order.end(),
-                      [&](int64_t a, int64_t b) { return a < b ? !beats(b, a) : beats(a, b); });
-    std::copy_n(order.begin(), count, out);
-  };
+  std::vector<uint64_t> keys(x.count() == 0 ? 0 : rows.length());
+  const uint64_t flip = greatest ? UINT64_MAX : 0;
+  const uint64_t key_of_nan = greatest || nan_wins ? 0 : UINT64_MAX;
+  KeySorter sorter;
   return WithWide(rows.dtype(), [&]<typename T>(T) {
     return rows.Map<T, int64_t>(DType::kInt64, count, [&](std::span<const T> row, int64_t* out) {
-      pick(
-          [&](int64_t a, int64_t b) {
-            if (std::isnan(row[a]) != std::isnan(row[b]))
-              return std::isnan(row[a]) == (greatest || nan_wins);
-            return greatest ? row[a] > row[b] : row[a] < row[b];
-          },
-          out);
+      for (size_t at = 0; at < row.size(); ++at)
+        keys[at] = std::isnan(row[at]) ? key_of_nan : SortKey(row[at]) ^ flip;
+      sorter.Least(keys, std::span(out, count));
     });
   });
 }

@@ -108,6 +108,7 @@ BEYOND_THE_NODE_TESTS = [
     ("Slice", [reals(5, 4), ints(HIGHEST, -9), ints(LOWEST, 9), ints(0, 1), ints(-2, HIGHEST)], {}),
     ("ReduceMax", [reals(2, 3, 4, 5), ints(3, 1)], {"keepdims": 0}),
     ("TopK", [ints([3, 1], [3, 5], [0, 5]), ints(2)], {"axis": 0, "outputs": 2}),
+    *(("TopK", [np.arange(200) * 37 % 50 - 25, ints(k)], {"outputs": 2}) for k in (5, 150)),
     ("Pad", [reals(4, 5), ints(-1, 2, 2, -1)], {"mode": "reflect"}),
     (
         "Resize",
