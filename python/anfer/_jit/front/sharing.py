@@ -27,9 +27,9 @@ from anfer._jit.front.program import SLICES
 from anfer._jit.front.scopes import Scope, defaults_of, name_of, own_nodes
 from anfer._jit.front.source import Definition
 from anfer._jit.front.syntax import HELD, OPERATOR_NAMES, Inline, Spelled, changed_by, root_of
-from anfer._jit.library import containers, loops
+from anfer._jit.library import containers, loops, prelude
 from anfer._jit.library.guards import DEEPEST, LEVELS, VIEW, Guard, Witness
-from anfer._jit.library.table import ARRAY_METHODS, Entry
+from anfer._jit.library.table import Entry
 
 # For each atom, the others that may be the same object.
 State = dict[Atom, Atoms]
@@ -62,7 +62,7 @@ def _merged(states: Iterable[State | None]) -> State | None:
 def is_taken_for_builtin(method: str) -> bool:
     """Whether a call of a method of this name may be followed as if no user's class had it."""
     is_operator = method.startswith("__") and method not in ("__bool__", "__call__", "__len__")
-    return is_operator or method in (*_COPIES, *_HOLDERS, *ARRAY_METHODS)
+    return is_operator or method in (*_COPIES, *_HOLDERS) or bool(prelude.summary_of_method(method))
 
 
 def changes_anything(scope: Scope) -> bool:
@@ -256,7 +256,7 @@ class Sharing:
             ):
                 return item_of(owner)
             given.insert(0, owner)
-            callee = name if name in (*_COPIES, *_HOLDERS) else ARRAY_METHODS.get(name)
+            callee = name if name in (*_COPIES, *_HOLDERS) else prelude.summary_of_method(name)
             callee = None if self._doubts(name) else callee
         atoms = EMPTY.union(*(each.all for each in given + named))
         if isinstance(callee, Summary):

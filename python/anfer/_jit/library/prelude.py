@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from anfer._jit.library import containers, creation, factors, guards, mapping, operators
+from anfer._jit.library import containers, creation, factors, guards, mapping, operators, reductions
 from anfer._jit.library.arrays import as_floats, below, dtype_of
-from anfer._jit.library.table import Entry, Function, implements
+from anfer._jit.library.table import ARRAY_METHODS, Entry, Function, implements
 from anfer._jit.library.values import (
     check,
     complex_parts,
@@ -57,6 +57,11 @@ def summary_of(function: Any) -> Entry | None:
     return Entry(function, unfolds=False, shares=function in _SHARING, passes_on=passes_on)
 
 
+def summary_of_method(name: str) -> Entry | None:
+    """A method of arrays that is written here shares what NumPy's function of its name does."""
+    return summary_of(getattr(np, name, None)) if name in METHODS else ARRAY_METHODS.get(name)
+
+
 def composite(spell: Function) -> Function:
     """Let the functions below call one that is given types, not values."""
     return implements(spell, unfolds=False, shares=True)(spell)
@@ -88,6 +93,7 @@ _all_items = composite(containers.all_items)
 _contains = composite(operators.contains)
 _passed_on = composite(guards.passed_on)
 _as_floats = composite(as_floats)
+_sorts_before = composite(reductions.sorts_before)
 _solved = composite(factors.solved)
 _lower_factor = composite(factors.lower_factor)
 _row_at = composite(mapping.row_at)
@@ -167,7 +173,29 @@ def index(items: Any, wanted: Any) -> int:
     raise ValueError("the item is not there")
 
 
-METHODS = {"tolist": to_nested_list, "count": count, "index": index}
+@stands_for(np.searchsorted)
+def searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
+    """All values halve their ranges in step, so each trip is one operation on arrays."""
+    table, values = np.asarray(a), np.asarray(v)
+    if table.ndim != 1:
+        raise ValueError("np.searchsorted searches a vector")
+    first, size = np.zeros(values.shape, np.int64)[()], len(table)
+    while size > 0:
+        half = (size + 1) // 2
+        first = first + half * _sorts_before(table[first + half - 1], values, side)
+        size //= 2
+    return first
+
+
+@stands_for(np.isin)
+def isin(element: Any, test_elements: Any) -> Any:
+    table, values = np.sort(np.ravel(test_elements)), np.asarray(element)
+    if len(table) == 0:
+        return np.zeros(values.shape, np.bool_)[()]
+    return table[np.minimum(np.searchsorted(table, values), len(table) - 1)] == values
+
+
+METHODS = {"tolist": to_nested_list, "count": count, "index": index, "searchsorted": searchsorted}
 
 
 @stands_for(np.array)

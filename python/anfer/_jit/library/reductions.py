@@ -285,23 +285,16 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
     )
 
 
-@implements(np.searchsorted, method="searchsorted")
-def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    a, v = as_array(a), unsqueezed(as_array(v), [-1])
-    if rank(a) != 1:
-        raise ValueError("np.searchsorted searches a vector")
+def sorts_before(item: Any, value: Any, side: str) -> Any:
+    """Whether `np.searchsorted` puts the value after the item."""
+    item, value = as_array(item), as_array(value)
     is_left = choice(side, "side", "left", "right") == "left"
-    is_before = (ew.less if is_left else ew.less_equal)(a, v)
-    if v.dtype.kind == "f":
-        # NaN comes after all numbers.
-        is_last = ew.bitwise_and(ew.isnan(v), ew.equal(a, a)) if is_left else ew.isnan(v)
-        is_before = ew.bitwise_or(is_before, is_last)
-    return total(is_before, -1)
-
-
-@implements(np.isin)
-def isin(element: Any, test_elements: Any) -> Any:
-    return any_of(ew.equal(unsqueezed(as_array(element), [-1]), flat(as_array(test_elements))), -1)
+    is_before = (ew.less if is_left else ew.less_equal)(item, value)
+    if value.dtype.kind != "f":
+        return is_before
+    # NaN comes after all numbers.
+    is_last = ew.bitwise_and(ew.isnan(value), ew.equal(item, item)) if is_left else ew.isnan(value)
+    return ew.bitwise_or(is_before, is_last)
 
 
 @implements(np.linalg.norm)
