@@ -502,6 +502,84 @@ def inference_mode(x):
         return torch.zeros(int(torch.is_grad_enabled()))
 
 
+# What holds in a loop or a branch, and not after it.
+
+
+@case
+def loop_that_may_not_run(x):
+    y = x[1:] if x.shape[0] > 2 else x
+    for _ in range(x.shape[0] - 1):
+        y = x[1:] if x.shape[0] > 2 else x
+    for _ in range(x.shape[0]):
+        y = x[1:] if x.shape[0] > 2 else x
+    return y
+
+
+@case
+def rows_of_an_unknown_count(x):
+    return torch.stack([2 * row for row in x[x[:, 0] > -9]])
+
+
+@case
+def list_grown_by_a_loop_on_one_side(x):
+    items = [x]
+    for _ in range(x.shape[0] - 2):
+        items.append(x)
+    return torch.zeros(len(items))
+
+
+@case
+def list_grown_in_nested_branches(x):
+    items = [1]
+    if x.shape[0] > 2:
+        if x.shape[1] > 2:
+            items.append(2)
+    else:
+        items.append(3)
+    return torch.zeros(len(items))
+
+
+@case
+def list_with_two_names_from_a_loop(x):
+    for _ in range(x.shape[0]):
+        first = second = [x]
+    first.append(x)
+    return torch.zeros(len(second))
+
+
+@case
+def list_that_a_loop_may_replace(x):
+    first = second = [x]
+    for at in range(x.shape[0]):
+        if at:
+            first = [x]
+    first.append(x)
+    return torch.zeros(len(second))
+
+
+@case
+def list_chosen_by_a_size(x):
+    lists = [[], []]
+    lists[x.shape[0] % 2].append(1)
+    return torch.zeros(len(lists[0]))
+
+
+@case
+def list_or_unknown(x):
+    items = [1]
+    either = items if x.shape[0] > 2 else heapq.nsmallest(1, [1])
+    either.append(2)
+    return torch.zeros(len(items))
+
+
+@case
+def rows_forgotten_on_one_side(x):
+    rows = list(x.unbind())
+    if x.shape[1] > 2:
+        rows[0] = x[0]
+    return rows[-1]
+
+
 def holds(module):
     return check(module, MATRIX, exact=None, foresees=False, warns=None)
 
@@ -653,6 +731,15 @@ def with_other_weights(x, layer):
     )
 
 
+def attribute_added_in_a_handler(x, layer):
+    if x.shape[0] > 2:
+        try:
+            layer.extra = x[:, 2]
+        except IndexError:
+            layer.extra = x
+    return layer.layers[0](x)
+
+
 def after(x, layer):
     layer(x)
     return x
@@ -664,6 +751,7 @@ def after(x, layer):
         Calls(after, Calls(lambda x: x.contiguous().t_())),
         Calls(after, Calls(set_data)),
         Calls(changed_by_a_layer, Calls(not_followed)),
+        Calls(attribute_added_in_a_handler, Calls(None, nn.ReLU())),
         Parent(gives_holder=False),
         Parent(gives_holder=True),
         Calls(lambda x, a, b: (a(None), b(None)), Sized(1), Sized(22)),

@@ -15,7 +15,7 @@ from anfer._partial.heap import contents_of, refill
 from anfer._partial.scalars import Scalar
 from anfer._partial.signals import Lost, Raised, Undecided, Unsupported
 from anfer._partial.state import ABSENT, Closure, Run, Variables
-from anfer._partial.values import ATOMS, UNKNOWN, Choice, Computed, Text, settled
+from anfer._partial.values import ATOMS, UNKNOWN, Choice, Computed, Symbolic, Text, forget, settled
 
 MAX_OPEN_BRANCHES = 100
 # A branch costs about as much as this many statements.
@@ -143,6 +143,22 @@ def rebuilt(like: Any, items: Sequence[Any]) -> Any:
     return type(like)._make(items) if hasattr(like, "_make") else type(like)(items)
 
 
+def _is_inert(value: Any) -> bool:
+    if type(value) is Choice:
+        return _is_inert(value.then) and _is_inert(value.otherwise)
+    if isinstance(value, tuple):
+        return all(map(_is_inert, value))
+    return type(value) in ATOMS or isinstance(value, Symbolic)
+
+
+def _replaced(value: Any, old: Any, new: Any) -> Any:
+    if type(value) is not Choice:
+        return new if value is old else value
+    return Choice(
+        value.flag, *(_replaced(each, old, new) for each in (value.then, value.otherwise))
+    )
+
+
 class _Merger:
     """Each symbolic value that leaves a side is an item of the branch's result."""
 
@@ -153,6 +169,11 @@ class _Merger:
         self._switch = self._code.make(Special.SWITCH, (flag.node,), -1, self._graphs)
         self._items: list[Node] = []
         self._done: dict[tuple[int, int], tuple[Any, ...]] = {}
+        table = run.heap.redirects
+        self._redirects = [
+            side.changes[id(table)][1] if id(table) in side.changes else dict(table)
+            for side in sides
+        ]
         self._paired: set[int] = set()
         self._slots: dict[tuple[Node, Node], Node] = {}
 
@@ -177,7 +198,10 @@ class _Merger:
             if contents is None or (type(a) is dict and not is_table and list(a) != list(b)):
                 redirects.append((container, self._either(container, a, b)))
         for container, target in redirects:
-            heap.redirect(container, target)
+            if target is UNKNOWN:
+                forget(self._run, container)
+            else:
+                heap.redirect(container, target)
         if self._items or not self._is_speculated:
             code.graph.nodes += [code.keep(self._switch), *self._items]
             code.graph.raises |= first.graph.raises | second.graph.raises
@@ -204,9 +228,7 @@ class _Merger:
 
     def _is_replaced(self, value: Computed, side: int) -> bool:
         """Whether another value stands for it at the end of that side."""
-        redirects = self._run.heap.redirects
-        _, last = self._sides[side].changes.get(id(redirects), (None, redirects))
-        return last.get(id(value.identity), value) is not value
+        return self._redirects[side].get(id(value.identity), value) is not value
 
     def _either(self, container: Any, a: Any, b: Any) -> Any:
         """Give what stands for a container whose length or keys differ between the sides."""
@@ -214,9 +236,13 @@ class _Merger:
         if kind not in (list, dict, OrderedDict):
             self._run.note_gap(f"a branch changes a {kind.__name__} in different ways")
             return UNKNOWN
-        return Choice(
-            self._flag, self._exported(made(kind(a)), 0), self._exported(made(kind(b)), 1)
-        )
+
+        def on_side(side: int, contents: Any) -> Any:
+            """Something else may stand for the container there already."""
+            target = self._redirects[side].get(id(container), container)
+            return self._exported(_replaced(target, container, made(kind(contents))), side)
+
+        return Choice(self._flag, on_side(0, a), on_side(1, b))
 
     def _merged(self, a: Any, b: Any) -> Any:
         if type(a) is Choice and a.flag.node is self._flag.node:
@@ -231,7 +257,8 @@ class _Merger:
 
     def _joined(self, a: Any, b: Any) -> Any:
         run = self._run
-        if (a is UNKNOWN or b is UNKNOWN) and a is not ABSENT and b is not ABSENT:
+        # An object that may be changed must stay known, or a change to it would be missed.
+        if (a is UNKNOWN and _is_inert(b)) or (b is UNKNOWN and _is_inert(a)):
             return UNKNOWN
         kind = scalars.kind_of(a)
         if kind is not None and kind is scalars.kind_of(b):

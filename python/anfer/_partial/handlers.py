@@ -13,7 +13,7 @@ from anfer._partial.branches import adopt, attempt, branch, merge
 from anfer._partial.heap import Trail, refill
 from anfer._partial.signals import Lost, Raised
 from anfer._partial.state import Keywords, Run, Variables
-from anfer._partial.values import UNKNOWN, Unknown
+from anfer._partial.values import UNKNOWN, Unknown, forget
 
 # An operation on arrays may raise any of these, whichever its decomposition names.
 _OF_OPERATIONS = (RuntimeError, NotImplementedError, IndexError, TypeError, ValueError)
@@ -105,14 +105,19 @@ def catching(
 def _forget_changes(run: Run, trail: Trail) -> None:
     """The body may have stopped anywhere, so whatever it changes may have any value."""
     run.note_gap("what this changes before an exception is caught is not known")
+    # What is held by a value that becomes unknown may be changed through that.
+    lost = []
     for container, before, changed in trail.touched.values():
         if type(before) is dict:
+            lost += [before.get(key) for key in changed]
             run.heap.touch(container)
             refill(container, before | dict.fromkeys(changed, UNKNOWN))
             if type(container) is Variables or container is run.heap.redirects:
                 continue
         if type(before) is not dict or id(container) in trail.resized:
-            run.heap.redirect(container, UNKNOWN)
+            lost.append(container)
+    for each in lost:
+        forget(run, each)
 
 
 def managed(run: Run, manager: Any, body: Callable[[Any], Any]) -> Any:

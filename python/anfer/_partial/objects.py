@@ -19,6 +19,7 @@ from anfer._partial.values import (
     Symbolic,
     Text,
     Unknown,
+    forget,
     settled,
 )
 
@@ -116,8 +117,10 @@ def find_attribute(run: Run, owner: Any, name: str) -> Any:
         found = _looked_up(run, hook, owner, name)
     else:
         found = plain_attribute(run, owner, name)
-    if found is ABSENT and (fallback := member(run, cls, "__getattr__")) is not ABSENT:
-        found = _unless_missing(run, fallback, owner, name)
+    if may_be_absent(found) and (fallback := member(run, cls, "__getattr__")) is not ABSENT:
+        found = split(
+            run, found, lambda v: _unless_missing(run, fallback, owner, name) if v is ABSENT else v
+        )
     return settled(run, found)
 
 
@@ -247,7 +250,7 @@ def store(run: Run, owner: Any, name: str, value: Any) -> None:
     if type(owner) is Choice:
         split(run, owner, lambda each: store(run, each, name, value))
     elif isinstance(owner, Unknown):
-        return
+        forget(run, value)
     elif isinstance(owner, (Computed, *run.arrays)):
         run.store_on_array(owner, name, value)
     elif hook := written_method(run, owner, "__delattr__" if value is ABSENT else "__setattr__"):

@@ -15,7 +15,7 @@ from anfer._partial.code import Node, Special
 from anfer._partial.scalars import Scalar
 from anfer._partial.signals import Lost
 from anfer._partial.state import Native, Run, Variables, current
-from anfer._partial.values import UNKNOWN, Computed, Partition, Series, settled
+from anfer._partial.values import UNKNOWN, Computed, Partition, Series, forget, settled
 from anfer._types import Type
 
 _MAX_ROUNDS = 12
@@ -98,10 +98,14 @@ class OpenLoop:
     ) -> None:
         self._partition, self._site = partition, run.code.site
         self._run, self._code, self._trips, self._body = run, run.code, trips, body
+        self._path = run.code.path
         # By a container's id and a key: the container, and a tree of `_Varying` for the value.
         self._places: dict[tuple[int, Any], tuple[Any, Any]] = {}
         self._collectors: dict[int, tuple[list[Any], Collector]] = {}
         self._lost: dict[int, Any] = {}
+        # By their ids: the lists of the last trip that are carried, and the templates for those.
+        self._carried_lists: dict[int, list[Any]] = {}
+        self._templates: dict[int, list[Any]] = {}
         self._collected: list[_Collected] = []
         self._is_stable = self._may_stop = False
 
@@ -148,6 +152,7 @@ class OpenLoop:
         for container, before in changed:
             self._discover(container, before)
         carried: list[Node] = []
+        self._carried_lists.clear()
         for (number, key), (container, template) in self._places.items():
             template = self._covering(template, _read(run, container, key), carried)
             self._places[number, key] = container, template
@@ -157,7 +162,7 @@ class OpenLoop:
     def _install(self, make: Callable[[Type], Node]) -> None:
         heap = self._run.heap
         for container in self._lost.values():
-            heap.redirect(container, UNKNOWN)
+            forget(self._run, container)
         for (_, key), (container, template) in self._places.items():
             heap.touch(container)
             _base_of(container).__setitem__(container, key, self._instance(template, make))
@@ -202,7 +207,7 @@ class OpenLoop:
             old, new = before.get(key, UNKNOWN), _base_of(container).__getitem__(container, key)
             is_changed = key not in before or not are_equal_constants(old, new)
             if is_changed and (id(container), key) not in self._places:
-                self._places[id(container), key] = container, settled(self._run, old)
+                self._places[id(container), key] = container, self._settled_outside(old)
                 self._is_stable = False
 
     def _covering(self, template: Any, new: Any, carried: list[Node]) -> Any:
@@ -215,22 +220,57 @@ class OpenLoop:
             is_own = isinstance(new, tuple) or (type(new) is list and self._run.heap.is_new(new))
             if is_own and len(template) == len(new):
                 items = [self._covering(a, b, carried) for a, b in zip(template, new, strict=True)]
-                return items if type(new) is list else rebuilt(new, items)
+                if type(new) is not list:
+                    return rebuilt(new, items)
+                self._note_lists(template, new, items)
+                return items
         value = self._computed(new)
         old = template.like if type(template) is _Varying else self._computed(template)
         wider: Any = UNKNOWN
         if value is not None and old is not None and value.family == old.family:
             carried.append(value.node)
             self._run.heap.blur(old.identity, value.identity)
-            known = template.type if type(template) is _Varying else self._code.show(old.node.type)
-            wider = _Varying(old, _common(known, self._code.show(value.node.type)))
+            known = template.type if type(template) is _Varying else self._outside(old)
+            wider = _Varying(old, self._widened(known, value))
         else:
+            # Either may now be changed through the unknown value.
+            self._lost.update((id(each), each) for each in (template, new))
             self._run.gaps.append(
                 ("a value changes its type from one trip of this loop to the next", self._site)
             )
         if wider is UNKNOWN or type(template) is not _Varying or wider.type != template.type:
             self._is_stable = False
         return wider
+
+    def _note_lists(self, old: list[Any], new: list[Any], template: list[Any]) -> None:
+        """A list that is carried by its items must have no other name."""
+        if not self._carried_lists.keys().isdisjoint((id(old), id(new))):
+            raise Lost("this loop makes a list that has several names")
+        self._carried_lists.update({id(old): old, id(new): new})
+        if id(old) not in self._templates:
+            self._lose(old)
+        self._templates[id(template)] = template
+
+    def _settled_outside(self, value: Any) -> Any:
+        inner, self._code.path = self._code.path, self._path
+        try:
+            return settled(self._run, value)
+        finally:
+            self._code.path = inner
+
+    def _outside(self, value: Computed) -> Type:
+        """Give its type without the facts of a trip, since there may be none."""
+        typer = self._path.typer
+        return typer.show(typer.simplified(value.node.type), Type)
+
+    def _widened(self, known: Type, new: Computed) -> Type:
+        """Forget the contents, and the sizes that a trip's value does not share."""
+        code = self._code
+        old = code.show(code.path.typer.input(known._replace(elements=())))
+        sizes = zip(
+            known.shape or (), _common(old, code.show(new.node.type)).shape or (), strict=True
+        )
+        return Type(known.dtype, tuple(None if b is None else a for a, b in sizes), known.kind)
 
     def _computed(self, value: Any) -> Computed | None:
         if scalars.kind_of(value) is not None:
@@ -245,8 +285,8 @@ class OpenLoop:
         items: Any = [self._computed(each) for each in (*origin, *added)] if is_regular else [None]
         if all(each is not None and each.family == items[0].family for each in items):
             self._run.heap.blur(*(each.identity for each in items))
-            types = [self._code.show(each.node.type) for each in items]
-            common = functools.reduce(_common, types)
+            earlier = functools.reduce(_common, map(self._outside, items[:-1]))
+            common = self._widened(earlier, items[-1])
             axes = [at for at, size in enumerate(common.shape or ()) if size is None]
             if issubclass(items[0].python_class, self._run.arrays):
                 if not axes:
@@ -261,9 +301,11 @@ class OpenLoop:
         if self._partition is None or self._may_stop or len(items) != 2:
             return None
         size_at, total = self._partition
-        pairs = zip(items, (0, index + 1), strict=True)
-        is_piecewise = all(scalars.proves(each.size_at(axis) == size_at(at)) for each, at in pairs)
-        return total if is_piecewise else None
+        return total if scalars.proves(items[1].size_at(axis) == size_at(index + 1)) else None
+
+    def _is_first_piece(self, first: Any, axis: int) -> bool:
+        assert self._partition is not None
+        return scalars.proves(first.size_at(axis) == self._partition.size_at(0))
 
     def _finish(self, side: Side) -> None:
         run, code = self._run, self._code
@@ -291,7 +333,8 @@ class OpenLoop:
             if axis is None:
                 run.heap.redirect(origin, run.stacked(first, len(origin) + trips, origin))
             else:
-                size = scalars.unknown(int) if total is None else total
+                is_piece = total is not None and self._is_first_piece(first, axis)
+                size = total if is_piece else scalars.unknown(int)
                 run.heap.redirect(origin, run.joined(first, axis, size, origin))
         if side.graph.work != code.literal(0).type:
             code.add_work(code.combine_work("Mul", side.graph.work, scalars.node_of(trips).type))

@@ -11,7 +11,7 @@ import numpy as np
 
 from anfer._partial import scalars
 from anfer._partial.branches import branch, operate, split
-from anfer._partial.heap import MUTABLE, contents_of, owner_of, parts_of, refill
+from anfer._partial.heap import MUTABLE, contents_of, parts_of, refill
 from anfer._partial.objects import member, natively, written_method
 from anfer._partial.scalars import Scalar
 from anfer._partial.signals import Lost, Raised, Signal, Undecided, Unsupported
@@ -347,6 +347,8 @@ def subscript(run: Run, whole: Any, key: Any) -> Any:
         result = natively(run, operator.getitem, whole, key)
     else:
         result = operate(run, lambda: structurally(run, operator.getitem, whole, operand(run, key)))
+        if result is UNKNOWN:
+            forget(run, tuple(parts_of(whole)))
     return (
         run.heap.made(result)
         if type(key) is slice and type(result) is list
@@ -422,6 +424,8 @@ def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
     """Assign an item, or with ABSENT delete it."""
     if _dispatched(run, store_item, whole, key, value) or _is_open_list(run, whole):
         return
+    if isinstance(whole, Unknown):
+        return forget(run, value)
     name, more = ("__delitem__", ()) if value is ABSENT else ("__setitem__", (value,))
     if isinstance(whole, (Symbolic, *run.arrays)):
         operate(
@@ -433,7 +437,7 @@ def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
         raise run.raised(TypeError(f"the items of a {type(whole).__name__} cannot be changed"))
     elif is_symbolic(key) or (isinstance(whole, np.ndarray) and is_symbolic(value)):
         run.note_gap("the inputs decide which item is assigned here")
-        run.heap.redirect(owner_of(whole) if type(whole) is np.ndarray else whole, UNKNOWN)
+        forget(run, (whole, value))
     else:
         run.heap.touch(whole, value)
         structurally(run, getattr(operator, name), whole, key, *more)

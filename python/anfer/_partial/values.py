@@ -267,7 +267,7 @@ def forget(run: Run, value: Any, depth: int = 0) -> None:
     if type(value) in ATOMS or depth > _MAX_DEPTH:
         return
     if type(value) is Series or (isinstance(value, Computed) and value.python_class is list):
-        return run.heap.redirect(_object_of(value), UNKNOWN)
+        return run.heap.redirect(_object_of(value), UNKNOWN, value)
     if (target := run.heap.redirects.get(id(value))) is not None:
         if target is not UNKNOWN:
             run.heap.redirect(value, UNKNOWN)

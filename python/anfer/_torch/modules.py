@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -171,10 +172,14 @@ def set_member(run: TorchRun, module: Any, name: str, value: Any = ABSENT) -> No
     return objects.write_entry(run, tables[0], name, value)
 
 
-def get_member(run: TorchRun, module: Any, name: str) -> Any:
+def get_member(run: TorchRun, module: Any, name: str, start: int = 0) -> Any:
     """Do what `Module.__getattr__` does."""
     own = vars(module)
-    for table in TABLES:
-        if table in own and (found := objects.read_entry(run, own[table], name)) is not ABSENT:
+    for after, table in enumerate(TABLES[start:], start + 1):
+        found = objects.read_entry(run, own[table], name) if table in own else ABSENT
+        if type(found) is Choice and objects.may_be_absent(found):
+            rest = functools.partial(get_member, run, module, name, after)
+            return split(run, found, lambda each: rest() if each is ABSENT else each)  # noqa: B023
+        if found is not ABSENT:
             return found
     raise run.raised(AttributeError(f"{type(module).__name__!r} has no attribute {name!r}"))
