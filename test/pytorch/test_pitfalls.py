@@ -15,6 +15,9 @@ import torch.nn.functional as F
 from real_runs import Calls, analyze, check
 from torch import nn
 
+import anfer
+from anfer._partial.writer import Writer
+
 MATRIX = "float32[a, b]"
 CASES = []
 
@@ -767,6 +770,19 @@ def after(x, layer):
 )
 def test_layers(module):
     holds(module)
+
+
+def test_a_malformed_program_is_a_warning(monkeypatch):
+    original = Writer.program
+
+    def once(*_):
+        monkeypatch.setattr(Writer, "program", original)
+        raise anfer.Error(anfer.Diagnostic("error", "malformed-ir", "", "", ""))
+
+    monkeypatch.setattr(Writer, "program", once)
+    report = analyze(nn.Sequential(nn.ReLU()), MATRIX)
+    assert ["anfer fails" in each.message for each in report.diagnostics] == [True]
+    assert report.outputs["result"].dtype is report["0"].dtype is None
 
 
 def test_a_fault_of_the_evaluator_is_a_warning(monkeypatch):

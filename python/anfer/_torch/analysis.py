@@ -13,7 +13,7 @@ import torch
 
 from anfer import _core
 from anfer._collector import collector_paused
-from anfer._errors import Diagnostic
+from anfer._errors import Diagnostic, Error
 from anfer._options import ModuleOptions, listed, native_options
 from anfer._partial.code import OPAQUE_VALUE, Node, Special
 from anfer._partial.signals import Lost, Raised
@@ -99,9 +99,18 @@ def analyse(
     assumed = _non_empty(engine, inputs, options)
     native = _native(options, assumed)
     signatures = Signatures(listed(options.get("signatures") or ()), options.get("rules") or {})
-    run = Dialect(engine.typer(native), module, signatures)
-    with _room_to_evaluate():
-        analysis = contextvars.copy_context().run(_analyse, run, engine, native, inputs)
+
+    def analysed(fault: str = "") -> Analysis:
+        run = Dialect(engine.typer(native), module, signatures)
+        with _room_to_evaluate():
+            return contextvars.copy_context().run(_analyse, run, engine, native, inputs, fault)
+
+    try:
+        analysis = analysed()
+    except Error as error:
+        if error.code != "malformed-ir":
+            raise
+        analysis = analysed("anfer fails on this code (it writes a malformed program)")
     found = analysis.diagnostics
     if options.get("strict"):
         found = [_as_error(each) if each.code in _GAPS else each for each in found]
@@ -115,9 +124,12 @@ def _as_error(warning: Diagnostic) -> Diagnostic:
     return dataclasses.replace(warning, severity="error", text=text)
 
 
-def _evaluate(run: Dialect, inputs: Inputs) -> tuple[dict[str, Node], Raised | None]:
+def _evaluate(run: Dialect, inputs: Inputs, fault: str) -> tuple[dict[str, Node], Raised | None]:
     arguments, keywords = inputs.values(run)
     try:
+        if fault:
+            run.call_unknown(UNKNOWN, run.tree.modules[:1], {})
+            raise Lost(fault)
         if torch.is_autocast_enabled(run.device.type):
             raise Lost("the dtypes under autocast are not followed")
         return outputs_of(run, run.call(run.tree.modules[0], arguments, keywords)), None
@@ -142,11 +154,13 @@ def _diagnostics(run: Dialect, failure: Raised | None) -> list[Diagnostic]:
     return found + [messages.failure_diagnostic(run, each, is_fatal=False) for each in others]
 
 
-def _analyse(run: Dialect, engine: _core.Engine, native: _core.Options, inputs: Inputs) -> Analysis:
+def _analyse(
+    run: Dialect, engine: _core.Engine, native: _core.Options, inputs: Inputs, fault: str
+) -> Analysis:
     current.set(run)
     code = run.code
     try:
-        outputs, failure = _evaluate(run, inputs)
+        outputs, failure = _evaluate(run, inputs, fault)
         found = _diagnostics(run, failure)
     finally:
         run.heap.undo_all()
