@@ -7,6 +7,8 @@
 #include <mutex>
 #include <new>
 
+#include "platform/per_thread.h"
+
 #include "platform/process.h"
 
 namespace anfer::vm {
@@ -82,8 +84,7 @@ class SmallBlocks {
 
   // Null once the thread has begun to end.
   static SmallBlocks* OfThread() {
-    static thread_local SmallBlocks blocks;
-    return has_ended_ ? nullptr : &blocks;
+    return has_ended_ ? nullptr : &platform::PerThread<SmallBlocks>();
   }
 
   ~SmallBlocks() {
