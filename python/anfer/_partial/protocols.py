@@ -27,6 +27,7 @@ from anfer._partial.values import (
     Unknown,
     chosen,
     forget,
+    is_open_list,
     is_symbolic,
     resolved,
     settled,
@@ -262,9 +263,9 @@ def equal(run: Run, a: Any, b: Any) -> Any:
     return truth(run, binary(run, "eq", a, b))
 
 
-def _is_open_list(run: Run, value: Any) -> bool:
-    """Whether it may be a list whose length is a formula. It is forgotten, since it will change."""
-    if type(value) is Series or (isinstance(value, Computed) and value.python_class is list):
+def _forgets_open_list(run: Run, value: Any) -> bool:
+    """A change to such a list is not followed. Gives whether the value was one."""
+    if is_open_list(value):
         run.note_gap("a change to a list whose length is a formula is not followed")
         forget(run, value)
         return True
@@ -277,7 +278,7 @@ def in_place(run: Run, name: str, a: Any, b: Any) -> Any:
     if type(a) is Choice:
         return split(run, a, lambda each: in_place(run, name, each, b))
     function = getattr(operator, f"__i{name}__")
-    if _is_open_list(run, a):
+    if _forgets_open_list(run, a):
         return UNKNOWN
     if isinstance(a, (Computed, *run.arrays)):
         return operate(run, lambda: structurally(run, function, operand(run, a), operand(run, b)))
@@ -422,7 +423,7 @@ def _symbolic_item(run: Run, whole: Any, key: Any) -> Any:
 
 def store_item(run: Run, whole: Any, key: Any, value: Any) -> None:
     """Assign an item, or with ABSENT delete it."""
-    if _dispatched(run, store_item, whole, key, value) or _is_open_list(run, whole):
+    if _dispatched(run, store_item, whole, key, value) or _forgets_open_list(run, whole):
         return
     if isinstance(whole, Unknown):
         return forget(run, value)

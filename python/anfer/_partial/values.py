@@ -191,6 +191,11 @@ def is_symbolic(value: Any, depth: int = 0) -> bool:
     return any(is_symbolic(part, depth + 1) for part in parts)
 
 
+def is_open_list(value: Any) -> bool:
+    """Whether it may be a list whose length is a formula."""
+    return type(value) is Series or (isinstance(value, Computed) and value.python_class is list)
+
+
 def _object_of(value: Any) -> Any:
     return value.identity if isinstance(value, Computed) and value.identity is not None else value
 
@@ -266,7 +271,7 @@ def forget(run: Run, value: Any, depth: int = 0) -> None:
     """Make unknown whatever code that is not followed could change through this value."""
     if type(value) in ATOMS or depth > _MAX_DEPTH:
         return
-    if type(value) is Series or (isinstance(value, Computed) and value.python_class is list):
+    if is_open_list(value):
         return run.heap.redirect(_object_of(value), UNKNOWN, value)
     if (target := run.heap.redirects.get(id(value))) is not None:
         if target is not UNKNOWN:

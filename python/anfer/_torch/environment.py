@@ -24,6 +24,7 @@ from anfer._torch import creation, modules, prelude
 from anfer._torch.methods import invoke
 from anfer._torch.state import TorchRun
 from anfer._torch.tensors import Shape, Tensor, sizes_of
+from anfer._torch.tree import TABLES
 
 # Each takes the run, and then the function's own arguments.
 FORMS: dict[Any, Callable[..., Any]] = {}
@@ -226,7 +227,7 @@ def _make_layer(run: TorchRun, cls: type, *arguments: Any, **keywords: Any) -> A
     """A layer that `forward` makes needs no weights, and must not draw random numbers for them."""
     with torch.device("meta"):
         layer = natively(run, cls, *arguments, **keywords)
-    for name in modules.TABLES:
+    for name in TABLES:
         run.heap.made(vars(layer)[name])
     return run.made_instance(layer)
 

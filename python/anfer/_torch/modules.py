@@ -20,9 +20,7 @@ from anfer._torch import prelude, sharing
 from anfer._torch.results import first_tensor
 from anfer._torch.state import Effects, TorchRun
 from anfer._torch.tensors import Tensor
-from anfer._torch.tree import has_hooks
-
-TABLES = ("_parameters", "_buffers", "_modules")
+from anfer._torch.tree import TABLES, has_hooks
 
 
 class Scope(NamedTuple):

@@ -14,11 +14,13 @@ from anfer._partial.values import ATOMS
 
 # Up to this many elements, the contents of a real integer tensor count as constants.
 MAX_CONSTANT_ELEMENTS = 64
+# Where a module keeps its members.
+TABLES = ("_parameters", "_buffers", "_modules")
 _VALUES = (torch.dtype, torch.device, torch.Size, enum.Enum)
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks")
 _COMMON = frozenset(vars(nn.Module()))
 # The tables that every module has. Only those of its hooks and its members bear on a call.
-_BOOKKEEPING = _COMMON - {"training", "_parameters", "_buffers", "_modules"}
+_BOOKKEEPING = _COMMON - {"training", *TABLES}
 _MAX_DEPTH = 6
 
 
